@@ -1,0 +1,15 @@
+/* Reading and writing files, including those that other users control. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "samptop/base/error.h"
+
+/* Opens a regular file for reading. Never opens, and so never blocks on or wakes, a device or a
+ * FIFO. Returns -1 with errno set, to EINVAL for another kind of file. `info` may be NULL. */
+int file_open_regular(int dir_fd, const char *path, struct stat *info);
+/* The contents of a regular file (those in /proc and /sys too) with a NUL after them, or NULL
+ * with errno set; EFBIG past `limit` bytes. `size` may be NULL. */
+char *file_read(const char *path, size_t limit, size_t *size, struct error *err);
+/* False with errno set. */
+bool file_write_all(int fd, const void *bytes, size_t size);

@@ -1,0 +1,27 @@
+/* Writes tables and profiles in other programs' formats. The caller checks the stream for write
+ * errors when it closes it. */
+#pragma once
+
+#include <stdio.h>
+
+#include "samptop/query/query.h"
+#include "samptop/query/table.h"
+
+struct table_format {
+	const char *name; /* table, csv, json */
+	bool for_people;
+	void (*write)(FILE *out, const struct table *table);
+};
+
+/* By name in any letter case; else wrong usage, with the names that exist. */
+const struct table_format *export_table_format(const char *name, struct error *err);
+
+struct profile_format {
+	const char *name; /* folded, pprof */
+	bool binary;
+	/* `event` is the one to write, or to show first; NULL for the reference. */
+	bool (*write)(FILE *out, struct timeline *timeline, const struct query *query,
+		      const char *event, struct error *err);
+};
+
+const struct profile_format *export_profile_format(const char *name, struct error *err);

@@ -1,0 +1,67 @@
+/* An event: its names, what its samples mean, and how to ask the kernel for it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* These values are saved in results. */
+enum event_flag {
+	/* Takes a PMU counter, so it goes into a set. */
+	EVENT_HARDWARE = 1 << 0,
+	/* Counts nanoseconds: cpu-clock, task-clock. */
+	EVENT_TIMER = 1 << 1,
+	/* Counts nothing without the right to sample the kernel. */
+	EVENT_KERNEL_ONLY = 1 << 2,
+	/* Its kernel address says nothing, so samples always go to the user function: context
+	 * switches, migrations, tracepoints. */
+	EVENT_CHARGES_CALLER = 1 << 3,
+	/* Collected only to tell time beside `cycles`; views leave it out unless it is named. */
+	EVENT_AUXILIARY = 1 << 4,
+};
+
+enum { EVENT_MAX_ENCODINGS = 4, PMU_NAME_SIZE = 32 };
+
+/* The fields of perf_event_attr that select an event. */
+struct event_encoding {
+	/* Empty for every CPU. Where cores differ, the PMU's folder under
+	 * /sys/bus/event_source/devices, whose `cpus` file says where this encoding holds. */
+	char pmu[PMU_NAME_SIZE];
+	uint32_t type;
+	uint64_t config, config1, config2;
+};
+
+struct event {
+	/* As the user or the group spelled it, less `:sa=`. Safe text. */
+	char *name;
+	unsigned flags;
+
+	/* The rest serves the sampler, and is not saved. */
+	uint64_t fixed_sav; /* 0: calibrate */
+	bool exclude_user, exclude_kernel;
+	uint8_t precise;
+	/* 0: it does not open here, so its numbers are unknown. */
+	unsigned encoding_count;
+	struct event_encoding encodings[EVENT_MAX_ENCODINGS];
+};
+
+/* The generic name behind an alias in any letter case (`Clockticks`, `faults`), else `name`. */
+const char *event_unalias(const char *name);
+/* Whether two names mean one event: aliases, letter case, and `.` for `:` make no difference. */
+bool event_same_name(const char *a, const char *b);
+
+/* One line of `list events` and of the event picker. */
+struct catalog_entry {
+	char *name;
+	char *source; /* generic, software, tracepoint, or a PMU's name */
+	char *description;
+	/* NULL if it opens here; else why not, in a few words. */
+	char *problem;
+};
+
+struct catalog {
+	struct catalog_entry *items;
+	size_t count, capacity;
+};
+
+void catalog_deinit(struct catalog *catalog);

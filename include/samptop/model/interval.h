@@ -1,0 +1,72 @@
+/* An interval: a second or less of samples, added up. The unit of history and of a result.
+ *
+ * The sampler fills in the times and lanes, and the resolver the rest. From then on it is
+ * immutable. Estimates and ratios are derived from it at query time. */
+#pragma once
+
+#include "samptop/model/names.h"
+#include "samptop/model/plan.h"
+
+enum { INTERVAL_MAX_CPUS = 8192 };
+
+/* The samples that agree in everything. Numbers point into the interval's names and plan. */
+struct cell {
+	uint32_t task;
+	uint32_t location;
+	/* For a kernel location, the user location that entered the kernel; else 0. */
+	uint32_t caller;
+	/* Kernel and user frames joined, ending in the location's function; 0 without stacks. */
+	uint32_t stack;
+	uint16_t cpu; /* the kernel's number for it */
+	uint16_t lane;
+	uint32_t samples;
+};
+
+/* One lane over all CPUs. Counts cover every task, whether selected or not. */
+struct lane_stats {
+	uint64_t sav;
+	uint64_t taken;     /* samples that reached the resolver */
+	uint64_t lost;      /* samples that found a ring or the queue full */
+	uint64_t throttled; /* samples that the kernel held back, estimated */
+};
+
+struct interval {
+	atomic_uint refs;
+	/* Since the run began. Intervals follow each other without overlap. */
+	uint64_t start_ns, end_ns;
+	struct plan *plan;
+	struct names *names;
+
+	struct lane_stats *lanes; /* one per lane of the plan */
+	unsigned cpu_count;
+	uint16_t *cpus; /* the CPUs watched, ascending */
+	/* How long each set had the counters: [cpu_count][plan->set_count]. A CPU's sets add up
+	 * to at most the interval's length. Lanes that never rotate ran for all of it. */
+	uint64_t *running_ns;
+
+	/* CPU time of all tasks that could be sampled, selected or not, by the timer. `outside_ns`
+	 * is that of tasks beyond our pid namespace, and is in neither of the others. */
+	uint64_t user_ns, kernel_ns, outside_ns;
+	/* CPU time that samptop itself took. */
+	uint64_t own_ns;
+
+	/* Of the selected tasks, and never idle time. In no order. */
+	struct cell *cells;
+	size_t cell_count;
+};
+
+/* Zeroed, with the arrays for `plan` and `cpu_count` CPUs, and a reference to the plan. */
+struct interval *interval_new(struct plan *plan, unsigned cpu_count);
+struct interval *interval_ref(struct interval *interval);
+/* The last reference frees the cells, and drops the references to plan and names. */
+void interval_unref(struct interval *interval);
+
+/* `cpu_index` points into `cpus`. */
+static inline uint64_t *interval_running(const struct interval *interval, unsigned cpu_index,
+					 unsigned set)
+{
+	return &interval->running_ns[(size_t)cpu_index * interval->plan->set_count + set];
+}
+
+/* CPU time of the selected tasks: their timer samples times the SAV. */
+uint64_t interval_selected_ns(const struct interval *interval);

@@ -1,0 +1,118 @@
+/* Names: the tables that turn an interval's numbers into tasks, functions, lines and stacks.
+ *
+ * Names start afresh about once a minute, so numbers mean something only within one `struct
+ * names`; across two, compare the strings. Entries are only ever added and never move. Adding
+ * takes a lock. Reading takes none, and is safe from any thread for every number found in a
+ * finished interval or below names_count(). Number 0 of each table stands for unknown or none,
+ * and its entry is all zero. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct names;
+
+enum names_table {
+	NAMES_STRINGS,
+	NAMES_TASKS,
+	NAMES_MODULES,
+	NAMES_FUNCTIONS,
+	NAMES_LOCATIONS,
+	NAMES_STACKS,
+	NAMES_TABLE_COUNT,
+};
+
+/* Longer strings are cut, and end in "...". */
+enum { NAMES_MAX_STRING = 4096 };
+
+/* A thread as it was named when a sample was taken. */
+struct task {
+	uint32_t pid, tid;
+	uint32_t process, thread, cgroup; /* strings */
+};
+
+/* These values are saved in results. */
+enum module_flag { MODULE_KERNEL = 1 << 0, MODULE_JIT = 1 << 1 };
+
+struct module {
+	uint32_t name, path, build_id; /* strings: base name, full path, hex */
+	/* A string: why names are missing, and what to install or run. 0 if all is well. */
+	uint32_t advice;
+	uint32_t flags;
+	/* How `resolve` finds the file again for source lines. Not saved. */
+	uint32_t binary;
+};
+
+/* These values are saved in results. */
+enum function_flag {
+	/* No symbol: the name is made up, like `libz.so.1+0x3a40` or `[kernel]`. */
+	FUNCTION_UNNAMED = 1 << 0,
+	/* Stands at the root of a stack for the callers that were cut off. */
+	FUNCTION_CUT_OFF = 1 << 1,
+};
+
+struct function {
+	uint32_t module;
+	uint32_t name; /* a string, demangled */
+	uint32_t flags;
+};
+
+/* One instruction. */
+struct location {
+	/* In an ELF file, the address as the file's own symbols and DWARF count it. Elsewhere
+	 * (kernel, JIT), from the start of the function, so that no kernel address is saved. */
+	uint64_t offset;
+	uint32_t function;
+	uint32_t reserved; /* 0 */
+};
+
+/* A call stack, as its innermost function and the stack that called it. `caller` is smaller
+ * than the stack's own number, and 0 at the root. */
+struct stack {
+	uint32_t caller, function;
+};
+
+enum line_state { LINE_NOT_ASKED, LINE_UNKNOWN, LINE_KNOWN };
+
+/* The innermost inlined place in the source. */
+struct source_line {
+	enum line_state state;
+	const char *file; /* a path that lives as long as the names; NULL unless known */
+	uint32_t line;
+};
+
+struct names *names_new(void);
+struct names *names_ref(struct names *names);
+void names_unref(struct names *names);
+/* Differs for every `struct names` of this process, past or present: a key for caches. */
+uint64_t names_serial(const struct names *names);
+/* Entries in a table, number 0 included. */
+uint32_t names_count(const struct names *names, enum names_table table);
+/* Heap memory held, roughly. */
+size_t names_bytes(struct names *names);
+
+/* Each returns the number of an equal entry, which it adds if need be. Strings are stored as
+ * safe text; NULL and "" give 0. */
+uint32_t names_add_string(struct names *names, const char *text);
+uint32_t names_add_task(struct names *names, const struct task *task);
+uint32_t names_add_module(struct names *names, const struct module *module);
+uint32_t names_add_function(struct names *names, const struct function *function);
+uint32_t names_add_location(struct names *names, const struct location *location);
+uint32_t names_add_stack(struct names *names, const struct stack *stack);
+/* Frees what finds equal entries. From then on every add appends, even of "", which is what a
+ * reader of saved names needs. */
+void names_seal(struct names *names);
+
+const char *names_string(const struct names *names, uint32_t id);
+const struct task *names_task(const struct names *names, uint32_t id);
+const struct module *names_module(const struct names *names, uint32_t id);
+const struct function *names_function(const struct names *names, uint32_t id);
+const struct location *names_location(const struct names *names, uint32_t id);
+const struct stack *names_stack(const struct names *names, uint32_t id);
+
+/* Lines arrive late, from any thread, also after sealing. A NULL `file` says there is none. */
+void names_set_line(struct names *names, uint32_t location, const char *file, uint32_t line);
+struct source_line names_line(const struct names *names, uint32_t location);
+/* Grows with every names_set_line(): tells a cache or a writer that there is news. */
+uint64_t names_line_changes(const struct names *names);

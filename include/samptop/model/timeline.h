@@ -1,0 +1,70 @@
+/* A timeline: a run's intervals in order, from live history or from a result file. */
+#pragma once
+
+#include "samptop/base/error.h"
+#include "samptop/model/interval.h"
+
+/* Where and when a run was made. Strings are safe text, and never NULL. */
+struct run {
+	uint64_t start_unix_ns; /* the wall clock at time 0 */
+	char *host, *kernel, *arch, *cpu_model;
+	unsigned cpu_count;
+	/* What was watched, in a few words: "" for the whole system, "pid 12", a command line. */
+	char *scope;
+	char *version; /* of samptop */
+	/* Only some tasks could be sampled, so the machine's busy and idle time is unknown. */
+	bool partial;
+};
+
+void run_copy(struct run *to, const struct run *from);
+void run_deinit(struct run *run);
+
+/* A stretch of a run, in time since it began. It holds the intervals whose middle is in
+ * [from_ns, to_ns). */
+struct span {
+	uint64_t from_ns, to_ns;
+};
+
+#define SPAN_ALL ((struct span){ 0, UINT64_MAX })
+
+static inline bool span_holds(struct span span, uint64_t start_ns, uint64_t end_ns)
+{
+	uint64_t middle_ns = start_ns + (end_ns - start_ns) / 2;
+
+	return span.from_ns <= middle_ns && middle_ns < span.to_ns;
+}
+
+/* What is known of an interval without unpacking it. */
+struct outline {
+	uint64_t start_ns, end_ns;
+	uint64_t selected_ns; /* interval_selected_ns() */
+};
+
+struct outline_list {
+	struct outline *items;
+	size_t count, capacity;
+};
+
+/* Takes a reference to keep the interval. Returning false ends the walk. */
+typedef bool interval_visitor(void *context, struct interval *interval);
+
+struct timeline;
+
+/* All are safe from any thread, also while the timeline grows. */
+struct timeline_ops {
+	/* From the start of the oldest interval to the end of the newest; zeros if there is none.
+	 */
+	struct span (*extent)(struct timeline *timeline);
+	/* Visits a span's intervals, oldest first. One that turns out damaged is passed over. */
+	void (*each)(struct timeline *timeline, struct span span, interval_visitor *visit,
+		     void *context);
+	/* Appends the outlines of a span's intervals, oldest first. */
+	void (*outlines)(struct timeline *timeline, struct span span, struct outline_list *out);
+	/* Appends a reference to each plan of the whole timeline, oldest first. */
+	void (*plans)(struct timeline *timeline, struct plan_list *out);
+};
+
+struct timeline {
+	const struct timeline_ops *ops;
+	struct run run;
+};

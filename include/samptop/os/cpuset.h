@@ -1,0 +1,21 @@
+/* Sets of CPUs, as the kernel and users write them: `0-3,8`. */
+#pragma once
+
+#include <stdint.h>
+
+#include "samptop/base/error.h"
+
+enum { CPUSET_MAX = 8192 };
+
+struct cpuset {
+	uint64_t bits[CPUSET_MAX / 64];
+};
+
+bool cpuset_parse(struct cpuset *cpus, const char *text);
+bool cpuset_read(struct cpuset *cpus, const char *path, struct error *err);
+bool cpuset_read_online(struct cpuset *cpus, const char *sys, struct error *err);
+char *cpuset_format(const struct cpuset *cpus);
+bool cpuset_has(const struct cpuset *cpus, int cpu);
+unsigned cpuset_count(const struct cpuset *cpus);
+/* The lowest CPU above `cpu`, or -1. Start from -1. */
+int cpuset_next(const struct cpuset *cpus, int cpu);

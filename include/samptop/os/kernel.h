@@ -1,0 +1,31 @@
+/* The kernel behind one table of operations, and /proc and /sys behind a root each. */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <poll.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct kernel;
+
+/* Failures are returned as a negative errno. */
+struct kernel_ops {
+	int (*open)(struct kernel *kernel, const struct perf_event_attr *attr, pid_t pid, int cpu,
+		    int group_fd);
+	void (*close)(struct kernel *kernel, int fd);
+	int (*ioctl)(struct kernel *kernel, int fd, unsigned long request, uintptr_t argument);
+	ssize_t (*read)(struct kernel *kernel, int fd, void *buffer, size_t size);
+	int (*map)(struct kernel *kernel, int fd, size_t size, void **ring);
+	void (*unmap)(struct kernel *kernel, void *ring, size_t size);
+	/* Like poll, until `deadline_ns` on the clock of now(). */
+	int (*wait)(struct kernel *kernel, struct pollfd *fds, size_t count, uint64_t deadline_ns);
+	/* CLOCK_MONOTONIC, the clock of the records. */
+	uint64_t (*now)(struct kernel *kernel);
+};
+
+struct kernel {
+	const struct kernel_ops *ops;
+	const char *proc, *sys;
+};
+
+void kernel_init_real(struct kernel *kernel);

@@ -1,0 +1,39 @@
+/* A query: what a row is, which samples count, and over what time. */
+#pragma once
+
+#include "samptop/model/timeline.h"
+
+/* They combine. */
+enum row_key {
+	BY_PROCESS = 1 << 0,
+	BY_THREAD = 1 << 1,
+	/* Threads of one name are one row, as in the overview. */
+	BY_THREAD_NAME = 1 << 2,
+	BY_MODULE = 1 << 3,
+	BY_FUNCTION = 1 << 4,
+	BY_LINE = 1 << 5,
+	BY_CPU = 1 << 6,
+	BY_CGROUP = 1 << 7,
+};
+
+enum kernel_mode { KERNEL_SHOW, KERNEL_CALLER, KERNEL_HIDE };
+
+/* Borrows all that it points to. Zeroed but for `keys` and `span`, it selects everything. */
+struct query {
+	unsigned keys;
+	struct span span;
+	enum kernel_mode kernel;
+	/* `COL=VALUE` each, for any key column, in the view or not. Conditions on one column are
+	 * alternatives; those on different columns must all hold. May be NULL. */
+	const struct strlist *where;
+	/* Keeps the rows in one of whose names this occurs, in any letter case. May be NULL. */
+	const char *search;
+	/* More columns, beside the plans' ratios. One that lacks an event is wrong usage. */
+	const struct ratio_list *ratios;
+	/* The same, but one that lacks an event is left out. Either may be NULL. */
+	const struct ratio_list *optional_ratios;
+	/* With stacks, also count `Total` and give rows to functions that only call others. */
+	bool totals;
+	/* Rows match by name alone, across pids and tids: for comparing runs. */
+	bool by_name;
+};

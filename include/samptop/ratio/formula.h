@@ -1,0 +1,42 @@
+/* Formulas over events: parse one, list its operands, evaluate it. */
+#pragma once
+
+#include <stddef.h>
+
+#include "samptop/base/error.h"
+
+enum { FORMULA_MAX_LENGTH = 1024, FORMULA_MAX_DEPTH = 32, FORMULA_MAX_OPERANDS = 32 };
+
+enum operand_kind {
+	OPERAND_EVENT,
+	OPERAND_SELF,    /* [callgraph:Self] */
+	OPERAND_TOTAL,   /* [callgraph:Total] */
+	OPERAND_SECONDS, /* [window:seconds] */
+};
+
+struct operand {
+	enum operand_kind kind;
+	/* An event's name less `cpu:` or `os:`. A tracepoint keeps its subsystem. */
+	char *name;
+	/* Where it first stands in the text, counted from 1. */
+	size_t position;
+};
+
+struct formula;
+
+/* NULL for wrong usage, with a message that gives the position. */
+struct formula *formula_parse(const char *text, struct error *err);
+void formula_free(struct formula *formula);
+
+/* The distinct operands, in order of appearance. */
+size_t formula_operand_count(const struct formula *formula);
+const struct operand *formula_operand(const struct formula *formula, size_t index);
+
+/* `values` has one per operand. NAN if one is NAN or a divisor is 0; never infinite. */
+double formula_evaluate(const struct formula *formula, const double *values);
+/* The formula with `texts`, one per operand, in the operands' places. */
+char *formula_fill(const struct formula *formula, const char *const *texts);
+
+/* Splits `NAME=FORMULA`, checks the name, and parses the formula to check it too. For a bare
+ * NAME, `*formula` becomes NULL. The caller frees both. */
+bool formula_split_definition(const char *text, char **name, char **formula, struct error *err);

@@ -1,0 +1,25 @@
+/* The resolver: follows tasks and their mappings, names each sample, and adds the samples up
+ * into intervals. */
+#pragma once
+
+#include "samptop/model/feed.h"
+#include "samptop/model/interval.h"
+#include "samptop/model/target.h"
+#include "samptop/resolve/binaries.h"
+
+/* What it points to must outlive the resolver. */
+struct resolver_options {
+	const struct kernel *kernel;
+	const struct target *target;
+	struct binaries *binaries;
+	/* Gets each finished interval, on the resolver's thread; takes a reference to keep it. */
+	void (*deliver)(void *context, struct interval *interval);
+	void *context;
+};
+
+struct resolver;
+
+struct resolver *resolver_new(const struct resolver_options *options);
+void resolver_free(struct resolver *resolver);
+/* Takes the next record of the feed. All calls come from one thread, which `app` runs. */
+void resolver_take(struct resolver *resolver, const struct record *record);

@@ -1,0 +1,36 @@
+/* The results folder, where `a0::r0` is the file a0/r0.samptop. */
+#pragma once
+
+#include <stdint.h>
+
+#include "samptop/base/error.h"
+
+/* Where a result is. `name` is `a0::r0`, or the path for a file outside the folder. */
+struct result_place {
+	char *name, *path;
+};
+
+void result_place_deinit(struct result_place *place);
+
+struct result_places {
+	struct result_place *items;
+	size_t count, capacity;
+};
+
+void result_places_deinit(struct result_places *places);
+
+/* $SAMPTOP_DIR, or `samptop` in the XDG data folder. */
+char *folder_default(struct error *err);
+bool folder_check_activity(const char *activity, struct error *err);
+
+/* Creates the activity's next result, mode 0600, and returns its descriptor or -1. Never takes a
+ * number that is in use, also when two samptops save at once. */
+int folder_create(const char *folder, const char *activity, struct result_place *place,
+		  struct error *err);
+/* Finds a RESULT argument: a file, `a0::r0`, or NULL for the newest (of `activity`, if that is
+ * not NULL). */
+bool folder_find(const char *folder, const char *activity, const char *argument,
+		 struct result_place *place, struct error *err);
+/* The results of an activity, or with NULL of all, by activity and number. */
+bool folder_list(const char *folder, const char *activity, struct result_places *out,
+		 struct error *err);

@@ -1,0 +1,12 @@
+/* History: the recent intervals of a live run, within a memory cap. Safe from any thread. */
+#pragma once
+
+#include "samptop/model/timeline.h"
+
+struct history;
+
+/* Keeps `keep_ns` of intervals, or fewer if they and their names would pass `limit_bytes`. */
+struct history *history_new(const struct run *run, uint64_t keep_ns, size_t limit_bytes);
+void history_free(struct history *history);
+void history_append(struct history *history, struct interval *interval);
+struct timeline *history_timeline(struct history *history);

@@ -1,0 +1,83 @@
+/* The screen. It reads a timeline, and returns commands for what it cannot do itself. For the
+ * main thread, except where a function says otherwise. */
+#pragma once
+
+#include "samptop/query/query.h"
+
+/* Strings are copied. */
+struct ui_options {
+	bool live;
+	uint64_t window_ns; /* 0: the default */
+	uint64_t refresh_ns;
+	/* The first view, as a VIEW's keys; 0 for the overview. */
+	unsigned keys;
+	enum kernel_mode kernel;
+	/* Borrowed, and each may be NULL: as in struct query. */
+	const struct strlist *where;
+	const struct ratio_list *ratios, *optional_ratios;
+	const struct strlist *source_dirs;
+	/* ui_run() returns UI_ATTEND when this descriptor can be read; -1 for none. */
+	int attend_fd;
+};
+
+enum ui_action {
+	UI_QUIT,   /* also when the terminal has gone */
+	UI_ATTEND, /* `attend_fd` can be read */
+	/* Live only. */
+	UI_SET_GROUP,      /* text: its name */
+	UI_SET_EVENTS,     /* text: names, comma separated */
+	UI_NEED_GROUPS,    /* answer with ui_set_groups() */
+	UI_NEED_CATALOG,   /* answer with ui_set_catalog() */
+	UI_COLLECT_STACKS, /* stacks: how */
+	/* text: NAME=FORMULA. Live, its events are collected from now on; in replay they must be in
+	 * the result. Either way it comes back through the plan or `ratios`. */
+	UI_ADD_RATIO,
+	UI_SAVE,       /* span */
+	UI_NEED_LINES, /* span; text: a module, for its lines only if they are cheap, or NULL */
+	/* Replay only. step: -1 or 1, to the activity's previous or next result. */
+	UI_STEP_RESULT,
+};
+
+/* `text` lasts until the next ui_run(). */
+struct ui_command {
+	enum ui_action action;
+	const char *text;
+	struct span span;
+	enum stack_mode stacks;
+	int step;
+};
+
+struct ui;
+
+/* Whether stdin and stdout are a terminal that can show the screen. */
+bool ui_can_run(void);
+/* Takes over the terminal, and gives it back on ui_free(), exit or a fatal signal. The caller
+ * handles SIGINT, SIGTERM, SIGHUP and SIGCHLD; SIGWINCH, SIGTSTP and SIGCONT are the screen's,
+ * and must be blocked in all other threads. */
+struct ui *ui_new(const struct ui_options *options, struct error *err);
+void ui_free(struct ui *ui);
+
+/* Shows this timeline, which is borrowed until the next one. `title` names a result. */
+void ui_set_timeline(struct ui *ui, struct timeline *timeline, const char *title);
+void ui_set_groups(struct ui *ui, const struct strlist *names);
+/* Takes the entries. */
+void ui_set_catalog(struct ui *ui, struct catalog *catalog);
+
+/* Draws and reads keys until there is something for the caller to do. */
+struct ui_command ui_run(struct ui *ui);
+
+/* From any thread: the timeline has new intervals, or new lines. */
+void ui_notify(struct ui *ui);
+
+enum ui_tone {
+	UI_NEWS,
+	UI_PROBLEM,
+	/* Stays until it is replaced, or cleared with NULL. */
+	UI_PROGRESS,
+};
+
+/* From any thread. The text may have several lines. */
+void ui_tell(struct ui *ui, enum ui_tone tone, const char *text);
+
+/* Each key and what it does, for --help and the manual's test. False past the last. */
+bool ui_key_help(size_t index, const char **keys, const char **help);

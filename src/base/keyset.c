@@ -1,0 +1,93 @@
+#include "samptop/base/keyset.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "samptop/base/mem.h"
+
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+	hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+	return hash ^ hash >> 29;
+}
+
+uint32_t hash_bytes(const void *bytes, size_t size)
+{
+	const unsigned char *at = bytes;
+	uint64_t hash = size, word;
+
+	for (; size >= sizeof word; size -= sizeof word, at += sizeof word) {
+		memcpy(&word, at, sizeof word);
+		hash = mix(hash, word);
+	}
+	for (word = 0; size; size--)
+		word = word << 8 | *at++;
+	return (uint32_t)(mix(hash, word) >> 32);
+}
+
+void keyset_init(struct keyset *set, size_t key_size, size_t item_size)
+{
+	*set = (struct keyset){ .key_size = (uint32_t)key_size, .item_size = (uint32_t)item_size };
+}
+
+void keyset_deinit(struct keyset *set)
+{
+	free(set->items);
+	free(set->slots);
+	keyset_init(set, set->key_size, set->item_size);
+}
+
+void keyset_clear(struct keyset *set)
+{
+	if (set->count)
+		memset(set->slots, 0, ((size_t)set->mask + 1) * sizeof *set->slots);
+	set->count = 0;
+}
+
+/* A slot holds an item's index plus one, or 0 if it is free. */
+static uint32_t *find_slot(const struct keyset *set, const void *key)
+{
+	for (uint32_t at = hash_bytes(key, set->key_size);; at++) {
+		uint32_t *slot = &set->slots[at & set->mask];
+
+		if (!*slot || memcmp(keyset_item(set, *slot - 1), key, set->key_size) == 0)
+			return slot;
+	}
+}
+
+static void grow(struct keyset *set)
+{
+	size_t slot_count = set->slots ? ((size_t)set->mask + 1) * 2 : 16;
+
+	free(set->slots);
+	set->slots = mem_new(slot_count, sizeof *set->slots);
+	set->mask = (uint32_t)(slot_count - 1);
+	set->items = mem_resize(set->items, slot_count / 2, set->item_size);
+	for (uint32_t i = 0; i < set->count; i++)
+		*find_slot(set, keyset_item(set, i)) = i + 1;
+}
+
+uint32_t keyset_add(struct keyset *set, const void *key, bool *added)
+{
+	uint32_t *slot = set->slots ? find_slot(set, key) : NULL;
+
+	if (added)
+		*added = !slot || !*slot;
+	if (slot && *slot)
+		return *slot - 1;
+	if (!slot || set->count > set->mask / 2) {
+		grow(set);
+		slot = find_slot(set, key);
+	}
+	char *item = keyset_item(set, set->count);
+
+	memcpy(item, key, set->key_size);
+	memset(item + set->key_size, 0, set->item_size - set->key_size);
+	*slot = ++set->count;
+	return *slot - 1;
+}
+
+uint32_t keyset_find(const struct keyset *set, const void *key)
+{
+	return set->slots ? *find_slot(set, key) - 1 : KEYSET_NONE;
+}

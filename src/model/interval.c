@@ -1,0 +1,47 @@
+#include "samptop/model/interval.h"
+
+struct interval *interval_new(struct plan *plan, unsigned cpu_count)
+{
+	struct interval *interval = mem_new(1, sizeof *interval);
+
+	atomic_init(&interval->refs, 1);
+	interval->plan = plan_ref(plan);
+	interval->lanes = mem_new(plan->lanes.count, sizeof *interval->lanes);
+	interval->cpu_count = cpu_count;
+	interval->cpus = mem_new(cpu_count, sizeof *interval->cpus);
+	interval->running_ns = mem_new((size_t)cpu_count * plan->set_count, sizeof(uint64_t));
+	return interval;
+}
+
+struct interval *interval_ref(struct interval *interval)
+{
+	atomic_fetch_add(&interval->refs, 1);
+	return interval;
+}
+
+void interval_unref(struct interval *interval)
+{
+	if (!interval || atomic_fetch_sub(&interval->refs, 1) > 1)
+		return;
+	plan_unref(interval->plan);
+	names_unref(interval->names);
+	free(interval->lanes);
+	free(interval->cpus);
+	free(interval->running_ns);
+	free(interval->cells);
+	free(interval);
+}
+
+uint64_t interval_selected_ns(const struct interval *interval)
+{
+	const struct plan *plan = interval->plan;
+	uint64_t total_ns = 0;
+
+	for (size_t i = 0; i < interval->cell_count; i++) {
+		const struct cell *cell = &interval->cells[i];
+
+		if (plan->lanes.items[cell->lane].event == plan->timer)
+			total_ns += cell->samples * interval->lanes[cell->lane].sav;
+	}
+	return total_ns;
+}

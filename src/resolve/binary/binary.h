@@ -1,0 +1,59 @@
+/* What the resolver asks of the binaries: the file behind a mapping, and the function at an
+ * address in it or in the kernel. For the resolver's thread. */
+#pragma once
+
+#include <libelf.h>
+#include <stdint.h>
+
+#include "samptop/model/record.h"
+#include "samptop/resolve/binaries.h"
+
+struct binary;
+
+/* The binary behind a file mapping or `[vdso]`, with a reference for the caller. Does no I/O, so
+ * it suits every MAP record: one file is one binary, whichever processes map it. */
+struct binary *binaries_get(struct binaries *binaries, const struct record_map *map,
+			    const char *path);
+struct binary *binary_ref(struct binary *binary);
+void binary_unref(struct binary *binary);
+
+/* A process that has, or just had, the binary mapped at [start, end): the way to its file. */
+struct binary_user {
+	uint32_t pid, tid;
+	uint64_t start, end;
+};
+
+/* Finds the file and reads its symbols, unless that is done. Call it before asking for symbols;
+ * it is cheap to repeat, and tries again for a new user if the file was not found. */
+void binary_load(struct binary *binary, const struct binary_user *user);
+/* Changes when the binary learns more names, so that cached answers are out of date. */
+uint32_t binary_version(const struct binary *binary);
+
+/* Strings last until the next call into the binaries. */
+struct module_info {
+	const char *name, *path, *build_id, *advice;
+	uint32_t flags;  /* enum module_flag */
+	uint32_t binary; /* for struct module */
+};
+
+struct symbol {
+	struct module_info module;
+	const char *name; /* demangled; never NULL, but made up if `unnamed` */
+	bool unnamed;
+	uint64_t offset; /* for struct location */
+};
+
+/* The function that contains a file offset, or an address in the kernel. Always an answer. */
+void binary_symbol(struct binary *binary, uint64_t file_offset, struct symbol *out);
+void binaries_kernel_symbol(struct binaries *binaries, uint64_t address, struct symbol *out);
+/* Changes when kernel code came or went. */
+uint32_t binaries_kernel_version(const struct binaries *binaries);
+void binaries_note_ksymbol(struct binaries *binaries, const struct record_ksymbol *record);
+
+/* For unwinding: a descriptor of the loaded file for the caller to close, or -1. */
+int binary_open(struct binary *binary);
+/* The address that the file's own tables give to a file offset. */
+bool binary_address(const struct binary *binary, uint64_t file_offset, uint64_t *address);
+
+/* Call once an interval: keeps memory and descriptors bounded by dropping what is long unused. */
+void binaries_tidy(struct binaries *binaries);
