@@ -11,10 +11,14 @@ struct cpuset {
 	uint64_t bits[CPUSET_MAX / 64];
 };
 
+/* Empty text is the empty set. */
 bool cpuset_parse(struct cpuset *cpus, const char *text);
 bool cpuset_read(struct cpuset *cpus, const char *path, struct error *err);
 bool cpuset_read_online(struct cpuset *cpus, const char *sys, struct error *err);
 char *cpuset_format(const struct cpuset *cpus);
+void cpuset_add(struct cpuset *cpus, int cpu);
+/* Keeps only the CPUs that are also in `other`. */
+void cpuset_intersect(struct cpuset *cpus, const struct cpuset *other);
 bool cpuset_has(const struct cpuset *cpus, int cpu);
 unsigned cpuset_count(const struct cpuset *cpus);
 /* The lowest CPU above `cpu`, or -1. Start from -1. */

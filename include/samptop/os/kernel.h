@@ -3,6 +3,7 @@
 
 #include <linux/perf_event.h>
 #include <poll.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -21,6 +22,10 @@ struct kernel_ops {
 	int (*wait)(struct kernel *kernel, struct pollfd *fds, size_t count, uint64_t deadline_ns);
 	/* CLOCK_MONOTONIC, the clock of the records. */
 	uint64_t (*now)(struct kernel *kernel);
+	/* The CPU time that this process has taken. */
+	uint64_t (*own_time)(struct kernel *kernel);
+	/* Raises the limit on open descriptors as far as it goes, and returns it. */
+	uint64_t (*raise_file_limit)(struct kernel *kernel);
 };
 
 struct kernel {
@@ -29,3 +34,7 @@ struct kernel {
 };
 
 void kernel_init_real(struct kernel *kernel);
+/* The number in /proc/sys/kernel/`name`, or `fallback`. */
+long kernel_setting(const struct kernel *kernel, const char *name, long fallback);
+/* Whether some tasks are beyond our pid namespace. */
+bool kernel_hides_tasks(const struct kernel *kernel);

@@ -1,0 +1,136 @@
+/* The real kernel. */
+#include "samptop/os/kernel.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "samptop/base/clock.h"
+#include "samptop/base/file.h"
+
+static long or_errno(long result)
+{
+	return result < 0 ? -errno : result;
+}
+
+static int real_open(struct kernel *kernel, const struct perf_event_attr *attr, pid_t pid, int cpu,
+		     int group_fd)
+{
+	/* The kernel writes to an attribute whose size it refuses. */
+	struct perf_event_attr copy = *attr;
+
+	(void)kernel;
+	copy.size = sizeof copy;
+	return (int)or_errno(
+		syscall(SYS_perf_event_open, &copy, pid, cpu, group_fd, PERF_FLAG_FD_CLOEXEC));
+}
+
+static void real_close(struct kernel *kernel, int fd)
+{
+	(void)kernel;
+	close(fd);
+}
+
+static int real_ioctl(struct kernel *kernel, int fd, unsigned long request, uintptr_t argument)
+{
+	(void)kernel;
+	return (int)or_errno(ioctl(fd, request, argument));
+}
+
+static ssize_t real_read(struct kernel *kernel, int fd, void *buffer, size_t size)
+{
+	(void)kernel;
+	return or_errno(read(fd, buffer, size));
+}
+
+static int real_map(struct kernel *kernel, int fd, size_t size, void **ring)
+{
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	(void)kernel;
+	if (memory == MAP_FAILED)
+		return -errno;
+	*ring = memory;
+	return 0;
+}
+
+static void real_unmap(struct kernel *kernel, void *ring, size_t size)
+{
+	(void)kernel;
+	munmap(ring, size);
+}
+
+static uint64_t real_now(struct kernel *kernel)
+{
+	(void)kernel;
+	return clock_ns(CLOCK_MONOTONIC);
+}
+
+static int real_wait(struct kernel *kernel, struct pollfd *fds, size_t count, uint64_t deadline_ns)
+{
+	uint64_t now_ns = real_now(kernel);
+	uint64_t left_ns = deadline_ns > now_ns ? deadline_ns - now_ns : 0;
+	struct timespec timeout = { (time_t)(left_ns / NS_PER_S), (long)(left_ns % NS_PER_S) };
+
+	return (int)or_errno(ppoll(fds, count, &timeout, NULL));
+}
+
+static uint64_t real_own_time(struct kernel *kernel)
+{
+	(void)kernel;
+	return clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+}
+
+static uint64_t real_raise_file_limit(struct kernel *kernel)
+{
+	struct rlimit limit = { 0 };
+
+	(void)kernel;
+	getrlimit(RLIMIT_NOFILE, &limit);
+	struct rlimit raised = { limit.rlim_max, limit.rlim_max };
+
+	return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
+}
+
+void kernel_init_real(struct kernel *kernel)
+{
+	static const struct kernel_ops ops = {
+		.open = real_open,
+		.close = real_close,
+		.ioctl = real_ioctl,
+		.read = real_read,
+		.map = real_map,
+		.unmap = real_unmap,
+		.wait = real_wait,
+		.now = real_now,
+		.own_time = real_own_time,
+		.raise_file_limit = real_raise_file_limit,
+	};
+
+	*kernel = (struct kernel){ .ops = &ops, .proc = "/proc", .sys = "/sys" };
+}
+
+long kernel_setting(const struct kernel *kernel, const char *name, long fallback)
+{
+	AUTO_FREE char *path = str_format("%s/sys/kernel/%s", kernel->proc, name);
+	AUTO_FREE char *text = file_read(path, 64, NULL, NULL);
+	char *end = NULL;
+	long value = text ? strtol(text, &end, 10) : 0;
+
+	return end == text ? fallback : value;
+}
+
+bool kernel_hides_tasks(const struct kernel *kernel)
+{
+	/* The first pid namespace has this number on every kernel. */
+	static const char first[] = "pid:[4026531836]";
+	AUTO_FREE char *path = str_format("%s/self/ns/pid", kernel->proc);
+	char name[64] = "";
+
+	return readlink(path, name, sizeof name - 1) > 0 && strcmp(name, first) != 0;
+}
