@@ -1,0 +1,373 @@
+/* Parses a formula by recursive descent into postfix steps, and runs those on a small stack. */
+#include "samptop/ratio/formula.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+#include "samptop/base/strings.h"
+#include "samptop/base/text.h"
+#include "samptop/base/vec.h"
+
+enum opcode { CONSTANT, OPERAND, NEGATE, ADD, SUBTRACT, MULTIPLY, DIVIDE, MINIMUM, MAXIMUM };
+
+struct step {
+	enum opcode opcode;
+	double constant;
+	/* For an operand: its index, and the stretch of text that names it. */
+	size_t operand, start, end;
+};
+
+struct formula {
+	char *text;
+	VEC(struct step) steps;
+	VEC(struct operand) operands;
+};
+
+/* Each level of nesting holds at most a function's earlier arguments, a sum and a product. */
+enum { STACK_SIZE = 3 * (FORMULA_MAX_DEPTH + 1) };
+
+struct parser {
+	struct formula *formula;
+	/* After a failure, where the fault is. */
+	const char *at;
+	unsigned depth;
+	struct error *err;
+};
+
+static const struct {
+	const char *name;
+	enum opcode opcode;
+} functions[] = { { "min", MINIMUM }, { "max", MAXIMUM } };
+
+/* The operands that are no events. */
+static const struct {
+	const char *generator, *name;
+	enum operand_kind kind;
+} quantities[] = {
+	{ "callgraph", "Self", OPERAND_SELF },
+	{ "callgraph", "Total", OPERAND_TOTAL },
+	{ "window", "seconds", OPERAND_SECONDS },
+};
+
+static size_t offset(const struct parser *parser)
+{
+	return (size_t)(parser->at - parser->formula->text);
+}
+
+static char peek(struct parser *parser)
+{
+	parser->at += strspn(parser->at, " \t\r\n");
+	return *parser->at;
+}
+
+static bool accept(struct parser *parser, char symbol)
+{
+	if (peek(parser) != symbol)
+		return false;
+	parser->at++;
+	return true;
+}
+
+static bool expected(struct parser *parser, const char *what)
+{
+	if (!peek(parser))
+		return error_usage(parser->err, "expected %s, but the formula ends", what);
+	return error_usage(parser->err, "expected %s before '%.*s'", what,
+			   (int)text_clip(parser->at, 12), parser->at);
+}
+
+static void emit(struct parser *parser, enum opcode opcode)
+{
+	vec_push(&parser->formula->steps, (struct step){ .opcode = opcode });
+}
+
+static bool parse_constant(struct parser *parser)
+{
+	const char *end = parser->at;
+
+	while (isalnum((unsigned char)*end) || *end == '.' ||
+	       ((*end == '+' || *end == '-') && tolower((unsigned char)end[-1]) == 'e'))
+		end++;
+	AUTO_FREE char *text = str_ndup(parser->at, (size_t)(end - parser->at));
+	struct step step = { .opcode = CONSTANT };
+
+	if (!text_to_double(text, &step.constant))
+		return error_usage(parser->err, "'%s' is not a number such as 1000, 0.5 or 1e6",
+				   text);
+	vec_push(&parser->formula->steps, step);
+	parser->at = end;
+	return true;
+}
+
+/* Fills in the kind and name from `text`, which stood between the brackets. */
+static bool name_operand(struct operand *operand, char *text, struct error *err)
+{
+	char *name = text;
+	const char *generator = strchr(text, ':') ? text_trim(strsep(&name, ":")) : "";
+	struct nearest nearest = { .wanted = name = text_trim(name) };
+	const char *example = NULL;
+
+	if (!*name)
+		return error_usage(err, "expected an event's name, as in [cpu:cycles]");
+	for (size_t i = 0; i < ARRAY_SIZE(quantities); i++) {
+		if (strcasecmp(generator, quantities[i].generator) != 0)
+			continue;
+		if (strcasecmp(name, quantities[i].name) == 0) {
+			operand->kind = quantities[i].kind;
+			operand->name = str_dup(quantities[i].name);
+			return true;
+		}
+		example = quantities[i].name;
+		nearest_offer(&nearest, example);
+	}
+	if (example)
+		return error_usage(err, "%s has no '%s'; did you mean [%s:%s]?", generator, name,
+				   generator, nearest.best ? nearest.best : example);
+	if (!*generator || strcasecmp(generator, "cpu") == 0 || strcasecmp(generator, "os") == 0)
+		operand->name = str_dup(name);
+	else
+		operand->name = str_format("%s:%s", generator, name);
+	return true;
+}
+
+/* Takes the operand's name, and gives the index of the first operand like it. */
+static size_t add_operand(struct formula *formula, struct operand operand)
+{
+	vec_each (known, &formula->operands) {
+		if (known->kind == operand.kind && strcasecmp(known->name, operand.name) == 0) {
+			free(operand.name);
+			return (size_t)(known - formula->operands.items);
+		}
+	}
+	vec_push(&formula->operands, operand);
+	return formula->operands.count - 1;
+}
+
+static bool parse_operand(struct parser *parser)
+{
+	size_t length = strcspn(parser->at + 1, "[]");
+
+	if (parser->at[1 + length] != ']')
+		return error_usage(parser->err, "this '[' has no ']'");
+	AUTO_FREE char *text = str_ndup(parser->at + 1, length);
+	struct step step = { OPERAND, .start = offset(parser), .end = offset(parser) + length + 2 };
+	struct operand operand = { .kind = OPERAND_EVENT, .position = step.start + 1 };
+
+	if (!name_operand(&operand, text, parser->err))
+		return false;
+	step.operand = add_operand(parser->formula, operand);
+	if (step.operand >= FORMULA_MAX_OPERANDS)
+		return error_usage(parser->err, "a formula may name at most %d different events",
+				   FORMULA_MAX_OPERANDS);
+	vec_push(&parser->formula->steps, step);
+	parser->at += length + 2;
+	return true;
+}
+
+static bool parse_sum(struct parser *parser);
+
+static bool parse_arguments(struct parser *parser, enum opcode opcode)
+{
+	if (!accept(parser, '('))
+		return expected(parser, "'('");
+	if (!parse_sum(parser))
+		return false;
+	if (peek(parser) != ',')
+		return expected(parser, "',' and a second value");
+	while (accept(parser, ',')) {
+		if (!parse_sum(parser))
+			return false;
+		emit(parser, opcode);
+	}
+	return accept(parser, ')') || expected(parser, "')'");
+}
+
+static bool parse_call(struct parser *parser)
+{
+	const char *end = parser->at;
+
+	while (isalnum((unsigned char)*end) || (*end && strchr("_-.:", *end)))
+		end++;
+	AUTO_FREE char *word = str_ndup(parser->at, (size_t)(end - parser->at));
+
+	for (size_t i = 0; i < ARRAY_SIZE(functions); i++) {
+		if (strcasecmp(word, functions[i].name) == 0) {
+			parser->at = end;
+			return parse_arguments(parser, functions[i].opcode);
+		}
+	}
+	if (end[strspn(end, " \t")] == '(')
+		return error_usage(parser->err, "unknown function '%s'; there are min and max",
+				   word);
+	return error_usage(parser->err, "an event goes in brackets: write [%s]", word);
+}
+
+static bool parse_value(struct parser *parser)
+{
+	unsigned char next = (unsigned char)peek(parser);
+
+	if (next == '[')
+		return parse_operand(parser);
+	if (isdigit(next) || next == '.')
+		return parse_constant(parser);
+	if (isalpha(next))
+		return parse_call(parser);
+	if (!accept(parser, '('))
+		return expected(parser, "a number, an [event] or '('");
+	return parse_sum(parser) && (accept(parser, ')') || expected(parser, "')'"));
+}
+
+static bool parse_signed(struct parser *parser)
+{
+	bool negative = !accept(parser, '+') && accept(parser, '-');
+
+	if (!parse_value(parser))
+		return false;
+	if (negative)
+		emit(parser, NEGATE);
+	return true;
+}
+
+static bool parse_product(struct parser *parser)
+{
+	if (!parse_signed(parser))
+		return false;
+	while (peek(parser) == '*' || peek(parser) == '/') {
+		enum opcode opcode = *parser->at++ == '*' ? MULTIPLY : DIVIDE;
+
+		if (!parse_signed(parser))
+			return false;
+		emit(parser, opcode);
+	}
+	return true;
+}
+
+static bool parse_sum(struct parser *parser)
+{
+	if (parser->depth++ > FORMULA_MAX_DEPTH)
+		return error_usage(parser->err, "a formula may nest at most %d levels deep",
+				   FORMULA_MAX_DEPTH);
+	if (!parse_product(parser))
+		return false;
+	while (peek(parser) == '+' || peek(parser) == '-') {
+		enum opcode opcode = *parser->at++ == '+' ? ADD : SUBTRACT;
+
+		if (!parse_product(parser))
+			return false;
+		emit(parser, opcode);
+	}
+	parser->depth--;
+	return true;
+}
+
+struct formula *formula_parse_locating(const char *text, size_t *position, struct error *err)
+{
+	if (strnlen(text, FORMULA_MAX_LENGTH + 1) > FORMULA_MAX_LENGTH) {
+		*position = FORMULA_MAX_LENGTH + 1;
+		error_usage(err, "a formula may be at most %d characters long", FORMULA_MAX_LENGTH);
+		return NULL;
+	}
+	struct formula *formula = mem_new(1, sizeof *formula);
+	struct parser parser = { formula, formula->text = str_dup(text), .err = err };
+
+	if (parse_sum(&parser) && (!peek(&parser) || expected(&parser, "one of + - * /")))
+		return formula;
+	*position = offset(&parser) + 1;
+	formula_free(formula);
+	return NULL;
+}
+
+struct formula *formula_parse(const char *text, struct error *err)
+{
+	size_t position = 0;
+	struct formula *formula = formula_parse_locating(text, &position, err);
+
+	if (!formula)
+		error_wrap(err, "position %zu", position);
+	return formula;
+}
+
+void formula_free(struct formula *formula)
+{
+	if (!formula)
+		return;
+	vec_each (operand, &formula->operands)
+		free(operand->name);
+	vec_deinit(&formula->operands);
+	vec_deinit(&formula->steps);
+	free(formula->text);
+	free(formula);
+}
+
+void formula_cleanup(struct formula **formula)
+{
+	formula_free(*formula);
+}
+
+size_t formula_operand_count(const struct formula *formula)
+{
+	return formula->operands.count;
+}
+
+const struct operand *formula_operand(const struct formula *formula, size_t index)
+{
+	return &formula->operands.items[index];
+}
+
+static double combine(enum opcode opcode, double left, double right)
+{
+	switch (opcode) {
+	case ADD:
+		return left + right;
+	case SUBTRACT:
+		return left - right;
+	case MULTIPLY:
+		return left * right;
+	case DIVIDE:
+		return right == 0 ? NAN : left / right;
+	case MINIMUM:
+		return fmin(left, right);
+	default:
+		return fmax(left, right);
+	}
+}
+
+double formula_evaluate(const struct formula *formula, const double *values)
+{
+	double below[STACK_SIZE + 1], top = 0;
+	size_t depth = 0;
+
+	vec_each (step, &formula->steps) {
+		if (step->opcode == CONSTANT || step->opcode == OPERAND) {
+			below[depth++] = top;
+			top = step->opcode == CONSTANT ? step->constant : values[step->operand];
+		} else if (step->opcode == NEGATE) {
+			top = -top;
+		} else if (depth) {
+			top = combine(step->opcode, below[--depth], top);
+		}
+		/* At once, or min, max or a division could turn unknown into a number. */
+		if (!isfinite(top))
+			return NAN;
+	}
+	/* Adding zero turns -0 into 0. */
+	return top + 0.0;
+}
+
+char *formula_fill(const struct formula *formula, const char *const *texts)
+{
+	struct strbuf filled = { 0 };
+	size_t done = 0;
+
+	vec_each (step, &formula->steps) {
+		if (step->opcode != OPERAND)
+			continue;
+		strbuf_append(&filled, formula->text + done, step->start - done);
+		strbuf_add(&filled, texts[step->operand]);
+		done = step->end;
+	}
+	strbuf_add(&filled, formula->text + done);
+	return strbuf_take(&filled);
+}
