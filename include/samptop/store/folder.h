@@ -34,3 +34,15 @@ bool folder_find(const char *folder, const char *activity, const char *argument,
 /* The results of an activity, or with NULL of all, by activity and number. */
 bool folder_list(const char *folder, const char *activity, struct result_places *out,
 		 struct error *err);
+
+/* How much a rotating `record` keeps. 0 sets no limit. */
+struct retention {
+	size_t count;
+	uint64_t bytes;
+};
+
+/* Deletes the activity's oldest results with the mark RESULT_ROTATING until those left are within
+ * the limits. Other files neither count nor go. The newest, and any still being written, count but
+ * always stay. */
+bool folder_prune(const char *folder, const char *activity, struct retention keep,
+		  struct error *err);

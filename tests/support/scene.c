@@ -1,0 +1,289 @@
+#include "scene.h"
+
+#include <string.h>
+
+#include "samptop/base/text.h"
+
+static const char *or_else(const char *text, const char *fallback)
+{
+	return text ? text : fallback;
+}
+
+static uint16_t find_or_add_event(struct plan *plan, char *name, unsigned flags)
+{
+	int index = plan_find_event(plan, name);
+
+	if (index >= 0)
+		return (uint16_t)index;
+	if (strcmp(name, "cycles") == 0)
+		flags = EVENT_HARDWARE;
+	if (text_ends_with(name, "-clock")) {
+		flags = EVENT_TIMER | (plan->events.count ? EVENT_AUXILIARY : 0);
+		plan->timer = plan->events.count;
+	}
+	return (uint16_t)plan_add_event(
+		plan, &(struct event){ .name = name, .flags = flags, .encoding_count = 1 });
+}
+
+static struct plan *parse_plan(const char *events)
+{
+	AUTO(strlist_deinit) struct strlist parts = { 0 };
+	struct plan *plan = plan_new();
+
+	strlist_split(&parts, events, '|');
+	plan->set_count = parts.count > 1 ? (unsigned)parts.count - 1 : 1;
+	for (size_t part = 0; part < parts.count; part++) {
+		AUTO(strlist_deinit) struct strlist names = { 0 };
+		uint16_t set = part ? (uint16_t)(part - 1) : SET_ALWAYS;
+
+		strlist_split(&names, parts.items[part], ',');
+		vec_each (name, &names) {
+			uint16_t event = find_or_add_event(plan, *name, part ? EVENT_HARDWARE : 0);
+
+			if (event != PLAN_REFERENCE)
+				vec_push(&plan->lanes, (struct lane){ event, set });
+		}
+	}
+	for (unsigned set = 0; set < plan->set_count; set++)
+		vec_push(&plan->lanes, (struct lane){ PLAN_REFERENCE, (uint16_t)set });
+	return plan;
+}
+
+static uint64_t default_sav(const struct event *event)
+{
+	if (event->flags & EVENT_TIMER)
+		return NS_PER_MS;
+	return strcmp(event->name, "cycles") == 0 ? 2000000 : 1000;
+}
+
+static void open_interval(struct scene *scene, uint64_t start_ns, const struct lane_stats *before)
+{
+	struct plan *plan = scene->plan;
+	struct interval *interval = interval_new(plan, scene->cpu_count);
+
+	interval->names = names_ref(scene->names);
+	interval->start_ns = start_ns;
+	interval->end_ns = start_ns + scene->length_ns;
+	for (size_t i = 0; i < plan->lanes.count; i++)
+		interval->lanes[i].sav =
+			before ? before[i].sav
+			       : default_sav(&plan->events.items[plan->lanes.items[i].event]);
+	for (unsigned cpu = 0; cpu < scene->cpu_count; cpu++) {
+		interval->cpus[cpu] = (uint16_t)cpu;
+		for (unsigned set = 0; set < plan->set_count; set++)
+			*interval_running(interval, cpu, set) = scene->length_ns / plan->set_count;
+	}
+	scene->interval = interval;
+}
+
+struct scene *scene_new(const char *events)
+{
+	struct scene *scene = mem_new(1, sizeof *scene);
+	AUTO(run_deinit) struct run run = {
+		.start_unix_ns = 1700000000 * NS_PER_S,
+		.host = str_dup("testhost"),
+		.kernel = str_dup("6.1.0"),
+		.arch = str_dup("x86_64"),
+		.cpu_model = str_dup("Test CPU"),
+		.cpu_count = 2,
+		.scope = str_dup(""),
+		.version = str_dup("0.1.0"),
+	};
+
+	scene->history = history_new(&run, UINT64_MAX, SIZE_MAX);
+	scene->names = names_new();
+	scene->cpu_count = run.cpu_count;
+	scene->length_ns = NS_PER_S;
+	scene_plan(scene, events);
+	return scene;
+}
+
+void scene_free(struct scene *scene)
+{
+	if (!scene)
+		return;
+	history_free(scene->history);
+	interval_unref(scene->interval);
+	plan_unref(scene->plan);
+	names_unref(scene->names);
+	free(scene);
+}
+
+struct timeline *scene_timeline(struct scene *scene)
+{
+	return history_timeline(scene->history);
+}
+
+void scene_plan(struct scene *scene, const char *events)
+{
+	uint64_t start_ns = scene->interval ? scene->interval->start_ns : 0;
+
+	interval_unref(scene->interval);
+	plan_unref(scene->plan);
+	scene->plan = parse_plan(events);
+	open_interval(scene, start_ns, NULL);
+}
+
+void scene_ratio(struct scene *scene, const char *name, const char *formula, double warn_above)
+{
+	ratio_list_add(&scene->plan->ratios,
+		       &(struct ratio){ (char *)name, (char *)formula, NULL, warn_above });
+}
+
+void scene_fresh_names(struct scene *scene)
+{
+	names_unref(scene->interval->names);
+	names_unref(scene->names);
+	scene->names = names_new();
+	scene->interval->names = names_ref(scene->names);
+}
+
+static uint16_t find_lane(const struct plan *plan, const char *event, unsigned set)
+{
+	int index = event ? plan_find_event(plan, event) : PLAN_REFERENCE;
+	int found = -1;
+
+	for (size_t i = 0; i < plan->lanes.count; i++)
+		if (plan->lanes.items[i].event == index &&
+		    (found < 0 || plan->lanes.items[i].set == set))
+			found = (int)i;
+	if (found < 0) {
+		fprintf(stderr, "scene: the plan has no event %s\n", event);
+		abort();
+	}
+	return (uint16_t)found;
+}
+
+struct lane_stats *scene_lane(struct scene *scene, const char *event, unsigned set)
+{
+	return &scene->interval->lanes[find_lane(scene->plan, event, set)];
+}
+
+static uint32_t add_function(struct names *names, const char *module, const char *name, bool kernel)
+{
+	struct module entry = { .name = names_add_string(names, module),
+				.flags = kernel ? MODULE_KERNEL : 0 };
+
+	entry.path = entry.name;
+	return names_add_function(names,
+				  &(struct function){ .module = names_add_module(names, &entry),
+						      .name = names_add_string(names, name) });
+}
+
+static uint32_t add_stack(struct names *names, const char *callers, uint32_t function)
+{
+	AUTO(strlist_deinit) struct strlist frames = { 0 };
+	uint32_t stack = 0;
+
+	strlist_split(&frames, callers, ';');
+	vec_each (frame, &frames)
+		stack = names_add_stack(
+			names, &(struct stack){ stack, add_function(names, "app", *frame, false) });
+	return names_add_stack(names, &(struct stack){ stack, function });
+}
+
+static uint32_t add_task(struct names *names, const struct spot *spot)
+{
+	const char *process = or_else(spot->process, "app");
+	uint32_t pid = spot->pid ? spot->pid : 100;
+	struct task task = { .pid = pid, .tid = spot->tid ? spot->tid : pid };
+
+	task.process = names_add_string(names, process);
+	task.thread = names_add_string(names, or_else(spot->thread, process));
+	task.cgroup = names_add_string(names, spot->cgroup);
+	return names_add_task(names, &task);
+}
+
+void scene_add(struct scene *scene, const struct spot *spot)
+{
+	struct interval *interval = scene->interval;
+	struct names *names = scene->names;
+	uint32_t function =
+		add_function(names, or_else(spot->module, spot->kernel ? "[kernel]" : "app"),
+			     or_else(spot->function, "main"), spot->kernel);
+	struct cell cell = {
+		.task = add_task(names, spot),
+		.location = names_add_location(names, &(struct location){ spot->line, function }),
+		.cpu = (uint16_t)spot->cpu,
+		.lane = find_lane(scene->plan, spot->event, spot->set),
+		.samples = spot->samples ? spot->samples : 1,
+	};
+	struct lane_stats *lane = &interval->lanes[cell.lane];
+
+	if (spot->caller)
+		cell.caller = names_add_location(
+			names,
+			&(struct location){ 0, add_function(names, "app", spot->caller, false) });
+	if (spot->stack) {
+		cell.stack = add_stack(names, spot->stack, function);
+		if (scene->plan->stacks == STACKS_NONE)
+			scene->plan->stacks = STACKS_FP;
+	}
+	if (spot->file)
+		names_set_line(names, cell.location, spot->file, spot->line);
+	lane->taken += cell.samples;
+	if (scene->plan->lanes.items[cell.lane].event == scene->plan->timer)
+		*(spot->kernel ? &interval->kernel_ns : &interval->user_ns) +=
+			cell.samples * lane->sav;
+	interval->cells = mem_resize(interval->cells, interval->cell_count + 1, sizeof cell);
+	interval->cells[interval->cell_count++] = cell;
+}
+
+/* In [0, bound), the small numbers far more often. */
+static unsigned skewed(struct rng *rng, unsigned bound)
+{
+	double unit = rng_unit(rng);
+
+	return (unsigned)(unit * unit * unit * bound);
+}
+
+void scene_scatter(struct scene *scene, unsigned cells, unsigned functions)
+{
+	const struct plan *plan = scene->plan;
+	struct rng *rng = &scene->rng;
+
+	for (unsigned i = 0; i < cells; i++) {
+		unsigned thread = skewed(rng, 16), function = skewed(rng, functions);
+		struct lane lane = plan->lanes.items[rng_below(rng, (uint32_t)plan->lanes.count)];
+		char process_name[32], thread_name[32], name[32], file[32], stack[64];
+		struct spot spot = {
+			.process = process_name,
+			.thread = thread_name,
+			.pid = 100 + thread / 4 * 4,
+			.tid = 100 + thread,
+			.function = name,
+			.kernel = function % 4 == 3,
+			.stack = plan->stacks ? stack : NULL,
+			.event = plan->events.items[lane.event].name,
+			.set = lane.set,
+		};
+
+		spot.line = 10 + skewed(rng, 8);
+		spot.cpu = rng_below(rng, scene->interval->cpu_count);
+		spot.samples = 1 + skewed(rng, 3);
+		spot.caller = spot.kernel ? "enter" : NULL;
+		spot.file = spot.kernel ? NULL : file;
+		snprintf(process_name, sizeof process_name, "server%u", thread / 4);
+		snprintf(thread_name, sizeof thread_name, "worker%u", thread);
+		snprintf(name, sizeof name, "function%u", function);
+		snprintf(file, sizeof file, "src/file%u.c", function / 8);
+		snprintf(stack, sizeof stack, "main;stage%u;step%u", thread % 3, function % 7);
+		scene_add(scene, &spot);
+	}
+}
+
+struct interval *scene_take(struct scene *scene)
+{
+	struct interval *interval = scene->interval;
+
+	open_interval(scene, interval->end_ns, interval->lanes);
+	return interval;
+}
+
+void scene_tick(struct scene *scene)
+{
+	struct interval *interval = scene_take(scene);
+
+	history_append(scene->history, interval);
+	interval_unref(interval);
+}

@@ -1,0 +1,70 @@
+/* Builds synthetic runs for tests: plans, names and intervals, which go into a history.
+ *
+ *	struct scene *scene = scene_new("cpu-clock,page-faults");
+ *
+ *	scene_add(scene, &(struct spot){ .thread = "hasher", .function = "hash", .samples = 600 });
+ *	scene_add(scene, &(struct spot){ .function = "load", .event = "page-faults" });
+ *	scene_tick(scene);
+ *	report_new(scene_timeline(scene), ...);
+ */
+#pragma once
+
+#include "samptop/base/clock.h"
+#include "samptop/base/rng.h"
+#include "samptop/store/history.h"
+
+/* A test may change the plan until its first tick, and the open interval at any time. */
+struct scene {
+	struct history *history;
+	struct plan *plan;
+	struct names *names;
+	/* The open interval. It begins with the SAVs of the one before: at first 1 ms for a timer,
+	 * 2,000,000 for `cycles` and 1000 for the rest. Its sets share the time evenly. */
+	struct interval *interval;
+	/* These hold from the next interval on, or from scene_plan(): 2 CPUs and 1 s at first. */
+	unsigned cpu_count;
+	uint64_t length_ns;
+	struct rng rng;
+};
+
+/* Some samples. What is left out has the default on its right. */
+struct spot {
+	const char *process;  /* "app" */
+	const char *thread;   /* the process's name */
+	uint32_t pid, tid;    /* 100; the pid */
+	const char *cgroup;   /* none */
+	const char *module;   /* "app", or "[kernel]" with `kernel` */
+	const char *function; /* "main" */
+	bool kernel;
+	const char *caller; /* the function of "app" that entered the kernel; none */
+	const char *stack;  /* the callers, outermost first, as "main;run"; "" for a root; none */
+	const char *file;   /* no line was asked for */
+	uint32_t line;      /* also serves as the offset */
+	const char *event;  /* the reference */
+	unsigned set;       /* 0; ignored for an event with one lane */
+	unsigned cpu;
+	uint32_t samples; /* 1 */
+};
+
+/* `events` is as for scene_plan(). */
+struct scene *scene_new(const char *events);
+void scene_free(struct scene *scene);
+struct timeline *scene_timeline(struct scene *scene);
+
+/* Starts the open interval afresh under a new plan. In "cycles,cpu-clock|a,b|a,c" the first event
+ * is the reference, the others before the first bar are always on, and each bar begins a set. */
+void scene_plan(struct scene *scene, const char *events);
+void scene_ratio(struct scene *scene, const char *name, const char *formula, double warn_above);
+/* Names start afresh. For an open interval without samples. */
+void scene_fresh_names(struct scene *scene);
+/* An event's figures in the open interval, in `set` if it has several lanes. */
+struct lane_stats *scene_lane(struct scene *scene, const char *event, unsigned set);
+
+void scene_add(struct scene *scene, const struct spot *spot);
+/* Adds about `cells` random cells to the open interval, from 16 threads, `functions` functions
+ * and all lanes, with lines, and with stacks if the plan has them. A few functions are hot. */
+void scene_scatter(struct scene *scene, unsigned cells, unsigned functions);
+/* Closes the open interval, appends it to the history and opens the next. */
+void scene_tick(struct scene *scene);
+/* The same, but hands the interval to the caller instead of the history. */
+struct interval *scene_take(struct scene *scene);
