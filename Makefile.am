@@ -1,9 +1,10 @@
 # One build for the whole tree. Each module lists its own files and tests in its module.am.
 
-AM_CPPFLAGS = -include config.h -I$(srcdir)/include $(DEPS_CFLAGS) $(LZMA_CFLAGS)
+AM_CPPFLAGS = -include config.h -I$(srcdir)/include $(DEPS_CFLAGS) $(LZMA_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes \
-	-Wmissing-prototypes -Wundef -Wvla -Wwrite-strings -Wno-missing-field-initializers
-AM_LDFLAGS = -pthread -Wl,--as-needed
+	-Wmissing-prototypes -Wundef -Wvla -Wwrite-strings -Wno-missing-field-initializers \
+	$(HARDENING_CFLAGS)
+AM_LDFLAGS = -pthread -Wl,--as-needed $(HARDENING_LDFLAGS)
 ARFLAGS = cr
 
 bin_PROGRAMS =
@@ -22,12 +23,27 @@ TEST_EXTENSIONS = .py
 PY_LOG_COMPILER = $(PYTHON) -B
 AM_TESTS_ENVIRONMENT = export SAMPTOP_BUILD='$(abs_builddir)' SAMPTOP_SOURCE='$(abs_srcdir)';
 
-EXTRA_PROGRAMS =
-EXTRA_DIST = $(e2e_tests)
+# A workload is one C file that tests watch. What they expect depends on how it is compiled, so
+# CFLAGS never reach it. One that needs other flags says `tests/workloads/NAME: FLAGS = -O0 -ldl`.
+workloads =
+check_DATA = $(workloads)
+tests/workloads/%: $(srcdir)/tests/workloads/%.c $(wildcard $(srcdir)/tests/workloads/*.h)
+	@$(MKDIR_P) $(@D)
+	$(AM_V_CC)$(CC) -std=gnu11 -D_GNU_SOURCE= -Wall -Wextra $(filter -Werror,$(CFLAGS)) -O2 -g \
+		-fno-omit-frame-pointer -pthread -o $@ $< $(FLAGS)
+
+# Benchmarks' programs are built on demand. `make bench` runs the targets listed in `benchmarks`.
+bench_programs =
+benchmarks =
+
+EXTRA_PROGRAMS = $(bench_programs)
+EXTRA_DIST = $(e2e_tests) $(workloads:=.c)
 BUILT_SOURCES =
-CLEANFILES =
+CLEANFILES = $(workloads) $(bench_programs)
 dist_man_MANS =
 
+include bench/module.am
+include tests/module.am
 include src/base/module.am
 include src/model/module.am
 include src/os/module.am
@@ -41,3 +57,11 @@ include src/query/module.am
 include src/export/module.am
 include src/ui/module.am
 include src/app/module.am
+
+workloads: $(workloads)
+
+# One after the other, whatever -j says: each needs the machine to itself.
+bench:
+	@status=0; for target in $(benchmarks); do $(MAKE) $$target || status=1; done; exit $$status
+
+.PHONY: workloads bench $(benchmarks)
