@@ -1,0 +1,7 @@
+/* Starting threads. */
+#pragma once
+
+#include <pthread.h>
+
+/* The thread takes no signals but those of its own faults. Failure is fatal, as for memory. */
+pthread_t thread_start(const char *name, void *(*run)(void *), void *argument);
