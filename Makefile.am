@@ -43,6 +43,7 @@ CLEANFILES = $(workloads) $(bench_programs)
 dist_man_MANS =
 
 include bench/module.am
+include contrib/module.am
 include tests/module.am
 include src/base/module.am
 include src/model/module.am
@@ -59,9 +60,10 @@ include src/ui/module.am
 include src/app/module.am
 
 workloads: $(workloads)
+bench-build: all $(bench_programs)
 
 # One after the other, whatever -j says: each needs the machine to itself.
 bench:
 	@status=0; for target in $(benchmarks); do $(MAKE) $$target || status=1; done; exit $$status
 
-.PHONY: workloads bench $(benchmarks)
+.PHONY: workloads bench-build bench $(benchmarks)
