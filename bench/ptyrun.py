@@ -1,16 +1,8 @@
-"""Run any command on a pseudo-terminal and report what it cost (Linux, stdlib only).
-
-    result = ptyrun.run(["top"], seconds=5, keys=[(2, b"P")], watch=["PID"])
-    python3 ptyrun.py --seconds 5 --key 2:P --watch PID -- top
-"""
+"""Runs any command on a pseudo-terminal, types at it, and reports what it cost."""
 from __future__ import annotations
 
-import argparse
 import contextlib
-import dataclasses
 import fcntl
-import glob
-import json
 import os
 import select
 import signal
@@ -18,204 +10,148 @@ import struct
 import subprocess
 import termios
 import time
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections import deque
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Union
 
 TICK = 0.25  # seconds between readings of /proc
+Size = tuple[int, int]  # columns, rows
+Input = Union[bytes, Size]  # keys to type, or a new size for the terminal
 
 
-@dataclasses.dataclass
+@dataclass
 class Reading:
     """Totals for the command and its descendants, `t` seconds after launch."""
     t: float
-    cpu_s: float
-    rss_kb: int
     tty_bytes: int
-
-
-@dataclasses.dataclass
-class Result:
-    status: int | None = None  # exit code, or minus the fatal signal
-    ended_by: str = "itself"   # or "q", "hangup", "SIGTERM", "SIGKILL"
-    wall_s: float = 0.0
-    exit_s: float = 0.0        # from the first request to stop until exit
     cpu_s: float = 0.0
-    peak_rss_kb: int = 0       # polled: rusage's figure would count Python's own pages
-    first_seen: dict[str, float] = dataclasses.field(default_factory=dict)
-    tty_restored: bool | None = None  # termios as we left it; None after a hang-up
-    readings: list[Reading] = dataclasses.field(default_factory=list)
-    output: bytearray = dataclasses.field(default_factory=bytearray)
+    rss_kib: int = 0
+    peak_kib: int = 0  # not from rusage, which would count Python's own pages before exec
+    descriptors: int = 0
+
+
+@dataclass
+class Result:
+    status: int = 0  # exit code, or minus the fatal signal
+    ended_early: bool = False
+    first_seen: dict[bytes, float] = field(default_factory=dict)
+    answer_delays: list[float] = field(default_factory=list)  # from each input to the next output
+    readings: list[Reading] = field(default_factory=list)
+    output: bytearray = field(default_factory=bytearray)
 
     def at(self, t: float) -> Reading:
         """The reading nearest to time t."""
-        return min(self.readings, key=lambda r: abs(r.t - t))
+        return min(self.readings, key=lambda reading: abs(reading.t - t))
 
-    def rate(self, field: str, start: float, end: float) -> float:
-        """Growth per second of a Reading field between two times."""
+    def rate(self, name: str, start: float, end: float) -> float:
+        """Growth per second of a Reading's field between two times."""
         a, b = self.at(start), self.at(end)
-        return (getattr(b, field) - getattr(a, field)) / (b.t - a.t)
+        return float(getattr(b, name) - getattr(a, name)) / (b.t - a.t)
 
 
-def _slurp(path: str) -> str:
-    with open(path, errors="replace") as f:
-        return f.read()
+def _add_usage(reading: Reading, pid: int) -> None:
+    """Adds a process and its descendants (which needs CONFIG_PROC_CHILDREN)."""
+    proc = Path(f"/proc/{pid}")
+    with contextlib.suppress(OSError):
+        reading.cpu_s += time.clock_gettime(~pid << 3 | 2)  # clock_getcpuclockid(pid)
+        reaped_ticks = (proc / "stat").read_bytes().rpartition(b")")[2].split()[13:15]
+        reading.cpu_s += sum(map(int, reaped_ticks)) / os.sysconf("SC_CLK_TCK")
+        for line in (proc / "status").read_bytes().splitlines():
+            if line.startswith(b"VmRSS:"):
+                reading.rss_kib += int(line.split()[1])
+            elif line.startswith(b"VmHWM:"):
+                reading.peak_kib += int(line.split()[1])
+        reading.descriptors += len(os.listdir(proc / "fd"))
+        for children in proc.glob("task/*/children"):
+            for child in children.read_text().split():
+                _add_usage(reading, int(child))
 
 
-def _family(pid: int) -> list[int]:
-    """pid and its live descendants (needs CONFIG_PROC_CHILDREN)."""
-    pids = [pid]
-    for path in glob.glob(f"/proc/{pid}/task/*/children"):
-        with contextlib.suppress(OSError):
-            for child in _slurp(path).split():
-                pids += _family(int(child))
-    return pids
+def _resize(master: int, size: Size) -> None:
+    fcntl.ioctl(master, termios.TIOCSWINSZ, struct.pack("4H", size[1], size[0], 0, 0))
 
 
-def _usage(pid: int) -> tuple[float, int, int]:
-    """(CPU seconds, RSS kB, peak RSS kB), summed over the family."""
-    cpu, rss, peak = 0.0, 0, 0
-    for p in _family(pid):
-        with contextlib.suppress(OSError):
-            cpu += time.clock_gettime(~p << 3 | 2)  # clock_getcpuclockid(p)
-            stat = _slurp(f"/proc/{p}/stat").rpartition(")")[2].split()
-            cpu += (int(stat[13]) + int(stat[14])) / os.sysconf("SC_CLK_TCK")  # reaped children
-            for line in _slurp(f"/proc/{p}/status").split("\n"):
-                if line.startswith("VmRSS:"):
-                    rss += int(line.split()[1])
-                elif line.startswith("VmHWM:"):
-                    peak += int(line.split()[1])
-    return cpu, rss, peak
-
-
-def _spawn(argv: Sequence[str], size: tuple[int, int], term: str, env: Mapping[str, str] | None,
-           cwd: str | None) -> tuple[subprocess.Popen[bytes], int, list[Any]]:
+def _spawn(argv: Sequence[str], size: Size,
+           env: Mapping[str, str]) -> tuple[subprocess.Popen[bytes], int]:
     master, slave = os.openpty()
-    try:
-        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", size[1], size[0], 0, 0))
-        modes = termios.tcgetattr(master)
-        base = {k: v for k, v in os.environ.items() if k not in ("LINES", "COLUMNS")}
-        child = subprocess.Popen(
-            argv, stdin=slave, stdout=slave, stderr=slave, cwd=cwd,
-            env={**base, "TERM": term, **(env or {})}, start_new_session=True,
-            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
-    except BaseException:
-        os.close(master)
-        raise
-    finally:
-        os.close(slave)
+    _resize(master, size)
+    inherited = {k: v for k, v in os.environ.items() if k not in ("LINES", "COLUMNS")}
+    child = subprocess.Popen(
+        argv, stdin=slave, stdout=slave, stderr=slave, start_new_session=True,
+        env={**inherited, "TERM": "xterm-256color", "LC_ALL": "C.UTF-8", **env},
+        preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
+    os.close(slave)
     os.set_blocking(master, False)
-    return child, master, modes
+    return child, master
 
 
-def _read(master: int) -> bytes | None:
-    """Pending output; b"" if there is none, None once the far side is closed."""
+def _read(master: int) -> bytes:
+    """Pending output: none if there is none, or if the far side is closed."""
     try:
-        return os.read(master, 1 << 16) or None
-    except BlockingIOError:
-        return b""
+        return os.read(master, 1 << 16)
     except OSError:
-        return None
+        return b""
 
 
-def run(argv: Sequence[str], seconds: float, size: tuple[int, int] = (120, 40),
-        keys: Sequence[tuple[float, bytes]] = (), watch: Sequence[str] = (),
-        term: str = "xterm-256color", env: Mapping[str, str] | None = None, cwd: str | None = None,
-        hangup: bool = False, grace: float = 3.0) -> Result:
-    """Run argv on a (columns, rows) pty for at most `seconds`, then stop it.
+def run(argv: Sequence[str], seconds: float, size: Size = (120, 40),
+        inputs: Iterable[tuple[float, Input]] = (), watch: Sequence[bytes] = (),
+        env: Mapping[str, str] | None = None, grace: float = 10.0) -> Result:
+    """Runs argv for at most `seconds`; then it gets SIGTERM, and SIGKILL after `grace`.
 
-    keys is a list of (time, bytes) to type. watch lists strings to time; they are
-    matched in the raw output, so one that curses draws in pieces is missed.
-    Stopping is `q` (or closing the pty, if hangup), then SIGTERM, then SIGKILL,
-    `grace` seconds apart.
+    `inputs` come with their times. `watch` lists strings to time; they are matched in the raw
+    output, so one that curses draws in pieces is missed.
     """
     result = Result()
-    keys = sorted(keys)
-    stops = [(seconds + i * grace, how) for i, how in
-             enumerate(["hangup" if hangup else "q", "SIGTERM", "SIGKILL"])]
-    start = time.monotonic()
-    child, master, modes = _spawn(argv, size, term, env, cwd)
-    exited = os.pidfd_open(child.pid)
-    sources = [exited, master]
+    script: deque[tuple[float, Input | signal.Signals]] = deque(sorted(
+        [*inputs, (seconds, signal.SIGTERM), (seconds + grace, signal.SIGKILL)],
+        key=lambda step: step[0]))
+    unanswered: list[float] = []
     next_reading = 0.0
+    start = time.monotonic()
+    child, master = _spawn(argv, size, env or {})
+    exited = os.pidfd_open(child.pid)
 
     def collect(data: bytes) -> None:
+        now = time.monotonic() - start
         result.output += data
+        result.answer_delays += [now - asked for asked in unanswered]
+        unanswered.clear()
         for text in watch:
-            needle = text.encode()
-            if text not in result.first_seen and needle in result.output[-len(data) - len(needle):]:
-                result.first_seen[text] = time.monotonic() - start
+            if text in result.output[-len(data) - len(text):]:
+                result.first_seen.setdefault(text, now)
+
+    def perform(step: Input | signal.Signals) -> None:
+        if isinstance(step, signal.Signals):
+            os.kill(child.pid, step)
+            return
+        unanswered.append(time.monotonic() - start)
+        if isinstance(step, bytes):
+            with contextlib.suppress(OSError):
+                os.write(master, step)
+        else:
+            _resize(master, step)
 
     try:
         while True:
             now = time.monotonic() - start
-            if now >= next_reading:
-                cpu, rss, peak = _usage(child.pid)
-                result.readings.append(Reading(now, cpu, rss, len(result.output)))
-                result.peak_rss_kb = max(result.peak_rss_kb, peak)
+            if next_reading <= min(now, seconds):
+                result.readings.append(Reading(now, len(result.output)))
+                _add_usage(result.readings[-1], child.pid)
+            if next_reading <= now:
                 next_reading = (now // TICK + 1) * TICK
-            while keys and now >= keys[0][0] and master is not None:
-                with contextlib.suppress(OSError):
-                    os.write(master, keys.pop(0)[1])
-            if stops and now >= stops[0][0]:
-                how = result.ended_by = stops.pop(0)[1]
-                if how == "q":
-                    with contextlib.suppress(OSError):
-                        os.write(master, b"q")
-                elif how == "hangup":
-                    os.close(master)
-                    master, sources, keys = None, [exited], []
-                else:
-                    os.kill(child.pid, signal.Signals[how])
-            due = min([next_reading] + [t for t, _ in keys[:1] + stops[:1]])
-            ready = select.select(sources, [], [], max(0.0, due - now))[0]
-            if exited in ready:
-                break
-            if master in ready:
-                data = _read(master)
-                if data is None:
-                    sources.remove(master)
-                else:
-                    collect(data)
-        result.wall_s = time.monotonic() - start
-        if master is not None:
+            while script and script[0][0] <= now:
+                perform(script.popleft()[1])
+            due = min(next_reading, script[0][0]) if script else next_reading
+            ready = select.select([exited, master], [], [], max(0.0, due - now))[0]
             while data := _read(master):
                 collect(data)
-            result.tty_restored = termios.tcgetattr(master) == modes
-    except BaseException:
-        os.kill(child.pid, signal.SIGKILL)
-        raise
+            if exited in ready:
+                result.ended_early = time.monotonic() - start < seconds
+                return result
     finally:
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = result.status = os.waitstatus_to_exitcode(status)
+        child.kill()
+        result.status = child.wait()
         os.close(exited)
-        if master is not None:
-            os.close(master)
-    # rusage omits children that were never waited for; the readings have them.
-    result.cpu_s = max([usage.ru_utime + usage.ru_stime] + [r.cpu_s for r in result.readings])
-    result.exit_s = max(0.0, result.wall_s - seconds)
-    return result
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--seconds", type=float, default=5)
-    parser.add_argument("--size", default="120x40", metavar="COLSxROWS")
-    parser.add_argument("--term", default="xterm-256color")
-    parser.add_argument("--key", action="append", default=[], metavar="TIME:TEXT")
-    parser.add_argument("--watch", action="append", default=[], metavar="TEXT")
-    parser.add_argument("--hangup", action="store_true")
-    parser.add_argument("--save", metavar="FILE", help="keep the raw terminal output")
-    parser.add_argument("command", nargs="+")
-    args = parser.parse_args()
-    keys = [(float(t), text.encode()) for t, text in (k.split(":", 1) for k in args.key)]
-    result = run(args.command, args.seconds, tuple(map(int, args.size.split("x"))),
-                 keys, args.watch, args.term, hangup=args.hangup)
-    if args.save:
-        with open(args.save, "wb") as f:
-            f.write(result.output)
-    summary = {k: v for k, v in vars(result).items() if k not in ("readings", "output")}
-    print(json.dumps({**summary, "tty_bytes": len(result.output)}))
-
-
-if __name__ == "__main__":
-    main()
+        os.close(master)

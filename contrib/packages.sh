@@ -50,7 +50,6 @@ ci     clang-tidy              clang-tidy             clang-tools-extra
 ci     shellcheck              shellcheck             ShellCheck
 deb    dpkg-shlibdeps          dpkg-dev               dpkg-dev
 root   debootstrap             debootstrap            debootstrap
-bench  perf                    linux-perf             perf
 END
 }
 

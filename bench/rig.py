@@ -1,0 +1,57 @@
+"""What the cost benchmark and the soak share: the built programs, a scratch home and workloads."""
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass
+class Rig:
+    samptop: str
+    load: str  # tests/workloads/load
+    scratch: Path
+
+    @property
+    def env(self) -> dict[str, str]:
+        """Keeps the user's settings and results, and perf's cache, out of it."""
+        return {"HOME": str(self.scratch), "XDG_CONFIG_HOME": str(self.scratch),
+                "SAMPTOP_DIR": str(self.scratch / "results"), "DEBUGINFOD_URLS": ""}
+
+    def call(self, *args: str) -> subprocess.CompletedProcess[str]:
+        return subprocess.run([self.samptop, *args], env={**os.environ, **self.env},
+                              capture_output=True, text=True, check=False)
+
+
+@contextlib.contextmanager
+def open_rig(build: Path) -> Iterator[Rig]:
+    if os.geteuid() != 0:
+        sys.exit("this samples the whole system, and must run as root")
+    with tempfile.TemporaryDirectory(prefix="samptop-bench.") as scratch:
+        yield Rig(str(build.resolve() / "samptop"), str(build.resolve() / "tests/workloads/load"),
+                  Path(scratch))
+
+
+@contextlib.contextmanager
+def running(argv: Sequence[str]) -> Iterator[None]:
+    """Keeps a workload and its children going for as long as the block lasts."""
+    with subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
+                          start_new_session=True) as process:
+        try:
+            yield
+            if process.poll() is not None:
+                sys.exit(f"the workload ended too early, with status {process.returncode}: {argv}")
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def forever(command: str) -> list[str]:
+    """A shell loop that ends only if the command fails."""
+    return ["sh", "-c", f"while {command}; do :; done"]
