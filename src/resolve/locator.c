@@ -1,0 +1,247 @@
+/* Two caches stand before the symbol tables. The first is by address in one view of a process, and
+ * lasts an interval. The second is by offset in a binary, so that it serves every process that
+ * maps the binary, and lasts as long as the names. */
+#include "locator.h"
+
+#include <string.h>
+
+#include "samptop/base/mem.h"
+
+enum { RECENT_BITS = 11 };
+
+/* An owner is the address of a binary, or one of these, or a process's view with OWNER_JIT. */
+enum { OWNER_NONE, OWNER_KERNEL, OWNER_FOREIGN };
+#define OWNER_JIT (UINT64_C(1) << 63)
+#define KERNEL_VIEW UINT64_MAX
+
+struct recent {
+	uint64_t view, address;
+	uint32_t place;
+};
+
+struct locator {
+	struct tasks *tasks;
+	struct names *names;
+	struct keyset places;
+	/* References that keep an owner's address from being used again for another binary. */
+	struct keyset binaries;
+	struct recent recent[1 << RECENT_BITS];
+};
+
+static struct place *place_at(const struct locator *locator, uint32_t index)
+{
+	return keyset_item(&locator->places, index);
+}
+
+/* Finds or adds a place, and says whether it is yet to be named. */
+static uint32_t get_place(struct locator *locator, struct place_key key, uint32_t version,
+			  bool *stale)
+{
+	uint32_t index = keyset_add(&locator->places, &key, stale);
+	struct place *place = place_at(locator, index);
+
+	*stale |= place->version != version;
+	if (*stale)
+		*place = (struct place){ .key = key, .version = version };
+	return index;
+}
+
+static void name_place(struct locator *locator, uint32_t index, const struct symbol *symbol)
+{
+	struct names *names = locator->names;
+	struct module module = {
+		.name = names_add_string(names, symbol->module.name),
+		.path = names_add_string(names, symbol->module.path),
+		.build_id = names_add_string(names, symbol->module.build_id),
+		.advice = names_add_string(names, symbol->module.advice),
+		.flags = symbol->module.flags,
+		.binary = symbol->module.binary,
+	};
+	struct function function = {
+		.module = names_add_module(names, &module),
+		.name = names_add_string(names, symbol->name),
+		.flags = symbol->unnamed ? FUNCTION_UNNAMED : 0,
+	};
+
+	place_at(locator, index)->function = names_add_function(names, &function);
+	place_at(locator, index)->offset = symbol->offset;
+}
+
+static uint32_t locate_in_binary(struct locator *locator, const struct thread *thread,
+				 const struct mapping *mapping, uint64_t address)
+{
+	struct binary *binary = mapping->binary;
+	struct place_key key = { (uintptr_t)binary,
+				 address - mapping->start + mapping->file_offset };
+	struct symbol symbol;
+	bool stale, added;
+
+	binary_load(binary, &(struct binary_user){ thread->process->pid, thread->tid,
+						   mapping->start, mapping->end });
+	uint32_t index = get_place(locator, key, binary_version(binary), &stale);
+
+	if (!stale)
+		return index;
+	keyset_add(&locator->binaries, &binary, &added);
+	place_at(locator, index)->binary = added ? binary_ref(binary) : binary;
+	binary_symbol(binary, key.offset, &symbol);
+	name_place(locator, index, &symbol);
+	return index;
+}
+
+static uint32_t locate_in_jit(struct locator *locator, const struct thread *thread,
+			      uint64_t address)
+{
+	struct process *process = thread->process;
+
+	if (!process->perf_map) {
+		process->perf_map = perf_map_new();
+		process->perf_map_view = ++locator->tasks->last_view;
+	}
+	struct perf_map *map = process->perf_map;
+	uint32_t version = perf_map_update(map, tasks_proc(locator->tasks, thread), process->name);
+	struct place_key key = { OWNER_JIT | process->perf_map_view, address };
+	bool stale;
+	uint32_t index = get_place(locator, key, version, &stale);
+
+	if (!stale)
+		return index;
+	uint64_t start = address;
+	AUTO_FREE char *name = perf_map_find(map, address, &start);
+
+	name_place(locator, index,
+		   &(struct symbol){ .module = { .name = "[jit]",
+						 .path = perf_map_path(map),
+						 .advice = perf_map_advice(map),
+						 .flags = MODULE_JIT },
+				     .name = name ? name : "[jit]",
+				     .unnamed = !name,
+				     .offset = address - start });
+	return index;
+}
+
+static struct recent *recent_slot(struct locator *locator, uint64_t view, uint64_t address)
+{
+	uint64_t hash = (address + (view << 20)) * UINT64_C(0x9e3779b97f4a7c15);
+
+	return &locator->recent[hash >> (64 - RECENT_BITS)];
+}
+
+static bool is_named(const struct locator *locator, uint32_t index)
+{
+	uint32_t function = place_at(locator, index)->function;
+
+	return !(names_function(locator->names, function)->flags & FUNCTION_UNNAMED);
+}
+
+struct place *locator_user(struct locator *locator, struct thread *thread, uint64_t address,
+			   bool ran)
+{
+	const struct process *process = thread->process;
+	struct recent *recent = recent_slot(locator, process->view, address);
+
+	if (recent->address == address && recent->view == process->view)
+		return place_at(locator, recent->place);
+	struct mapping *mapping = ran || !process->has_space
+					  ? tasks_find_mapping(locator->tasks, thread, address)
+					  : space_find(process->space, address);
+
+	if (!mapping)
+		return place_at(locator, 0);
+	mapping->used = true;
+	/* JIT code changes with no record to tell of it, so it stays out of the first cache. */
+	if (mapping->may_be_jit) {
+		uint32_t index = locate_in_jit(locator, thread, address);
+
+		if (!mapping->binary || is_named(locator, index))
+			return place_at(locator, index);
+	}
+	if (!mapping->binary)
+		return place_at(locator, 0);
+	*recent = (struct recent){ process->view, address,
+				   locate_in_binary(locator, thread, mapping, address) };
+	return place_at(locator, recent->place);
+}
+
+struct place *locator_kernel(struct locator *locator, uint64_t address)
+{
+	struct recent *recent = recent_slot(locator, KERNEL_VIEW, address);
+
+	if (recent->address == address && recent->view == KERNEL_VIEW)
+		return place_at(locator, recent->place);
+	struct binaries *binaries = locator->tasks->binaries;
+	struct symbol symbol;
+	bool stale;
+	uint32_t index = get_place(locator, (struct place_key){ OWNER_KERNEL, address },
+				   binaries_kernel_version(binaries), &stale);
+
+	if (stale) {
+		binaries_kernel_symbol(binaries, address, &symbol);
+		name_place(locator, index, &symbol);
+	}
+	*recent = (struct recent){ KERNEL_VIEW, address, index };
+	return place_at(locator, index);
+}
+
+struct place *locator_foreign(struct locator *locator)
+{
+	bool stale;
+	uint32_t index = get_place(locator, (struct place_key){ OWNER_FOREIGN }, 0, &stale);
+
+	if (stale)
+		name_place(locator, index,
+			   &(struct symbol){ { .name = "[guest]" }, "[guest]", .unnamed = true });
+	return place_at(locator, index);
+}
+
+uint32_t locator_location(struct locator *locator, struct place *place)
+{
+	if (!place->location && place->function)
+		place->location = names_add_location(
+			locator->names, &(struct location){ place->offset, place->function });
+	return place->location;
+}
+
+void locator_refresh(struct locator *locator)
+{
+	memset(locator->recent, 0, sizeof locator->recent);
+}
+
+static void drop_places(struct locator *locator)
+{
+	for (uint32_t i = 0; i < locator->binaries.count; i++)
+		binary_unref(*(struct binary **)keyset_item(&locator->binaries, i));
+	keyset_deinit(&locator->binaries);
+	keyset_deinit(&locator->places);
+}
+
+void locator_use_names(struct locator *locator, struct names *names)
+{
+	drop_places(locator);
+	locator_refresh(locator);
+	locator->names = names;
+	keyset_add(&locator->places, &(struct place_key){ OWNER_NONE }, NULL);
+}
+
+size_t locator_bytes(const struct locator *locator)
+{
+	return locator->places.count * sizeof(struct place);
+}
+
+struct locator *locator_new(struct tasks *tasks)
+{
+	struct locator *locator = mem_new(1, sizeof *locator);
+
+	locator->tasks = tasks;
+	keyset_init(&locator->places, sizeof(struct place_key), sizeof(struct place));
+	keyset_init(&locator->binaries, sizeof(struct binary *), sizeof(struct binary *));
+	return locator;
+}
+
+void locator_free(struct locator *locator)
+{
+	if (!locator)
+		return;
+	drop_places(locator);
+	free(locator);
+}

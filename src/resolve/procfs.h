@@ -1,0 +1,51 @@
+/* What /proc says about tasks, now. A task may be gone at any moment, so every read can fail. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "samptop/base/vec.h"
+#include "samptop/model/record.h"
+
+/* Kernel threads can have longer names than the 15 bytes of other tasks. */
+enum { TASK_NAME_SIZE = 32 };
+
+/* One task in one /proc. */
+struct proc_task {
+	const char *proc;
+	uint32_t pid, tid;
+};
+
+struct proc_stat {
+	uint32_t parent_pid;
+	bool exiting;
+	uint64_t age_ns;
+};
+
+struct proc_status {
+	uid_t real_uid, effective_uid;
+	/* The process's number in its own pid namespace. */
+	uint32_t inner_pid;
+};
+
+struct id_list {
+	uint32_t *items;
+	size_t count, capacity;
+};
+
+/* False only if the task is certainly gone. */
+bool procfs_may_exist(struct proc_task task);
+bool procfs_name(struct proc_task task, char name[TASK_NAME_SIZE]);
+bool procfs_stat(struct proc_task task, struct proc_stat *stat);
+bool procfs_status(struct proc_task task, struct proc_status *status);
+/* The text of the `cgroup` file for the caller to free, or NULL. */
+char *procfs_cgroups(struct proc_task task);
+/* A descriptor of the task's root folder, or -1 with errno set. */
+int procfs_open_root(struct proc_task task);
+
+/* Visits the executable mappings in ascending order. */
+typedef void map_visitor(void *context, const struct record_map *map, const char *path);
+void procfs_each_map(struct proc_task task, map_visitor *visit, void *context);
+
+/* Both append to `ids`. */
+void procfs_list_processes(const char *proc, struct id_list *ids);
+void procfs_list_threads(const char *proc, uint32_t pid, struct id_list *ids);
