@@ -45,3 +45,12 @@ uint64_t interval_selected_ns(const struct interval *interval)
 	}
 	return total_ns;
 }
+
+uint64_t interval_lost(const struct interval *interval)
+{
+	uint64_t lost = 0;
+
+	for (size_t i = 0; i < interval->plan->lanes.count; i++)
+		lost += interval->lanes[i].lost;
+	return lost;
+}

@@ -70,3 +70,5 @@ static inline uint64_t *interval_running(const struct interval *interval, unsign
 
 /* CPU time of the selected tasks: their timer samples times the SAV. */
 uint64_t interval_selected_ns(const struct interval *interval);
+/* Samples lost, over all lanes. */
+uint64_t interval_lost(const struct interval *interval);
