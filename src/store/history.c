@@ -3,82 +3,177 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "bodies.h"
+#include "packer.h"
+#include "samptop/base/clock.h"
+
+/* The screen reads its window at every refresh, so the newest intervals stay as they are, in at
+ * most a quarter of the memory. Older ones are packed, to about an eighth. */
+#define UNPACKED_NS (10 * NS_PER_S)
+
+/* Immutable. A walk holds references, so neither packing nor eviction disturbs it. */
+struct entry {
+	atomic_uint refs;
+	struct outline outline;
+	struct plan *plan;
+	struct names *names;
+	struct interval *interval; /* NULL once packed */
+	size_t size;
+	uint8_t packed[];
+};
+
+struct entry_list {
+	struct entry **items;
+	size_t count, capacity;
+};
+
 struct history {
 	struct timeline timeline;
 	uint64_t keep_ns;
+	size_t limit_bytes;
+	/* Taken to change `entries`, and by all but the appending thread to read them. */
 	pthread_mutex_t lock;
-	VEC(struct interval *) intervals;
+	/* Oldest first, and so the packed ones first. */
+	struct entry_list entries;
+
+	size_t packed_count, packed_bytes, unpacked_bytes;
+	/* The names of the entries, each once, oldest first. Borrowed from them. */
+	VEC(struct names *) generations;
+	struct packer packer;
 };
+
+static struct entry *entry_new(const struct interval *interval, size_t packed_size)
+{
+	struct entry *entry = mem_new(1, sizeof *entry + packed_size);
+
+	atomic_init(&entry->refs, 1);
+	entry->outline = outline_of(interval);
+	entry->plan = plan_ref(interval->plan);
+	entry->names = names_ref(interval->names);
+	entry->size = packed_size;
+	return entry;
+}
+
+static void entry_unref(struct entry *entry)
+{
+	if (atomic_fetch_sub(&entry->refs, 1) > 1)
+		return;
+	interval_unref(entry->interval);
+	plan_unref(entry->plan);
+	names_unref(entry->names);
+	free(entry);
+}
+
+static void entry_list_deinit(struct entry_list *list)
+{
+	vec_each (entry, list)
+		entry_unref(*entry);
+	vec_deinit(list);
+}
+
+static size_t entry_bytes(const struct entry *entry)
+{
+	const struct interval *interval = entry->interval;
+
+	if (!interval)
+		return sizeof *entry + entry->size;
+	return sizeof *entry + sizeof *interval + interval->cell_count * sizeof(struct cell) +
+	       entry->plan->lanes.count * sizeof(struct lane_stats) +
+	       (size_t)interval->cpu_count * (entry->plan->set_count + 1) * sizeof(uint64_t);
+}
+
+static struct entry *entry_pack(const struct interval *interval, struct packer *packer)
+{
+	AUTO_FREE struct cell *cells = mem_dup(interval->cells, interval->cell_count, sizeof *cells);
+	AUTO(strbuf_deinit) struct strbuf body = { 0 };
+
+	put_interval(&body, interval, cells);
+	struct entry *entry = entry_new(interval, packer_pack(packer, &body));
+
+	memcpy(entry->packed, packer->bytes, entry->size);
+	return entry;
+}
+
+static struct interval *entry_unpack(const struct entry *entry, struct packer *packer)
+{
+	if (entry->interval)
+		return interval_ref(entry->interval);
+	struct cursor body = packer_unpack(packer, entry->packed, entry->size);
+
+	return get_interval(&body, &entry->outline, entry->plan, entry->names);
+}
+
+static struct entry_list hold(struct timeline *timeline, struct span span)
+{
+	struct history *history = (struct history *)timeline;
+	struct entry_list held = { 0 };
+
+	pthread_mutex_lock(&history->lock);
+	vec_each (entry, &history->entries) {
+		if (span_holds(span, (*entry)->outline.start_ns, (*entry)->outline.end_ns)) {
+			atomic_fetch_add(&(*entry)->refs, 1);
+			vec_push(&held, *entry);
+		}
+	}
+	pthread_mutex_unlock(&history->lock);
+	return held;
+}
 
 static struct span extent(struct timeline *timeline)
 {
 	struct history *history = (struct history *)timeline;
+	const struct entry_list *entries = &history->entries;
 	struct span span = { 0 };
 
 	pthread_mutex_lock(&history->lock);
-	if (history->intervals.count)
-		span = (struct span){ history->intervals.items[0]->start_ns,
-				      history->intervals.items[history->intervals.count - 1]->end_ns };
+	if (entries->count)
+		span = (struct span){ entries->items[0]->outline.start_ns,
+				      entries->items[entries->count - 1]->outline.end_ns };
 	pthread_mutex_unlock(&history->lock);
 	return span;
 }
 
-static void each(struct timeline *timeline, struct span span, interval_visitor *visit, void *context)
+static void each(struct timeline *timeline, struct span span, interval_visitor *visit,
+		 void *context)
 {
-	struct history *history = (struct history *)timeline;
-	VEC(struct interval *) held = { 0 };
+	AUTO(entry_list_deinit) struct entry_list held = hold(timeline, span);
+	AUTO(packer_deinit) struct packer packer = { 0 };
 	bool more = true;
 
-	pthread_mutex_lock(&history->lock);
-	vec_each (interval, &history->intervals)
-		if (span_holds(span, (*interval)->start_ns, (*interval)->end_ns))
-			vec_push(&held, interval_ref(*interval));
-	pthread_mutex_unlock(&history->lock);
-	vec_each (interval, &held) {
-		more = more && visit(context, *interval);
-		interval_unref(*interval);
+	for (size_t i = 0; more && i < held.count; i++) {
+		struct interval *interval = entry_unpack(held.items[i], &packer);
+
+		more = !interval || visit(context, interval);
+		interval_unref(interval);
 	}
-	vec_deinit(&held);
-}
-
-static bool add_outline(void *context, struct interval *interval)
-{
-	struct outline_list *out = context;
-
-	vec_push(out, (struct outline){ interval->start_ns, interval->end_ns,
-					interval_selected_ns(interval) });
-	return true;
 }
 
 static void outlines(struct timeline *timeline, struct span span, struct outline_list *out)
 {
-	each(timeline, span, add_outline, out);
-}
+	AUTO(entry_list_deinit) struct entry_list held = hold(timeline, span);
 
-static bool add_plan(void *context, struct interval *interval)
-{
-	struct plan_list *out = context;
-
-	if (!out->count || out->items[out->count - 1] != interval->plan)
-		vec_push(out, plan_ref(interval->plan));
-	return true;
+	vec_each (entry, &held)
+		vec_push(out, (*entry)->outline);
 }
 
 static void plans(struct timeline *timeline, struct plan_list *out)
 {
-	each(timeline, SPAN_ALL, add_plan, out);
-}
+	AUTO(entry_list_deinit) struct entry_list held = hold(timeline, SPAN_ALL);
 
-static const struct timeline_ops ops = { extent, each, outlines, plans };
+	for (size_t i = 0; i < held.count; i++)
+		if (!i || held.items[i]->plan != held.items[i - 1]->plan)
+			vec_push(out, plan_ref(held.items[i]->plan));
+}
 
 struct history *history_new(const struct run *run, uint64_t keep_ns, size_t limit_bytes)
 {
+	static const struct timeline_ops ops = { extent, each, outlines, plans };
 	struct history *history = mem_new(1, sizeof *history);
 
-	(void)limit_bytes;
 	history->timeline.ops = &ops;
 	run_copy(&history->timeline.run, run);
 	history->keep_ns = keep_ns;
+	history->limit_bytes = limit_bytes;
 	pthread_mutex_init(&history->lock, NULL);
 	return history;
 }
@@ -87,23 +182,84 @@ void history_free(struct history *history)
 {
 	if (!history)
 		return;
-	vec_each (interval, &history->intervals)
-		interval_unref(*interval);
-	vec_deinit(&history->intervals);
+	entry_list_deinit(&history->entries);
+	vec_deinit(&history->generations);
+	packer_deinit(&history->packer);
 	run_deinit(&history->timeline.run);
+	pthread_mutex_destroy(&history->lock);
 	free(history);
+}
+
+size_t history_bytes(const struct history *history)
+{
+	size_t bytes = history->packed_bytes + history->unpacked_bytes;
+
+	vec_each (names, &history->generations)
+		bytes += names_bytes(*names);
+	return bytes;
+}
+
+static void pack_next(struct history *history)
+{
+	struct entry **slot = &history->entries.items[history->packed_count++];
+	struct entry *plain = *slot, *packed = entry_pack(plain->interval, &history->packer);
+
+	pthread_mutex_lock(&history->lock);
+	*slot = packed;
+	pthread_mutex_unlock(&history->lock);
+	history->unpacked_bytes -= entry_bytes(plain);
+	history->packed_bytes += entry_bytes(packed);
+	entry_unref(plain);
+}
+
+static void evict_oldest(struct history *history)
+{
+	struct entry **entries = history->entries.items, *oldest = entries[0];
+	struct names **generations = history->generations.items;
+
+	pthread_mutex_lock(&history->lock);
+	memmove(entries, entries + 1, --history->entries.count * sizeof(void *));
+	pthread_mutex_unlock(&history->lock);
+	if (oldest->names != entries[0]->names)
+		memmove(generations, generations + 1, --history->generations.count * sizeof(void *));
+	if (oldest->interval) {
+		history->unpacked_bytes -= entry_bytes(oldest);
+	} else {
+		history->packed_bytes -= entry_bytes(oldest);
+		history->packed_count--;
+	}
+	entry_unref(oldest);
+}
+
+/* How long ago an entry ended. */
+static uint64_t age_ns(const struct history *history, size_t index)
+{
+	const struct entry_list *entries = &history->entries;
+
+	return entries->items[entries->count - 1]->outline.end_ns -
+	       entries->items[index]->outline.end_ns;
 }
 
 void history_append(struct history *history, struct interval *interval)
 {
+	struct entry_list *entries = &history->entries;
+	struct entry *entry = entry_new(interval, 0);
+
+	entry->interval = interval_ref(interval);
+	if (!entries->count || entries->items[entries->count - 1]->names != entry->names)
+		vec_push(&history->generations, entry->names);
+	history->unpacked_bytes += entry_bytes(entry);
 	pthread_mutex_lock(&history->lock);
-	vec_push(&history->intervals, interval_ref(interval));
-	while (interval->end_ns - history->intervals.items[0]->end_ns > history->keep_ns) {
-		interval_unref(history->intervals.items[0]);
-		memmove(history->intervals.items, history->intervals.items + 1,
-			--history->intervals.count * sizeof(void *));
-	}
+	vec_push(entries, entry);
 	pthread_mutex_unlock(&history->lock);
+
+	while (history->packed_count + 1 < entries->count &&
+	       (age_ns(history, history->packed_count) >= UNPACKED_NS ||
+		history->unpacked_bytes > history->limit_bytes / 4))
+		pack_next(history);
+	while (entries->count > 1 && (age_ns(history, 0) >= history->keep_ns ||
+				      history_bytes(history) > history->limit_bytes))
+		evict_oldest(history);
 }
 
 struct timeline *history_timeline(struct history *history)

@@ -11,7 +11,7 @@ enum result_mark {
 
 struct result_writer;
 
-/* Takes `fd`, an empty file, and closes it also on failure; `path` is for messages. For one thread
+/* Takes `fd`, an empty file, and closes it also on failure; `path` is its name. For one thread
  * at a time. */
 struct result_writer *result_writer_new(int fd, const char *path, const struct run *run,
 					unsigned marks, struct error *err);
@@ -19,7 +19,8 @@ struct result_writer *result_writer_new(int fd, const char *path, const struct r
  * before it still read. */
 bool result_writer_add(struct result_writer *writer, struct interval *interval, struct error *err);
 uint64_t result_writer_bytes(const struct result_writer *writer);
-/* Writes the lines that came late, marks the file as whole and frees the writer, also on failure. */
+/* Writes the lines that came late, marks the file as whole and frees the writer, also on failure.
+ * If writing failed before the first interval, the file is removed. */
 bool result_writer_finish(struct result_writer *writer, struct error *err);
 
 struct result;
@@ -40,8 +41,8 @@ struct result_info {
 	struct strlist events;
 	uint64_t bytes;
 	unsigned marks;
-	/* Else it is being written, or was cut short. */
-	bool finished;
+	/* One that is neither was cut short. */
+	bool finished, being_written;
 };
 
 /* Of a finished result, reads only the two ends. */

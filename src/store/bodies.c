@@ -1,0 +1,263 @@
+#include "bodies.h"
+
+#include <string.h>
+
+#include "samptop/base/text.h"
+
+const struct shape cell_shape = {
+	sizeof(struct cell),
+	7,
+	{
+		FIELD(struct cell, lane, true, -1),
+		FIELD(struct cell, task, true, NAMES_TASKS),
+		FIELD(struct cell, location, true, NAMES_LOCATIONS),
+		FIELD(struct cell, caller, false, NAMES_LOCATIONS),
+		FIELD(struct cell, stack, false, NAMES_STACKS),
+		FIELD(struct cell, cpu, false, -1),
+		FIELD(struct cell, samples, false, -1),
+	},
+};
+
+static const struct shape lane_shape = {
+	sizeof(struct lane),
+	2,
+	{ FIELD(struct lane, event, false, -1), FIELD(struct lane, set, false, -1) },
+};
+
+enum { RUN_PARTIAL = 1 << 0 };
+
+static char *get_safe_text(struct cursor *cursor)
+{
+	return text_safe(get_text(cursor));
+}
+
+/* NULL for "". */
+static char *get_optional_text(struct cursor *cursor)
+{
+	const char *text = get_text(cursor);
+
+	return *text ? text_safe(text) : NULL;
+}
+
+void put_run(struct strbuf *out, const struct run *run, const char *rotation)
+{
+	const char *texts[] = { run->host,  run->kernel,  run->arch, run->cpu_model,
+				run->scope, run->version, rotation };
+
+	put_number(out, run->start_unix_ns);
+	put_number(out, run->cpu_count);
+	put_number(out, run->partial ? RUN_PARTIAL : 0);
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+		put_text(out, texts[i]);
+}
+
+bool get_run(struct cursor *cursor, struct run *run, char **rotation)
+{
+	char **texts[] = { &run->host,  &run->kernel,  &run->arch, &run->cpu_model,
+			   &run->scope, &run->version, rotation };
+
+	run->start_unix_ns = get_number(cursor, INT64_MAX);
+	run->cpu_count = (unsigned)get_number(cursor, INTERVAL_MAX_CPUS);
+	run->partial = get_number(cursor, UINT64_MAX) & RUN_PARTIAL;
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+		*texts[i] = get_safe_text(cursor);
+	if (cursor->failed) {
+		run_deinit(run);
+		free(TAKE(*rotation));
+	}
+	return !cursor->failed;
+}
+
+static void put_ratio(struct strbuf *out, const struct ratio *ratio)
+{
+	uint64_t bits;
+
+	memcpy(&bits, &ratio->warn_above, sizeof bits);
+	put_text(out, ratio->name);
+	put_text(out, ratio->formula);
+	put_text(out, ratio->help);
+	put_number(out, bits);
+}
+
+static void get_ratio(struct cursor *cursor, struct ratio_list *ratios)
+{
+	AUTO_FREE char *name = get_safe_text(cursor);
+	AUTO_FREE char *formula = get_safe_text(cursor);
+	AUTO_FREE char *help = get_optional_text(cursor);
+	uint64_t bits = get_number(cursor, UINT64_MAX);
+	struct ratio ratio = { name, formula, help };
+
+	memcpy(&ratio.warn_above, &bits, sizeof bits);
+	if (cursor_require(cursor, *name))
+		ratio_list_add(ratios, &ratio);
+}
+
+void put_plan(struct strbuf *out, const struct plan *plan)
+{
+	size_t note_count = plan->notes.count < MAX_NOTES ? plan->notes.count : MAX_NOTES;
+
+	put_text(out, plan->group);
+	put_number(out, plan->stacks);
+	put_number(out, plan->events.count);
+	vec_each (event, &plan->events) {
+		put_text(out, event->name);
+		put_number(out, event->flags);
+	}
+	put_number(out, plan->timer);
+	put_number(out, plan->set_count);
+	put_rows(out, &lane_shape, plan->lanes.items, plan->lanes.count);
+	put_number(out, plan->ratios.count);
+	vec_each (ratio, &plan->ratios)
+		put_ratio(out, ratio);
+	put_number(out, note_count);
+	for (size_t i = 0; i < note_count; i++)
+		put_text(out, plan->notes.items[i]);
+}
+
+static void get_events(struct cursor *cursor, struct plan *plan)
+{
+	for (size_t left = get_count(cursor, PLAN_MAX_EVENTS, 1); left; left--) {
+		AUTO_FREE char *name = get_safe_text(cursor);
+		unsigned flags = (unsigned)get_number(cursor, UINT32_MAX);
+
+		if (cursor_require(cursor, *name))
+			plan_add_event(plan, &(struct event){ .name = name, .flags = flags });
+	}
+	plan->timer = (size_t)get_number(cursor, PLAN_MAX_EVENTS);
+	cursor_require(cursor, plan->timer < plan->events.count);
+}
+
+static void get_lanes(struct cursor *cursor, struct plan *plan)
+{
+	plan->set_count = (unsigned)get_number(cursor, PLAN_MAX_SETS);
+	plan->lanes.items = get_rows(cursor, &lane_shape, PLAN_MAX_LANES, &plan->lanes.count);
+	vec_each (lane, &plan->lanes)
+		cursor_require(cursor,
+			       lane->event < plan->events.count &&
+				       (lane->set < plan->set_count || lane->set == SET_ALWAYS));
+}
+
+struct plan *get_plan(struct cursor *cursor)
+{
+	struct plan *plan = plan_new();
+
+	plan->group = get_optional_text(cursor);
+	uint64_t stacks = get_number(cursor, UINT64_MAX);
+
+	/* Stacks read alike however they were taken. */
+	plan->stacks = stacks <= STACKS_DWARF ? (enum stack_mode)stacks : STACKS_FP;
+	get_events(cursor, plan);
+	get_lanes(cursor, plan);
+	for (size_t left = get_count(cursor, PLAN_MAX_RATIOS, 1); left; left--)
+		get_ratio(cursor, &plan->ratios);
+	for (size_t left = get_count(cursor, MAX_NOTES, 1); left; left--)
+		vec_push(&plan->notes, get_safe_text(cursor));
+	if (!cursor->failed)
+		return plan;
+	plan_unref(plan);
+	return NULL;
+}
+
+static int compare_cells(const void *left, const void *right)
+{
+	const struct cell *a = left, *b = right;
+
+	if (a->lane != b->lane)
+		return a->lane < b->lane ? -1 : 1;
+	if (a->task != b->task)
+		return a->task < b->task ? -1 : 1;
+	if (a->location != b->location)
+		return a->location < b->location ? -1 : 1;
+	if (a->stack != b->stack)
+		return a->stack < b->stack ? -1 : 1;
+	return a->cpu - b->cpu;
+}
+
+void put_interval(struct strbuf *out, const struct interval *interval, struct cell *cells)
+{
+	const struct plan *plan = interval->plan;
+
+	put_number(out, interval->cpu_count);
+	for (unsigned cpu = 0; cpu < interval->cpu_count; cpu++) {
+		put_number(out, interval->cpus[cpu] - (cpu ? interval->cpus[cpu - 1] + 1U : 0));
+		for (unsigned set = 0; set < plan->set_count; set++)
+			put_number(out, *interval_running(interval, cpu, set));
+	}
+	for (size_t i = 0; i < plan->lanes.count; i++) {
+		put_number(out, interval->lanes[i].sav);
+		put_number(out, interval->lanes[i].taken);
+		put_number(out, interval->lanes[i].lost);
+		put_number(out, interval->lanes[i].throttled);
+	}
+	put_number(out, interval->user_ns);
+	put_number(out, interval->kernel_ns);
+	put_number(out, interval->outside_ns);
+	put_number(out, interval->own_ns);
+	qsort(cells, interval->cell_count, sizeof *cells, compare_cells);
+	put_rows(out, &cell_shape, cells, interval->cell_count);
+}
+
+static void get_cpus(struct cursor *cursor, struct interval *interval)
+{
+	uint64_t next = 0;
+
+	for (unsigned cpu = 0; cpu < interval->cpu_count; cpu++) {
+		uint64_t left_ns = interval->end_ns - interval->start_ns;
+
+		next += get_number(cursor, INTERVAL_MAX_CPUS);
+		interval->cpus[cpu] = (uint16_t)next++;
+		for (unsigned set = 0; set < interval->plan->set_count; set++) {
+			uint64_t running_ns = get_number(cursor, MAX_TIME_NS);
+
+			running_ns = running_ns < left_ns ? running_ns : left_ns;
+			*interval_running(interval, cpu, set) = running_ns;
+			left_ns -= running_ns;
+		}
+	}
+	cursor_require(cursor, next <= INTERVAL_MAX_CPUS);
+}
+
+static bool cell_is_sound(const struct interval *interval, const struct cell *cell)
+{
+	int64_t events;
+
+	return cell->lane < interval->plan->lanes.count && cell->cpu < INTERVAL_MAX_CPUS &&
+	       !__builtin_mul_overflow(cell->samples, interval->lanes[cell->lane].sav, &events) &&
+	       events > 0;
+}
+
+struct interval *get_interval(struct cursor *cursor, const struct outline *outline,
+			      struct plan *plan, struct names *names)
+{
+	size_t cpu_count = get_count(cursor, INTERVAL_MAX_CPUS, 1 + plan->set_count);
+	struct interval *interval = interval_new(plan, (unsigned)cpu_count);
+	bool sound = true;
+
+	interval->start_ns = outline->start_ns;
+	interval->end_ns = outline->end_ns;
+	interval->names = names_ref(names);
+	get_cpus(cursor, interval);
+	for (size_t i = 0; i < plan->lanes.count; i++) {
+		interval->lanes[i].sav = get_number(cursor, INT64_MAX);
+		interval->lanes[i].taken = get_number(cursor, INT64_MAX);
+		interval->lanes[i].lost = get_number(cursor, INT64_MAX);
+		interval->lanes[i].throttled = get_number(cursor, INT64_MAX);
+	}
+	interval->user_ns = get_number(cursor, MAX_TIME_NS);
+	interval->kernel_ns = get_number(cursor, MAX_TIME_NS);
+	interval->outside_ns = get_number(cursor, MAX_TIME_NS);
+	interval->own_ns = get_number(cursor, MAX_TIME_NS);
+	interval->cells = get_rows(cursor, &cell_shape, MAX_CELLS, &interval->cell_count);
+	for (size_t i = 0; i < interval->cell_count; i++)
+		sound &= cell_is_sound(interval, &interval->cells[i]);
+	if (cursor_require(cursor, sound))
+		return interval;
+	interval_unref(interval);
+	return NULL;
+}
+
+struct outline outline_of(const struct interval *interval)
+{
+	return (struct outline){ interval->start_ns, interval->end_ns,
+				 interval_selected_ns(interval) };
+}

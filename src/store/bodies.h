@@ -1,0 +1,28 @@
+/* The bodies of run, plan and interval frames. Decoders take untrusted bytes, and pass over any
+ * that follow what they know, which is where later releases may add fields. */
+#pragma once
+
+#include "samptop/model/timeline.h"
+#include "wire.h"
+
+enum { MAX_PLANS = 4096, MAX_PLAN_BYTES = 16 << 20, MAX_NOTES = 256, MAX_CELLS = 1 << 21 };
+
+/* About 146 years: sums and differences of times fit a signed number. */
+#define MAX_TIME_NS (UINT64_C(1) << 62)
+
+extern const struct shape cell_shape;
+
+/* `rotation` is the name under which a rotating recorder made the file, or "". */
+void put_run(struct strbuf *out, const struct run *run, const char *rotation);
+/* Fills in `run` and `rotation`, for the caller to free, only on success. */
+bool get_run(struct cursor *cursor, struct run *run, char **rotation);
+
+void put_plan(struct strbuf *out, const struct plan *plan);
+struct plan *get_plan(struct cursor *cursor);
+
+/* Writes all but the times. `cells` stands for the interval's own, and gets sorted. */
+void put_interval(struct strbuf *out, const struct interval *interval, struct cell *cells);
+/* The cells' numbers are not yet checked against `names`. */
+struct interval *get_interval(struct cursor *cursor, const struct outline *outline,
+			      struct plan *plan, struct names *names);
+struct outline outline_of(const struct interval *interval);

@@ -1,0 +1,210 @@
+#include "names_saver.h"
+
+#include <string.h>
+
+#include "bodies.h"
+#include "samptop/base/keyset.h"
+#include "tables.h"
+
+struct saved_table {
+	/* The saved number of each of the source's, or 0. */
+	VEC(uint32_t) numbers;
+	/* Rows numbered, and rows written. Row 0 is implied, and counts as both. */
+	uint32_t count, written;
+	/* The rows between the two. */
+	struct strbuf waiting;
+};
+
+/* Equal paths of one `struct names` are the same pointer. */
+struct saved_file {
+	const char *path;
+	uint32_t string;
+};
+
+struct names_saver {
+	struct names *source;
+	struct saved_table tables[NAMES_TABLE_COUNT];
+	struct keyset files;
+	/* The source's numbers of the saved locations whose lines may yet come. */
+	VEC(uint32_t) lineless;
+	size_t bytes;
+};
+
+struct names_saver *names_saver_new(struct names *names)
+{
+	struct names_saver *saver = mem_new(1, sizeof *saver);
+
+	saver->source = names_ref(names);
+	for (size_t i = 0; i < NAMES_TABLE_COUNT; i++)
+		saver->tables[i].count = saver->tables[i].written = 1;
+	keyset_init(&saver->files, sizeof(const char *), sizeof(struct saved_file));
+	return saver;
+}
+
+void names_saver_free(struct names_saver *saver)
+{
+	if (!saver)
+		return;
+	for (size_t i = 0; i < NAMES_TABLE_COUNT; i++) {
+		vec_deinit(&saver->tables[i].numbers);
+		strbuf_deinit(&saver->tables[i].waiting);
+	}
+	keyset_deinit(&saver->files);
+	vec_deinit(&saver->lineless);
+	names_unref(saver->source);
+	free(saver);
+}
+
+bool names_saver_takes(const struct names_saver *saver, const struct names *names)
+{
+	/* A quarter of each limit leaves room for one more interval of any size. */
+	for (size_t i = 0; i < NAMES_TABLE_COUNT; i++)
+		if (saver->tables[i].count > MAX_TABLE_ROWS / 4)
+			return false;
+	return names == saver->source && saver->bytes <= MAX_NAMES_BYTES / 4;
+}
+
+static uint32_t save_text(struct names_saver *saver, const char *text)
+{
+	put_text(&saver->tables[NAMES_STRINGS].waiting, text);
+	return saver->tables[NAMES_STRINGS].count++;
+}
+
+static uint32_t save(struct names_saver *saver, enum names_table table, uint32_t id);
+
+static void renumber(struct names_saver *saver, const struct shape *shape, void *row)
+{
+	for (const struct field *field = shape->fields; field < shape->fields + shape->field_count;
+	     field++) {
+		if (field->table >= 0) {
+			uint32_t *id = field_reference(field, row);
+
+			*id = save(saver, field->table, *id);
+		}
+	}
+}
+
+static uint32_t save_row(struct names_saver *saver, enum names_table table, const void *source_row)
+{
+	const struct shape *shape = &table_shapes[table];
+	union row row;
+
+	renumber(saver, shape, memcpy(&row, source_row, shape->row_size));
+	strbuf_append(&saver->tables[table].waiting, &row, shape->row_size);
+	return saver->tables[table].count++;
+}
+
+/* Numbers an entry after all that it points to, unless that was done before. */
+static uint32_t save(struct names_saver *saver, enum names_table table, uint32_t id)
+{
+	uint32_t *number = &saver->tables[table].numbers.items[id];
+
+	if (*number || !id)
+		return *number;
+	const void *row = table_row(saver->source, table, id);
+
+	*number = table == NAMES_STRINGS ? save_text(saver, row) : save_row(saver, table, row);
+	if (table == NAMES_LOCATIONS)
+		vec_push(&saver->lineless, id);
+	return *number;
+}
+
+static int compare_locations(const void *left, const void *right, void *names)
+{
+	const struct location *a = names_location(names, *(const uint32_t *)left);
+	const struct location *b = names_location(names, *(const uint32_t *)right);
+
+	if (a->function != b->function)
+		return a->function < b->function ? -1 : 1;
+	return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+/* Locations are most of the names. Numbered in order, they and their lines differ little from one
+ * row to the next. */
+static void save_locations_in_order(struct names_saver *saver, const struct interval *interval)
+{
+	AUTO_FREE uint32_t *fresh = mem_resize(NULL, interval->cell_count, sizeof *fresh);
+	size_t count = 0;
+
+	for (size_t i = 0; i < interval->cell_count; i++)
+		if (!saver->tables[NAMES_LOCATIONS].numbers.items[interval->cells[i].location])
+			fresh[count++] = interval->cells[i].location;
+	qsort_r(fresh, count, sizeof *fresh, compare_locations, saver->source);
+	for (size_t i = 0; i < count; i++)
+		save(saver, NAMES_LOCATIONS, fresh[i]);
+}
+
+struct cell *names_saver_cells(struct names_saver *saver, const struct interval *interval)
+{
+	struct cell *cells = mem_dup(interval->cells, interval->cell_count, sizeof *cells);
+
+	for (enum names_table table = 0; table < NAMES_TABLE_COUNT; table++)
+		while (saver->tables[table].numbers.count < names_count(saver->source, table))
+			vec_push(&saver->tables[table].numbers, 0);
+	save_locations_in_order(saver, interval);
+	for (size_t i = 0; i < interval->cell_count; i++)
+		renumber(saver, &cell_shape, &cells[i]);
+	return cells;
+}
+
+static uint32_t save_file(struct names_saver *saver, const char *path)
+{
+	struct saved_file *file = keyset_item(&saver->files, keyset_add(&saver->files, &path, NULL));
+
+	if (!file->string)
+		file->string = save_text(saver, path);
+	return file->string;
+}
+
+static void put_lines(struct names_saver *saver, struct strbuf *out)
+{
+	VEC(struct line_row) rows = { 0 };
+	size_t left = 0;
+
+	vec_each (id, &saver->lineless) {
+		struct source_line place = names_line(saver->source, *id);
+
+		if (place.state == LINE_KNOWN)
+			vec_push(&rows,
+				 (struct line_row){ save(saver, NAMES_LOCATIONS, *id),
+						    save_file(saver, place.file), place.line });
+		else
+			saver->lineless.items[left++] = *id;
+	}
+	saver->lineless.count = left;
+	if (rows.count)
+		put_rows(out, &line_shape, rows.items, rows.count);
+	vec_deinit(&rows);
+}
+
+static void put_names(struct names_saver *saver, struct strbuf *out)
+{
+	size_t total = 0;
+
+	for (enum names_table which = 0; which < NAMES_TABLE_COUNT; which++) {
+		struct saved_table *table = &saver->tables[which];
+		size_t count = table->count - table->written;
+
+		put_number(out, table->written);
+		if (which == NAMES_STRINGS) {
+			put_number(out, count);
+			strbuf_append(out, table->waiting.data, table->waiting.length);
+		} else {
+			put_rows(out, &table_shapes[which], table->waiting.data, count);
+		}
+		strbuf_deinit(&table->waiting);
+		table->written = table->count;
+		total += count;
+	}
+	if (!total)
+		strbuf_truncate(out, 0);
+}
+
+void names_saver_flush(struct names_saver *saver, struct strbuf *names_body,
+		       struct strbuf *lines_body)
+{
+	/* Lines first, because their files are names. */
+	put_lines(saver, lines_body);
+	put_names(saver, names_body);
+	saver->bytes += names_body->length + lines_body->length;
+}
