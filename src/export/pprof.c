@@ -1,0 +1,267 @@
+/* pprof's format: a Profile message of its profile.proto, compressed with gzip. A message's fields
+ * may come in any order, so each string, function and location is written when first met. */
+#include <string.h>
+#include <zlib.h>
+
+#include "formats.h"
+#include "samptop/base/intern.h"
+#include "samptop/base/keyset.h"
+
+/* Field numbers, by message. */
+enum {
+	PROFILE_SAMPLE_TYPE = 1,
+	PROFILE_SAMPLE = 2,
+	PROFILE_MAPPING = 3,
+	PROFILE_LOCATION = 4,
+	PROFILE_FUNCTION = 5,
+	PROFILE_STRING = 6,
+	PROFILE_TIME = 9,
+	PROFILE_DURATION = 10,
+	PROFILE_PERIOD_TYPE = 11,
+	PROFILE_PERIOD = 12,
+	PROFILE_COMMENT = 13,
+	PROFILE_DEFAULT_SAMPLE_TYPE = 14,
+};
+enum { VALUE_TYPE_NAME = 1, VALUE_TYPE_UNIT = 2 };
+enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES = 2, SAMPLE_LABEL = 3 };
+enum { LABEL_KEY = 1, LABEL_TEXT = 2, LABEL_NUMBER = 3 };
+enum { MAPPING_ID = 1, MAPPING_FILE = 5, MAPPING_HAS_FUNCTIONS = 7 };
+enum { LOCATION_ID = 1, LOCATION_MAPPING = 2, LOCATION_LINE = 4 };
+enum { LINE_FUNCTION = 1, LINE_NUMBER = 2 };
+enum { FUNCTION_ID = 1, FUNCTION_NAME = 2, FUNCTION_FILE = 4 };
+
+enum { WIRE_VARINT = 0, WIRE_BYTES = 2 };
+
+/* The first one, three or four of these tell a mapping, a function and a location from the others. */
+struct frame_key {
+	uint32_t module;
+	uint32_t function, file;
+	uint32_t line;
+};
+
+struct profile {
+	FILE *out;
+	z_stream gzip;
+	/* Fields of the Profile that are not yet compressed. */
+	struct strbuf pending;
+	struct intern strings;
+	struct keyset mappings, functions, locations;
+	double *carries; /* by event */
+};
+
+static void put_varint(struct strbuf *out, uint64_t value)
+{
+	do {
+		uint8_t byte = (value & 0x7f) | (value > 0x7f ? 0x80 : 0);
+
+		strbuf_append(out, &byte, 1);
+	} while (value >>= 7);
+}
+
+static void put_number(struct strbuf *out, unsigned field, uint64_t value)
+{
+	put_varint(out, field << 3 | WIRE_VARINT);
+	put_varint(out, value);
+}
+
+static void put_bytes(struct strbuf *out, unsigned field, const char *bytes, size_t size)
+{
+	put_varint(out, field << 3 | WIRE_BYTES);
+	put_varint(out, size);
+	strbuf_append(out, bytes, size);
+}
+
+/* Frees `message`. */
+static void put_message(struct strbuf *out, unsigned field, struct strbuf *message)
+{
+	put_bytes(out, field, message->data, message->length);
+	strbuf_deinit(message);
+}
+
+static void compress_pending(struct profile *profile, int flush)
+{
+	z_stream *gzip = &profile->gzip;
+	uint8_t chunk[16384];
+
+	gzip->next_in = (uint8_t *)profile->pending.data;
+	gzip->avail_in = (unsigned)profile->pending.length;
+	do {
+		gzip->next_out = chunk;
+		gzip->avail_out = sizeof chunk;
+		deflate(gzip, flush);
+		fwrite(chunk, 1, sizeof chunk - gzip->avail_out, profile->out);
+	} while (!gzip->avail_out);
+	strbuf_truncate(&profile->pending, 0);
+}
+
+static uint32_t string_id(struct profile *profile, const char *text)
+{
+	size_t known = profile->strings.strings.count;
+	uint32_t id = intern_add(&profile->strings, text);
+
+	if (id == known)
+		put_bytes(&profile->pending, PROFILE_STRING, text, strlen(text));
+	return id;
+}
+
+static uint32_t mapping_id(struct profile *profile, const struct frame_key *key)
+{
+	struct strbuf mapping = { 0 };
+	bool added;
+	uint32_t id = keyset_add(&profile->mappings, key, &added) + 1;
+
+	if (added) {
+		put_number(&mapping, MAPPING_ID, id);
+		put_number(&mapping, MAPPING_FILE, key->module);
+		/* Keeps pprof from looking for the binary. */
+		put_number(&mapping, MAPPING_HAS_FUNCTIONS, true);
+		put_message(&profile->pending, PROFILE_MAPPING, &mapping);
+	}
+	return id;
+}
+
+static uint32_t function_id(struct profile *profile, const struct frame_key *key)
+{
+	struct strbuf function = { 0 };
+	bool added;
+	uint32_t id = keyset_add(&profile->functions, key, &added) + 1;
+
+	if (added) {
+		put_number(&function, FUNCTION_ID, id);
+		put_number(&function, FUNCTION_NAME, key->function);
+		put_number(&function, FUNCTION_FILE, key->file);
+		put_message(&profile->pending, PROFILE_FUNCTION, &function);
+	}
+	return id;
+}
+
+static uint32_t location_id(struct profile *profile, const struct trace_frame *frame)
+{
+	struct strbuf location = { 0 }, line = { 0 };
+	struct frame_key key = { .line = frame->line };
+	bool added;
+
+	key.module = string_id(profile, name_or_unknown(frame->module));
+	key.function = string_id(profile, name_or_unknown(frame->function));
+	key.file = frame->file ? string_id(profile, frame->file) : 0;
+	uint32_t id = keyset_add(&profile->locations, &key, &added) + 1;
+
+	if (added) {
+		put_number(&line, LINE_FUNCTION, function_id(profile, &key));
+		put_number(&line, LINE_NUMBER, key.line);
+		put_number(&location, LOCATION_ID, id);
+		put_number(&location, LOCATION_MAPPING, mapping_id(profile, &key));
+		put_message(&location, LOCATION_LINE, &line);
+		put_message(&profile->pending, PROFILE_LOCATION, &location);
+	}
+	return id;
+}
+
+static void put_label(struct profile *profile, struct strbuf *sample, const char *key,
+		      unsigned field, uint64_t value)
+{
+	struct strbuf label = { 0 };
+
+	put_number(&label, LABEL_KEY, string_id(profile, key));
+	put_number(&label, field, value);
+	put_message(sample, SAMPLE_LABEL, &label);
+}
+
+static void put_sample(struct profile *profile, const struct report_summary *summary,
+		       const struct trace *trace)
+{
+	struct strbuf sample = { 0 }, list = { 0 };
+
+	for (size_t i = trace->frame_count; i--;)
+		put_varint(&list, location_id(profile, &trace->frames[i]));
+	put_message(&sample, SAMPLE_LOCATIONS, &list);
+	for (size_t i = 0; i < summary->event_count; i++)
+		if (summary->events[i].collected)
+			put_varint(&list, round_with_carry(trace->estimates[i], &profile->carries[i]));
+	put_message(&sample, SAMPLE_VALUES, &list);
+	put_label(profile, &sample, "process", LABEL_TEXT,
+		  string_id(profile, name_or_unknown(trace->process)));
+	put_label(profile, &sample, "thread", LABEL_TEXT,
+		  string_id(profile, name_or_unknown(trace->thread)));
+	put_label(profile, &sample, "pid", LABEL_NUMBER, trace->pid);
+	put_label(profile, &sample, "tid", LABEL_NUMBER, trace->tid);
+	put_message(&profile->pending, PROFILE_SAMPLE, &sample);
+}
+
+static void put_value_type(struct profile *profile, unsigned field, const struct report_event *event)
+{
+	struct strbuf type = { 0 };
+
+	put_number(&type, VALUE_TYPE_NAME, string_id(profile, event->name));
+	put_number(&type, VALUE_TYPE_UNIT,
+		   string_id(profile, event->flags & EVENT_TIMER ? "nanoseconds" : "count"));
+	put_message(&profile->pending, field, &type);
+}
+
+static void put_description(struct profile *profile, const struct run *run,
+			    const struct report_summary *summary, const struct report_event *first)
+{
+	AUTO_FREE char *comment = str_format("samptop %s on %s: %s", run->version, run->host,
+					     *run->scope ? run->scope : "the whole system");
+	struct strbuf *out = &profile->pending;
+
+	/* The format asks for this at index 0. */
+	string_id(profile, "");
+	for (size_t i = 0; i < summary->event_count; i++)
+		if (summary->events[i].collected)
+			put_value_type(profile, PROFILE_SAMPLE_TYPE, &summary->events[i]);
+	put_number(out, PROFILE_DEFAULT_SAMPLE_TYPE, string_id(profile, first->name));
+	put_value_type(profile, PROFILE_PERIOD_TYPE, first);
+	put_number(out, PROFILE_PERIOD, round_with_carry(first->sav, &(double){ 0 }));
+	put_number(out, PROFILE_TIME, run->start_unix_ns + summary->span.from_ns);
+	put_number(out, PROFILE_DURATION, summary->span.to_ns - summary->span.from_ns);
+	put_number(out, PROFILE_COMMENT, string_id(profile, comment));
+}
+
+static void put_profile(struct profile *profile, const struct run *run, struct traces *traces,
+			size_t first_event)
+{
+	const struct report_summary *summary = traces_summary(traces);
+
+	keyset_init(&profile->mappings, offsetof(struct frame_key, function),
+		    sizeof(struct frame_key));
+	keyset_init(&profile->functions, offsetof(struct frame_key, line), sizeof(struct frame_key));
+	keyset_init(&profile->locations, sizeof(struct frame_key), sizeof(struct frame_key));
+	profile->carries = mem_new(summary->event_count, sizeof *profile->carries);
+
+	put_description(profile, run, summary, &summary->events[first_event]);
+	for (size_t i = 0; i < traces_count(traces); i++) {
+		struct trace trace = traces_get(traces, i);
+
+		put_sample(profile, summary, &trace);
+		compress_pending(profile, Z_NO_FLUSH);
+	}
+	compress_pending(profile, Z_FINISH);
+
+	free(profile->carries);
+	keyset_deinit(&profile->mappings);
+	keyset_deinit(&profile->functions);
+	keyset_deinit(&profile->locations);
+	intern_deinit(&profile->strings);
+	strbuf_deinit(&profile->pending);
+}
+
+bool write_pprof(FILE *out, struct timeline *timeline, const struct query *query, const char *event,
+		 struct error *err)
+{
+	enum { GZIP_WINDOW = MAX_WBITS + 16, MEMORY_LEVEL = 8 };
+	struct profile profile = { .out = out };
+	size_t index;
+	struct traces *traces = traces_for_event(timeline, query, event, &index, err);
+
+	if (!traces)
+		return false;
+	bool ready = deflateInit2(&profile.gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW,
+				  MEMORY_LEVEL, Z_DEFAULT_STRATEGY) == Z_OK;
+
+	if (ready)
+		put_profile(&profile, &timeline->run, traces, index);
+	deflateEnd(&profile.gzip);
+	traces_free(traces);
+	return ready || error_set(err, "out of memory");
+}
