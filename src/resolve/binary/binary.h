@@ -2,7 +2,6 @@
  * address in it or in the kernel. For the resolver's thread. */
 #pragma once
 
-#include <libelf.h>
 #include <stdint.h>
 
 #include "samptop/model/record.h"
@@ -21,6 +20,8 @@ void binary_unref(struct binary *binary);
 struct binary_user {
 	uint32_t pid, tid;
 	uint64_t start, end;
+	/* Or 0. Its view of the files stands in for that of a process that has exited. */
+	uint32_t parent_pid;
 };
 
 /* Finds the file and reads its symbols, unless that is done. Call it before asking for symbols;

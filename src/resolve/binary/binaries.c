@@ -1,0 +1,356 @@
+/* The binaries: one for each file that the kernel reported as mapped, and the way from each to
+ * its image. */
+#include <errno.h>
+#include <fcntl.h>
+#include <search.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/sysmacros.h>
+
+#include "binary.h"
+#include "fetcher.h"
+#include "kernel_symbols.h"
+#include "locate.h"
+#include "registry.h"
+#include "samptop/base/clock.h"
+#include "samptop/base/mem.h"
+#include "samptop/base/text.h"
+
+#define VDSO "[vdso]"
+#define DELETED " (deleted)"
+
+/* Searches for one missing file between two tidyings, however many processes map it. */
+enum { MAX_SEARCHES = 8 };
+
+struct binary {
+	struct identity identity;
+	struct binaries *owner;
+	unsigned refs;
+	bool indexed;
+	/* NULL until the file is found. */
+	struct image *image;
+	uint32_t version;
+	struct binary_user last_user;
+	unsigned searches;
+	int failure;
+	char path[];
+};
+
+struct binaries {
+	const struct kernel *kernel;
+	struct fetcher *fetcher;
+	struct images *images;
+	struct kernel_symbols *kernel_symbols;
+	/* A tsearch() tree of the binaries that new mappings may share. */
+	void *index;
+	VEC(struct binary *) all;
+	/* The made-up texts of the latest answer. */
+	char *name, *advice;
+};
+
+static int compare_identities(const void *left, const void *right)
+{
+	const struct identity *a = left, *b = right;
+
+	if (a->inode != b->inode)
+		return a->inode < b->inode ? -1 : 1;
+	if (a->device != b->device)
+		return a->device < b->device ? -1 : 1;
+	int order = strcmp(a->build_id, b->build_id);
+
+	return order ? order : strcmp(a->path, b->path);
+}
+
+static void unindex(struct binary *binary)
+{
+	if (binary->indexed)
+		tdelete(&binary->identity, &binary->owner->index, compare_identities);
+	binary->indexed = false;
+}
+
+static void binary_free(struct binary *binary)
+{
+	unindex(binary);
+	image_unref(binary->image);
+	free(binary);
+}
+
+static struct binary *binary_new(struct binaries *binaries, const struct identity *identity)
+{
+	size_t path_size = strlen(identity->path) + 1;
+	struct binary *binary = mem_new(1, sizeof *binary + path_size);
+
+	binary->identity = *identity;
+	binary->identity.path = memcpy(binary->path, identity->path, path_size);
+	binary->owner = binaries;
+	binary->indexed = tsearch(&binary->identity, &binaries->index, compare_identities);
+	vec_push(&binaries->all, binary);
+	return binary;
+}
+
+static struct image *open_image(const struct binary *binary)
+{
+	return binary->image && !binary->image->closed ? binary->image : NULL;
+}
+
+/* An inode may have been rewritten, or used again, since an earlier process mapped it. Only
+ * holding it open shows that it was not. */
+static bool serves_new_mapping(const struct binary *binary)
+{
+	const struct image *image = open_image(binary);
+
+	return !binary->identity.inode || (image && !elf_file_changed(image->files.code));
+}
+
+static uint64_t wall_time_of(const struct binaries *binaries, uint64_t time_ns)
+{
+	struct kernel *kernel = (struct kernel *)binaries->kernel;
+
+	return clock_ns(CLOCK_REALTIME) - (time_ns ? kernel->ops->now(kernel) - time_ns : 0);
+}
+
+struct binary *binaries_get(struct binaries *binaries, const struct record_map *map,
+			    const char *path)
+{
+	AUTO_FREE char *former_path = text_ends_with(path, DELETED)
+					      ? str_ndup(path, strlen(path) - strlen(DELETED))
+					      : NULL;
+	struct identity identity = { .path = former_path ? former_path : path };
+
+	if (strcmp(path, VDSO) == 0) {
+		/* That of a 32-bit process is another file, which we lack. */
+		identity.device = sizeof(void *) > 4 && map->start <= UINT32_MAX;
+	} else if (map->build_id_size) {
+		elf_format_build_id(identity.build_id, map->build_id,
+				    MIN(map->build_id_size, BUILD_ID_MAX));
+	} else {
+		identity.device = makedev(map->major, map->minor);
+		identity.inode = map->inode;
+		identity.mapped_ns = wall_time_of(binaries, 0);
+	}
+	struct binary **known = tfind(&identity, &binaries->index, compare_identities);
+
+	if (known && (!0 || serves_new_mapping(*known)))
+		return binary_ref(*known);
+	if (known)
+		unindex(*known);
+	return binary_ref(binary_new(binaries, &identity));
+}
+
+struct binary *binary_ref(struct binary *binary)
+{
+	binary->refs++;
+	return binary;
+}
+
+/* Tidying frees it, unless its image may serve the next process. */
+void binary_unref(struct binary *binary)
+{
+	if (binary)
+		binary->refs--;
+}
+
+static struct elf_file *find_file(const struct binary *binary, const struct roots *roots)
+{
+	if (strcmp(binary->path, VDSO) != 0)
+		return locate_mapped(&binary->identity, binary->owner->kernel->proc,
+				     &binary->last_user, roots);
+	errno = ENOTSUP;
+	return binary->identity.device ? NULL : locate_vdso();
+}
+
+/* If that fails, an outdated image stays: the names that it has read are still right. */
+static void search(struct binary *binary)
+{
+	AUTO(roots_deinit) struct roots roots;
+
+	binary->searches++;
+	roots_init(&roots, binary->owner->kernel->proc, &binary->last_user);
+	AUTO(elf_file_cleanup) struct elf_file *file = find_file(binary, &roots);
+
+	if (!file) {
+		binary->failure = errno;
+		return;
+	}
+	binary->version = binary_version(binary) + 1;
+	image_unref(binary->image);
+	binary->image = images_get(binary->owner->images, file, binary->path, &roots);
+}
+
+void binary_load(struct binary *binary, const struct binary_user *user)
+{
+	const struct image *image = open_image(binary);
+	bool tried = binary->searches && binary->last_user.pid == user->pid;
+
+	binary->last_user = *user;
+	if ((!image || image_outdated(image)) && !tried && binary->searches < MAX_SEARCHES)
+		search(binary);
+}
+
+uint32_t binary_version(const struct binary *binary)
+{
+	return binary->version + (binary->image ? binary->image->version : 0);
+}
+
+static char *explain_failure(const char *name, int failure)
+{
+	switch (failure) {
+	case ENOTSUP:
+		return str_dup("the vdso of 32-bit processes has no names");
+	case ENOEXEC:
+		return str_format("%s is not an ELF file, so it has no symbols", name);
+	case EMFILE:
+	case ENFILE:
+		return str_format("no descriptor is left to read %s: raise 'ulimit -n'", name);
+	case EACCES:
+	case EPERM:
+		return str_format("%s cannot be read with these rights: run samptop as root", name);
+	case ESTALE:
+	case ENOENT:
+		return str_format("%s was deleted or replaced: run samptop as root while it runs",
+				  name);
+	default:
+		return str_format("%s cannot be read: %s", name, strerror(failure));
+	}
+}
+
+static const char *keep(char **slot, char *text)
+{
+	free(*slot);
+	return *slot = text;
+}
+
+static void look_up(struct binary *binary, uint64_t file_offset, struct symbol *out)
+{
+	struct image *image = open_image(binary);
+
+	*out = (struct symbol){ .module = { module_name(binary->path), binary->path,
+					    binary->identity.build_id },
+				.offset = file_offset };
+	if (!image)
+		return;
+	if (binary_address(binary, file_offset, &out->offset)) {
+		out->name = image_function(image, out->offset, &out->unnamed);
+		out->module.binary = images_handle(image);
+	}
+	out->module.build_id = image->files.code->build_id;
+	out->module.advice = image_advice(image);
+}
+
+void binary_symbol(struct binary *binary, uint64_t file_offset, struct symbol *out)
+{
+	struct binaries *binaries = binary->owner;
+	const struct image *image = open_image(binary);
+	bool was_sound = image && !image_outdated(image);
+
+	look_up(binary, file_offset, out);
+	if (was_sound && image_outdated(image) && binary->searches < MAX_SEARCHES) {
+		/* It may only have been touched, or copied over with the same contents. */
+		search(binary);
+		look_up(binary, file_offset, out);
+	}
+	const char *module = out->module.name;
+
+	if (!out->name) {
+		out->unnamed = true;
+		out->name =
+			*module == '[' ? module : keep(&binaries->name, str_format("[%s]", module));
+	}
+	image = open_image(binary);
+	if (!image || (out->unnamed && image_outdated(image)))
+		out->module.advice =
+			keep(&binaries->advice,
+			     explain_failure(module, image ? ESTALE : binary->failure));
+}
+
+int binary_open(struct binary *binary)
+{
+	const struct image *image = open_image(binary);
+
+	if (!image || elf_file_changed(image->files.code))
+		return -1;
+	return fcntl(image->files.code->fd, F_DUPFD_CLOEXEC, 0);
+}
+
+bool binary_address(const struct binary *binary, uint64_t file_offset, uint64_t *address)
+{
+	const struct image *image = open_image(binary);
+
+	return image && elf_file_address(image->files.code, file_offset, address);
+}
+
+void binaries_kernel_symbol(struct binaries *binaries, uint64_t address, struct symbol *out)
+{
+	kernel_symbols_find(binaries->kernel_symbols, address, out);
+}
+
+uint32_t binaries_kernel_version(const struct binaries *binaries)
+{
+	return kernel_symbols_version(binaries->kernel_symbols);
+}
+
+void binaries_note_ksymbol(struct binaries *binaries, const struct record_ksymbol *record)
+{
+	kernel_symbols_note(binaries->kernel_symbols, record);
+}
+
+void binaries_tidy(struct binaries *binaries)
+{
+	struct kernel *kernel = (struct kernel *)binaries->kernel;
+	uint64_t now_ns = kernel->ops->now(kernel);
+	size_t kept = 0;
+
+	images_tidy(binaries->images, now_ns);
+	kernel_symbols_tidy(binaries->kernel_symbols, now_ns);
+	vec_each (slot, &binaries->all) {
+		struct binary *binary = *slot;
+
+		binary->searches = 0;
+		if (binary->refs || (binary->indexed && open_image(binary)))
+			binaries->all.items[kept++] = binary;
+		else
+			binary_free(binary);
+	}
+	binaries->all.count = kept;
+}
+
+struct binaries *binaries_new(const struct binaries_options *options)
+{
+	struct binaries *binaries = mem_new(1, sizeof *binaries);
+
+	binaries->kernel = options->kernel;
+	binaries->kernel_symbols = kernel_symbols_new(options->kernel);
+	binaries->fetcher = options->debuginfod ? fetcher_new() : NULL;
+	binaries->images = images_new(binaries->fetcher);
+	return binaries;
+}
+
+void binaries_free(struct binaries *binaries)
+{
+	if (!binaries)
+		return;
+	vec_each (binary, &binaries->all)
+		binary_free(*binary);
+	vec_deinit(&binaries->all);
+	images_free(binaries->images);
+	fetcher_free(binaries->fetcher);
+	kernel_symbols_free(binaries->kernel_symbols);
+	free(binaries->name);
+	free(binaries->advice);
+	free(binaries);
+}
+
+bool binaries_can_fetch(void)
+{
+	return fetcher_available();
+}
+
+char *binaries_progress(struct binaries *binaries)
+{
+	return binaries->fetcher ? fetcher_progress(binaries->fetcher) : NULL;
+}
+
+struct images *binaries_images(struct binaries *binaries)
+{
+	return binaries->images;
+}

@@ -1,0 +1,154 @@
+#include "debug_files.h"
+
+#include <limits.h>
+#include <string.h>
+#include <sys/param.h>
+#include <zlib.h>
+
+#include "samptop/base/mem.h"
+
+#define DEBUG_ROOT "/usr/lib/debug"
+
+/* Only a debug file without a build id is read whole to see whether it belongs. */
+enum { MAX_CHECKSUMMED_BYTES = 512 << 20 };
+
+/* Where the file that `.gnu_debuglink` names may be: before and after the binary's folder. */
+static const struct {
+	const char *before, *after;
+} link_places[] = {
+	{ "", "" },
+	{ "", "/.debug" },
+	{ DEBUG_ROOT, "" },
+	/* Where /lib is a link to /usr/lib, packages may know a file by either path. */
+	{ DEBUG_ROOT "/usr", "" },
+};
+
+bool debug_has_dwarf(const struct elf_file *file)
+{
+	return elf_file_section(file, ".debug_line") || elf_file_section(file, ".zdebug_line");
+}
+
+static bool has_checksum(const struct elf_file *file, uint32_t wanted)
+{
+	struct elf_section whole = { .size = (uint64_t)file->info.st_size };
+	uint8_t chunk[32768];
+	uLong sum = 0;
+
+	if (whole.size > MAX_CHECKSUMMED_BYTES)
+		return false;
+	for (uint64_t at = 0; at < whole.size; at += sizeof chunk) {
+		size_t size = MIN(sizeof chunk, whole.size - at);
+
+		if (!elf_file_read(file, &whole, at, chunk, size))
+			return false;
+		sum = crc32(sum, chunk, (uInt)size);
+	}
+	return sum == wanted;
+}
+
+static bool belongs(const struct elf_file *debug, const struct elf_file *file, uint32_t checksum)
+{
+	if (*debug->build_id || *file->build_id)
+		return strcmp(debug->build_id, file->build_id) == 0;
+	return has_checksum(debug, checksum);
+}
+
+static char *folder_of(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return str_ndup(path, slash ? (size_t)(slash - path) : 0);
+}
+
+static struct elf_file *find_by_build_id(const struct roots *roots, const char *id)
+{
+	if (!*id)
+		return NULL;
+	AUTO_FREE char *path = str_format(DEBUG_ROOT "/.build-id/%.2s/%s.debug", id, id + 2);
+
+	return roots_open_build(roots, path, id);
+}
+
+/* `.gnu_debuglink` holds a file's name, padding, and the checksum of its contents. */
+static char *read_link(const struct elf_file *file, uint32_t *checksum)
+{
+	const struct elf_section *section = elf_file_section(file, ".gnu_debuglink");
+	AUTO_FREE char *name = elf_file_string(file, section, 0);
+
+	if (!name || strchr(name, '/') ||
+	    !elf_file_read(file, section, roundup(strlen(name) + 1, 4), checksum, sizeof *checksum))
+		return NULL;
+	return TAKE(name);
+}
+
+static struct elf_file *find_by_link(const struct roots *roots, const struct elf_file *file,
+				     const char *path, char **stranger)
+{
+	uint32_t checksum = 0;
+	AUTO_FREE char *name = read_link(file, &checksum);
+	AUTO_FREE char *folder = folder_of(path);
+
+	for (size_t i = 0; name && i < ARRAY_SIZE(link_places) * ROOT_COUNT; i++) {
+		size_t place = i / ROOT_COUNT;
+		AUTO_FREE char *candidate = str_format("%s%s%s/%s", link_places[place].before,
+						       folder, link_places[place].after, name);
+		AUTO(elf_file_cleanup)
+		struct elf_file *debug = roots_open(roots, i % ROOT_COUNT, candidate);
+
+		/* The debug file often has the binary's own name. */
+		if (!debug || elf_file_same(debug, file))
+			continue;
+		if (belongs(debug, file, checksum))
+			return TAKE(debug);
+		if (!*stranger && strcmp(candidate, path) != 0)
+			*stranger = TAKE(candidate);
+	}
+	return NULL;
+}
+
+struct elf_file *debug_find(const struct roots *roots, const struct elf_file *file,
+			    const char *path, char **stranger)
+{
+	struct elf_file *debug = find_by_build_id(roots, file->build_id);
+
+	return debug ? debug : find_by_link(roots, file, path, stranger);
+}
+
+char *debug_shared_link(const struct elf_file *dwarf, char build_id[ELF_BUILD_ID_SIZE])
+{
+	const struct elf_section *section = elf_file_section(dwarf, ".gnu_debugaltlink");
+	char *link = elf_file_contents(dwarf, section, PATH_MAX);
+
+	if (link) {
+		size_t id_at = MIN(strlen(link) + 1, section->size);
+
+		elf_format_build_id(build_id, (const uint8_t *)link + id_at, section->size - id_at);
+	}
+	return link;
+}
+
+struct elf_file *debug_find_shared(const struct roots *roots, const struct elf_file *dwarf,
+				   const char *path)
+{
+	char id[ELF_BUILD_ID_SIZE];
+	AUTO_FREE char *link = debug_shared_link(dwarf, id);
+
+	if (!link)
+		return NULL;
+	if (*link == '/') {
+		struct elf_file *shared = roots_open_build(roots, link, id);
+
+		return shared ? shared : find_by_build_id(roots, id);
+	}
+	AUTO_FREE char *folder = folder_of(path);
+	struct elf_file *shared = find_by_build_id(roots, id);
+
+	/* A relative link starts at the debug file, which is in one of the usual places. */
+	for (size_t i = 0; !shared && i < ARRAY_SIZE(link_places); i++) {
+		AUTO_FREE char *candidate = str_format("%s%s%s/%s", link_places[i].before, folder,
+						       link_places[i].after, link);
+
+		shared = roots_open_build(roots, candidate, id);
+	}
+	return shared;
+}

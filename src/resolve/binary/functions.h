@@ -1,0 +1,21 @@
+/* The functions of one ELF file, from every table that tells of them. A table is read when an
+ * address first needs it, and names stay in the file until they are asked for. */
+#pragma once
+
+#include "elf_file.h"
+
+struct functions;
+
+/* `symbols` holds the full symbol table: `file` itself, a debug file, or NULL. `module` begins
+ * the names of unnamed functions. All are borrowed. */
+struct functions *functions_new(const struct elf_file *file, const struct elf_file *symbols,
+				const char *module);
+void functions_free(struct functions *functions);
+
+/* The name of the function that contains `address`, until the next call; NULL if not even its
+ * bounds are known. */
+const char *functions_find(struct functions *functions, uint64_t address, bool *unnamed);
+/* Whether a file turned out to be rewritten, so that no further names can be read from it. */
+bool functions_outdated(const struct functions *functions);
+/* Heap memory held, roughly. */
+size_t functions_bytes(const struct functions *functions);

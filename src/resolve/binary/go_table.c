@@ -1,0 +1,183 @@
+#include "go_table.h"
+
+#define GO_1_18_MAGIC 0xfffffff0U
+#define GO_1_20_MAGIC 0xfffffff1U
+
+enum { MAX_PROGRAM_BYTES = 1 << 20 };
+
+struct header {
+	uint32_t magic;
+	uint16_t zero;
+	uint8_t instruction_bytes, word_bytes;
+};
+
+/* The words that follow the header. */
+enum { FUNCTION_COUNT, FILE_COUNT, TEXT, NAMES, UNITS, FILES, PROGRAMS, FUNCTIONS, WORD_COUNT };
+
+struct index_entry {
+	uint32_t start, function;
+};
+
+struct go_function {
+	uint32_t start, name, arguments, defer_return;
+	uint32_t stack_program, file_program, line_program;
+	uint32_t program_count, unit;
+};
+
+static bool is_header(const struct elf_file *file, const struct header *header)
+{
+	return (header->magic == GO_1_18_MAGIC || header->magic == GO_1_20_MAGIC) &&
+	       !header->zero && header->instruction_bytes &&
+	       header->word_bytes == (file->wide ? 8 : 4);
+}
+
+/* A position-independent program that the system's linker made has it among other data. */
+static bool search_data(const struct elf_file *file, struct elf_section *found)
+{
+	const struct elf_section *data = elf_file_section(file, ".data.rel.ro");
+	struct elf_window window = { file, data };
+	struct header header;
+
+	if (!data || data->size > ELF_MAX_TABLE_BYTES)
+		return false;
+	for (uint64_t at = 0; elf_window_read(&window, at, &header, sizeof header); at += 8)
+		if (is_header(file, &header))
+			return elf_file_loaded_from(file, data->address + at, found);
+	return false;
+}
+
+static bool find_section(const struct elf_file *file, struct elf_section *found)
+{
+	const struct elf_section *section = elf_file_section(file, ".gopclntab");
+
+	if (!section)
+		section = elf_file_section(file, ".data.rel.ro.gopclntab");
+	if (section)
+		*found = *section;
+	return section || (elf_file_section(file, ".go.buildinfo") && search_data(file, found));
+}
+
+bool go_table_init(struct go_table *table, const struct elf_file *file)
+{
+	const struct elf_section *text = elf_file_section(file, ".text");
+	struct elf_section section;
+	struct header header;
+	uint64_t words[WORD_COUNT];
+
+	if (!text || !find_section(file, &section) ||
+	    !elf_file_read(file, &section, 0, &header, sizeof header) || !is_header(file, &header))
+		return false;
+	for (size_t i = 0; i < WORD_COUNT; i++) {
+		uint32_t narrow = 0;
+
+		if (!elf_file_read(file, &section, sizeof header + i * header.word_bytes,
+				   file->wide ? (void *)&words[i] : &narrow, header.word_bytes))
+			return false;
+		if (!file->wide)
+			words[i] = narrow;
+	}
+	/* Where the start of Go's code is left to be filled in, it is that of all code only if
+	 * Go's own linker made the file. Any other puts the C start-up code first. */
+	if (!words[TEXT] && elf_file_section(file, ".init"))
+		return false;
+	*table = (struct go_table){
+		.file = file,
+		.section = section,
+		.text_address = words[TEXT] ? words[TEXT] : text->address,
+		.function_count = words[FUNCTION_COUNT],
+		.instruction_bytes = header.instruction_bytes,
+		.names = words[NAMES],
+		.units = words[UNITS],
+		.files = words[FILES],
+		.programs = words[PROGRAMS],
+		.functions = words[FUNCTIONS],
+	};
+	return table->function_count <= ELF_MAX_TABLE_BYTES / sizeof(struct go_function);
+}
+
+void go_table_read_functions(const struct go_table *table, struct spans *spans)
+{
+	struct elf_window window = { table->file, &table->section };
+	/* A function ends where the next begins; a last start follows the index. */
+	struct {
+		struct index_entry entry;
+		uint32_t end;
+	} item;
+
+	for (uint64_t i = 0; i < table->function_count; i++) {
+		if (!elf_window_read(&window, table->functions + i * sizeof item.entry, &item,
+				     sizeof item))
+			return;
+		spans_add(spans, table->text_address + item.entry.start,
+			  item.end - item.entry.start, false, item.entry.function);
+	}
+}
+
+static bool read_function(const struct go_table *table, uint32_t function, struct go_function *out)
+{
+	return elf_file_read(table->file, &table->section, table->functions + function, out,
+			     sizeof *out);
+}
+
+char *go_table_name(const struct go_table *table, uint32_t function)
+{
+	struct go_function entry;
+
+	if (!read_function(table, function, &entry))
+		return NULL;
+	return elf_file_string(table->file, &table->section, table->names + entry.name);
+}
+
+/* Gives 0 at the end of the table, which also ends a program. */
+static uint32_t next_varint(struct elf_window *window, uint64_t *at)
+{
+	uint32_t value = 0;
+	uint8_t byte = 0x80;
+
+	for (unsigned shift = 0; byte & 0x80 && shift < 32; shift += 7) {
+		if (!elf_window_read(window, (*at)++, &byte, 1))
+			return 0;
+		value |= (uint32_t)(byte & 0x7f) << shift;
+	}
+	return value;
+}
+
+/* A program is a list of steps: a change of the value, and the stretch of code that has it. */
+static bool run_program(const struct go_table *table, uint32_t program, uint64_t code_offset,
+			uint32_t *value)
+{
+	struct elf_window window = { table->file, &table->section };
+	uint64_t start = table->programs + program, at = start, covered = 0;
+
+	*value = UINT32_MAX;
+	while (program && at - start < MAX_PROGRAM_BYTES) {
+		uint32_t zigzag = next_varint(&window, &at);
+
+		if (!zigzag && covered)
+			break;
+		*value += zigzag & 1 ? ~(zigzag >> 1) : zigzag >> 1;
+		covered += (uint64_t)next_varint(&window, &at) * table->instruction_bytes;
+		if (code_offset < covered)
+			return *value <= INT32_MAX;
+	}
+	return false;
+}
+
+char *go_table_line(const struct go_table *table, uint32_t function, uint64_t address,
+		    uint32_t *line)
+{
+	struct go_function entry;
+	uint32_t file, name;
+
+	if (!read_function(table, function, &entry))
+		return NULL;
+	uint64_t code_offset = address - table->text_address - entry.start;
+
+	if (!run_program(table, entry.line_program, code_offset, line) ||
+	    !run_program(table, entry.file_program, code_offset, &file) ||
+	    !elf_file_read(table->file, &table->section,
+			   table->units + ((uint64_t)entry.unit + file) * sizeof name, &name,
+			   sizeof name))
+		return NULL;
+	return elf_file_string(table->file, &table->section, table->files + name);
+}

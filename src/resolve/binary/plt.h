@@ -1,0 +1,15 @@
+/* The stubs through which a file calls functions in others, for x86 and arm64. They have no
+ * symbols: the code of each says which slot it jumps through, and a relocation names the slot. */
+#pragma once
+
+#include "elf_file.h"
+
+struct plt_stub {
+	uint64_t address, slot;
+};
+
+/* The stub that contains `address`. */
+bool plt_find_stub(const struct elf_file *file, uint64_t address, struct plt_stub *stub);
+/* The mangled name of what a stub calls, to be freed; or NULL. Where a function of the file
+ * itself chooses the target (an ifunc), there is no name, and `chooser` is set to its address. */
+char *plt_target(const struct elf_file *file, const struct plt_stub *stub, uint64_t *chooser);

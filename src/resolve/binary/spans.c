@@ -1,0 +1,104 @@
+#include "spans.h"
+
+#include <sys/param.h>
+
+#include "samptop/base/mem.h"
+
+enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
+/* How many symbols may lie inside another before the outer one is overlooked. */
+enum { MAX_NESTED = 64 };
+
+void spans_add(struct spans *spans, uint64_t address, uint64_t size, bool open_ended, uint32_t name)
+{
+	uint64_t start = address - spans->base;
+
+	if (size && size <= INT32_MAX && start <= UINT32_MAX - size)
+		vec_push(&spans->list, (struct span){ start, size, open_ended, name });
+}
+
+/* A radix sort: it is stable, and several times as fast as qsort on 100,000 symbols. */
+static void sort_by_start(struct spans *spans)
+{
+	size_t count = spans->list.count;
+	struct span *from = spans->list.items, *to = mem_resize(NULL, count, sizeof *to);
+
+	for (unsigned shift = 0; shift < 32; shift += DIGIT_BITS) {
+		uint32_t places[DIGITS + 1] = { 0 };
+		struct span *sorted = to;
+
+		for (size_t i = 0; i < count; i++)
+			places[(from[i].start >> shift) % DIGITS + 1]++;
+		for (size_t digit = 0; digit < DIGITS; digit++)
+			places[digit + 1] += places[digit];
+		for (size_t i = 0; i < count; i++)
+			to[places[(from[i].start >> shift) % DIGITS]++] = from[i];
+		to = from;
+		from = sorted;
+	}
+	free(to);
+	spans->list.items = from;
+	spans->list.capacity = count;
+}
+
+/* An open-ended span inside a sized one is a mere label. Any other ends where the next begins. */
+static void settle_open_ends(struct spans *spans)
+{
+	struct span *items = spans->list.items;
+	size_t count = spans->list.count, kept = 0;
+	uint32_t sized_end = 0;
+
+	for (size_t i = 0, next = 0; i < count; i++) {
+		struct span span = items[i];
+
+		for (; next < count && items[next].start == span.start; next++)
+			if (!items[next].open_ended)
+				sized_end = MAX(sized_end, span.start + items[next].size);
+		if (span.open_ended && span.start < sized_end)
+			continue;
+		if (span.open_ended && next < count)
+			span.size = MIN((uint32_t)span.size, items[next].start - span.start);
+		items[kept++] = span;
+	}
+	spans->list.count = kept;
+}
+
+void spans_sort(struct spans *spans)
+{
+	if (!spans->list.count)
+		return;
+	sort_by_start(spans);
+	settle_open_ends(spans);
+}
+
+void spans_deinit(struct spans *spans)
+{
+	vec_deinit(&spans->list);
+}
+
+const struct span *spans_before(const struct spans *spans, uint64_t address)
+{
+	size_t low = 0, high = spans->list.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (span_address(spans, &spans->list.items[middle]) <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? &spans->list.items[low - 1] : NULL;
+}
+
+const struct span *spans_find(const struct spans *spans, uint64_t address)
+{
+	const struct span *span = spans_before(spans, address);
+
+	for (int tries = 0; span && tries < MAX_NESTED; tries++, span--) {
+		if (span_contains(spans, span, address))
+			return span;
+		if (span == spans->list.items)
+			break;
+	}
+	return NULL;
+}

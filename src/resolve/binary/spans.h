@@ -1,0 +1,44 @@
+/* A compact sorted table of the stretches of code in one file. A zeroed table is empty. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "samptop/base/vec.h"
+
+struct span {
+	uint32_t start; /* from the table's base */
+	uint32_t size : 31;
+	/* Its symbol has no size, so `size` is only the most that it can be. */
+	uint32_t open_ended : 1;
+	/* Where its name is found. */
+	uint32_t name;
+};
+
+struct spans {
+	/* Set before adding. Code more than 4 GiB above it is left out. */
+	uint64_t base;
+	VEC(struct span) list;
+};
+
+void spans_add(struct spans *spans, uint64_t address, uint64_t size, bool open_ended,
+	       uint32_t name);
+/* Call after the last add. Spans with one start stay in the order in which they were added. */
+void spans_sort(struct spans *spans);
+void spans_deinit(struct spans *spans);
+
+/* The last span that starts at or before `address`, or NULL. */
+const struct span *spans_before(const struct spans *spans, uint64_t address);
+/* The innermost span that contains `address`, or NULL. Its aliases come just before it. */
+const struct span *spans_find(const struct spans *spans, uint64_t address);
+
+static inline uint64_t span_address(const struct spans *spans, const struct span *span)
+{
+	return spans->base + span->start;
+}
+
+static inline bool span_contains(const struct spans *spans, const struct span *span,
+				 uint64_t address)
+{
+	return address - span_address(spans, span) < span->size;
+}
