@@ -242,7 +242,7 @@ def case_slowdown(bench: Bench) -> None:
             screen.result()
         return figures
 
-    for title, options in (("samptop's defaults", []), ("rotation", ["--counters", "1"])):
+    for title, options in {"samptop's defaults": [], "rotation": ["--counters", "1"]}.items():
         bench.table.section(f"The workload's slowdown under {title}")
         turns = [(measure(), measure_under(options)) for _ in range(4 * bench.repeats)]
         bench.table.value("less work done (%)",
