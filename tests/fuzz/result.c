@@ -1,0 +1,136 @@
+/* Fuzzes the result reader, and the reports and exports of whatever opens. Every input is a result
+ * file, so `samptop view` can show a finding again. */
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "../../src/store/frame.h"
+#include "samptop/base/file.h"
+#include "samptop/base/rng.h"
+#include "samptop/export/export.h"
+#include "samptop/query/calls.h"
+#include "samptop/query/layout.h"
+#include "samptop/store/result.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed);
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);
+
+struct memory_file {
+	int fd;
+	char *path;
+};
+
+static struct memory_file memory_file_new(const uint8_t *data, size_t size)
+{
+	int fd = memfd_create("result", 0);
+
+	if (!file_write_all(fd, data, size))
+		abort();
+	return (struct memory_file){ fd, str_format("/proc/self/fd/%d", fd) };
+}
+
+static void memory_file_deinit(struct memory_file *file)
+{
+	close(file->fd);
+	free(file->path);
+}
+
+/* Changes, drops or repeats a frame, and writes it with sound checksums. */
+static void put_mutant(struct strbuf *out, struct frame_file *file, struct frame frame,
+		       struct rng *rng)
+{
+	enum { GROWTH = 64 };
+	AUTO(strbuf_deinit) struct strbuf body = { 0 };
+	struct cursor old = frame_body(file, &frame);
+	size_t size = (size_t)(old.end - old.at);
+	unsigned choice = rng_below(rng, 16), copies = choice < 2 ? 2 * choice : 1;
+
+	strbuf_append(&body, old.at, size);
+	strbuf_append(&body, (char[GROWTH]){ 0 }, GROWTH);
+	if (choice == 2)
+		LLVMFuzzerMutate((uint8_t *)&frame, offsetof(struct frame, offset),
+				 offsetof(struct frame, offset));
+	else if (choice > 2)
+		size = LLVMFuzzerMutate((uint8_t *)body.data, size, body.length);
+	strbuf_truncate(&body, size);
+	while (copies--)
+		frame_put(out, &file->packer, &frame, &body);
+}
+
+/* Changed bytes alone would never get past the checksums and the compression. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
+{
+	AUTO(memory_file_deinit) struct memory_file input = memory_file_new(data, size);
+	AUTO(frame_file_deinit) struct frame_file file;
+	AUTO(strbuf_deinit) struct strbuf out = { 0 };
+	struct rng rng = { seed };
+	struct frame frame, chosen = { 0 };
+	uint32_t count = 0;
+
+	if (frame_file_open(&file, input.path, NULL))
+		for (uint64_t at = PREAMBLE_SIZE; frame_next(&file, &at, size, &frame);)
+			if (rng_below(&rng, ++count) == 0)
+				chosen = frame;
+	if (!count || rng_below(&rng, 8) == 0)
+		return LLVMFuzzerMutate(data, size, max_size);
+	size_t end = (size_t)chosen.offset + FRAME_HEADER_SIZE + chosen.body_size;
+
+	strbuf_append(&out, data, (size_t)chosen.offset);
+	put_mutant(&out, &file, chosen, &rng);
+	strbuf_append(&out, data + end, size - end);
+	strbuf_truncate(&out, max_size);
+	memcpy(data, out.data, out.length);
+	return out.length;
+}
+
+static void check_outlines(struct timeline *timeline)
+{
+	struct outline_list outlines = { 0 };
+	uint64_t now_ns = 0;
+
+	timeline->ops->outlines(timeline, SPAN_ALL, &outlines);
+	vec_each (outline, &outlines) {
+		if (outline->start_ns < now_ns || outline->end_ns <= outline->start_ns)
+			abort();
+		now_ns = outline->end_ns;
+	}
+	vec_deinit(&outlines);
+}
+
+/* One of the many ways to read a result. */
+static void print_somehow(struct timeline *timeline, struct rng *rng)
+{
+	static const char *const tables[] = { "table", "csv", "json" };
+	static const char *const profiles[] = { "folded", "pprof" };
+	AUTO_FCLOSE FILE *out = fopen("/dev/null", "w");
+	struct query query = { .span = SPAN_ALL, .keys = 1 + rng_below(rng, 2 * BY_CGROUP - 1) };
+	struct error err;
+
+	query.kernel = rng_below(rng, KERNEL_HIDE + 1);
+	query.totals = rng_below(rng, 2);
+	struct table *table = layout_view(timeline, &query, &(struct layout){ 0 }, &err);
+
+	if (table)
+		export_table_format(tables[rng_below(rng, 3)], NULL)->write(out, table);
+	table_free(table);
+	export_profile_format(profiles[rng_below(rng, 2)], NULL)
+		->write(out, timeline, &query, NULL, &err);
+	report_free(calls_tree(timeline, &query, &err));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	AUTO(memory_file_deinit) struct memory_file input = memory_file_new(data, size);
+	AUTO(result_info_deinit) struct result_info info;
+	struct result *result = result_open(input.path, NULL);
+
+	result_describe(input.path, &info, NULL);
+	if (result) {
+		check_outlines(result_timeline(result));
+		print_somehow(result_timeline(result), &(struct rng){ hash_bytes(data, size) });
+		free(result_warning(result));
+	}
+	result_free(result);
+	return 0;
+}

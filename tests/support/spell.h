@@ -1,0 +1,11 @@
+/* Spells out all that intervals hold. Equal intervals give equal texts, however their names are
+ * numbered and their cells ordered. */
+#pragma once
+
+#include "samptop/model/timeline.h"
+
+/* Each appends one text per interval. */
+void spell_interval(const struct interval *interval, struct strlist *texts);
+void spell_timeline(struct timeline *timeline, struct span span, struct strlist *texts);
+
+void assert_same_texts(const struct strlist *found, const struct strlist *expected);
