@@ -44,13 +44,40 @@ void keyset_clear(struct keyset *set)
 	set->count = 0;
 }
 
+/* Keys go by four bytes: callers have just stored their fields, and wider loads would stall. */
+static uint32_t word_at(const void *key, uint32_t offset)
+{
+	uint32_t word;
+
+	memcpy(&word, (const char *)key + offset, sizeof word);
+	return word;
+}
+
+static uint32_t hash_key(const void *key, uint32_t size)
+{
+	uint64_t hash = size;
+
+	for (uint32_t offset = 0; offset < size; offset += sizeof(uint32_t))
+		hash = mix(hash, word_at(key, offset));
+	return (uint32_t)(mix(hash, 0) >> 32);
+}
+
+static bool same_key(const void *a, const void *b, uint32_t size)
+{
+	for (uint32_t offset = 0; offset < size; offset += sizeof(uint32_t)) {
+		if (word_at(a, offset) != word_at(b, offset))
+			return false;
+	}
+	return true;
+}
+
 /* A slot holds an item's index plus one, or 0 if it is free. */
 static uint32_t *find_slot(const struct keyset *set, const void *key)
 {
-	for (uint32_t at = hash_bytes(key, set->key_size);; at++) {
+	for (uint32_t at = hash_key(key, set->key_size);; at++) {
 		uint32_t *slot = &set->slots[at & set->mask];
 
-		if (!*slot || memcmp(keyset_item(set, *slot - 1), key, set->key_size) == 0)
+		if (!*slot || same_key(keyset_item(set, *slot - 1), key, set->key_size))
 			return slot;
 	}
 }
