@@ -12,6 +12,10 @@ struct library;
  * is one. Opens no event yet, so that it also serves replay. */
 struct library *library_new(struct kernel *kernel, const char *config, struct error *err);
 void library_free(struct library *library);
+/* For AUTO. */
+void library_cleanup(struct library **library);
+/* The path of the user's own file, which need not exist; NULL if the user has no home. */
+char *library_default_config(void);
 
 /* What the user asked for, an item each: `cycles:u:sa=100003`, `cache`, `NAME[=FORMULA]`. */
 struct wishes {
@@ -32,3 +36,49 @@ const struct ratio_list *library_ratios(struct library *library);
 /* The events whose name or description holds `pattern` in any letter case; NULL for all. */
 void library_catalog(struct library *library, const struct rights *rights, const char *pattern,
 		     struct catalog *out);
+
+/* A group or a ratio, as `list` shows it. */
+struct summary {
+	char *name;
+	/* What a group collects here, or a ratio's formula. */
+	char *contents;
+	/* The ratios that a group shows here. */
+	char *ratios;
+	char *help;
+	double warn_above; /* NAN: no threshold */
+	bool usable;
+	/* What it lacks here and why, or NULL. */
+	char *problem;
+	/* The problem is a mistake in the user's file. */
+	bool mistaken;
+};
+
+struct summaries {
+	struct summary *items;
+	size_t count, capacity;
+};
+
+void library_describe_groups(struct library *library, const struct rights *rights,
+			     struct summaries *out);
+void library_describe_ratios(struct library *library, const struct rights *rights,
+			     struct summaries *out);
+void summaries_deinit(struct summaries *summaries);
+
+enum pmu_state { PMU_UNTRIED, PMU_WORKS, PMU_MISSING, PMU_DEAD /* opens, but never counts */ };
+
+/* What the library has found out about this machine. */
+struct survey {
+	/* The CPU's own name, which may be empty; its id; the `[cpu]` sections that match it. */
+	char *model, *id, *families;
+	enum pmu_state pmu;
+	/* The core PMUs in sysfs, comma separated. */
+	char *pmu_names;
+	/* What libpfm4 calls the CPU: empty if it does not know it, NULL if it cannot be loaded. */
+	char *pfm_name;
+	/* Where tracefs can be read; or NULL, and why not, with the remedy. */
+	char *tracefs;
+	struct error tracefs_problem;
+};
+
+void library_survey(struct library *library, const struct rights *rights, struct survey *out);
+void survey_deinit(struct survey *survey);

@@ -1,0 +1,204 @@
+/* Finds definitions by name, and works out which of them hold for this CPU. */
+#include "definitions.h"
+
+#include <fnmatch.h>
+#include <string.h>
+#include <strings.h>
+
+#include "samptop/base/text.h"
+
+/* In a `cpu` list: every CPU that no [cpu] section matches. */
+#define OTHER_CPUS "other"
+
+void definitions_deinit(struct definitions *all)
+{
+	vec_each (definition, all) {
+		free(definition->name);
+		for (size_t key = 0; key < KEY_COUNT; key++)
+			free(definition->values[key].text);
+	}
+	vec_deinit(all);
+}
+
+const struct definition *definitions_find(const struct definitions *all, enum kind kind,
+					  const char *name)
+{
+	const struct definition *found = NULL;
+
+	vec_each (definition, all) {
+		if (definition->kind != kind || (found && found->applies && !definition->applies))
+			continue;
+		if (kind == KIND_EVENT ? event_same_name(definition->name, name)
+				       : strcasecmp(definition->name, name) == 0)
+			found = definition;
+	}
+	return found;
+}
+
+void definitions_names(const struct definitions *all, enum kind kind, struct strlist *names)
+{
+	vec_each (definition, all)
+		if (definition->kind == kind && strlist_find(names, definition->name) < 0)
+			strlist_add(names, definition->name);
+}
+
+const struct definition *definitions_need(const struct definitions *all, enum kind kind,
+					  const char *name, struct error *err)
+{
+	const struct definition *found = definitions_find(all, kind, name);
+	AUTO(strlist_deinit) struct strlist names = { 0 };
+	struct nearest nearest = { .wanted = name };
+
+	if (found)
+		return found;
+	definitions_names(all, kind, &names);
+	vec_each (known, &names)
+		nearest_offer(&nearest, *known);
+	AUTO_FREE char *list = strlist_join(&names, ", ");
+
+	if (nearest.best)
+		error_usage(err, "unknown %s '%s'; did you mean '%s'?", kind_name(kind), name,
+			    nearest.best);
+	else
+		error_usage(err, "unknown %s '%s'; there are %s", kind_name(kind), name, list);
+	return NULL;
+}
+
+void split_events(const char *text, struct strlist *events)
+{
+	while (*text) {
+		size_t length = 0;
+
+		for (bool in_terms = false; text[length] && (in_terms || text[length] != ',');
+		     length++)
+			in_terms ^= text[length] == '/';
+		AUTO_FREE char *item = str_ndup(text, length);
+
+		if (*text_trim(item))
+			strlist_add(events, text_trim(item));
+		text += length + (text[length] == ',');
+	}
+}
+
+void definition_items(const struct definition *definition, enum key key, struct strlist *items)
+{
+	const char *text = definition->values[key].text;
+
+	if (text && key == KEY_EVENTS)
+		split_events(text, items);
+	else if (text)
+		strlist_split(items, text, ',');
+}
+
+bool definition_blame(const struct definition *definition, enum key key, size_t offset,
+		      struct error *err)
+{
+	const struct value *value = &definition->values[key];
+
+	if (!definition->file)
+		return error_wrap(err, "%s %s", kind_name(definition->kind), definition->name);
+	return error_wrap(err, "%s:%u:%zu", definition->file, value->line, value->column + offset);
+}
+
+bool definition_blame_item(const struct definition *definition, enum key key, const char *item,
+			   struct error *err)
+{
+	const char *text = definition->values[key].text, *place = text;
+
+	/* A misspelt name is often part of a right one beside it. */
+	while ((place = strstr(place, item)) &&
+	       !((place == text || strchr(", ", place[-1])) && strchr(", ", place[strlen(item)])))
+		place++;
+	return definition_blame(definition, key, place ? (size_t)(place - text) : 0, err);
+}
+
+/* An id is a shell pattern, with `/PMU` after it if it means one kind of this CPU's cores. */
+static void match_ids(struct definition *cpu, const struct machine *machine)
+{
+	AUTO(strlist_deinit) struct strlist ids = { 0 };
+
+	definition_items(cpu, KEY_IDS, &ids);
+	vec_each (id, &ids) {
+		char *pmu = *id;
+
+		if (fnmatch(strsep(&pmu, "/"), machine->id, FNM_CASEFOLD) != 0)
+			continue;
+		vec_each (core, &machine->cores)
+			if (pmu && strcasecmp(pmu, core->name) == 0)
+				cpu->only_on = core;
+		cpu->applies |= !pmu || cpu->only_on;
+	}
+}
+
+static bool match_cpus(const struct definitions *all, struct definition *definition, bool known_cpu,
+		       struct error *err)
+{
+	AUTO(strlist_deinit) struct strlist names = { 0 };
+
+	definition_items(definition, KEY_CPU, &names);
+	definition->applies = names.count == 0;
+	vec_each (name, &names) {
+		if (strcasecmp(*name, OTHER_CPUS) == 0) {
+			definition->applies |= !known_cpu;
+			continue;
+		}
+		const struct definition *cpu = definitions_need(all, KIND_CPU, *name, err);
+
+		if (!cpu)
+			return definition_blame_item(definition, KEY_CPU, *name, err);
+		if (cpu->applies) {
+			/* What holds for two kinds of core holds for the whole CPU. */
+			bool second = definition->applies && definition->only_on != cpu->only_on;
+
+			definition->only_on = second ? NULL : cpu->only_on;
+			definition->applies = true;
+		}
+	}
+	return true;
+}
+
+static bool check_names(const struct definitions *all, const struct definition *definition,
+			enum key key, enum kind kind, struct error *err)
+{
+	AUTO(strlist_deinit) struct strlist names = { 0 };
+
+	definition_items(definition, key, &names);
+	vec_each (name, &names)
+		if (!definitions_need(all, kind, *name, err))
+			return definition_blame_item(definition, key, *name, err);
+	return true;
+}
+
+/* A ratio's variants for several CPUs need state its help and threshold only once. */
+static void inherit(const struct definitions *all, struct definition *heir)
+{
+	static const enum key inherited[] = { KEY_HELP, KEY_WARN_ABOVE };
+	const struct definition *first = all->items;
+
+	while (first->kind != heir->kind || first->file != heir->file ||
+	       strcasecmp(first->name, heir->name) != 0)
+		first++;
+	for (size_t i = 0; i < ARRAY_SIZE(inherited); i++)
+		if (!heir->values[inherited[i]].text)
+			heir->values[inherited[i]].text = str_dup(first->values[inherited[i]].text);
+}
+
+bool definitions_link(struct definitions *all, const struct machine *machine, struct error *err)
+{
+	bool known_cpu = false;
+
+	vec_each (definition, all) {
+		inherit(all, definition);
+		if (definition->kind == KIND_CPU) {
+			match_ids(definition, machine);
+			known_cpu |= definition->applies && !definition->file;
+		}
+	}
+	vec_each (definition, all)
+		if (definition->kind != KIND_CPU &&
+		    !(match_cpus(all, definition, known_cpu, err) &&
+		      check_names(all, definition, KEY_RATIOS, KIND_RATIO, err) &&
+		      check_names(all, definition, KEY_FALLBACK, KIND_GROUP, err)))
+			return false;
+	return true;
+}

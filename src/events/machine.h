@@ -1,0 +1,45 @@
+/* The processor and its PMUs, as /proc and /sys describe them. */
+#pragma once
+
+#include "samptop/base/strings.h"
+#include "samptop/base/vec.h"
+#include "samptop/model/event.h"
+#include "samptop/os/kernel.h"
+
+/* The PMU of one kind of core. */
+struct core_pmu {
+	char name[PMU_NAME_SIZE];
+	uint32_t type;
+};
+
+struct machine {
+	struct kernel *kernel;
+	/* The folder that has a folder for each PMU. */
+	char *devices;
+	/* As `[cpu]` sections match it: GenuineIntel-6-55, AuthenticAMD-25-01, arm-41-D0C-r3p1. */
+	char *id;
+	char *model;
+	/* None without a PMU, several where cores differ. */
+	VEC(struct core_pmu) cores;
+};
+
+void machine_init(struct machine *machine, struct kernel *kernel);
+void machine_deinit(struct machine *machine);
+
+/* A small file of a PMU's folder, trimmed; NULL if it cannot be read. */
+char *machine_read(const struct machine *machine, const char *pmu, const char *file);
+bool machine_pmu_type(const struct machine *machine, const char *pmu, uint32_t *type);
+/* The core PMU with this perf_event_attr type, or NULL. */
+const struct core_pmu *machine_core(const struct machine *machine, uint32_t type);
+/* An online CPU on which an encoding's `pmu` holds, or -1. */
+int machine_first_cpu(const struct machine *machine, const char *pmu);
+
+/* Adds an encoding to an event. A generic or raw one becomes one for each kind of core. */
+void machine_add_encoding(const struct machine *machine, struct event_encoding encoding,
+			  struct event *event);
+/* Adds an encoding whose type names one PMU. */
+void machine_add_pmu_encoding(const struct machine *machine, struct event_encoding encoding,
+			      struct event *event);
+
+/* The paths that match a shell pattern below `folder`, relative to it and sorted. */
+void list_matching_paths(const char *folder, const char *pattern, struct strlist *paths);
