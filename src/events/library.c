@@ -54,7 +54,7 @@ struct library *library_new(struct kernel *kernel, const char *config, struct er
 	library->pfm = pfm_new();
 	library->config = config ? str_dup(config) : library_default_config();
 	if (!definitions_parse(&library->definitions, builtin_definitions, NULL, err) ||
-	    (library->config && !read_config(library, !config, err)) ||
+	    (library->config && *library->config && !read_config(library, !config, err)) ||
 	    !definitions_link(&library->definitions, &library->machine, err)) {
 		library_free(library);
 		return NULL;

@@ -8,6 +8,9 @@
 
 struct library;
 
+/* As `config`: the built-in definitions alone. */
+#define LIBRARY_NO_CONFIG ""
+
 /* Reads the built-in definitions, then `config` or, if that is NULL, the user's own file if there
  * is one. Opens no event yet, so that it also serves replay. */
 struct library *library_new(struct kernel *kernel, const char *config, struct error *err);
