@@ -270,6 +270,19 @@ void names_seal(struct names *names)
 	pthread_mutex_unlock(&names->lock);
 }
 
+void names_append(struct names *names, enum names_table which, const void *entries, size_t count)
+{
+	pthread_mutex_lock(&names->lock);
+	for (size_t i = 0; i < count; i++)
+		append(names, which, (const char *)entries + i * entry_sizes[which]);
+	pthread_mutex_unlock(&names->lock);
+}
+
+const void *names_entry(const struct names *names, enum names_table which, uint32_t id)
+{
+	return table_entry(&names->tables[which], id);
+}
+
 const char *names_string(const struct names *names, uint32_t id)
 {
 	return *(const char **)table_entry(&names->tables[NAMES_STRINGS], id);
@@ -300,7 +313,7 @@ const struct stack *names_stack(const struct names *names, uint32_t id)
 	return table_entry(&names->tables[NAMES_STACKS], id);
 }
 
-static uint32_t add_file(struct names *names, const char *file)
+uint32_t names_add_file(struct names *names, const char *file)
 {
 	AUTO_FREE char *tamed = tame(file);
 
@@ -310,17 +323,19 @@ static uint32_t add_file(struct names *names, const char *file)
 	if (number == names->files.count)
 		table_append(&names->files, &names->file_numbers.strings.items[number]);
 	pthread_mutex_unlock(&names->lock);
-	return number;
+	return number + 1;
+}
+
+void names_set_file_line(struct names *names, uint32_t location, uint32_t file, uint32_t line)
+{
+	atomic_store_explicit((packed_line *)table_entry(&names->lines, location),
+			      LINE_ANSWERED | (uint64_t)file << 32 | line, memory_order_release);
+	names->line_changes++;
 }
 
 void names_set_line(struct names *names, uint32_t location, const char *file, uint32_t line)
 {
-	uint64_t packed = LINE_ANSWERED;
-
-	if (file)
-		packed |= (uint64_t)(add_file(names, file) + 1) << 32 | line;
-	*(packed_line *)table_entry(&names->lines, location) = packed;
-	names->line_changes++;
+	names_set_file_line(names, location, file ? names_add_file(names, file) : 0, line);
 }
 
 struct source_line names_line(const struct names *names, uint32_t location)

@@ -1,5 +1,7 @@
 #include "names_loader.h"
 
+#include <string.h>
+
 #include "packer.h"
 
 bool rows_clear_strays(const struct names *names, const struct shape *shape, void *rows,
@@ -40,53 +42,64 @@ static bool within_budget(struct names_loader *loader, struct cursor *body)
 	return cursor_require(body, loader->bytes <= MAX_NAMES_BYTES);
 }
 
-/* False, and adds an unknown row instead, for a stack that is too deep. */
-static bool add_row(struct names_loader *loader, enum names_table table, const void *row)
+/* False, and adds an unknown stack instead, if it is too deep. */
+static bool add_stack(struct names_loader *loader, const struct stack *stack)
 {
-	if (table == NAMES_STACKS) {
-		uint16_t depth = loader->stack_depths.items[((const struct stack *)row)->caller];
+	uint16_t depth = loader->stack_depths.items[stack->caller];
 
-		if (depth == MAX_STACK_DEPTH) {
-			add_row(loader, table, table_row(loader->names, table, 0));
-			return false;
-		}
-		vec_push(&loader->stack_depths, (uint16_t)(depth + 1));
+	if (depth == MAX_STACK_DEPTH) {
+		add_stack(loader, &(struct stack){ 0 });
+		return false;
 	}
-	table_add_row(loader->names, table, row);
+	vec_push(&loader->stack_depths, (uint16_t)(depth + 1));
+	names_add_stack(loader->names, stack);
 	return true;
 }
 
-static bool add_rows(struct names_loader *loader, enum names_table table, struct cursor *body,
-		     size_t room)
+static bool add_rows(struct names_loader *loader, enum names_table table, void *rows, size_t count)
 {
 	const struct shape *shape = &table_shapes[table];
-	size_t count;
-	AUTO_FREE char *rows = get_rows(body, shape, room, &count);
 	bool sound = true;
 
+	if (table != NAMES_STACKS) {
+		sound = rows_clear_strays(loader->names, shape, rows, count);
+		names_append(loader->names, table, rows, count);
+		return sound;
+	}
 	/* One by one, so that a stack can point only to those before it. */
-	for (char *row = rows; count--; row += shape->row_size) {
-		sound &= rows_clear_strays(loader->names, shape, row, 1);
-		sound &= add_row(loader, table, row);
+	for (struct stack *stack = rows; count--; stack++) {
+		sound &= rows_clear_strays(loader->names, shape, stack, 1);
+		sound &= add_stack(loader, stack);
 	}
 	return sound;
+}
+
+static void add_unknown(struct names_loader *loader, enum names_table table)
+{
+	if (table == NAMES_STRINGS)
+		names_add_string(loader->names, "");
+	else
+		add_rows(loader, table, memset(&(union row){ 0 }, 0, sizeof(union row)), 1);
 }
 
 static bool add_table(struct names_loader *loader, enum names_table table, struct cursor *body)
 {
 	uint32_t known = names_count(loader->names, table);
 	uint32_t first = (uint32_t)get_number(body, loader->row_limit);
-	size_t room = loader->row_limit - first;
+	size_t room = loader->row_limit - first, count;
 
 	if (!cursor_require(body, first >= known))
 		return false;
 	for (uint32_t lost = known; lost < first; lost++)
-		add_row(loader, table, table_row(loader->names, table, 0));
-	if (table != NAMES_STRINGS)
-		return add_rows(loader, table, body, room) && first == known;
-	for (size_t left = get_count(body, room, 1); left; left--)
-		add_row(loader, table, get_text(body));
-	return first == known;
+		add_unknown(loader, table);
+	if (table == NAMES_STRINGS) {
+		for (count = get_count(body, room, 1); count; count--)
+			names_add_string(loader->names, get_text(body));
+		return first == known;
+	}
+	AUTO_FREE void *rows = get_rows(body, &table_shapes[table], room, &count);
+
+	return add_rows(loader, table, rows, count) && first == known;
 }
 
 bool names_loader_add_names(struct names_loader *loader, struct cursor *body)
@@ -98,6 +111,18 @@ bool names_loader_add_names(struct names_loader *loader, struct cursor *body)
 	return sound && !body->failed;
 }
 
+/* 0 if the string is lost. */
+static uint32_t file_number(struct names_loader *loader, uint32_t string)
+{
+	while (loader->files.count <= string)
+		vec_push(&loader->files, 0);
+	uint32_t *number = &loader->files.items[string];
+
+	if (!*number && *names_string(loader->names, string))
+		*number = names_add_file(loader->names, names_string(loader->names, string));
+	return *number;
+}
+
 bool names_loader_add_lines(struct names_loader *loader, struct cursor *body)
 {
 	if (!within_budget(loader, body))
@@ -106,12 +131,10 @@ bool names_loader_add_lines(struct names_loader *loader, struct cursor *body)
 	AUTO_FREE struct line_row *rows = get_rows(body, &line_shape, MAX_TABLE_ROWS, &count);
 	bool sound = rows_clear_strays(loader->names, &line_shape, rows, count);
 
-	for (size_t i = 0; i < count; i++) {
-		const char *file = names_string(loader->names, rows[i].file);
-
-		if (rows[i].location && *file)
-			names_set_line(loader->names, rows[i].location, file, rows[i].line);
-	}
+	for (size_t i = 0; i < count; i++)
+		if (rows[i].location)
+			names_set_file_line(loader->names, rows[i].location,
+					    file_number(loader, rows[i].file), rows[i].line);
 	return sound && !body->failed;
 }
 
@@ -120,9 +143,10 @@ struct names *names_loader_finish(struct names_loader *loader)
 	struct names *names = TAKE(loader->names);
 
 	/* No line will come that the file does not hold. */
-	for (uint32_t id = 1; id < names_count(names, NAMES_LOCATIONS); id++)
+	for (uint32_t id = names_count(names, NAMES_LOCATIONS); id--;)
 		if (names_line(names, id).state == LINE_NOT_ASKED)
 			names_set_line(names, id, NULL, 0);
 	vec_deinit(&loader->stack_depths);
+	vec_deinit(&loader->files);
 	return names;
 }

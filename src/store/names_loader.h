@@ -11,6 +11,8 @@ struct names_loader {
 	uint32_t row_limit;
 	size_t bytes;
 	VEC(uint16_t) stack_depths;
+	/* By string: its number as a source file, or 0. */
+	VEC(uint32_t) files;
 };
 
 void names_loader_init(struct names_loader *loader, uint64_t file_bytes);

@@ -101,9 +101,10 @@ static uint32_t save(struct names_saver *saver, enum names_table table, uint32_t
 
 	if (*number || !id)
 		return *number;
-	const void *row = table_row(saver->source, table, id);
-
-	*number = table == NAMES_STRINGS ? save_text(saver, row) : save_row(saver, table, row);
+	if (table == NAMES_STRINGS)
+		*number = save_text(saver, names_string(saver->source, id));
+	else
+		*number = save_row(saver, table, names_entry(saver->source, table, id));
 	if (table == NAMES_LOCATIONS)
 		vec_push(&saver->lineless, id);
 	return *number;

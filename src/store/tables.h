@@ -22,6 +22,3 @@ union row {
 
 /* Strings have no shape. */
 extern const struct shape table_shapes[NAMES_TABLE_COUNT], line_shape;
-
-const void *table_row(const struct names *names, enum names_table table, uint32_t id);
-void table_add_row(struct names *names, enum names_table table, const void *row);

@@ -34,6 +34,8 @@ static inline uint64_t decode_number(struct cursor *cursor)
 {
 	uint64_t number = 0;
 
+	if (__builtin_expect(cursor->at < cursor->end && *cursor->at < 0x80, true))
+		return *cursor->at++;
 	for (unsigned shift = 0; shift < 64 && cursor->at < cursor->end; shift += 7) {
 		uint8_t byte = *cursor->at++;
 
@@ -135,15 +137,18 @@ static void put_column(struct strbuf *out, struct field field, const char *rows,
 static void get_column(struct cursor *cursor, struct field field, char *rows, size_t row_size,
 		       size_t count)
 {
+	/* A copy, which the compiler can keep in registers. */
+	struct cursor own = *cursor;
 	uint64_t value = 0, all_bits = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		uint64_t number = decode_number(cursor);
+		uint64_t number = decode_number(&own);
 
 		value = field.delta ? value + unzigzag(number) : number;
 		all_bits |= value;
 		store(rows + i * row_size + field.offset, field.size, value);
 	}
+	*cursor = own;
 	cursor_require(cursor, all_bits <= UINT64_MAX >> (64 - 8 * field.size));
 }
 

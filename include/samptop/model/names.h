@@ -103,6 +103,8 @@ uint32_t names_add_stack(struct names *names, const struct stack *stack);
 /* Frees what finds equal entries. From then on every add appends, even of "", which is what a
  * reader of saved names needs. */
 void names_seal(struct names *names);
+/* Appends an array of entries to sealed names, in any table but that of strings. */
+void names_append(struct names *names, enum names_table which, const void *entries, size_t count);
 
 const char *names_string(const struct names *names, uint32_t id);
 const struct task *names_task(const struct names *names, uint32_t id);
@@ -110,9 +112,14 @@ const struct module *names_module(const struct names *names, uint32_t id);
 const struct function *names_function(const struct names *names, uint32_t id);
 const struct location *names_location(const struct names *names, uint32_t id);
 const struct stack *names_stack(const struct names *names, uint32_t id);
+/* From any table but that of strings. */
+const void *names_entry(const struct names *names, enum names_table which, uint32_t id);
 
 /* Lines arrive late, from any thread, also after sealing. A NULL `file` says there is none. */
 void names_set_line(struct names *names, uint32_t location, const char *file, uint32_t line);
+/* The same in two steps, for many lines of few files. File 0 says there is none. */
+uint32_t names_add_file(struct names *names, const char *file);
+void names_set_file_line(struct names *names, uint32_t location, uint32_t file, uint32_t line);
 struct source_line names_line(const struct names *names, uint32_t location);
 /* Grows with every names_set_line(): tells a cache or a writer that there is news. */
 uint64_t names_line_changes(const struct names *names);
