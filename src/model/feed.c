@@ -114,6 +114,15 @@ void *feed_add(struct feed *feed, enum record_type type, size_t size)
 	return record;
 }
 
+double feed_load(struct feed *feed)
+{
+	pthread_mutex_lock(&feed->lock);
+	double load = (double)feed->busy_count / (double)feed->limit_count;
+
+	pthread_mutex_unlock(&feed->lock);
+	return load;
+}
+
 void feed_close(struct feed *feed)
 {
 	feed_flush(feed);

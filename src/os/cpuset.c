@@ -96,6 +96,12 @@ void cpuset_intersect(struct cpuset *cpus, const struct cpuset *other)
 		cpus->bits[i] &= other->bits[i];
 }
 
+void cpuset_subtract(struct cpuset *cpus, const struct cpuset *other)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(cpus->bits); i++)
+		cpus->bits[i] &= ~other->bits[i];
+}
+
 bool cpuset_has(const struct cpuset *cpus, int cpu)
 {
 	return cpu >= 0 && cpu < CPUSET_MAX && cpus->bits[cpu / 64] >> cpu % 64 & 1;

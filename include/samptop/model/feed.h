@@ -20,6 +20,8 @@ void feed_free(struct feed *feed);
 void *feed_add(struct feed *feed, enum record_type type, size_t size);
 /* Lets the reader see all that was added. A block that fills up is passed on by itself. */
 void feed_flush(struct feed *feed);
+/* The share of its limit that the feed holds. */
+double feed_load(struct feed *feed);
 /* Flushes, and tells the reader that no more will come. */
 void feed_close(struct feed *feed);
 

@@ -1,4 +1,5 @@
-/* The records that the sampler hands to the resolver, in the order of their times. */
+/* The records that the sampler hands to the resolver, in the order of their times, which are
+ * on the clock of the kernel's now(). */
 #pragma once
 
 #include <stdbool.h>
@@ -14,7 +15,7 @@ enum record_type {
 	RECORD_EXIT,
 	RECORD_KSYMBOL,
 	/* No body: read the tasks from /proc. The first record, and again after side-band records
-	 * were lost or, with per-task events, when new processes were found. */
+	 * were lost. */
 	RECORD_RESCAN,
 };
 
@@ -53,7 +54,7 @@ struct record_sample {
 	uint16_t flags;
 	/* `data` holds, in this order: kernel and user frames, innermost first, without context
 	 * markers; the user registers of USER_REGISTER_MASK, lowest bit first; and a copy of the
-	 * user stack from the stack pointer up. The last two come with STACKS_DWARF only. */
+	 * user stack from the stack pointer up. With STACKS_FP the copy is short. */
 	uint16_t kernel_frames, user_frames, registers;
 	uint32_t stack_bytes;
 	uint64_t data[];
@@ -73,6 +74,7 @@ enum { BUILD_ID_MAX = 20 };
 /* An executable mapping. The kernel gives either a build id or a device and inode. */
 struct record_map {
 	struct record head;
+	uint64_t time_ns;
 	uint32_t pid, tid;
 	uint64_t start, length, file_offset;
 	uint32_t major, minor;
@@ -84,6 +86,7 @@ struct record_map {
 
 struct record_comm {
 	struct record head;
+	uint64_t time_ns;
 	uint32_t pid, tid;
 	bool exec;
 	char name[16];
@@ -92,6 +95,7 @@ struct record_comm {
 /* FORK and EXIT. */
 struct record_task {
 	struct record head;
+	uint64_t time_ns;
 	uint32_t pid, tid, parent_pid, parent_tid;
 };
 

@@ -19,6 +19,7 @@ char *cpuset_format(const struct cpuset *cpus);
 void cpuset_add(struct cpuset *cpus, int cpu);
 /* Keeps only the CPUs that are also in `other`. */
 void cpuset_intersect(struct cpuset *cpus, const struct cpuset *other);
+void cpuset_subtract(struct cpuset *cpus, const struct cpuset *other);
 bool cpuset_has(const struct cpuset *cpus, int cpu);
 unsigned cpuset_count(const struct cpuset *cpus);
 /* The lowest CPU above `cpu`, or -1. Start from -1. */

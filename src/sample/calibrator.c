@@ -1,0 +1,311 @@
+#include "calibrator.h"
+
+#include <math.h>
+
+#include "samptop/base/clock.h"
+
+/* The reference's default rate: on one CPU, on all together, and at the least. */
+#define DEFAULT_HZ 1000.0
+#define DEFAULT_TOTAL_HZ 16000.0
+#define LEAST_DEFAULT_HZ 10.0
+/* Unwinding a copied stack costs some ten times as much as following frame pointers. */
+#define DWARF_RATE 0.25
+/* What the events that are on together may take, as a multiple of the reference's rate. An
+ * interrupt costs the workload up to 10 us, and a software event's sample about 1 us. */
+#define HARDWARE_RATES 0.8
+#define SOFTWARE_RATES 2.0
+#define AUXILIARY_HZ 100.0
+
+#define LEAST_TIMER_SAV (20 * NS_PER_US)
+/* A timer's period is this much longer than the round number, so that its samples drift through
+ * work that repeats at a round period. */
+#define TIMER_DETUNING 1.003
+#define LEAST_HARDWARE_SAV 503
+#define MOST_SAV 1e12
+/* First guesses of events per second. */
+#define CYCLES_GUESS 3e9
+#define HARDWARE_GUESS 1e8
+/* The software events that may come before we wake up, all of whose samples must fit a ring. */
+#define BURST_EVENTS 8000
+
+/* By this factor a SAV may be off: as a rule, and in the first second. */
+#define TOLERANCE 2.0
+#define EARLY_TOLERANCE 1.3
+/* A SAV comes down only after so long, because the next burst would push it up again. */
+#define LULL_NS (3 * NS_PER_S)
+/* A burst is taken to last this long at least. Thus its SAV rises in steps, and the events that
+ * are left over at its end are few beside those that were sampled. */
+#define BURST_NS (100 * NS_PER_MS)
+#define LEAST_WATCHED_NS (20 * NS_PER_MS)
+enum { ENOUGH_TIMER_SAMPLES = 8, FLOOD_FACTOR = 4, FLOOD_ALLOWANCE = 500, MOST_RELIEF = 64 };
+#define RELIEF_PAUSE_NS (250 * NS_PER_MS)
+#define RECOVERY_NS (10 * NS_PER_S)
+
+static bool is_prime(uint64_t number)
+{
+	for (uint64_t divisor = 2; divisor * divisor <= number; divisor++)
+		if (number % divisor == 0)
+			return false;
+	return true;
+}
+
+/* A prime, which beats with no loop; or 1. */
+static uint64_t round_sav(const struct gauge *gauge, double wanted)
+{
+	uint64_t sav = (uint64_t)fmin(fmax(wanted, (double)gauge->least_sav), MOST_SAV);
+
+	while (!is_prime(sav))
+		sav++;
+	return sav;
+}
+
+static double gauge_hz(const struct calibrator *calibrator, size_t event)
+{
+	return calibrator->gauges[event].hz / calibrator->relief;
+}
+
+static uint64_t timer_sav(const struct calibrator *calibrator, size_t event)
+{
+	return round_sav(&calibrator->gauges[event],
+			 TIMER_DETUNING * NS_PER_S / gauge_hz(calibrator, event));
+}
+
+static bool interrupts(const struct event *event)
+{
+	return event->flags & (EVENT_HARDWARE | EVENT_TIMER);
+}
+
+/* The most events of one class that are on at once, besides the reference and the timer. */
+static unsigned most_at_once(const struct plan *plan, bool interrupting)
+{
+	unsigned counts[PLAN_MAX_SETS] = { 0 }, steady = 0, most = 0;
+
+	vec_each (lane, &plan->lanes) {
+		if (lane->event == PLAN_REFERENCE || lane->event == plan->timer ||
+		    interrupts(&plan->events.items[lane->event]) != interrupting)
+			continue;
+		if (lane->set == SET_ALWAYS)
+			steady++;
+		else if (++counts[lane->set] > most)
+			most = counts[lane->set];
+	}
+	return steady + most;
+}
+
+static double choose_hz(const struct rig *rig, size_t index, double user_hz)
+{
+	const struct plan *plan = rig->plan;
+	const struct event *event = &plan->events.items[index];
+	double hz = fmin(DEFAULT_HZ, DEFAULT_TOTAL_HZ / (double)rig->sampled_count);
+
+	hz = fmax(plan->stacks == STACKS_DWARF ? hz * DWARF_RATE : hz, LEAST_DEFAULT_HZ);
+	if (index == PLAN_REFERENCE)
+		return user_hz ? user_hz : hz;
+	if (index == plan->timer && (event->flags & EVENT_AUXILIARY || !user_hz))
+		return fmin(AUXILIARY_HZ, user_hz ? user_hz : fmax(hz / 4, LEAST_DEFAULT_HZ));
+	if (user_hz)
+		return user_hz;
+	double rates = interrupts(event) ? HARDWARE_RATES : SOFTWARE_RATES;
+
+	return hz * fmin(1, rates / fmax(most_at_once(plan, interrupts(event)), 1));
+}
+
+/* Software events start low, so that even a short program gets samples: a flood is soon met. */
+void calibrator_init(struct calibrator *calibrator, const struct rig *rig, double hz)
+{
+	const struct plan *plan = rig->plan;
+	size_t ring_samples = rig->cpus.items[0].ring.size / host_sample_bytes(plan->stacks);
+
+	*calibrator = (struct calibrator){ .relief = 1 };
+	for (size_t i = 0; i < plan->events.count; i++) {
+		const struct event *event = &plan->events.items[i];
+		struct gauge *gauge = &calibrator->gauges[i];
+		uint64_t *sav = &calibrator->savs[i];
+
+		gauge->hz = choose_hz(rig, i, hz);
+		if (event->fixed_sav) {
+			*sav = event->fixed_sav;
+		} else if (event->flags & EVENT_TIMER) {
+			gauge->least_sav = LEAST_TIMER_SAV;
+			*sav = timer_sav(calibrator, i);
+		} else if (event->flags & EVENT_HARDWARE) {
+			bool frequent =
+				i == PLAN_REFERENCE || event_same_name(event->name, "instructions");
+
+			gauge->least_sav = LEAST_HARDWARE_SAV;
+			*sav = round_sav(gauge,
+					 (frequent ? CYCLES_GUESS : HARDWARE_GUESS) / gauge->hz);
+		} else {
+			gauge->least_sav = BURST_EVENTS / 2 / ring_samples + 1;
+			*sav = round_sav(gauge, 0);
+		}
+	}
+}
+
+static bool follows_rate(const struct event *event)
+{
+	return !event->fixed_sav && !(event->flags & EVENT_TIMER);
+}
+
+void calibrator_inherit(struct calibrator *calibrator, const struct plan *plan,
+			const struct calibrator *old, const struct plan *old_plan)
+{
+	for (size_t i = 0; i < plan->events.count; i++) {
+		int known = plan_find_event(old_plan, plan->events.items[i].name);
+		struct gauge *gauge = &calibrator->gauges[i];
+
+		if (known >= 0 && follows_rate(&plan->events.items[i]) &&
+		    follows_rate(&old_plan->events.items[known]) &&
+		    old->savs[known] > round_sav(&old->gauges[known], 0))
+			calibrator->savs[i] = round_sav(
+				gauge, (double)old->savs[known] * gauge_hz(old, known) / gauge->hz);
+	}
+}
+
+bool calibrator_flooded(const struct calibrator *calibrator, const struct rig *rig,
+			uint64_t elapsed_ns)
+{
+	for (unsigned lane = 0; lane < rig->plan->lanes.count; lane++) {
+		double hz = gauge_hz(calibrator, rig->plan->lanes.items[lane].event);
+		double limit = FLOOD_FACTOR * hz * (double)elapsed_ns / NS_PER_S +
+			       fmax(hz, FLOOD_ALLOWANCE);
+
+		if (!follows_rate(rig_event(rig, lane)))
+			continue;
+		vec_each (cpu, &rig->cpus)
+			if ((double)cpu->tallies[lane].seen > limit || cpu->overflowed)
+				return true;
+	}
+	return false;
+}
+
+bool calibrator_relieve(struct calibrator *calibrator, uint64_t now_ns)
+{
+	if (now_ns - calibrator->relieved_ns < RELIEF_PAUSE_NS)
+		return false;
+	calibrator->relieved_ns = now_ns;
+	if (calibrator->relief == MOST_RELIEF)
+		return false;
+	calibrator->relief *= 2;
+	return true;
+}
+
+/* What an interval says about one event. */
+struct activity {
+	/* Events per second on the CPUs where they come, each weighed by its events. */
+	double rate;
+	/* The events of tasks, and the share of the time for which they were watched. */
+	double busy_events, share;
+};
+
+static struct activity measure(const struct rig *rig, const struct interval *interval, size_t event)
+{
+	const struct plan *plan = rig->plan;
+	double length_ns = (double)(interval->end_ns - interval->start_ns);
+	double stretch = fmax(1, BURST_NS / length_ns), all_events = 0, all_watched_ns = 0;
+	struct activity activity = { 0 };
+
+	for (unsigned i = 0; i < rig->sampled_count; i++) {
+		double events = 0, watched_ns = 0;
+
+		for (size_t lane = 0; lane < plan->lanes.count; lane++) {
+			const struct tally *tally = &rig->cpus.items[i].tallies[lane];
+			unsigned set = plan->lanes.items[lane].set;
+
+			if (plan->lanes.items[lane].event != event)
+				continue;
+			events += (double)(tally->seen * tally->period) + tally->missed_events;
+			activity.busy_events -= (double)(tally->idle * tally->period);
+			watched_ns += set == SET_ALWAYS
+					      ? length_ns
+					      : (double)*interval_running(interval, i, set);
+		}
+		activity.rate +=
+			events * events * NS_PER_S / fmax(watched_ns * stretch, LEAST_WATCHED_NS);
+		all_events += events;
+		all_watched_ns += watched_ns;
+	}
+	activity.rate = all_events ? activity.rate / all_events : 0;
+	activity.busy_events += all_events;
+	activity.share = all_watched_ns / length_ns / (double)rig->sampled_count;
+	return activity;
+}
+
+/* A hardware event's rate on a busy CPU, even if no CPU was busy for long: a SAV that suits an
+ * idle machine would flood when work comes. NAN until there is enough to go by. */
+static double busy_rate(struct gauge *gauge, const struct activity *activity,
+			const struct interval *interval, uint64_t sav, uint64_t timer_period)
+{
+	uint64_t busy_ns = interval->user_ns + interval->kernel_ns + interval->outside_ns;
+
+	gauge->events += activity->busy_events;
+	gauge->busy_ns += (double)busy_ns * activity->share;
+	if (gauge->busy_ns < ENOUGH_TIMER_SAMPLES * (double)timer_period * activity->share ||
+	    !gauge->busy_ns)
+		return NAN;
+	/* Without a sample, all we know is that there were fewer events than that. */
+	double rate = fmax(gauge->events, (double)sav) * NS_PER_S / gauge->busy_ns;
+
+	gauge->events = gauge->busy_ns = 0;
+	return rate;
+}
+
+static uint64_t follow(struct calibrator *calibrator, const struct rig *rig,
+		       const struct interval *interval, size_t event, bool warming_up)
+{
+	struct gauge *gauge = &calibrator->gauges[event];
+	struct activity activity = measure(rig, interval, event);
+	uint64_t sav = calibrator->savs[event];
+	double rate = activity.share ? 0 : NAN,
+	       tolerance = warming_up ? EARLY_TOLERANCE : TOLERANCE;
+
+	if (rig->plan->events.items[event].flags & EVENT_HARDWARE)
+		rate = busy_rate(gauge, &activity, interval, sav,
+				 calibrator->savs[rig->plan->timer]);
+	double wanted = fmax(rate, activity.rate) / gauge_hz(calibrator, event);
+
+	if (wanted * tolerance >= (double)sav) {
+		gauge->low_since_ns = 0;
+		return wanted > (double)sav * fmax(tolerance, 1 + 1.0 / (double)sav)
+			       ? round_sav(gauge, wanted)
+			       : sav;
+	}
+	if (isnan(rate))
+		return sav;
+	if (!gauge->low_since_ns) {
+		gauge->low_since_ns = interval->start_ns + 1;
+		gauge->low_peak = 0;
+	}
+	gauge->low_peak = fmax(gauge->low_peak, wanted);
+	/* Only hardware events start from a guess that may be too high. */
+	bool guessed = warming_up && rig->plan->events.items[event].flags & EVENT_HARDWARE;
+
+	if (!guessed && interval->end_ns < gauge->low_since_ns + LULL_NS - 1)
+		return sav;
+	gauge->low_since_ns = 0;
+	return round_sav(gauge, gauge->low_peak);
+}
+
+bool calibrator_update(struct calibrator *calibrator, const struct rig *rig,
+		       const struct interval *interval, uint64_t now_ns, bool warming_up)
+{
+	bool changed = false;
+
+	if (calibrator->relief > 1 && now_ns - calibrator->relieved_ns > RECOVERY_NS) {
+		calibrator->relief /= 2;
+		calibrator->relieved_ns = now_ns;
+	}
+	for (size_t i = 0; i < rig->plan->events.count; i++) {
+		const struct event *event = &rig->plan->events.items[i];
+
+		if (event->fixed_sav)
+			continue;
+		uint64_t sav = follows_rate(event)
+				       ? follow(calibrator, rig, interval, i, warming_up)
+				       : timer_sav(calibrator, i);
+
+		changed |= sav != calibrator->savs[i];
+		calibrator->savs[i] = sav;
+	}
+	return changed;
+}

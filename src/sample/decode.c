@@ -1,0 +1,262 @@
+#include "decode.h"
+
+#include <string.h>
+
+struct raw_map {
+	struct perf_event_header header;
+	uint32_t pid, tid;
+	uint64_t start, length, file_offset;
+	union {
+		struct {
+			uint32_t major, minor;
+			uint64_t inode, inode_generation;
+		};
+		struct {
+			uint8_t build_id_size, reserved[3];
+			uint8_t build_id[BUILD_ID_MAX];
+		};
+	};
+	uint32_t protection, flags;
+	char path[];
+};
+
+struct raw_ksymbol {
+	struct perf_event_header header;
+	uint64_t start;
+	uint32_t length;
+	uint16_t type, flags;
+	char name[];
+};
+
+/* Moves `count` words from the front of `rest` into `part`. */
+static bool take_words(struct words *rest, uint64_t count, struct words *part)
+{
+	if (count > rest->count)
+		return false;
+	*part = (struct words){ rest->items, (size_t)count };
+	rest->items += count;
+	rest->count -= (size_t)count;
+	return true;
+}
+
+static bool take_word(struct words *rest, uint64_t *word)
+{
+	struct words part;
+
+	if (!take_words(rest, 1, &part))
+		return false;
+	*word = part.items[0];
+	return true;
+}
+
+/* A marker stands before the frames of each context. */
+static void split_chain(struct sample *sample, struct words chain)
+{
+	struct words other = { 0 }, *frames = &other;
+
+	for (size_t i = 0; i < chain.count; i++) {
+		if (chain.items[i] < (uint64_t)PERF_CONTEXT_MAX) {
+			frames->count++;
+			continue;
+		}
+		frames = chain.items[i] == (uint64_t)PERF_CONTEXT_KERNEL ? &sample->kernel_frames
+			 : chain.items[i] == (uint64_t)PERF_CONTEXT_USER ? &sample->user_frames
+									 : &other;
+		*frames = (struct words){ &chain.items[i + 1], 0 };
+	}
+}
+
+/* A kernel thread has neither registers nor a stack. */
+static bool decode_user_state(struct sample *sample, struct words rest)
+{
+	uint64_t abi, room, used;
+	struct words stack;
+
+	if (!take_word(&rest, &abi) ||
+	    !take_words(&rest, abi ? (uint64_t)__builtin_popcountll(USER_REGISTER_MASK) : 0,
+			&sample->registers) ||
+	    !take_word(&rest, &room))
+		return false;
+	if (abi == PERF_SAMPLE_REGS_ABI_32)
+		sample->flags |= SAMPLE_ABI_32;
+	if (!room)
+		return true;
+	if (!take_words(&rest, room / 8, &stack) || !take_word(&rest, &used) || used > room)
+		return false;
+	sample->stack = stack.items;
+	sample->stack_bytes = (size_t)used;
+	return true;
+}
+
+bool decode_sample(struct sample *sample, const struct raw_sample *raw, enum stack_mode stacks,
+		   unsigned max_frames)
+{
+	unsigned mode = raw->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	struct words rest = { raw->chain, (raw->header.size - sizeof *raw) / 8 }, chain;
+
+	*sample = (struct sample){ .raw = raw };
+	if (raw->header.size < sizeof *raw || !take_words(&rest, raw->chain_length, &chain))
+		return false;
+	split_chain(sample, chain);
+	if (mode == PERF_RECORD_MISC_KERNEL) {
+		sample->flags = SAMPLE_KERNEL;
+		sample->user_ip = sample->user_frames.count ? sample->user_frames.items[0] : 0;
+	} else if (mode != PERF_RECORD_MISC_USER) {
+		sample->flags = SAMPLE_FOREIGN;
+	}
+	if (stacks == STACKS_NONE) {
+		sample->kernel_frames.count = sample->user_frames.count = 0;
+		return true;
+	}
+	if (sample->kernel_frames.count + sample->user_frames.count >= max_frames)
+		sample->flags |= SAMPLE_CHAIN_CUT;
+	return !USER_REGISTER_MASK || decode_user_state(sample, rest);
+}
+
+static void *append(void *to, const void *bytes, size_t size)
+{
+	return size ? mempcpy(to, bytes, size) : to;
+}
+
+bool decode_feed_sample(struct feed *feed, const struct sample *sample, int cpu, unsigned lane)
+{
+	const struct words *parts[] = { &sample->kernel_frames, &sample->user_frames,
+					&sample->registers };
+	size_t words = parts[0]->count + parts[1]->count + parts[2]->count;
+	struct record_sample *record =
+		feed_add(feed, RECORD_SAMPLE, sizeof *record + 8 * words + sample->stack_bytes);
+
+	if (!record)
+		return false;
+	*record = (struct record_sample){
+		.head = record->head,
+		.ip = sample->raw->ip,
+		.user_ip = sample->user_ip,
+		.pid = sample->raw->pid,
+		.tid = sample->raw->tid,
+		.cpu = (uint16_t)cpu,
+		.lane = (uint16_t)lane,
+		.flags = sample->flags,
+		.kernel_frames = (uint16_t)sample->kernel_frames.count,
+		.user_frames = (uint16_t)sample->user_frames.count,
+		.registers = (uint16_t)sample->registers.count,
+		.stack_bytes = (uint32_t)sample->stack_bytes,
+	};
+	void *to = record->data;
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		to = append(to, parts[i]->items, 8 * parts[i]->count);
+	append(to, sample->stack, sample->stack_bytes);
+	return true;
+}
+
+/* The length of the text that ends a record. */
+static size_t text_length(const struct perf_event_header *header, const char *text)
+{
+	size_t offset = (size_t)(text - (const char *)header);
+
+	return header->size > offset ? strnlen(text, header->size - offset) : 0;
+}
+
+/* A record that is zeroed after its head. */
+static void *add_blank(struct feed *feed, enum record_type type, size_t size)
+{
+	struct record *record = feed_add(feed, type, size);
+
+	if (record)
+		memset(record + 1, 0, record->size - sizeof *record);
+	return record;
+}
+
+static bool feed_map(struct feed *feed, const struct raw_map *raw, uint64_t time_ns)
+{
+	size_t length = text_length(&raw->header, raw->path);
+	struct record_map *map = add_blank(feed, RECORD_MAP, sizeof *map + length + 1);
+
+	if (!map)
+		return false;
+	map->time_ns = time_ns;
+	map->pid = raw->pid;
+	map->tid = raw->tid;
+	map->start = raw->start;
+	map->length = raw->length;
+	map->file_offset = raw->file_offset;
+	if (raw->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+		map->build_id_size =
+			raw->build_id_size < BUILD_ID_MAX ? raw->build_id_size : BUILD_ID_MAX;
+		memcpy(map->build_id, raw->build_id, map->build_id_size);
+	} else {
+		map->major = raw->major;
+		map->minor = raw->minor;
+		map->inode = raw->inode;
+	}
+	memcpy(map->path, raw->path, length);
+	return true;
+}
+
+static bool feed_comm(struct feed *feed, const struct raw_comm *raw, uint64_t time_ns)
+{
+	size_t length = text_length(&raw->header, raw->name);
+	struct record_comm *comm = add_blank(feed, RECORD_COMM, sizeof *comm);
+
+	if (!comm)
+		return false;
+	comm->time_ns = time_ns;
+	comm->pid = raw->pid;
+	comm->tid = raw->tid;
+	comm->exec = raw->header.misc & PERF_RECORD_MISC_COMM_EXEC;
+	memcpy(comm->name, raw->name, length < sizeof comm->name ? length : sizeof comm->name - 1);
+	return true;
+}
+
+static bool feed_task(struct feed *feed, enum record_type type, const struct raw_task *raw,
+		      uint64_t time_ns)
+{
+	struct record_task *task = add_blank(feed, type, sizeof *task);
+
+	if (!task)
+		return false;
+	task->time_ns = time_ns;
+	task->pid = raw->pid;
+	task->tid = raw->tid;
+	task->parent_pid = raw->parent_pid;
+	task->parent_tid = raw->parent_tid;
+	return true;
+}
+
+static bool feed_ksymbol(struct feed *feed, const struct raw_ksymbol *raw)
+{
+	size_t length = text_length(&raw->header, raw->name);
+	struct record_ksymbol *symbol =
+		add_blank(feed, RECORD_KSYMBOL, sizeof *symbol + length + 1);
+
+	if (!symbol)
+		return false;
+	symbol->start = raw->start;
+	symbol->length = raw->length;
+	symbol->bpf = raw->type == PERF_RECORD_KSYMBOL_TYPE_BPF;
+	symbol->removed = raw->flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
+	memcpy(symbol->name, raw->name, length);
+	return true;
+}
+
+bool decode_feed_side_band(struct feed *feed, const struct perf_event_header *header,
+			   uint64_t time_ns)
+{
+	const void *raw = header;
+
+	switch (header->type) {
+	case PERF_RECORD_MMAP2:
+		return feed_map(feed, raw, time_ns);
+	case PERF_RECORD_COMM:
+		return feed_comm(feed, raw, time_ns);
+	case PERF_RECORD_FORK:
+		return feed_task(feed, RECORD_FORK, raw, time_ns);
+	case PERF_RECORD_EXIT:
+		return feed_task(feed, RECORD_EXIT, raw, time_ns);
+	case PERF_RECORD_KSYMBOL:
+		return feed_ksymbol(feed, raw);
+	default:
+		return true;
+	}
+}

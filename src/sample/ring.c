@@ -1,0 +1,101 @@
+#include "ring.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Where the time stands in a sample, and in every other record. */
+enum { SAMPLE_TIME_OFFSET = 32, TIME_FROM_END = 16 };
+
+static size_t page_size(void)
+{
+	return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+int ring_open(struct ring *ring, const struct host *host, struct perf_event_attr owner, pid_t pid,
+	      int cpu, size_t size)
+{
+	owner.watermark = 1;
+	owner.wakeup_watermark = (uint32_t)(size / 4);
+	int fd = host_open(host, &owner, pid, cpu, -1);
+	void *memory;
+
+	if (fd < 0)
+		return fd;
+	int status = host->kernel->ops->map(host->kernel, fd, page_size() + size, &memory);
+
+	if (status < 0) {
+		host_close(host, fd);
+		return status == -EPERM || status == -ENOMEM ? -ENOBUFS : status;
+	}
+	*ring = (struct ring){ fd, memory, (char *)memory + page_size(), size };
+	return 0;
+}
+
+void ring_close(struct ring *ring, const struct host *host)
+{
+	if (!ring->page)
+		return;
+	host->kernel->ops->unmap(host->kernel, TAKE(ring->page), page_size() + ring->size);
+	host_close(host, ring->fd);
+}
+
+size_t ring_refresh(struct ring *ring)
+{
+	ring->head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+	return ring->size - (size_t)(ring->head - ring->tail);
+}
+
+void ring_release(struct ring *ring)
+{
+	__atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
+}
+
+/* Records are made of whole words, so no word wraps. */
+static const void *word_at(const struct ring *ring, uint64_t position)
+{
+	return ring->data + (position & (ring->size - 1));
+}
+
+static const struct perf_event_header *header_at(const struct ring *ring, uint64_t position)
+{
+	return word_at(ring, position);
+}
+
+static uint64_t time_at(const struct ring *ring, uint64_t position)
+{
+	if (position >= ring->head)
+		return UINT64_MAX;
+	const struct perf_event_header *header = header_at(ring, position);
+
+	position += header->type == PERF_RECORD_SAMPLE ? SAMPLE_TIME_OFFSET
+						       : header->size - TIME_FROM_END;
+	return *(const uint64_t *)word_at(ring, position);
+}
+
+uint64_t ring_next_time(const struct ring *ring)
+{
+	return time_at(ring, ring->tail);
+}
+
+uint64_t ring_newest_time(const struct ring *ring)
+{
+	uint64_t newest = ring->tail;
+
+	for (uint64_t at = newest; at < ring->head; at += header_at(ring, at)->size)
+		newest = at;
+	return time_at(ring, newest);
+}
+
+const struct perf_event_header *ring_take(struct ring *ring, void *scratch)
+{
+	const struct perf_event_header *header = header_at(ring, ring->tail);
+	size_t before_end = (size_t)(ring->data + ring->size - (const char *)header);
+
+	ring->tail += header->size;
+	if (header->size <= before_end)
+		return header;
+	memcpy(scratch, header, before_end);
+	memcpy((char *)scratch + before_end, ring->data, header->size - before_end);
+	return scratch;
+}

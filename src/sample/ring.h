@@ -1,0 +1,32 @@
+/* One CPU's ring of kernel records. A dummy event owns it, so that it outlives every turn. */
+#pragma once
+
+#include "host.h"
+
+enum { RING_MAX_RECORD = UINT16_MAX + 1 };
+
+struct ring {
+	int fd;
+	struct perf_event_mmap_page *page;
+	const char *data;
+	size_t size;
+	/* The records between these are ours to read. */
+	uint64_t tail, head;
+};
+
+/* `size` is a power of two, of a page or more. Returns 0, or a negative errno: -ENOBUFS if so
+ * much memory may not be locked. */
+int ring_open(struct ring *ring, const struct host *host, struct perf_event_attr owner, pid_t pid,
+	      int cpu, size_t size);
+/* Takes a zeroed ring too. */
+void ring_close(struct ring *ring, const struct host *host);
+
+/* Takes in what the kernel has written, and returns how many bytes it has left. */
+size_t ring_refresh(struct ring *ring);
+/* Lets the kernel write over the records that were taken. */
+void ring_release(struct ring *ring);
+/* The time of the next record; UINT64_MAX if there is none. */
+uint64_t ring_next_time(const struct ring *ring);
+uint64_t ring_newest_time(const struct ring *ring);
+/* Steps over the next record. One that wraps around the end is put together in `scratch`. */
+const struct perf_event_header *ring_take(struct ring *ring, void *scratch);

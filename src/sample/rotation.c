@@ -1,0 +1,79 @@
+#include "rotation.h"
+
+#include <math.h>
+
+#include "samptop/base/clock.h"
+
+#define SLICE_NS (10 * NS_PER_MS)
+/* The share of one core that rotating may take. Slices lengthen to keep it. */
+#define BUDGET 0.03
+
+static void shuffle(struct rng *rng, struct cpu *cpu)
+{
+	for (unsigned i = 0; i < cpu->kind->set_count; i++) {
+		unsigned place = rng_below(rng, i + 1);
+
+		cpu->order[i] = cpu->order[place];
+		cpu->order[place] = (uint8_t)(cpu->kind->first_set + i);
+	}
+}
+
+static void next_set(struct rotation *rotation, struct rig *rig, struct cpu *cpu)
+{
+	if (cpu->turn == 0)
+		shuffle(&rotation->rng, cpu);
+	unsigned set = cpu->order[cpu->turn];
+
+	cpu->turn = (cpu->turn + 1) % cpu->kind->set_count;
+	if (set != cpu->set)
+		rig_switch(rig, cpu, cpu->set, false);
+	rig_switch(rig, cpu, set, true);
+	cpu->set = set;
+}
+
+/* A turn during which we were preempted or stopped says little about the next. */
+static void note_cost(struct rotation *rotation, uint64_t cost_ns)
+{
+	uint64_t usual_ns = rotation->cost_ns;
+
+	if (usual_ns && cost_ns > 2 * usual_ns)
+		cost_ns = 2 * usual_ns;
+	rotation->cost_ns =
+		cost_ns < usual_ns / 2 || !usual_ns ? cost_ns : (3 * usual_ns + cost_ns) / 4;
+}
+
+void rotation_turn(struct rotation *rotation, struct rig *rig)
+{
+	uint64_t start_ns = host_now(rig->host);
+	bool rotates = false;
+
+	vec_each (cpu, &rig->cpus) {
+		if (cpu->kind->set_count)
+			next_set(rotation, rig, cpu);
+		rotates |= cpu->kind->set_count > 1;
+	}
+	uint64_t end_ns = host_now(rig->host);
+
+	note_cost(rotation, end_ns - start_ns);
+	double slice_ns = fmax(SLICE_NS, (double)rotation->cost_ns / BUDGET);
+
+	rotation->due_ns =
+		rotates ? end_ns + (uint64_t)(slice_ns * (0.5 + rng_unit(&rotation->rng)))
+			: UINT64_MAX;
+}
+
+void rotation_start(struct rotation *rotation, struct rig *rig)
+{
+	vec_each (cpu, &rig->cpus)
+		for (unsigned i = rig->plan->set_count; i < rig->groups.count; i++)
+			rig_switch(rig, cpu, i, true);
+	rotation->cost_ns = 0;
+	rotation_turn(rotation, rig);
+}
+
+void rotation_halt(struct rotation *rotation, struct rig *rig)
+{
+	vec_each (cpu, &rig->cpus)
+		rig_switch(rig, cpu, cpu->set, false);
+	rotation->due_ns = UINT64_MAX;
+}

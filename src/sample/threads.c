@@ -1,0 +1,170 @@
+#include "threads.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "samptop/base/file.h"
+#include "samptop/base/text.h"
+
+/* The kernel's highest pid_max. Only the pages of the bitmap that are used take memory. */
+enum { TID_LIMIT = 1 << 22, MAX_ANCESTORS = 256 };
+
+#define REMEDY "run samptop with sudo, or give it CAP_PERFMON"
+
+struct id_list {
+	pid_t *items;
+	size_t count, capacity;
+};
+
+void threads_init(struct threads *threads)
+{
+	*threads = (struct threads){ .covered = mem_new(TID_LIMIT / 64, sizeof(uint64_t)) };
+}
+
+void threads_deinit(struct threads *threads)
+{
+	free(TAKE(threads->covered));
+	vec_deinit(&threads->found);
+	vec_deinit(&threads->fresh);
+}
+
+void threads_cover(struct threads *threads, uint32_t tid, bool covered)
+{
+	if (!threads->covered || tid >= TID_LIMIT)
+		return;
+	threads->covered[tid / 64] &= ~(UINT64_C(1) << tid % 64);
+	threads->covered[tid / 64] |= (uint64_t)covered << tid % 64;
+}
+
+static bool is_covered(const struct threads *threads, pid_t tid)
+{
+	return threads && tid < TID_LIMIT && threads->covered[tid / 64] >> tid % 64 & 1;
+}
+
+/* The numbers among a folder's names. */
+static struct id_list list_ids(const char *path)
+{
+	struct id_list ids = { 0 };
+	DIR *folder = opendir(path);
+	uint64_t id;
+
+	if (!folder)
+		return ids;
+	for (const struct dirent *entry; (entry = readdir(folder));)
+		if (text_to_u64(entry->d_name, &id) && id < TID_LIMIT)
+			vec_push(&ids, (pid_t)id);
+	closedir(folder);
+	return ids;
+}
+
+static bool is_ours(const struct kernel *kernel, pid_t pid)
+{
+	AUTO_FREE char *path = str_format("%s/%d", kernel->proc, pid);
+	struct stat info;
+
+	return stat(path, &info) == 0 && info.st_uid == geteuid();
+}
+
+/* 0 if unknown. */
+static pid_t parent_of(const struct kernel *kernel, pid_t pid)
+{
+	AUTO_FREE char *path = str_format("%s/%d/stat", kernel->proc, pid);
+	AUTO_FREE char *text = file_read(path, 4096, NULL, NULL);
+	/* The name may hold anything. After it come the state and the parent: `) S 1`. */
+	const char *name_end = text ? strrchr(text, ')') : NULL;
+
+	return name_end && strlen(name_end) > 4 ? (pid_t)strtol(name_end + 4, NULL, 10) : 0;
+}
+
+static bool is_named(const struct target *target, pid_t pid)
+{
+	vec_each (named, &target->pids)
+		if (*named == pid)
+			return true;
+	return false;
+}
+
+static bool is_wanted(const struct threads *earlier, const struct target *target,
+		      const struct kernel *kernel, pid_t pid)
+{
+	if (is_named(target, pid))
+		return true;
+	if (!is_ours(kernel, pid))
+		return false;
+	for (int depth = 0; pid > 0 && depth < MAX_ANCESTORS; depth++) {
+		if (!target->pids.count || is_named(target, pid) || is_covered(earlier, pid))
+			return true;
+		pid = parent_of(kernel, pid);
+	}
+	return false;
+}
+
+/* Returns whether there were any. */
+static bool find_threads(struct threads *threads, const struct kernel *kernel, pid_t pid)
+{
+	AUTO_FREE char *path = str_format("%s/%d/task", kernel->proc, pid);
+	struct id_list tids = list_ids(path);
+	size_t before = threads->found.count;
+
+	vec_each (tid, &tids)
+		if (!is_covered(threads, *tid))
+			vec_push(&threads->found, *tid);
+	vec_deinit(&tids);
+	return threads->found.count > before;
+}
+
+void threads_search(struct threads *threads, const struct threads *earlier,
+		    const struct target *target, const struct kernel *kernel)
+{
+	struct id_list pids = list_ids(kernel->proc);
+	size_t kept = 0;
+
+	threads->found.count = 0;
+	vec_each (pid, &threads->fresh)
+		if (is_covered(threads, *pid) && find_threads(threads, kernel, *pid))
+			threads->fresh.items[kept++] = *pid;
+	threads->fresh.count = kept;
+	vec_each (pid, &pids)
+		if (!is_covered(threads, *pid) &&
+		    is_wanted(earlier ? earlier : threads, target, kernel, *pid) &&
+		    find_threads(threads, kernel, *pid))
+			vec_push(&threads->fresh, *pid);
+	vec_deinit(&pids);
+}
+
+bool threads_attach(struct threads *threads, struct rig *rig, struct error *err)
+{
+	threads->left_out = 0;
+	vec_each (tid, &threads->found) {
+		if (is_covered(threads, *tid))
+			continue;
+		if (rig_attach(rig, *tid, err))
+			threads_cover(threads, (uint32_t)*tid, true);
+		else if (errno == EMFILE && rig->cpus.items[0].sites.count)
+			threads->left_out++;
+		else if (errno != ESRCH && errno != EACCES && errno != EPERM)
+			return false;
+	}
+	return true;
+}
+
+bool threads_check_target(const struct target *target, const struct host *host, struct error *err)
+{
+	struct perf_event_attr attr = host_dummy_attr(host);
+
+	if (target->by_user && target->uid != geteuid())
+		return error_set(err, "cannot sample the processes of another user: " REMEDY);
+	vec_each (pid, &target->pids) {
+		int fd = host_open(host, &attr, *pid, -1, -1);
+
+		host_close(host, fd);
+		if (fd == -EACCES || fd == -EPERM)
+			return error_set(err,
+					 "cannot sample process %d, which is another user's or "
+					 "protected: " REMEDY,
+					 *pid);
+	}
+	return true;
+}
