@@ -48,14 +48,11 @@ AS_IF([test -n "$missing_debian"], [AC_MSG_ERROR([libraries are missing. Install
 PKG_CHECK_MODULES([DEPS], [$modules])
 DEPS_LIBS="$DEPS_LIBS$libraries -lm"
 
-dnl SAMPTOP_WITHOUT(WHAT-IS-LOST, DEBIAN-PACKAGE, FEDORA-PACKAGE)
-AC_DEFUN([SAMPTOP_WITHOUT], [AC_MSG_NOTICE([$1 needs $2 (Debian, Ubuntu) or $3 (Fedora)])])
-
 PKG_CHECK_MODULES([LZMA], [liblzma],
 	[AC_DEFINE([HAVE_LZMA], [1], [Define to 1 if you have liblzma.])],
-	[SAMPTOP_WITHOUT([optional: reading .gnu_debugdata], [liblzma-dev], [xz-devel])])
-AC_CHECK_HEADERS([elfutils/debuginfod.h], [],
-	[SAMPTOP_WITHOUT([optional: --debuginfod], [libdebuginfod-dev], [elfutils-debuginfod-client-devel])])
+	[AC_MSG_NOTICE([.gnu_debugdata will not be read: that needs liblzma-dev (Debian, Ubuntu) or xz-devel (Fedora)])])
+dnl libdebuginfod is loaded only when it is asked for, so the build does not need it.
+AC_SEARCH_LIBS([dlopen], [dl])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [],
 	[SAMPTOP_MISSING([libcmocka-dev], [libcmocka-devel])])

@@ -23,7 +23,6 @@ build  libinih.so              libinih-dev            inih-devel
 build  libjansson.so           libjansson-dev         jansson-devel
 build  /usr/include/uthash.h   uthash-dev             uthash-devel
 test   libcmocka.so            libcmocka-dev          libcmocka-devel
-test   libdebuginfod.so        libdebuginfod-dev      elfutils-debuginfod-client-devel
 test   python3                 python3                python3
 test   tmux                    tmux                   tmux
 test   zsh                     zsh                    zsh
@@ -31,6 +30,9 @@ test   ps                      procps                 procps-ng
 test   xz                      xz-utils               xz
 test   g++                     g++                    gcc-c++
 test   clang                   clang                  clang
+test   ld.lld                  lld                    lld
+test   llvm-addr2line          llvm                   llvm
+test   dwz                     dwz                    dwz
 test   go                      golang-go              golang
 test   rustc                   rustc                  rust
 test   node                    nodejs                 nodejs
