@@ -77,8 +77,18 @@ static bool describe_core(const struct pfm *pfm, int id, pfm_pmu_info_t *pmu)
 	       pmu->type == PFM_PMU_TYPE_CORE;
 }
 
+/* The table for this very model. Beside it may be the architectural events of every Intel CPU,
+ * and those of a second kind of core. */
+static bool describe_main_core(const struct pfm *pfm, pfm_pmu_info_t *pmu)
+{
+	for (int id = 0; id < PFM_PMU_MAX; id++)
+		if (id != PFM_PMU_INTEL_X86_ARCH && describe_core(pfm, id, pmu))
+			return true;
+	return false;
+}
+
 /* An event with unit masks gets an entry for each. */
-static void list_event(const struct pfm *pfm, const pfm_pmu_info_t *pmu, int index,
+static void list_event(const struct pfm *pfm, const pfm_pmu_info_t *pmu, int index, bool bare,
 		       struct catalog *catalog)
 {
 	pfm_event_info_t event = { .size = sizeof event };
@@ -87,7 +97,7 @@ static void list_event(const struct pfm *pfm, const pfm_pmu_info_t *pmu, int ind
 	if (pfm->get_event_info(index, PFM_OS_PERF_EVENT, &event) != PFM_SUCCESS)
 		return;
 	AUTO_FREE char *name =
-		pmu->is_dfl ? str_dup(event.name) : str_format("%s::%s", pmu->name, event.name);
+		bare ? str_dup(event.name) : str_format("%s::%s", pmu->name, event.name);
 
 	for (int i = 0; i < event.nattrs; i++) {
 		pfm_event_attr_info_t mask = { .size = sizeof mask };
@@ -108,10 +118,14 @@ void pfm_list(struct pfm *pfm, struct catalog *catalog)
 {
 	pfm_pmu_info_t pmu;
 
-	for (int id = 0; id < PFM_PMU_MAX && load(pfm); id++)
+	if (!load(pfm))
+		return;
+	int main_id = describe_main_core(pfm, &pmu) ? (int)pmu.pmu : -1;
+
+	for (int id = 0; id < PFM_PMU_MAX; id++)
 		if (describe_core(pfm, id, &pmu))
 			for (int i = pmu.first_event; i >= 0; i = pfm->get_event_next(i))
-				list_event(pfm, &pmu, i, catalog);
+				list_event(pfm, &pmu, i, id == main_id, catalog);
 }
 
 const char *pfm_cpu_name(struct pfm *pfm)
@@ -120,8 +134,5 @@ const char *pfm_cpu_name(struct pfm *pfm)
 
 	if (!load(pfm))
 		return NULL;
-	for (int id = 0; id < PFM_PMU_MAX; id++)
-		if (describe_core(pfm, id, &pmu) && pmu.is_dfl)
-			return pmu.desc;
-	return "";
+	return describe_main_core(pfm, &pmu) ? pmu.desc : "";
 }
