@@ -105,8 +105,9 @@ static bool generate(uint64_t seconds, const char *path, struct error *err)
 {
 	AUTO_FREE struct known *known = mem_new(1, sizeof *known);
 	struct scene *scene = scene_new("cpu-clock,page-faults");
-	struct result_writer *writer = result_writer_new(open(path, O_WRONLY | O_CREAT | O_EXCL, 0600),
-							 path, &scene_timeline(scene)->run, 0, err);
+	struct result_writer *writer =
+		result_writer_new(open(path, O_WRONLY | O_CREAT | O_EXCL, 0600), path,
+				  &scene_timeline(scene)->run, 0, err);
 
 	scene_ratio(scene, "Faults/ms", "1e6 * [page-faults] / [cpu-clock]", 100);
 	for (uint64_t second = 0; writer && second < seconds; second++) {

@@ -50,8 +50,8 @@ static bool find_event(const struct report_summary *summary, const char *name, s
 	}
 	AUTO_FREE char *names = strlist_join(&collected, ", ");
 
-	return error_usage(err, "%s was not collected; the result has: %s", name ? name : "an event",
-			   names);
+	return error_usage(err, "%s was not collected; the result has: %s",
+			   name ? name : "an event", names);
 }
 
 struct traces *traces_for_event(struct timeline *timeline, const struct query *query,

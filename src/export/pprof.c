@@ -32,7 +32,8 @@ enum { FUNCTION_ID = 1, FUNCTION_NAME = 2, FUNCTION_FILE = 4 };
 
 enum { WIRE_VARINT = 0, WIRE_BYTES = 2 };
 
-/* The first one, three or four of these tell a mapping, a function and a location from the others. */
+/* The first one, three or four of these tell a mapping, a function and a location from the others.
+ */
 struct frame_key {
 	uint32_t module;
 	uint32_t function, file;
@@ -177,7 +178,8 @@ static void put_sample(struct profile *profile, const struct report_summary *sum
 	put_message(&sample, SAMPLE_LOCATIONS, &list);
 	for (size_t i = 0; i < summary->event_count; i++)
 		if (summary->events[i].collected)
-			put_varint(&list, round_with_carry(trace->estimates[i], &profile->carries[i]));
+			put_varint(&list,
+				   round_with_carry(trace->estimates[i], &profile->carries[i]));
 	put_message(&sample, SAMPLE_VALUES, &list);
 	put_label(profile, &sample, "process", LABEL_TEXT,
 		  string_id(profile, name_or_unknown(trace->process)));
@@ -188,7 +190,8 @@ static void put_sample(struct profile *profile, const struct report_summary *sum
 	put_message(&profile->pending, PROFILE_SAMPLE, &sample);
 }
 
-static void put_value_type(struct profile *profile, unsigned field, const struct report_event *event)
+static void put_value_type(struct profile *profile, unsigned field,
+			   const struct report_event *event)
 {
 	struct strbuf type = { 0 };
 
@@ -225,7 +228,8 @@ static void put_profile(struct profile *profile, const struct run *run, struct t
 
 	keyset_init(&profile->mappings, offsetof(struct frame_key, function),
 		    sizeof(struct frame_key));
-	keyset_init(&profile->functions, offsetof(struct frame_key, line), sizeof(struct frame_key));
+	keyset_init(&profile->functions, offsetof(struct frame_key, line),
+		    sizeof(struct frame_key));
 	keyset_init(&profile->locations, sizeof(struct frame_key), sizeof(struct frame_key));
 	profile->carries = mem_new(summary->event_count, sizeof *profile->carries);
 

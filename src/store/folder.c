@@ -173,8 +173,9 @@ static bool cannot_save(const char *folder, const char *activity, struct error *
 {
 	return error_set(err, "cannot save in %s/%s: %s; set SAMPTOP_DIR to another folder", folder,
 			 activity,
-			 errno == ELOOP ? "the way there has another user's symbolic link, or a loop"
-					: strerror(errno));
+			 errno == ELOOP
+				 ? "the way there has another user's symbolic link, or a loop"
+				 : strerror(errno));
 }
 
 /* Opens an activity's folder in order to change it, and lists its results. */
@@ -281,7 +282,8 @@ static struct result_place *named(const struct result_places *places, const char
 	struct result_place *found = NULL;
 
 	vec_each (place, places)
-		if (strcmp(place->name, name) == 0 || (!found && strcasecmp(place->name, name) == 0))
+		if (strcmp(place->name, name) == 0 ||
+		    (!found && strcasecmp(place->name, name) == 0))
 			found = place;
 	return found;
 }
@@ -289,20 +291,22 @@ static struct result_place *named(const struct result_places *places, const char
 static bool not_found(const char *folder, const char *activity, const char *argument,
 		      struct error *err)
 {
-	if (argument && strstr(argument, "::"))
-		return error_set(err,
-				 "there is no result %s in %s: `samptop list results` shows "
-				 "those that exist",
-				 argument, folder);
-	if (argument)
+	const char *hint = geteuid() == 0 ? "" : " (results saved under sudo are in root's folder)";
+
+	if (argument && !strstr(argument, "::"))
 		return error_set(err,
 				 "there is no file %s: name a result file, or a saved result such "
 				 "as a0::r0 (see `samptop list results`)",
 				 argument);
+	if (argument)
+		return error_set(err,
+				 "there is no result %s in %s: `samptop list results` shows "
+				 "those that exist%s",
+				 argument, folder, hint);
 	return error_set(err,
 			 "there are no results%s%s in %s: save one with `samptop record`, or with "
-			 "the s key on the live screen",
-			 activity ? " of activity " : "", activity ? activity : "", folder);
+			 "the s key on the live screen%s",
+			 activity ? " of activity " : "", activity ? activity : "", folder, hint);
 }
 
 bool folder_find(const char *folder, const char *activity, const char *argument,

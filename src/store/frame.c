@@ -206,8 +206,8 @@ static bool refuse(const char *path, const uint8_t *start, size_t size, struct e
 		  "it is compressed with zstd; if it holds a result, unpack it first" },
 		{ "\177ELF", "it is a program; to sample it, run `samptop record -- PROGRAM`" },
 	};
-	const char *explanation = size ? "`samptop list results` shows those that were saved"
-				       : "the file is empty";
+	const char *explanation =
+		size ? "`samptop list results` shows those that were saved" : "the file is empty";
 
 	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
 		if (memcmp(start, others[i].magic, strlen(others[i].magic)) == 0)

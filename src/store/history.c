@@ -84,7 +84,8 @@ static size_t entry_bytes(const struct entry *entry)
 
 static struct entry *entry_pack(const struct interval *interval, struct packer *packer)
 {
-	AUTO_FREE struct cell *cells = mem_dup(interval->cells, interval->cell_count, sizeof *cells);
+	AUTO_FREE struct cell *cells =
+		mem_dup(interval->cells, interval->cell_count, sizeof *cells);
 	AUTO(strbuf_deinit) struct strbuf body = { 0 };
 
 	put_interval(&body, interval, cells);
@@ -221,7 +222,8 @@ static void evict_oldest(struct history *history)
 	memmove(entries, entries + 1, --history->entries.count * sizeof(void *));
 	pthread_mutex_unlock(&history->lock);
 	if (oldest->names != entries[0]->names)
-		memmove(generations, generations + 1, --history->generations.count * sizeof(void *));
+		memmove(generations, generations + 1,
+			--history->generations.count * sizeof(void *));
 	if (oldest->interval) {
 		history->unpacked_bytes -= entry_bytes(oldest);
 	} else {

@@ -150,7 +150,8 @@ struct cell *names_saver_cells(struct names_saver *saver, const struct interval 
 
 static uint32_t save_file(struct names_saver *saver, const char *path)
 {
-	struct saved_file *file = keyset_item(&saver->files, keyset_add(&saver->files, &path, NULL));
+	struct saved_file *file =
+		keyset_item(&saver->files, keyset_add(&saver->files, &path, NULL));
 
 	if (!file->string)
 		file->string = save_text(saver, path);

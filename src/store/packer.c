@@ -61,7 +61,8 @@ struct cursor packer_unpack(struct packer *packer, const void *packed, size_t si
 		require_memory(packer->expander);
 	}
 	packer->bytes = vec_grow(packer->bytes, &packer->capacity, length, 1);
-	if (ZSTD_decompressDCtx(packer->expander, packer->bytes, length, packed, unpadded) != length)
+	if (ZSTD_decompressDCtx(packer->expander, packer->bytes, length, packed, unpadded) !=
+	    length)
 		return failed;
 	return cursor_over(packer->bytes, length);
 }

@@ -81,9 +81,11 @@ static void add_names(struct result_writer *writer, struct names_saver *saver, u
 	if (saver)
 		names_saver_flush(saver, &names, &lines);
 	if (names.length)
-		add_frame(writer, (struct frame){ .type = FRAME_NAMES, .stretch = stretch }, &names);
+		add_frame(writer, (struct frame){ .type = FRAME_NAMES, .stretch = stretch },
+			  &names);
 	if (lines.length)
-		add_frame(writer, (struct frame){ .type = FRAME_LINES, .stretch = stretch }, &lines);
+		add_frame(writer, (struct frame){ .type = FRAME_LINES, .stretch = stretch },
+			  &lines);
 }
 
 static void add_new_names(struct result_writer *writer)
@@ -94,7 +96,8 @@ static void add_new_names(struct result_writer *writer)
 
 static void flush(struct result_writer *writer)
 {
-	if (!writer->failure.kind && !file_write_all(writer->fd, writer->out.data, writer->out.length))
+	if (!writer->failure.kind &&
+	    !file_write_all(writer->fd, writer->out.data, writer->out.length))
 		fail_with_errno(writer);
 	if (!writer->failure.kind)
 		writer->bytes += writer->out.length;
@@ -112,7 +115,8 @@ static size_t number_plan(struct result_writer *writer, const struct plan *plan)
 
 	put_plan(&body, plan);
 	vec_each (known, &writer->plan_bodies) {
-		if (known->length == body.length && memcmp(known->data, body.data, body.length) == 0) {
+		if (known->length == body.length &&
+		    memcmp(known->data, body.data, body.length) == 0) {
 			strbuf_deinit(&body);
 			return (size_t)(known - writer->plan_bodies.items);
 		}

@@ -79,7 +79,8 @@ static void open_interval(struct scene *scene, uint64_t start_ns, const struct l
 struct scene *scene_new(const char *events)
 {
 	struct scene *scene = mem_new(1, sizeof *scene);
-	AUTO(run_deinit) struct run run = {
+	AUTO(run_deinit)
+	struct run run = {
 		.start_unix_ns = 1700000000 * NS_PER_S,
 		.host = str_dup("testhost"),
 		.kernel = str_dup("6.1.0"),

@@ -80,7 +80,8 @@ void spell_interval(const struct interval *interval, struct strlist *texts)
 	for (size_t i = 0; i < interval->plan->lanes.count; i++) {
 		struct lane_stats lane = interval->lanes[i];
 
-		spell_numbers(&out, (uint64_t[]){ lane.sav, lane.taken, lane.lost, lane.throttled }, 4);
+		spell_numbers(&out, (uint64_t[]){ lane.sav, lane.taken, lane.lost, lane.throttled },
+			      4);
 	}
 	for (unsigned cpu = 0; cpu < interval->cpu_count; cpu++) {
 		strbuf_format(&out, "cpu %u: ", interval->cpus[cpu]);

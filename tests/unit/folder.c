@@ -160,7 +160,8 @@ static void root_follows_its_own_links_and_no_others(void **state)
 	(void)state;
 	if (geteuid() != 0)
 		skip_because("needs root");
-	assert_int_equal(mkdir("target", 0700) | symlink("target", "hop") | symlink("hop", "data"), 0);
+	assert_int_equal(mkdir("target", 0700) | symlink("target", "hop") | symlink("hop", "data"),
+			 0);
 	save("a0", 0, 1);
 	assert_int_equal(lchown("hop", 65534, 65534), 0);
 	assert_int_equal(folder_create(folder, "a0", &place, &err), -1);

@@ -42,8 +42,8 @@ static void every_field_is_saved(void **state)
 	struct interval *interval = scene->interval;
 	struct names *names = scene->names;
 	struct module module = { names_add_string(names, "lib"), names_add_string(names, "/l/lib"),
-				 names_add_string(names, "ab12"), names_add_string(names, "install"),
-				 MODULE_JIT };
+				 names_add_string(names, "ab12"),
+				 names_add_string(names, "install"), MODULE_JIT };
 	struct function function = { names_add_module(names, &module),
 				     names_add_string(names, "日本語\n"), FUNCTION_UNNAMED };
 
@@ -52,7 +52,10 @@ static void every_field_is_saved(void **state)
 	ratio_list_add(&scene->plan->ratios,
 		       &(struct ratio){ (char *)"b", (char *)"1", (char *)"Help.", NAN });
 	strlist_add(&scene->plan->notes, "a note");
-	scene_add(scene, &(struct spot){ .pid = UINT32_MAX, .tid = 1, .cgroup = "/a", .cpu = 8191,
+	scene_add(scene, &(struct spot){ .pid = UINT32_MAX,
+					 .tid = 1,
+					 .cgroup = "/a",
+					 .cpu = 8191,
 					 .samples = UINT32_MAX });
 	interval->cells[0].location = names_add_location(
 		names, &(struct location){ UINT64_MAX, names_add_function(names, &function) });

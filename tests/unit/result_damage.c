@@ -126,7 +126,8 @@ static void lost_names_read_as_unknown_and_never_as_others(void **state)
 	for (uint32_t i = 0; i < 3; i++) {
 		static const char *const functions[] = { "first", "second", "third" };
 
-		scene_add(reel->scene, &(struct spot){ .function = functions[i], .samples = 70 + i });
+		scene_add(reel->scene,
+			  &(struct spot){ .function = functions[i], .samples = 70 + i });
 		reel_tick(reel);
 	}
 	reel_finish(reel);
@@ -140,7 +141,8 @@ static void lost_names_read_as_unknown_and_never_as_others(void **state)
 static void damage_leaves_other_stretches_alone(void **state)
 {
 	struct reel *reel = record(state);
-	size_t from = reel->sizes.items[PER_STRETCH - 1], to = reel->sizes.items[2 * PER_STRETCH - 1];
+	size_t from = reel->sizes.items[PER_STRETCH - 1],
+	       to = reel->sizes.items[2 * PER_STRETCH - 1];
 	struct rng rng = { 2 };
 
 	for (int round = 0; round < 300; round++) {
@@ -183,9 +185,10 @@ static void intervals_with_nonsense_for_times_are_dropped(void **state)
 {
 	struct reel *reel = record(state);
 	const uint64_t end_ns = SECONDS * NS_PER_S;
-	const struct outline outlines[] = {
-		{ end_ns - 1, end_ns + 5 }, { end_ns, end_ns }, { end_ns + 5, end_ns }, { end_ns, UINT64_MAX }
-	};
+	const struct outline outlines[] = { { end_ns - 1, end_ns + 5 },
+					    { end_ns, end_ns },
+					    { end_ns + 5, end_ns },
+					    { end_ns, UINT64_MAX } };
 	AUTO(strbuf_deinit) struct strbuf body = { 0 };
 
 	put_interval(&body, reel->scene->interval, &(struct cell){ 0 });
