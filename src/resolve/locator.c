@@ -76,8 +76,9 @@ static uint32_t locate_in_binary(struct locator *locator, const struct thread *t
 	struct symbol symbol;
 	bool stale, added;
 
-	binary_load(binary, &(struct binary_user){ thread->process->pid, thread->tid,
-						   mapping->start, mapping->end });
+	binary_load(binary,
+		    &(struct binary_user){ thread->process->pid, thread->tid, mapping->start,
+					   mapping->end, thread->process->parent_pid });
 	uint32_t index = get_place(locator, key, binary_version(binary), &stale);
 
 	if (!stale)

@@ -11,7 +11,7 @@ struct known_stack {
 
 struct stacks {
 	struct locator *locator;
-	struct unwinder *unwinder;
+	struct rules *rules;
 	struct names *names;
 	struct keyset known;
 	uint32_t cut_root;
@@ -48,7 +48,7 @@ static uint32_t add_user_frames(struct stacks *stacks, const struct record_sampl
 
 	if (!thread)
 		return stacks_cut_root(stacks);
-	unwinder_trace(stacks->unwinder, sample, thread, trace);
+	unwind(&(struct unwinder){ stacks->locator, stacks->rules }, sample, thread, trace);
 	uint32_t stack = trace->whole ? 0 : stacks_cut_root(stacks);
 
 	for (size_t i = trace->count; i-- > 0;)
@@ -100,12 +100,12 @@ void stacks_use_names(struct stacks *stacks, struct names *names)
 	stacks->names = names;
 	stacks->cut_root = 0;
 	keyset_deinit(&stacks->known);
-	unwinder_use_names(stacks->unwinder, names);
+	rules_use_names(stacks->rules, names);
 }
 
 void stacks_tidy(struct stacks *stacks)
 {
-	unwinder_tidy(stacks->unwinder);
+	rules_tidy(stacks->rules);
 }
 
 size_t stacks_bytes(const struct stacks *stacks)
@@ -118,7 +118,7 @@ struct stacks *stacks_new(struct locator *locator)
 	struct stacks *stacks = mem_new(1, sizeof *stacks);
 
 	stacks->locator = locator;
-	stacks->unwinder = unwinder_new(locator);
+	stacks->rules = rules_new();
 	keyset_init(&stacks->known, sizeof(struct stack), sizeof(struct known_stack));
 	return stacks;
 }
@@ -127,7 +127,7 @@ void stacks_free(struct stacks *stacks)
 {
 	if (!stacks)
 		return;
-	unwinder_free(stacks->unwinder);
+	rules_free(stacks->rules);
 	keyset_deinit(&stacks->known);
 	free(stacks);
 }

@@ -159,11 +159,11 @@ bool tasks_examine(struct tasks *tasks, struct thread *thread)
 {
 	const struct process *process = thread->process;
 
-	if (!process->in_tree || process->held)
+	if (!process->in_tree)
 		return false;
 	if (!is_dead(thread) || !thread->standing.known)
 		selection_review(&tasks->selection, &thread->standing, tasks_proc(tasks, thread));
-	if (!selection_accepts(&tasks->selection, &thread->standing))
+	if (process->held || !selection_accepts(&tasks->selection, &thread->standing))
 		return false;
 	read_name(tasks, thread);
 	if (!*process->name && !process->superseded)
@@ -220,6 +220,7 @@ static struct process *fork_process(struct tasks *tasks, const struct process *p
 {
 	struct process *child = process_new(tasks, pid);
 
+	child->parent_pid = parent->pid;
 	child->in_tree = parent->in_tree;
 	child->space = space_ref(parent->space);
 	child->has_space = parent->has_space;
@@ -240,7 +241,7 @@ struct doubt tasks_fork(struct tasks *tasks, const struct record_task *record)
 	if (!is_task(record->pid) || !is_task(record->tid))
 		return doubt;
 	if (new_process)
-		doubt = end_program(tasks, record->pid, UINT64_MAX /*time*/);
+		doubt = end_program(tasks, record->pid, record->time_ns);
 	/* A parent beyond our pid namespace leaves nothing to inherit. */
 	if (!is_task(record->parent_pid) || !is_task(record->parent_tid)) {
 		if (new_process)
@@ -277,11 +278,12 @@ void tasks_exit(struct tasks *tasks, const struct record_task *record)
 /* Whichever thread calls exec becomes the main one, and all others are gone. */
 static struct doubt exec(struct tasks *tasks, const struct record_comm *record)
 {
-	struct doubt doubt = end_program(tasks, record->pid, UINT64_MAX /*time*/);
+	struct doubt doubt = end_program(tasks, record->pid, record->time_ns);
 	const struct thread *old = tasks_get(tasks, record->pid, record->pid);
 	struct process *process = process_new(tasks, record->pid);
 	struct thread *thread = thread_new(tasks, process, record->pid);
 
+	process->parent_pid = old->process->parent_pid;
 	process->in_tree = old->process->in_tree;
 	process->has_space = process->loading = true;
 	set_name(tasks, thread, record->name, sizeof record->name);
@@ -297,7 +299,7 @@ struct doubt tasks_comm(struct tasks *tasks, const struct record_comm *record)
 	if (record->exec)
 		return exec(tasks, record);
 	struct thread *thread = tasks_get(tasks, record->pid, record->tid);
-	bool read_too_late = thread->name_read_ns > UINT64_MAX /*time*/;
+	bool read_too_late = thread->name_read_ns > record->time_ns;
 
 	set_name(tasks, thread, record->name, sizeof record->name);
 	return (struct doubt){ read_too_late ? DOUBT_NAME : DOUBT_NONE, record->tid };
@@ -312,7 +314,7 @@ struct doubt tasks_map(struct tasks *tasks, const struct record_map *record)
 	if (!process->in_tree)
 		return (struct doubt){ 0 };
 	bool read_too_late = space_map(&process->space, tasks->binaries, record) &&
-			     process->read_ns > UINT64_MAX /*time*/;
+			     process->read_ns > record->time_ns;
 
 	/* The vdso is the last thing that exec maps. */
 	if (strcmp(record->path, "[vdso]") == 0)
@@ -330,10 +332,10 @@ static void adopt(struct tasks *tasks, uint32_t pid)
 	procfs_list_threads(tasks->kernel->proc, pid, &tids);
 	for (size_t i = 0; i < tids.count; i++) {
 		struct thread *thread = tasks_get(tasks, pid, tids.items[i]);
+		bool is_last = i == tids.count - 1;
 
-		/* The last is the least likely to be a main thread that has exited. */
-		if ((i < EAGER_THREADS || i == tids.count - 1) && tasks_examine(tasks, thread) &&
-		    i == tids.count - 1)
+		/* The first is the main thread, which shows no mappings if it has exited. */
+		if ((i < EAGER_THREADS || is_last) && tasks_examine(tasks, thread) && is_last)
 			read_space(tasks, thread);
 	}
 	vec_deinit(&tids);

@@ -15,6 +15,7 @@
 struct process {
 	unsigned refs;
 	uint32_t pid;
+	uint32_t parent_pid; /* 0 unless its fork was seen */
 	/* Never the same for two processes, and changes with this one's names and mappings. */
 	uint64_t view;
 	char name[TASK_NAME_SIZE]; /* empty if unknown */

@@ -6,50 +6,15 @@
 
 #include <string.h>
 
-#include "cfi.h"
-#include "samptop/base/mem.h"
-#include "samptop/base/text.h"
-
 /* Where the followed registers are among a sample's, and the bits of a return address that are not
  * a signature. */
 #if defined(__aarch64__)
 static const unsigned sampled_index[REG_COUNT] = { 31, 29, 30, 32 };
-static const bool has_link_register = true;
 #define ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
 #else
 static const unsigned sampled_index[REG_COUNT] = { 7, 6, 1, 8 };
-static const bool has_link_register = false;
 #define ADDRESS_MASK UINT64_MAX
 #endif
-
-/* Arm's return from a signal has no unwind table. These are the places in the kernel's frame. */
-static const struct cfi_rule arm_signal_rule = {
-	.recipes = { [REG_FP] = { RECIPE_LOAD, REG_SP, .offset = 544 },
-		     [REG_EXTRA] = { RECIPE_LOAD, REG_SP, .offset = 552 },
-		     [REG_SP] = { RECIPE_LOAD, REG_SP, .offset = 560 },
-		     [REG_PC] = { RECIPE_LOAD, REG_SP, .offset = 568 } },
-	.flags = CFI_SIGNAL,
-};
-
-/* A stack that gets as far as one of these lacks nothing of the program's. */
-static const char *const outermost_functions[] = {
-	"main",           "_start", "__libc_start_main", "__libc_start_call_main", "start_thread",
-	"clone",          "clone3", "thread_start",      "runtime.goexit",         "runtime.rt0_go",
-	"runtime.mstart",
-};
-
-/* In a stripped glibc, what calls main and what calls a thread's function have no names, but lie
- * just before these. */
-static const char *const after_outermost_functions[] = { "__libc_start_main", "pthread_create" };
-enum { OUTERMOST_SEARCH_BYTES = 1024, FUNCTION_ALIGNMENT = 16 };
-
-struct unwinder {
-	struct locator *locator;
-	const struct names *names;
-	struct cfi_tables *tables;
-	/* A place's `rule` is an index here, plus one. */
-	struct keyset rules;
-};
 
 struct frame {
 	uint64_t values[REG_COUNT];
@@ -57,6 +22,8 @@ struct frame {
 };
 
 struct walk {
+	const struct unwinder *unwinder;
+	struct thread *thread;
 	struct frame frame;
 	/* The frame was stopped at any instruction, rather than at a call. */
 	bool interrupted;
@@ -66,80 +33,6 @@ struct walk {
 	/* The rest of the kernel's chain, while it starts at this frame's frame pointer. */
 	const uint64_t *chain, *chain_end;
 };
-
-static bool is_one_of(const char *name, const char *const *list, size_t count)
-{
-	for (size_t i = 0; i < count; i++) {
-		size_t length = strlen(list[i]);
-
-		/* Go's assembly functions end in `.abi0`. */
-		if (strncmp(name, list[i], length) == 0 &&
-		    (!name[length] || strcmp(name + length, ".abi0") == 0))
-			return true;
-	}
-	return false;
-}
-
-static bool is_outermost(const struct names *names, const struct place *place)
-{
-	const struct function *function = names_function(names, place->function);
-	const char *name = names_string(names, function->name);
-	const char *module = names_string(names, names_module(names, function->module)->name);
-	struct symbol next;
-
-	if (!(function->flags & FUNCTION_UNNAMED))
-		return is_one_of(name, outermost_functions, ARRAY_SIZE(outermost_functions));
-	if (!text_starts_with(module, "libc.so") && !text_starts_with(module, "libpthread"))
-		return false;
-	for (uint64_t ahead = 0; ahead < OUTERMOST_SEARCH_BYTES; ahead += FUNCTION_ALIGNMENT) {
-		binary_symbol(place->binary,
-			      (place->key.offset | (FUNCTION_ALIGNMENT - 1)) + 1 + ahead, &next);
-		if (strcmp(next.name, name) != 0)
-			return is_one_of(next.name, after_outermost_functions,
-					 ARRAY_SIZE(after_outermost_functions));
-	}
-	return false;
-}
-
-static struct cfi_rule guess_rule(unsigned word_size)
-{
-	struct cfi_rule rule = {
-		.recipes = { [REG_FP] = { RECIPE_LOAD, REG_FP },
-			     [REG_PC] = { RECIPE_LOAD, REG_FP, .offset = (int32_t)word_size } },
-		.flags = CFI_GUESSED,
-	};
-
-	/* Arm's frame records can be anywhere in a frame. */
-	if (!has_link_register)
-		rule.recipes[REG_SP] =
-			(struct recipe){ RECIPE_SUM, REG_FP, .offset = 2 * (int32_t)word_size };
-	return rule;
-}
-
-static bool is_arm_signal_return(const struct names *names, const struct place *place)
-{
-	return has_link_register &&
-	       strcmp(names_string(names, names_function(names, place->function)->name),
-		      "__kernel_rt_sigreturn") == 0;
-}
-
-static const struct cfi_rule *rule_of(struct unwinder *unwinder, struct place *place,
-				      unsigned word_size)
-{
-	if (!place->rule) {
-		struct cfi_rule rule;
-
-		if (is_arm_signal_return(unwinder->names, place))
-			rule = arm_signal_rule;
-		else if (!place->binary ||
-			 !cfi_find_rule(unwinder->tables, place->binary, place->key.offset, &rule))
-			rule = guess_rule(word_size);
-		if (place->binary && is_outermost(unwinder->names, place))
-			rule.flags |= CFI_OUTERMOST;
-		place->rule = keyset_add(&unwinder->rules, &rule, NULL) + 1;
-	}
-	return keyset_item(&unwinder->rules, place->rule - 1);
-}
 
 static bool load(const struct walk *walk, uint64_t address, uint64_t *value)
 {
@@ -195,7 +88,7 @@ static bool has_frame_record(const struct walk *walk, const struct cfi_rule *rul
 	 * calling convention asks for that by the time of a call. */
 	if (frame->known[REG_SP] && frame->known[REG_FP])
 		return frame->values[REG_FP] == frame->values[REG_SP] + (uint64_t)fp.offset;
-	return has_link_register && !walk->interrupted;
+	return HAS_LINK_REGISTER && !walk->interrupted;
 }
 
 static struct frame find_caller(const struct walk *walk, const struct cfi_rule *rule, bool recorded)
@@ -209,10 +102,10 @@ static struct frame find_caller(const struct walk *walk, const struct cfi_rule *
 			recipe = (struct recipe){ RECIPE_SUM, reg };
 		/* A function that realigns its stack keeps a copy of the return address there. */
 		if (recorded && (reg == REG_FP || reg == REG_PC))
-			recipe = guess_rule(walk->word_size).recipes[reg];
+			recipe = rule_with_frame(walk->word_size).recipes[reg];
 		caller.known[reg] = follow(walk, recipe, &caller.values[reg]);
 	}
-	if (has_link_register && !(rule->flags & CFI_SIGNAL))
+	if (HAS_LINK_REGISTER && !(rule->flags & CFI_SIGNAL))
 		caller.known[REG_EXTRA] = false;
 	return caller;
 }
@@ -269,7 +162,7 @@ static struct walk start_walk(const struct record_sample *sample)
 	if (sample->user_frames)
 		walk.frame.values[REG_PC] = *chain;
 	/* 32-bit Arm has other registers, and other tables. */
-	if (narrow && has_link_register) {
+	if (narrow && HAS_LINK_REGISTER) {
 		walk.chain = walk.chain_end;
 	} else if (sample->registers > sampled_index[REG_PC]) {
 		for (enum reg reg = 0; reg < REG_COUNT; reg++) {
@@ -283,85 +176,95 @@ static struct walk start_walk(const struct record_sample *sample)
 	return walk;
 }
 
-/* Code without tables may have been stopped where it has no frame. That shows as a return address
- * on top of the stack, or just under the frame pointer that it has pushed. */
-static bool may_lack_frame(const struct walk *walk, const struct thread *thread)
+static struct place *locate(const struct walk *walk, uint64_t address)
 {
-	const struct frame *frame = &walk->frame;
-	uint64_t top;
-
-	if (has_link_register || !frame->known[REG_SP] || !load(walk, frame->values[REG_SP], &top))
-		return false;
-	if (frame->values[REG_FP] == frame->values[REG_SP])
-		return false;
-	return top == frame->values[REG_FP] || space_find(thread->process->space, top);
+	return locator_user(walk->unwinder->locator, walk->thread, address, false);
 }
 
-static struct place *locate_frame(struct unwinder *unwinder, const struct walk *walk,
-				  struct thread *thread)
+static struct place *locate_frame(const struct walk *walk)
 {
 	uint64_t address = walk->frame.values[REG_PC];
 
 	/* A handler returns to the very start of the code that ends a signal. */
-	if (has_link_register && !walk->interrupted) {
-		struct place *place = locator_user(unwinder->locator, thread, address, false);
+	if (HAS_LINK_REGISTER && !walk->interrupted) {
+		struct place *place = locate(walk, address);
 
-		if (rule_of(unwinder, place, walk->word_size)->flags & CFI_SIGNAL)
+		if (rules_get(walk->unwinder->rules, place, walk->word_size).flags & CFI_SIGNAL)
 			return place;
 	}
 	/* What follows a call may be another function, if the call never returns. */
-	return locator_user(unwinder->locator, thread, address - !walk->interrupted, false);
+	return locate(walk, address - !walk->interrupted);
 }
 
-void unwinder_trace(struct unwinder *unwinder, const struct record_sample *sample,
-		    struct thread *thread, struct trace *trace)
+/* The function that is called just before a return address; 0 if the code does not say. */
+static uint32_t called_before(const struct walk *walk, uint64_t address)
+{
+	int32_t distance = rules_call_distance(walk->unwinder->rules, locate(walk, address - 1));
+
+	return distance ? locate(walk, address + (uint64_t)distance)->function : 0;
+}
+
+/* A function without tables, such as Go's or a JIT compiler's, may have been stopped where it has
+ * no frame. Corrects the guess that it has one, and returns false if there is no telling. */
+static bool check_guess(const struct walk *walk, uint32_t function, struct cfi_rule *rule)
+{
+	const uint64_t *registers = walk->frame.values;
+	uint64_t recorded = 0, top = 0;
+
+	if (!walk->frame.known[REG_SP])
+		return false;
+	if (walk->chain < walk->chain_end)
+		recorded = *walk->chain;
+	else
+		follow(walk, rule->recipes[REG_PC], &recorded);
+	if (HAS_LINK_REGISTER) {
+		uint64_t link = registers[REG_EXTRA] & ADDRESS_MASK;
+
+		/* Unless it was saved, or set by a call made here, it is all there is. */
+		if (link != (recorded & ADDRESS_MASK) &&
+		    locate(walk, link - 1)->function != function)
+			*rule = rule_without_frame(walk->word_size, 0);
+		return true;
+	}
+	uint32_t recorded_callee = called_before(walk, recorded);
+
+	if (recorded_callee == function || registers[REG_FP] == registers[REG_SP])
+		return true;
+	load(walk, registers[REG_SP], &top);
+	unsigned pushed = top == registers[REG_FP] ? walk->word_size : 0;
+
+	load(walk, registers[REG_SP] + pushed, &top);
+	if (called_before(walk, top) != function)
+		return !recorded_callee && !locate(walk, top - 1)->function;
+	*rule = rule_without_frame(walk->word_size, pushed);
+	return true;
+}
+
+void unwind(const struct unwinder *unwinder, const struct record_sample *sample,
+	    struct thread *thread, struct trace *trace)
 {
 	struct walk walk = start_walk(sample);
 
+	walk.unwinder = unwinder;
+	walk.thread = thread;
 	trace->count = 0;
 	trace->whole = false;
 	while (trace->count < TRACE_MAX_FRAMES) {
-		struct place *place = locate_frame(unwinder, &walk, thread);
+		struct place *place = locate_frame(&walk);
+		uint32_t function = place->function;
 
-		if (!place->function)
-			break;
-		const struct cfi_rule *rule = rule_of(unwinder, place, walk.word_size);
+		if (!function)
+			return;
+		struct cfi_rule rule = rules_get(unwinder->rules, place, walk.word_size);
 
-		trace->functions[trace->count++] = place->function;
-		trace->whole |= rule->flags & CFI_OUTERMOST;
-		if (rule->flags & CFI_GUESSED && walk.interrupted && may_lack_frame(&walk, thread))
-			break;
-		if (trace->whole || !step(&walk, rule))
-			break;
+		trace->functions[trace->count++] = function;
+		trace->whole = rule.flags & CFI_OUTERMOST;
+		if (trace->whole)
+			return;
+		if (rule.flags & CFI_GUESSED && walk.interrupted &&
+		    !check_guess(&walk, function, &rule))
+			return;
+		if (!step(&walk, &rule))
+			return;
 	}
-}
-
-void unwinder_use_names(struct unwinder *unwinder, const struct names *names)
-{
-	unwinder->names = names;
-	keyset_clear(&unwinder->rules);
-}
-
-void unwinder_tidy(struct unwinder *unwinder)
-{
-	cfi_tables_tidy(unwinder->tables);
-}
-
-struct unwinder *unwinder_new(struct locator *locator)
-{
-	struct unwinder *unwinder = mem_new(1, sizeof *unwinder);
-
-	unwinder->locator = locator;
-	unwinder->tables = cfi_tables_new();
-	keyset_init(&unwinder->rules, sizeof(struct cfi_rule), sizeof(struct cfi_rule));
-	return unwinder;
-}
-
-void unwinder_free(struct unwinder *unwinder)
-{
-	if (!unwinder)
-		return;
-	cfi_tables_free(unwinder->tables);
-	keyset_deinit(&unwinder->rules);
-	free(unwinder);
 }

@@ -1,0 +1,204 @@
+"""Samples keep the right task and function as tasks fork, exec, rename and exit, and the options
+that choose tasks choose the right ones."""
+import collections
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import harness
+from harness import SAMPTOP, needs, needs_root, wait_until, workload
+
+LIVES = workload("lives")
+CLOCK = ["-e", "cpu-clock:sa=1000003"]
+# A step of the workload spins for 200 samples.
+PLENTY = 100
+
+
+class Case(harness.TestCase):
+    def record(self, *args):
+        return self.samptop("record", *CLOCK, *args)
+
+    def samples(self, columns, *args, event="cpu-clock"):
+        """The newest result's samples, by the values of some columns."""
+        counts = collections.Counter()
+        for row in self.rows("-cl", f"{columns},Samples[{event}]", *args):
+            *key, count = row.values()
+            counts[tuple(key) if len(key) > 1 else key[0]] += int(count or 0)
+        return counts
+
+    def hot(self, columns, *args):
+        return {key for key, count in self.samples(columns, *args).items() if count > PLENTY}
+
+    def copy(self, name):
+        return Path(shutil.copy(LIVES, self.tmp / name))
+
+    def waiting(self, argv):
+        """Starts a workload and waits until it is at its step `wait`."""
+        process = self.start(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.assertEqual(process.stdout.readline(), "waiting\n")
+        return process
+
+    def record_while(self, args, action):
+        """Records from before `action` begins until after it has ended."""
+        recorder = self.start([SAMPTOP, "record", *CLOCK, *args])
+        wait_until(lambda: self.samptop("view", status=None).returncode == 0, "the first interval")
+        action()
+        recorder.terminate()
+        self.assertEqual(recorder.wait(), 0)
+
+
+class Lives(Case):
+    def test_children_that_live_a_millisecond_are_named(self):
+        self.record("--", LIVES, "storm")
+        samples = self.samples("Process,Function", "-processes", "-functions", "--kernel", "hide")
+        self.assertGreater(samples["lives", "second"], 0.8 * sum(samples.values()))
+        self.assertEqual({process for process, _ in samples}, {"lives"})
+        self.assertGreater(len(self.samples("PID", "-processes")), 250)
+
+    def test_exec_changes_the_process_and_its_code(self):
+        other = self.copy("other")
+        for way in (["exec"], ["thread", "exec"], ["fork", "exec"], ["vfork"]):
+            with self.subTest(way):
+                self.record("--", LIVES, "first", *way, other, "second")
+                self.assertEqual(
+                    self.hot("Process,Module,Function", "-processes", "-modules", "-functions"),
+                    {("lives", "lives", "first"), ("other", "other", "second")})
+
+    def test_a_command_shows_nothing_from_before_its_exec(self):
+        self.samptop("record", "-e", "page-faults:sa=1", "--", LIVES)
+        self.assertEqual(set(self.samples("Process", "-processes", event="page-faults")), {"lives"})
+
+    def test_a_process_whose_main_thread_is_long_gone_is_named(self):
+        process = self.waiting([LIVES, "leave", "name", "worker", "wait", "first", "wait"])
+        self.record_while(["-p", process.pid], lambda: (
+            print(file=process.stdin, flush=True), process.stdout.readline()))
+        self.assertEqual(self.hot("Process,Thread,Function", "-threads", "-functions"),
+                         {("lives", "worker", "first")})
+
+    def test_a_sample_has_the_names_of_its_time(self):
+        self.record("--", LIVES, "first", "name", "boss", "thread", "name", "hand", "second")
+        self.assertEqual(self.hot("Process,Thread,Function", "-threads", "-functions"),
+                         {("lives", "lives", "first"), ("boss", "hand", "second")})
+
+    @needs_root
+    def test_odd_names_are_the_same_from_proc_and_from_records(self):
+        names = {"a) R (b c": "a) R (b c", "x\ny": r"x\x0ay", "\033[7mrev": r"\x1b[7mrev",
+                 "a日本語日本語": r"a日本語日\xe6\x9c"}
+        steps = [step for name in names for step in ("thread", "name", name, "first")]
+        self.record("--", LIVES, *steps)
+        self.assertEqual(self.hot("Thread", "-threads"), set(names.values()))
+
+        older = [self.waiting([LIVES, "name", name, "wait", "first", "wait"]) for name in names]
+        self.record_while([], lambda: [
+            (print(file=one.stdin, flush=True), one.stdout.readline()) for one in older])
+        self.assertLessEqual({(str(one.pid), name) for one, name in zip(older, names.values())},
+                             self.hot("PID,Thread", "-threads"))
+
+    @needs("cc")
+    def test_a_library_loaded_where_another_was_has_its_own_names(self):
+        for name in "ab":
+            (self.tmp / "plugin.c").write_text(
+                "void run(void) { for (volatile int i = 0; i < 100000; i++); }")
+            self.call(["cc", "-shared", "-fPIC", f"-Wl,-soname,{name}", "-o", f"{name}.so",
+                       "plugin.c"])
+        places = self.record("--", LIVES, "plugin", "./a.so", "plugin", "./b.so").stdout.split()
+        self.assertEqual(places[0], places[1])
+        self.assertEqual(self.hot("Module,Function", "-modules", "-functions"),
+                         {("a.so", "run"), ("b.so", "run")})
+
+    @needs_root
+    def test_context_switches_go_to_the_function_that_slept(self):
+        self.samptop("record", "-e", "context-switches:sa=1", "--", LIVES, "naps")
+        self.assertGreaterEqual(
+            self.samples("Function", "-functions", event="context-switches")["nap"], 270)
+
+    @needs_root
+    def test_a_tracepoint_goes_to_the_function_that_made_the_call(self):
+        event = "raw_syscalls:sys_enter"
+        self.call(harness.with_tracefs([SAMPTOP, "record", "-e", f"{event}:sa=1", "--", LIVES,
+                                        "naps"]))
+        self.assertEqual(self.samples("Function", "-functions", event=event)["nap"], 300)
+
+
+class Choosing(Case):
+    def test_a_pid_brings_its_children_old_and_new_and_nobody_else(self):
+        self.start([self.copy("stranger"), "forever"])
+        parent = self.waiting([LIVES, "fork", "name", "old", "wait", "first", "fork", "name", "new",
+                               "second", "wait"])
+        self.record_while(["-p", parent.pid], lambda: (
+            print(file=parent.stdin, flush=True), parent.stdout.readline()))
+        self.assertEqual(self.hot("Process,Function", "-processes", "-functions"),
+                         {("old", "first"), ("new", "second")})
+        self.assertNotIn("stranger", self.samples("Process", "-processes"))
+
+    @needs_root
+    def test_a_user_is_chosen_from_setuid_on(self):
+        uid = 50000 + os.getpid() % 10000
+        program = self.copy("changer")
+
+        def work():
+            process = self.waiting([program, "first", "wait", "user", uid, *["second"] * 8])
+            # The user is read when a sample is handled, so those of root must have been by then.
+            self.wait_for_next_interval()
+            process.communicate("\n")
+
+        self.record_while(["-u", uid], work)
+        self.assertEqual(self.hot("Function", "-functions"), {"second"})
+        self.assertEqual(set(self.samples("Process", "-processes")), {"changer"})
+
+    def wait_for_next_interval(self):
+        [result] = self.results.glob("*/*.samptop")
+        for _ in range(2):
+            size = result.stat().st_size
+            wait_until(lambda: result.stat().st_size > size, "the result to grow")
+
+    def make_cgroup(self, kind):
+        """A new cgroup below our own, as its folder and its path."""
+        pattern = {"cgroup2": r"^0::(.*)", "cgroup": r"^\d+:pids:(.*)"}[kind]
+        own = re.search(pattern, Path("/proc/self/cgroup").read_text(), re.M)
+        mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
+        roots = [m[1] for m in mounts if m[2] == kind and (kind == "cgroup2" or "pids" in m[3])]
+        if not own or not roots:
+            self.skipTest(f"no {kind} hierarchy")
+        path = f"{own[1].rstrip('/')}/{self.tmp.name}"
+        folder = Path(roots[0] + path)
+        try:
+            folder.mkdir()
+        except OSError as error:
+            self.skipTest(f"cannot make a cgroup: {error}")
+        self.addCleanup(folder.rmdir)
+        return folder, path
+
+    def check_cgroup(self, kind):
+        folder, path = self.make_cgroup(kind)
+        (folder / "inner").mkdir()
+        self.addCleanup((folder / "inner").rmdir)
+        self.start([self.copy("stranger"), "forever"])
+        mover = self.waiting([LIVES, "wait", "first", "wait", "second", "wait"])
+
+        def work():
+            print(file=mover.stdin, flush=True)
+            mover.stdout.readline()
+            self.wait_for_next_interval()
+            (folder / "inner/cgroup.procs").write_text(str(mover.pid))
+            print(file=mover.stdin, flush=True)
+            mover.stdout.readline()
+
+        self.record_while(["--in-cgroup", path], work)
+        self.assertEqual(self.hot("Cgroup,Function", "-cgroups", "-functions"),
+                         {(f"{path}/inner", "second")})
+        self.assertEqual(set(self.samples("Process", "-processes")), {"lives"})
+
+    @needs_root
+    def test_a_task_is_followed_into_a_v2_cgroup(self):
+        self.check_cgroup("cgroup2")
+
+    @needs_root
+    def test_a_task_is_followed_into_a_v1_cgroup(self):
+        self.check_cgroup("cgroup")
+
+
+if __name__ == "__main__":
+    harness.main()

@@ -1,0 +1,2 @@
+/* The same program, built without frame pointers. */
+#include "callers.c" // NOLINT(bugprone-suspicious-include)
