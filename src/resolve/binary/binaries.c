@@ -126,11 +126,11 @@ struct binary *binaries_get(struct binaries *binaries, const struct record_map *
 	} else {
 		identity.device = makedev(map->major, map->minor);
 		identity.inode = map->inode;
-		identity.mapped_ns = wall_time_of(binaries, 0);
+		identity.mapped_ns = wall_time_of(binaries, map->time_ns);
 	}
 	struct binary **known = tfind(&identity, &binaries->index, compare_identities);
 
-	if (known && (!0 || serves_new_mapping(*known)))
+	if (known && (!map->time_ns || serves_new_mapping(*known)))
 		return binary_ref(*known);
 	if (known)
 		unindex(*known);
@@ -164,14 +164,16 @@ static void search(struct binary *binary)
 {
 	AUTO(roots_deinit) struct roots roots;
 
+	/* File times are coarse, and may not show that the change came after the mapping. */
+	if (open_image(binary) && elf_file_changed(binary->image->files.code))
+		binary->identity.mapped_ns = 0;
 	binary->searches++;
 	roots_init(&roots, binary->owner->kernel->proc, &binary->last_user);
 	AUTO(elf_file_cleanup) struct elf_file *file = find_file(binary, &roots);
 
-	if (!file) {
-		binary->failure = errno;
+	binary->failure = file ? 0 : errno;
+	if (!file)
 		return;
-	}
 	binary->version = binary_version(binary) + 1;
 	image_unref(binary->image);
 	binary->image = images_get(binary->owner->images, file, binary->path, &roots);
@@ -180,7 +182,7 @@ static void search(struct binary *binary)
 void binary_load(struct binary *binary, const struct binary_user *user)
 {
 	const struct image *image = open_image(binary);
-	bool tried = binary->searches && binary->last_user.pid == user->pid;
+	bool tried = binary->searches && binary->failure && binary->last_user.pid == user->pid;
 
 	binary->last_user = *user;
 	if ((!image || image_outdated(image)) && !tried && binary->searches < MAX_SEARCHES)
@@ -199,6 +201,7 @@ static char *explain_failure(const char *name, int failure)
 		return str_dup("the vdso of 32-bit processes has no names");
 	case ENOEXEC:
 		return str_format("%s is not an ELF file, so it has no symbols", name);
+	case 0: /* found, and closed again to make room */
 	case EMFILE:
 	case ENFILE:
 		return str_format("no descriptor is left to read %s: raise 'ulimit -n'", name);

@@ -18,17 +18,28 @@ static const char *const needed_sections[] = {
 };
 
 enum { MAX_UNIT_RANGES = 8 << 20 };
+/* libdw unpacks all the lines of a unit at once, and keeps them. One byte can make a row. */
+enum { MAX_UNIT_PROGRAM_BYTES = 32 << 20, MAX_ROWS = 4 << 20 };
 
 struct handle {
 	Elf *elf;
 	Dwarf *dwarf;
+	/* Holds the line programs. */
+	Elf_Scn *programs;
+};
+
+struct unit {
+	Dwarf_Die die;
+	bool tried, usable;
 };
 
 struct dwarf_lines {
 	struct handle main, shared;
 	/* Our own index, because clang writes no .debug_aranges. A span's name is its unit's. */
 	struct spans ranges;
-	VEC(Dwarf_Die) units;
+	VEC(struct unit) units;
+	/* Unpacked so far, and how many of them the largest unit has. */
+	size_t rows, most_rows;
 };
 
 static bool is_needed(const char *section)
@@ -67,15 +78,19 @@ uint64_t dwarf_lines_cost(const struct elf_file *file)
 }
 
 /* Changes only libelf's copy of the headers. */
-static bool hide_sections(Elf *elf, const struct elf_file *file)
+static bool hide_sections(struct handle *handle, const struct elf_file *file)
 {
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(handle->elf, section));) {
 		size_t index = elf_ndxscn(section);
 		GElf_Shdr header;
 
 		if (index >= file->sections.count || !gelf_getshdr(section, &header))
 			return false;
-		if (is_needed(file->sections.items[index].name) || header.sh_type == SHT_STRTAB)
+		const char *name = file->sections.items[index].name;
+
+		if (!handle->programs && is_needed(name) && text_ends_with(name, "debug_line"))
+			handle->programs = section;
+		if (is_needed(name) || header.sh_type == SHT_STRTAB)
 			continue;
 		header.sh_type = SHT_NOBITS;
 		header.sh_name = 0;
@@ -91,7 +106,7 @@ static bool handle_open(struct handle *handle, const struct elf_file *file)
 	if (dwarf_lines_cost(file) > DWARF_MAX_BYTES || elf_file_changed(file))
 		return false;
 	handle->elf = elf_begin(file->fd, ELF_C_READ, NULL);
-	if (!handle->elf || !hide_sections(handle->elf, file))
+	if (!handle->elf || !hide_sections(handle, file))
 		return false;
 	handle->dwarf = dwarf_begin_elf(handle->elf, DWARF_C_READ, NULL);
 	elf_cntl(handle->elf, ELF_C_FDDONE);
@@ -113,7 +128,7 @@ static void list_units(struct dwarf_lines *lines)
 
 	while (dwarf_get_units(lines->main.dwarf, unit, &unit, NULL, &type, &die, NULL) == 0)
 		if (type == DW_UT_compile || type == DW_UT_skeleton)
-			vec_push(&lines->units, die);
+			vec_push(&lines->units, (struct unit){ die });
 }
 
 /* Backwards: an inline function that several units have is the first one's, and of equal spans
@@ -131,9 +146,9 @@ static void index_units(struct dwarf_lines *lines, const struct elf_file *file)
 		ptrdiff_t at = 0;
 
 		for (; budget &&
-		       (at = dwarf_ranges(&lines->units.items[i], at, &base, &start, &end)) > 0;
+		       (at = dwarf_ranges(&lines->units.items[i].die, at, &base, &start, &end)) > 0;
 		     budget--)
-			spans_add(&lines->ranges, start, end - start, false, (uint32_t)i);
+			spans_add(&lines->ranges, start, end - start, SPAN_PLAIN, (uint32_t)i);
 	}
 	spans_sort(&lines->ranges);
 }
@@ -176,13 +191,50 @@ static char *full_path(Dwarf_Die *unit, const char *path)
 	return str_format("%s/%s", folder, path);
 }
 
+/* A program begins with its size, in four bytes or, after a mark, in eight. */
+static uint64_t program_size(const struct dwarf_lines *lines, Dwarf_Die *unit)
+{
+	const Elf_Data *programs = elf_getdata(lines->main.programs, NULL);
+	Dwarf_Attribute attribute;
+	Dwarf_Word at;
+	struct __attribute__((packed)) {
+		uint32_t size;
+		uint64_t wide_size;
+	} head;
+
+	if (dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &at) != 0 || !programs ||
+	    !programs->d_buf || at > programs->d_size || programs->d_size - at < sizeof head)
+		return UINT64_MAX;
+	memcpy(&head, (const char *)programs->d_buf + at, sizeof head);
+	return head.size == DWARF3_LENGTH_64_BIT ? head.wide_size : head.size;
+}
+
+static bool unpack(struct dwarf_lines *lines, struct unit *unit)
+{
+	Dwarf_Lines *rows;
+	size_t count = 0;
+
+	if (!unit->tried)
+		unit->usable = program_size(lines, &unit->die) <= MAX_UNIT_PROGRAM_BYTES &&
+			       dwarf_getsrclines(&unit->die, &rows, &count) == 0;
+	unit->tried = true;
+	lines->rows += count;
+	lines->most_rows = MAX(lines->most_rows, count);
+	return unit->usable;
+}
+
+bool dwarf_lines_full(const struct dwarf_lines *lines)
+{
+	return lines->rows - lines->most_rows > MAX_ROWS;
+}
+
 char *dwarf_lines_find(struct dwarf_lines *lines, uint64_t address, uint32_t *line)
 {
 	const struct span *range = spans_find(&lines->ranges, address);
 
-	if (!range)
+	if (!range || !unpack(lines, &lines->units.items[range->name]))
 		return NULL;
-	Dwarf_Die *unit = &lines->units.items[range->name];
+	Dwarf_Die *unit = &lines->units.items[range->name].die;
 	Dwarf_Line *row = dwarf_getsrc_die(unit, address);
 	const char *path = dwarf_linesrc(row, NULL, NULL);
 	int number;

@@ -117,27 +117,26 @@ static void read_entry(struct cursor *cursor, struct keyset *cies, struct spans 
 	uint64_t size = next_number(cursor, cie->encoding);
 
 	if (!cursor->failed)
-		spans_add(spans, start, size, false, 0);
+		spans_add(spans, start, size, SPAN_PLAIN, 0);
 }
 
 /* Without section headers, the frames run from where their index says to the segment's end. */
 static bool find_by_segments(const struct elf_file *file, struct elf_section *frames)
 {
-	vec_each (index, &file->segments) {
-		if (index->type != PT_GNU_EH_FRAME)
-			continue;
-		struct elf_section header = { .address = index->address,
-					      .offset = index->offset,
-					      .size = index->size };
-		struct elf_window window = { file, &header };
-		struct cursor cursor = { &window, .at = 1 };
-		uint8_t encoding = NEXT(&cursor, uint8_t);
+	const struct elf_segment *index = elf_file_segment(file, PT_GNU_EH_FRAME);
 
-		cursor.at = 4;
-		return elf_file_loaded_from(file, next_address(&cursor, encoding), frames) &&
-		       !cursor.failed;
-	}
-	return false;
+	if (!index)
+		return false;
+	struct elf_section header = { .address = index->address,
+				      .offset = index->offset,
+				      .size = index->size };
+	struct elf_window window = { file, &header };
+	struct cursor cursor = { &window, .at = 1 };
+	uint8_t encoding = NEXT(&cursor, uint8_t);
+
+	cursor.at = 4;
+	return elf_file_loaded_from(file, next_address(&cursor, encoding), frames) &&
+	       !cursor.failed;
 }
 
 void eh_frame_read(const struct elf_file *file, struct spans *spans)

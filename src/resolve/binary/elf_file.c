@@ -305,6 +305,14 @@ const struct elf_section *elf_file_linked(const struct elf_file *file,
 	return has_contents(linked) ? linked : NULL;
 }
 
+const struct elf_segment *elf_file_segment(const struct elf_file *file, uint32_t type)
+{
+	vec_each (segment, &file->segments)
+		if (segment->type == type)
+			return segment;
+	return NULL;
+}
+
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address)
 {
 	vec_each (segment, &file->segments) {

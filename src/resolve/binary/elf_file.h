@@ -61,6 +61,7 @@ const struct elf_section *elf_file_section_at(const struct elf_file *file, uint6
 const struct elf_section *elf_file_linked(const struct elf_file *file,
 					  const struct elf_section *section);
 
+const struct elf_segment *elf_file_segment(const struct elf_file *file, uint32_t type);
 /* From a file offset to the address at which it is loaded. */
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address);
 /* Describes, as a section, what is loaded from `address` to the end of its segment. */

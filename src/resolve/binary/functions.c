@@ -11,6 +11,7 @@
 #include "samptop/base/mem.h"
 #include "spans.h"
 #include "symbol_name.h"
+#include "symbol_table.h"
 
 /* A linker that folds identical code can give thousands of names to one function. */
 enum { MAX_ALIASES = 16 };
@@ -22,9 +23,7 @@ enum source { SOURCE_SYMTAB, SOURCE_DYNSYM, SOURCE_GO, SOURCE_FRAMES, SOURCE_STU
 struct table {
 	bool read;
 	struct spans spans;
-	/* Of a symbol table: where its names are. */
-	const struct elf_file *file;
-	const struct elf_section *strings;
+	struct symbol_table symbols;
 };
 
 /* A function, found but not yet named. */
@@ -46,59 +45,12 @@ struct known_name {
 struct functions {
 	const struct elf_file *file, *symbols;
 	const char *module;
-	bool outdated;
+	bool outdated, distrusted;
 	struct table tables[SOURCE_STUBS];
 	struct go_table go;
 	struct keyset known;
 	struct arena names;
 };
-
-static bool is_function(const struct elf_file *file, const Elf64_Sym *symbol)
-{
-	int type = ELF64_ST_TYPE(symbol->st_info);
-
-	if (type != STT_NOTYPE)
-		return type == STT_FUNC || type == STT_GNU_IFUNC;
-	if (symbol->st_size || ELF64_ST_BIND(symbol->st_info) != STB_LOCAL)
-		return true;
-	/* Assembly code often has plain labels. Tools leave marks that look like them: annobin's
-	 * are hidden, and on machines other than x86 `$x` and `$d` tell code from data. */
-	return ELF64_ST_VISIBILITY(symbol->st_other) == STV_DEFAULT &&
-	       (file->machine == EM_X86_64 || file->machine == EM_386);
-}
-
-static void add_symbol(struct table *table, const Elf64_Sym *symbol)
-{
-	const struct elf_file *file = table->file;
-
-	if (!symbol->st_name || symbol->st_shndx >= file->sections.count ||
-	    !is_function(file, symbol))
-		return;
-	const struct elf_section *section = &file->sections.items[symbol->st_shndx];
-	/* On 32-bit Arm the lowest bit stands for Thumb code. */
-	uint64_t address = symbol->st_value - (file->machine == EM_ARM ? symbol->st_value % 2 : 0);
-	uint64_t at = address - section->address;
-
-	if (section->flags & SHF_EXECINSTR && at < section->size)
-		spans_add(&table->spans, address,
-			  symbol->st_size ? symbol->st_size : section->size - at, !symbol->st_size,
-			  symbol->st_name);
-}
-
-static void read_symbols(struct table *table, const struct elf_file *file, uint32_t type)
-{
-	const struct elf_section *section = file ? elf_file_section_of_type(file, type) : NULL;
-
-	if (!section || section->size > ELF_MAX_TABLE_BYTES)
-		return;
-	struct elf_window window = { file, section };
-	Elf64_Sym symbol;
-
-	table->file = file;
-	table->strings = elf_file_linked(file, section);
-	for (uint64_t i = 0; table->strings && elf_window_symbol(&window, i, &symbol); i++)
-		add_symbol(table, &symbol);
-}
 
 static uint64_t start_of_code(const struct elf_file *file)
 {
@@ -128,9 +80,9 @@ static const struct spans *spans_of(struct functions *functions, enum source sou
 	table->read = true;
 	table->spans.base = start_of_code(functions->file);
 	if (source == SOURCE_SYMTAB)
-		read_symbols(table, functions->symbols, SHT_SYMTAB);
+		symbol_table_read(&table->symbols, functions->symbols, SHT_SYMTAB, &table->spans);
 	else if (source == SOURCE_DYNSYM)
-		read_symbols(table, functions->file, SHT_DYNSYM);
+		symbol_table_read(&table->symbols, functions->file, SHT_DYNSYM, &table->spans);
 	else if (source == SOURCE_FRAMES)
 		eh_frame_read(functions->file, &table->spans);
 	else if (go_table_init(&functions->go, functions->file))
@@ -164,7 +116,7 @@ static bool find_in(struct functions *functions, enum source source, uint64_t ad
 	if (!span)
 		return false;
 	*place = (struct place){ source, span_address(spans, span), span };
-	return !span->open_ended || reaches(functions, source, place->start, address);
+	return span->kind != SPAN_OPEN_ENDED || reaches(functions, source, place->start, address);
 }
 
 static bool find_symbol(struct functions *functions, uint64_t address, struct place *place)
@@ -183,16 +135,18 @@ static bool find_stub(const struct functions *functions, uint64_t address, struc
 	return true;
 }
 
-static char *read_symbol_name(const struct functions *functions, const struct place *place)
+/* The best of the aliases, or of those among them that are ifuncs. */
+static char *read_symbol_name(struct functions *functions, const struct place *place, bool ifuncs)
 {
 	const struct table *table = &functions->tables[place->source];
 	const struct span *alias = place->span;
 	AUTO_FREE char *best = NULL;
 
 	for (int i = 0; i < MAX_ALIASES && alias->start == place->span->start; i++, alias--) {
-		AUTO_FREE char *name = elf_file_string(table->file, table->strings, alias->name);
+		AUTO_FREE char *name = symbol_table_name(&table->symbols, alias);
 
-		if (name && alias->size >= place->span->size &&
+		if (name && (!ifuncs || alias->kind == SPAN_CHOOSER) &&
+		    alias->size >= place->span->size &&
 		    (!best || symbol_name_is_better(name, best))) {
 			free(best);
 			best = TAKE(name);
@@ -200,18 +154,19 @@ static char *read_symbol_name(const struct functions *functions, const struct pl
 		if (alias == table->spans.list.items)
 			break;
 	}
-	return best ? symbol_name_readable(best) : NULL;
+	return best ? symbol_name_readable(best, &functions->distrusted) : NULL;
 }
 
 static char *read_stub_name(struct functions *functions, const struct plt_stub *stub)
 {
 	uint64_t chooser = 0;
 	AUTO_FREE char *symbol = plt_target(functions->file, stub, &chooser);
-	AUTO_FREE char *target = symbol ? symbol_name_readable(symbol) : NULL;
+	AUTO_FREE char *target =
+		symbol ? symbol_name_readable(symbol, &functions->distrusted) : NULL;
 	struct place place;
 
 	if (chooser && find_symbol(functions, chooser, &place))
-		target = read_symbol_name(functions, &place);
+		target = read_symbol_name(functions, &place, true);
 	return target ? str_format("%s@plt", target) : NULL;
 }
 
@@ -220,7 +175,7 @@ static char *read_name(struct functions *functions, const struct place *place)
 	switch (place->source) {
 	case SOURCE_SYMTAB:
 	case SOURCE_DYNSYM:
-		return read_symbol_name(functions, place);
+		return read_symbol_name(functions, place, false);
 	case SOURCE_GO:
 		return go_table_name(&functions->go, place->span->name);
 	case SOURCE_STUBS:

@@ -109,7 +109,7 @@ void go_table_read_functions(const struct go_table *table, struct spans *spans)
 				     sizeof item))
 			return;
 		spans_add(spans, table->text_address + item.entry.start,
-			  item.end - item.entry.start, false, item.entry.function);
+			  item.end - item.entry.start, SPAN_PLAIN, item.entry.function);
 	}
 }
 

@@ -10,7 +10,7 @@
 #include "samptop/base/mem.h"
 
 /* An image takes up to four descriptors, and all of them get at most half of what is allowed. */
-enum { MAX_OPEN = 256, MIN_OPEN = 2, LIMIT_PER_IMAGE = 8 };
+enum { MAX_OPEN = 512, MIN_OPEN = 2, LIMIT_PER_IMAGE = 8 };
 enum { MAX_TABLE_BYTES = 32 << 20 };
 #define FORGET_AFTER_NS (180 * NS_PER_S)
 /* Longer than the live screen's history, whose lines may yet be asked for. */

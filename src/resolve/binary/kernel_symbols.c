@@ -30,6 +30,7 @@ struct kernel_symbols {
 	/* Modules are watched only while samples fall outside the kernel proper. */
 	bool watch_modules, sized;
 	uint64_t checked_ns;
+	bool distrusted;
 	char *name;
 };
 
@@ -84,7 +85,7 @@ static void answer(struct kernel_symbols *symbols, const char *module, const cha
 		   uint64_t offset, struct symbol *out)
 {
 	free(symbols->name);
-	symbols->name = symbol_name_readable(name);
+	symbols->name = symbol_name_readable(name, &symbols->distrusted);
 	*out = (struct symbol){ .module = { module, .flags = MODULE_KERNEL },
 				.name = symbols->name,
 				.offset = offset };

@@ -76,6 +76,10 @@ static void open_tables(struct line_source *source)
 
 char *line_source_find(struct line_source *source, uint64_t address, uint32_t *line)
 {
+	if (source->dwarf && dwarf_lines_full(source->dwarf)) {
+		dwarf_lines_free(TAKE(source->dwarf));
+		source->opened = false;
+	}
 	if (!source->opened)
 		open_tables(source);
 	if (source->dwarf)

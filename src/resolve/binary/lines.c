@@ -38,6 +38,7 @@ struct open_source {
 
 struct wanted {
 	uint32_t module, location;
+	uint64_t address;
 };
 
 struct lines {
@@ -117,9 +118,9 @@ static void answer_module(struct lines *lines, const struct request *request,
 	if (source && request->module && line_source_cost(source) > CHEAP_BYTES)
 		return;
 	for (size_t i = 0; i < count && !lines->stopping; i++) {
-		uint64_t address = names_location(names, wanted[i].location)->offset;
 		uint32_t line = 0;
-		AUTO_FREE char *path = source ? line_source_find(source, address, &line) : NULL;
+		AUTO_FREE char *path =
+			source ? line_source_find(source, wanted[i].address, &line) : NULL;
 
 		names_set_line(names, wanted[i].location, path, path ? line : 0);
 	}
@@ -129,23 +130,25 @@ static int compare_wanted(const void *left, const void *right)
 {
 	const struct wanted *a = left, *b = right;
 
-	return (a->module > b->module) - (a->module < b->module);
+	if (a->module != b->module)
+		return a->module < b->module ? -1 : 1;
+	return (a->address > b->address) - (a->address < b->address);
 }
 
-/* Module by module, so that each file's DWARF is opened once. */
+/* By module and address, so that each file's DWARF, and each unit in it, is read once. */
 static void answer(struct lines *lines, const struct request *request)
 {
 	const struct names *names = request->names;
 	VEC(struct wanted) wanted = { 0 };
 
 	for (uint32_t id = request->from; id < request->to; id++) {
-		uint32_t module =
-			names_function(names, names_location(names, id)->function)->module;
+		const struct location *location = names_location(names, id);
+		uint32_t module = names_function(names, location->function)->module;
 		const char *name = names_string(names, names_module(names, module)->name);
 
 		if (names_line(names, id).state == LINE_NOT_ASKED &&
 		    (!request->module || strcmp(name, request->module) == 0))
-			vec_push(&wanted, (struct wanted){ module, id });
+			vec_push(&wanted, (struct wanted){ module, id, location->offset });
 	}
 	if (wanted.count)
 		qsort(wanted.items, wanted.count, sizeof *wanted.items, compare_wanted);

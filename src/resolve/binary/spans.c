@@ -4,16 +4,18 @@
 
 #include "samptop/base/mem.h"
 
+enum { MAX_SIZE = 1 << 30 };
 enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
 /* How many symbols may lie inside another before the outer one is overlooked. */
 enum { MAX_NESTED = 64 };
 
-void spans_add(struct spans *spans, uint64_t address, uint64_t size, bool open_ended, uint32_t name)
+void spans_add(struct spans *spans, uint64_t address, uint64_t size, enum span_kind kind,
+	       uint32_t name)
 {
 	uint64_t start = address - spans->base;
 
-	if (size && size <= INT32_MAX && start <= UINT32_MAX - size)
-		vec_push(&spans->list, (struct span){ start, size, open_ended, name });
+	if (size && size < MAX_SIZE && start <= UINT32_MAX - size)
+		vec_push(&spans->list, (struct span){ start, size, kind, name });
 }
 
 /* A radix sort: it is stable, and several times as fast as qsort on 100,000 symbols. */
@@ -51,11 +53,11 @@ static void settle_open_ends(struct spans *spans)
 		struct span span = items[i];
 
 		for (; next < count && items[next].start == span.start; next++)
-			if (!items[next].open_ended)
+			if (items[next].kind != SPAN_OPEN_ENDED)
 				sized_end = MAX(sized_end, span.start + items[next].size);
-		if (span.open_ended && span.start < sized_end)
+		if (span.kind == SPAN_OPEN_ENDED && span.start < sized_end)
 			continue;
-		if (span.open_ended && next < count)
+		if (span.kind == SPAN_OPEN_ENDED && next < count)
 			span.size = MIN((uint32_t)span.size, items[next].start - span.start);
 		items[kept++] = span;
 	}

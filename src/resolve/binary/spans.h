@@ -6,11 +6,17 @@
 
 #include "samptop/base/vec.h"
 
+enum span_kind {
+	SPAN_PLAIN,
+	/* Its symbol has no size, so `size` is only the most that it can be. */
+	SPAN_OPEN_ENDED,
+	/* An ifunc: the code chooses which function goes by this name. */
+	SPAN_CHOOSER,
+};
+
 struct span {
 	uint32_t start; /* from the table's base */
-	uint32_t size : 31;
-	/* Its symbol has no size, so `size` is only the most that it can be. */
-	uint32_t open_ended : 1;
+	uint32_t size : 30, kind : 2;
 	/* Where its name is found. */
 	uint32_t name;
 };
@@ -21,7 +27,7 @@ struct spans {
 	VEC(struct span) list;
 };
 
-void spans_add(struct spans *spans, uint64_t address, uint64_t size, bool open_ended,
+void spans_add(struct spans *spans, uint64_t address, uint64_t size, enum span_kind kind,
 	       uint32_t name);
 /* Call after the last add. Spans with one start stay in the order in which they were added. */
 void spans_sort(struct spans *spans);

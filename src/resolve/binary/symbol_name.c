@@ -10,51 +10,57 @@
 #endif
 #undef ARRAY_SIZE
 
+#include "samptop/base/clock.h"
 #include "samptop/base/strings.h"
 #include "samptop/base/text.h"
 #include "samptop/model/names.h"
+#include "time_limit.h"
 
-/* A short symbol can stand for gigabytes of text. */
-enum { MAX_DEMANGLED_BYTES = 256 << 10 };
+/* A short symbol can stand for gigabytes of text, or for years of work that yields none. */
+enum { MAX_DEMANGLED_BYTES = 64 << 10 };
+#define MAX_DEMANGLING_NS (100 * NS_PER_MS)
 /* libiberty refuses longer C++ symbols, to protect the stack. */
 enum { MAX_CXX_SYMBOL_BYTES = DEMANGLE_RECURSION_LIMIT / 2 };
 
 typedef int demangler(const char *symbol, int options, demangle_callbackref emit, void *context);
 
-struct output {
-	struct strbuf text;
-	jmp_buf give_up;
+struct job {
+	const char *symbol, *head;
+	bool demangled;
+	jmp_buf too_long;
+	char *text;
+	size_t length;
 };
 
 static void emit(const char *text, size_t length, void *context)
 {
-	struct output *output = context;
+	struct job *job = context;
 
-	if (output->text.length + length > MAX_DEMANGLED_BYTES)
-		longjmp(output->give_up, 1);
-	strbuf_append(&output->text, text, length);
+	if (job->length + length >= MAX_DEMANGLED_BYTES)
+		longjmp(job->too_long, 1);
+	*(char *)mempcpy(job->text + job->length, text, length) = '\0';
+	job->length += length;
 }
 
 /* The demanglers that take a callback keep their state on the stack, so a jump may leave them. */
-static bool run(demangler *demangle, const char *symbol, int options, struct output *output)
+static bool attempt(struct job *job, demangler *demangle, const char *symbol, int options)
 {
-	strbuf_truncate(&output->text, 0);
-	if (setjmp(output->give_up))
+	job->length = 0;
+	if (setjmp(job->too_long))
 		return false;
-	return demangle(symbol, options, emit, output) && output->text.length;
+	return demangle(symbol, options, emit, job) && job->length;
 }
 
-static bool demangle(const char *symbol, struct output *output)
+/* Rust comes first, since its older symbols are valid C++ too. The last resort is a C++ name
+ * without its parameters, for which the head of the symbol is enough. */
+static void demangle(void *context)
 {
-	/* Rust first: its older symbols are valid C++ too. */
-	if (run(rust_demangle_callback, symbol, DMGL_NO_OPTS, output) ||
-	    run(cplus_demangle_v3_callback, symbol, DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP,
-		output))
-		return true;
-	/* Without its parameters, the beginning of a symbol is enough. */
-	AUTO_FREE char *head = str_ndup(symbol, MAX_CXX_SYMBOL_BYTES);
+	struct job *job = context;
 
-	return run(cplus_demangle_v3_callback, head, DMGL_ANSI, output);
+	job->demangled = attempt(job, rust_demangle_callback, job->symbol, DMGL_NO_OPTS) ||
+			 attempt(job, cplus_demangle_v3_callback, job->symbol,
+				 DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP) ||
+			 attempt(job, cplus_demangle_v3_callback, job->head, DMGL_ANSI);
 }
 
 /* Drops template arguments, so that the function's own name outlasts the limit on strings. */
@@ -90,19 +96,20 @@ static size_t length_without_suffix(const char *symbol)
 	return length ? length : strlen(symbol);
 }
 
-char *symbol_name_readable(const char *symbol)
+char *symbol_name_readable(const char *symbol, bool *distrusted)
 {
 	AUTO_FREE char *bare = str_ndup(symbol, length_without_suffix(symbol));
 
-	if (!text_starts_with(bare, "_Z") && !text_starts_with(bare, "_R"))
+	if (*distrusted || !(text_starts_with(bare, "_Z") || text_starts_with(bare, "_R")))
 		return TAKE(bare);
-	struct output output = { 0 };
-	bool demangled = demangle(bare, &output);
-	AUTO_FREE char *name = strbuf_take(&output.text);
+	AUTO_FREE char *head = str_ndup(bare, strnlen(bare, MAX_CXX_SYMBOL_BYTES));
+	AUTO_FREE char *text = mem_resize(NULL, MAX_DEMANGLED_BYTES, 1);
+	struct job job = { bare, head, .text = text };
 
-	if (!demangled)
+	*distrusted = !time_limit_run(MAX_DEMANGLING_NS, demangle, &job);
+	if (!job.demangled)
 		return TAKE(bare);
-	return strlen(name) > NAMES_MAX_STRING ? without_arguments(name) : TAKE(name);
+	return job.length > NAMES_MAX_STRING ? without_arguments(text) : str_dup(text);
 }
 
 /* Lower is better. */

@@ -1,0 +1,83 @@
+/* `symbolize FILE` prints the function and the source line of each hex address on stdin, as if
+ * samples had fallen there. With it, tests reach every address of a file, and files that cannot
+ * run here. */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "../../src/resolve/binary/binary.h"
+#include "../../src/resolve/binary/elf_file.h"
+#include "samptop/base/mem.h"
+#include "samptop/resolve/lines.h"
+
+static uint32_t add_location(struct names *names, const struct symbol *symbol)
+{
+	struct module module = { .binary = symbol->module.binary };
+	struct function function = { names_add_module(names, &module),
+				     names_add_string(names, symbol->name) };
+
+	return names_add_location(
+		names, &(struct location){ symbol->offset, names_add_function(names, &function) });
+}
+
+static void print_location(const struct names *names, uint32_t id)
+{
+	const struct function *function =
+		names_function(names, names_location(names, id)->function);
+	struct source_line line = names_line(names, id);
+
+	printf("%s\t%s\t%" PRIu32 "\n", names_string(names, function->name),
+	       line.file ? line.file : "", line.line);
+}
+
+static void symbolize(struct binaries *binaries, struct binary *binary, const struct elf_file *file)
+{
+	struct names *names = names_new();
+	struct lines *lines = lines_new(binaries, NULL, NULL);
+	VEC(uint32_t) locations = { 0 };
+	char text[32];
+
+	while (fgets(text, sizeof text, stdin)) {
+		struct elf_section place = { 0 };
+		struct symbol symbol;
+
+		if (file)
+			elf_file_loaded_from(file, strtoull(text, NULL, 16), &place);
+		binary_symbol(binary, place.offset, &symbol);
+		vec_push(&locations, add_location(names, &symbol));
+	}
+	lines_ask(lines, names);
+	lines_wait(lines);
+	vec_each (id, &locations)
+		print_location(names, *id);
+	vec_deinit(&locations);
+	lines_free(lines);
+	names_unref(names);
+}
+
+int main(int argc, char **argv)
+{
+	struct kernel kernel;
+	struct stat info;
+
+	if (argc != 2 || stat(argv[1], &info) < 0) {
+		fputs("usage: symbolize FILE <ADDRESSES\n", stderr);
+		return 2;
+	}
+	kernel_init_real(&kernel);
+	kernel.proc = "/nonexistent";
+	struct binaries *binaries = binaries_new(&(struct binaries_options){ &kernel });
+	struct record_map map = { .major = major(info.st_dev),
+				  .minor = minor(info.st_dev),
+				  .inode = info.st_ino };
+	struct binary *binary = binaries_get(binaries, &map, argv[1]);
+
+	binary_load(binary, &(struct binary_user){ 0 });
+	AUTO(elf_file_cleanup) struct elf_file *file = elf_file_new(binary_open(binary));
+
+	symbolize(binaries, binary, file);
+	binary_unref(binary);
+	binaries_free(binaries);
+	return 0;
+}
