@@ -71,6 +71,16 @@ class Agreement(building.TestCase):
             self.skipTest("needs a build with -g")
         self.assert_agrees(harness.SAMPTOP)
 
+    def test_code_never_gets_the_lines_of_a_function_that_the_linker_dropped(self):
+        def body(name, statements):
+            return f"int {name}(void) {{\n" + "v ^= 5;\n" * statements + "return 0; }\n"
+        (self.tmp / "a.c").write_text("volatile int v;\n" + body("dropped", 1000)
+                                      + body("main", 3000))
+        self.call(["gcc", "-g", "-ffunction-sections", "-Wl,--gc-sections", "-o", "a", "a.c"])
+        main = self.symbols(self.tmp / "a")["main"]
+        places = self.symbolize(self.tmp / "a", range(main.address, main.address + main.size))
+        self.assertGreater(min(int(place.line) for place in places if place.file), 1003)
+
     @needs("go")
     def test_stripped_go_has_the_lines_of_its_dwarf(self):
         program = self.build_go("a", "-ldflags=-compressdwarf=false")

@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
+#include <elfutils/libdwelf.h>
 #include <endian.h>
 #include <gelf.h>
 #include <string.h>
@@ -24,13 +25,15 @@ enum { MAX_UNIT_PROGRAM_BYTES = 32 << 20, MAX_ROWS = 4 << 20 };
 struct handle {
 	Elf *elf;
 	Dwarf *dwarf;
-	/* Holds the line programs. */
-	Elf_Scn *programs;
+	/* The line programs. */
+	const Elf_Data *programs;
 };
 
 struct unit {
 	Dwarf_Die die;
-	bool tried, usable;
+	bool unpacked;
+	/* Its lines for lower addresses are not to be believed. */
+	uint64_t sound_from;
 };
 
 struct dwarf_lines {
@@ -78,39 +81,62 @@ uint64_t dwarf_lines_cost(const struct elf_file *file)
 }
 
 /* Changes only libelf's copy of the headers. */
-static bool hide_sections(struct handle *handle, const struct elf_file *file)
+static bool hide_sections(Elf *elf, const struct elf_file *file)
 {
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(handle->elf, section));) {
+	size_t names_index;
+
+	if (elf_getshdrstrndx(elf, &names_index) != 0)
+		return false;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		size_t index = elf_ndxscn(section);
 		GElf_Shdr header;
 
 		if (index >= file->sections.count || !gelf_getshdr(section, &header))
 			return false;
-		const char *name = file->sections.items[index].name;
-
-		if (!handle->programs && is_needed(name) && text_ends_with(name, "debug_line"))
-			handle->programs = section;
-		if (is_needed(name) || header.sh_type == SHT_STRTAB)
+		if (index == names_index || is_needed(file->sections.items[index].name))
 			continue;
 		header.sh_type = SHT_NOBITS;
-		header.sh_name = 0;
 		if (!gelf_update_shdr(section, &header))
 			return false;
 	}
 	return true;
 }
 
+/* Finds the line programs, and ends the last string, past which libdw would read on. */
+static void inspect_sections(struct handle *handle, const struct elf_file *file)
+{
+	for (size_t i = 0; i < file->sections.count; i++) {
+		const char *name = file->sections.items[i].name;
+		Elf_Data *data =
+			is_needed(name) ? elf_getdata(elf_getscn(handle->elf, i), NULL) : NULL;
+
+		if (!data || !data->d_buf || !data->d_size)
+			continue;
+		if (text_ends_with(name, "_str"))
+			((char *)data->d_buf)[data->d_size - 1] = '\0';
+		if (text_ends_with(name, "_line") && !handle->programs)
+			handle->programs = data;
+	}
+}
+
 /* ELF_C_READ copies, where a mapping would raise SIGBUS once the file is cut short. */
 static bool handle_open(struct handle *handle, const struct elf_file *file)
 {
+	const char *link;
+	const void *link_id;
+
 	if (dwarf_lines_cost(file) > DWARF_MAX_BYTES || elf_file_changed(file))
 		return false;
 	handle->elf = elf_begin(file->fd, ELF_C_READ, NULL);
-	if (!handle->elf || !hide_sections(handle, file))
+	if (!handle->elf || !hide_sections(handle->elf, file))
 		return false;
 	handle->dwarf = dwarf_begin_elf(handle->elf, DWARF_C_READ, NULL);
 	elf_cntl(handle->elf, ELF_C_FDDONE);
-	return handle->dwarf && !elf_file_changed(file);
+	/* A link is left only if the table of names poses as one. */
+	if (!handle->dwarf || dwelf_dwarf_gnu_debugaltlink(handle->dwarf, &link, &link_id) != 0)
+		return false;
+	inspect_sections(handle, file);
+	return !elf_file_changed(file);
 }
 
 static void handle_close(struct handle *handle)
@@ -194,7 +220,7 @@ static char *full_path(Dwarf_Die *unit, const char *path)
 /* A program begins with its size, in four bytes or, after a mark, in eight. */
 static uint64_t program_size(const struct dwarf_lines *lines, Dwarf_Die *unit)
 {
-	const Elf_Data *programs = elf_getdata(lines->main.programs, NULL);
+	const Elf_Data *programs = lines->main.programs;
 	Dwarf_Attribute attribute;
 	Dwarf_Word at;
 	struct __attribute__((packed)) {
@@ -203,24 +229,56 @@ static uint64_t program_size(const struct dwarf_lines *lines, Dwarf_Die *unit)
 	} head;
 
 	if (dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &at) != 0 || !programs ||
-	    !programs->d_buf || at > programs->d_size || programs->d_size - at < sizeof head)
+	    at > programs->d_size || programs->d_size - at < sizeof head)
 		return UINT64_MAX;
 	memcpy(&head, (const char *)programs->d_buf + at, sizeof head);
 	return head.size == DWARF3_LENGTH_64_BIT ? head.wide_size : head.size;
 }
 
-static bool unpack(struct dwarf_lines *lines, struct unit *unit)
+static bool ends_a_range(const struct spans *ranges, uint64_t address)
+{
+	const struct span *range = spans_find(ranges, address - 1);
+
+	return range && !span_contains(ranges, range, address);
+}
+
+/* The lines of a function that the linker dropped count from address 0. If it was long enough,
+ * libdw has mixed them with those of real code, up to the address that this returns. */
+static uint64_t end_of_dropped_lines(const struct spans *ranges, Dwarf_Lines *rows, size_t count)
+{
+	uint64_t end = 0;
+	bool reaches_code = false;
+
+	for (size_t i = 0; i < count; i++) {
+		Dwarf_Line *row = dwarf_onesrcline(rows, i);
+		Dwarf_Addr address = 0;
+		bool last = false;
+
+		dwarf_lineaddr(row, &address);
+		dwarf_lineendsequence(row, &last);
+		if (address < ranges->base)
+			reaches_code = !last;
+		else if (!reaches_code)
+			break;
+		else if (last && !ends_a_range(ranges, address))
+			end = address;
+	}
+	return end;
+}
+
+static void unpack(struct dwarf_lines *lines, struct unit *unit)
 {
 	Dwarf_Lines *rows;
-	size_t count = 0;
+	size_t count;
 
-	if (!unit->tried)
-		unit->usable = program_size(lines, &unit->die) <= MAX_UNIT_PROGRAM_BYTES &&
-			       dwarf_getsrclines(&unit->die, &rows, &count) == 0;
-	unit->tried = true;
+	unit->unpacked = true;
+	unit->sound_from = UINT64_MAX;
+	if (program_size(lines, &unit->die) > MAX_UNIT_PROGRAM_BYTES ||
+	    dwarf_getsrclines(&unit->die, &rows, &count) != 0)
+		return;
+	unit->sound_from = end_of_dropped_lines(&lines->ranges, rows, count);
 	lines->rows += count;
 	lines->most_rows = MAX(lines->most_rows, count);
-	return unit->usable;
 }
 
 bool dwarf_lines_full(const struct dwarf_lines *lines)
@@ -232,10 +290,15 @@ char *dwarf_lines_find(struct dwarf_lines *lines, uint64_t address, uint32_t *li
 {
 	const struct span *range = spans_find(&lines->ranges, address);
 
-	if (!range || !unpack(lines, &lines->units.items[range->name]))
+	if (!range)
 		return NULL;
-	Dwarf_Die *unit = &lines->units.items[range->name].die;
-	Dwarf_Line *row = dwarf_getsrc_die(unit, address);
+	struct unit *unit = &lines->units.items[range->name];
+
+	if (!unit->unpacked)
+		unpack(lines, unit);
+	if (address < unit->sound_from)
+		return NULL;
+	Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
 	const char *path = dwarf_linesrc(row, NULL, NULL);
 	int number;
 
@@ -243,5 +306,5 @@ char *dwarf_lines_find(struct dwarf_lines *lines, uint64_t address, uint32_t *li
 	if (!path || dwarf_lineno(row, &number) != 0 || number <= 0)
 		return NULL;
 	*line = (uint32_t)number;
-	return full_path(unit, path);
+	return full_path(&unit->die, path);
 }
