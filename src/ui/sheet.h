@@ -1,0 +1,90 @@
+/* A sheet: a report, or a comparison of two, with the columns that the screen offers for it. */
+#pragma once
+
+#include "paint.h"
+#include "samptop/query/diff.h"
+#include "trend.h"
+#include "views.h"
+
+/* What the user sorts by. It outlasts reports: where one lacks the column, it has its first. */
+struct sorting {
+	char *id;
+	/* Samples, Events and the like are of this event, or with NULL of the reference. */
+	char *event;
+	/* In a comparison, Old and New are of this ratio, if it is not NULL. */
+	char *ratio;
+	bool reverse;
+};
+
+/* Takes copies, and turns `reverse` off. */
+void sorting_set(struct sorting *sorting, const char *id, const char *event, const char *ratio);
+void sorting_deinit(struct sorting *sorting);
+
+enum field_kind {
+	FIELD_TIME,    /* %CPU, which is always the reference's */
+	FIELD_MEASURE, /* of the sorting's event or ratio */
+	FIELD_EVENT,
+	FIELD_RATIO,
+	FIELD_NAME,
+	/* These cannot be sorted. */
+	FIELD_SPREAD,
+	FIELD_TREND,
+	FIELD_BLANK, /* for the pane to fill */
+};
+
+struct field {
+	enum field_kind kind;
+	const char *title; /* also its id */
+	int rank;
+	const struct name_column *name;
+	struct column column;
+	struct diff_column diff_column;
+	/* From sheet_fit(). 0: it has no room. */
+	int width;
+};
+
+/* Owns its report and diff, which its pane sets. It has no rows until it is arranged. */
+struct sheet {
+	struct report *report;
+	struct diff *diff;
+	/* The event of the measures. */
+	const struct report_event *event;
+	VEC(struct field) fields;
+	size_t sorted;
+	bool reverse;
+};
+
+struct sheet_spec {
+	const struct view *view;
+	const struct sorting *sorting;
+	/* The user's ratios; either may be NULL. */
+	const struct ratio_list *ratios, *optional_ratios;
+	bool totals, trends;
+	/* Rows are edges of the call graph. */
+	bool calls;
+	/* The rows cannot be sorted. */
+	bool fixed_order;
+};
+
+void sheet_deinit(struct sheet *sheet);
+/* Chooses the columns, and sorts the rows. */
+void sheet_arrange(struct sheet *sheet, const struct sheet_spec *spec);
+
+size_t sheet_row_count(const struct sheet *sheet);
+/* The report that has a row, and its number there. */
+const struct report *sheet_source(const struct sheet *sheet, size_t row, size_t *report_row);
+struct row_info sheet_row(const struct sheet *sheet, size_t row);
+/* The row with this identity, or SIZE_MAX. */
+size_t sheet_find(const struct sheet *sheet, uint64_t identity);
+struct value sheet_value(const struct sheet *sheet, size_t row, const struct field *field);
+/* Makes `sorting` sort by a field. */
+void sheet_choose(const struct sheet *sheet, size_t field, struct sorting *sorting);
+bool field_is_sortable(const struct field *field);
+
+/* Gives the fields their widths, and returns how many sortable ones have no room. */
+size_t sheet_fit(struct sheet *sheet, int width);
+void sheet_draw_heading(const struct sheet *sheet, size_t field, struct pen *pen);
+/* Leaves the pen at a FIELD_BLANK, or after the last field. With the row SIZE_MAX, it only moves
+ * the pen. `trend` may be NULL. */
+void sheet_draw_row(const struct sheet *sheet, size_t row, const struct trend *trend,
+		    struct pen *pen);

@@ -1,0 +1,112 @@
+/* The history strip: how busy the watched tasks were over time, with the window in brackets. */
+#include <string.h>
+#include <sys/param.h>
+
+#include "screen.h"
+
+/* A quieter run is not drawn at full height. In CPUs. */
+#define LEAST_SCALE 0.25
+
+/* The time of column `i` is from `from_ns + i * step_ns`, which may be before the run. */
+struct axis {
+	int64_t from_ns, step_ns;
+	int columns;
+};
+
+/* Live, a column is a second, or as much more as keeps the window in view. */
+static struct axis make_axis(const struct ui *ui, int columns)
+{
+	struct span extent = window_extent(&ui->window);
+
+	if (!ui->options.live)
+		return (struct axis){ (int64_t)extent.from_ns,
+				      (int64_t)(span_length(extent) / columns + 1), columns };
+	uint64_t step_ns =
+		round_length((extent.to_ns - window_span(&ui->window).from_ns) / columns);
+	/* Longer columns end on round times, so that their heights hold as they move. */
+	uint64_t end_ns = step_ns > NS_PER_S ? roundup(extent.to_ns, step_ns) : extent.to_ns;
+
+	return (struct axis){ (int64_t)end_ns - (int64_t)step_ns * columns, (int64_t)step_ns,
+			      columns };
+}
+
+/* The CPUs in use in a column's busiest interval, so that no spike is averaged away. */
+static double busiest(const struct window *window, int64_t from_ns, int64_t to_ns)
+{
+	size_t first = window_find(window, MAX(from_ns, 0)),
+	       end = window_find(window, MAX(to_ns, 0));
+	int64_t middle_ns = from_ns + (to_ns - from_ns) / 2;
+	double most = 0;
+
+	for (size_t i = first - (first > 0); i < MIN(end + 1, window->outlines.count); i++) {
+		const struct outline *outline = &window->outlines.items[i];
+		bool covers = (int64_t)outline->start_ns <= middle_ns &&
+			      middle_ns < (int64_t)outline->end_ns;
+
+		if (covers || (i >= first && i < end))
+			most = MAX(most,
+				   (double)outline->selected_ns /
+					   (double)MAX(outline->end_ns - outline->start_ns, 1));
+	}
+	return most;
+}
+
+static int column_of(const struct axis *axis, uint64_t time_ns)
+{
+	int64_t column = ((int64_t)time_ns - axis->from_ns + axis->step_ns / 2) / axis->step_ns;
+
+	return (int)MIN(MAX(column, 0), axis->columns);
+}
+
+static void draw_columns(struct ui *ui, const struct axis *axis, struct pen *pen)
+{
+	AUTO_FREE double *heights = mem_new(axis->columns, sizeof *heights);
+	struct span span = window_span(&ui->window);
+	int first = MIN(column_of(axis, span.from_ns), axis->columns - 1);
+	int end = MAX(column_of(axis, span.to_ns), first + 1);
+	double scale = LEAST_SCALE;
+
+	for (int i = 0; i < axis->columns; i++) {
+		int64_t from_ns = axis->from_ns + i * axis->step_ns;
+
+		heights[i] = busiest(&ui->window, from_ns, from_ns + axis->step_ns);
+		scale = MAX(scale, heights[i]);
+	}
+	for (int i = 0; i < axis->columns; i++) {
+		int64_t middle_ns = axis->from_ns + i * axis->step_ns + axis->step_ns / 2;
+		int x = pen->x;
+
+		if (i == first)
+			pen_text(pen, INK_STRONG, "[");
+		pen_text(pen, i >= first && i < end ? INK_GOOD : INK_ACCENT,
+			 canvas_bar(&ui->canvas, heights[i] / scale));
+		if (i == end - 1)
+			pen_text(pen, INK_STRONG, "]");
+		if (middle_ns >= 0 && !ui->prompt.kind)
+			add_hotspot(ui, pen, x, go_to_time, (long)(middle_ns / (int64_t)NS_PER_MS));
+	}
+}
+
+void strip_draw(struct ui *ui, int y)
+{
+	struct span extent = window_extent(&ui->window);
+	uint64_t start_ns = ui->timeline->run.start_unix_ns;
+	struct pen pen = pen_at(&ui->canvas, y);
+	struct pen label =
+		pen_split(&pen, ui->options.live ? strlen("-10m30s ") : strlen("14:02:31 "));
+	char text[TIME_TEXT_SIZE];
+
+	pen_right(&pen, INK_FAINT,
+		  ui->options.live ? "now" : clock_text(text, start_ns + extent.to_ns, false));
+	pen_right(&pen, INK_PLAIN, " ");
+	if (pen_room(&pen) < 4)
+		return;
+	struct axis axis = make_axis(ui, pen_room(&pen) - 2);
+
+	if (ui->options.live)
+		pen_format(&label, INK_FAINT, "-%s",
+			   duration_text(text, axis.step_ns * axis.columns));
+	else
+		pen_text(&label, INK_FAINT, clock_text(text, start_ns + extent.from_ns, false));
+	draw_columns(ui, &axis, &pen);
+}

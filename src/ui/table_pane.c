@@ -1,0 +1,186 @@
+/* The table: a row per key of the current view. */
+#include <sys/param.h>
+
+#include "fit.h"
+#include "fold.h"
+#include "screen.h"
+
+static void follow_row(struct ui *ui)
+{
+	struct cursor *cursor = &current_place(ui)->cursor;
+	size_t row = cursor->pinned ? sheet_find(&ui->sheet, cursor->identity) : 0;
+
+	cursor->index =
+		fit_step(row == SIZE_MAX ? cursor->index : row, 0, sheet_row_count(&ui->sheet));
+}
+
+static void load_old_report(struct ui *ui, struct query query)
+{
+	if (ui->old_report)
+		return;
+	query.span = SPAN_ALL;
+	report_free(ui->old_report);
+	ui->old_report = report_new(&ui->baseline->timeline, &query, NULL);
+}
+
+static void arrange(struct ui *ui)
+{
+	struct sheet_spec spec = place_spec(ui);
+
+	spec.trends = true;
+	sheet_arrange(&ui->sheet, &spec);
+	follow_row(ui);
+}
+
+static void load(struct ui *ui)
+{
+	struct query query = place_query(ui);
+
+	ui->sheet.report = report_new(ui->timeline, &query, &ui->failure);
+	if (ui->baseline)
+		load_old_report(ui, query);
+	if (ui->sheet.report && ui->old_report)
+		ui->sheet.diff =
+			diff_new(ui->old_report, ui->sheet.report, place_compares_rates(ui));
+	arrange(ui);
+	trend_aim(&ui->trend, &ui->window);
+}
+
+static struct selection selection(const struct ui *ui)
+{
+	return (struct selection){ sheet_row_count(&ui->sheet) ? &ui->sheet : NULL,
+				   current_place(ui)->cursor.index };
+}
+
+static void move(struct ui *ui, long step)
+{
+	struct cursor *cursor = &current_place(ui)->cursor;
+
+	if (!sheet_row_count(&ui->sheet))
+		return;
+	cursor->index = fit_step(cursor->index, step, sheet_row_count(&ui->sheet));
+	cursor->identity = sheet_row(&ui->sheet, cursor->index).identity;
+	/* Home hands the cursor back to whichever row is first. */
+	cursor->pinned = step != -STEP_ALL;
+}
+
+static void open_row(struct ui *ui, long unused)
+{
+	struct selection chosen = selection(ui);
+	char below = current_place(ui)->view->below;
+
+	(void)unused;
+	if (!chosen.sheet)
+		return;
+	move(ui, 0);
+	if (!below) {
+		open_source(ui, chosen);
+		return;
+	}
+	place_push(ui, &table_pane, view_for_key(below));
+	place_narrow(ui, chosen);
+	place_reset(ui);
+}
+
+void draw_headings(struct ui *ui, struct sheet *sheet, int y)
+{
+	struct pen pen = pen_at(&ui->canvas, y);
+
+	pen_text(&pen, sheet->sorted ? INK_HEADING : INK_SORTED, " ");
+	size_t hidden = sheet_fit(sheet, pen_room(&pen));
+	int text_end = 0;
+
+	for (size_t i = 0; i < sheet->fields.count; i++) {
+		const struct field *field = &sheet->fields.items[i];
+		int x = pen.x;
+
+		if (!field->width)
+			continue;
+		sheet_draw_heading(sheet, i, &pen);
+		text_end = x + (int)text_width(field->title) + 3;
+		if (field_is_sortable(field))
+			add_hotspot(ui, &pen, x, sort_by_field, (long)i);
+		ui->trend_shown |= field->kind == FIELD_TREND;
+	}
+	pen_fill(&pen, INK_HEADING, " ");
+	AUTO_FREE char *more = str_format(" %zu more: <> ", hidden);
+
+	pen.x = text_end;
+	if (hidden && pen_room(&pen) >= (int)text_width(more))
+		pen_right(&pen, INK_HEADING, more);
+}
+
+/* A click selects a row, and a click on the selected row opens it. */
+static void click_row(struct ui *ui, long step)
+{
+	(step ? active_pane(ui)->step : active_pane(ui)->open)(ui, step);
+}
+
+struct pen begin_row(struct ui *ui, int y, long step)
+{
+	struct pen pen = pen_at(&ui->canvas, y), whole = pen;
+
+	whole.x = whole.end;
+	add_hotspot(ui, &whole, 0, click_row, step);
+	if (!step) {
+		pen.selected = true;
+		whole = pen;
+		pen_text(&whole, INK_SELECTED, ">");
+		pen_fill(&whole, INK_SELECTED, " ");
+	}
+	pen_split(&pen, 1);
+	return pen;
+}
+
+void draw_notice(struct ui *ui, int top, int height, const char *text)
+{
+	AUTO(strlist_deinit) struct strlist lines = { 0 };
+
+	fold_paragraph(text, ui->canvas.width - 4, &lines);
+	top += height > (int)lines.count;
+	for (int i = 0; i < MIN((int)lines.count, height); i++) {
+		struct pen pen = pen_at(&ui->canvas, top + i);
+
+		pen_format(&pen, INK_PLAIN, "  %s", lines.items[i]);
+	}
+}
+
+void draw_emptiness(struct ui *ui, int top, int height)
+{
+	const struct place *place = current_place(ui);
+	const char *reason =
+		"Nothing ran in this window. + makes it longer, and [ goes back in time.";
+
+	if (ui->failure.kind)
+		reason = ui->failure.text;
+	else if (!place_summary(ui))
+		reason = ui->options.live ? "Sampling..." : "This result has no samples here.";
+	else if (place->search)
+		reason = "No row matches the filter. Esc clears it.";
+	else if (ui->trail.count > 1)
+		reason = "This has no samples in this window. Esc goes back, and [ back in time.";
+	draw_notice(ui, top, height, reason);
+}
+
+static void draw(struct ui *ui, int top, int height)
+{
+	struct cursor *cursor = &current_place(ui)->cursor;
+	size_t count = sheet_row_count(&ui->sheet);
+
+	if (ui->sheet.fields.count && height > 1) {
+		draw_headings(ui, &ui->sheet, top++);
+		height--;
+	} else {
+		sheet_fit(&ui->sheet, ui->canvas.width - 1);
+	}
+	if (!count)
+		draw_emptiness(ui, top, height);
+	cursor->top = fit_scroll(cursor->top, cursor->index, count, height);
+	for (size_t row = cursor->top; row < MIN(count, cursor->top + height); row++) {
+		struct pen pen = begin_row(ui, top++, (long)row - (long)cursor->index);
+
+		sheet_draw_row(&ui->sheet, row, &ui->trend, &pen);
+	}
+}
+
+const struct pane table_pane = { IN_TABLE, draw, move, open_row, load, arrange, selection };

@@ -1,0 +1,112 @@
+#include "trend.h"
+
+#include <sys/param.h>
+
+/* Longer windows have no trends: a step would hold up a key. */
+#define TREND_MAX_WINDOW_NS (120 * NS_PER_S)
+/* A step keeps its busiest rows; the others are too small to draw. */
+enum { TREND_MAX_ROWS = 1000 };
+
+struct rate {
+	uint64_t identity;
+	double per_ns;
+};
+
+void trend_clear(struct trend *trend)
+{
+	for (size_t i = 0; i < TREND_STEPS; i++)
+		keyset_deinit(&trend->steps[i].rates);
+	*trend = (struct trend){ 0 };
+}
+
+/* The step that ends at `end_ns`: one interval or, for a longer window, back to a round time. */
+static struct span step_before(const struct window *window, uint64_t end_ns)
+{
+	uint64_t length_ns = span_length(window_span(window));
+	uint64_t step_ns = round_length(length_ns / TREND_STEPS);
+	size_t end = window_find(window, end_ns);
+
+	if (!end || length_ns > TREND_MAX_WINDOW_NS)
+		return (struct span){ 0 };
+	const struct outline *last = &window->outlines.items[end - 1];
+	size_t first = window_find(window, last->start_ns / step_ns * step_ns);
+
+	if (step_ns == NS_PER_S)
+		first = end - 1;
+	return (struct span){ window->outlines.items[MIN(first, end - 1)].start_ns, last->end_ns };
+}
+
+void trend_aim(struct trend *trend, const struct window *window)
+{
+	struct trend old = *trend;
+	uint64_t end_ns = window_span(window).to_ns;
+
+	for (size_t i = TREND_STEPS; i-- > 0; end_ns = trend->steps[i].span.from_ns) {
+		struct span span = step_before(window, end_ns);
+
+		trend->steps[i] = (struct trend_step){ span };
+		for (struct trend_step *had = old.steps; had < old.steps + TREND_STEPS; had++)
+			if (had->loaded && span_equal(had->span, span)) {
+				trend->steps[i] = *had;
+				*had = (struct trend_step){ 0 };
+			}
+	}
+	trend_clear(&old);
+}
+
+static int missing_step(const struct trend *trend)
+{
+	int step = TREND_STEPS - 1;
+
+	while (step >= 0 && (trend->steps[step].loaded || !span_length(trend->steps[step].span)))
+		step--;
+	return step;
+}
+
+bool trend_is_loaded(const struct trend *trend)
+{
+	return missing_step(trend) < 0;
+}
+
+void trend_load_step(struct trend *trend, struct timeline *timeline, const struct query *query,
+		     const char *event)
+{
+	struct trend_step *step = &trend->steps[missing_step(trend)];
+	struct query own = { query->keys, step->span, query->kernel, query->where, query->search };
+	AUTO_FREE char *spelling = str_format("Estimate[%s]", event);
+	struct report *report = report_new(timeline, &own, NULL);
+	struct column column;
+
+	step->loaded = true;
+	keyset_init(&step->rates, sizeof(uint64_t), sizeof(struct rate));
+	if (report && report_column(report, spelling, &column, NULL)) {
+		if (report_row_count(report) > TREND_MAX_ROWS && column.event != PLAN_REFERENCE)
+			report_sort(report, &column, false);
+		for (size_t row = 0; row < MIN(report_row_count(report), TREND_MAX_ROWS); row++) {
+			uint64_t identity = report_row(report, row).identity;
+			uint32_t index = keyset_add(&step->rates, &identity, NULL);
+			struct rate *rate = keyset_item(&step->rates, index);
+
+			rate->per_ns = report_value(report, row, &column).number /
+				       (double)span_length(step->span);
+		}
+	}
+	report_free(report);
+}
+
+void trend_shares(const struct trend *trend, uint64_t identity, double shares[TREND_STEPS])
+{
+	double highest = 0;
+
+	for (size_t i = 0; i < TREND_STEPS; i++) {
+		const struct trend_step *step = &trend->steps[i];
+		uint32_t index = step->loaded ? keyset_find(&step->rates, &identity) : KEYSET_NONE;
+
+		shares[i] = index == KEYSET_NONE
+				    ? 0
+				    : ((struct rate *)keyset_item(&step->rates, index))->per_ns;
+		highest = MAX(shares[i], highest);
+	}
+	for (size_t i = 0; highest > 0 && i < TREND_STEPS; i++)
+		shares[i] /= highest;
+}

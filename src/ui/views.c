@@ -1,0 +1,177 @@
+#include "views.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "fold.h"
+
+enum { LABEL_WIDTH = 28 };
+
+static const char *or_unknown(const char *name)
+{
+	return name ? name : "-";
+}
+
+static char *number_text(int64_t number)
+{
+	return number < 0 ? str_dup("-") : str_format("%" PRId64, number);
+}
+
+static char *with_thread_count(const char *name, const struct row_info *row, int width)
+{
+	AUTO_FREE char *mark =
+		row->thread_count > 1 ? str_format("*%u", row->thread_count) : str_dup("");
+	AUTO_FREE char *folded = fold_middle(or_unknown(name), width - (int)strlen(mark));
+
+	return str_format("%s%s", folded, mark);
+}
+
+static char *thread_text(const struct row_info *row, int width)
+{
+	return with_thread_count(row->thread, row, width);
+}
+
+static char *process_text(const struct row_info *row, int width)
+{
+	return fold_middle(or_unknown(row->process), width);
+}
+
+static char *pid_text(const struct row_info *row, int width)
+{
+	(void)width;
+	return number_text(row->pid);
+}
+
+static char *tid_text(const struct row_info *row, int width)
+{
+	(void)width;
+	return number_text(row->tid);
+}
+
+static char *cpu_text(const struct row_info *row, int width)
+{
+	(void)width;
+	return number_text(row->cpu);
+}
+
+static char *module_text(const struct row_info *row, int width)
+{
+	return fold_middle(or_unknown(row->module), width);
+}
+
+static char *cgroup_text(const struct row_info *row, int width)
+{
+	return fold_start(or_unknown(row->cgroup), width);
+}
+
+char *row_function_text(const struct row_info *row, int width)
+{
+	const char *name = or_unknown(row->function);
+	const char *mark = row->module_flags & MODULE_KERNEL && *name != '[' ? "[k] " : "";
+	AUTO_FREE char *folded = fold_function(name, width - (int)strlen(mark));
+
+	return str_format("%s%s", mark, folded);
+}
+
+char *row_line_text(const struct row_info *row, int width)
+{
+	if (!row->file)
+		return str_dup("-");
+	AUTO_FREE char *text = str_format("%s:%" PRId64, basename(row->file), row->line);
+
+	return fold_start(text, width);
+}
+
+static const struct name_column
+	thread = { "Thread", "Thread", 11, 19, 12, thread_text },
+	process = { "Process", "Process", 15, 24, 0, process_text },
+	pid = { "PID", "PID", 7, 7, 0, pid_text }, tid = { "TID", "TID", 7, 7, 0, tid_text },
+	cpu = { "CPU", "CPU", 4, 4, 0, cpu_text },
+	module = { "Module", "Module", 14, 32, 0, module_text },
+	function = { "Function", "Function", 21, 90, 27, row_function_text },
+	line = { "Line", "File", 16, 36, 16, row_line_text },
+	cgroup = { "Cgroup", "Cgroup", 30, 120, 40, cgroup_text },
+	caller = { "Called by", "Function", 30, 90, 36, row_function_text },
+	callee = { "Calls", "Function", 30, 90, 36, row_function_text },
+	source = { " Line  Source", NULL, 44, 200, 60, NULL };
+
+static const struct view views[] = {
+	{ "overview",
+	  BY_THREAD_NAME | BY_FUNCTION,
+	  0,
+	  { { &thread }, { &function }, { &module, NAME_SPARE } } },
+	{ "processes", BY_PROCESS, 't', { { &pid }, { &process } } },
+	{ "threads",
+	  BY_THREAD,
+	  'f',
+	  { { &tid }, { &thread }, { &process, NAME_USEFUL }, { &pid, NAME_SPARE } } },
+	{ "modules", BY_MODULE, 'f', { { &module } } },
+	{ "functions", BY_FUNCTION, 0, { { &function }, { &module, NAME_USEFUL } } },
+	{ "lines",
+	  BY_LINE | BY_FUNCTION,
+	  0,
+	  { { &line }, { &function }, { &module, NAME_SPARE } } },
+	{ "cpus", BY_CPU, 'o', { { &cpu } } },
+	{ "Cgroups", BY_CGROUP, 'p', { { &cgroup } } },
+};
+
+const struct view source_view = { "source", BY_LINE | BY_FUNCTION, 0, { { &source } } };
+const struct view callers_view = {
+	"calls", BY_FUNCTION, 0, { { &caller }, { &module, NAME_SPARE } }
+};
+const struct view callees_view = {
+	"calls", BY_FUNCTION, 0, { { &callee }, { &module, NAME_SPARE } }
+};
+
+const struct view *view_at(size_t index)
+{
+	return index < ARRAY_SIZE(views) ? &views[index] : NULL;
+}
+
+const struct view *view_for_key(int key)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(views); i++)
+		if (views[i].name[0] == key)
+			return &views[i];
+	return NULL;
+}
+
+const struct view *view_for_keys(unsigned keys)
+{
+	if (keys & BY_LINE)
+		return view_for_key('l');
+	if (keys & BY_FUNCTION)
+		return view_for_key(keys & (BY_THREAD | BY_THREAD_NAME | BY_PROCESS) ? 'o' : 'f');
+	for (size_t i = 1; i < ARRAY_SIZE(views); i++)
+		if (views[i].keys & keys)
+			return &views[i];
+	return &views[0];
+}
+
+char *row_label(const struct row_info *row)
+{
+	if (row->function)
+		return row_function_text(row, LABEL_WIDTH);
+	if (row->cpu >= 0)
+		return str_format("CPU %" PRId64, row->cpu);
+	if (row->thread || row->process)
+		return str_dup(row->thread ? row->thread : row->process);
+	return fold_start(or_unknown(row->module ? row->module : row->cgroup), LABEL_WIDTH);
+}
+
+char *row_full_name(const struct row_info *row)
+{
+	if (row->function)
+		return str_dup(row->function);
+	if (row->tid >= 0)
+		return str_format("%s, thread %" PRId64 " of %s, pid %" PRId64,
+				  or_unknown(row->thread), row->tid, or_unknown(row->process),
+				  row->pid);
+	if (row->pid >= 0)
+		return str_format("%s, pid %" PRId64 ", %u thread%s sampled",
+				  or_unknown(row->process), row->pid, row->thread_count,
+				  row->thread_count == 1 ? "" : "s");
+	if (row->module || row->cgroup)
+		return str_dup(row->module ? row->module : row->cgroup);
+	return row_label(row);
+}

@@ -1,0 +1,242 @@
+#include "window.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum { MINUTE_S = 60, HOUR_S = 3600, DAY_S = 86400 };
+
+void window_deinit(struct window *window)
+{
+	vec_deinit(&window->outlines);
+}
+
+struct span window_extent(const struct window *window)
+{
+	const struct outline_list *list = &window->outlines;
+
+	if (!list->count)
+		return (struct span){ 0 };
+	return (struct span){ list->items[0].start_ns, list->items[list->count - 1].end_ns };
+}
+
+size_t window_find(const struct window *window, uint64_t time_ns)
+{
+	size_t low = 0, high = window->outlines.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		const struct outline *outline = &window->outlines.items[middle];
+
+		if (span_holds((struct span){ 0, time_ns }, outline->start_ns, outline->end_ns))
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+bool window_update(struct window *window, struct timeline *timeline)
+{
+	struct outline_list *list = &window->outlines;
+	struct span extent = timeline->ops->extent(timeline);
+	uint64_t known_ns = window_extent(window).to_ns;
+	size_t gone = window_find(window, extent.from_ns);
+
+	if (gone) {
+		list->count -= gone;
+		memmove(list->items, list->items + gone, list->count * sizeof *list->items);
+	}
+	if (extent.to_ns <= known_ns)
+		return false;
+	timeline->ops->outlines(timeline, (struct span){ known_ns, UINT64_MAX }, list);
+	return true;
+}
+
+struct span window_span(const struct window *window)
+{
+	struct span extent = window_extent(window);
+	uint64_t length_ns = MIN(window->length_ns, span_length(extent));
+	uint64_t end_ns = window->following ? extent.to_ns : MIN(window->end_ns, extent.to_ns);
+
+	/* One that was held before the timeline was as long as it must not grow with that. */
+	if (end_ns <= extent.from_ns)
+		end_ns = extent.from_ns + length_ns;
+	return (struct span){ end_ns - MIN(length_ns, end_ns - extent.from_ns), end_ns };
+}
+
+bool window_is_whole(const struct window *window)
+{
+	return span_equal(window_span(window), window_extent(window));
+}
+
+static void end_at(struct window *window, int64_t end_ns)
+{
+	struct span extent = window_extent(window);
+
+	end_ns = MAX(end_ns, (int64_t)(extent.from_ns + window->length_ns));
+	window->end_ns = MIN((uint64_t)end_ns, extent.to_ns);
+	window->following = false;
+}
+
+void window_hold(struct window *window)
+{
+	window->end_ns = window_span(window).to_ns;
+	window->following = false;
+}
+
+void window_shift(struct window *window, int64_t step_ns)
+{
+	end_at(window, (int64_t)window_span(window).to_ns + step_ns);
+}
+
+void window_centre(struct window *window, uint64_t time_ns)
+{
+	end_at(window, (int64_t)(time_ns + window->length_ns / 2));
+}
+
+uint64_t round_length(uint64_t least_ns)
+{
+	static const unsigned seconds[] = { 1,   2,   5,    10,   20,   30,   60,    120,
+					    300, 600, 1200, 1800, 3600, 7200, 21600, 43200 };
+	uint64_t length_ns = DAY_S * NS_PER_S;
+
+	for (size_t i = 0; i < ARRAY_SIZE(seconds); i++)
+		if (seconds[i] * NS_PER_S >= least_ns)
+			return seconds[i] * NS_PER_S;
+	return (least_ns + length_ns - 1) / length_ns * length_ns;
+}
+
+void window_resize(struct window *window, int direction)
+{
+	uint64_t shorter_ns = NS_PER_S;
+
+	while (round_length(shorter_ns + 1) < window->length_ns)
+		shorter_ns = round_length(shorter_ns + 1);
+	window->length_ns = direction > 0 ? round_length(window->length_ns + 1) : shorter_ns;
+	if (!window->following)
+		window_shift(window, 0);
+}
+
+uint64_t window_peak(const struct window *window)
+{
+	const struct outline *items = window->outlines.items;
+	uint64_t busy_ns = 0, most_ns = 0, peak_ns = 0;
+
+	for (size_t first = 0, last = 0; last < window->outlines.count; last++) {
+		uint64_t end_ns = items[last].end_ns;
+		struct span span = { end_ns - MIN(window->length_ns, end_ns), end_ns };
+
+		busy_ns += items[last].selected_ns;
+		while (first < last &&
+		       !span_holds(span, items[first].start_ns, items[first].end_ns))
+			busy_ns -= items[first++].selected_ns;
+		if (busy_ns >= most_ns) {
+			most_ns = busy_ns;
+			peak_ns = span.from_ns + span_length(span) / 2;
+		}
+	}
+	return peak_ns;
+}
+
+/* `90`, `1.5m`, `1h 30m`. */
+static bool parse_seconds(const char *text, double *seconds)
+{
+	*seconds = 0;
+	do {
+		char *unit;
+
+		if (!isdigit((unsigned char)*text))
+			return false;
+		double number = strtod(text, &unit);
+		int letter = tolower((unsigned char)*(unit += strspn(unit, " ")));
+
+		if (letter && !strchr("smh", letter))
+			return false;
+		*seconds += number * (letter == 'h' ? HOUR_S : letter == 'm' ? MINUTE_S : 1);
+		text = letter ? unit + 1 + strspn(unit + 1, " ") : unit;
+	} while (*text);
+	return true;
+}
+
+/* Seconds from the latest moment with that reading of the clock until `unix_ns`. */
+static bool parse_clock(const char *text, uint64_t unix_ns, double *seconds_ago)
+{
+	time_t now = (time_t)(unix_ns / NS_PER_S);
+	struct tm then;
+
+	localtime_r(&now, &then);
+	then.tm_sec = 0;
+	then.tm_isdst = -1;
+	const char *rest = strptime(text, "%H:%M", &then);
+
+	if (rest && *rest)
+		rest = strptime(rest, ":%S", &then);
+	if (!rest || *rest)
+		return false;
+	*seconds_ago = difftime(now, mktime(&then));
+	if (*seconds_ago < 0)
+		*seconds_ago += DAY_S;
+	return true;
+}
+
+bool window_parse_time(const struct window *window, uint64_t start_unix_ns, const char *text,
+		       uint64_t *time_ns, struct error *err)
+{
+	struct span extent = window_extent(window);
+	bool on_clock = strchr(text, ':');
+	char from[TIME_TEXT_SIZE], to[TIME_TEXT_SIZE];
+	double seconds = 0;
+
+	if (on_clock ? !parse_clock(text, start_unix_ns + extent.to_ns, &seconds)
+		     : !parse_seconds(text + (*text == '-' || *text == '+'), &seconds))
+		return error_usage(err, "That is no time. Try -20s, -1m30s, +90s or 14:02:31.");
+	double offset_ns = seconds * (double)NS_PER_S;
+
+	if (offset_ns > (double)(span_length(extent) + NS_PER_S))
+		return error_usage(err, "There are samples only from %s to %s.",
+				   clock_text(from, start_unix_ns + extent.from_ns, false),
+				   clock_text(to, start_unix_ns + extent.to_ns, false));
+	uint64_t within_ns = MIN((uint64_t)offset_ns, span_length(extent));
+
+	*time_ns = on_clock || *text == '-' ? extent.to_ns - within_ns : extent.from_ns + within_ns;
+	return true;
+}
+
+char *duration_text(char out[TIME_TEXT_SIZE], uint64_t length_ns)
+{
+	static const struct {
+		uint64_t seconds;
+		char letter;
+	} units[] = { { DAY_S, 'd' }, { HOUR_S, 'h' }, { MINUTE_S, 'm' }, { 1, 's' } };
+	uint64_t seconds = (length_ns + NS_PER_S / 2) / NS_PER_S;
+	size_t unit = 0;
+
+	if (length_ns < 9950 * NS_PER_MS) {
+		uint64_t tenths = (length_ns + 50 * NS_PER_MS) / (100 * NS_PER_MS);
+
+		snprintf(out, TIME_TEXT_SIZE, "%gs", (double)tenths / 10);
+		return out;
+	}
+	while (units[unit].letter != 's' && seconds < units[unit].seconds)
+		unit++;
+	int length = snprintf(out, TIME_TEXT_SIZE, "%" PRIu64 "%c", seconds / units[unit].seconds,
+			      units[unit].letter);
+	uint64_t rest = seconds % units[unit].seconds;
+
+	if (rest && rest >= units[unit + 1].seconds)
+		snprintf(out + length, TIME_TEXT_SIZE - length, "%" PRIu64 "%c",
+			 rest / units[unit + 1].seconds, units[unit + 1].letter);
+	return out;
+}
+
+char *clock_text(char out[TIME_TEXT_SIZE], uint64_t unix_ns, bool with_date)
+{
+	time_t seconds = (time_t)(unix_ns / NS_PER_S);
+	struct tm local;
+
+	localtime_r(&seconds, &local);
+	strftime(out, TIME_TEXT_SIZE, with_date ? "%F %T" : "%T", &local);
+	return out;
+}

@@ -1,0 +1,60 @@
+/* The window: which stretch of a timeline the screen adds up, and the ways to move it. */
+#pragma once
+
+#include "samptop/base/clock.h"
+#include "samptop/model/timeline.h"
+
+#define WINDOW_DEFAULT_NS (5 * NS_PER_S)
+
+struct window {
+	/* Of the whole timeline, oldest first. */
+	struct outline_list outlines;
+	uint64_t length_ns;
+	/* It ends with the newest interval; else at `end_ns`. */
+	bool following;
+	uint64_t end_ns;
+};
+
+void window_deinit(struct window *window);
+/* Catches up with the timeline, and says whether that has grown. */
+bool window_update(struct window *window, struct timeline *timeline);
+
+struct span window_extent(const struct window *window);
+/* Always within the extent. */
+struct span window_span(const struct window *window);
+bool window_is_whole(const struct window *window);
+/* The index of the first interval whose middle is at `time_ns` or later. */
+size_t window_find(const struct window *window, uint64_t time_ns);
+
+/* These stop following, and stop at the ends of the timeline. */
+void window_hold(struct window *window);
+void window_shift(struct window *window, int64_t step_ns);
+void window_centre(struct window *window, uint64_t time_ns);
+/* To the next longer (1) or shorter (-1) round length. */
+void window_resize(struct window *window, int direction);
+
+/* The middle of the stretch, as long as the window, in which the CPUs were busiest. */
+uint64_t window_peak(const struct window *window);
+/* Reads a time of the run: `-20s` or `-1m30s` before its end, `+90` or `90s` after its start, or
+ * `14:02` or `14:02:31` on the clock. */
+bool window_parse_time(const struct window *window, uint64_t start_unix_ns, const char *text,
+		       uint64_t *time_ns, struct error *err);
+
+/* The smallest round length of at least `least_ns`: 1, 2, 5, 10, 20, 30 s, 1, 2, 5 min... */
+uint64_t round_length(uint64_t least_ns);
+
+enum { TIME_TEXT_SIZE = 32 };
+/* `0.4s`, `5s`, `2m30s`, `1h`. Returns `out`. */
+char *duration_text(char out[TIME_TEXT_SIZE], uint64_t length_ns);
+/* Local time, as `14:02:31` or with the date. Returns `out`. */
+char *clock_text(char out[TIME_TEXT_SIZE], uint64_t unix_ns, bool with_date);
+
+static inline uint64_t span_length(struct span span)
+{
+	return span.to_ns - span.from_ns;
+}
+
+static inline bool span_equal(struct span a, struct span b)
+{
+	return a.from_ns == b.from_ns && a.to_ns == b.to_ns;
+}

@@ -1,0 +1,284 @@
+"""The screen on synthetic results, whose numbers are known exactly."""
+import re
+import unicodedata
+
+import harness
+from harness import BUILD, SAMPTOP
+
+
+class Replay(harness.TestCase):
+    def stage(self, play, number=0):
+        path = self.results / f"a0/r{number}.samptop"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self.call([BUILD / "tests/support/stage", play, path])
+        return path
+
+    def replay(self, play="before", *args, **options):
+        self.stage(play)
+        screen = self.terminal([SAMPTOP, "-r", "a0::r0", *args], **options)
+        screen.expect(r"REPLAY.*\n(.*\n)*>")
+        return screen
+
+
+class Table(Replay):
+    def test_first_screen_names_thread_function_and_line(self):
+        screen = self.replay()
+        screen.expect(r"REPLAY a0::r0 14:01:00  whole 1m$")
+        screen.expect(r"^\[general\] +stacks fp  2 sets  lost 0")
+        screen.expect(r"^All > overview +cycles, 1 sample = 2.0M$")
+        screen.expect(r"%CPU▼ +Samples +Events .*CPI .*Thread +Function")
+        screen.expect(r"^> *80.0 +48000 +96G .* 2.00 .*hasher +hash_rows")
+        screen.expect(r" 5.00! .*ingest\*4 +acme::Index<..>::add")
+        screen.expect(r"backup +\[k\] clear_page_erms")
+        screen.expect(r"^hash_rows +hash.c:70 75%$")
+        screen.press("j")
+        screen.expect(re.escape("acme::Index<std::string, long>::add(std::string const&, long)")
+                      + " +index.h:88 100%$")
+
+    def test_each_view_has_its_key(self):
+        screen = self.replay()
+        for key, name, row in [("p", "processes", r"200 +backup"), ("t", "threads", r"113 +ingest"),
+                               ("m", "modules", r"libc.so.6"), ("f", "functions", r"memcpy"),
+                               ("l", "lines", r"hash.c:12 +hash_rows"), ("c", "cpus", r"^> *96.0 .* 0$"),
+                               ("C", "Cgroups", r"/user.slice"), ("o", "overview", r"ingest\*4")]:
+            screen.press(key)
+            screen.expect(f"^All > {name} ")
+            screen.expect(row)
+
+    def test_sorting_reaches_every_column_at_80_columns(self):
+        screen = self.replay()
+        for title in ["Samples", "Events", "%Total", "Total", "instructions", "branch-misses",
+                      "cache-misses", "CPI", "BrMPKI", "Thread", "Function", "Module", "%CPU"]:
+            screen.press(">")
+            screen.expect(f" {title}[▼▲]")
+        screen.press("R")
+        screen.expect(r"%CPU▲.*\n> *0.0 ")
+        screen.press("<", "F6", "<", "<")
+        screen.expect(r"Function▲")
+
+    def test_samples_and_events_follow_the_sorted_event(self):
+        screen = self.replay(size=(160, 24))
+        screen.press(*">" * 5, "Tab")
+        screen.expect(r"branch-misses, 1 sample = 20k$")
+        screen.expect(r"Coverage +Estimate")
+        screen.expect(r"^> *32.0 +2880 +58M .* 50.0 +115M .*ingest\*4")
+
+    def test_enter_narrows_down_to_source_and_escape_returns(self):
+        (self.tmp / "hash.c").write_text("".join(f"\tline_{n};\n" for n in range(1, 200)))
+        screen = self.replay("before", "--source-dir", self.tmp)
+        screen.press("C", "Enter", "Enter", "Enter", "Enter")
+        screen.expect(r"db > hasher > hash_rows > source")
+        screen.expect(r"^> *60.0 .* 70 +line_70;$")
+        screen.expect(r"^ +71 +line_71;$")
+        screen.expect(r"hash.c  newer than the recording")
+        screen.press("n")
+        screen.expect(r"^> *20.0 .* 12 +line_12;$")
+        screen.press("Escape")
+        screen.expect(r"hasher > functions")
+        screen.expect_gone(r"Index")
+        screen.press("BSpace", "BSpace", "BSpace")
+        screen.expect(r"^All > Cgroups ")
+
+    def test_lines_are_listed_by_number_without_the_file(self):
+        screen = self.replay()
+        screen.press("Enter")
+        screen.expect(r"/src/db/hash.c  not found: try --source-dir\n.* 12\n>.* 70$")
+
+    def test_filter_and_kernel_modes_select_rows(self):
+        screen = self.replay()
+        screen.type("/PAGE")
+        screen.expect(r"^>.*clear_page_erms\n\n")
+        screen.press("Enter", "Escape", "K")
+        screen.expect(r"kernel: caller")
+        screen.expect(r"^ +10.0 .*backup +load_table")
+        screen.press("K")
+        screen.expect_gone(r"backup")
+
+    def test_ratio_prompt_keeps_a_wrong_formula_for_mending(self):
+        screen = self.replay()
+        screen.type("=IPC=[instructions]/[cycels]\r")
+        screen.expect(r"cycels(.*\n)+Ratio: IPC=\[instructions\]/\[cycels\]")
+        screen.press("Left", "Left", "BSpace", "BSpace")
+        screen.type("le\r")
+        screen.expect(r"IPC▼.*\n>.* 1.00 ")
+
+    def test_picker_sorts_by_an_event_of_the_result(self):
+        screen = self.replay()
+        screen.type("ecache")
+        screen.expect(r"1 of 4 events")
+        screen.press("Enter")
+        screen.expect(r"cache-misses▼")
+
+    def test_help_and_explanation_open_and_close(self):
+        screen = self.replay()
+        screen.press("?")
+        screen.expect(r"Enter +Narrow to this row")
+        screen.press("End")
+        screen.expect(r"A kernel function")
+        screen.press("Escape", "x")
+        screen.expect(r"> explanation(.*\n)+.*48,?000 samples")
+        screen.press("x", "s")
+        screen.expect(r"for the live screen")
+        screen.press("q")
+        self.assertEqual(screen.status(), 0)
+
+    def test_mouse_sorts_selects_and_scrolls(self):
+        screen = self.replay()
+
+        def click(word, button=0):
+            rows = screen.screen().splitlines()
+            y = next(y for y, row in enumerate(rows) if word in row)
+            screen.type(f"\033[<{button};{rows[y].index(word) + 1};{y + 1}M")
+
+        click("CPI")
+        screen.expect(r"CPI▼.*\n>.*ingest")
+        click("hash_rows")
+        screen.expect(r"^>.*hash_rows")
+        click("hash_rows", 64)
+        screen.expect(r"^>.*ingest")
+        click("modules")
+        screen.expect(r"All > modules")
+
+    def test_all_of_100000_rows_can_be_reached(self):
+        screen = self.replay("crowd")
+        screen.press("NPage", "PPage", "Down")
+        screen.expect(r"^>.* 99 .*function_20000")
+        screen.press("End")
+        screen.expect(r"^>.*function_\d+\n─")
+        screen.press("Home")
+        screen.expect(r"^>.* 100 .*function_0")
+
+
+class Time(Replay):
+    def test_a_spike_is_found_by_peak_time_or_stepping(self):
+        screen = self.replay()
+        spike = r"14:00:25  window 5s(.*\n)+. *50.0 .*vacuum"
+        screen.press("P")
+        screen.expect(spike)
+        screen.press("]")
+        screen.expect_gone(r"vacuum")
+        screen.press("[")
+        screen.expect(spike)
+        screen.press(",", ",", ".", "-")
+        screen.expect(r"14:00:24  window 2s")
+        screen.press("+", "+")
+        screen.expect(r"14:00:24  window 10s")
+        screen.press("L")
+        screen.expect(r"whole 1m")
+        screen.type("T15:00\r")
+        screen.expect(r"only from 14:00:00 to 14:01:00")
+        screen.type("\x15-37.5s\r")
+        screen.expect(spike)
+
+    def test_selection_follows_its_row(self):
+        screen = self.replay()
+        screen.press("]", "j", "j")
+        screen.expect(r"^>.*memcpy")
+        screen.press("P")
+        screen.expect(r"vacuum(.*\n)+>.*memcpy")
+
+    def test_an_hour_opens_on_a_window_and_plays(self):
+        screen = self.replay("hour")
+        screen.expect(r"15:00:00  window 5s")
+        screen.type("T14:30\r ")
+        screen.expect(r"PLAYING.* 14:30:0[4-9]")
+        screen.press("Space")
+        screen.expect(r"REPLAY")
+
+    def test_tab_moves_to_the_results_other_group(self):
+        screen = self.replay("groups")
+        screen.expect(r"^memory \[scheduler\]")
+        screen.press("BTab")
+        screen.expect(r"^\[memory\] scheduler(.*\n)+.*page-faults(.*\n)+.*touch")
+
+    def test_baseline_compares_across_results(self):
+        self.stage("after", 1)
+        self.stage("short", 2)
+        screen = self.replay()
+        screen.press("b", "}")
+        screen.expect(r"REPLAY a0::r1(.*\n)+.*cycles vs a0::r0")
+        screen.expect(r"^> *96G +48G +-48G +-50.0% .*hash_rows")
+        screen.expect(r" 38G +38G +~0 .*Index")
+        screen.press("}")
+        screen.expect(r"per second vs a0::r0\n.*\n> *1.6G +800M ")
+        screen.press("B")
+        screen.expect(r"^> *96G +8.0G ")
+        screen.press("b", "{")
+        screen.expect(r"REPLAY a0::r1(.*\n)+.*%CPU▼")
+
+
+class Stacks(Replay):
+    def test_callers_and_callees_can_be_walked(self):
+        screen = self.replay()
+        screen.press("j", "j", "g")
+        screen.expect(r"Called by.*\n> *75.0 .*scan\n +25.0 .*load\n")
+        screen.press("Enter")
+        screen.expect(r"memcpy > scan > calls(.*\n)+.*Calls.*\n +87.0 .*hash_rows")
+        screen.press("j", "Enter", "j", "Enter")
+        screen.expect(r"hash_rows > source")
+
+    def test_flame_graph_moves_zooms_and_highlights(self):
+        screen = self.replay(env={"NO_COLOR": "1"})
+        screen.press("F")
+        screen.expect(r"^>all ─+\n│main ─+\n│load ─+│.*│scan ─+")
+        screen.press("Down", "Down", "Left", "Left", "Enter")
+        screen.expect(r"^>load ─+\n│acme::Index<.*│memcp")
+        screen.press("Escape")
+        screen.type("/MEMCPY\r")
+        screen.expect(r"\*11.3% match(.*\n)+.*\*memcp")
+        screen.press("Escape", "v")
+        screen.expect(r"^CPI \.\.\. 1.00 .* 4.00 ###(.*\n)+│\S*add\S* #+.*│hash_rows :+")
+        screen.press("Escape")
+        screen.expect(r"All > overview")
+
+    def test_flame_graph_shows_change(self):
+        self.stage("after", 1)
+        screen = self.replay(env={"NO_COLOR": "1"})
+        screen.press("b", "F", "}")
+        screen.expect(r"^Change (.*\n)+│\S*add\S* =+.*│hash_rows \.+")
+
+    def test_result_without_stacks_says_how_to_get_them(self):
+        screen = self.replay("groups")
+        screen.press("F")
+        screen.expect(r"no call stacks. Record with -g")
+
+
+class Terminals(Replay):
+    def test_odd_names_stay_text_and_line_up(self):
+        screen = self.replay("names", size=(120, 24))
+        rows = [row for row in screen.screen().splitlines() if re.search(r"\d.* work", row)]
+        for row, name in zip(rows, ["a) R (b c", r"x\x0ay", r"\x1b[7mrev", "=1+1",
+                                    r"日本語日本\xe8", "100%s%n"], strict=True):
+            self.assertIn(name, row)
+        starts = {sum(1 + (unicodedata.east_asian_width(c) == "W") for c in row[:row.index("work")])
+                  for row in rows}
+        self.assertEqual(len(starts), 1)
+
+    def test_c_locale_gets_only_ascii(self):
+        screen = self.replay("names", env={"LC_ALL": "C"}, size=(120, 24))
+        screen.expect(r"%CPUv(.*\n)+.*\?{10}\\xe8")
+        self.assertTrue(screen.screen().isascii())
+
+    def test_colour_goes_with_no_color_or_a_monochrome_terminal(self):
+        self.stage("before")
+        for setting, coloured in [("A=1", True), ("NO_COLOR=1", False), ("TERM=vt100", False)]:
+            screen = self.terminal(["env", setting, SAMPTOP, "-r"])
+            screen.expect(r"^>.*hash_rows")
+            colour = re.search(r"\033\[[\d;]*\b[34][0-8]\b", screen.screen(colours=True))
+            self.assertEqual(bool(colour), coloured, setting)
+
+    def test_every_pane_clips_and_recovers(self):
+        screen = self.replay()
+        for keys, sign in [("o", "hash_rows"), ("\r", "source-dir"), ("g", "Called by"),
+                           ("F", "│scan"), ("?", "Narrow"), ("?e", "4 of 4")]:
+            screen.type(keys)
+            for size in [(20, 3), (1, 1), (5, 9), (33, 14)]:
+                screen.resize(*size)
+                screen.press("Down", "Up")
+            screen.resize(200, 50)
+            screen.expect(r"^─.{199}$")
+            screen.expect(sign)
+
+
+if __name__ == "__main__":
+    harness.main()

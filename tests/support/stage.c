@@ -1,0 +1,176 @@
+/* Writes synthetic results for the screen's tests: stage PLAY FILE. They show what a machine
+ * without a PMU cannot, and hold numbers that a test can compare exactly. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "samptop/store/result.h"
+#include "scene.h"
+
+/* 2026-01-01 14:00:00 UTC */
+#define START_UNIX_NS (UINT64_C(1767276000) * NS_PER_S)
+
+static const char index_add[] = "acme::Index<std::string, long>::add(std::string const&, long)";
+
+/* `spot.samples` of cycles in each of the two sets, and the other events to match. */
+static void add_work(struct scene *scene, struct spot spot, double cpi, double branch_mpki)
+{
+	double cycles = spot.samples, instructions = cycles / cpi;
+	const struct {
+		const char *event;
+		unsigned set;
+		double samples;
+	} parts[] = {
+		{ "cycles", 0, cycles },
+		{ "cycles", 1, cycles },
+		{ "cpu-clock", 0, 2 * cycles },
+		{ "instructions", 0, instructions },
+		{ "instructions", 1, instructions },
+		{ "branch-misses", 0, instructions * branch_mpki / 10 },
+		{ "cache-misses", 1, cycles / 10 },
+	};
+
+	spot.process = spot.process ? spot.process : "db";
+	spot.cgroup = spot.cgroup ? spot.cgroup : "/system.slice/db.service";
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		spot.event = parts[i].event;
+		spot.set = parts[i].set;
+		spot.samples = (uint32_t)parts[i].samples;
+		if (spot.samples)
+			scene_add(scene, &spot);
+	}
+}
+
+static void plan_pmu(struct scene *scene)
+{
+	scene_plan(scene, "cycles,cpu-clock|instructions,branch-misses|instructions,cache-misses");
+	scene->plan->group = str_dup("general");
+	scene->plan->stacks = STACKS_FP;
+	scene_ratio(scene, "CPI", "[cycles] / [instructions]", 4);
+	scene_ratio(scene, "BrMPKI", "1000 * [branch-misses] / [instructions]", 10);
+	scene_lane(scene, "instructions", 0)->sav = scene_lane(scene, "instructions", 1)->sav = 2000000;
+	scene_lane(scene, "branch-misses", 0)->sav = 20000;
+}
+
+static void add_database(struct scene *scene, unsigned second, uint32_t hashing)
+{
+	struct spot hash = { .thread = "hasher", .tid = 101, .function = "hash_rows",
+			     .stack = "main;scan", .file = "/src/db/hash.c", .line = 70,
+			     .samples = hashing };
+	struct spot copy = { .thread = "hasher", .tid = 101, .function = "memcpy",
+			     .module = "libc.so.6", .stack = "main;scan", .samples = 60 };
+
+	if (!second)
+		plan_pmu(scene);
+	add_work(scene, hash, 2, 1);
+	hash.line = 12;
+	hash.samples = hashing / 3;
+	add_work(scene, hash, 2, 1);
+	add_work(scene, copy, 1, 0);
+	copy.stack = "main;load";
+	copy.samples = 20;
+	add_work(scene, copy, 1, 0);
+	for (uint32_t tid = 110; tid < 114; tid++)
+		add_work(scene,
+			 (struct spot){ .thread = "ingest", .tid = tid, .function = index_add, .cpu = 1,
+					.stack = "main;load", .file = "/src/db/index.h", .line = 88,
+					.samples = 40 },
+			 5, 15);
+	add_work(scene,
+		 (struct spot){ .process = "backup", .pid = 200, .cgroup = "/user.slice", .cpu = 1,
+				.function = "clear_page_erms", .kernel = true, .caller = "load_table",
+				.stack = "main;load_table", .samples = 50 },
+		 1, 0);
+	if (second >= 20 && second < 25)
+		add_work(scene, (struct spot){ .function = "vacuum", .stack = "main", .cpu = 1, .samples = 250 },
+			 1, 0);
+}
+
+/* A database whose `vacuum` runs only from second 20 to 25. */
+static void play_before(struct scene *scene, unsigned second)
+{
+	add_database(scene, second, 300);
+}
+
+/* The same, with `hash_rows` made twice as fast. */
+static void play_after(struct scene *scene, unsigned second)
+{
+	add_database(scene, second, 150);
+}
+
+static void play_groups(struct scene *scene, unsigned second)
+{
+	const char *event = second < 5 ? "page-faults" : "context-switches";
+
+	if (second % 5 == 0) {
+		AUTO_FREE char *events = str_format("cpu-clock,%s", event);
+
+		scene_plan(scene, events);
+		scene->plan->group = str_dup(second < 5 ? "memory" : "scheduler");
+	}
+	scene_add(scene, &(struct spot){ .samples = 100 });
+	scene_add(scene, &(struct spot){ .function = second < 5 ? "touch" : "doze", .event = event });
+}
+
+static void play_odd_names(struct scene *scene, unsigned second)
+{
+	static const char *const names[] = { "a) R (b c", "x\ny", "\033[7mrev", "=1+1",
+					     "日本語日本\xe8", "100%s%n" };
+
+	(void)second;
+	for (uint32_t i = 0; i < ARRAY_SIZE(names); i++)
+		scene_add(scene, &(struct spot){ .thread = names[i], .tid = 100 + i, .function = "work",
+						 .samples = 100 - i });
+}
+
+static void play_crowd(struct scene *scene, unsigned second)
+{
+	for (uint32_t i = 0; i < 20000; i++) {
+		AUTO_FREE char *name = str_format("function_%u", second * 20000 + i);
+
+		scene_add(scene, &(struct spot){ .function = name, .samples = i ? 1 : 100 - second });
+	}
+}
+
+static const struct play {
+	const char *name;
+	unsigned seconds;
+	void (*add)(struct scene *scene, unsigned second);
+} plays[] = {
+	{ "before", 60, play_before },	 { "after", 60, play_after }, { "short", 10, play_after },
+	{ "hour", 3600, play_before },	 { "groups", 10, play_groups },
+	{ "names", 5, play_odd_names }, { "crowd", 5, play_crowd },
+};
+
+static bool perform(const struct play *play, const char *path, struct error *err)
+{
+	struct scene *scene = scene_new("cpu-clock");
+	struct run run = scene_timeline(scene)->run;
+
+	run.start_unix_ns = START_UNIX_NS;
+	struct result_writer *writer = result_writer_new(
+		open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644), path, &run, 0, err);
+	bool done = writer;
+
+	for (unsigned second = 0; done && second < play->seconds; second++) {
+		play->add(scene, second);
+		struct interval *interval = scene_take(scene);
+
+		done = result_writer_add(writer, interval, err);
+		interval_unref(interval);
+	}
+	done = done && result_writer_finish(writer, err);
+	scene_free(scene);
+	return done;
+}
+
+int main(int argc, char **argv)
+{
+	struct error err = { .text = "usage: stage PLAY FILE" };
+
+	for (size_t i = 0; argc == 3 && i < ARRAY_SIZE(plays); i++)
+		if (strcmp(argv[1], plays[i].name) == 0 && perform(&plays[i], argv[2], &err))
+			return EXIT_SUCCESS;
+	fprintf(stderr, "stage: %s\n", err.text);
+	return EXIT_FAILURE;
+}

@@ -1,0 +1,351 @@
+/* What lies behind the screen's panes: the window, trends, baselines, flame layout and source. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "../../src/ui/baseline.h"
+#include "../../src/ui/flame_layout.h"
+#include "../../src/ui/source_file.h"
+#include "../../src/ui/trend.h"
+#include "../support/scene.h"
+#include "../support/unit.h"
+
+#define SECONDS(count) ((count)*NS_PER_S)
+#define assert_span(span, from, to)                                                                \
+	assert_true(span_equal((span), (struct span){ SECONDS(from), SECONDS(to) }))
+
+enum { NOBODY = 65534, SOMEBODY = 4242 };
+
+struct rig {
+	struct scene *scene;
+	struct window window;
+	char *folder;
+};
+
+/* A minute in which `steady` always runs, and `spike` only from second 20 to 25. */
+static int set_up(void **state)
+{
+	struct rig *rig = *state = mem_new(1, sizeof *rig);
+
+	rig->scene = scene_new("cpu-clock");
+	for (int second = 0; second < 60; second++) {
+		scene_add(rig->scene, &(struct spot){ .function = "steady", .samples = 300 });
+		if (second >= 20 && second < 25)
+			scene_add(rig->scene, &(struct spot){ .function = "spike", .samples = 900 });
+		scene_tick(rig->scene);
+	}
+	rig->window = (struct window){ .length_ns = SECONDS(5), .following = true };
+	window_update(&rig->window, scene_timeline(rig->scene));
+	rig->folder = scratch_new();
+	return chmod(rig->folder, 0755);
+}
+
+static int tear_down(void **state)
+{
+	struct rig *rig = *state;
+
+	window_deinit(&rig->window);
+	scene_free(rig->scene);
+	scratch_remove(&rig->folder);
+	free(rig);
+	return 0;
+}
+
+static void tick(struct rig *rig)
+{
+	scene_tick(rig->scene);
+	assert_true(window_update(&rig->window, scene_timeline(rig->scene)));
+}
+
+static void a_window_follows_until_it_is_held(void **state)
+{
+	struct rig *rig = *state;
+
+	assert_span(window_span(&rig->window), 55, 60);
+	tick(rig);
+	assert_span(window_span(&rig->window), 56, 61);
+	window_hold(&rig->window);
+	tick(rig);
+	assert_span(window_span(&rig->window), 56, 61);
+}
+
+static void a_window_stops_at_the_ends_and_keeps_its_length(void **state)
+{
+	struct window *window = &((struct rig *)*state)->window;
+
+	window_shift(window, -(int64_t)SECONDS(500));
+	assert_span(window_span(window), 0, 5);
+	window_resize(window, 1);
+	assert_span(window_span(window), 0, 10);
+	window_shift(window, SECONDS(500));
+	assert_span(window_span(window), 50, 60);
+	for (int i = 0; i < 5; i++)
+		window_resize(window, -1);
+	assert_span(window_span(window), 59, 60);
+}
+
+static void the_peak_is_the_busiest_stretch(void **state)
+{
+	struct window *window = &((struct rig *)*state)->window;
+
+	window_centre(window, window_peak(window));
+	assert_span(window_span(window), 20, 25);
+}
+
+static void times_are_read_from_either_end_or_the_clock(void **state)
+{
+	static const struct {
+		const char *text;
+		unsigned second;
+	} times[] = { { "-20s", 40 }, { "-20", 40 },	  { "+15", 15 },  { "0.5M", 30 },
+		      { "0m 45s", 45 }, { "23:59:50", 20 }, { "00:00", 30 } };
+	static const char *const wrong[] = { "", "soon", "-2h", "12:00", "5x", "1e999", "25:61" };
+	const struct window *window = &((struct rig *)*state)->window;
+	uint64_t start_ns = SECONDS(86400 - 30), time_ns;
+
+	setenv("TZ", "UTC", 1);
+	tzset();
+	for (size_t i = 0; i < ARRAY_SIZE(times); i++) {
+		assert_true(window_parse_time(window, start_ns, times[i].text, &time_ns, NULL));
+		assert_int_equal(time_ns, SECONDS(times[i].second));
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(wrong); i++)
+		assert_false(window_parse_time(window, start_ns, wrong[i], &time_ns, NULL));
+}
+
+static void durations_have_at_most_two_units(void **state)
+{
+	char text[TIME_TEXT_SIZE];
+
+	(void)state;
+	assert_string_equal(duration_text(text, 420 * NS_PER_MS), "0.4s");
+	assert_string_equal(duration_text(text, SECONDS(5) + 1), "5s");
+	assert_string_equal(duration_text(text, SECONDS(150)), "2m30s");
+	assert_string_equal(duration_text(text, SECONDS(3601)), "1h");
+}
+
+static int load_trend(struct trend *trend, struct rig *rig)
+{
+	int queries = 0;
+
+	for (trend_aim(trend, &rig->window); !trend_is_loaded(trend); queries++)
+		trend_load_step(trend, scene_timeline(rig->scene), &(struct query){ BY_FUNCTION },
+				"cpu-clock");
+	return queries;
+}
+
+static void a_trend_shows_a_spike_and_queries_each_step_once(void **state)
+{
+	struct rig *rig = *state;
+	struct query query = { BY_FUNCTION, SPAN_ALL, .search = "spike" };
+	struct report *report = report_new(scene_timeline(rig->scene), &query, NULL);
+	AUTO(trend_clear) struct trend trend = { 0 };
+	double shares[TREND_STEPS];
+
+	window_shift(&rig->window, -(int64_t)SECONDS(34));
+	assert_int_equal(load_trend(&trend, rig), TREND_STEPS);
+	window_shift(&rig->window, SECONDS(1));
+	assert_int_equal(load_trend(&trend, rig), 1);
+	trend_shares(&trend, report_row(report, 0).identity, shares);
+	for (int step = 0, second = 17; step < TREND_STEPS; step++, second++)
+		assert_near(shares[step], second >= 20 && second < 25, 1e-9);
+	report_free(report);
+}
+
+static void a_baseline_outlives_its_timeline(void **state)
+{
+	struct rig *rig = *state;
+	struct span span = { SECONDS(20), SECONDS(22) };
+	struct baseline *baseline = baseline_new(scene_timeline(rig->scene), span, NULL);
+	struct column samples;
+
+	scene_free(rig->scene);
+	rig->scene = scene_new("cpu-clock");
+	assert_null(baseline_new(scene_timeline(rig->scene), span, NULL));
+	assert_non_null(baseline);
+	struct report *report = report_new(&baseline->timeline, &(struct query){ BY_FUNCTION, SPAN_ALL }, NULL);
+
+	assert_true(report_column(report, "Samples", &samples, NULL));
+	assert_string_equal(report_row(report, 0).function, "spike");
+	assert_near(report_value(report, 0, &samples).number, 1800, 0);
+	report_free(report);
+	baseline_free(baseline);
+}
+
+static char *describe_boxes(const struct flame_boxes *boxes, const struct report *tree)
+{
+	struct strbuf text = { 0 };
+
+	vec_each (box, boxes)
+		strbuf_format(&text, "%d:%s@%d+%d ", box->depth, report_row(tree, box->row).function,
+			      box->x, box->width);
+	return strbuf_take(&text);
+}
+
+static void flame_boxes_are_as_wide_as_their_samples(void **state)
+{
+	struct scene *scene = scene_new("cpu-clock");
+	struct flame_boxes boxes = { 0 };
+	struct column weight;
+
+	(void)state;
+	scene->plan->stacks = STACKS_FP;
+	scene_add(scene, &(struct spot){ .function = "copy", .stack = "main;a", .samples = 250 });
+	scene_add(scene, &(struct spot){ .function = "copy", .stack = "main;b", .samples = 500 });
+	scene_add(scene, &(struct spot){ .function = "tiny", .stack = "main;b", .samples = 5 });
+	scene_add(scene, &(struct spot){ .function = "b", .stack = "main", .samples = 245 });
+	scene_tick(scene);
+	struct report *tree = calls_tree(scene_timeline(scene), &(struct query){ .span = SPAN_ALL }, NULL);
+
+	assert_true(report_column(tree, "Estimate", &weight, NULL));
+	flame_layout(&boxes, tree, &weight, 0, 40);
+	AUTO_FREE char *whole = describe_boxes(&boxes, tree);
+
+	assert_string_equal(whole, "0:all@0+40 1:main@0+40 2:a@0+10 2:b@10+30 3:copy@0+10 3:copy@10+20 ");
+	assert_int_equal(flame_neighbour(&boxes, 1, FLAME_CALLEE), 3);
+	assert_int_equal(flame_neighbour(&boxes, 3, FLAME_LEFT), 2);
+	assert_int_equal(flame_neighbour(&boxes, 3, FLAME_RIGHT), 3);
+	assert_int_equal(flame_neighbour(&boxes, 5, FLAME_CALLER), 3);
+	assert_int_equal(flame_neighbour(&boxes, 0, FLAME_LEFT), 0);
+
+	flame_layout(&boxes, tree, &weight, boxes.items[3].row, 150);
+	AUTO_FREE char *zoomed = describe_boxes(&boxes, tree);
+
+	assert_string_equal(zoomed, "0:all@0+150 1:main@0+150 2:b@0+150 3:copy@0+100 3:tiny@100+1 ");
+	vec_deinit(&boxes);
+	report_free(tree);
+	scene_free(scene);
+}
+
+static char *path_of(const struct rig *rig, const char *name)
+{
+	return str_format("%s/%s", rig->folder, name);
+}
+
+/* The file's first line, or why there is none. */
+static void check_source(const char *name, const struct source_origin *origin, const char *expected)
+{
+	AUTO(source_file_deinit) struct source_file file;
+
+	source_file_init(&file, name, origin);
+	AUTO_FREE char *line = source_file_line(&file, 1);
+
+	assert_string_equal(file.path ? line : file.problem, expected);
+}
+
+static void source_lines_are_safe_text_whatever_the_file_holds(void **state)
+{
+	struct rig *rig = *state;
+	AUTO_FREE char *path = path_of(rig, "a.c");
+	AUTO(source_file_deinit) struct source_file file;
+
+	scratch_write(rig->folder, "a.c", "\xef\xbb\xbf\tx\t= 1;\r\n\r\n\033[7m\xff");
+	assert_int_equal(chmod(path, 0644), 0);
+	source_file_init(&file, path, &(struct source_origin){ .recorded_unix_ns = UINT64_MAX });
+	AUTO_FREE char *first = source_file_line(&file, 1), *last = source_file_line(&file, 3);
+
+	assert_int_equal(file.lines.count, 3);
+	assert_string_equal(first, "    x   = 1;");
+	assert_string_equal(last, "\\x1b[7m\\xff");
+	assert_null(file.newer_than);
+}
+
+static void only_regular_files_within_the_limit_are_source(void **state)
+{
+	struct rig *rig = *state;
+	AUTO_FREE char *fifo = path_of(rig, "fifo"), *huge = path_of(rig, "huge.c");
+	AUTO_FREE char *absent = path_of(rig, "absent.c");
+	struct source_origin origin = { 0 };
+
+	assert_int_equal(mkfifo(fifo, 0666), 0);
+	scratch_write(rig->folder, "huge.c", "");
+	assert_int_equal(chmod(huge, 0644) + truncate(huge, SOURCE_MAX_BYTES + 1), 0);
+	check_source(fifo, &origin, "not a regular file");
+	check_source(huge, &origin, "larger than 16 MiB");
+	check_source(absent, &origin, "not found");
+}
+
+static void source_folders_are_searched_for_the_longest_ending(void **state)
+{
+	struct rig *rig = *state;
+	AUTO(strlist_deinit) struct strlist folders = { 0 };
+	struct source_origin origin = { .folders = &folders };
+
+	strlist_format(&folders, "%s/tree", rig->folder);
+	scratch_write(rig->folder, "tree/util.c", "short");
+	scratch_write(rig->folder, "tree/lib/util.c", "long");
+	scratch_write(rig->folder, "outside.c", "outside");
+	check_source("/gone/build/lib/util.c", &origin, "long");
+	check_source("/gone/build/src/util.c", &origin, "short");
+	check_source("/gone/../outside.c", &origin, "not found");
+}
+
+static void source_that_changed_after_its_binary_or_recording_is_flagged(void **state)
+{
+	struct rig *rig = *state;
+	AUTO_FREE char *path = path_of(rig, "a.c"), *binary = path_of(rig, "a.out");
+	AUTO(source_file_deinit) struct source_file file, recorded;
+
+	scratch_write(rig->folder, "a.c", "int x;");
+	scratch_write(rig->folder, "a.out", "");
+	assert_int_equal(chmod(path, 0644), 0);
+	assert_int_equal(utimensat(AT_FDCWD, binary, (struct timespec[]){ { 1 }, { 1 } }, 0), 0);
+	source_file_init(&file, path, &(struct source_origin){ binary, UINT64_MAX });
+	source_file_init(&recorded, path, &(struct source_origin){ NULL, 1 });
+	assert_string_equal(file.newer_than, "binary");
+	assert_string_equal(recorded.newer_than, "recording");
+}
+
+static void root_shows_only_what_the_binarys_owner_may_read(void **state)
+{
+	struct rig *rig = *state;
+	AUTO_FREE char *path = path_of(rig, "src/a.c"), *binary = path_of(rig, "a.out");
+	AUTO_FREE char *folder = path_of(rig, "src");
+	static const struct {
+		uid_t binary_owner, owner;
+		mode_t mode, folder_mode;
+		bool shown;
+	} cases[] = {
+		{ NOBODY, 0, 0644, 0755, true },	 { NOBODY, NOBODY, 0600, 0755, true },
+		{ NOBODY, SOMEBODY, 0640, 0755, false }, { NOBODY, 0, 0640, 0755, false },
+		{ NOBODY, 0, 0644, 0700, false },	 { 0, 0, 0644, 0700, true },
+		{ 0, 0, 0600, 0755, false },		 { 0, SOMEBODY, 0600, 0755, false },
+	};
+
+	if (geteuid() != 0)
+		skip_because("needs root");
+	scratch_write(rig->folder, "src/a.c", "text");
+	scratch_write(rig->folder, "a.out", "");
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		assert_int_equal(chown(binary, cases[i].binary_owner, cases[i].binary_owner) +
+					 chown(path, cases[i].owner, cases[i].owner) +
+					 chmod(path, cases[i].mode) + chmod(folder, cases[i].folder_mode),
+				 0);
+		check_source(path, &(struct source_origin){ binary },
+			     cases[i].shown ? "text" : "a private file");
+	}
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(a_window_follows_until_it_is_held),
+		TEST(a_window_stops_at_the_ends_and_keeps_its_length),
+		TEST(the_peak_is_the_busiest_stretch),
+		TEST(times_are_read_from_either_end_or_the_clock),
+		TEST(durations_have_at_most_two_units),
+		TEST(a_trend_shows_a_spike_and_queries_each_step_once),
+		TEST(a_baseline_outlives_its_timeline),
+		TEST(flame_boxes_are_as_wide_as_their_samples),
+		TEST(source_lines_are_safe_text_whatever_the_file_holds),
+		TEST(only_regular_files_within_the_limit_are_source),
+		TEST(source_folders_are_searched_for_the_longest_ending),
+		TEST(source_that_changed_after_its_binary_or_recording_is_flagged),
+		TEST(root_shows_only_what_the_binarys_owner_may_read),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
