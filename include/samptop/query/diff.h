@@ -3,7 +3,7 @@
 
 #include "samptop/query/report.h"
 
-enum diff_part { DIFF_OLD, DIFF_NEW, DIFF_DELTA, DIFF_CHANGE };
+enum diff_part { DIFF_OLD, DIFF_NEW, DIFF_DELTA, DIFF_CHANGE, DIFF_NOISE };
 
 struct diff;
 
@@ -23,10 +23,13 @@ struct diff_column {
 	enum diff_part part;
 };
 
-/* Parses a column of both reports, with `:old`, `:new` (the default), `:delta` or `:change`. */
+/* Parses a column of both reports, with `:old`, `:new` (the default), `:delta`, `:change` or
+ * `:noise`, which is 1 for a change inside the noise. What only one report has is unknown in the
+ * other. */
 bool diff_column(const struct diff *diff, const char *spelling, struct diff_column *column,
 		 struct error *err);
 enum number_style diff_column_style(const struct diff_column *column);
 /* A delta or change that is inside the noise has VALUE_NOISE. */
 struct value diff_value(const struct diff *diff, size_t row, const struct diff_column *column);
+/* Deltas and changes go by their size, whatever their sign. */
 void diff_sort(struct diff *diff, const struct diff_column *column, bool reverse);

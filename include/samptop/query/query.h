@@ -36,4 +36,6 @@ struct query {
 	bool totals;
 	/* Rows match by name alone, across pids and tids: for comparing runs. */
 	bool by_name;
+	/* %Total is a share of the whole timeline, as in `view`, rather than of the span. */
+	bool share_of_run;
 };

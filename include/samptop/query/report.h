@@ -11,7 +11,8 @@ struct report;
 struct report *report_new(struct timeline *timeline, const struct query *query, struct error *err);
 void report_free(struct report *report);
 
-/* An event of the span, under any of its plans. */
+/* An event under any of the timeline's plans, with its figures for the span. Its index in the
+ * summary is its EventId. */
 struct report_event {
 	const char *name;
 	unsigned flags;
@@ -34,20 +35,29 @@ struct report_summary {
 	double own_percent; /* samptop's cost, in percent of one CPU */
 	uint64_t lost, throttled;
 	bool rotated, has_stacks;
+	/* Of the selected reference samples that have a stack. */
+	double cut_off_percent;
+	/* Some source line that the rows need has not been looked up yet. */
+	bool lines_pending;
 	/* The reference comes first. */
 	const struct report_event *events;
 	size_t event_count;
-	/* Every ratio that can be a column. */
+	/* Every ratio that can be a column, also if its events were collected outside the span. */
 	const struct ratio_list *ratios;
 };
 
 const struct report_summary *report_summary(const struct report *report);
+/* The index of the event with this name or EventId; else -1, and wrong usage. */
+int report_find_event(const struct report_summary *summary, const char *name, struct error *err);
 
 /* A row's keys. Those that the query does not split by, or that are unknown, are NULL or -1. */
 struct row_info {
 	const char *process, *thread, *module, *function, *file, *cgroup;
+	/* Like `docker:3f2a1b4c5d6e`, where the cgroup's path holds one. */
+	const char *container;
+	const char *module_path;
 	int64_t pid, tid, line, cpu;
-	/* Distinct threads in the row. */
+	/* Distinct threads in the row, if rows are processes or threads; else 0. */
 	unsigned thread_count;
 	unsigned module_flags, function_flags;
 	/* Why the row's module lacks names, or NULL. */
@@ -62,18 +72,25 @@ struct row_info report_row(const struct report *report, size_t row);
 /* Appends the conditions that select just this row, for the `where` of a narrower query. */
 void report_row_conditions(const struct report *report, size_t row, struct strlist *where);
 
-enum column_format { FORMAT_DEFAULT, FORMAT_DEC, FORMAT_HEX, FORMAT_SI, FORMAT_LOW, FORMAT_HIGH };
+enum column_format { FORMAT_DEFAULT, FORMAT_DEC, FORMAT_HEX, FORMAT_SI };
+enum column_bound { BOUND_NONE, BOUND_LOW, BOUND_HIGH };
+/* `EVENT:u` and `EVENT:k`, where only EVENT was collected, are its samples in that mode. */
+enum event_mode { MODE_ANY, MODE_USER, MODE_KERNEL };
 
 /* Plain data, valid for the report that parsed it. */
 struct column {
 	const struct column_kind *kind;
+	int key; /* which key it is, or -1 */
 	/* Indexes into the summary's events and ratios, or -1. A measure without an event is read
 	 * for the reference. */
 	int event, ratio;
+	enum event_mode mode;
 	enum column_format format;
+	enum column_bound bound;
+	bool total; /* callees included */
 };
 
-/* Parses `Thread`, `Estimate[page-faults]:low` or `CPI`, in any letter case. */
+/* Parses `Thread`, `Estimate[page-faults]:low`, `CPI` or `CPI:total`, in any letter case. */
 bool report_column(const struct report *report, const char *spelling, struct column *column,
 		   struct error *err);
 bool column_is_text(const struct column *column);

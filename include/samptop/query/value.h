@@ -1,6 +1,8 @@
 /* One number or name of a table, with how sure it is. */
 #pragma once
 
+#include <math.h>
+
 #include "samptop/base/text.h"
 
 enum value_mark {
@@ -17,6 +19,20 @@ struct value {
 	double low, high; /* the 95% interval, or NAN */
 	unsigned marks;
 };
+
+/* Without interval or marks. NAN, or NULL, is unknown. */
+static inline struct value value_of(double number)
+{
+	return (struct value){ .number = number, .low = NAN, .high = NAN };
+}
+
+static inline struct value value_of_text(const char *text)
+{
+	return (struct value){ .text = text, .number = NAN, .low = NAN, .high = NAN };
+}
+
+/* The number and its interval, times a positive factor. */
+struct value value_scale(struct value value, double factor);
 
 enum number_style { STYLE_INTEGER, STYLE_HEX, STYLE_SI, STYLE_PERCENT, STYLE_RATIO };
 

@@ -1,0 +1,178 @@
+#include "correct.h"
+
+#include <math.h>
+
+/* With this many reference samples in the least lucky set, a correction is trusted by half. */
+#define HALF_TRUST_SAMPLES 6.0
+/* So many reference samples are assumed to be spread evenly over time, beside those seen. */
+#define EVEN_SAMPLES 2.0
+/* The spread between intervals tells nothing with fewer degrees of freedom. */
+#define MIN_FREEDOM 1.5
+
+/* One event, as some sets saw it. */
+struct series {
+	double by_interval[BLOCK_MAX_INTERVALS];
+	double total, samples;
+};
+
+/* The reference in all sets. */
+struct baseline {
+	struct series series;
+	double fewest_samples;
+	/* The relative variance between the sets, per set, beyond Poisson's law. */
+	double unevenness;
+};
+
+static double share_of_sets(const struct block *block, const struct core_kind *kind,
+			    struct sets sets)
+{
+	double share = 0;
+
+	for (unsigned set = 0; set < block->binding.plan->set_count; set++)
+		if (sets_have(sets, set))
+			share += kind->set_weights[set];
+	return share;
+}
+
+static struct series read_series(const struct block *block, const struct evidence *evidence,
+				 int event, struct sets sets)
+{
+	const struct plan *plan = block->binding.plan;
+	double share = share_of_sets(block, evidence->kind, sets);
+	struct series series = { 0 };
+
+	for (size_t index = 0; index < plan->lanes.count; index++) {
+		struct lane lane = plan->lanes.items[index];
+
+		if (!evidence->samples[index] || block->binding.events[lane.event] != event ||
+		    lane.set == SET_ALWAYS || !sets_have(sets, lane.set))
+			continue;
+		double weight = evidence->kind->set_weights[lane.set] / share;
+
+		series.samples += evidence->samples[index];
+		for (size_t i = 0; i < block->count; i++) {
+			double events = weight * evidence->events[index * block->count + i];
+
+			series.by_interval[i] += events;
+			series.total += events;
+		}
+	}
+	return series;
+}
+
+static struct baseline read_baseline(const struct block *block, const struct evidence *evidence)
+{
+	const struct core_kind *kind = evidence->kind;
+	struct baseline baseline = { read_series(block, evidence, REFERENCE, kind->running) };
+	double total = baseline.series.total, variance = 0;
+
+	if (total == 0)
+		return baseline;
+	baseline.fewest_samples = INFINITY;
+	for (unsigned set = 0; set < block->binding.plan->set_count; set++) {
+		struct sets one = { 0 };
+
+		if (!sets_have(kind->running, set))
+			continue;
+		sets_add(&one, set);
+		struct series seen = read_series(block, evidence, REFERENCE, one);
+		double deviation = seen.total / total - 1;
+
+		baseline.fewest_samples = fmin(baseline.fewest_samples, seen.samples);
+		variance += kind->set_weights[set] * deviation * deviation;
+	}
+	baseline.unevenness =
+		fmax(0, variance / (sets_count(kind->running) - 1) - 1 / baseline.series.samples);
+	return baseline;
+}
+
+/* How much wider Student's 95% interval is than the normal one. */
+static double student_factor(double freedom)
+{
+	return 1 + 1.21 / freedom + 1.9 / (freedom * freedom);
+}
+
+/* The relative variance that shows in how events are spread over the intervals, beyond the
+ * `expected` one. They should follow the reference: that of the same sets as far as the correction
+ * is trusted, else that of all. */
+static double excess_spread(const struct block *block, const struct series *events,
+			    const struct series *watched, const struct series *all, double trust,
+			    double expected)
+{
+	double squares = 0, concentration = 0;
+	double evenness = EVEN_SAMPLES / (all->samples + EVEN_SAMPLES);
+
+	for (size_t i = 0; i < block->count; i++) {
+		const struct interval *interval = block->intervals[i];
+		double due = evenness * (double)(interval->end_ns - interval->start_ns) /
+			     (double)block->length_ns;
+
+		if (all->total > 0)
+			due += (1 - evenness) * all->by_interval[i] / all->total;
+		if (trust > 0)
+			due += trust * (watched->by_interval[i] / watched->total - due);
+		double residual = events->by_interval[i] / events->total - due;
+
+		squares += residual * residual;
+		concentration += due * due;
+	}
+	double freedom = 1 / concentration - 1;
+
+	if (!(freedom >= MIN_FREEDOM))
+		return 0;
+	double widening = student_factor(freedom);
+
+	return widening * widening * fmax(0, squares / (1 - concentration) - expected);
+}
+
+static struct correction correct_channel(const struct block *block, const struct evidence *evidence,
+					 const struct baseline *baseline, size_t channel,
+					 struct correction fallback)
+{
+	struct sets sets = evidence->kind->schedules[channel].sets;
+	struct series events =
+		read_series(block, evidence, block->schema->channels.items[channel].event, sets);
+
+	if (events.total == 0)
+		return fallback;
+	struct series watched = read_series(block, evidence, REFERENCE, sets);
+	double share = share_of_sets(block, evidence->kind, sets);
+	double fewest = watched.total > 0 ? baseline->fewest_samples * sets_count(sets) : 0;
+	double trust = fewest * fewest / (fewest * fewest + HALF_TRUST_SAMPLES * HALF_TRUST_SAMPLES);
+	double doubt = 1 - trust, factor = doubt * fallback.factor, reference_noise = 0;
+
+	if (trust > 0) {
+		factor += trust * baseline->series.total / watched.total;
+		reference_noise = trust * trust * (1 - share) / watched.samples;
+	}
+	double estimate = factor * events.total;
+	/* What is left to scaling by time is off as far as the work was uneven between the sets. */
+	double luck = baseline->unevenness * (1 - share) / share;
+	double excess = excess_spread(block, &events, &watched, &baseline->series, trust,
+				      1 / events.samples + reference_noise);
+
+	return (struct correction){
+		.factor = (float)factor,
+		.counting = (float)(estimate * excess),
+		.scaling = (float)(estimate * reference_noise +
+				   doubt * doubt * fmax(estimate * luck / (1 + luck), fallback.scaling)),
+	};
+}
+
+void correct(const struct block *block, const struct evidence *evidence,
+	     const struct correction *fallback, struct correction *out)
+{
+	unsigned running = sets_count(evidence->kind->running);
+	struct baseline baseline = { 0 };
+
+	if (running > 1)
+		baseline = read_baseline(block, evidence);
+	for (size_t channel = 0; channel < block->schema->channels.count; channel++) {
+		unsigned watching = sets_count(evidence->kind->schedules[channel].sets);
+
+		out[channel] = watching && watching < running
+				       ? correct_channel(block, evidence, &baseline, channel,
+							 fallback[channel])
+				       : fallback[channel];
+	}
+}

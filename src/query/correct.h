@@ -1,0 +1,30 @@
+/* The estimator: corrects scaling by time with what the reference saw of one thread or function.
+ *
+ * If a set ran for a quarter of the time but got a third of a function's reference samples, its
+ * events are multiplied by three, not four. That holds only if every set saw the function: one
+ * that a set missed altogether is made up for by those that it saw too much of. So the correction
+ * is trusted as far as the least lucky set saw the function. samptop-method(7) has the formulas. */
+#pragma once
+
+#include "block.h"
+
+/* The samples of one thread, or of one function in it, on one kind of core. */
+struct evidence {
+	const struct core_kind *kind;
+	/* [lane][interval]: events, scaled up for losses and by the time that the lane ran. */
+	double *events;
+	/* By lane. */
+	double *samples;
+};
+
+/* For one channel. */
+struct correction {
+	/* Multiplies what scaling by time gives. */
+	float factor;
+	/* What each estimated event adds to a tally's variances, beyond Poisson's law. */
+	float counting, scaling;
+};
+
+/* Fills in `out`, by channel. `fallback` serves as far as the evidence is too weak. */
+void correct(const struct block *block, const struct evidence *evidence,
+	     const struct correction *fallback, struct correction *out);

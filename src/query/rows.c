@@ -1,0 +1,139 @@
+#include "rows.h"
+
+#include <string.h>
+
+#include "samptop/base/rng.h"
+
+void rows_init(struct rows *rows, size_t presence_words)
+{
+	*rows = (struct rows){ .presence_words = presence_words };
+	keyset_init(&rows->set, sizeof(struct row_keys), sizeof(struct row));
+}
+
+void rows_deinit(struct rows *rows)
+{
+	intern_deinit(&rows->strings);
+	keyset_deinit(&rows->set);
+	vec_deinit(&rows->entries);
+	vec_deinit(&rows->presences);
+}
+
+uint32_t rows_add_string(struct rows *rows, const char *text)
+{
+	return *text ? intern_add(&rows->strings, text) + 1 : 0;
+}
+
+const char *rows_string(const struct rows *rows, uint32_t value)
+{
+	return value ? intern_text(&rows->strings, value - 1) : NULL;
+}
+
+uint32_t rows_find(struct rows *rows, const struct row_keys *keys, const struct code_facts *code)
+{
+	bool added;
+	uint32_t id = keyset_add(&rows->set, keys, &added);
+
+	if (added && code)
+		rows_get(rows, id)->code = *code;
+	for (size_t i = 0; added && i < rows->presence_words; i++)
+		vec_push(&rows->presences, 0);
+	return id;
+}
+
+static void add_tally(struct rows *rows, uint32_t id, uint32_t channel, unsigned part,
+		      const struct tally *tally)
+{
+	struct row *row = rows_get(rows, id);
+
+	for (uint32_t link = row->entries; link;) {
+		struct entry *entry = &rows->entries.items[link - 1];
+
+		if (entry->channel == channel && entry->part == part) {
+			tally_add(&entry->tally, tally, 1);
+			return;
+		}
+		link = entry->next;
+	}
+	vec_push(&rows->entries, (struct entry){ row->entries, channel, part, *tally });
+	row->entries = (uint32_t)rows->entries.count;
+}
+
+static void add_presence(struct rows *rows, uint32_t id, const uint64_t *presence, bool stacked)
+{
+	for (size_t i = 0; i < rows->presence_words; i++)
+		rows_presence(rows, id)[i] |= presence[i];
+	rows_get(rows, id)->stacked |= stacked;
+}
+
+void rows_add(struct rows *rows, uint32_t id, const struct weighed_cell *cell, unsigned part)
+{
+	for (size_t i = 0; i < cell->portion_count; i++)
+		add_tally(rows, id, cell->portions[i].channel, part, &cell->portions[i].tally);
+	add_presence(rows, id, cell->presence, PARTS_TOTAL >> part & 1);
+}
+
+void rows_fold(struct rows *rows, uint32_t id)
+{
+	const struct row *row = rows_get(rows, id);
+	uint32_t parent = row->keys.parent - 1;
+
+	for (uint32_t link = row->entries; link;) {
+		struct entry entry = rows->entries.items[link - 1];
+
+		add_tally(rows, parent, entry.channel, part_of(ROLE_CALLEE, entry.part % 2),
+			  &entry.tally);
+		link = entry.next;
+	}
+	add_presence(rows, parent, rows_presence(rows, id), row->stacked);
+}
+
+struct tally rows_read(const struct rows *rows, uint32_t id, size_t channel, unsigned parts)
+{
+	struct tally sum = { 0 };
+
+	for (uint32_t link = rows_get(rows, id)->entries; link;) {
+		const struct entry *entry = &rows->entries.items[link - 1];
+
+		if (entry->channel == channel && parts >> entry->part & 1)
+			tally_add(&sum, &entry->tally, 1);
+		link = entry->next;
+	}
+	return sum;
+}
+
+static uint64_t stir(uint64_t hash, uint64_t word)
+{
+	return rng_next(&(struct rng){ hash ^ word });
+}
+
+static uint64_t stir_text(uint64_t hash, const char *text)
+{
+	for (size_t left = strlen(text); left;) {
+		uint64_t word = 0;
+		size_t size = left < sizeof word ? left : sizeof word;
+
+		memcpy(&word, text, size);
+		hash = stir(hash, word);
+		text += size;
+		left -= size;
+	}
+	return hash;
+}
+
+uint64_t rows_identity(const struct rows *rows, uint32_t id)
+{
+	uint64_t hash = 0;
+
+	for (uint32_t link = id + 1; link; link = rows_get(rows, link - 1)->keys.parent) {
+		const uint32_t *values = rows_get(rows, link - 1)->keys.values;
+
+		for (enum key key = 0; key < KEY_COUNT; key++) {
+			if (!values[key])
+				continue;
+			hash = stir(hash, key);
+			hash = key_kinds[key].is_text ? stir_text(hash, rows_string(rows, values[key]))
+						      : stir(hash, values[key]);
+		}
+	}
+	return hash;
+}

@@ -1,0 +1,95 @@
+/* Rows, found by their keys, and their tallies. A row takes memory only for the channels in which
+ * it has samples. */
+#pragma once
+
+#include "keys.h"
+#include "samptop/base/intern.h"
+#include "samptop/base/keyset.h"
+#include "weights.h"
+
+#define ROW_NONE KEYSET_NONE
+
+/* A string's number or a number, plus one; 0 for unknown and for a key that rows don't have. */
+struct row_keys {
+	uint32_t values[KEY_COUNT];
+	/* In a tree of calls, the caller's row plus one. */
+	uint32_t parent;
+};
+
+/* What a module or function brings along. Strings are numbered as in the keys. */
+struct code_facts {
+	uint32_t path, advice;
+	uint16_t module_flags, function_flags;
+};
+
+struct row {
+	struct row_keys keys;
+	struct code_facts code;
+	/* Its first entry plus one. */
+	uint32_t entries;
+	uint32_t thread_count;
+	/* It ran while stacks were collected. */
+	bool stacked;
+};
+
+/* How a sample belongs to a row. */
+enum role { ROLE_UNSTACKED, ROLE_SELF, ROLE_CALLEE, ROLE_COUNT };
+
+/* A row's samples are kept apart by role, and by user and kernel mode. */
+enum { PART_COUNT = 2 * ROLE_COUNT };
+
+static inline unsigned part_of(enum role role, bool kernel)
+{
+	return 2 * role + kernel;
+}
+
+/* Choices of parts, a bit each. */
+enum {
+	PARTS_OWN = 0x0f,
+	PARTS_SELF = 0x0c, /* the row's own, in the time with stacks */
+	PARTS_TOTAL = 0x3c,
+	PARTS_USER = 0x15,
+	PARTS_KERNEL = 0x2a,
+};
+
+/* A tally in a row's list. */
+struct entry {
+	uint32_t next;
+	uint32_t channel : 29, part : 3;
+	struct tally tally;
+};
+
+struct rows {
+	struct intern strings;
+	struct keyset set;
+	VEC(struct entry) entries;
+	/* `presence_words` for each row: the union over its samples. */
+	VEC(uint64_t) presences;
+	size_t presence_words;
+};
+
+void rows_init(struct rows *rows, size_t presence_words);
+void rows_deinit(struct rows *rows);
+
+static inline struct row *rows_get(const struct rows *rows, uint32_t id)
+{
+	return keyset_item(&rows->set, id);
+}
+
+static inline uint64_t *rows_presence(const struct rows *rows, uint32_t id)
+{
+	return &rows->presences.items[id * rows->presence_words];
+}
+
+/* A string's value in the keys, and back. Empty text is unknown, which reads as NULL. */
+uint32_t rows_add_string(struct rows *rows, const char *text);
+const char *rows_string(const struct rows *rows, uint32_t value);
+
+/* Adds the row if it is new. `code` may be NULL. */
+uint32_t rows_find(struct rows *rows, const struct row_keys *keys, const struct code_facts *code);
+void rows_add(struct rows *rows, uint32_t id, const struct weighed_cell *cell, unsigned part);
+/* Adds all that a row has to its parent, as the parent's callees. */
+void rows_fold(struct rows *rows, uint32_t id);
+struct tally rows_read(const struct rows *rows, uint32_t id, size_t channel, unsigned parts);
+/* Depends on the keys' text and numbers alone. */
+uint64_t rows_identity(const struct rows *rows, uint32_t id);

@@ -1,0 +1,126 @@
+#include "sort.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "samptop/base/mem.h"
+
+struct item {
+	/* Smaller ones come first. The top two bits rank sound, thin and unknown values. */
+	uint64_t key;
+	uint32_t id, place;
+};
+
+#define THIN_KEY (UINT64_C(1) << 62)
+#define UNKNOWN_KEY (UINT64_C(1) << 63)
+#define SIGN_BIT (UINT64_C(1) << 63)
+
+static uint64_t ascending_bits(double number)
+{
+	uint64_t bits;
+
+	number += 0.0; /* makes -0 into 0 */
+	memcpy(&bits, &number, sizeof bits);
+	return bits & SIGN_BIT ? ~bits : bits | SIGN_BIT;
+}
+
+/* The first letters, in an order that agrees with strcasecmp(). */
+static uint64_t text_bits(const char *text)
+{
+	uint64_t bits = 0;
+
+	for (size_t i = 0; i < sizeof bits; i++) {
+		unsigned char letter = (unsigned char)*text;
+
+		bits = bits << 8 | (letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter);
+		text += letter != '\0';
+	}
+	return bits;
+}
+
+static uint64_t key_of(const struct value *value, bool reverse)
+{
+	if (!value->text && isnan(value->number))
+		return UNKNOWN_KEY;
+	uint64_t bits = value->text ? text_bits(value->text) : ~ascending_bits(value->number);
+
+	return (reverse ? ~bits : bits) >> 2 | (value->marks & VALUE_THIN ? THIN_KEY : 0);
+}
+
+/* Returns the one of the two arrays that has the items in order. */
+static struct item *radix_sort(struct item *items, struct item *spare, size_t count)
+{
+	uint64_t varying = 0;
+
+	for (size_t i = 0; i < count; i++)
+		varying |= items[i].key ^ items[0].key;
+	for (unsigned shift = 0; shift < 64; shift += 8) {
+		uint32_t starts[257] = { 0 };
+		struct item *sorted = spare;
+
+		if (!(varying >> shift & 0xff))
+			continue;
+		for (size_t i = 0; i < count; i++)
+			starts[(items[i].key >> shift & 0xff) + 1]++;
+		for (size_t i = 1; i < ARRAY_SIZE(starts); i++)
+			starts[i] += starts[i - 1];
+		for (size_t i = 0; i < count; i++)
+			sorted[starts[items[i].key >> shift & 0xff]++] = items[i];
+		spare = items;
+		items = sorted;
+	}
+	return items;
+}
+
+struct texts {
+	/* By place. */
+	const char **items;
+	bool reverse;
+};
+
+static int compare_texts(const void *left, const void *right, void *context)
+{
+	const struct texts *texts = context;
+	const struct item *a = left, *b = right;
+	const char *a_text = texts->items[a->place], *b_text = texts->items[b->place];
+	int order = a_text == b_text ? 0 : strcasecmp(a_text, b_text);
+
+	if (order)
+		return texts->reverse ? -order : order;
+	return a->place < b->place ? -1 : 1;
+}
+
+/* Finishes the runs of texts that begin alike. */
+static void sort_texts(struct item *items, size_t count, struct texts *texts)
+{
+	for (size_t from = 0, to = 0; from < count && items[from].key != UNKNOWN_KEY; from = to) {
+		while (to < count && items[to].key == items[from].key)
+			to++;
+		qsort_r(items + from, to - from, sizeof *items, compare_texts, texts);
+	}
+}
+
+void sort_by_value(uint32_t *ids, size_t count, sort_reader *read, const void *context,
+		   bool reverse)
+{
+	AUTO_FREE struct item *items = mem_resize(NULL, 2 * count + 1, sizeof *items);
+	AUTO_FREE const char **texts = NULL;
+
+	for (uint32_t i = 0; i < count; i++) {
+		struct value value = read(context, ids[i]);
+
+		items[i] = (struct item){ key_of(&value, reverse), ids[i], i };
+		if (value.text && !texts)
+			texts = mem_new(count, sizeof *texts);
+		if (value.text)
+			texts[i] = value.text;
+	}
+	struct item *sorted = radix_sort(items, items + count, count);
+
+	if (texts)
+		sort_texts(sorted, count, &(struct texts){ texts, reverse });
+	for (size_t i = 0; i < count; i++)
+		ids[i] = sorted[i].id;
+}
