@@ -59,7 +59,8 @@ static void find_set_shares(struct block *block)
 			cpu->channel_shares = cpu->set_shares + set_count;
 			watched_ns[number] += (double)(interval->end_ns - interval->start_ns);
 			for (unsigned set = 0; set < set_count; set++)
-				cpu->set_shares[set] += (double)*interval_running(interval, index, set);
+				cpu->set_shares[set] +=
+					(double)*interval_running(interval, index, set);
 		}
 	}
 	for (unsigned number = 0; number < block->cpu_limit; number++)
@@ -80,8 +81,8 @@ static uint32_t find_kind(struct block *block, struct sets running)
 	for (size_t i = 0; i < schema->channels.count; i++) {
 		struct channel *channel = &schema->channels.items[i];
 
-		kind.schedules[i] =
-			binding_schedule(&block->binding, schema, channel, running, &channel->apart);
+		kind.schedules[i] = binding_schedule(&block->binding, schema, channel, running,
+						     &channel->apart);
 	}
 	vec_push(&block->kinds, kind);
 	block->rotated |= sets_count(running) > 1;

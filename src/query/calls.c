@@ -33,7 +33,9 @@ static bool is_wanted(struct edges *edges, const struct named_function *named)
 	int8_t *verdict = &edges->verdicts.items[named->function];
 
 	if (!*verdict)
-		*verdict = function_is_named(edges->function, rows_string(rows, named->function)) ? 1 : -1;
+		*verdict = function_is_named(edges->function, rows_string(rows, named->function))
+				   ? 1
+				   : -1;
 	if (*verdict < 0 || !edges->module)
 		return *verdict > 0;
 	return named->module && strcmp(rows_string(rows, named->module), edges->module) == 0;
@@ -83,7 +85,8 @@ static void add_edges(void *context, struct naming *naming, const struct sample 
 		bool caller_wanted = is_wanted(edges, caller);
 
 		if (edges->direction == CALLS_CALLERS ? callee_wanted : caller_wanted)
-			add_edge(edges, edges->direction == CALLS_CALLERS ? caller : callee, sample, role);
+			add_edge(edges, edges->direction == CALLS_CALLERS ? caller : callee, sample,
+				 role);
 		found |= caller_wanted;
 		callee = caller;
 		callee_wanted = caller_wanted;
@@ -177,8 +180,9 @@ struct report *calls_tree(struct timeline *timeline, const struct query *query, 
 	make_call_graph(report);
 	root.values[KEY_FUNCTION] = rows_add_string(&report->rows, "all");
 	tree.paths.root = rows_find(&report->rows, &root, NULL) + 1;
-	report_scan(report, timeline, query,
-		    &(struct grouping){ add_to_tree, &tree, .needs_stacks = true, .names_all = true });
+	report_scan(
+		report, timeline, query,
+		&(struct grouping){ add_to_tree, &tree, .needs_stacks = true, .names_all = true });
 	paths_deinit(&tree.paths);
 	for (uint32_t id = report->rows.set.count - 1; id > 0; id--)
 		rows_fold(&report->rows, id);

@@ -14,7 +14,8 @@ static size_t event_of(const struct column *column)
 static struct value read_key(const struct reading *at)
 {
 	const struct rows *rows = &at->report->rows;
-	uint32_t value = at->row == ROW_NONE ? 0 : rows_get(rows, at->row)->keys.values[at->column->key];
+	uint32_t value =
+		at->row == ROW_NONE ? 0 : rows_get(rows, at->row)->keys.values[at->column->key];
 
 	if (key_kinds[at->column->key].is_text)
 		return value_of_text(rows_string(rows, value));
@@ -25,7 +26,8 @@ static struct value read_event(const struct reading *at)
 {
 	const struct report_summary *summary = &at->report->summary;
 
-	return value_of_text(summary->event_count ? summary->events[event_of(at->column)].name : NULL);
+	return value_of_text(summary->event_count ? summary->events[event_of(at->column)].name
+						  : NULL);
 }
 
 static struct value read_event_id(const struct reading *at)
@@ -46,8 +48,9 @@ static struct value read_sav(const struct reading *at)
 
 	if (!amount.known)
 		return value_of(NAN);
-	return value_of(amount.tally.samples > 0 ? amount.tally.events / amount.tally.samples
-						 : at->report->summary.events[event_of(at->column)].sav);
+	return value_of(amount.tally.samples > 0
+				? amount.tally.events / amount.tally.samples
+				: at->report->summary.events[event_of(at->column)].sav);
 }
 
 static struct value read_events(const struct reading *at)
@@ -63,8 +66,9 @@ static struct value read_coverage(const struct reading *at)
 
 	if (!amount.known)
 		return value_of(NAN);
-	return value_of(100 * (amount.tally.estimate > 0 ? amount.tally.events / amount.tally.estimate
-							 : amount.coverage));
+	return value_of(100 * (amount.tally.estimate > 0
+				       ? amount.tally.events / amount.tally.estimate
+				       : amount.coverage));
 }
 
 static struct value read_estimate(const struct reading *at)
@@ -102,8 +106,9 @@ static struct value read_share_of_all(const struct reading *at)
 
 static struct value read_cpu(const struct reading *at)
 {
-	struct amount amount = measure_amount(at->report, at->row, at->report->schema.time_channel,
-					      measure_parts(at->report, at->column->total, MODE_ANY));
+	struct amount amount =
+		measure_amount(at->report, at->row, at->report->schema.time_channel,
+			       measure_parts(at->report, at->column->total, MODE_ANY));
 	struct value value = measure_estimate(&amount, at->bounded);
 
 	/* A row that hardly ran has few samples, and that it hardly ran is sure enough. */
@@ -113,7 +118,8 @@ static struct value read_cpu(const struct reading *at)
 
 static struct value read_ratio(const struct reading *at)
 {
-	return measure_ratio(at->report, at->row, at->column->ratio, at->column->total, at->bounded);
+	return measure_ratio(at->report, at->row, at->column->ratio, at->column->total,
+			     at->bounded);
 }
 
 #define MEASURE (COLUMN_MEASURE | COLUMN_PER_EVENT | COLUMN_QUANTITY)
@@ -156,7 +162,9 @@ const struct column_kind *column_kind_at(size_t index)
 
 struct column column_estimate(int event)
 {
-	return (struct column){ .kind = &kinds[KIND_ESTIMATE], .key = -1, .event = event, .ratio = -1 };
+	return (struct column){
+		.kind = &kinds[KIND_ESTIMATE], .key = -1, .event = event, .ratio = -1
+	};
 }
 
 bool column_has(const struct column *column, enum column_flag flag)
@@ -306,7 +314,8 @@ static bool find_kind(const struct report *report, const char *name, struct colu
 	const struct ratio *ratio = ratio_list_find(&report->schema.ratios, name);
 
 	if (!ratio)
-		return schema_check_ratio(&report->schema, name, err) && refuse_name(report, name, err);
+		return schema_check_ratio(&report->schema, name, err) &&
+		       refuse_name(report, name, err);
 	column->kind = &ratio_kind;
 	column->ratio = (int)(ratio - report->schema.ratios.items);
 	return true;
@@ -332,7 +341,8 @@ static bool check_suffixes(const struct column *column, struct error *err)
 	if (column->format == FORMAT_HEX && column->kind->style != STYLE_INTEGER)
 		return error_usage(err, "only whole numbers can be hex");
 	if (column->bound && !column_has(column, COLUMN_BOUNDED))
-		return error_usage(err, "only Estimate, Total, %%CPU and ratios have :low and :high");
+		return error_usage(err,
+				   "only Estimate, Total, %%CPU and ratios have :low and :high");
 	if (column->total && !column_has(column, COLUMN_QUANTITY))
 		return error_usage(err, "only measures and ratios have a :total");
 	return true;
@@ -350,10 +360,11 @@ static bool parse_column(const struct report *report, char *text, struct column 
 	column->format = format < 0 ? FORMAT_DEFAULT : (enum column_format)format;
 	column->bound = bound < 0 ? BOUND_NONE : (enum column_bound)bound;
 	if (*find_suffixes(text) && (!event || strchr(event, ']')))
-		return error_usage(err,
-				   "'%s' is no format here; there are :dec, :hex, :si, :low, :high and "
-				   ":total, and in diff :old, :new, :delta, :change and :noise",
-				   find_suffixes(text));
+		return error_usage(
+			err,
+			"'%s' is no format here; there are :dec, :hex, :si, :low, :high and "
+			":total, and in diff :old, :new, :delta, :change and :noise",
+			find_suffixes(text));
 	if (event)
 		*event++ = '\0';
 	if (!find_kind(report, text_trim(text), column, err) ||

@@ -12,7 +12,8 @@ void matches_init(struct matches *matches, const struct report *const *reports, 
 		const struct report *report = reports[index];
 
 		for (uint32_t place = 0; place < report->order.count; place++) {
-			uint64_t identity = rows_identity(&report->rows, report->order.items[place]);
+			uint64_t identity =
+				rows_identity(&report->rows, report->order.items[place]);
 			bool added;
 			size_t match = keyset_add(&known, &identity, &added);
 
@@ -66,7 +67,8 @@ struct value compare_read(const struct side *side, bool per_second)
 
 	if (!per_second || !column_has(&side->column, COLUMN_COUNT) || isnan(value.number))
 		return value;
-	return value_scale(value, 1 / column_amount(side->report, row_of(side), &side->column).seconds);
+	return value_scale(value,
+			   1 / column_amount(side->report, row_of(side), &side->column).seconds);
 }
 
 /* Samples and Events have no interval of their own, but are as noisy as the Estimate. */
@@ -129,7 +131,8 @@ struct value compare_sides(const struct side *old_side, const struct side *new_s
 		return value_of(isnan(delta.low) ? NAN : (double)!!(delta.marks & VALUE_NOISE));
 	if (part == DIFF_DELTA)
 		return delta;
-	return old_value.number != 0 ? value_scale(delta, 100 / fabs(old_value.number)) : value_of(NAN);
+	return old_value.number != 0 ? value_scale(delta, 100 / fabs(old_value.number))
+				     : value_of(NAN);
 }
 
 struct value compare_rank(struct value value, const struct column *column, enum diff_part part)

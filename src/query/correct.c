@@ -138,7 +138,8 @@ static struct correction correct_channel(const struct block *block, const struct
 	struct series watched = read_series(block, evidence, REFERENCE, sets);
 	double share = share_of_sets(block, evidence->kind, sets);
 	double fewest = watched.total > 0 ? baseline->fewest_samples * sets_count(sets) : 0;
-	double trust = fewest * fewest / (fewest * fewest + HALF_TRUST_SAMPLES * HALF_TRUST_SAMPLES);
+	double trust =
+		fewest * fewest / (fewest * fewest + HALF_TRUST_SAMPLES * HALF_TRUST_SAMPLES);
 	double doubt = 1 - trust, factor = doubt * fallback.factor, reference_noise = 0;
 
 	if (trust > 0) {
@@ -155,7 +156,8 @@ static struct correction correct_channel(const struct block *block, const struct
 		.factor = (float)factor,
 		.counting = (float)(estimate * excess),
 		.scaling = (float)(estimate * reference_noise +
-				   doubt * doubt * fmax(estimate * luck / (1 + luck), fallback.scaling)),
+				   doubt * doubt *
+					   fmax(estimate * luck / (1 + luck), fallback.scaling)),
 	};
 }
 

@@ -33,8 +33,8 @@ static void add_interval(struct strbuf *text, const struct value *value, enum nu
 	if (isnan(value->high))
 		strbuf_format(text, " (at least %s)", SHOWN(value->low, style));
 	else
-		strbuf_format(text, " (%s%s%s)", SHOWN(value->low, style), value->low < 0 ? " to " : "-",
-			      SHOWN(value->high, style));
+		strbuf_format(text, " (%s%s%s)", SHOWN(value->low, style),
+			      value->low < 0 ? " to " : "-", SHOWN(value->high, style));
 }
 
 /* A ratio's formula with `1.4G cycles` for each operand. */
@@ -92,7 +92,8 @@ static void add_ratio(struct strbuf *text, const struct report *report, uint32_t
 static void add_count(struct strbuf *text, const struct report *report, uint32_t row,
 		      const struct column *column)
 {
-	const struct report_event *event = &report->summary.events[column->event < 0 ? 0 : column->event];
+	const struct report_event *event =
+		&report->summary.events[column->event < 0 ? 0 : column->event];
 	struct amount amount = column_amount(report, row, column);
 	struct value estimate = measure_estimate(&amount, true);
 	const struct tally *tally = &amount.tally;
@@ -105,14 +106,17 @@ static void add_count(struct strbuf *text, const struct report *report, uint32_t
 	} else if (tally->samples == 0 && estimate.high == 0) {
 		strbuf_add(text, "none; every one would have been a sample");
 	} else if (tally->samples == 0) {
-		strbuf_format(text, "0 samples, which means fewer than about %s%s (at most %s), not none",
+		strbuf_format(text,
+			      "0 samples, which means fewer than about %s%s (at most %s), not none",
 			      SI(amount.weight), unit, SI(estimate.high));
 	} else {
-		strbuf_format(text, "%.0f sample%s x %s = %s%s", tally->samples, plural(tally->samples),
-			      SI(tally->events / tally->samples), SI(tally->events), unit);
+		strbuf_format(text, "%.0f sample%s x %s = %s%s", tally->samples,
+			      plural(tally->samples), SI(tally->events / tally->samples),
+			      SI(tally->events), unit);
 		if (tally->events < 0.98 * tally->estimate)
 			strbuf_format(text, " seen in %.0f%% of its time, so about %s%s",
-				      100 * tally->events / tally->estimate, SI(tally->estimate), unit);
+				      100 * tally->events / tally->estimate, SI(tally->estimate),
+				      unit);
 		add_interval(text, &estimate, STYLE_SI);
 	}
 }
@@ -144,27 +148,30 @@ static void tell_time(struct account *account)
 {
 	const struct report *report = account->report;
 	size_t channel = report->schema.time_channel;
-	struct amount own =
-		measure_amount(report, account->row, channel, measure_parts(report, false, MODE_ANY));
-	struct amount total =
-		measure_amount(report, account->row, channel, measure_parts(report, true, MODE_ANY));
+	struct amount own = measure_amount(report, account->row, channel,
+					   measure_parts(report, false, MODE_ANY));
+	struct amount total = measure_amount(report, account->row, channel,
+					     measure_parts(report, true, MODE_ANY));
 	AUTO(strbuf_deinit) struct strbuf text = { 0 };
 
 	if (own.known) {
 		double seconds = own.tally.estimate / NS_PER_S;
 
 		strbuf_format(&text, "In these %s s, this ran for about %s s: %.1f%% of one CPU. ",
-			      SI(own.seconds), SHOWN(seconds, STYLE_RATIO), 100 * seconds / own.seconds);
+			      SI(own.seconds), SHOWN(seconds, STYLE_RATIO),
+			      100 * seconds / own.seconds);
 	}
 	if (total.known && total.tally.samples > own.tally.samples)
 		strbuf_format(&text, "With all that it called, %.1f%%. ",
 			      100 * total.tally.estimate / NS_PER_S / total.seconds);
-	strbuf_add(&text, "A sample is taken each time an event has happened a set number of times, "
-			  "its SAV, so samples x SAV gives the events. The range in brackets holds "
-			  "the true figure 19 times in 20.");
+	strbuf_add(&text,
+		   "A sample is taken each time an event has happened a set number of times, "
+		   "its SAV, so samples x SAV gives the events. The range in brackets holds "
+		   "the true figure 19 times in 20.");
 	if (report->summary.rotated)
-		strbuf_add(&text, " The events took turns on the counters, so what each saw is scaled "
-				  "up by how much of this row's running time it watched.");
+		strbuf_add(&text,
+			   " The events took turns on the counters, so what each saw is scaled "
+			   "up by how much of this row's running time it watched.");
 	strlist_add(account->paragraphs, strbuf_text(&text));
 }
 
@@ -183,9 +190,11 @@ static void tell_event(struct account *account, int index)
 		account->thin |= index == REFERENCE;
 	}
 	if (amount.known && !amount.watched)
-		strbuf_add(&text, " This row was never seen running while the event had a counter.");
+		strbuf_add(&text,
+			   " This row was never seen running while the event had a counter.");
 	if (amount.known && event->seconds < report->summary.events[REFERENCE].seconds)
-		strbuf_format(&text, " It was collected for only %s s, and the figure is for that time.",
+		strbuf_format(&text,
+			      " It was collected for only %s s, and the figure is for that time.",
 			      SI(event->seconds));
 	if (amount.tally.guessed > 0)
 		strbuf_format(&text,
@@ -206,7 +215,8 @@ static void tell_ratio(struct account *account, int index)
 	if (value.marks & VALUE_THIN)
 		strbuf_add(&text, " It rests on too few samples to trust (~).");
 	if (value.marks & VALUE_OVER) {
-		strbuf_format(&text, " That is over %g, where concern starts (!).", ratio->warn_above);
+		strbuf_format(&text, " That is over %g, where concern starts (!).",
+			      ratio->warn_above);
 		if (!account->worst || value.number / ratio->warn_above > account->worst_excess) {
 			account->worst = ratio;
 			account->worst_excess = value.number / ratio->warn_above;
@@ -244,7 +254,9 @@ static void tell_next_steps(const struct account *account)
 	if (account->thin)
 		strbuf_add(&text, " For surer figures, lengthen the window with +.");
 	if (account->apart)
-		strbuf_add(&text, " Ask for a ratio with --ratio, and its events share a set if they fit.");
+		strbuf_add(
+			&text,
+			" Ask for a ratio with --ratio, and its events share a set if they fit.");
 	if (report->summary.lost || report->summary.throttled)
 		strbuf_add(&text, " A lower rate (-F) loses fewer samples.");
 	strlist_add(account->paragraphs, strbuf_text(&text));

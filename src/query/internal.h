@@ -15,6 +15,8 @@ struct report {
 	struct span span;
 	/* Callees were counted; and every measure includes them unasked, as in a call graph. */
 	bool has_totals, inclusive;
+	/* The kernel could not be sampled, so what happened there is unknown. */
+	bool user_only;
 
 	struct report_summary summary;
 	struct plan *newest_plan;

@@ -127,8 +127,8 @@ bool conditions_allow_text(const struct conditions *conditions, enum key key, co
 	vec_each (condition, &conditions->list) {
 		if (condition->key != key)
 			continue;
-		if (strcmp(condition->text, text) == 0 ||
-		    (*condition->text && kind->stands_for && kind->stands_for(condition->text, text)))
+		if (strcmp(condition->text, text) == 0 || (*condition->text && kind->stands_for &&
+							   kind->stands_for(condition->text, text)))
 			return true;
 	}
 	return false;

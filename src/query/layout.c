@@ -2,11 +2,14 @@
 
 #include "sheet.h"
 
-static bool prepare_runs(struct sheet *sheet, struct timeline *const *timelines, size_t count,
+static bool prepare_runs(struct sheet *sheet, const struct compared_run *runs, size_t count,
 			 const struct query *query, struct error *err)
 {
 	for (size_t i = 0; i < count; i++) {
-		struct report *report = report_prepare(timelines[i], query, err);
+		struct query own = *query;
+
+		own.span = runs[i].span;
+		struct report *report = report_prepare(runs[i].timeline, &own, err);
 
 		if (!report)
 			return false;
@@ -28,27 +31,30 @@ static bool refuse_function(const struct sheet *sheet, const char *function, str
 			nearest_offer(&nearest, *name);
 	}
 	if (!has_stacks)
-		return error_usage(err, "no call stacks were collected; add -g or --call-graph dwarf "
-					"when sampling");
+		return error_usage(err,
+				   "no call stacks were collected; add -g or --call-graph dwarf "
+				   "when sampling");
 	if (nearest.best)
-		return error_usage(err, "no stack has the function '%s'; did you mean %s?", function,
-				   nearest.best);
+		return error_usage(err, "no stack has the function '%s'; did you mean %s?",
+				   function, nearest.best);
 	return error_usage(err, "no stack has the function '%s'; -functions lists those that ran",
 			   function);
 }
 
-static bool fill_runs(struct sheet *sheet, struct timeline *const *timelines,
+static bool fill_runs(struct sheet *sheet, const struct compared_run *runs,
 		      const struct query *query, struct error *err)
 {
-	const char *function = sheet->layout.callers ? sheet->layout.callers : sheet->layout.callees;
+	const char *function =
+		sheet->layout.callers ? sheet->layout.callers : sheet->layout.callees;
 	bool found = !function;
 
 	for (size_t i = 0; i < sheet->reports.count; i++) {
 		if (function)
-			found |= calls_fill(sheet->reports.items[i], timelines[i], query, function, NULL,
+			found |= calls_fill(sheet->reports.items[i], runs[i].timeline, query,
+					    function, NULL,
 					    sheet->layout.callers ? CALLS_CALLERS : CALLS_CALLEES);
 		else
-			report_fill(sheet->reports.items[i], timelines[i], query);
+			report_fill(sheet->reports.items[i], runs[i].timeline, query);
 	}
 	return found || refuse_function(sheet, function, err);
 }
@@ -121,7 +127,7 @@ static void list_diff_defaults(const struct sheet *sheet, struct strlist *spelli
 }
 
 /* With more than two runs, a measure that names no part becomes a column for each run. */
-static bool add_column(struct sheet *sheet, const char *spelling, const char *const *labels,
+static bool add_column(struct sheet *sheet, const char *spelling, const struct compared_run *runs,
 		       struct error *err)
 {
 	struct sheet_column column;
@@ -136,11 +142,11 @@ static bool add_column(struct sheet *sheet, const char *spelling, const char *co
 		return true;
 	}
 	for (column.run = 0; column.run < (int)sheet->reports.count; column.run++)
-		sheet_add_column(sheet, &column, spelling, labels[column.run]);
+		sheet_add_column(sheet, &column, spelling, runs[column.run].label);
 	return true;
 }
 
-static bool add_columns(struct sheet *sheet, const char *const *labels, struct error *err)
+static bool add_columns(struct sheet *sheet, const struct compared_run *runs, struct error *err)
 {
 	AUTO(strlist_deinit) struct strlist spellings = { 0 };
 
@@ -153,7 +159,7 @@ static bool add_columns(struct sheet *sheet, const char *const *labels, struct e
 	if (!spellings.count)
 		return error_usage(err, "-cl names no column; -sc lists this view's columns");
 	vec_each (spelling, &spellings)
-		if (!add_column(sheet, *spelling, labels, err))
+		if (!add_column(sheet, *spelling, runs, err))
 			return false;
 	return true;
 }
@@ -174,21 +180,20 @@ static bool wants_totals(const struct sheet *sheet, const struct sheet_column *s
 
 /* Columns that the user named are checked before the samples are read. The default ones depend on
  * what is found there. */
-static struct table *make_table(struct timeline *const *timelines, const char *const *labels,
-				size_t count, struct query query, const struct layout *layout,
-				struct error *err)
+static struct table *make_table(const struct compared_run *runs, size_t count, struct query query,
+				const struct layout *layout, struct error *err)
 {
 	AUTO(sheet_cleanup) struct sheet *sheet = sheet_new(layout);
 	AUTO(sheet_column_deinit) struct sheet_column sort_column = { 0 };
 	const struct sheet_column *sort = layout->sort ? &sort_column : NULL;
 
-	if (!prepare_runs(sheet, timelines, count, &query, err) ||
-	    (layout->columns && !add_columns(sheet, labels, err)) ||
+	if (!prepare_runs(sheet, runs, count, &query, err) ||
+	    (layout->columns && !add_columns(sheet, runs, err)) ||
 	    (sort && !sheet_parse_column(sheet, layout->sort, &sort_column, err)))
 		return NULL;
 	query.totals |= wants_totals(sheet, sort);
-	if (!fill_runs(sheet, timelines, &query, err) ||
-	    (!layout->columns && !add_columns(sheet, labels, err)))
+	if (!fill_runs(sheet, runs, &query, err) ||
+	    (!layout->columns && !add_columns(sheet, runs, err)))
 		return NULL;
 	sheet_finish(sheet, sort);
 	return &TAKE(sheet)->table;
@@ -197,18 +202,18 @@ static struct table *make_table(struct timeline *const *timelines, const char *c
 struct table *layout_view(struct timeline *timeline, const struct query *query,
 			  const struct layout *layout, struct error *err)
 {
-	return make_table(&timeline, NULL, 1, *query, layout, err);
+	return make_table(&(struct compared_run){ timeline, NULL, query->span }, 1, *query, layout,
+			  err);
 }
 
-struct table *layout_diff(struct timeline *const *timelines, const char *const *labels,
-			  size_t count, const struct query *query, const struct layout *layout,
-			  struct error *err)
+struct table *layout_diff(const struct compared_run *runs, size_t count, const struct query *query,
+			  const struct layout *layout, struct error *err)
 {
 	struct query by_name = *query;
 
 	by_name.by_name = true;
 	by_name.share_of_run = false;
-	return make_table(timelines, labels, count, by_name, layout, err);
+	return make_table(runs, count, by_name, layout, err);
 }
 
 static void add_supported(struct strbuf *line, const struct report *report, const char *name,
@@ -231,7 +236,8 @@ char *layout_supported_columns(struct timeline *timeline, const struct query *qu
 	struct strbuf line = { 0 };
 	struct column_help column;
 
-	if (!prepare_runs(sheet, &timeline, 1, query, err))
+	if (!prepare_runs(sheet, &(struct compared_run){ timeline, NULL, query->span }, 1, query,
+			  err))
 		return NULL;
 	const struct report *report = sheet->reports.items[0];
 

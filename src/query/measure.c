@@ -25,9 +25,7 @@ unsigned measure_parts(const struct report *report, bool total, enum event_mode 
 
 static bool is_collected(const struct report *report, const struct channel *channel, unsigned parts)
 {
-	unsigned flags = report->schema.events.items[channel->event].flags;
-
-	if (!parts || (flags & EVENT_USER_ONLY && !(parts & PARTS_USER)))
+	if (!parts || (report->user_only && !(parts & PARTS_USER)))
 		return false;
 	return channel->seconds > 0 && (channel->taken || !channel->missed);
 }
@@ -131,7 +129,8 @@ static unsigned source_parts(const struct report *report, const struct bound_rat
 {
 	if (source->kind == OPERAND_SELF)
 		return PARTS_SELF;
-	unsigned parts = measure_parts(report, total || source->kind == OPERAND_TOTAL, source->mode);
+	unsigned parts =
+		measure_parts(report, total || source->kind == OPERAND_TOTAL, source->mode);
 
 	/* Beside a total, only the time with stacks counts. */
 	return bound->needs_stacks ? parts & PARTS_TOTAL : parts;
@@ -245,7 +244,8 @@ static void add_scaling_error(struct evaluation *at)
 
 	for (size_t i = 0; i < at->bound->sources.count; i++) {
 		double value = at->values[i];
-		double factor = value > 0 ? 1 + Z_95 * sqrt(at->amounts[i].tally.scaling) / value : 1;
+		double factor =
+			value > 0 ? 1 + Z_95 * sqrt(at->amounts[i].tally.scaling) / value : 1;
 
 		down[i] = value / factor - value;
 		up[i] = value * factor - value;
@@ -271,8 +271,8 @@ static bool is_thin_ratio(const struct evaluation *at)
 	for (size_t i = 0; i < at->bound->sources.count; i++) {
 		const struct amount *amount = &at->amounts[i];
 
-		if (is_thin(amount, own_variance(&amount->tally) +
-					    (at->apart ? amount->tally.scaling : 0)))
+		if (is_thin(amount,
+			    own_variance(&amount->tally) + (at->apart ? amount->tally.scaling : 0)))
 			return true;
 		counts |= at->bound->sources.items[i].event >= 0;
 		sampled |= amount->tally.samples > 0;

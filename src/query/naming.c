@@ -102,7 +102,8 @@ static const struct named_function *naming_module(struct naming *naming, uint32_
 	named->module = text_value(naming, KEY_MODULE, name);
 	named->code = (struct code_facts){
 		.path = text_value(naming, KEY_MODULE, names_string(naming->names, module->path)),
-		.advice = text_value(naming, KEY_MODULE, names_string(naming->names, module->advice)),
+		.advice =
+			text_value(naming, KEY_MODULE, names_string(naming->names, module->advice)),
 		.module_flags = (uint16_t)module->flags,
 	};
 	return named;

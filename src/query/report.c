@@ -118,7 +118,8 @@ static void deselect(struct report *report, uint32_t id)
 		const struct entry *entry = &report->rows.entries.items[link - 1];
 
 		if (entry->channel < report->schema.events.count && PARTS_OWN >> entry->part & 1)
-			report->selection_events[entry->channel][entry->part] -= entry->tally.events;
+			report->selection_events[entry->channel][entry->part] -=
+				entry->tally.events;
 		link = entry->next;
 	}
 }
@@ -201,7 +202,8 @@ struct row_info report_row(const struct report *report, size_t index)
 		.cpu = (int64_t)values[KEY_CPU] - 1,
 		.thread_count = row->thread_count,
 		.module_flags = report->keys & KEY_BIT(KEY_MODULE) ? row->code.module_flags : 0,
-		.function_flags = report->keys & KEY_BIT(KEY_FUNCTION) ? row->code.function_flags : 0,
+		.function_flags =
+			report->keys & KEY_BIT(KEY_FUNCTION) ? row->code.function_flags : 0,
 		.advice = rows_string(rows, row->code.advice),
 		.identity = rows_identity(rows, report->order.items[index]),
 	};
@@ -220,7 +222,8 @@ void report_row_conditions(const struct report *report, size_t row, struct strli
 		if (!values[key])
 			strlist_format(where, "%s=", name);
 		else if (key_kinds[key].is_text)
-			strlist_format(where, "%s=%s", name, rows_string(&report->rows, values[key]));
+			strlist_format(where, "%s=%s", name,
+				       rows_string(&report->rows, values[key]));
 		else
 			strlist_format(where, "%s=%" PRIu32, name, values[key] - 1);
 	}

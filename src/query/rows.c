@@ -131,8 +131,9 @@ uint64_t rows_identity(const struct rows *rows, uint32_t id)
 			if (!values[key])
 				continue;
 			hash = stir(hash, key);
-			hash = key_kinds[key].is_text ? stir_text(hash, rows_string(rows, values[key]))
-						      : stir(hash, values[key]);
+			hash = key_kinds[key].is_text
+				       ? stir_text(hash, rows_string(rows, values[key]))
+				       : stir(hash, values[key]);
 		}
 	}
 	return hash;

@@ -37,7 +37,8 @@ static void locate(struct naming *naming, uint32_t location, struct sample *samp
 static struct sample count_cell(struct scan *scan, const struct binding *binding,
 				const struct interval *interval, const struct cell *cell)
 {
-	struct sample sample = { .cpu = cell->cpu, .stacked = interval->plan->stacks != STACKS_NONE };
+	struct sample sample = { .cpu = cell->cpu,
+				 .stacked = interval->plan->stacks != STACKS_NONE };
 	int event = binding->events[interval->plan->lanes.items[cell->lane].event];
 
 	locate(&scan->naming, cell->location, &sample);
@@ -72,7 +73,8 @@ static bool apply_conditions(struct scan *scan, const struct cell *cell, struct 
 	struct naming *naming = &scan->naming;
 
 	sample->task = naming_task(naming, cell->task);
-	if (!sample->task->allowed || !conditions_allow_number(naming->conditions, KEY_CPU, cell->cpu))
+	if (!sample->task->allowed ||
+	    !conditions_allow_number(naming->conditions, KEY_CPU, cell->cpu))
 		return false;
 	sample->allowed = naming_function(naming, sample->function)->allowed &&
 			  naming_line(naming, sample->location)->allowed;
@@ -213,5 +215,6 @@ void report_scan(struct report *report, struct timeline *timeline, const struct 
 				    &scan);
 	scan_block(&scan);
 	finish_summary(&scan);
+	report->user_only = timeline->run.partial && scan.kernel_ns == 0;
 	naming_deinit(&scan.naming);
 }

@@ -27,7 +27,8 @@ static void refuse_event(const struct report_summary *summary, const char *name,
 		error_usage(err, "the event '%s' was not collected; did you mean %s?", name,
 			    nearest.best);
 	else
-		error_usage(err, "the event '%s' was not collected; add it with -e, or use one of: %s",
+		error_usage(err,
+			    "the event '%s' was not collected; add it with -e, or use one of: %s",
 			    name, strbuf_text(&known));
 }
 
@@ -130,11 +131,13 @@ static void add_events(struct schema *schema)
 	vec_each (plan, &schema->plans) {
 		schema->has_stacks |= (*plan)->stacks != STACKS_NONE;
 		vec_each (event, &(*plan)->events) {
-			int known = find_name(schema->events.items, schema->events.count, event->name);
+			int known =
+				find_name(schema->events.items, schema->events.count, event->name);
 
 			if (known >= 0) {
 				/* It is auxiliary only if nobody ever asked for it. */
-				schema->events.items[known].flags &= event->flags | ~EVENT_AUXILIARY;
+				schema->events.items[known].flags &=
+					event->flags | ~EVENT_AUXILIARY;
 				continue;
 			}
 			struct channel own = { .event = (int)schema->events.count, .ratio = -1 };
@@ -163,7 +166,8 @@ static bool find_source(const struct schema *schema, const struct operand *opera
 		source->event = schema_find_event(schema, operand->name, &source->mode, err);
 	if (source->event < 0)
 		return error_wrap(err, "position %zu", operand->position);
-	/* The auxiliary timer has too few samples to time one function; the reference has plenty. */
+	/* The auxiliary timer has too few samples to time one function; the reference has plenty.
+	 */
 	source->channel = schema->events.items[source->event].flags & EVENT_AUXILIARY
 				  ? schema->time_channel
 				  : (size_t)source->event;
@@ -226,7 +230,8 @@ bool schema_check_ratio(const struct schema *schema, const char *name, struct er
 	int index = strlist_find(&schema->lacking_names, name);
 	AUTO(bound_ratio_deinit) struct bound_ratio bound = { 0 };
 
-	return index < 0 || bind_ratio(schema, schema->lacking_formulas.items[index], &bound, err) ||
+	return index < 0 ||
+	       bind_ratio(schema, schema->lacking_formulas.items[index], &bound, err) ||
 	       error_wrap(err, "%s", schema->lacking_formulas.items[index]);
 }
 

@@ -32,7 +32,8 @@ static inline struct sets sets_common(struct sets a, struct sets b)
 
 static inline unsigned sets_count(struct sets sets)
 {
-	return (unsigned)(__builtin_popcountll(sets.words[0]) + __builtin_popcountll(sets.words[1]));
+	return (unsigned)(__builtin_popcountll(sets.words[0]) +
+			  __builtin_popcountll(sets.words[1]));
 }
 
 /* When something has a counter under one plan. Zeroed, never. */

@@ -33,7 +33,8 @@ static struct value read_line(const struct sheet *sheet, struct sheet_line line,
 			side = side_of(sheet, line, column, --run);
 		return compare_read(&side, false);
 	}
-	struct side side = side_of(sheet, line, column, column->run < 0 ? last : (size_t)column->run);
+	struct side side =
+		side_of(sheet, line, column, column->run < 0 ? last : (size_t)column->run);
 
 	if (column->run >= 0)
 		return compare_read(&side, sheet->layout.per_second);
@@ -46,7 +47,8 @@ static struct value read_cell(const struct table *table, size_t row, size_t colu
 {
 	const struct sheet *sheet = (const struct sheet *)table;
 
-	return read_line(sheet, sheet->lines.items[sheet->order[row]], &sheet->columns.items[column]);
+	return read_line(sheet, sheet->lines.items[sheet->order[row]],
+			 &sheet->columns.items[column]);
 }
 
 static void destroy(struct table *table)
@@ -82,7 +84,8 @@ void sheet_cleanup(struct sheet **sheet)
 		table_free(&(*sheet)->table);
 }
 
-const struct column *sheet_column_model(const struct sheet *sheet, const struct sheet_column *column)
+const struct column *sheet_column_model(const struct sheet *sheet,
+					const struct sheet_column *column)
 {
 	size_t run = sheet->reports.count - 1;
 
@@ -142,7 +145,8 @@ void sheet_add_column(struct sheet *sheet, const struct sheet_column *column, co
 
 	copy.by_run = mem_dup(column->by_run, sheet->reports.count, sizeof *copy.by_run);
 	vec_push(&sheet->columns, copy);
-	table->columns = mem_resize(table->columns, table->column_count + 1, sizeof *table->columns);
+	table->columns =
+		mem_resize(table->columns, table->column_count + 1, sizeof *table->columns);
 	table->columns[table->column_count++] = (struct table_column){
 		.spelling = str_format("%s%s%s", safe_spelling, label ? "@" : "", safe_label),
 		.header = str_format("%s%s%s", header, label ? "@" : "", safe_label),
@@ -169,7 +173,8 @@ static bool has_samples(const struct sheet *sheet, struct sheet_line line, unsig
 		int event = sheet->events.items[line.event * sheet->reports.count + run];
 
 		if (place != ROW_NONE && event >= 0 &&
-		    rows_read(&report->rows, report->order.items[place], (size_t)event, parts).samples)
+		    rows_read(&report->rows, report->order.items[place], (size_t)event, parts)
+			    .samples)
 			return true;
 	}
 	return false;
@@ -204,7 +209,8 @@ static void add_lines(struct sheet *sheet, const uint32_t *matches)
 
 			if (!has_samples(sheet, line, parts))
 				continue;
-			vec_push(&sheet->lines, (struct sheet_line){ matches[i], per_event ? event : 0 });
+			vec_push(&sheet->lines,
+				 (struct sheet_line){ matches[i], per_event ? event : 0 });
 			if (!per_event)
 				break;
 		}
@@ -253,7 +259,8 @@ static uint32_t *order_matches(const struct sheet *sheet)
 	if (sheet->reports.count == 1 || !sheet->event_names.count)
 		return matches;
 	if (sheet_parse_column(sheet, "Estimate:delta", &delta, NULL))
-		sort_by_value(matches, count, rank_match, &(struct sorting){ sheet, &delta }, false);
+		sort_by_value(matches, count, rank_match, &(struct sorting){ sheet, &delta },
+			      false);
 	free(delta.by_run);
 	return matches;
 }

@@ -7,7 +7,8 @@ struct tally {
 	double events; /* samples times their SAV */
 	double estimate;
 	/* Variances of the estimate. The first comes from taking only some events as samples. The
-	 * second comes from watching only some of the time, so events of one set have it in common. */
+	 * second comes from watching only some of the time, so events of one set have it in common.
+	 */
 	double counting, scaling;
 	/* The part of the estimate that stands in for lost and throttled samples. */
 	double guessed;

@@ -74,7 +74,8 @@ static double scale_by_time(const struct block *block, size_t interval, const st
 	double share = set == SET_ALWAYS ? 1 : block->cpus[cell->cpu].set_shares[set];
 	double sav = (double)block->intervals[interval]->lanes[cell->lane].sav;
 
-	return share > 0 ? cell->samples * sav * block_loss_factor(block, interval, cell->lane) / share
+	return share > 0 ? cell->samples * sav * block_loss_factor(block, interval, cell->lane) /
+				   share
 			 : 0;
 }
 
@@ -122,10 +123,11 @@ static void find_strata(struct weights *weights, size_t index)
 			continue;
 		uint32_t key[2] = { names_task(interval->names, cell->task)->tid, cpu->kind };
 
-		key[0] = join(&weights->threads, key, number, cell->samples, &member->next_in_thread);
+		key[0] = join(&weights->threads, key, number, cell->samples,
+			      &member->next_in_thread);
 		key[1] = block->rotated ? function_identity(block, interval->names, cell) : 0;
-		member->function =
-			join(&weights->functions, key, number, cell->samples, &member->next_in_function);
+		member->function = join(&weights->functions, key, number, cell->samples,
+					&member->next_in_function);
 	}
 }
 
@@ -145,7 +147,8 @@ static const struct evidence *gather(struct weights *weights, const struct strat
 		while (link <= weights->first_members[interval])
 			interval--;
 		const struct cell *cell =
-			&block->intervals[interval]->cells[link - 1 - weights->first_members[interval]];
+			&block->intervals[interval]
+				 ->cells[link - 1 - weights->first_members[interval]];
 
 		evidence->samples[cell->lane] += cell->samples;
 		evidence->events[cell->lane * block->count + interval] +=

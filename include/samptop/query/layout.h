@@ -21,10 +21,17 @@ struct layout {
 
 struct table *layout_view(struct timeline *timeline, const struct query *query,
 			  const struct layout *layout, struct error *err);
-/* Old, new and change for two runs; for more, each run side by side under its label. */
-struct table *layout_diff(struct timeline *const *timelines, const char *const *labels,
-			  size_t count, const struct query *query, const struct layout *layout,
-			  struct error *err);
+
+struct compared_run {
+	struct timeline *timeline;
+	const char *label;
+	struct span span;
+};
+
+/* Old, new and change for two runs; for more, each run side by side under its label. The query's
+ * span is not used. */
+struct table *layout_diff(const struct compared_run *runs, size_t count, const struct query *query,
+			  const struct layout *layout, struct error *err);
 /* The line that -sc prints, for the caller to free. */
 char *layout_supported_columns(struct timeline *timeline, const struct query *query,
 			       const struct layout *layout, struct error *err);
