@@ -86,6 +86,8 @@ void definition_items(const struct definition *definition, enum key key, struct 
 
 	if (text && key == KEY_EVENTS)
 		split_events(text, items);
+	else if (text && key == KEY_FALLBACK)
+		strlist_add(items, text);
 	else if (text)
 		strlist_split(items, text, ',');
 }

@@ -4,7 +4,8 @@
 #include "machine.h"
 #include "samptop/base/error.h"
 
-enum { CONFIG_MAX_BYTES = 256 * 1024, CONFIG_MAX_LINE = 4096, CONFIG_MAX_SECTIONS = 512 };
+/* With no more sections than this, a plan has room for every ratio. */
+enum { CONFIG_MAX_BYTES = 256 * 1024, CONFIG_MAX_LINE = 4096, CONFIG_MAX_SECTIONS = 200 };
 
 enum kind { KIND_CPU, KIND_EVENT, KIND_GROUP, KIND_RATIO, KIND_COUNT };
 

@@ -218,7 +218,7 @@ static bool check_value(struct reader *reader, enum key key, const struct value 
 	} else if (key == KEY_WARN_ABOVE && !text_to_double(value->text, &number)) {
 		error_usage(reader->err, "expected a number such as 10 or 0.5, not '%s'",
 			    value->text);
-	} else if (key != KEY_HELP && !*value->text) {
+	} else if (key != KEY_HELP && !value->text[strspn(value->text, ", ")]) {
 		error_usage(reader->err, "%s needs a value", keys[key].name);
 	} else {
 		return true;

@@ -1,0 +1,276 @@
+/* Every way of naming an event, and what is said when one does not work. */
+#include <stdlib.h>
+
+#include "../support/computer.h"
+#include "../support/unit.h"
+
+enum { SKYLAKE = 0x55, ALDER_LAKE = 0x97 };
+
+static void expect_encoding(struct computer *computer, const char *text, uint32_t type,
+			    uint64_t config)
+{
+	const struct event *event = computer_event(computer, text);
+
+	assert_int_equal(event->encoding_count, 1);
+	assert_string_equal(event->encodings[0].pmu, "");
+	assert_int_equal(event->encodings[0].type, type);
+	assert_int_equal(event->encodings[0].config, config);
+}
+
+static void expect_refusal(struct computer *computer, const char *text, enum error_kind kind,
+			   const char *message)
+{
+	computer_plan(computer, text, NULL, NULL);
+	assert_refused(computer, kind, message);
+}
+
+static void force_libpfm(const char *pmu)
+{
+#if !defined(__x86_64__) && !defined(__i386__)
+	skip_because("libpfm4 has Intel's tables only on x86");
+#endif
+	setenv("LIBPFM_FORCE_PMU", pmu, 1);
+}
+
+static void generic_names_aliases_and_raw_codes_work_in_any_case(void **state)
+{
+	struct computer *computer = *state;
+
+	computer_fit_intel(computer, SKYLAKE);
+	expect_encoding(computer, "BRANCH-misses", PERF_TYPE_HARDWARE, 5);
+	expect_encoding(computer, "clockticks", PERF_TYPE_HARDWARE, 0);
+	expect_encoding(computer, "CPU_CLK_UNHALTED.CORE", PERF_TYPE_HARDWARE, 0);
+	expect_encoding(computer, "Instructions Retired", PERF_TYPE_HARDWARE, 1);
+	expect_encoding(computer, "inst_retired:any", PERF_TYPE_HARDWARE, 1);
+	expect_encoding(computer, "dtlb-store-misses", PERF_TYPE_HW_CACHE, 0x10103);
+	expect_encoding(computer, "LLC-prefetches", PERF_TYPE_HW_CACHE, 0x00202);
+	expect_encoding(computer, "Faults", PERF_TYPE_SOFTWARE, 2);
+	expect_encoding(computer, "R00C0", PERF_TYPE_RAW, 0xc0);
+	expect_encoding(computer, "r0x1000001a0", PERF_TYPE_RAW, 0x1000001a0);
+	assert_string_equal(computer_event(computer, "Faults")->name, "Faults");
+}
+
+static void flags_follow_from_the_encoding(void **state)
+{
+	struct computer *computer = *state;
+	unsigned in_kernel = EVENT_KERNEL_ONLY | EVENT_CHARGES_CALLER;
+
+	computer_fit_intel(computer, SKYLAKE);
+	computer_mount_tracefs(computer, "sched/sched_switch");
+	assert_int_equal(computer_event(computer, "r1")->flags, EVENT_HARDWARE);
+	assert_int_equal(computer_event(computer, "task-clock")->flags, EVENT_TIMER);
+	assert_int_equal(computer_event(computer, "page-faults")->flags, 0);
+	assert_int_equal(computer_event(computer, "cs")->flags, in_kernel);
+	assert_int_equal(computer_event(computer, "sched:sched_switch")->flags, in_kernel);
+}
+
+static void modifiers_come_in_any_order(void **state)
+{
+	static const char *const spellings[] = { "branches:u:p:sa=5003", "branches:SA=5003:PU",
+						 "branches : p : sa=0x138b : u",
+						 "cpu/event=0xc4/up:sa=5003" };
+	struct computer *computer = *state;
+
+	computer_fit_intel(computer, SKYLAKE);
+	computer->max_precise = 2;
+	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) {
+		const struct event *event = computer_event(computer, spellings[i]);
+
+		assert_true(event->exclude_kernel && !event->exclude_user);
+		assert_int_equal(event->precise, 1);
+		assert_int_equal(event->fixed_sav, 5003);
+	}
+	assert_string_equal(computer_event(computer, "branches:sa=5003:k")->name, "branches:k");
+	assert_true(computer_event(computer, "branches:k")->exclude_user);
+	assert_false(computer_event(computer, "branches:uk")->exclude_user);
+}
+
+static void precision_steps_down_to_what_opens_and_says_so(void **state)
+{
+	struct computer *computer = *state;
+
+	computer_fit_intel(computer, SKYLAKE);
+	computer->max_precise = 1;
+	assert_int_equal(computer_event(computer, "branches:ppp")->precise, 1);
+	assert_contains(computer->plan->notes.items[0], "precision 1");
+	computer_fit_amd(computer, 25, 1);
+	assert_int_equal(computer_event(computer, "cycles:p")->precise, 0);
+}
+
+static void sysfs_terms_and_aliases_are_encoded_by_the_formats(void **state)
+{
+	struct computer *computer = *state;
+
+	computer_fit_intel(computer, SKYLAKE);
+	expect_encoding(computer, "cpu/event=0x3c,UMASK=1,inv,cmask=2/", 4, 0x280013c);
+	expect_encoding(computer, "cpu/config=0x1234/", 4, 0x1234);
+	expect_encoding(computer, "MEM-LOADS", 4, 0x1cd);
+	assert_int_equal(computer_event(computer, "cpu/mem-loads/")->encodings[0].config1, 3);
+	assert_int_equal(computer_event(computer, "cpu/mem-loads,ldlat=64/")->encodings[0].config1,
+			 64);
+	expect_refusal(computer, "cpu/evnt=1/", ERROR_USAGE,
+		       "no term 'evnt'; it has config, cmask");
+	expect_refusal(computer, "cpu/event=0x100/", ERROR_USAGE, "too large for event");
+	expect_refusal(computer, "cpu/event=many/", ERROR_USAGE, "needs a number");
+	expect_refusal(computer, "cpu/event=1", ERROR_USAGE, "pmu/term=value");
+	expect_refusal(computer, "cpu/mem-load/", ERROR_USAGE, "did you mean 'cpu/mem-loads/'");
+	expect_refusal(computer, "gpu/event=1/", ERROR_FAILURE, "no PMU 'gpu'");
+	computer_fit_amd(computer, 25, 1);
+	expect_encoding(computer, "cpu/event=0x1a0,umask=0x1e/", 4, 0x100001ea0);
+}
+
+static void hybrid_cores_each_get_their_own_encoding(void **state)
+{
+	struct computer *computer = *state;
+
+	computer_fit_hybrid(computer, ALDER_LAKE);
+	const struct event *event = computer_event(computer, "branches");
+
+	assert_int_equal(event->encoding_count, 2);
+	assert_string_equal(event->encodings[0].pmu, "cpu_atom");
+	assert_int_equal(event->encodings[0].config, 0xa00000004);
+	assert_string_equal(event->encodings[1].pmu, "cpu_core");
+	assert_int_equal(event->encodings[1].config, 0x400000004);
+
+	event = computer_event(computer, "r00c0");
+	assert_int_equal(event->encoding_count, 2);
+	assert_int_equal(event->encodings[0].type, 10);
+
+	event = computer_event(computer, "cpu_atom/event=1/");
+	assert_int_equal(event->encoding_count, 1);
+	assert_string_equal(event->encodings[0].pmu, "cpu_atom");
+	assert_int_equal(event->flags, EVENT_HARDWARE);
+
+	event = computer_event(computer, "mem-loads");
+	assert_int_equal(event->encoding_count, 1);
+	assert_string_equal(event->encodings[0].pmu, "cpu_core");
+}
+
+static void tracepoints_are_read_from_tracefs(void **state)
+{
+	struct computer *computer = *state;
+
+	expect_refusal(computer, "sched:sched_switch", ERROR_FAILURE, "sudo mount -t tracefs");
+	expect_refusal(computer, "ext4:ext4_sync_fs", ERROR_USAGE, "sudo mount -t tracefs");
+	computer_mount_tracefs(computer, "sched/sched_switch, ext4/ext4_sync_fs");
+	expect_encoding(computer, "SCHED:Sched_Switch", PERF_TYPE_TRACEPOINT, 100);
+	expect_encoding(computer, "ext4:ext4_sync_fs:sa=1", PERF_TYPE_TRACEPOINT, 101);
+	expect_refusal(computer, "sched:sched_swich", ERROR_USAGE, "mean 'sched:sched_switch'");
+}
+
+static void vendor_names_come_from_libpfm(void **state)
+{
+	struct computer *computer = *state;
+
+	force_libpfm("skl");
+	computer_fit_intel(computer, SKYLAKE);
+	expect_encoding(computer, "l2_rqsts.miss", PERF_TYPE_RAW, 0x3f24);
+	expect_encoding(computer, "skl::L2_RQSTS:MISS:sa=1009:c=2:u", PERF_TYPE_RAW, 0x2003f24);
+	expect_refusal(computer, "L2_RQSTS.MISSS", ERROR_USAGE, "mean 'L2_RQSTS.MISS'");
+}
+
+static void dtlb_misses_any_is_the_real_event_or_the_generic_one(void **state)
+{
+	struct computer *computer = *state;
+
+	force_libpfm("core");
+	computer_fit_intel(computer, 0x0f);
+	expect_encoding(computer, "DTLB_MISSES.ANY", PERF_TYPE_RAW, 0x108);
+	force_libpfm("skl");
+	computer_fit_intel(computer, SKYLAKE);
+	expect_encoding(computer, "DTLB_MISSES.ANY", PERF_TYPE_HW_CACHE, 0x10003);
+	assert_contains(computer->plan->notes.items[0], "stands for dTLB-load-misses");
+}
+
+static void a_cpu_that_libpfm_lacks_keeps_generic_and_sysfs_events(void **state)
+{
+	struct computer *computer = *state;
+
+	force_libpfm("no-such-cpu");
+	computer_fit_intel(computer, 0xfe);
+	expect_encoding(computer, "mem-loads", 4, 0x1cd);
+	assert_ratios(computer_plan(computer, NULL, NULL, NULL), "CPI BrMPKI LLCMPKI");
+	expect_refusal(computer, "L2_RQSTS.MISS", ERROR_USAGE, "unknown event");
+}
+
+static void wrong_and_absent_events_are_told_apart(void **state)
+{
+	struct computer *computer = *state;
+
+	expect_refusal(computer, "cycles", ERROR_FAILURE, "no working PMU");
+	expect_refusal(computer, "page-fautls", ERROR_USAGE, "did you mean 'page-faults'?");
+	expect_refusal(computer, "\x1b[7m", ERROR_USAGE, "unknown event '\\x1b[7m'");
+	expect_refusal(computer, "cycles:x", ERROR_USAGE, "unknown modifier ':x'");
+	expect_refusal(computer, "faults:sa=0", ERROR_USAGE, "whole number above 0");
+	expect_refusal(computer, "faults:sa=-1", ERROR_USAGE, "whole number above 0");
+	expect_refusal(computer, "cpu-clock:sa=19999", ERROR_USAGE, "between 20000 and");
+	expect_refusal(computer, "cs:u", ERROR_USAGE, "leave out :u");
+	computer_fit_intel(computer, SKYLAKE);
+	computer->refused_config = PERF_COUNT_HW_BUS_CYCLES;
+	expect_refusal(computer, "bus-cycles", ERROR_FAILURE, "this CPU cannot sample it");
+	expect_refusal(computer, "branches:sa=1", ERROR_USAGE, "between 128 and");
+}
+
+static void without_kernel_rights_its_events_are_unknown_not_zero(void **state)
+{
+	struct computer *computer = *state;
+
+	computer_fit_intel(computer, SKYLAKE);
+	computer->rights = (struct rights){ .paranoid = 2 };
+	assert_true(computer_event(computer, "branches")->exclude_kernel);
+	assert_string_equal(computer_event(computer, "branches")->name, "branches");
+	assert_int_equal(computer_event(computer, "context-switches")->encoding_count, 0);
+	assert_string_equal(computer->plan->notes.items[0], "only root can count context-switches");
+	expect_refusal(computer, "page-faults:k", ERROR_FAILURE,
+		       "needs the right to sample the kernel");
+}
+
+static void the_catalog_marks_what_does_not_open(void **state)
+{
+	struct computer *computer = *state;
+	AUTO(catalog_deinit) struct catalog catalog = { 0 };
+
+	force_libpfm("skl");
+	computer_fit_intel(computer, SKYLAKE);
+	computer_mount_tracefs(computer, "sched/sched_switch");
+	computer->refused_config = PERF_COUNT_HW_BUS_CYCLES;
+	assert_true(computer_configure(computer, ""));
+	library_catalog(computer->library, &computer->rights, NULL, &catalog);
+
+	AUTO(strlist_deinit) struct strlist lines = { 0 };
+
+	vec_each (entry, &catalog)
+		strlist_format(&lines, "%s %s %s", entry->name, entry->source,
+			       entry->problem ? entry->problem : "opens");
+	assert_true(strlist_find(&lines, "cycles generic opens") >= 0);
+	assert_true(strlist_find(&lines, "bus-cycles generic this CPU cannot sample it") >= 0);
+	assert_true(strlist_find(&lines, "L2_RQSTS.MISS skl opens") >= 0);
+	assert_true(strlist_find(&lines, "cpu/mem-loads/ cpu opens") >= 0);
+	assert_true(strlist_find(&lines, "sched:sched_switch tracepoint opens") >= 0);
+
+	catalog_deinit(&catalog);
+	library_catalog(computer->library, &computer->rights, "WAITED FOR A DISK", &catalog);
+	assert_int_equal(catalog.count, 1);
+	assert_string_equal(catalog.items[0].name, "major-faults");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		computer_test(generic_names_aliases_and_raw_codes_work_in_any_case),
+		computer_test(flags_follow_from_the_encoding),
+		computer_test(modifiers_come_in_any_order),
+		computer_test(precision_steps_down_to_what_opens_and_says_so),
+		computer_test(sysfs_terms_and_aliases_are_encoded_by_the_formats),
+		computer_test(hybrid_cores_each_get_their_own_encoding),
+		computer_test(tracepoints_are_read_from_tracefs),
+		computer_test(vendor_names_come_from_libpfm),
+		computer_test(dtlb_misses_any_is_the_real_event_or_the_generic_one),
+		computer_test(a_cpu_that_libpfm_lacks_keeps_generic_and_sysfs_events),
+		computer_test(wrong_and_absent_events_are_told_apart),
+		computer_test(without_kernel_rights_its_events_are_unknown_not_zero),
+		computer_test(the_catalog_marks_what_does_not_open),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

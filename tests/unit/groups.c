@@ -1,0 +1,407 @@
+/* What is planned for each wish on each kind of machine, and the vendors' encodings. */
+#include <dlfcn.h>
+#include <stdlib.h>
+
+#include "../support/computer.h"
+#include "../support/unit.h"
+#include "samptop/ratio/formula.h"
+
+#define HARDWARE_GROUPS "general cpi branch cache icache tlb stalls topdown"
+#define TOPDOWN "%Front %BadSpec %Back %Retire"
+#define NEOVERSE_N1 "br_retired, br_mis_pred_retired, l2d_cache_refill"
+#define NEOVERSE_V1                                                                                \
+	NEOVERSE_N1 ", op_retired, op_spec, stall_slot, stall_slot_frontend, stall_slot_backend"
+
+static const struct plan *plan_group(struct computer *computer, const char *groups)
+{
+	return computer_plan(computer, NULL, groups, NULL);
+}
+
+static void without_a_pmu_the_timer_and_the_os_events_stand_in(void **state)
+{
+	const struct plan *plan = plan_group(*state, NULL);
+
+	assert_events(plan, "cpu-clock page-faults context-switches major-faults cpu-migrations");
+	assert_ratios(plan, "Faults/ms CSw/ms %Kernel MajFlt/ms Migr/ms");
+	assert_string_equal(plan->group, "general");
+	assert_int_equal(plan->timer, PLAN_REFERENCE);
+	assert_int_equal(plan->events.items[0].flags, EVENT_TIMER);
+	assert_int_equal(plan->notes.count, 1);
+	assert_contains(plan->notes.items[0], "no PMU");
+}
+
+static void a_pmu_that_never_counts_is_no_pmu(void **state)
+{
+	struct computer *computer = *state;
+
+	computer_fit_intel(computer, 0x55);
+	computer->counts = false;
+	assert_string_equal(plan_group(computer, NULL)->events.items[0].name, "cpu-clock");
+	assert_contains(computer->plan->notes.items[0], "counts nothing");
+}
+
+static void with_a_pmu_cycles_lead_and_the_timer_runs_beside_them(void **state)
+{
+	struct computer *computer = *state;
+
+	computer_fit_intel(computer, 0x55);
+	const struct plan *plan = plan_group(computer, NULL);
+
+	assert_events(plan, "cycles cpu-clock instructions branch-misses cache-misses");
+	assert_int_equal(plan->timer, 1);
+	assert_int_equal(plan->events.items[1].flags, EVENT_TIMER | EVENT_AUXILIARY);
+	assert_int_equal(plan->notes.count, 0);
+	assert_int_equal(plan->bundles.count, 2);
+	assert_string_equal(plan->ratios.items[plan->bundles.items[1].ratio].name, "LLCMPKI");
+	assert_int_equal(plan->bundles.items[1].events, 1 << 2 | 1 << 4);
+}
+
+static void naming_a_clock_sets_its_spelling_and_sav(void **state)
+{
+	struct computer *computer = *state;
+
+	computer_fit_intel(computer, 0x55);
+	assert_events(computer_plan(computer, "cpu-clock:sa=50000", NULL, NULL), "cpu-clock");
+	assert_int_equal(computer->plan->events.items[0].fixed_sav, 50000);
+	assert_ratios(computer->plan, "");
+
+	const struct plan *plan =
+		computer_plan(computer, "cpu-clock,Clockticks:sa=2000003", NULL, NULL);
+
+	assert_events(plan, "Clockticks cpu-clock instructions");
+	assert_int_equal(plan->events.items[0].fixed_sav, 2000003);
+	assert_int_equal(plan->events.items[1].flags, EVENT_TIMER);
+	assert_null(plan->group);
+	assert_events(computer_plan(computer, "cycles:u", NULL, NULL),
+		      "cycles cpu-clock cycles:u instructions");
+}
+
+static void ratios_appear_when_their_events_are_collected_and_only_then(void **state)
+{
+	struct computer *computer = *state;
+
+	assert_ratios(computer_plan(computer, "faults", NULL, NULL), "Faults/ms");
+	assert_ratios(computer_plan(computer, "alignment-faults", NULL, NULL), "");
+	computer_fit_intel(computer, 0x55);
+	assert_ratios(computer_plan(computer, "branches", NULL, NULL), "CPI");
+	assert_ratios(computer_plan(computer, "branches,branch-misses", NULL, NULL),
+		      "CPI BrMPKI %BrMiss");
+}
+
+static void a_ratio_brings_its_events(void **state)
+{
+	struct computer *computer = *state;
+
+	assert_events(computer_plan(computer, NULL, NULL, "migr/MS"), "cpu-clock cpu-migrations");
+	assert_events(computer_plan(computer, NULL, NULL, "%Kernel"), "cpu-clock");
+	assert_events(
+		computer_plan(computer, "faults", NULL, "x=[os:page-faults]/[cs]/[window:seconds]"),
+		"cpu-clock faults cs");
+	assert_ratios(computer->plan, "x Faults/ms CSw/ms");
+	assert_int_equal(computer->plan->bundles.items[0].events, 1 << 1 | 1 << 2);
+}
+
+static void wishes_that_cannot_be_met_say_why(void **state)
+{
+	static const struct {
+		const char *group, *ratio;
+		enum error_kind kind;
+		const char *message;
+	} cases[] = {
+		{ "cahce", NULL, ERROR_USAGE, "unknown group 'cahce'; did you mean 'cache'?" },
+		{ "zzz", NULL, ERROR_USAGE, "there are general, cpi," },
+		{ "cache", NULL, ERROR_FAILURE,
+		  "Groups that work here: general, os, faults, sched" },
+		{ "io", NULL, ERROR_FAILURE, "sudo mount -t tracefs" },
+		{ NULL, "CPJ", ERROR_USAGE, "did you mean 'CPI'?" },
+		{ NULL, "CPI", ERROR_FAILURE, "ratio CPI: cycles does not open here" },
+		{ NULL, "%Front", ERROR_FAILURE, "is for other CPUs" },
+		{ NULL, "x=[cycles]/[pgae-faults]", ERROR_USAGE,
+		  "ratio x: position 10: unknown event 'pgae-faults'; did you mean 'page-faults'?" },
+		{ NULL, "x=[faults:sa=5]", ERROR_USAGE, "not in a formula" },
+	};
+	struct computer *computer = *state;
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		computer_plan(computer, NULL, cases[i].group, cases[i].ratio);
+		assert_refused(computer, cases[i].kind, cases[i].message);
+	}
+}
+
+static void too_many_events_are_refused(void **state)
+{
+	struct computer *computer = *state;
+	AUTO(strbuf_deinit) struct strbuf events = { 0 };
+
+	computer_fit_intel(computer, 0x55);
+	for (int i = 0; i < PLAN_MAX_EVENTS - 2; i++)
+		strbuf_format(&events, "r%x,", i + 1);
+	assert_non_null(computer_plan(computer, events.data, NULL, NULL));
+	assert_int_equal(computer->plan->events.count, PLAN_MAX_EVENTS);
+	strbuf_add(&events, "faults");
+	computer_plan(computer, events.data, NULL, NULL);
+	assert_refused(computer, ERROR_USAGE, "at most 64 events");
+}
+
+static void a_group_offers_what_opens_and_says_what_does_not(void **state)
+{
+	struct computer *computer = *state;
+
+	computer_fit_intel(computer, 0x55);
+	computer->refused_config = PERF_COUNT_HW_CACHE_ITLB | PERF_COUNT_HW_CACHE_RESULT_MISS << 16;
+	assert_ratios(plan_group(computer, "TLB"), "dTLB-MPKI CPI");
+	assert_string_equal(computer->plan->notes.items[0],
+			    "tlb lacks iTLB-load-misses: this CPU cannot sample it");
+	assert_string_equal(plan_group(computer, "tlb,cpi,tlb")->group, "tlb,cpi");
+}
+
+static void the_usable_groups_follow_the_machine_and_the_rights(void **state)
+{
+	struct computer *computer = *state;
+
+	assert_usable_groups(computer, "general os faults sched");
+	computer_mount_tracefs(computer, "raw_syscalls/sys_enter, block/block_bio_queue");
+	assert_usable_groups(computer, "general os faults sched syscalls io");
+	assert_ratios(plan_group(computer, "io"), "BlkIO/ms");
+	computer_fit_amd(computer, 25, 1);
+	assert_usable_groups(computer, HARDWARE_GROUPS " os faults sched syscalls io");
+	computer->rights = (struct rights){ .paranoid = 2 };
+	assert_usable_groups(computer, HARDWARE_GROUPS " os faults");
+	assert_ratios(plan_group(computer, "os"), "Faults/ms CSw/ms MajFlt/ms Migr/ms CPI");
+	/* Loading it would cost every start time and memory. */
+	assert_null(dlopen("libpfm.so.4", RTLD_NOW | RTLD_NOLOAD));
+}
+
+static const char *formula_of(const struct plan *plan, const char *name)
+{
+	const struct ratio *ratio = ratio_list_find(&plan->ratios, name);
+
+	assert_non_null(ratio);
+	return ratio->formula;
+}
+
+static void generic_cache_misses_are_labelled_with_their_level(void **state)
+{
+	struct computer *computer = *state;
+
+	computer_fit_intel(computer, 0x55);
+	assert_ratios(computer_plan(computer, "cache-misses", NULL, NULL), "CPI LLCMPKI");
+	computer_fit_amd(computer, 23, 0x31);
+	assert_ratios(computer_plan(computer, "cache-misses", NULL, NULL), "CPI L2MPKI");
+	computer_fit_amd(computer, 21, 2);
+	assert_ratios(computer_plan(computer, "cache-misses", NULL, NULL), "CPI CacheMPKI");
+	/* A result from another machine must not get this one's label. */
+	vec_each (ratio, library_ratios(computer->library))
+		assert_null(strstr(ratio->formula, "[cache-misses]"));
+}
+
+static void an_arm_core_gets_only_the_events_that_its_driver_lists(void **state)
+{
+	struct computer *computer = *state;
+
+	computer_fit_arm(computer, 0xd07, 0, "");
+	assert_ratios(plan_group(computer, NULL), "CPI BrMPKI");
+	computer_fit_arm(computer, 0xd0c, 1, NEOVERSE_N1);
+	assert_ratios(plan_group(computer, NULL), "CPI BrMPKI L2MPKI");
+	assert_ratios(plan_group(computer, "topdown"), "%StallFE %StallBE CPI");
+	assert_contains(formula_of(plan_group(computer, "branch"), "%BrMiss"), "[br_retired]");
+	assert_true(ratio_list_find(&computer->plan->ratios, "%BrMiss")->warn_above == 5);
+}
+
+struct count {
+	const char *event;
+	double value;
+};
+
+/* Over 1000 cycles, with `counts` for the other events: 20% front end, 10% wasted, 30% back end
+ * and 40% retired. */
+static void expect_topdown(struct computer *computer, const char *suffix,
+			   const struct count *counts)
+{
+	static const struct count shares[] = {
+		{ "%Front", 20 }, { "%BadSpec", 10 }, { "%Back", 30 }, { "%Retire", 40 }
+	};
+	const struct plan *plan = plan_group(computer, "topdown");
+
+	assert_non_null(plan);
+	for (size_t i = 0; i < ARRAY_SIZE(shares); i++) {
+		AUTO_FREE char *name = str_format("%s%s", shares[i].event, suffix);
+		AUTO(formula_cleanup)
+		struct formula *formula = formula_parse(formula_of(plan, name), NULL);
+		double values[FORMULA_MAX_OPERANDS];
+
+		for (size_t j = 0; j < formula_operand_count(formula); j++) {
+			const char *event = formula_operand(formula, j)->name;
+
+			values[j] = strcmp(event, "cycles") == 0 ? 1000 : NAN;
+			for (const struct count *count = counts; count->event; count++)
+				if (strstr(event, count->event))
+					values[j] = count->value;
+		}
+		assert_near(formula_evaluate(formula, values), shares[i].value, 1e-9);
+	}
+}
+
+#define COUNTS(...) ((const struct count[]){ __VA_ARGS__, { NULL } })
+
+static void topdown_divides_all_slots_on_x86(void **state)
+{
+	struct computer *computer = *state;
+
+	computer_fit_intel(computer, 0x55);
+	expect_topdown(
+		computer, "",
+		COUNTS({ "IDQ", 800 }, { "ISSUED", 1800 }, { "RETIRE", 1600 }, { "RECOVERY", 50 }));
+	computer_fit_intel(computer, 0x8f);
+	expect_topdown(computer, "",
+		       COUNTS({ "SLOTS_P", 6000 }, { "IDQ", 1200 }, { "BACKEND", 1800 },
+			      { "RETIRED", 2400 }));
+	computer_fit_intel(computer, 0xbe);
+	expect_topdown(computer, "E",
+		       COUNTS({ "FE_", 1000 }, { "BE_", 1500 }, { "RETIRING", 2000 }));
+	computer_fit_intel(computer, 0xaf);
+	expect_topdown(
+		computer, "E",
+		COUNTS({ "FE_", 1200 }, { "BAD", 600 }, { "BE_", 1800 }, { "RETIRING", 2400 }));
+	computer_fit_amd(computer, 25, 0x11);
+	expect_topdown(computer, "",
+		       COUNTS({ "frontend", 1200 }, { "src_op", 3000 }, { "backend", 1800 },
+			      { "ret_ops", 2400 }));
+	computer_fit_amd(computer, 26, 2);
+	expect_topdown(computer, "",
+		       COUNTS({ "frontend", 1600 }, { "src_op", 4000 }, { "backend", 2400 },
+			      { "ret_ops", 3200 }));
+}
+
+static void expect_neoverse(struct computer *computer, double stalls, double front, double back)
+{
+	expect_topdown(computer, "",
+		       COUNTS({ "stall_slot", stalls }, { "frontend", front }, { "backend", back },
+			      { "op_retired", 4000 }, { "op_spec", 4600 },
+			      { "branch-misses", 10 }));
+}
+
+static void topdown_divides_all_slots_on_neoverse(void **state)
+{
+	struct computer *computer = *state;
+
+	computer_fit_arm(computer, 0xd40, 1, NEOVERSE_V1);
+	expect_neoverse(computer, 8 * 540, 8 * 240, 8 * 300);
+	computer_fit_arm(computer, 0xd4f, 1, NEOVERSE_V1);
+	expect_neoverse(computer, 8 * 540, 8 * 210, 8 * 330);
+	computer_fit_arm(computer, 0xd49, 3, NEOVERSE_V1);
+	expect_neoverse(computer, 5 * 540, 5 * 210, 5 * 330);
+	computer_fit_arm(computer, 0xd49, 0, NEOVERSE_V1);
+	expect_neoverse(computer, 5 * 540 + 1000, 5 * 210 + 1000, 5 * 330);
+}
+
+static void on_a_hybrid_cpu_each_kind_of_core_has_its_own_topdown(void **state)
+{
+	struct computer *computer = *state;
+
+	computer_fit_hybrid(computer, 0x97);
+	assert_ratios(plan_group(computer, "topdown"),
+		      TOPDOWN " %FrontE %BadSpecE %BackE %RetireE CPI");
+	vec_each (event, &computer->plan->events) {
+		if (!strchr(event->name, '.'))
+			continue;
+		assert_int_equal(event->encoding_count, 1);
+		assert_string_equal(event->encodings[0].pmu,
+				    strstr(event->name, ".ALL") ? "cpu_atom" : "cpu_core");
+	}
+}
+
+static uint64_t code_of(struct computer *computer, const char *name)
+{
+	return computer_event(computer, name)->encodings[0].config;
+}
+
+static void need_all_x86_tables(void)
+{
+#if !defined(__x86_64__) && !defined(__i386__)
+	skip_because("libpfm4 has these tables only on x86");
+#endif
+	setenv("LIBPFM_ENCODE_INACTIVE", "1", 1);
+}
+
+static void intel_encodings_agree_with_libpfm(void **state)
+{
+	static const struct {
+		unsigned model;
+		const char *table;
+	} cpus[] = { { 0x3a, "ivb" }, { 0x3f, "hsw_ep" }, { 0x4f, "bdw_ep" }, { 0x5e, "skl" },
+		     { 0x55, "skx" }, { 0x7e, "icl" },    { 0x6a, "icx" },    { 0x8f, "spr" } };
+	struct computer *computer = *state;
+
+	need_all_x86_tables();
+	for (size_t i = 0; i < ARRAY_SIZE(cpus); i++) {
+		AUTO(strlist_deinit) struct strlist names = { 0 };
+
+		computer_fit_intel(computer, cpus[i].model);
+		assert_non_null(plan_group(computer, "cache,stalls,topdown"));
+		vec_each (event, &computer->plan->events)
+			if (strchr(event->name, '.'))
+				strlist_add(&names, event->name);
+		assert_true(names.count >= 7);
+		vec_each (name, &names) {
+			AUTO_FREE char *theirs = str_format("%s::%s", cpus[i].table, *name);
+
+			/* libpfm 4.13 gives this one event code 0; Intel defines it as 0xa4. */
+			if (strcmp(*name, "TOPDOWN.BACKEND_BOUND_SLOTS") == 0)
+				assert_int_equal(code_of(computer, *name),
+						 code_of(computer, theirs) | 0xa4);
+			else
+				assert_int_equal(code_of(computer, *name),
+						 code_of(computer, theirs));
+		}
+	}
+}
+
+static void amd_encodings_agree_with_libpfm(void **state)
+{
+	static const char *const names[][2] = {
+		{ "ex_ret_ops", "RETIRED_OPS" },
+		{ "de_src_op_disp.all",
+		  "OPS_SOURCE_DISPATCHED_FROM_DECODER:DECODER:OPCACHE:LOOP_BUFFER" },
+		{ "de_no_dispatch_per_slot.no_ops_from_frontend", "DISPATCH_STALLS_1:FE_NO_OPS" },
+		{ "de_no_dispatch_per_slot.backend_stalls", "DISPATCH_STALLS_1:BE_STALLS" },
+		{ "ls_any_fills_from_sys.all_dram_io",
+		  "ANY_DATA_CACHE_FILLS_FROM_SYSTEM:DRAM_IO_NEAR:DRAM_IO_FAR" },
+	};
+	struct computer *computer = *state;
+
+	need_all_x86_tables();
+	computer_fit_amd(computer, 25, 0x11);
+	if (!computer_plan(computer, "amd64_fam19h_zen4::RETIRED_OPS", NULL, NULL))
+		skip_because("this libpfm4 has no table for Zen 4");
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		AUTO_FREE char *theirs = str_format("amd64_fam19h_zen4::%s", names[i][1]);
+
+		assert_int_equal(code_of(computer, names[i][0]), code_of(computer, theirs));
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		computer_test(without_a_pmu_the_timer_and_the_os_events_stand_in),
+		computer_test(a_pmu_that_never_counts_is_no_pmu),
+		computer_test(with_a_pmu_cycles_lead_and_the_timer_runs_beside_them),
+		computer_test(naming_a_clock_sets_its_spelling_and_sav),
+		computer_test(ratios_appear_when_their_events_are_collected_and_only_then),
+		computer_test(a_ratio_brings_its_events),
+		computer_test(wishes_that_cannot_be_met_say_why),
+		computer_test(too_many_events_are_refused),
+		computer_test(a_group_offers_what_opens_and_says_what_does_not),
+		computer_test(the_usable_groups_follow_the_machine_and_the_rights),
+		computer_test(generic_cache_misses_are_labelled_with_their_level),
+		computer_test(an_arm_core_gets_only_the_events_that_its_driver_lists),
+		computer_test(topdown_divides_all_slots_on_x86),
+		computer_test(topdown_divides_all_slots_on_neoverse),
+		computer_test(on_a_hybrid_cpu_each_kind_of_core_has_its_own_topdown),
+		computer_test(intel_encodings_agree_with_libpfm),
+		computer_test(amd_encodings_agree_with_libpfm),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
