@@ -1,0 +1,112 @@
+/* `samptop -b`: prints the live window as a table at each refresh. */
+#include <math.h>
+#include <string.h>
+
+#include "collector.h"
+#include "commands.h"
+#include "quantity.h"
+#include "samptop/query/report.h"
+#include "say.h"
+#include "tables.h"
+
+static bool ask_for_lines(void *lines, struct interval *interval)
+{
+	lines_ask(lines, interval->names);
+	return true;
+}
+
+static bool needs_lines(const struct options *options)
+{
+	vec_each (condition, &options->where)
+		if (strcasestr(*condition, "file") == *condition ||
+		    strcasestr(*condition, "line") == *condition)
+			return true;
+	return options->keys & BY_LINE;
+}
+
+static void print_heading(struct timeline *timeline, struct span window)
+{
+	struct report *report =
+		report_new(timeline, &(struct query){ .keys = BY_CPU, .span = window }, NULL);
+	const struct report_summary *summary = report_summary(report);
+	AUTO_FREE char *date = quantity_format_date(timeline->run.start_unix_ns + window.to_ns);
+	AUTO_FREE char *length = quantity_format_time(summary->span.to_ns - summary->span.from_ns);
+	double busy_percent = summary->user_percent + summary->kernel_percent;
+
+	printf("samptop  %s  %s  window %s", timeline->run.host, date, length);
+	if (!timeline->run.partial && !isnan(busy_percent))
+		printf("  busy %.0f%%", busy_percent);
+	printf("  lost %llu\n", (unsigned long long)summary->lost);
+	report_free(report);
+}
+
+static bool print_window(struct collector *collector, bool first, struct error *err)
+{
+	const struct options *options = collector->options;
+	struct timeline *timeline = collector->timeline;
+	struct query query = options_query(options, options_window(options, timeline));
+	struct layout layout = tables_layout(options);
+
+	if (needs_lines(options)) {
+		timeline->ops->each(timeline, query.span, ask_for_lines, collector->lines);
+		lines_wait(collector->lines);
+	}
+	struct table *table = layout_view(timeline, &query, &layout, err);
+
+	if (table && !first)
+		putchar('\n');
+	if (table && options->table_format->for_people)
+		print_heading(timeline, query.span);
+	return tables_print(options, table) && stdout_flush(err);
+}
+
+static void print_until_done(struct collector *collector, struct error *err)
+{
+	const struct options *options = collector->options;
+	uint64_t refresh_ns = options_refresh_ns(options), due_ns = refresh_ns, printed = 0;
+	/* Intervals end close to the refresh, not on it. */
+	uint64_t slack_ns = collector_interval_ns(options) / 4;
+
+	while (collector_wait(collector, UINT64_MAX)) {
+		uint64_t now_ns = options_window(options, collector->timeline).to_ns + slack_ns;
+
+		if (now_ns < due_ns)
+			continue;
+		if (!print_window(collector, !printed, err) || ++printed == options->count)
+			return;
+		due_ns = (now_ns / refresh_ns + 1) * refresh_ns;
+	}
+	collector_stop(collector);
+	collector_say_notes(collector);
+	if (!collector->stop.stop || !printed)
+		print_window(collector, !printed, err);
+}
+
+/* So that a misspelt column is refused before COMMAND has run. */
+static bool check_view(struct collector *collector, struct error *err)
+{
+	struct query query = options_query(collector->options, SPAN_ALL);
+	struct layout layout = tables_layout(collector->options);
+
+	if (layout.callers || layout.callees)
+		return collector->options->stacks ||
+		       error_usage(err, "-callers and -callees need call stacks; add -g");
+	struct table *table = layout_view(collector->preview, &query, &layout, err);
+
+	table_free(table);
+	return !err->kind;
+}
+
+int cmd_batch(struct options *options, struct error *err)
+{
+	AUTO(collector_cleanup) struct collector *collector = collector_new(options, err);
+	struct query query = options_query(options, SPAN_ALL);
+
+	if (!collector)
+		return err->kind;
+	if (options->supported_columns)
+		tables_print_columns(options, collector->preview, &query, err);
+	else if (check_view(collector, err) && collector_start(collector, err))
+		print_until_done(collector, err);
+	return err->kind ? (int)err->kind : collector_status(collector);
+}

@@ -1,0 +1,65 @@
+/* `samptop record`: saves a result without a screen. */
+#include "collector.h"
+#include "commands.h"
+#include "quantity.h"
+#include "samptop/base/clock.h"
+#include "say.h"
+
+static void show_progress(struct collector *collector, struct recorder_progress progress)
+{
+	const struct options *options = collector->options;
+	struct span extent = collector->timeline->ops->extent(collector->timeline);
+	AUTO_FREE char *elapsed = quantity_format_time(extent.to_ns);
+	AUTO_FREE char *total = quantity_format_time(options->duration_ns);
+	AUTO_FREE char *download = binaries_progress(collector->binaries);
+	char samples[TEXT_NUMBER_SIZE], lost[TEXT_NUMBER_SIZE], bytes[TEXT_NUMBER_SIZE];
+
+	say_progress("recording: %s%s%s, %s samples, %s lost, %sB; %s", elapsed,
+		     options->duration_ns ? " of " : "", options->duration_ns ? total : "",
+		     text_si(samples, (double)progress.samples),
+		     text_si(lost, (double)progress.lost), text_si(bytes, (double)progress.bytes),
+		     download ? download : "Ctrl-C ends it");
+}
+
+static void record_until_done(struct collector *collector)
+{
+	uint64_t duration_ns = collector->options->duration_ns;
+	uint64_t deadline_ns = duration_ns ? clock_ns(CLOCK_MONOTONIC) + duration_ns : UINT64_MAX;
+
+	while (collector_wait(collector, deadline_ns) && clock_ns(CLOCK_MONOTONIC) < deadline_ns) {
+		struct recorder_progress progress = recorder_progress(collector->recorder);
+
+		if (progress.failed)
+			return;
+		/* A command has the terminal to itself. */
+		if (!collector->child)
+			show_progress(collector, progress);
+	}
+}
+
+int cmd_record(struct options *options, struct error *err)
+{
+	if (!options->snapshot_when && (options->keys || options->where.count || options->kernel)) {
+		error_usage(
+			err,
+			"a result holds every view, so give VIEW options to 'samptop view'; here they serve only --snapshot-when");
+		return err->kind;
+	}
+	AUTO(collector_cleanup) struct collector *collector = collector_new(options, err);
+
+	if (!collector)
+		return err->kind;
+	collector->recorder = recorder_new(options, &collector->timeline->run,
+					   options->no_lines ? NULL : collector->lines, err);
+	if (!collector->recorder)
+		return err->kind;
+	if (collector_start(collector, err) && recorder_commit(collector->recorder, err))
+		record_until_done(collector);
+	collector_stop(collector);
+	if (!err->kind) {
+		collector_say_notes(collector);
+		say_progress("finishing ...");
+	}
+	recorder_finish(collector->recorder, err);
+	return err->kind ? (int)err->kind : collector_status(collector);
+}

@@ -1,0 +1,339 @@
+/* Every option: its names, where it applies, its help, and how its value is read. */
+#include <limits.h>
+#include <pwd.h>
+#include <string.h>
+#include <strings.h>
+
+#include "options.h"
+#include "quantity.h"
+#include "samptop/base/clock.h"
+#include "samptop/store/folder.h"
+
+/* Above this, the timer accounts for ever less of the time. */
+#define MAX_HZ 50000
+
+#define SETTER(function)                                                                           \
+	static bool function(struct options *options,                                              \
+			     const struct option *option __attribute__((unused)),                  \
+			     const char *value __attribute__((unused)),                            \
+			     struct error *err __attribute__((unused)))
+
+#define AT(member) offsetof(struct options, member)
+
+static void *field(struct options *options, const struct option *option)
+{
+	return (char *)options + option->detail;
+}
+
+SETTER(set_flag)
+{
+	*(bool *)field(options, option) = true;
+	return true;
+}
+
+SETTER(set_text)
+{
+	*(const char **)field(options, option) = value;
+	return true;
+}
+
+SETTER(add_text)
+{
+	strlist_add(field(options, option), value);
+	return true;
+}
+
+SETTER(add_names)
+{
+	struct strlist *list = field(options, option);
+	size_t before = list->count;
+
+	strlist_split(list, value, ',');
+	return list->count > before || error_usage(err, "'%s' names nothing", value);
+}
+
+SETTER(add_key)
+{
+	options->keys |= (unsigned)option->detail;
+	return true;
+}
+
+SETTER(set_mode)
+{
+	if (options->mode != MODE_LIVE && options->mode != option->detail)
+		return error_usage(err, "-r and -b do not combine; 'samptop view' prints a result");
+	options->mode = (enum mode)option->detail;
+	return true;
+}
+
+static bool parse_count(const char *value, uint64_t most, uint64_t *count, struct error *err)
+{
+	return (text_to_u64(value, count) && *count >= 1 && *count <= most) ||
+	       error_usage(err, "'%s' is not a whole number from 1 to %llu", value,
+			   (unsigned long long)most);
+}
+
+SETTER(set_count)
+{
+	return parse_count(value, INT_MAX, field(options, option), err);
+}
+
+SETTER(set_limit)
+{
+	uint64_t limit;
+
+	if (!parse_count(value, INT_MAX, &limit, err))
+		return false;
+	options->layout.limit = (size_t)limit;
+	return true;
+}
+
+SETTER(set_counters)
+{
+	uint64_t counters;
+
+	if (!parse_count(value, PLAN_MAX_EVENTS, &counters, err))
+		return false;
+	options->counters = (unsigned)counters;
+	return true;
+}
+
+SETTER(set_moment)
+{
+	return quantity_parse_time(value, field(options, option), err);
+}
+
+SETTER(set_length)
+{
+	uint64_t *ns = field(options, option);
+
+	return quantity_parse_time(value, ns, err) &&
+	       (*ns >= 100 * NS_PER_MS ||
+		error_usage(err, "'%s' is too short; 0.1 s is the least", value));
+}
+
+SETTER(set_size)
+{
+	uint64_t *bytes = field(options, option);
+
+	return quantity_parse_size(value, bytes, err) &&
+	       (*bytes || error_usage(err, "the size must be more than 0"));
+}
+
+SETTER(set_hz)
+{
+	return (text_to_double(value, &options->hz) && options->hz >= 1 && options->hz <= MAX_HZ) ||
+	       error_usage(err, "'%s' is not a rate from 1 to %d samples a second", value, MAX_HZ);
+}
+
+SETTER(add_pids)
+{
+	AUTO(strlist_deinit) struct strlist pids = { 0 };
+
+	strlist_split(&pids, value, ',');
+	vec_each (text, &pids) {
+		uint64_t pid;
+
+		if (!text_to_u64(*text, &pid) || !pid || pid > INT_MAX)
+			return error_usage(
+				err,
+				"'%s' is not a pid; 'pgrep -d, NAME' prints those of a program",
+				*text);
+		vec_push(&options->target.pids, (pid_t)pid);
+	}
+	return pids.count || error_usage(err, "'%s' names no pid", value);
+}
+
+SETTER(set_user)
+{
+	const struct passwd *user = getpwnam(value);
+	uint64_t uid = user ? user->pw_uid : 0;
+
+	if (!user && (!text_to_u64(value, &uid) || uid >= UINT32_MAX))
+		return error_usage(err, "there is no user '%s'; give a login name or a uid", value);
+	options->target.by_user = true;
+	options->target.uid = (uid_t)uid;
+	return true;
+}
+
+SETTER(set_cpus)
+{
+	if (!options->cpus)
+		options->cpus = mem_new(1, sizeof *options->cpus);
+	return (cpuset_parse(options->cpus, value) && cpuset_count(options->cpus)) ||
+	       error_usage(err, "'%s' is not a list of CPUs such as 0-3,8", value);
+}
+
+SETTER(set_cgroup)
+{
+	free(options->target.cgroup);
+	options->target.cgroup = str_dup(value);
+	return true;
+}
+
+SETTER(set_activity)
+{
+	options->activity = value;
+	return folder_check_activity(value, err);
+}
+
+/* The index of `value` among the words of the option's argument, `a|b|c`; or -1. */
+static int choose(const struct option *option, const char *value, struct error *err)
+{
+	AUTO(strlist_deinit) struct strlist words = { 0 };
+
+	strlist_split(&words, option->argument, '|');
+	int index = strlist_find(&words, value);
+
+	if (index < 0)
+		error_usage(err, "'%s' is not one of %s", value, option->argument);
+	return index;
+}
+
+SETTER(set_stacks)
+{
+	int index = value ? choose(option, value, err) : 0;
+
+	options->stacks = index == 1 ? STACKS_DWARF : STACKS_FP;
+	return index >= 0;
+}
+
+SETTER(set_kernel)
+{
+	static const enum kernel_mode modes[] = { KERNEL_SHOW, KERNEL_CALLER, KERNEL_HIDE };
+	int index = choose(option, value, err);
+
+	if (index >= 0)
+		options->kernel = modes[index];
+	return index >= 0;
+}
+
+SETTER(set_table_format)
+{
+	options->table_format = export_table_format(value, err);
+	return options->table_format;
+}
+
+SETTER(set_profile_format)
+{
+	options->profile_format = export_profile_format(value, err);
+	return options->profile_format;
+}
+
+enum {
+	SCREENS = MODE_LIVE | MODE_REPLAY,
+	TABLES = MODE_BATCH | MODE_VIEW | MODE_DIFF,
+	ROWS = SCREENS | TABLES | MODE_RECORD,
+	SELECTING = SCREENS | TABLES | MODE_EXPORT,
+	SAVED = MODE_VIEW | MODE_DIFF | MODE_EXPORT,
+};
+
+#define GENERAL(modes) SECTION_GENERAL, (modes)
+#define COLLECT SECTION_COLLECT, MODES_COLLECTING
+#define RECORD SECTION_RECORD, MODE_RECORD
+#define VIEW(modes) SECTION_VIEW, (modes)
+
+const struct option option_table[] = {
+	{ "-r", "--replay", NULL, GENERAL(MODES_PLAIN), set_mode, MODE_REPLAY,
+	  "Replay a result; without one, the newest" },
+	{ "-b", "--batch", NULL, GENERAL(MODES_PLAIN), set_mode, MODE_BATCH,
+	  "Print tables instead of showing the screen" },
+	{ "-n", "--count", "COUNT", GENERAL(MODE_BATCH), set_count, AT(count),
+	  "With -b, stop after this many tables" },
+	{ "-d", "--delay", "SECS", GENERAL(MODE_LIVE | MODE_BATCH), set_length, AT(refresh_ns),
+	  "Time between refreshes (1)" },
+	{ "-w", "--window", "SECS", GENERAL(MODES_PLAIN | MODE_RECORD), set_length, AT(window_ns),
+	  "Time that a table adds up (5)" },
+	{ NULL, "--source-dir", "DIR", GENERAL(SCREENS), add_text, AT(source_dirs),
+	  "Look for source files here too; may repeat" },
+	{ "-e", "--event", "EVENT", GENERAL(MODE_EXPORT), add_text, AT(wishes.events),
+	  "The event to write, or to show first" },
+	{ NULL, "--format", "folded|pprof", GENERAL(MODE_EXPORT), set_profile_format, 0,
+	  "What to write" },
+	{ "-o", "--output", "FILE", GENERAL(MODE_RECORD | MODE_EXPORT), set_text, AT(output),
+	  "Write this file" },
+	{ NULL, "--force", NULL, GENERAL(MODE_RECORD | MODE_EXPORT), set_flag, AT(force),
+	  "Let -o replace a file that exists" },
+	{ NULL, "--names", NULL, GENERAL(MODE_LIST), set_flag, AT(names_only),
+	  "Print names alone, one to a line" },
+	{ NULL, "--activity", "NAME", GENERAL(MODES_ALL & ~MODE_DOCTOR), set_activity, 0,
+	  "The series of results to use (a0)" },
+	{ NULL, "--config", "FILE", GENERAL(MODES_ALL & ~MODE_EXPORT), set_text, AT(config),
+	  "Read groups and ratios from this file" },
+	{ "-h", "--help", NULL, GENERAL(MODES_ALL), set_flag, AT(help), "Print this help" },
+	{ "-V", "--version", NULL, GENERAL(MODES_ALL), set_flag, AT(version), "Print the version" },
+
+	{ "-e", "--event", "EVENT[:sa=N],...", COLLECT, add_text, AT(wishes.events),
+	  "Events; see 'samptop list events'" },
+	{ NULL, "--group", "NAME,...", COLLECT, add_names, AT(wishes.groups),
+	  "Groups of events; see 'samptop list groups'" },
+	{ NULL, "--ratio", "NAME[=FORMULA]", COLLECT, add_text, AT(wishes.ratios),
+	  "Collect what this ratio needs, or define it" },
+	{ "-F", "--freq", "HZ", COLLECT, set_hz, 0, "Samples per second per busy CPU, per event" },
+	{ NULL, "--counters", "N", COLLECT, set_counters, 0,
+	  "At most N events besides the reference at once" },
+	{ "-a", "--all", NULL, COLLECT, set_flag, AT(all_tasks),
+	  "Watch the whole system, also with COMMAND" },
+	{ "-p", "--pid", "PID,...", COLLECT, add_pids, 0,
+	  "Watch these processes and their children" },
+	{ "-u", "--user", "USER", COLLECT, set_user, 0, "Watch this user's processes" },
+	{ "-C", "--on-cpus", "CPUS", COLLECT, set_cpus, 0, "Watch these CPUs, such as 0-3,8" },
+	{ NULL, "--in-cgroup", "PATH", COLLECT, set_cgroup, 0,
+	  "Watch this cgroup and those below it" },
+	{ "-g", NULL, NULL, COLLECT, set_stacks, 0, "Collect call stacks from frame pointers" },
+	{ NULL, "--call-graph", "fp|dwarf", COLLECT, set_stacks, 0,
+	  "Collect call stacks; dwarf needs no frame pointers" },
+	{ NULL, "--snapshot-when", "'COL>VALUE'", COLLECT, set_text, AT(snapshot_when),
+	  "Save the window when a row passes this value" },
+	{ NULL, "--snapshot-gap", "SECS", COLLECT, set_length, AT(snapshot_gap_ns),
+	  "The least time between such snapshots (60)" },
+	{ NULL, "--no-lines", NULL, COLLECT, set_flag, AT(no_lines),
+	  "Save no source lines, which spares reading DWARF" },
+	{ NULL, "--debuginfod", NULL, COLLECT, set_flag, AT(debuginfod),
+	  "Fetch missing debug files from $DEBUGINFOD_URLS" },
+
+	{ "-t", "--time", "SECS", RECORD, set_length, AT(duration_ns), "Stop after this time" },
+	{ NULL, "--rotate", "SECS", RECORD, set_length, AT(rotate_ns),
+	  "Start a new result at this age, such as 1h" },
+	{ NULL, "--keep", "N", RECORD, set_count, AT(keep_count),
+	  "Keep only the newest N rotated results" },
+	{ NULL, "--keep-size", "BYTES", RECORD, set_size, AT(keep_bytes),
+	  "Keep rotated results within this size, such as 2G" },
+
+	{ NULL, "-processes", NULL, VIEW(ROWS), add_key, BY_PROCESS, "A row per process" },
+	{ NULL, "-threads", NULL, VIEW(ROWS), add_key, BY_THREAD, "A row per thread" },
+	{ NULL, "-modules", NULL, VIEW(ROWS), add_key, BY_MODULE,
+	  "A row per executable or library" },
+	{ NULL, "-functions", NULL, VIEW(ROWS), add_key, BY_FUNCTION,
+	  "A row per function (the default)" },
+	{ NULL, "-lines", NULL, VIEW(ROWS), add_key, BY_LINE, "A row per source line" },
+	{ NULL, "-cgroups", NULL, VIEW(ROWS), add_key, BY_CGROUP, "A row per cgroup or container" },
+	{ NULL, "-cpu", NULL, VIEW(ROWS), add_key, BY_CPU, "Split rows by CPU" },
+	{ NULL, "-callers", "FUNCTION", VIEW(MODE_BATCH | MODE_VIEW), set_text, AT(layout.callers),
+	  "A row per caller of this function" },
+	{ NULL, "-callees", "FUNCTION", VIEW(MODE_BATCH | MODE_VIEW), set_text, AT(layout.callees),
+	  "A row per function that this one calls" },
+	{ "-cl", "-column-layout", "COL[:FORMAT],...", VIEW(TABLES), set_text, AT(layout.columns),
+	  "Exactly these columns, in this order" },
+	{ "-sc", "-supported-columns", NULL, VIEW(TABLES), set_flag, AT(supported_columns),
+	  "Print the columns that this view has" },
+	{ NULL, "--where", "COL=VALUE", VIEW(SELECTING | MODE_RECORD), add_text, AT(where),
+	  "Select rows; may repeat" },
+	{ NULL, "--sort", "COL", VIEW(TABLES), set_text, AT(layout.sort), "Sort by this column" },
+	{ NULL, "--reverse", NULL, VIEW(TABLES), set_flag, AT(layout.reverse),
+	  "Sort the other way round" },
+	{ NULL, "--limit", "N", VIEW(TABLES), set_limit, 0, "Print only the first N rows" },
+	{ NULL, "--from", "SECS", VIEW(SAVED), set_moment, AT(span.from_ns),
+	  "Begin this far into the result" },
+	{ NULL, "--to", "SECS", VIEW(SAVED), set_moment, AT(span.to_ns),
+	  "End this far into the result" },
+	{ NULL, "--kernel", "show|caller|hide", VIEW(SELECTING | MODE_RECORD), set_kernel, 0,
+	  "Kernel samples: own rows, their caller's, or none" },
+	{ NULL, "--ratio", "NAME=FORMULA", VIEW(MODE_REPLAY | MODE_VIEW | MODE_DIFF), add_text,
+	  AT(wishes.ratios), "One more column, from collected events" },
+	{ NULL, "--per-second", NULL, VIEW(MODE_DIFF), set_flag, AT(layout.per_second),
+	  "Compare counts per second" },
+	{ NULL, "--format", "table|csv|json", VIEW(TABLES | MODE_LIST), set_table_format, 0,
+	  "How to print (table)" },
+	{ NULL },
+};

@@ -1,0 +1,103 @@
+/* The command line, parsed. One table of options serves parsing, --help and the manual's test. */
+#pragma once
+
+#include "samptop/events/library.h"
+#include "samptop/export/export.h"
+#include "samptop/model/target.h"
+#include "samptop/os/cpuset.h"
+#include "samptop/query/layout.h"
+#include "samptop/ui/ui.h"
+
+enum mode {
+	MODE_LIVE = 1 << 0,
+	MODE_REPLAY = 1 << 1,
+	MODE_BATCH = 1 << 2,
+	MODE_RECORD = 1 << 3,
+	MODE_VIEW = 1 << 4,
+	MODE_DIFF = 1 << 5,
+	MODE_EXPORT = 1 << 6,
+	MODE_LIST = 1 << 7,
+	MODE_DOCTOR = 1 << 8,
+};
+
+enum {
+	/* Those that `samptop` has without a command word. */
+	MODES_PLAIN = MODE_LIVE | MODE_REPLAY | MODE_BATCH,
+	MODES_COLLECTING = MODE_LIVE | MODE_BATCH | MODE_RECORD,
+	MODES_ALL = (MODE_DOCTOR << 1) - 1,
+};
+
+/* Plain strings point into argv. */
+struct options {
+	enum mode mode;
+	bool help, version;
+	struct strlist arguments;
+	char **command; /* after `--`; NULL if there is none */
+	const char *config, *activity;
+	uint64_t refresh_ns, window_ns; /* 0: the default */
+	uint64_t count;                 /* of tables; 0 for no end */
+
+	struct wishes wishes;
+	double hz;
+	unsigned counters;
+	enum stack_mode stacks;
+	bool all_tasks;
+	struct target target;
+	struct cpuset *cpus;
+	const char *snapshot_when;
+	uint64_t snapshot_gap_ns;
+	bool debuginfod, no_lines;
+
+	const char *output;
+	bool force;
+	uint64_t duration_ns, rotate_ns, keep_count, keep_bytes;
+
+	unsigned keys;
+	struct span span;
+	enum kernel_mode kernel;
+	struct strlist where, source_dirs;
+	struct layout layout;
+	bool supported_columns, names_only;
+	const struct table_format *table_format;
+	const struct profile_format *profile_format;
+};
+
+enum option_section { SECTION_GENERAL, SECTION_COLLECT, SECTION_RECORD, SECTION_VIEW };
+
+struct option {
+	/* With their usual dashes; either may be NULL. `brief` must be typed whole, `name` may be
+	 * cut short. */
+	const char *brief, *name;
+	const char *argument; /* NULL for a flag */
+	enum option_section section;
+	unsigned modes;
+	bool (*set)(struct options *options, const struct option *option, const char *value,
+		    struct error *err);
+	/* For setters that serve several options: where the value goes, or what it is. */
+	size_t detail;
+	const char *help;
+};
+
+/* Ends with an entry that has no `set`. */
+extern const struct option option_table[];
+
+/* `modes` are those that the command word allows. Deinit the options even after a failure. */
+bool options_parse(struct options *options, unsigned modes, char **argv, struct error *err);
+void options_deinit(struct options *options);
+
+static inline const char *option_spelling(const struct option *option)
+{
+	return option->brief ? option->brief : option->name;
+}
+
+/* "samptop -b", "samptop view". */
+const char *mode_name(enum mode mode);
+
+uint64_t options_window_ns(const struct options *options);
+uint64_t options_refresh_ns(const struct options *options);
+/* The window that ends with the timeline's newest interval. */
+struct span options_window(const struct options *options, struct timeline *timeline);
+/* The query that the VIEW options describe, less any ratios. */
+struct query options_query(const struct options *options, struct span span);
+/* The same for the screen. */
+struct ui_options options_screen(const struct options *options, int attend_fd);

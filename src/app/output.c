@@ -1,0 +1,59 @@
+#include "output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool may_replace(const char *path, mode_t mode, bool force, struct error *err)
+{
+	if (S_ISDIR(mode))
+		return error_set(err, "%s is a folder; give -o the name of a file", path);
+	if (!S_ISREG(mode))
+		return error_set(err, "%s exists and is not a regular file; choose another name",
+				 path);
+	return force ||
+	       error_set(err, "%s exists; choose another name, or add --force to replace it", path);
+}
+
+int output_create(struct output *output, const char *path, bool force, struct error *err)
+{
+	AUTO_FREE char *draft = NULL;
+	struct stat info;
+	int fd;
+
+	*output = (struct output){ .path = path };
+	if (stat(path, &info) == 0 && (S_ISCHR(info.st_mode) || S_ISFIFO(info.st_mode))) {
+		fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+	} else if (lstat(path, &info) < 0) {
+		draft = str_dup(path);
+		fd = open(draft, O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL, 0600);
+	} else if (may_replace(path, info.st_mode, force, err)) {
+		draft = str_format("%s.XXXXXX", path);
+		fd = mkostemp(draft, O_CLOEXEC);
+	} else {
+		return -1;
+	}
+	if (fd < 0)
+		error_set(err, "cannot write %s: %s", path, strerror(errno));
+	else
+		output->draft = TAKE(draft);
+	return fd;
+}
+
+bool output_commit(struct output *output, struct error *err)
+{
+	if (output->draft && rename(output->draft, output->path) < 0)
+		return error_set(err, "cannot replace %s: %s", output->path, strerror(errno));
+	free(TAKE(output->draft));
+	return true;
+}
+
+void output_deinit(struct output *output)
+{
+	if (output->draft)
+		unlink(output->draft);
+	free(TAKE(output->draft));
+}

@@ -1,0 +1,34 @@
+/* A result, opened for a command: found by its name, read with a progress line, and closed with
+ * a warning if it was damaged or samples were lost. */
+#pragma once
+
+#include "options.h"
+#include "samptop/store/folder.h"
+#include "samptop/store/result.h"
+
+struct reading {
+	/* The result's own, with a progress line for long walks. */
+	struct timeline timeline;
+	struct result_place place;
+	struct result *result;
+	uint64_t next_progress_ns;
+	/* In the span last walked. */
+	uint64_t lost;
+};
+
+/* `argument` is a RESULT, or NULL for the newest. Deinit the reading even after a failure. */
+bool reading_open(struct reading *reading, const struct options *options, const char *argument,
+		  struct error *err);
+void reading_deinit(struct reading *reading);
+/* The same without the warning. */
+void reading_close(struct reading *reading);
+
+/* The span of --from and --to, which count from the result's first interval. */
+bool reading_span(struct reading *reading, const struct options *options, struct span *span,
+		  struct error *err);
+
+/* The one RESULT on the command line, or NULL. */
+static inline const char *result_argument(const struct options *options)
+{
+	return options->arguments.count ? options->arguments.items[0] : NULL;
+}

@@ -1,0 +1,81 @@
+#include "say.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "samptop/base/text.h"
+
+/* Of the progress line on the terminal. Guarded by stderr's lock, since it is stderr's state. */
+static int progress_width;
+
+void say_progress_end(void)
+{
+	flockfile(stderr);
+	if (progress_width)
+		fprintf(stderr, "\r%*s\r", progress_width, "");
+	progress_width = 0;
+	funlockfile(stderr);
+}
+
+void say(const char *format, ...)
+{
+	struct error safe;
+	va_list args;
+
+	va_start(args, format);
+	AUTO_FREE char *text = str_vformat(format, args);
+	va_end(args);
+	error_set(&safe, "%s", text);
+	flockfile(stderr);
+	say_progress_end();
+	fprintf(stderr, "samptop: %s\n", safe.text);
+	funlockfile(stderr);
+}
+
+/* What poll() says about writing to a descriptor now. */
+static int write_state(int fd)
+{
+	struct pollfd state = { .fd = fd, .events = POLLOUT };
+
+	poll(&state, 1, 0);
+	return state.revents;
+}
+
+void say_progress(const char *format, ...)
+{
+	struct winsize size = { 0 };
+	va_list args;
+
+	/* A stalled link must not hold up the work that the line is about. */
+	if (tcgetpgrp(STDERR_FILENO) != getpgrp() || write_state(STDERR_FILENO) != POLLOUT)
+		return;
+	va_start(args, format);
+	AUTO_FREE char *text = str_vformat(format, args);
+	va_end(args);
+	AUTO_FREE char *safe = text_safe(text);
+
+	ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+	int length = (int)text_clip(safe, size.ws_col ? size.ws_col - 1U : 79);
+
+	flockfile(stderr);
+	fprintf(stderr, "\r%-*.*s", progress_width, length, safe);
+	if (length > progress_width)
+		progress_width = length;
+	funlockfile(stderr);
+}
+
+bool stdout_flush(struct error *err)
+{
+	errno = 0;
+	if (fflush(stdout) == 0 && !ferror(stdout))
+		return true;
+	int cause = errno ? errno : EIO;
+
+	if (cause != EPIPE && !(write_state(STDOUT_FILENO) & (POLLERR | POLLHUP)))
+		error_set(err, "cannot write the output: %s", strerror(cause));
+	return false;
+}

@@ -1,0 +1,169 @@
+#include "scope.h"
+
+#include <mntent.h>
+#include <pwd.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+/* The value of the first `name: value` line of a file in /proc, or NULL. */
+static char *read_field(const char *path, const char *name)
+{
+	AUTO_FCLOSE FILE *file = fopen(path, "re");
+	AUTO_FREE char *line = NULL;
+	size_t size = 0;
+
+	while (file && getline(&line, &size, file) > 0) {
+		char *value = line;
+
+		if (strcmp(text_trim(strsep(&value, ":")), name) == 0 && value)
+			return text_safe(text_trim(value));
+	}
+	return NULL;
+}
+
+static bool check_pid(pid_t pid, const struct kernel *kernel, const struct rights *rights,
+		      struct error *err)
+{
+	AUTO_FREE char *path = str_format("%s/%d/status", kernel->proc, pid);
+	AUTO_FREE char *process = read_field(path, "Tgid"), *uid = read_field(path, "Uid");
+
+	if (!process || !uid)
+		return error_usage(
+			err, "-p: there is no process %d; 'pgrep NAME' finds a program's pid", pid);
+	if (strtol(process, NULL, 10) != pid)
+		return error_usage(err,
+				   "-p: %d is a thread of process %s; use -p %s --where TID=%d",
+				   pid, process, process, pid);
+	if (!rights->whole_cpus && strtoul(uid, NULL, 10) != getuid())
+		return error_set(err, "-p: process %d is another user's; run samptop with sudo",
+				 pid);
+	return true;
+}
+
+static bool check_cpus(const struct cpuset *wanted, const struct kernel *kernel, struct error *err)
+{
+	struct cpuset online;
+
+	if (!cpuset_read_online(&online, kernel->sys, err))
+		return false;
+	AUTO_FREE char *list = cpuset_format(&online);
+
+	for (int cpu = -1; (cpu = cpuset_next(wanted, cpu)) >= 0;)
+		if (!cpuset_has(&online, cpu))
+			return error_usage(err, "-C: there is no CPU %d online; choose from %s",
+					   cpu, list);
+	return true;
+}
+
+/* What follows `folder` in `path`, or NULL if the path is not within it. */
+static const char *path_below(const char *path, const char *folder)
+{
+	const char *rest = text_starts_with(path, folder) ? path + strlen(folder) : NULL;
+
+	return rest && (!*rest || *rest == '/') ? rest : NULL;
+}
+
+/* A cgroup may be given as its folder, or as its path within a hierarchy. */
+static char *find_cgroup(const char *given, const struct kernel *kernel)
+{
+	AUTO_FREE char *table_path = str_format("%s/self/mounts", kernel->proc);
+	FILE *table = setmntent(table_path, "re");
+	char *found = NULL;
+
+	for (const struct mntent *mount; table && !found && (mount = getmntent(table));) {
+		if (!text_starts_with(mount->mnt_type, "cgroup"))
+			continue;
+		const char *inner = path_below(given, mount->mnt_dir);
+		AUTO_FREE char *typed = str_format("%s/%s", mount->mnt_dir, inner ? inner : given);
+		AUTO_FREE char *folder = realpath(typed, NULL);
+		struct stat info;
+
+		if (folder && stat(folder, &info) == 0 && S_ISDIR(info.st_mode) &&
+		    (inner = path_below(folder, mount->mnt_dir)))
+			found = str_dup(*inner ? inner : "/");
+	}
+	if (table)
+		endmntent(table);
+	return found;
+}
+
+bool scope_check(struct options *options, const struct kernel *kernel, const struct rights *rights,
+		 struct error *err)
+{
+	struct target *target = &options->target;
+
+	vec_each (pid, &target->pids)
+		if (!check_pid(*pid, kernel, rights, err))
+			return false;
+	if (options->cpus && !check_cpus(options->cpus, kernel, err))
+		return false;
+	if (target->by_user && !rights->whole_cpus && target->uid != getuid())
+		return error_set(err, "-u: to watch another user, run samptop with sudo");
+	if (!target->cgroup)
+		return true;
+	AUTO_FREE char *given = target->cgroup;
+
+	target->cgroup = find_cgroup(given, kernel);
+	return target->cgroup ||
+	       error_usage(
+		       err,
+		       "--in-cgroup: there is no cgroup %s; /proc/PID/cgroup shows that of a process",
+		       given);
+}
+
+static char *describe_selection(const struct options *options)
+{
+	const struct target *target = &options->target;
+	AUTO(strlist_deinit) struct strlist parts = { 0 };
+
+	if (options->command && !options->all_tasks)
+		for (char **word = options->command; *word; word++)
+			strlist_add(&parts, *word);
+	vec_each (pid, &target->pids)
+		if (*pid != target->command)
+			strlist_format(&parts, "pid %d", *pid);
+	if (target->by_user) {
+		const struct passwd *user = getpwuid(target->uid);
+
+		if (user)
+			strlist_format(&parts, "user %s", user->pw_name);
+		else
+			strlist_format(&parts, "uid %u", target->uid);
+	}
+	if (target->cgroup)
+		strlist_format(&parts, "cgroup %s", target->cgroup);
+	if (options->cpus) {
+		AUTO_FREE char *list = cpuset_format(options->cpus);
+
+		strlist_format(&parts, "CPU %s", list);
+	}
+	AUTO_FREE char *joined = strlist_join(&parts, " ");
+	char *safe = text_safe(joined);
+
+	safe[text_clip(safe, 1024)] = '\0';
+	return safe;
+}
+
+void scope_describe(const struct options *options, const struct kernel *kernel,
+		    const struct rights *rights, struct run *run)
+{
+	AUTO_FREE char *cpuinfo = str_format("%s/cpuinfo", kernel->proc);
+	char *model = read_field(cpuinfo, "model name");
+	struct utsname system = { 0 };
+	struct cpuset online = { 0 };
+
+	uname(&system);
+	cpuset_read_online(&online, kernel->sys, NULL);
+	*run = (struct run){
+		.host = text_safe(system.nodename),
+		.kernel = text_safe(system.release),
+		.arch = text_safe(system.machine),
+		.cpu_model = model ? model : str_dup(""),
+		.cpu_count = cpuset_count(&online),
+		.scope = describe_selection(options),
+		.version = str_dup(PACKAGE_VERSION),
+		.partial = !rights->whole_cpus,
+	};
+}

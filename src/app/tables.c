@@ -1,0 +1,94 @@
+#include "tables.h"
+
+#include <math.h>
+
+#include "samptop/ratio/formula.h"
+#include "say.h"
+
+bool extra_ratios_init(struct extra_ratios *ratios, const struct options *options,
+		       struct error *err)
+{
+	*ratios = (struct extra_ratios){ 0 };
+	kernel_init_real(&ratios->kernel);
+	ratios->library = library_new(&ratios->kernel, options->config, err);
+	if (!ratios->library)
+		return false;
+	vec_each (definition, &options->wishes.ratios)
+		if (!extra_ratios_add(ratios, *definition, err))
+			return error_wrap(err, "--ratio");
+	return true;
+}
+
+void extra_ratios_deinit(struct extra_ratios *ratios)
+{
+	ratio_list_deinit(&ratios->wanted);
+	library_free(ratios->library);
+}
+
+bool extra_ratios_add(struct extra_ratios *ratios, const char *definition, struct error *err)
+{
+	const struct ratio_list *known = library_ratios(ratios->library);
+	AUTO_FREE char *name = NULL, *formula = NULL;
+
+	if (!formula_split_definition(definition, &name, &formula, err))
+		return false;
+	const struct ratio typed = { .name = name, .formula = formula, .warn_above = NAN };
+	const struct ratio *ratio = formula ? &typed : ratio_list_find(known, name);
+
+	if (ratio) {
+		ratio_list_add(&ratios->wanted, ratio);
+		return true;
+	}
+	struct nearest nearest = { .wanted = name };
+
+	vec_each (other, known)
+		nearest_offer(&nearest, other->name);
+	if (nearest.best)
+		return error_usage(err, "there is no ratio '%s'; did you mean %s?", name,
+				   nearest.best);
+	return error_usage(
+		err,
+		"there is no ratio '%s'; define it as %s=FORMULA, or see 'samptop list ratios'",
+		name, name);
+}
+
+struct query extra_ratios_query(struct extra_ratios *ratios, const struct options *options,
+				struct span span)
+{
+	struct query query = options_query(options, span);
+
+	query.ratios = &ratios->wanted;
+	query.optional_ratios = library_ratios(ratios->library);
+	return query;
+}
+
+struct layout tables_layout(const struct options *options)
+{
+	struct layout layout = options->layout;
+
+	layout.plain_numbers = !options->table_format->for_people;
+	layout.hex_ids = options->mode == MODE_VIEW && options->table_format->for_people;
+	return layout;
+}
+
+bool tables_print_columns(const struct options *options, struct timeline *timeline,
+			  const struct query *query, struct error *err)
+{
+	struct layout layout = tables_layout(options);
+	AUTO_FREE char *columns = layout_supported_columns(timeline, query, &layout, err);
+
+	say_progress_end();
+	if (columns)
+		puts(columns);
+	return columns;
+}
+
+bool tables_print(const struct options *options, struct table *table)
+{
+	if (!table)
+		return false;
+	say_progress_end();
+	options->table_format->write(stdout, table);
+	table_free(table);
+	return true;
+}

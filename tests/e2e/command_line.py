@@ -1,0 +1,136 @@
+"""Options, help, and what bad input gets."""
+import os
+import re
+import subprocess
+
+import harness
+from harness import SAMPTOP, workload
+
+COMMANDS = ([], ["-r"], ["-b"], ["record"], ["view"], ["diff"], ["export"], ["list"], ["doctor"])
+
+
+class BadInput(harness.TestCase):
+    def refused(self, args, *words, status=2):
+        with self.subTest(args=args):
+            done = self.samptop(*args, status=status)
+            self.assertEqual(done.stdout, "")
+            self.assertEqual(done.stderr.count("samptop: "), 1, done.stderr)
+            for word in words:
+                self.assertIn(word, done.stderr)
+
+    def test_a_wrong_option_gets_the_right_one(self):
+        self.refused(["view", "-thraeds"], "did you mean -threads")
+        self.refused(["view", "--f"], "no option --f")
+        self.refused(["view", "-call"], "-callers or -callees")
+        self.refused(["view", "-F", "99"], "samptop record")
+        self.refused(["-n", "3"], "samptop -b")
+        self.refused(["veiw"], "samptop view")
+        self.refused(["record", "ls"], "samptop record -- ls")
+        self.refused(["record", "-e"], "-e needs a value")
+        self.refused(["diff", "a0::r0"], "OLD NEW")
+        self.refused(["list", "things"], "events, groups, ratios or results")
+
+    def test_a_wrong_value_is_named_with_what_would_do(self):
+        self.refused(["record", "-t", "soon"], "'soon'", "10m")
+        self.refused(["record", "-t", "-1"], "'-1'")
+        self.refused(["record", "-F", "0"], "1 to 50000")
+        self.refused(["record", "-F", "nan"], "1 to 50000")
+        self.refused(["record", "--call-graph", "lbr"], "fp|dwarf")
+        self.refused(["record", "-u", "no-such-user"], "no-such-user")
+        self.refused(["record", "--activity", "../up"], "../up")
+        self.refused(["record", "--keep", "3"], "--rotate")
+        self.refused(["view", "--format", "xml"], "csv")
+        self.refused(["view", "--from", "5", "--to", "2"], "--from")
+        self.refused(["-b", "-w", "1h"], "10 minutes")
+
+    def test_nothing_runs_and_nothing_is_written_after_bad_input(self):
+        command = ["--", "touch", "ran"]
+        self.refused(["record", "-e", "page-fualts", *command], "page-fualts", "page-faults")
+        self.refused(["record", "--group", "genral", *command], "genral", "general")
+        self.refused(["record", "-p", "4194999", *command], "no process 4194999")
+        self.refused(["record", "-p", "init", *command], "pgrep")
+        self.refused(["record", "-C", "8000", *command], "no CPU 8000", "choose from")
+        self.refused(["record", "--in-cgroup", "/no/such", *command], "/no/such")
+        self.refused(["record", "--snapshot-when", "%CPU", *command], "COL>VALUE")
+        self.refused(["record", "--snapshot-when", "Sampels>1", *command], "Samples")
+        self.refused(["-b", "-cl", "Function,Sampels", *command], "Sampels", "Samples")
+        self.assertEqual(list(self.tmp.iterdir()), [])
+
+    def test_a_thread_id_for_a_pid_gets_the_way_to_watch_it(self):
+        pid = self.start([workload("shares")]).pid
+        tid = harness.wait_until(lambda: set(os.listdir(f"/proc/{pid}/task")) - {str(pid)},
+                                 "a thread").pop()
+        self.refused(["record", "-p", tid], f"-p {pid} --where TID={tid}")
+
+    def test_what_is_not_a_result_is_refused(self):
+        (self.tmp / "notes.txt").write_text("not a result\n" * 100)
+        self.refused(["view", "notes.txt"], "notes.txt", status=1)
+        self.refused(["view"], "record", status=1)
+
+    def test_typed_text_stays_text_in_a_message(self):
+        self.refused(["record", "-e", "\x1b[2J"], "\\x1b[2J")
+
+
+class Spellings(harness.TestCase):
+    def test_one_dash_two_dashes_prefixes_and_joined_values_agree(self):
+        self.samptop("record", "-F997", "--", workload("shares"), "0.2")
+        plain = self.samptop("view", "-threads", "-cl", "Thread,Samples", "--limit", "2").stdout
+        self.assertIn("alpha", plain)
+        for args in (["--threads", "--column-layout=Thread,Samples", "-limit=2"],
+                     ["-thread", "-column", "thread, SAMPLES ", "--lim", "2", "a0::r0"]):
+            self.assertEqual(self.samptop("view", *args).stdout.lower(), plain.lower())
+
+
+class Help(harness.TestCase):
+    def test_each_command_has_help_that_fits_80_columns(self):
+        for command in COMMANDS:
+            text = self.samptop(*command, "--help").stdout
+            self.assertIn(" ".join(["samptop", *command]), text)
+            self.assertEqual([line for line in text.splitlines() if len(line) > 80], [])
+
+    def test_vtl_help_lists_view_options_and_events(self):
+        self.assertIn("-supported-columns", self.samptop("-help", "-v", "sampling").stdout)
+        self.assertIn("page-faults", self.samptop("-help", "-c", "sampling").stdout)
+        self.assertRegex(self.samptop("--version").stdout, r"^samptop \d+\.\d+")
+
+    def test_the_manual_has_every_option_column_and_key_and_no_other_option(self):
+        page = (harness.SOURCE / "man/samptop.1").read_text()
+        page = re.sub(r'\\f[BIRP]|\\&|"', "", page).replace("\\-", "-")
+        terms = re.findall(r"^\.T[PQ]\n(?:\.[BIR]+ )?(.*)", page, re.MULTILINE)
+        words = {word for term in terms for word in re.split(r"[\s,;]+", term)}
+        options = set()
+        for command in COMMANDS:
+            text = self.samptop(*command, "--help").stdout
+            for line in re.findall(r"^  (-\S+(?:, -\S+)?)", text, re.MULTILINE):
+                options.update(line.split(", "))
+        self.assertEqual({word for word in words if re.match(r"--?[A-Za-z]", word)}, options)
+
+        columns = self.samptop("view", "--help").stdout.partition("Columns:\n")[2]
+        columns = set(re.findall(r"^  (\S+)", columns, re.MULTILINE))
+        keys = self.samptop("-r", "--help").stdout.partition("Keys:\n")[2]
+        keys = {key for line in re.findall(r"^    (\S+(?: \S+)*)", keys, re.MULTILINE)
+                for key in re.split(r"[\s,;]+", line)}
+        self.assertLessEqual({"Samples", "Tab"}, columns | keys)
+        self.assertEqual((columns | keys) - words, set())
+
+
+class Pipes(harness.TestCase):
+    def test_a_closed_pipe_ends_output_quietly(self):
+        self.samptop("record", "--", "true")
+        for args in (["view"], ["-b", "-d", "0.1"], ["list", "events"], ["--help"]):
+            reader, writer = os.pipe()
+            os.close(reader)
+            process = self.start([SAMPTOP, *args], stdout=writer, stderr=subprocess.PIPE)
+            os.close(writer)
+            self.assertNotRegex(process.communicate(timeout=harness.PATIENCE)[1], "pipe|write")
+            self.assertEqual(process.returncode, 0)
+
+    def test_a_full_disk_behind_stdout_is_an_error(self):
+        with open("/dev/full", "w") as full:
+            process = self.start([SAMPTOP, "--help"], stdout=full, stderr=subprocess.PIPE)
+        self.assertIn("No space left", process.communicate()[1])
+        self.assertEqual(process.returncode, 1)
+
+
+if __name__ == "__main__":
+    harness.main()
