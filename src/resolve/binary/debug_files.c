@@ -6,21 +6,22 @@
 #include <zlib.h>
 
 #include "samptop/base/mem.h"
+#include "samptop/base/text.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
 
 /* Only a debug file without a build id is read whole to see whether it belongs. */
 enum { MAX_CHECKSUMMED_BYTES = 512 << 20 };
 
-/* Where the file that `.gnu_debuglink` names may be: before and after the binary's folder. */
-static const struct {
-	const char *before, *after;
-} link_places[] = {
-	{ "", "" },
-	{ "", "/.debug" },
-	{ DEBUG_ROOT, "" },
-	/* Where /lib is a link to /usr/lib, packages may know a file by either path. */
-	{ DEBUG_ROOT "/usr", "" },
+/* Where a debug file may be, as changes to the binary's folder. */
+static const struct place {
+	const char *before, *without, *after;
+} places[] = {
+	{ "", "", "" },
+	{ "", "", "/.debug" },
+	{ DEBUG_ROOT, "", "" },
+	/* The kernel says /usr/lib where a package, through the link, says /lib. */
+	{ DEBUG_ROOT, "/usr", "" },
 };
 
 bool debug_has_dwarf(const struct elf_file *file)
@@ -53,11 +54,14 @@ static bool belongs(const struct elf_file *debug, const struct elf_file *file, u
 	return has_checksum(debug, checksum);
 }
 
-static char *folder_of(const char *path)
+static char *path_in(const struct place *place, const char *binary, const char *name)
 {
-	const char *slash = strrchr(path, '/');
+	if (text_starts_with(binary, place->without))
+		binary += strlen(place->without);
+	const char *slash = strrchr(binary, '/');
 
-	return str_ndup(path, slash ? (size_t)(slash - path) : 0);
+	return str_format("%s%.*s%s/%s", place->before, slash ? (int)(slash - binary) : 0, binary,
+			  place->after, name);
 }
 
 static struct elf_file *find_by_build_id(const struct roots *roots, const char *id)
@@ -86,12 +90,9 @@ static struct elf_file *find_by_link(const struct roots *roots, const struct elf
 {
 	uint32_t checksum = 0;
 	AUTO_FREE char *name = read_link(file, &checksum);
-	AUTO_FREE char *folder = folder_of(path);
 
-	for (size_t i = 0; name && i < ARRAY_SIZE(link_places) * ROOT_COUNT; i++) {
-		size_t place = i / ROOT_COUNT;
-		AUTO_FREE char *candidate = str_format("%s%s%s/%s", link_places[place].before,
-						       folder, link_places[place].after, name);
+	for (size_t i = 0; name && i < ARRAY_SIZE(places) * ROOT_COUNT; i++) {
+		AUTO_FREE char *candidate = path_in(&places[i / ROOT_COUNT], path, name);
 		AUTO(elf_file_cleanup)
 		struct elf_file *debug = roots_open(roots, i % ROOT_COUNT, candidate);
 
@@ -140,13 +141,11 @@ struct elf_file *debug_find_shared(const struct roots *roots, const struct elf_f
 
 		return shared ? shared : find_by_build_id(roots, id);
 	}
-	AUTO_FREE char *folder = folder_of(path);
 	struct elf_file *shared = find_by_build_id(roots, id);
 
 	/* A relative link starts at the debug file, which is in one of the usual places. */
-	for (size_t i = 0; !shared && i < ARRAY_SIZE(link_places); i++) {
-		AUTO_FREE char *candidate = str_format("%s%s%s/%s", link_places[i].before, folder,
-						       link_places[i].after, link);
+	for (size_t i = 0; !shared && i < ARRAY_SIZE(places); i++) {
+		AUTO_FREE char *candidate = path_in(&places[i], path, link);
 
 		shared = roots_open_build(roots, candidate, id);
 	}
