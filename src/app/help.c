@@ -92,7 +92,7 @@ void help_print(const struct command *command, bool whole)
 	if (command->mode == MODE_REPLAY)
 		print_keys();
 	if (whole)
-		puts("\nFor more, see 'samptop view --help', 'samptop -b --help' and so on, or 'man samptop'.");
+		puts("\nFor more, see 'samptop view --help' and the like, or 'man samptop'.");
 }
 
 void help_print_views(void)

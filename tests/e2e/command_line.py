@@ -73,11 +73,11 @@ class BadInput(harness.TestCase):
 
 class Spellings(harness.TestCase):
     def test_one_dash_two_dashes_prefixes_and_joined_values_agree(self):
-        self.samptop("record", "-F997", "--", workload("shares"), "0.2")
-        plain = self.samptop("view", "-threads", "-cl", "Thread,Samples", "--limit", "2").stdout
+        self.samptop("record", "-F997", "-e", "cpu-clock", "--", workload("shares"), "0.2")
+        plain = self.samptop("view", "-threads", "-cl", "Thread,%CPU", "--limit", "2").stdout
         self.assertIn("alpha", plain)
-        for args in (["--threads", "--column-layout=Thread,Samples", "-limit=2"],
-                     ["-thread", "-column", "thread, SAMPLES ", "--lim", "2", "a0::r0"]):
+        for args in (["--threads", "--column-layout=Thread,%CPU", "-limit=2"],
+                     ["-thread", "-column", "thread, %cpu ", "--lim", "2", "a0::r0"]):
             self.assertEqual(self.samptop("view", *args).stdout.lower(), plain.lower())
 
 
