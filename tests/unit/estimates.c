@@ -1,0 +1,355 @@
+/* Estimates, ratios and their intervals, on built and on simulated runs. */
+#include "../support/reports.h"
+#include "../support/unit.h"
+#include "samptop/query/explain.h"
+
+#define ADD(...) scene_add(scene, &(struct spot){ __VA_ARGS__ })
+
+static struct report *functions(struct scene *scene)
+{
+	return scene_report(scene, (struct query){ .keys = BY_FUNCTION }, NULL);
+}
+
+static void finish(struct scene *scene, struct report *report)
+{
+	report_free(report);
+	scene_free(scene);
+}
+
+static void a_function_is_scaled_by_how_much_of_it_was_watched(void **state)
+{
+	(void)state;
+	struct scene *scene = scene_new("cpu-clock|a|b");
+
+	ADD(.set = 0, .samples = 800);
+	ADD(.set = 1, .samples = 200);
+	ADD(.event = "a", .samples = 80);
+	scene_tick(scene);
+	struct report *report = functions(scene);
+
+	assert_cell(report, "main", "Events[a]", 80000);
+	assert_near(cell(report, "main", "Estimate[a]").number, 100000, 100);
+	assert_near(cell(report, "main", "Coverage[a]").number, 80, 0.1);
+	assert_cell(report, "main", "Coverage", 100);
+	assert_cell(report, "main", "%CPU", 100);
+	assert_cell(report, "main", "Estimate[b]", 0);
+	assert_near(cell(report, "main", "Estimate[b]:high").number, 3 * 2000, 5);
+	finish(scene, report);
+}
+
+static void lost_samples_raise_and_widen_an_estimate(void **state)
+{
+	(void)state;
+	struct scene *scene = scene_new("cpu-clock,a,b");
+
+	ADD(.event = "a", .samples = 1000);
+	ADD(.event = "b", .samples = 500);
+	scene_lane(scene, "b", 0)->lost = 300;
+	scene_lane(scene, "b", 0)->throttled = 200;
+	scene_tick(scene);
+	struct report *report = functions(scene);
+
+	assert_cell(report, "main", "Estimate[a]", 1e6);
+	assert_cell(report, "main", "Estimate[b]", 1e6);
+	assert_cell(report, "main", "Samples[b]", 500);
+	assert_near(cell(report, "main", "Estimate[a]:high").number, 1.064e6, 2e3);
+	assert_true(cell(report, "main", "Estimate[b]:high").number > 1.45e6);
+	finish(scene, report);
+}
+
+static void a_ratio_takes_its_events_from_the_sets_they_share(void **state)
+{
+	(void)state;
+	struct scene *scene = scene_new("cycles,cpu-clock|instructions,a|instructions,b");
+
+	scene_ratio(scene, "A", "[a]/[instructions]", 0.4);
+	scene_ratio(scene, "AB", "[a]/[b]", NAN);
+	for (unsigned set = 0; set < 2; set++) {
+		ADD(.set = set, .samples = 500);
+		ADD(.set = set, .event = "instructions", .samples = set ? 1000 : 200);
+	}
+	ADD(.event = "a", .samples = 100);
+	ADD(.event = "b", .samples = 100);
+	scene_tick(scene);
+	struct report *report = functions(scene);
+	struct value ratio = cell(report, "main", "A");
+
+	assert_near(ratio.number, 0.5, 1e-6);
+	assert_int_equal(ratio.marks, VALUE_OVER);
+	assert_near(ratio.low, 0.39, 0.02);
+	assert_near(ratio.high, 0.64, 0.02);
+	assert_int_equal(cell(report, "main", "AB").marks, VALUE_APART);
+	assert_cell(report, "main", "Estimate[instructions]", 1.2e6);
+	finish(scene, report);
+}
+
+static void cycles_become_time_at_each_threads_own_rate(void **state)
+{
+	(void)state;
+	struct scene *scene = scene_new("cycles,cpu-clock,page-faults");
+
+	scene_ratio(scene, "PerMs", "1e6*[page-faults]/[cpu-clock]", NAN);
+	ADD(.function = "fast", .samples = 1500);
+	ADD(.function = "also", .samples = 500);
+	ADD(.function = "also", .event = "page-faults", .samples = 25);
+	ADD(.function = "fast", .event = "cpu-clock", .samples = 1000);
+	ADD(.function = "slow", .tid = 101, .samples = 1000);
+	ADD(.function = "slow", .tid = 101, .event = "cpu-clock", .samples = 1000);
+	scene_tick(scene);
+	struct report *report = functions(scene);
+
+	assert_near(cell(report, "fast", "%CPU").number, 75, 1);
+	assert_near(cell(report, "also", "%CPU").number, 25, 1);
+	assert_near(cell(report, "slow", "%CPU").number, 100, 1);
+	assert_near(cell(report, "also", "PerMs").number, 100, 1);
+	finish(scene, report);
+}
+
+static void nothing_reaches_over_a_switch_of_group(void **state)
+{
+	(void)state;
+	struct scene *scene = scene_new("cpu-clock");
+
+	ADD(.samples = 900);
+	ADD(.function = "early", .samples = 100);
+	scene_tick(scene);
+	scene_plan(scene, "cpu-clock,a");
+	scene_ratio(scene, "PerMs", "1e6*[a]/[cpu-clock]", NAN);
+	scene_ratio(scene, "PerS", "[a]/[window:seconds]", NAN);
+	ADD(.samples = 100);
+	ADD(.event = "a", .samples = 50);
+	scene_tick(scene);
+	struct report *report = functions(scene);
+
+	assert_cell(report, "main", "Estimate[a]", 50000);
+	assert_cell(report, "main", "PerMs", 500);
+	assert_cell(report, "main", "PerS", 50000);
+	assert_cell(report, "main", "%CPU", 50);
+	assert_unknown(report, "early", "Samples[a]");
+	assert_unknown(report, "early", "PerMs");
+	finish(scene, report);
+}
+
+static void each_kind_of_core_is_scaled_by_its_own_sets(void **state)
+{
+	(void)state;
+	struct scene *scene = scene_new("cpu-clock|a|b|a");
+	const uint64_t running_ms[2][3] = { { 250, 750, 0 }, { 0, 0, 1000 } };
+
+	for (unsigned i = 0; i < 6; i++)
+		*interval_running(scene->interval, i / 3, i % 3) = running_ms[i / 3][i % 3] * NS_PER_MS;
+	ADD(.function = "big", .event = "a", .samples = 10);
+	ADD(.function = "little", .event = "a", .set = 2, .cpu = 1, .samples = 10);
+	scene_tick(scene);
+	struct report *report = functions(scene);
+
+	assert_cell(report, "big", "Estimate[a]", 40000);
+	assert_cell(report, "little", "Estimate[a]", 10000);
+	assert_cell(report, "big", "Samples[b]", 0);
+	assert_unknown(report, "little", "Samples[b]");
+	finish(scene, report);
+}
+
+static void a_thin_ratio_is_marked_explained_and_never_on_top(void **state)
+{
+	(void)state;
+	struct scene *scene = scene_new("cpu-clock,a,b");
+	AUTO(strlist_deinit) struct strlist paragraphs = { 0 };
+	struct column column;
+
+	scene_ratio(scene, "R", "[a]/[cpu-clock]", NAN);
+	ADD(.function = "lucky");
+	ADD(.function = "lucky", .event = "a", .samples = 3);
+	ADD(.function = "no_divisor", .event = "a");
+	ADD(.samples = 900);
+	ADD(.event = "a", .samples = 100);
+	scene_tick(scene);
+	struct report *report = functions(scene);
+
+	assert_int_equal(cell(report, "lucky", "R").marks, VALUE_THIN);
+	assert_unknown(report, "no_divisor", "R");
+	assert_true(report_column(report, "r", &column, NULL));
+	for (int reverse = 0; reverse < 2; reverse++) {
+		report_sort(report, &column, reverse);
+		assert_int_equal(row_named(report, "lucky"), 1);
+		assert_int_equal(row_named(report, "no_divisor"), 2);
+	}
+	explain_row(report, 1, &paragraphs);
+	AUTO_FREE char *text = strlist_join(&paragraphs, "\n");
+
+	assert_contains(text, "a: 3 samples x 1.0k = 3.0k");
+	assert_contains(text, "b: 0 samples, which means fewer than about 1.0k (at most 3.0k)");
+	assert_contains(text, "= 3.0k a/1.0M ns cpu-clock. It rests on too few samples");
+	finish(scene, report);
+}
+
+static void a_mode_of_an_event_comes_from_its_samples(void **state)
+{
+	(void)state;
+	struct scene *scene = scene_new("cpu-clock");
+
+	scene_ratio(scene, "K", "100*[cpu-clock:k]/[cpu-clock]", NAN);
+	ADD(.samples = 10);
+	ADD(.kernel = true, .function = "copy", .caller = "main", .samples = 990);
+	scene_tick(scene);
+	struct report *report = scene_report(
+		scene, (struct query){ .keys = BY_FUNCTION, .kernel = KERNEL_CALLER }, NULL);
+
+	assert_cell(report, "main", "Samples[cpu-clock:u]", 10);
+	assert_cell(report, "main", "K", 99);
+	assert_near(cell(report, "main", "K:high").number, 99.5, 0.2);
+	report_free(report);
+	ADD(.samples = 10);
+	scene_tick(scene);
+	scene_timeline(scene)->run.partial = true;
+	report = scene_report(scene, (struct query){ BY_FUNCTION, { NS_PER_S, UINT64_MAX } }, NULL);
+	assert_unknown(report, "main", "K");
+	finish(scene, report);
+}
+
+/* A simulation of one CPU in steps of 100 us, with four sets and three functions. */
+enum { SETS = 4, FUNCTIONS = 3, STEP_NS = 100000, FAULT_SAV = 101 };
+static const char *const names[FUNCTIONS] = { "f0", "f1", "f2" };
+
+struct load {
+	unsigned turn_steps;
+	bool bursts, new_threads;
+};
+
+struct machine {
+	struct rng rng;
+	unsigned order[SETS], slices, slice_left, turn_left, turns, function;
+	unsigned ticks[SETS], faults;
+	double truth[FUNCTIONS + 1];
+};
+
+static unsigned next_set(struct machine *at)
+{
+	if (!at->slice_left) {
+		unsigned i = ++at->slices % SETS, j = i + rng_below(&at->rng, SETS - i);
+		unsigned set = at->order[j];
+
+		at->order[j] = at->order[i];
+		at->order[i] = set;
+		at->slice_left = 50 + rng_below(&at->rng, 100);
+	}
+	at->slice_left--;
+	return at->order[at->slices % SETS];
+}
+
+static void step(struct scene *scene, struct machine *at, struct load load)
+{
+	unsigned set = next_set(at);
+
+	if (!at->turn_left) {
+		at->turns++;
+		at->function = load.bursts ? rng_below(&at->rng, 2 * FUNCTIONS) : at->turns % FUNCTIONS;
+		at->turn_left = load.bursts ? 1 + rng_below(&at->rng, 2 * load.turn_steps) : load.turn_steps;
+	}
+	at->turn_left--;
+	*interval_running(scene->interval, 0, set) += STEP_NS;
+	if (at->function >= FUNCTIONS)
+		return;
+	unsigned faults = rng_below(&at->rng, 8U << at->function);
+	struct spot spot = { .function = names[at->function], .set = set,
+			     .tid = load.new_threads ? 100 + at->turns : 100 };
+
+	at->truth[at->function] += faults;
+	at->truth[FUNCTIONS] += faults;
+	if (++at->ticks[set] % (NS_PER_MS / STEP_NS) == 0)
+		scene_add(scene, &spot);
+	spot.event = "a";
+	for (at->faults += set ? 0 : faults; at->faults >= FAULT_SAV; at->faults -= FAULT_SAV)
+		scene_add(scene, &spot);
+}
+
+static struct scene *simulate(struct machine *machine, struct load load)
+{
+	static const unsigned lengths_ms[] = { 100, 150, 250, 500, 1000, 1000, 1000, 1000 };
+	struct scene *scene = scene_new("cpu-clock|a|b|c|d");
+
+	scene_lane(scene, "a", 0)->sav = FAULT_SAV;
+	for (size_t i = 0; i < ARRAY_SIZE(lengths_ms); i++) {
+		scene->interval->end_ns = scene->interval->start_ns + lengths_ms[i] * NS_PER_MS;
+		for (unsigned set = 0; set < SETS; set++)
+			*interval_running(scene->interval, 0, set) = 0;
+		for (uint64_t ns = 0; ns < lengths_ms[i] * NS_PER_MS; ns += STEP_NS)
+			step(scene, machine, load);
+		scene_tick(scene);
+		if (i == 4)
+			scene_fresh_names(scene);
+	}
+	return scene;
+}
+
+static void check_accuracy(struct load load, double most_error, double most_half_width)
+{
+	enum { RUNS = 30, ESTIMATES = RUNS * (FUNCTIONS + 1) };
+	double sum = 0, squares = 0, held = 0, half_width = 0;
+
+	for (unsigned run = 0; run < RUNS; run++) {
+		struct machine machine = { .rng = { run }, .order = { 0, 1, 2, 3 } };
+		struct scene *scene = simulate(&machine, load);
+		struct report *threads = scene_report(scene, (struct query){ BY_THREAD_NAME }, NULL);
+		struct report *report = functions(scene);
+
+		for (unsigned i = 0; i <= FUNCTIONS; i++) {
+			struct value value = i < FUNCTIONS ? cell(report, names[i], "Estimate[a]")
+							   : cell(threads, "app", "Estimate[a]");
+			double truth = machine.truth[i], error = value.number / truth - 1;
+
+			sum += error;
+			squares += error * error;
+			held += value.low <= truth && truth <= value.high;
+			half_width += (value.high - value.low) / 2 / truth;
+		}
+		report_free(threads);
+		finish(scene, report);
+	}
+	print_message("turns of %u: bias %.3f, RMS error %.3f, held %.3f, half-width %.3f\n",
+		      load.turn_steps, sum / ESTIMATES, sqrt(squares / ESTIMATES), held / ESTIMATES,
+		      half_width / ESTIMATES);
+	assert_near(sum / ESTIMATES, 0, most_error / 4);
+	assert_near(sqrt(squares / ESTIMATES), 0, most_error);
+	assert_near(held / ESTIMATES, 1, 0.1);
+	assert_near(half_width / ESTIMATES, 0, most_half_width);
+}
+
+static void functions_that_take_turns_are_estimated_at_any_period(void **state)
+{
+	(void)state;
+	check_accuracy((struct load){ .turn_steps = 33 }, 0.08, 0.2);
+	check_accuracy((struct load){ .turn_steps = 133 }, 0.08, 0.2);
+	check_accuracy((struct load){ .turn_steps = 667 }, 0.08, 0.2);
+}
+
+static void intervals_hold_for_bursts(void **state)
+{
+	(void)state;
+	check_accuracy((struct load){ .turn_steps = 100, .bursts = true }, 0.08, 0.3);
+}
+
+static void threads_that_live_for_less_than_a_slice_add_up_right(void **state)
+{
+	(void)state;
+	check_accuracy((struct load){ .turn_steps = 50, .bursts = true, .new_threads = true }, 0.2, 0.5);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_function_is_scaled_by_how_much_of_it_was_watched),
+		cmocka_unit_test(lost_samples_raise_and_widen_an_estimate),
+		cmocka_unit_test(a_ratio_takes_its_events_from_the_sets_they_share),
+		cmocka_unit_test(cycles_become_time_at_each_threads_own_rate),
+		cmocka_unit_test(nothing_reaches_over_a_switch_of_group),
+		cmocka_unit_test(each_kind_of_core_is_scaled_by_its_own_sets),
+		cmocka_unit_test(a_thin_ratio_is_marked_explained_and_never_on_top),
+		cmocka_unit_test(a_mode_of_an_event_comes_from_its_samples),
+		cmocka_unit_test(functions_that_take_turns_are_estimated_at_any_period),
+		cmocka_unit_test(intervals_hold_for_bursts),
+		cmocka_unit_test(threads_that_live_for_less_than_a_slice_add_up_right),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,314 @@
+/* Views, call graphs and comparisons, as the tables that commands print. */
+#include "../support/reports.h"
+#include "../support/unit.h"
+#include "samptop/query/calls.h"
+#include "samptop/query/diff.h"
+
+#define ADD(...) scene_add(scene, &(struct spot){ __VA_ARGS__ })
+#define ID "3f2a1b4c5d6e0123456789abcdef0123456789abcdef0123456789abcdef0123"
+
+struct view {
+	struct query query;
+	const char *where;
+	struct layout layout;
+};
+
+/* The table, or else the message. */
+static char *view_text(struct scene *scene, struct view view)
+{
+	AUTO(strlist_deinit) struct strlist where = { 0 };
+	struct error err = { 0 };
+
+	strlist_split(&where, view.where ? view.where : "", ';');
+	view.query.where = &where;
+	view.query.keys = view.query.keys ? view.query.keys : BY_FUNCTION;
+	view.query.span = view.query.span.to_ns ? view.query.span : SPAN_ALL;
+	struct table *table = layout_view(scene_timeline(scene), &view.query, &view.layout, &err);
+
+	assert_int_equal(err.kind, table ? ERROR_NONE : ERROR_USAGE);
+	return table ? table_text(table) : str_dup(err.text);
+}
+
+#define assert_view(expected, ...)                                                                 \
+	do {                                                                                       \
+		AUTO_FREE char *text = view_text(scene, (struct view){ __VA_ARGS__ });             \
+		assert_string_equal(text, expected);                                               \
+	} while (0)
+
+#define assert_refused(part, ...)                                                                  \
+	do {                                                                                       \
+		AUTO_FREE char *text = view_text(scene, (struct view){ __VA_ARGS__ });             \
+		assert_contains(text, part);                                                       \
+	} while (0)
+
+static struct scene *two_threads(void)
+{
+	struct scene *scene = scene_new("cpu-clock,page-faults");
+
+	for (int i = 0; i < 2; i++) {
+		ADD(.thread = "hasher", .tid = 1234, .function = "hash(int)", .samples = 300,
+		    .file = "/src/a.c", .line = 7, .cpu = 1);
+		ADD(.function = "load", .samples = 100);
+		ADD(.function = "load", .event = "page-faults", .samples = 5);
+		scene_tick(scene);
+		scene_fresh_names(scene);
+	}
+	return scene;
+}
+
+static void the_thread_view_has_a_row_per_thread_and_event(void **state)
+{
+	(void)state;
+	struct scene *scene = two_threads();
+	struct query threads = { BY_THREAD, SPAN_ALL };
+	AUTO_FREE char *supported = layout_supported_columns(
+		scene_timeline(scene), &threads, &(struct layout){ .hex_ids = true }, NULL);
+
+	assert_view("Thread,Process,TID,PID,Event,Samples,Events,%Selection,%Total\n"
+		    "hasher,app,0x4d2,0x64,cpu-clock,600,600000000,75.0,75.0\n"
+		    "app,app,0x64,0x64,cpu-clock,200,200000000,25.0,25.0\n"
+		    "app,app,0x64,0x64,page-faults,10,10000,100.0,100.0",
+		    threads, .layout.hex_ids = true);
+	assert_string_equal(supported, "Thread,Process,TID:hex,PID:hex,Event,EventId:dec,Samples:dec,"
+				       "SAV:dec,Events:dec,Coverage:dec,Estimate:dec,%Selection,%Total,%CPU");
+	assert_view("tid,Events[1],%cpu\n100,10k,10.0", threads,
+		    .layout = { " tid:DEC , Events[1]:si,%cpu,", "Samples[faults]", .limit = 1,
+				.hex_ids = true });
+	scene_free(scene);
+}
+
+static void conditions_select_by_any_key(void **state)
+{
+	(void)state;
+	static const char *const conditions[] = {
+		"TID=0x4d2", "tid = 1234", "Thread=hasher;Thread=none", "Function=hash",
+		"File=a.c",  "Line=7",     "CPU=1;EventId=0",
+	};
+	struct scene *scene = two_threads();
+
+	for (size_t i = 0; i < ARRAY_SIZE(conditions); i++)
+		assert_view("Function,%Selection,%Total\nhash(int),100.0,75.0", .where = conditions[i],
+			    .layout.columns = "Function,%Selection,%Total");
+	assert_view("Function,Line\nload,-", .query.keys = BY_LINE, .where = "Line=",
+		    .layout.columns = "Function,Line");
+	assert_view("Function,Samples\nload,10", .where = "Event=page-faults",
+		    .layout.columns = "Function,Samples");
+	assert_view("%Selection,%Total\n100.0,37.5",
+		    .query = { .span = { 0, NS_PER_S }, .search = "HASH", .share_of_run = true },
+		    .layout.columns = "%Selection,%Total");
+	scene_free(scene);
+}
+
+static void wrong_names_are_refused_with_the_nearest(void **state)
+{
+	(void)state;
+	struct scene *scene = two_threads();
+	struct ratio ratio = { (char *)"R", (char *)"2*[page-fautls]", NULL, NAN };
+	struct ratio_list ratios = { &ratio, 1 };
+
+	assert_refused("did you mean Samples?", .layout.columns = "Sampels");
+	assert_refused("'cycles' was not collected", .layout.columns = "Samples[cycles]");
+	assert_refused("add -threads", .layout.columns = "TID");
+	assert_refused("':hax' is no format", .layout.sort = "Samples:hax");
+	assert_refused("expected ]", .layout.columns = "Samples[sched:x");
+	assert_refused("did you mean Thread?", .where = "Thraed=a");
+	assert_refused("PID takes a number", .where = "PID=x");
+	assert_refused("did you mean page-faults?", .query.ratios = &ratios);
+	assert_refused("'page-fautls' was not", .query.optional_ratios = &ratios, .layout.columns = "R");
+	assert_refused("no call stacks", .layout.callers = "load");
+	scene_free(scene);
+}
+
+static void kernel_samples_are_shown_charged_or_hidden(void **state)
+{
+	(void)state;
+	struct scene *scene = scene_new("cpu-clock,context-switches");
+	struct layout layout = { "Function,Samples[0],Samples[cs]", "Function" };
+
+	scene->plan->events.items[1].flags |= EVENT_CHARGES_CALLER;
+	ADD(.samples = 5);
+	ADD(.kernel = true, .function = "copy", .caller = "main", .samples = 3);
+	ADD(.kernel = true, .function = "schedule", .caller = "main", .event = "cs");
+	ADD(.kernel = true, .function = "worker", .pid = 2, .event = "cs");
+	scene_tick(scene);
+	assert_view("Function,Samples[0],Samples[cs]\ncopy,3,0\nmain,5,1\nworker,0,1", .layout = layout);
+	assert_view("Function,Samples[0],Samples[cs]\nmain,8,1\nworker,0,1",
+		    .query.kernel = KERNEL_CALLER, .layout = layout);
+	assert_view("Function,Samples[0],Samples[cs]\nmain,5,1", .query.kernel = KERNEL_HIDE,
+		    .layout = layout);
+	scene_free(scene);
+}
+
+static void containers_are_named_from_cgroup_paths(void **state)
+{
+	(void)state;
+	static const char *const cases[][2] = {
+		{ "/system.slice/docker-" ID ".scope", "docker:3f2a1b4c5d6e" },
+		{ "/docker/" ID "/init.scope", "docker:3f2a1b4c5d6e" },
+		{ "/machine.slice/libpod-" ID ".scope/container", "podman:3f2a1b4c5d6e" },
+		{ "/machine.slice/libpod-conmon-" ID ".scope", "-" },
+		{ "/kubepods.slice/pod1.slice/cri-containerd-" ID ".scope", "k8s:3f2a1b4c5d6e" },
+		{ "/kubepods/burstable/pod1/" ID, "k8s:3f2a1b4c5d6e" },
+		{ "/lxc.payload.web/system.slice/cron.service", "lxc:web" },
+		{ "/machine.slice/machine-my\\x2dbox.scope/payload", "nspawn:my-box" },
+		{ "/system.slice/docker.service", "-" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct scene *scene = scene_new("cpu-clock");
+		AUTO_FREE char *expected = str_format("Container\n%s", cases[i][1]);
+
+		ADD(.cgroup = cases[i][0]);
+		scene_tick(scene);
+		assert_view(expected, .query.keys = BY_CGROUP, .layout.columns = "Container");
+		scene_free(scene);
+	}
+}
+
+/* A second without stacks, then one in which `leaf` is called from `a` and from a recursion. */
+static struct scene *with_stacks(void)
+{
+	struct scene *scene = scene_new("cpu-clock,x");
+
+	ADD(.function = "leaf", .samples = 1000);
+	ADD(.function = "early");
+	scene_tick(scene);
+	scene_plan(scene, "cpu-clock,x");
+	scene_ratio(scene, "X", "1000*[x]/[cpu-clock]", NAN);
+	scene_ratio(scene, "Own", "[callgraph:Self]/[callgraph:Total]", NAN);
+	ADD(.function = "leaf", .stack = "main;a", .samples = 300);
+	ADD(.function = "leaf", .stack = "main;rec;rec;rec", .samples = 100);
+	ADD(.function = "rec", .stack = "main;rec", .samples = 100);
+	ADD(.function = "leaf", .stack = "main;a", .event = "x", .samples = 150);
+	scene_tick(scene);
+	return scene;
+}
+
+static void totals_count_recursion_once_and_only_time_with_stacks(void **state)
+{
+	(void)state;
+	struct scene *scene = with_stacks();
+
+	assert_view("Function,Samples[0],Total[0],%CPU:total,X:total,Own\n"
+		    "main,0,500M,50.0,0.30,0.00\nleaf,1400,400M,40.0,0.38,1.00\n"
+		    "a,0,300M,30.0,0.50,0.00\nrec,100,200M,20.0,0.00,0.50\nearly,1,-,-,-,-",
+		    .layout = { "Function,Samples[0],Total[0]:si,%CPU:total,X:total,Own", "Total[0]" });
+	assert_view("Function,Total\nmain,500M\nmain,150k", .where = "Function=main",
+		    .layout.columns = "Function,Total:si");
+	scene_free(scene);
+}
+
+static void callers_and_callees_share_a_functions_total(void **state)
+{
+	(void)state;
+	struct scene *scene = with_stacks();
+
+	assert_view("Function,%Selection[0],X\na,75.0,0.50\nrec,25.0,0.00",
+		    .layout = { "Function,%Selection[0],X", .callers = "leaf" });
+	assert_view("Function,Samples[0]\n[self],100\nleaf,100\nrec,200",
+		    .layout = { "Function,Samples[0]", "Function", .callees = "rec" });
+	assert_refused("did you mean leaf?", .layout.callees = "laef");
+	scene_free(scene);
+}
+
+static void the_tree_has_a_row_per_path(void **state)
+{
+	(void)state;
+	struct scene *scene = with_stacks();
+	struct report *tree = calls_tree(scene_timeline(scene), &(struct query){ .span = SPAN_ALL }, NULL);
+	size_t a = calls_node(tree, calls_node(tree, 0).first_child).first_child;
+	struct diff *same = diff_new(tree, tree, false);
+
+	assert_int_equal(report_row_count(tree), 8);
+	assert_int_equal(diff_row_count(same), 8);
+	assert_cell(tree, "all", "Samples", 500);
+	assert_cell(tree, "a", "X", 0.5);
+	assert_int_equal(a, row_named(tree, "a"));
+	assert_int_equal(calls_node(tree, a).depth, 2);
+	assert_string_equal(report_row(tree, calls_node(tree, a).next_sibling).function, "rec");
+	assert_near(report_summary(tree)->cut_off_percent, 0, 0);
+	diff_free(same);
+	report_free(tree);
+	scene_free(scene);
+}
+
+static void runs_are_compared_by_name_in_absolute_units(void **state)
+{
+	(void)state;
+	struct scene *scenes[3];
+	struct compared_run runs[3];
+	struct query query = { .keys = BY_THREAD | BY_FUNCTION };
+	struct error err = { 0 };
+
+	for (unsigned i = 0; i < 3; i++) {
+		struct scene *scene = scenes[i] = scene_new("cpu-clock");
+
+		ADD(.pid = 10 + i, .function = "fixed", .samples = i ? 300 : 900);
+		ADD(.pid = 10 + i, .function = "same", .samples = 500 + 5 * i);
+		ADD(.pid = 10 + i, .function = i ? "same" : "gone", .samples = 20);
+		scene->interval->end_ns = (1 + i) * NS_PER_S;
+		scene_tick(scene);
+		runs[i] = (struct compared_run){ scene_timeline(scene), &"abc"[i], SPAN_ALL };
+	}
+	AUTO_FREE char *two = table_text(layout_diff(
+		runs, 2, &query,
+		&(struct layout){ "Function,Samples:old,Samples,Estimate:change,Samples:noise" }, NULL));
+	AUTO_FREE char *three = table_text(layout_diff(
+		runs, 3, &query, &(struct layout){ "Samples", .limit = 1, .per_second = true }, NULL));
+
+	assert_string_equal(two, "Function,Samples:old,Samples,Estimate:change,Samples:noise\n"
+				 "fixed,900,300,-66.7,0\nsame,500,525,5.0,1\ngone,20,0,-100.0,0");
+	assert_string_equal(three, "Samples@abc,Samples@bc,Samples@c\n900.0,150.0,100.0");
+	assert_null(layout_diff(runs, 2, &query, &(struct layout){ "%Total" }, &err));
+	assert_contains(err.text, "absolute units");
+	for (unsigned i = 0; i < 3; i++)
+		scene_free(scenes[i]);
+}
+
+static double sum_estimates(struct scene *scene, unsigned keys, enum kernel_mode kernel)
+{
+	struct report *report = scene_report(scene, (struct query){ keys, .kernel = kernel }, NULL);
+	struct column column;
+	double sum = 0;
+
+	assert_true(report_column(report, "Estimate[a]", &column, NULL));
+	for (size_t row = 0; row < report_row_count(report); row++)
+		sum += fmax(0, report_value(report, row, &column).number);
+	report_free(report);
+	return sum;
+}
+
+static void every_view_adds_up_to_the_same_estimate(void **state)
+{
+	(void)state;
+	struct scene *scene = scene_new("cpu-clock|a|b|a,c");
+
+	for (int i = 0; i < 40; i++) {
+		scene_scatter(scene, 200, 30);
+		scene_tick(scene);
+	}
+	double sum = sum_estimates(scene, BY_PROCESS, KERNEL_SHOW);
+
+	assert_true(sum > 1e6);
+	assert_near(sum_estimates(scene, BY_LINE | BY_CPU, KERNEL_SHOW), sum, 200);
+	assert_near(sum_estimates(scene, BY_THREAD | BY_FUNCTION, KERNEL_CALLER), sum, 200);
+	scene_free(scene);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_thread_view_has_a_row_per_thread_and_event),
+		cmocka_unit_test(conditions_select_by_any_key),
+		cmocka_unit_test(wrong_names_are_refused_with_the_nearest),
+		cmocka_unit_test(kernel_samples_are_shown_charged_or_hidden),
+		cmocka_unit_test(containers_are_named_from_cgroup_paths),
+		cmocka_unit_test(totals_count_recursion_once_and_only_time_with_stacks),
+		cmocka_unit_test(callers_and_callees_share_a_functions_total),
+		cmocka_unit_test(the_tree_has_a_row_per_path),
+		cmocka_unit_test(runs_are_compared_by_name_in_absolute_units),
+		cmocka_unit_test(every_view_adds_up_to_the_same_estimate),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
