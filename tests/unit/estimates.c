@@ -137,7 +137,8 @@ static void each_kind_of_core_is_scaled_by_its_own_sets(void **state)
 	const uint64_t running_ms[2][3] = { { 250, 750, 0 }, { 0, 0, 1000 } };
 
 	for (unsigned i = 0; i < 6; i++)
-		*interval_running(scene->interval, i / 3, i % 3) = running_ms[i / 3][i % 3] * NS_PER_MS;
+		*interval_running(scene->interval, i / 3, i % 3) =
+			running_ms[i / 3][i % 3] * NS_PER_MS;
 	ADD(.function = "big", .event = "a", .samples = 10);
 	ADD(.function = "little", .event = "a", .set = 2, .cpu = 1, .samples = 10);
 	scene_tick(scene);
@@ -243,15 +244,18 @@ static void step(struct scene *scene, struct machine *at, struct load load)
 
 	if (!at->turn_left) {
 		at->turns++;
-		at->function = load.bursts ? rng_below(&at->rng, 2 * FUNCTIONS) : at->turns % FUNCTIONS;
-		at->turn_left = load.bursts ? 1 + rng_below(&at->rng, 2 * load.turn_steps) : load.turn_steps;
+		at->function =
+			load.bursts ? rng_below(&at->rng, 2 * FUNCTIONS) : at->turns % FUNCTIONS;
+		at->turn_left = load.bursts ? 1 + rng_below(&at->rng, 2 * load.turn_steps)
+					    : load.turn_steps;
 	}
 	at->turn_left--;
 	*interval_running(scene->interval, 0, set) += STEP_NS;
 	if (at->function >= FUNCTIONS)
 		return;
 	unsigned faults = rng_below(&at->rng, 8U << at->function);
-	struct spot spot = { .function = names[at->function], .set = set,
+	struct spot spot = { .function = names[at->function],
+			     .set = set,
 			     .tid = load.new_threads ? 100 + at->turns : 100 };
 
 	at->truth[at->function] += faults;
@@ -290,7 +294,8 @@ static void check_accuracy(struct load load, double most_error, double most_half
 	for (unsigned run = 0; run < RUNS; run++) {
 		struct machine machine = { .rng = { run }, .order = { 0, 1, 2, 3 } };
 		struct scene *scene = simulate(&machine, load);
-		struct report *threads = scene_report(scene, (struct query){ BY_THREAD_NAME }, NULL);
+		struct report *threads =
+			scene_report(scene, (struct query){ BY_THREAD_NAME }, NULL);
 		struct report *report = functions(scene);
 
 		for (unsigned i = 0; i <= FUNCTIONS; i++) {
@@ -332,7 +337,8 @@ static void intervals_hold_for_bursts(void **state)
 static void threads_that_live_for_less_than_a_slice_add_up_right(void **state)
 {
 	(void)state;
-	check_accuracy((struct load){ .turn_steps = 50, .bursts = true, .new_threads = true }, 0.2, 0.5);
+	check_accuracy((struct load){ .turn_steps = 50, .bursts = true, .new_threads = true }, 0.2,
+		       0.5);
 }
 
 int main(void)

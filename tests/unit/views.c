@@ -69,8 +69,9 @@ static void the_thread_view_has_a_row_per_thread_and_event(void **state)
 		    "app,app,0x64,0x64,cpu-clock,200,200000000,25.0,25.0\n"
 		    "app,app,0x64,0x64,page-faults,10,10000,100.0,100.0",
 		    threads, .layout.hex_ids = true);
-	assert_string_equal(supported, "Thread,Process,TID:hex,PID:hex,Event,EventId:dec,Samples:dec,"
-				       "SAV:dec,Events:dec,Coverage:dec,Estimate:dec,%Selection,%Total,%CPU");
+	assert_string_equal(supported,
+			    "Thread,Process,TID:hex,PID:hex,Event,EventId:dec,Samples:dec,"
+			    "SAV:dec,Events:dec,Coverage:dec,Estimate:dec,%Selection,%Total,%CPU");
 	assert_view("tid,Events[1],%cpu\n100,10k,10.0", threads,
 		    .layout = { " tid:DEC , Events[1]:si,%cpu,", "Samples[faults]", .limit = 1,
 				.hex_ids = true });
@@ -87,10 +88,10 @@ static void conditions_select_by_any_key(void **state)
 	struct scene *scene = two_threads();
 
 	for (size_t i = 0; i < ARRAY_SIZE(conditions); i++)
-		assert_view("Function,%Selection,%Total\nhash(int),100.0,75.0", .where = conditions[i],
-			    .layout.columns = "Function,%Selection,%Total");
-	assert_view("Function,Line\nload,-", .query.keys = BY_LINE, .where = "Line=",
-		    .layout.columns = "Function,Line");
+		assert_view("Function,%Selection,%Total\nhash(int),100.0,75.0",
+			    .where = conditions[i], .layout.columns = "Function,%Selection,%Total");
+	assert_view("Function,Line\nload,-", .query.keys = BY_LINE,
+		    .where = "Line=", .layout.columns = "Function,Line");
 	assert_view("Function,Samples\nload,10", .where = "Event=page-faults",
 		    .layout.columns = "Function,Samples");
 	assert_view("%Selection,%Total\n100.0,37.5",
@@ -114,7 +115,8 @@ static void wrong_names_are_refused_with_the_nearest(void **state)
 	assert_refused("did you mean Thread?", .where = "Thraed=a");
 	assert_refused("PID takes a number", .where = "PID=x");
 	assert_refused("did you mean page-faults?", .query.ratios = &ratios);
-	assert_refused("'page-fautls' was not", .query.optional_ratios = &ratios, .layout.columns = "R");
+	assert_refused("'page-fautls' was not", .query.optional_ratios = &ratios,
+		       .layout.columns = "R");
 	assert_refused("no call stacks", .layout.callers = "load");
 	scene_free(scene);
 }
@@ -131,7 +133,8 @@ static void kernel_samples_are_shown_charged_or_hidden(void **state)
 	ADD(.kernel = true, .function = "schedule", .caller = "main", .event = "cs");
 	ADD(.kernel = true, .function = "worker", .pid = 2, .event = "cs");
 	scene_tick(scene);
-	assert_view("Function,Samples[0],Samples[cs]\ncopy,3,0\nmain,5,1\nworker,0,1", .layout = layout);
+	assert_view("Function,Samples[0],Samples[cs]\ncopy,3,0\nmain,5,1\nworker,0,1",
+		    .layout = layout);
 	assert_view("Function,Samples[0],Samples[cs]\nmain,8,1\nworker,0,1",
 		    .query.kernel = KERNEL_CALLER, .layout = layout);
 	assert_view("Function,Samples[0],Samples[cs]\nmain,5,1", .query.kernel = KERNEL_HIDE,
@@ -189,10 +192,11 @@ static void totals_count_recursion_once_and_only_time_with_stacks(void **state)
 	(void)state;
 	struct scene *scene = with_stacks();
 
-	assert_view("Function,Samples[0],Total[0],%CPU:total,X:total,Own\n"
-		    "main,0,500M,50.0,0.30,0.00\nleaf,1400,400M,40.0,0.38,1.00\n"
-		    "a,0,300M,30.0,0.50,0.00\nrec,100,200M,20.0,0.00,0.50\nearly,1,-,-,-,-",
-		    .layout = { "Function,Samples[0],Total[0]:si,%CPU:total,X:total,Own", "Total[0]" });
+	assert_view(
+		"Function,Samples[0],Total[0],%CPU:total,X:total,Own\n"
+		"main,0,500M,50.0,0.30,0.00\nleaf,1400,400M,40.0,0.38,1.00\n"
+		"a,0,300M,30.0,0.50,0.00\nrec,100,200M,20.0,0.00,0.50\nearly,1,-,-,-,-",
+		.layout = { "Function,Samples[0],Total[0]:si,%CPU:total,X:total,Own", "Total[0]" });
 	assert_view("Function,Total\nmain,500M\nmain,150k", .where = "Function=main",
 		    .layout.columns = "Function,Total:si");
 	scene_free(scene);
@@ -215,7 +219,8 @@ static void the_tree_has_a_row_per_path(void **state)
 {
 	(void)state;
 	struct scene *scene = with_stacks();
-	struct report *tree = calls_tree(scene_timeline(scene), &(struct query){ .span = SPAN_ALL }, NULL);
+	struct report *tree =
+		calls_tree(scene_timeline(scene), &(struct query){ .span = SPAN_ALL }, NULL);
 	size_t a = calls_node(tree, calls_node(tree, 0).first_child).first_child;
 	struct diff *same = diff_new(tree, tree, false);
 
@@ -247,14 +252,17 @@ static void runs_are_compared_by_name_in_absolute_units(void **state)
 		ADD(.pid = 10 + i, .function = "same", .samples = 500 + 5 * i);
 		ADD(.pid = 10 + i, .function = i ? "same" : "gone", .samples = 20);
 		scene->interval->end_ns = (1 + i) * NS_PER_S;
+		*interval_running(scene->interval, 0, 0) = scene->interval->end_ns;
 		scene_tick(scene);
 		runs[i] = (struct compared_run){ scene_timeline(scene), &"abc"[i], SPAN_ALL };
 	}
 	AUTO_FREE char *two = table_text(layout_diff(
 		runs, 2, &query,
-		&(struct layout){ "Function,Samples:old,Samples,Estimate:change,Samples:noise" }, NULL));
-	AUTO_FREE char *three = table_text(layout_diff(
-		runs, 3, &query, &(struct layout){ "Samples", .limit = 1, .per_second = true }, NULL));
+		&(struct layout){ "Function,Samples:old,Samples,Estimate:change,Samples:noise" },
+		NULL));
+	AUTO_FREE char *three = table_text(
+		layout_diff(runs, 3, &query,
+			    &(struct layout){ "Samples", .limit = 1, .per_second = true }, NULL));
 
 	assert_string_equal(two, "Function,Samples:old,Samples,Estimate:change,Samples:noise\n"
 				 "fixed,900,300,-66.7,0\nsame,500,525,5.0,1\ngone,20,0,-100.0,0");
