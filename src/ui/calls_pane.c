@@ -11,40 +11,40 @@
 
 static size_t row_count(const struct ui *ui)
 {
-	return sheet_row_count(&ui->sheet) + sheet_row_count(&ui->callees);
+	return grid_row_count(&ui->grid) + grid_row_count(&ui->callees);
 }
 
 static struct selection selection(const struct ui *ui)
 {
-	size_t index = current_place(ui)->cursor.index, callers = sheet_row_count(&ui->sheet);
+	size_t index = current_place(ui)->cursor.index, callers = grid_row_count(&ui->grid);
 
 	if (index >= row_count(ui))
 		return (struct selection){ 0 };
-	return index < callers ? (struct selection){ &ui->sheet, index }
+	return index < callers ? (struct selection){ &ui->grid, index }
 			       : (struct selection){ &ui->callees, index - callers };
 }
 
 static void follow_row(struct ui *ui)
 {
 	struct cursor *cursor = &current_place(ui)->cursor;
-	size_t caller = sheet_find(&ui->sheet, cursor->identity);
-	size_t callee = sheet_find(&ui->callees, cursor->identity ^ CALLEE_BIT);
+	size_t caller = grid_find(&ui->grid, cursor->identity);
+	size_t callee = grid_find(&ui->callees, cursor->identity ^ CALLEE_BIT);
 
 	if (cursor->pinned && caller != SIZE_MAX)
 		cursor->index = caller;
 	else if (cursor->pinned && callee != SIZE_MAX)
-		cursor->index = sheet_row_count(&ui->sheet) + callee;
+		cursor->index = grid_row_count(&ui->grid) + callee;
 	cursor->index = fit_step(cursor->index, 0, row_count(ui));
 }
 
 static void arrange(struct ui *ui)
 {
-	struct sheet_spec spec = place_spec(ui);
+	struct grid_spec spec = place_spec(ui);
 
 	spec.calls = true;
-	sheet_arrange(&ui->sheet, &spec);
+	grid_arrange(&ui->grid, &spec);
 	spec.view = &callees_view;
-	sheet_arrange(&ui->callees, &spec);
+	grid_arrange(&ui->callees, &spec);
 	follow_row(ui);
 }
 
@@ -57,8 +57,8 @@ static void load(struct ui *ui)
 		load_without_stacks(ui);
 		return;
 	}
-	ui->sheet.report = calls_report(ui->timeline, &query, place->function, place->module,
-					CALLS_CALLERS, &ui->failure);
+	ui->grid.report = calls_report(ui->timeline, &query, place->function, place->module,
+				       CALLS_CALLERS, &ui->failure);
 	ui->callees.report = calls_report(ui->timeline, &query, place->function, place->module,
 					  CALLS_CALLEES, NULL);
 	arrange(ui);
@@ -71,10 +71,10 @@ static void move(struct ui *ui, long step)
 	cursor->index = fit_step(cursor->index, step, row_count(ui));
 	struct selection chosen = selection(ui);
 
-	if (!chosen.sheet)
+	if (!chosen.grid)
 		return;
-	cursor->identity = sheet_row(chosen.sheet, chosen.row).identity ^
-			   (chosen.sheet == &ui->callees ? CALLEE_BIT : 0);
+	cursor->identity = grid_row(chosen.grid, chosen.row).identity ^
+			   (chosen.grid == &ui->callees ? CALLEE_BIT : 0);
 	cursor->pinned = true;
 }
 
@@ -109,9 +109,9 @@ static void open_row(struct ui *ui, long unused)
 	struct selection chosen = selection(ui);
 
 	(void)unused;
-	if (!chosen.sheet)
+	if (!chosen.grid)
 		return;
-	struct row_info row = sheet_row(chosen.sheet, chosen.row);
+	struct row_info row = grid_row(chosen.grid, chosen.row);
 
 	move(ui, 0);
 	if (row.function && strcmp(row.function, "[self]") == 0)
@@ -129,9 +129,9 @@ void show_calls(struct ui *ui, long unused)
 	(void)unused;
 	if (!need_stacks(ui))
 		return;
-	if (chosen.sheet)
-		row = sheet_row(chosen.sheet, chosen.row);
-	if (chosen.sheet && !row.function && place->pane == &table_pane) {
+	if (chosen.grid)
+		row = grid_row(chosen.grid, chosen.row);
+	if (chosen.grid && !row.function && place->pane == &table_pane) {
 		hottest_load(ui);
 		row = (struct row_info){ .function = ui->hottest.function,
 					 .module = ui->hottest.module };
@@ -143,21 +143,21 @@ void show_calls(struct ui *ui, long unused)
 }
 
 /* Draws a list whose first row has the cursor index `first`, and returns the row below it. */
-static int draw_list(struct ui *ui, struct sheet *sheet, size_t first, int top, int height)
+static int draw_list(struct ui *ui, struct grid *grid, size_t first, int top, int height)
 {
 	struct cursor *cursor = &current_place(ui)->cursor;
-	size_t count = sheet_row_count(sheet), start = 0;
+	size_t count = grid_row_count(grid), start = 0;
 
 	if (height < 1)
 		return top;
-	draw_headings(ui, sheet, top++);
+	draw_headings(ui, grid, top++);
 	height--;
 	if (cursor->index - first < count)
 		start = cursor->top = fit_scroll(cursor->top, cursor->index - first, count, height);
 	for (size_t row = start; row < MIN(count, start + height); row++) {
 		struct pen pen = begin_row(ui, top++, (long)(first + row) - (long)cursor->index);
 
-		sheet_draw_row(sheet, row, NULL, &pen);
+		grid_draw_row(grid, row, NULL, &pen);
 	}
 	return top;
 }
@@ -183,14 +183,13 @@ static void draw(struct ui *ui, int top, int height)
 		return;
 	}
 	/* Each list may have half of the rows, and those that the other does not need. */
-	int callers = (int)MIN(sheet_row_count(&ui->sheet), (size_t)height) + 1;
-	int callees = (int)MIN(sheet_row_count(&ui->callees), (size_t)height) + 1;
+	int callers = (int)MIN(grid_row_count(&ui->grid), (size_t)height) + 1;
+	int callees = (int)MIN(grid_row_count(&ui->callees), (size_t)height) + 1;
 	int space = height >= 12, room = height - 1 - 2 * space, end = top + height;
 
-	top = draw_list(ui, &ui->sheet, 0, top, MIN(callers, MAX(room / 2, room - callees))) +
-	      space;
+	top = draw_list(ui, &ui->grid, 0, top, MIN(callers, MAX(room / 2, room - callees))) + space;
 	draw_subject(ui, top++);
-	draw_list(ui, &ui->callees, sheet_row_count(&ui->sheet), top + space, end - top - space);
+	draw_list(ui, &ui->callees, grid_row_count(&ui->grid), top + space, end - top - space);
 }
 
 const struct pane calls_pane = { IN_CALLS, draw, move, open_row, load, arrange, selection };

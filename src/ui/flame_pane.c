@@ -19,7 +19,7 @@ struct scale {
 void flame_deinit(struct flame *flame)
 {
 	vec_deinit(&flame->boxes);
-	vec_deinit(&flame->sheet_rows);
+	vec_deinit(&flame->grid_rows);
 	free(flame->colouring);
 }
 
@@ -35,10 +35,10 @@ static void lay_out(struct ui *ui)
 {
 	struct flame *flame = &ui->flame;
 	struct cursor *cursor = &current_place(ui)->cursor;
-	const struct report *tree = ui->sheet.report;
+	const struct report *tree = ui->grid.report;
 
 	flame->boxes.count = 0;
-	if (!sheet_row_count(&ui->sheet) || !(report_value(tree, 0, &flame->weight).number > 0))
+	if (!grid_row_count(&ui->grid) || !(report_value(tree, 0, &flame->weight).number > 0))
 		return;
 	size_t zoom = flame->zoomed ? find_path(tree, flame->zoom) : 0;
 
@@ -58,12 +58,12 @@ static bool by_change(const struct ui *ui)
 /* A comparison has its own order of rows, and the paths of the old tree among them. */
 static void map_rows(struct ui *ui)
 {
-	size_t count = report_row_count(ui->sheet.report);
+	size_t count = report_row_count(ui->grid.report);
 
-	vec_reserve(&ui->flame.sheet_rows, count);
-	for (size_t i = 0, row; i < sheet_row_count(&ui->sheet); i++)
-		if (sheet_source(&ui->sheet, i, &row) == ui->sheet.report)
-			ui->flame.sheet_rows.items[row] = i;
+	vec_reserve(&ui->flame.grid_rows, count);
+	for (size_t i = 0, row; i < grid_row_count(&ui->grid); i++)
+		if (grid_source(&ui->grid, i, &row) == ui->grid.report)
+			ui->flame.grid_rows.items[row] = i;
 }
 
 static void arrange(struct ui *ui)
@@ -72,19 +72,19 @@ static void arrange(struct ui *ui)
 	char change[] = "Change";
 	struct sorting sorting = { by_change(ui) ? change : ui->flame.colouring,
 				   ui->sorting.event };
-	struct sheet_spec spec = place_spec(ui);
+	struct grid_spec spec = place_spec(ui);
 
 	if (!sorting.id && sorting.event)
 		sorting.id = sorting.event;
 	spec.view = &callers_view;
 	spec.sorting = &sorting;
 	spec.fixed_order = true;
-	sheet_arrange(&ui->sheet, &spec);
-	if (!sheet_row_count(&ui->sheet))
+	grid_arrange(&ui->grid, &spec);
+	if (!grid_row_count(&ui->grid))
 		return;
-	AUTO_FREE char *weight = str_format("Estimate[%s]", ui->sheet.event->name);
+	AUTO_FREE char *weight = str_format("Estimate[%s]", ui->grid.event->name);
 
-	report_column(ui->sheet.report, weight, &ui->flame.weight, NULL);
+	report_column(ui->grid.report, weight, &ui->flame.weight, NULL);
 	map_rows(ui);
 	lay_out(ui);
 }
@@ -97,14 +97,13 @@ static void load(struct ui *ui)
 		load_without_stacks(ui);
 		return;
 	}
-	ui->sheet.report = calls_tree(ui->timeline, &query, &ui->failure);
+	ui->grid.report = calls_tree(ui->timeline, &query, &ui->failure);
 	query.span = SPAN_ALL;
 	if (by_change(ui) && !ui->old_report)
 		ui->old_report = calls_tree(&ui->baseline->timeline, &query, NULL);
-	if (by_change(ui) && ui->sheet.report && ui->old_report &&
+	if (by_change(ui) && ui->grid.report && ui->old_report &&
 	    report_summary(ui->old_report)->has_stacks)
-		ui->sheet.diff =
-			diff_new(ui->old_report, ui->sheet.report, place_compares_rates(ui));
+		ui->grid.diff = diff_new(ui->old_report, ui->grid.report, place_compares_rates(ui));
 	arrange(ui);
 }
 
@@ -116,7 +115,7 @@ static struct selection selection(const struct ui *ui)
 		return (struct selection){ 0 };
 	size_t row = flame->boxes.items[current_place(ui)->cursor.index].row;
 
-	return (struct selection){ &ui->sheet, flame->sheet_rows.items[row] };
+	return (struct selection){ &ui->grid, flame->grid_rows.items[row] };
 }
 
 static void select_box(struct ui *ui, size_t index)
@@ -124,7 +123,7 @@ static void select_box(struct ui *ui, size_t index)
 	struct cursor *cursor = &current_place(ui)->cursor;
 
 	cursor->index = index;
-	cursor->identity = report_row(ui->sheet.report, ui->flame.boxes.items[index].row).identity;
+	cursor->identity = report_row(ui->grid.report, ui->flame.boxes.items[index].row).identity;
 	cursor->pinned = true;
 }
 
@@ -176,6 +175,7 @@ void show_flame(struct ui *ui, long unused)
 	(void)unused;
 	if (!need_stacks(ui))
 		return;
+	place_leave_stacks(ui);
 	place_push(ui, &flame_pane, NULL);
 	ui->flame.zoomed = false;
 	place_reset(ui);
@@ -184,13 +184,13 @@ void show_flame(struct ui *ui, long unused)
 void step_flame_colouring(struct ui *ui, long step)
 {
 	AUTO(strlist_deinit) struct strlist choices = { 0 };
-	const struct report_summary *summary = place_summary(ui);
 
 	strlist_add(&choices, "");
 	if (ui->baseline)
 		strlist_add(&choices, FLAME_BY_CHANGE);
-	for (size_t i = 0; summary && i < summary->ratios->count; i++)
-		strlist_add(&choices, summary->ratios->items[i].name);
+	vec_each (field, &ui->grid.fields)
+		if (field->kind == FIELD_RATIO)
+			strlist_add(&choices, field->title);
 	long count = (long)choices.count;
 	long index = ui->flame.colouring ? strlist_find(&choices, ui->flame.colouring) : 0;
 
@@ -206,14 +206,14 @@ void step_flame_colouring(struct ui *ui, long step)
 /* A ratio is hot past its threshold or, lacking one, well above its value for the whole graph. */
 static struct scale make_scale(const struct ui *ui)
 {
-	const struct field *field = &ui->sheet.fields.items[ui->sheet.sorted];
+	const struct field *field = &ui->grid.fields.items[ui->grid.sorted];
 
-	if (ui->sheet.diff)
+	if (ui->grid.diff)
 		return (struct scale){ field, true, { -25, -5, 5, 25 } };
 	if (field->kind != FIELD_RATIO)
 		return (struct scale){ 0 };
 	double limit = place_summary(ui)->ratios->items[field->column.ratio].warn_above;
-	double mean = sheet_value(&ui->sheet, 0, field).number;
+	double mean = grid_value(&ui->grid, 0, field).number;
 
 	if (!isnan(limit))
 		return (struct scale){ field,
@@ -224,12 +224,12 @@ static struct scale make_scale(const struct ui *ui)
 
 static int heat_of(const struct ui *ui, const struct scale *scale, size_t row)
 {
-	size_t sheet_row = ui->flame.sheet_rows.items[row];
-	struct value value = sheet_value(&ui->sheet, sheet_row, scale->field);
+	size_t grid_row = ui->flame.grid_rows.items[row];
+	struct value value = grid_value(&ui->grid, grid_row, scale->field);
 	int level = 0;
 
 	if (scale->is_change) {
-		struct value delta = sheet_value(&ui->sheet, sheet_row, scale->field - 1);
+		struct value delta = grid_value(&ui->grid, grid_row, scale->field - 1);
 
 		if (delta.marks & VALUE_NOISE)
 			return HEAT_LEVELS / 2;
@@ -273,7 +273,7 @@ static bool is_found(const struct ui *ui, const struct row_info *row)
 static void draw_box(struct ui *ui, const struct scale *scale, size_t index, int y)
 {
 	const struct flame_box *box = &ui->flame.boxes.items[index];
-	struct row_info row = report_row(ui->sheet.report, box->row);
+	struct row_info row = report_row(ui->grid.report, box->row);
 	struct pen pen = { &ui->canvas, y, box->x, box->x + box->width };
 	int heat = scale->field ? heat_of(ui, scale, box->row) : HEAT_UNKNOWN;
 	enum ink ink = heat == HEAT_UNKNOWN ? INK_BOX_NEUTRAL : INK_BOX_HEAT + heat;
@@ -299,7 +299,7 @@ static void draw_box(struct ui *ui, const struct scale *scale, size_t index, int
 /* The share of the graph below the functions that match, each sample counted once. */
 static double found_percent(const struct ui *ui)
 {
-	const struct report *tree = ui->sheet.report;
+	const struct report *tree = ui->grid.report;
 	double found = 0;
 
 	for (size_t row = 0; row != CALL_NONE;) {
@@ -329,7 +329,7 @@ static void draw_legend(struct ui *ui, const struct scale *scale, int y)
 	}
 	if (!scale->field) {
 		pen_format(&pen, INK_FAINT, "Width: %s. Callees hang below their callers. %s",
-			   ui->sheet.event->name,
+			   ui->grid.event->name,
 			   by_change(ui) ? "The baseline has no stacks." : "");
 		return;
 	}

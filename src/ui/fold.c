@@ -6,6 +6,9 @@
 
 #include "samptop/base/text.h"
 
+/* In less room, a beginning says more than two ends. */
+enum { LEAST_FOLDED_WIDTH = 8 };
+
 static bool fits(const char *text, int width)
 {
 	return (int)text_width(text) <= width;
@@ -34,7 +37,7 @@ static char *fold_after(const char *text, int width, int head_width)
 {
 	if (fits(text, width))
 		return str_dup(text);
-	if (width < 4)
+	if (width < LEAST_FOLDED_WIDTH)
 		return str_ndup(text, head_end(text, width) - text);
 	return str_format("%.*s..%s", (int)(head_end(text, head_width) - text), text,
 			  tail(text, width - 2 - head_width));

@@ -47,13 +47,13 @@ static void add_paragraph(struct footer *footer, enum ink ink, const char *text,
 		add_text(footer, ink, text, most_rows, footer->canvas->width);
 }
 
-static char *explain_change(const struct sheet *sheet, size_t row)
+static char *explain_change(const struct grid *grid, size_t row)
 {
 	/* A comparison's first fields are Old, New, Delta and Change. */
-	const struct field *fields = sheet->fields.items;
-	struct value old_value = sheet_value(sheet, row, &fields[DIFF_OLD]);
-	struct value new_value = sheet_value(sheet, row, &fields[DIFF_NEW]);
-	struct value delta = sheet_value(sheet, row, &fields[DIFF_DELTA]);
+	const struct field *fields = grid->fields.items;
+	struct value old_value = grid_value(grid, row, &fields[DIFF_OLD]);
+	struct value new_value = grid_value(grid, row, &fields[DIFF_NEW]);
+	struct value delta = grid_value(grid, row, &fields[DIFF_DELTA]);
 	enum number_style style = fields->column.ratio >= 0 ? STYLE_RATIO : STYLE_SI;
 	char before[TEXT_NUMBER_SIZE], after[TEXT_NUMBER_SIZE];
 	const char *verdict =
@@ -70,13 +70,13 @@ static char *explain_change(const struct sheet *sheet, size_t row)
 
 static char *explain_selection(struct selection chosen)
 {
-	const struct field *field = &chosen.sheet->fields.items[chosen.sheet->sorted];
+	const struct field *field = &chosen.grid->fields.items[chosen.grid->sorted];
 
-	if (chosen.sheet->diff)
-		return explain_change(chosen.sheet, chosen.row);
+	if (chosen.grid->diff)
+		return explain_change(chosen.grid, chosen.row);
 	if (field->name)
-		field = chosen.sheet->fields.items;
-	return explain_cell(chosen.sheet->report, chosen.row, &field->column);
+		field = chosen.grid->fields.items;
+	return explain_cell(chosen.grid->report, chosen.row, &field->column);
 }
 
 /* What stands to the right of the row's name. */
@@ -95,7 +95,7 @@ static char *whereabouts(const struct ui *ui, const struct row_info *row, int wi
 
 static void add_detail(struct footer *footer, const struct ui *ui, struct selection chosen)
 {
-	struct row_info row = sheet_row(chosen.sheet, chosen.row);
+	struct row_info row = grid_row(chosen.grid, chosen.row);
 	int width = footer->canvas->width;
 	AUTO_FREE char *explanation = explain_selection(chosen), *name = row_full_name(&row);
 	AUTO_FREE char *aside = whereabouts(ui, &row, width / 2);
@@ -160,7 +160,7 @@ int footer_draw(struct ui *ui, int top)
 	footer.limit = top + PANE_LEAST_ROWS + 1;
 	if (!has_message && hint)
 		add_paragraph(&footer, INK_PLAIN, hint, NAME_MAX_ROWS);
-	else if (!has_message && chosen.sheet)
+	else if (!has_message && chosen.grid)
 		add_detail(&footer, ui, chosen);
 	if (!has_message && active_pane(ui)->context & (IN_CALLS | IN_FLAME))
 		add_paragraph(&footer, INK_NOTICE, advice, ADVICE_MAX_ROWS);

@@ -79,7 +79,7 @@ static void add_time(struct phrases *row, const struct ui *ui)
 		strchr(clock_text(time, ui->timeline->run.start_unix_ns + end_ns, true), ' ');
 
 	if (ui->options.live && window->following)
-		add(row, 0, INK_LIVE, "LIVE");
+		add(row, 0, ui->ended ? INK_HELD : INK_LIVE, ui->ended ? "ENDED" : "LIVE");
 	else
 		add(row, 0, INK_HELD,
 		    ui->options.live ? "PAUSED"
@@ -211,11 +211,11 @@ static char *trail_text(const struct ui *ui)
 
 static void add_subject(struct phrases *row, const struct ui *ui)
 {
-	const struct report_event *event = ui->sheet.event;
-	const struct field *first = ui->sheet.fields.items;
+	const struct report_event *event = ui->grid.event;
+	const struct field *first = ui->grid.fields.items;
 	char number[TEXT_NUMBER_SIZE];
 
-	if (ui->sheet.diff) {
+	if (ui->grid.diff) {
 		add(row, 1, INK_KEY, "  %s",
 		    first->column.ratio >= 0 ? ui->sorting.ratio : event->name);
 		add(row, 1, INK_PLAIN, "%s vs %s",
@@ -241,7 +241,7 @@ static void draw_breadcrumb(struct ui *ui, int y)
 	if (ui->options.kernel != KERNEL_SHOW)
 		add(&row, 2, INK_NOTICE, "  kernel: %s",
 		    ui->options.kernel == KERNEL_HIDE ? "hidden" : "caller");
-	if (ui->sheet.fields.count)
+	if (ui->grid.fields.count)
 		add_subject(&row, ui);
 	pen_split(&right, MIN((int)text_width(trail), ui->canvas.width * 11 / 20));
 	draw_phrases(&row, &right);

@@ -15,11 +15,10 @@ bool hottest_is_due(const struct ui *ui)
 {
 	const struct place *place = current_place(ui);
 
-	if (place->pane != &table_pane || place->view->keys & BY_LINE ||
-	    !sheet_row_count(&ui->sheet))
+	if (place->pane != &table_pane || place->view->keys & BY_LINE || !grid_row_count(&ui->grid))
 		return false;
 	return !ui->hottest.fresh ||
-	       ui->hottest.identity != sheet_row(&ui->sheet, place->cursor.index).identity;
+	       ui->hottest.identity != grid_row(&ui->grid, place->cursor.index).identity;
 }
 
 static void read_hottest(struct hottest *hottest, struct report *report, const char *event,
@@ -48,7 +47,7 @@ void hottest_load(struct ui *ui)
 {
 	AUTO(strlist_deinit) struct strlist where = { 0 };
 	struct selection selection = table_pane.selection(ui);
-	struct row_info row = sheet_row(selection.sheet, selection.row);
+	struct row_info row = grid_row(selection.grid, selection.row);
 	struct query query = { row.function ? BY_LINE | BY_FUNCTION : BY_FUNCTION,
 			       window_span(&ui->window), ui->options.kernel, &where };
 
@@ -61,8 +60,8 @@ void hottest_load(struct ui *ui)
 	ui->hottest.fresh = true;
 	if (!report)
 		return;
-	read_hottest(&ui->hottest, report, ui->sheet.event->name, row.function);
-	ui->hottest.lines_pending = row.function && !ui->hottest.text;
+	read_hottest(&ui->hottest, report, ui->grid.event->name, row.function);
+	ui->hottest.lines_pending = report_summary(report)->lines_pending;
 	if (ui->hottest.lines_pending && row.module)
 		place_ask_for_lines(ui, row.module);
 	report_free(report);

@@ -90,9 +90,9 @@ static const struct binding bindings[] = {
 	{ "Esc Backspace", "Go back",
 	  EVERYWHERE, go_back, { { KEY_ESCAPE }, { KEY_BACKSPACE } }, "Esc:Back", 2 },
 	{ "< > F6 Left Right", "Sort by another column, hidden ones too; or click its title",
-	  IN_SHEETS, step_sort, { { '>', 1 }, { '<', -1 }, { KEY_F(6), 1 }, { KEY_RIGHT, 1 },
+	  IN_GRIDS, step_sort, { { '>', 1 }, { '<', -1 }, { KEY_F(6), 1 }, { KEY_RIGHT, 1 },
 				  { KEY_LEFT, -1 } }, "<>:Sort", 5 },
-	{ "R", "Reverse the order", IN_SHEETS, reverse_sort, { { 'R' } } },
+	{ "R", "Reverse the order", IN_GRIDS, reverse_sort, { { 'R' } } },
 	{ "/", "Filter rows by name", IN_TABLE, prompt_for_search, { { '/' } }, "/:Filter", 8 },
 	{ "x", "Explain this row's numbers in plain words",
 	  IN_PLACES, show_explanation, { { 'x' } }, "x:Explain", 10 },
@@ -121,13 +121,13 @@ static const struct binding bindings[] = {
 	{ "T", "Go to a time, such as -20s or 14:02:31", IN_PLACES, prompt_for_time, { { 'T' } } },
 	{ "P", "Go to the peak: the busiest moment", IN_PLACES, go_to_peak, { { 'P' } }, "P:Peak", 18 },
 	{ "L", "Back to live; in replay, to the window that it opened on",
-	  IN_PLACES, go_live, { { 'L' } }, "L:Live", 3, ALWAYS },
+	  IN_PLACES, go_live, { { 'L' } }, "L:Live", 3 },
 
 	{ .help = "Results" },
 	{ "s", "Snapshot the window as the next result",
-	  IN_PLACES, save_span, { { 's', false } }, "s:Snapshot", 6, LIVE },
+	  IN_PLACES, save_span, { { 's', false } }, "s:Snapshot", 6 },
 	{ "S", "Save all of history as the next result",
-	  IN_PLACES, save_span, { { 'S', true } }, NULL, 0, LIVE },
+	  IN_PLACES, save_span, { { 'S', true } } },
 	{ "{ }", "In replay, the activity's previous or next result",
 	  IN_PLACES, step_result, { { '}', 1 }, { '{', -1 } }, "{}:Result", 9, REPLAY },
 	{ "b", "Compare with this window from now on, or stop comparing",
@@ -140,7 +140,7 @@ static const struct binding bindings[] = {
 	  IN_PLACES & ~IN_CALLS, show_calls, { { 'g' } }, "g:Callers", 11 },
 	{ NULL, NULL, IN_CALLS, open_selection, { { '\n' }, { 'g' } }, "Enter:Walk", 3 },
 	{ "F", "Flame graph: arrows move, Enter zooms, / highlights, < > change the event",
-	  IN_SHEETS, show_flame, { { 'F' } }, "F:Flame", 11 },
+	  IN_GRIDS, show_flame, { { 'F' } }, "F:Flame", 11 },
 	{ NULL, NULL, IN_FLAME, go_back, { { 'F' } } },
 	{ NULL, NULL, IN_FLAME, move_sideways,
 	  { { KEY_RIGHT, FLAME_RIGHT }, { KEY_LEFT, FLAME_LEFT } }, "Arrows:Move", 3 },
@@ -227,12 +227,14 @@ static const char *bar_text(const struct ui *ui, const struct binding *binding)
 	if (binding->act == go_back && !ui->overlay && ui->trail.count == 1 &&
 	    !current_place(ui)->search)
 		return NULL;
+	if (binding->act == save_span && !ui->options.live)
+		return NULL;
 	if (binding->act == go_live)
 		return paused ? binding->bar : NULL;
 	if (binding->act == toggle_pause && (paused || ui->playing))
 		return paused ? NULL : "Space:Stop";
 	if (binding->act == step_group && !ui->options.live && ui->groups.count < 2)
-		return "Tab:Event";
+		return current_place(ui)->pane == &flame_pane ? NULL : "Tab:Event";
 	return binding->bar;
 }
 
@@ -240,14 +242,15 @@ void keys_draw_bar(struct ui *ui, int y)
 {
 	struct slot slots[ARRAY_SIZE(bindings)] = { 0 };
 	struct pen pen = pen_at(&ui->canvas, y);
+	int gap = ui->canvas.width < 120 ? 1 : 2;
 
 	for (size_t i = 0; i < ARRAY_SIZE(bindings); i++) {
 		const char *text = bar_text(ui, &bindings[i]);
-		int width = text ? (int)strlen(text) + 1 : 0;
+		int width = text ? (int)strlen(text) + gap : 0;
 
-		slots[i] = (struct slot){ width, width + 1, bindings[i].rank };
+		slots[i] = (struct slot){ width, width, bindings[i].rank };
 	}
-	fit_slots(slots, ARRAY_SIZE(slots), pen_room(&pen) + 1);
+	fit_slots(slots, ARRAY_SIZE(slots), pen_room(&pen) + gap);
 	for (size_t i = 0; i < ARRAY_SIZE(bindings); i++) {
 		if (!slots[i].width)
 			continue;

@@ -13,12 +13,12 @@ enum { TERM_WIDTH = 20, TEXT_MAX_WIDTH = 110 };
 static const char *const legend[] = {
 	"#Columns",
 	"%CPU\tRunning time, in percent of one CPU",
-	"Samples, Events\tSamples taken, and samples times the events that each stands for. Both are "
-	"of the event that the line above the table names: sort by another event to change it",
+	"Samples\tSamples taken of the event named above the table. Sort by another event to change it",
+	"Events\tSamples times the events that each one stands for",
 	"%Total\tShare of that event in the whole window",
 	"Total\tWith call stacks: the estimate, callees included",
-	"Coverage, Estimate\tWhere events take turns: how much of the row's time was watched, and the "
-	"events in all of it. A column named after an event is its Estimate",
+	"Coverage\tWhere events take turns: how much of the row's time was watched",
+	"Estimate\tThe events in all of that time; so is each column that is named after an event",
 	"95%\tThe estimate's margin, at 95% confidence",
 	"Trend\tThe row's rate over the last ten steps of time",
 	"",
@@ -62,11 +62,11 @@ void show_explanation(struct ui *ui, long unused)
 	size_t row;
 
 	(void)unused;
-	if (!chosen.sheet) {
+	if (!chosen.grid) {
 		ui_tell(ui, UI_NEWS, "Select a row with samples first.");
 		return;
 	}
-	const struct report *report = sheet_source(chosen.sheet, chosen.row, &row);
+	const struct report *report = grid_source(chosen.grid, chosen.row, &row);
 	struct row_info info = report_row(report, row);
 	struct strlist *paragraphs = &open_page(ui, "explanation")->paragraphs;
 	AUTO_FREE char *name = row_full_name(&info);

@@ -10,8 +10,8 @@
 
 static void unload(struct ui *ui)
 {
-	sheet_deinit(&ui->sheet);
-	sheet_deinit(&ui->callees);
+	grid_deinit(&ui->grid);
+	grid_deinit(&ui->callees);
 	ui->listing.lines.count = 0;
 	ui->flame.boxes.count = 0;
 	ui->failure.kind = ERROR_NONE;
@@ -32,7 +32,9 @@ void place_reset(struct ui *ui)
 /* All are optional, since the window may move to where a ratio's events were not collected. */
 static void gather_ratios(struct ui *ui)
 {
-	const struct ratio_list *const lists[] = { ui->options.optional_ratios,
+	/* Live, the plan has every ratio that its events allow. */
+	const struct ratio_list *const lists[] = { ui->options.live ? NULL
+								    : ui->options.optional_ratios,
 						   ui->options.ratios };
 
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
@@ -55,7 +57,7 @@ void place_freshen(struct ui *ui)
 	if (summary && ui->wanted_group && summary->plan->group &&
 	    strcasecmp(summary->plan->group, ui->wanted_group) == 0)
 		free(TAKE(ui->wanted_group));
-	ui->lines_pending = summary && place_query(ui).keys & BY_LINE;
+	ui->lines_pending = summary && summary->lines_pending;
 	if (ui->lines_pending)
 		place_ask_for_lines(ui, NULL);
 	ui->hottest.fresh = ui->stale = false;
@@ -66,7 +68,7 @@ void place_freshen(struct ui *ui)
 const struct report_summary *place_summary(const struct ui *ui)
 {
 	const struct report_summary *summary =
-		ui->sheet.report ? report_summary(ui->sheet.report) : NULL;
+		ui->grid.report ? report_summary(ui->grid.report) : NULL;
 
 	return summary && summary->plan ? summary : NULL;
 }
@@ -84,7 +86,7 @@ struct query place_query(const struct ui *ui)
 		.where = &place->where,
 		.search = table ? place->search : NULL,
 		.optional_ratios = &ui->ratios,
-		.totals = table && (keys & (BY_FUNCTION | BY_LINE)) == BY_FUNCTION,
+		.totals = table && !ui->baseline && (keys & (BY_FUNCTION | BY_LINE)) == BY_FUNCTION,
 		.by_name = table && ui->baseline,
 	};
 }
@@ -102,13 +104,12 @@ bool place_compares_rates(const struct ui *ui)
 	return ui->baseline && lengths_differ(ui) && !ui->totals_compared;
 }
 
-struct sheet_spec place_spec(const struct ui *ui)
+struct grid_spec place_spec(const struct ui *ui)
 {
-	return (struct sheet_spec){
+	return (struct grid_spec){
 		.view = current_place(ui)->view,
 		.sorting = &ui->sorting,
-		.ratios = ui->options.ratios,
-		.optional_ratios = ui->options.optional_ratios,
+
 		.totals = place_query(ui).totals,
 	};
 }
@@ -161,7 +162,7 @@ void narrow_conditions(struct strlist *where, struct selection selection)
 {
 	AUTO(strlist_deinit) struct strlist conditions = { 0 };
 	size_t row;
-	const struct report *report = sheet_source(selection.sheet, selection.row, &row);
+	const struct report *report = grid_source(selection.grid, selection.row, &row);
 
 	report_row_conditions(report, row, &conditions);
 	for (size_t i = 0; i < conditions.count; i++)
@@ -172,7 +173,7 @@ void narrow_conditions(struct strlist *where, struct selection selection)
 void place_narrow(struct ui *ui, struct selection selection)
 {
 	struct place *place = current_place(ui);
-	struct row_info info = sheet_row(selection.sheet, selection.row);
+	struct row_info info = grid_row(selection.grid, selection.row);
 
 	narrow_conditions(&place->where, selection);
 	place->label = row_label(&info);
@@ -196,10 +197,15 @@ static void pop(struct ui *ui)
 	ui->trail.count--;
 }
 
-void show_view(struct ui *ui, long key)
+void place_leave_stacks(struct ui *ui)
 {
 	while (current_place(ui)->pane->context & (IN_CALLS | IN_FLAME))
 		pop(ui);
+}
+
+void show_view(struct ui *ui, long key)
+{
+	place_leave_stacks(ui);
 	struct place *place = current_place(ui);
 
 	place->pane = &table_pane;
@@ -218,12 +224,11 @@ void go_back(struct ui *ui, long unused)
 	}
 	if (current_place(ui)->search)
 		free(TAKE(current_place(ui)->search));
-	else if (current_place(ui)->pane == &flame_pane && flame_zoom_out(ui))
+	else if (ui->trail.count == 1 ||
+		 (current_place(ui)->pane == &flame_pane && flame_zoom_out(ui)))
 		return;
-	else if (ui->trail.count > 1)
-		pop(ui);
 	else
-		return;
+		pop(ui);
 	place_reset(ui);
 }
 

@@ -89,8 +89,8 @@ static char *ratio_hint(const struct ui *ui)
 
 	strbuf_add(&hint, "A ratio's name, or NAME=FORMULA with numbers, + - * / ( ) min max, and "
 			  "events in brackets:");
-	for (size_t i = 0; summary && i < summary->event_count; i++)
-		strbuf_format(&hint, " [%s]", summary->events[i].name);
+	for (size_t i = 0; summary && i < summary->plan->events.count; i++)
+		strbuf_format(&hint, " [%s]", summary->plan->events.items[i].name);
 	strbuf_add(&hint, " [window:seconds]");
 	return strbuf_take(&hint);
 }

@@ -1,16 +1,16 @@
 /* The screen's state, and what its parts offer each other.
  *
  * The user stands at the last of a trail of places. A place says which samples count and which
- * pane shows them; the pane loads its sheet from the window whenever that is stale, and draws from
- * the sheet alone. Keys only change state: the loop in ui.c loads and draws. */
+ * pane shows them; the pane loads its grid from the window whenever that is stale, and draws from
+ * the grid alone. Keys only change state: the loop in ui.c loads and draws. */
 #pragma once
 
 #include <pthread.h>
 
 #include "baseline.h"
 #include "flame_layout.h"
+#include "grid.h"
 #include "samptop/ui/ui.h"
-#include "sheet.h"
 #include "source_file.h"
 #include "terminal.h"
 
@@ -31,12 +31,12 @@ enum context {
 	IN_FLAME = 1 << 3,
 	IN_PAGE = 1 << 4,
 	IN_PICKER = 1 << 5,
-	IN_SHEETS = IN_TABLE | IN_SOURCE | IN_CALLS,
-	IN_PLACES = IN_SHEETS | IN_FLAME,
+	IN_GRIDS = IN_TABLE | IN_SOURCE | IN_CALLS,
+	IN_PLACES = IN_GRIDS | IN_FLAME,
 };
 
 struct selection {
-	const struct sheet *sheet; /* NULL: nothing is selected */
+	const struct grid *grid; /* NULL: nothing is selected */
 	size_t row;
 };
 
@@ -46,7 +46,7 @@ struct pane {
 	void (*draw)(struct ui *ui, int top, int height);
 	action *step; /* by rows */
 	action *open;
-	/* Queries the window into `ui->sheet`, which is empty. */
+	/* Queries the window into `ui->grid`, which is empty. */
 	void (*load)(struct ui *ui);
 	/* Sorts afresh what is loaded. */
 	void (*arrange)(struct ui *ui);
@@ -83,7 +83,7 @@ struct hottest {
 struct listing_line {
 	enum { LISTING_FILE, LISTING_TEXT, LISTING_GAP, LISTING_UNKNOWN } kind;
 	size_t file, number;
-	size_t row; /* of the sheet, or SIZE_MAX */
+	size_t row; /* of the grid, or SIZE_MAX */
 };
 
 struct listing {
@@ -99,7 +99,7 @@ struct flame {
 	uint64_t zoom;
 	/* A ratio's name, FLAME_BY_CHANGE, or NULL to colour by name. */
 	char *colouring;
-	VEC(size_t) sheet_rows; /* by row of the tree */
+	VEC(size_t) grid_rows; /* by row of the tree */
 };
 
 struct page {
@@ -141,6 +141,7 @@ struct hotspot {
 	long argument;
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is one, grouped for the reader
 struct ui {
 	struct ui_options options;
 	struct terminal *terminal;
@@ -151,7 +152,7 @@ struct ui {
 	int wake_fd;
 	atomic_bool notified;
 	bool has_news, keys_waiting;
-	bool stale, dirty; /* the sheet; the drawing */
+	bool stale, dirty; /* the grid; the drawing */
 	uint64_t refreshed_ns, load_cost_ns, key_ns, cursor_ns, played_ns;
 	VEC(struct ui_command) commands;
 	struct ui_command last_command;
@@ -161,7 +162,7 @@ struct ui {
 	struct timeline *timeline;
 	char *title;
 	struct window window;
-	bool playing;
+	bool playing, ended;
 	struct strlist groups;
 	bool groups_asked;
 	char *wanted_group; /* asked for, and not yet seen in a plan */
@@ -178,7 +179,7 @@ struct ui {
 	unsigned unnamed_ratios;
 
 	/* What is loaded for the current place. */
-	struct sheet sheet, callees;
+	struct grid grid, callees;
 	struct ratio_list ratios; /* all that are not the plan's */
 	struct report *old_report;
 	struct error failure;
@@ -214,18 +215,20 @@ void screen_hush(struct ui *ui);
 /* places.c */
 /* Goes to a place that selects what the current one does, and returns it. */
 struct place *place_push(struct ui *ui, const struct pane *pane, const struct view *view);
-/* Narrows the new current place to a row, whose sheet must still be loaded. */
+/* Narrows the new current place to a row, whose grid must still be loaded. */
 void place_narrow(struct ui *ui, struct selection selection);
 void narrow_conditions(struct strlist *where, struct selection selection);
 /* Drops the conditions on lines and, unless `to_function`, on all other code. */
 void place_widen(struct place *place, bool to_function);
+/* Goes back past the call graphs and flame graphs. */
+void place_leave_stacks(struct ui *ui);
 void place_deinit(struct place *place);
 /* Drops what was loaded: for when the place's query has changed. */
 void place_reset(struct ui *ui);
 /* Loads the place if it is stale. */
 void place_freshen(struct ui *ui);
 struct query place_query(const struct ui *ui);
-struct sheet_spec place_spec(const struct ui *ui);
+struct grid_spec place_spec(const struct ui *ui);
 /* Of the loaded window. NULL if that has no intervals. */
 const struct report_summary *place_summary(const struct ui *ui);
 bool place_compares_rates(const struct ui *ui);
@@ -250,8 +253,8 @@ void travel_to_start(struct ui *ui);
 /* Moves a playing replay on. */
 void travel_play(struct ui *ui);
 
-/* table_pane.c. What the panes with sheets share: */
-void draw_headings(struct ui *ui, struct sheet *sheet, int y);
+/* table_pane.c. What the panes with grids share: */
+void draw_headings(struct ui *ui, struct grid *grid, int y);
 /* A pen for a row that a click selects by moving `step` rows. */
 struct pen begin_row(struct ui *ui, int y, long step);
 /* Says why a pane has nothing to show. */
@@ -264,7 +267,7 @@ void hottest_load(struct ui *ui);
 void hottest_clear(struct hottest *hottest);
 
 /* source_pane.c. Opens the source of a row's function, at its line if it has one. */
-void open_source(struct ui *ui, struct selection selection);
+void open_source(struct ui *ui, struct selection chosen);
 action step_hot_line;
 void listing_clear(struct listing *listing);
 
@@ -274,7 +277,7 @@ action show_calls;
 /* stacks.c */
 action switch_unwinding;
 bool window_has_stacks(const struct ui *ui);
-/* Loads a sheet that serves only the header. */
+/* Loads a grid that serves only the header. */
 void load_without_stacks(struct ui *ui);
 /* Starts collecting stacks if the window has none. False if there can be none. */
 bool need_stacks(struct ui *ui);

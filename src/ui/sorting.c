@@ -5,12 +5,12 @@
 
 static void sort_afresh(struct ui *ui)
 {
-	const struct report_event *before = ui->sheet.event;
+	const struct report_event *before = ui->grid.event;
 
 	current_place(ui)->cursor = (struct cursor){ 0 };
 	if (!ui->stale)
 		current_place(ui)->pane->arrange(ui);
-	if (ui->sheet.event != before || ui->stale) {
+	if (ui->grid.event != before || ui->stale) {
 		trend_clear(&ui->trend);
 		trend_aim(&ui->trend, &ui->window);
 		hottest_clear(&ui->hottest);
@@ -19,20 +19,20 @@ static void sort_afresh(struct ui *ui)
 
 void sort_by_field(struct ui *ui, long field)
 {
-	if ((size_t)field == ui->sheet.sorted)
+	if ((size_t)field == ui->grid.sorted)
 		ui->sorting.reverse = !ui->sorting.reverse;
 	else
-		sheet_choose(&ui->sheet, field, &ui->sorting);
+		grid_choose(&ui->grid, field, &ui->sorting);
 	sort_afresh(ui);
 }
 
 void step_sort(struct ui *ui, long step)
 {
-	size_t count = ui->sheet.fields.count, field = ui->sheet.sorted;
+	size_t count = ui->grid.fields.count, field = ui->grid.sorted;
 
 	for (size_t tried = 1; tried < count; tried++) {
 		field = (field + count + step) % count;
-		if (field_is_sortable(&ui->sheet.fields.items[field])) {
+		if (field_is_sortable(&ui->grid.fields.items[field])) {
 			sort_by_field(ui, (long)field);
 			return;
 		}
@@ -42,7 +42,7 @@ void step_sort(struct ui *ui, long step)
 void reverse_sort(struct ui *ui, long unused)
 {
 	(void)unused;
-	sort_by_field(ui, (long)ui->sheet.sorted);
+	sort_by_field(ui, (long)ui->grid.sorted);
 }
 
 void sort_by_event(struct ui *ui, const char *name)
@@ -64,7 +64,7 @@ void step_event(struct ui *ui, long step)
 	if (!summary)
 		return;
 	const struct plan *plan = summary->plan;
-	size_t count = plan->events.count, index = plan_find_event(plan, ui->sheet.event->name);
+	size_t count = plan->events.count, index = plan_find_event(plan, ui->grid.event->name);
 
 	for (size_t tried = 1; tried < count; tried++) {
 		index = (index + count + step) % count;
@@ -73,7 +73,7 @@ void step_event(struct ui *ui, long step)
 			return;
 		}
 	}
-	screen_say(ui, UI_NEWS, "%s is the only event here.", ui->sheet.event->name);
+	screen_say(ui, UI_NEWS, "%s is the only event here.", ui->grid.event->name);
 }
 
 /* Looks for the first stretch of a result that was sampled under a group, or with an event. */
@@ -86,7 +86,7 @@ static bool is_sought(const struct seeker *seeker, const struct plan *plan)
 {
 	if (seeker->event)
 		return plan_find_event(plan, seeker->event) >= 0;
-	return plan->group && strcasecmp(plan->group, seeker->group) == 0;
+	return plan->group && seeker->group && strcasecmp(plan->group, seeker->group) == 0;
 }
 
 static bool seek_in(void *context, struct interval *interval)

@@ -36,7 +36,7 @@ static size_t find_file(struct ui *ui, const struct row_info *row)
 {
 	struct listing *listing = &ui->listing;
 	uint64_t recorded_ns = ui->timeline->run.start_unix_ns + window_span(&ui->window).to_ns;
-	struct source_origin origin = { NULL, recorded_ns, ui->options.source_dirs };
+	struct source_origin origin = { row->module_path, recorded_ns, ui->options.source_dirs };
 	struct source_file file;
 
 	for (size_t i = 0; i < listing->files.count; i++)
@@ -89,11 +89,11 @@ static void add_sampled(struct listing *listing, const struct listing_line *line
 
 static void make_listing(struct ui *ui)
 {
-	size_t count = sheet_row_count(&ui->sheet);
+	size_t count = grid_row_count(&ui->grid);
 	AUTO_FREE struct listing_line *sampled = mem_new(count, sizeof *sampled);
 
 	for (size_t row = 0; row < count; row++) {
-		struct row_info info = sheet_row(&ui->sheet, row);
+		struct row_info info = grid_row(&ui->grid, row);
 
 		sampled[row] = (struct listing_line){ LISTING_UNKNOWN, SIZE_MAX, 0, row };
 		if (info.file)
@@ -145,9 +145,9 @@ static void place_cursor(struct ui *ui)
 
 static void arrange(struct ui *ui)
 {
-	struct sheet_spec spec = place_spec(ui);
+	struct grid_spec spec = place_spec(ui);
 
-	sheet_arrange(&ui->sheet, &spec);
+	grid_arrange(&ui->grid, &spec);
 	make_listing(ui);
 	place_cursor(ui);
 }
@@ -156,7 +156,7 @@ static void load(struct ui *ui)
 {
 	struct query query = place_query(ui);
 
-	ui->sheet.report = report_new(ui->timeline, &query, &ui->failure);
+	ui->grid.report = report_new(ui->timeline, &query, &ui->failure);
 	arrange(ui);
 }
 
@@ -166,7 +166,7 @@ static struct selection selection(const struct ui *ui)
 
 	if (index >= ui->listing.lines.count || ui->listing.lines.items[index].row == SIZE_MAX)
 		return (struct selection){ 0 };
-	return (struct selection){ &ui->sheet, ui->listing.lines.items[index].row };
+	return (struct selection){ &ui->grid, ui->listing.lines.items[index].row };
 }
 
 static void move(struct ui *ui, long step)
@@ -183,14 +183,14 @@ static void move(struct ui *ui, long step)
 void step_hot_line(struct ui *ui, long step)
 {
 	struct selection chosen = selection(ui);
-	size_t count = sheet_row_count(&ui->sheet);
+	size_t count = grid_row_count(&ui->grid);
 
-	go_to_row(ui, chosen.sheet ? (chosen.row + count + step) % count : 0);
+	go_to_row(ui, chosen.grid ? (chosen.row + count + step) % count : 0);
 }
 
 void open_source(struct ui *ui, struct selection chosen)
 {
-	struct row_info row = sheet_row(chosen.sheet, chosen.row);
+	struct row_info row = grid_row(chosen.grid, chosen.row);
 	struct place *place = place_push(ui, &source_pane, &source_view);
 
 	place_narrow(ui, chosen);
@@ -222,7 +222,7 @@ static void draw_line(struct ui *ui, const struct listing_line *line, struct pen
 		draw_file(&ui->listing.files.items[line->file], pen);
 		return;
 	}
-	sheet_draw_row(&ui->sheet, line->row, NULL, pen);
+	grid_draw_row(&ui->grid, line->row, NULL, pen);
 	if (line->kind == LISTING_GAP) {
 		pen_format(pen, INK_FAINT, "   %s", canvas_glyph(&ui->canvas, GLYPH_GAP));
 	} else if (line->kind == LISTING_UNKNOWN) {
@@ -249,7 +249,7 @@ static void draw(struct ui *ui, int top, int height)
 		draw_emptiness(ui, top, height);
 		return;
 	}
-	draw_headings(ui, &ui->sheet, top++);
+	draw_headings(ui, &ui->grid, top++);
 	height--;
 	/* The first row always names the file that the next belongs to. */
 	cursor->top = fit_scroll(cursor->top, cursor->index - (cursor->index > 0), count, height);

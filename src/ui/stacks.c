@@ -65,7 +65,7 @@ void load_without_stacks(struct ui *ui)
 {
 	struct query query = { BY_CPU, window_span(&ui->window) };
 
-	ui->sheet.report = report_new(ui->timeline, &query, &ui->failure);
+	ui->grid.report = report_new(ui->timeline, &query, &ui->failure);
 }
 
 bool draw_unless_stackless(struct ui *ui, int top, int height)
@@ -89,9 +89,9 @@ char *stack_advice(const struct ui *ui)
 	const struct report_summary *summary = place_summary(ui);
 
 	if (!summary || current_mode(ui) != STACKS_FP ||
-	    !(0.0 > MOSTLY_CUT_OFF_PERCENT))
+	    !(summary->cut_off_percent > MOSTLY_CUT_OFF_PERCENT))
 		return NULL;
 	return str_format(
-		"%.0f%% of stacks are cut off: no frame pointers? %s", 0.0,
+		"%.0f%% of stacks are cut off: no frame pointers? %s", summary->cut_off_percent,
 		ui->options.live ? "Press D to use dwarf." : "Record with --call-graph dwarf.");
 }

@@ -8,15 +8,15 @@
 static void follow_row(struct ui *ui)
 {
 	struct cursor *cursor = &current_place(ui)->cursor;
-	size_t row = cursor->pinned ? sheet_find(&ui->sheet, cursor->identity) : 0;
+	size_t row = cursor->pinned ? grid_find(&ui->grid, cursor->identity) : 0;
 
 	cursor->index =
-		fit_step(row == SIZE_MAX ? cursor->index : row, 0, sheet_row_count(&ui->sheet));
+		fit_step(row == SIZE_MAX ? cursor->index : row, 0, grid_row_count(&ui->grid));
 }
 
 static void load_old_report(struct ui *ui, struct query query)
 {
-	if (ui->old_report)
+	if (ui->old_report && !report_summary(ui->old_report)->lines_pending)
 		return;
 	query.span = SPAN_ALL;
 	report_free(ui->old_report);
@@ -25,10 +25,10 @@ static void load_old_report(struct ui *ui, struct query query)
 
 static void arrange(struct ui *ui)
 {
-	struct sheet_spec spec = place_spec(ui);
+	struct grid_spec spec = place_spec(ui);
 
 	spec.trends = true;
-	sheet_arrange(&ui->sheet, &spec);
+	grid_arrange(&ui->grid, &spec);
 	follow_row(ui);
 }
 
@@ -36,19 +36,18 @@ static void load(struct ui *ui)
 {
 	struct query query = place_query(ui);
 
-	ui->sheet.report = report_new(ui->timeline, &query, &ui->failure);
+	ui->grid.report = report_new(ui->timeline, &query, &ui->failure);
 	if (ui->baseline)
 		load_old_report(ui, query);
-	if (ui->sheet.report && ui->old_report)
-		ui->sheet.diff =
-			diff_new(ui->old_report, ui->sheet.report, place_compares_rates(ui));
+	if (ui->grid.report && ui->old_report)
+		ui->grid.diff = diff_new(ui->old_report, ui->grid.report, place_compares_rates(ui));
 	arrange(ui);
 	trend_aim(&ui->trend, &ui->window);
 }
 
 static struct selection selection(const struct ui *ui)
 {
-	return (struct selection){ sheet_row_count(&ui->sheet) ? &ui->sheet : NULL,
+	return (struct selection){ grid_row_count(&ui->grid) ? &ui->grid : NULL,
 				   current_place(ui)->cursor.index };
 }
 
@@ -56,10 +55,10 @@ static void move(struct ui *ui, long step)
 {
 	struct cursor *cursor = &current_place(ui)->cursor;
 
-	if (!sheet_row_count(&ui->sheet))
+	if (!grid_row_count(&ui->grid))
 		return;
-	cursor->index = fit_step(cursor->index, step, sheet_row_count(&ui->sheet));
-	cursor->identity = sheet_row(&ui->sheet, cursor->index).identity;
+	cursor->index = fit_step(cursor->index, step, grid_row_count(&ui->grid));
+	cursor->identity = grid_row(&ui->grid, cursor->index).identity;
 	/* Home hands the cursor back to whichever row is first. */
 	cursor->pinned = step != -STEP_ALL;
 }
@@ -70,7 +69,7 @@ static void open_row(struct ui *ui, long unused)
 	char below = current_place(ui)->view->below;
 
 	(void)unused;
-	if (!chosen.sheet)
+	if (!chosen.grid)
 		return;
 	move(ui, 0);
 	if (!below) {
@@ -82,21 +81,21 @@ static void open_row(struct ui *ui, long unused)
 	place_reset(ui);
 }
 
-void draw_headings(struct ui *ui, struct sheet *sheet, int y)
+void draw_headings(struct ui *ui, struct grid *grid, int y)
 {
 	struct pen pen = pen_at(&ui->canvas, y);
 
-	pen_text(&pen, sheet->sorted ? INK_HEADING : INK_SORTED, " ");
-	size_t hidden = sheet_fit(sheet, pen_room(&pen));
+	pen_text(&pen, grid->sorted ? INK_HEADING : INK_SORTED, " ");
+	size_t hidden = grid_fit(grid, pen_room(&pen));
 	int text_end = 0;
 
-	for (size_t i = 0; i < sheet->fields.count; i++) {
-		const struct field *field = &sheet->fields.items[i];
+	for (size_t i = 0; i < grid->fields.count; i++) {
+		const struct field *field = &grid->fields.items[i];
 		int x = pen.x;
 
 		if (!field->width)
 			continue;
-		sheet_draw_heading(sheet, i, &pen);
+		grid_draw_heading(grid, i, &pen);
 		text_end = x + (int)text_width(field->title) + 3;
 		if (field_is_sortable(field))
 			add_hotspot(ui, &pen, x, sort_by_field, (long)i);
@@ -165,13 +164,13 @@ void draw_emptiness(struct ui *ui, int top, int height)
 static void draw(struct ui *ui, int top, int height)
 {
 	struct cursor *cursor = &current_place(ui)->cursor;
-	size_t count = sheet_row_count(&ui->sheet);
+	size_t count = grid_row_count(&ui->grid);
 
-	if (ui->sheet.fields.count && height > 1) {
-		draw_headings(ui, &ui->sheet, top++);
+	if (ui->grid.fields.count && height > 1) {
+		draw_headings(ui, &ui->grid, top++);
 		height--;
 	} else {
-		sheet_fit(&ui->sheet, ui->canvas.width - 1);
+		grid_fit(&ui->grid, ui->canvas.width - 1);
 	}
 	if (!count)
 		draw_emptiness(ui, top, height);
@@ -179,7 +178,7 @@ static void draw(struct ui *ui, int top, int height)
 	for (size_t row = cursor->top; row < MIN(count, cursor->top + height); row++) {
 		struct pen pen = begin_row(ui, top++, (long)row - (long)cursor->index);
 
-		sheet_draw_row(&ui->sheet, row, &ui->trend, &pen);
+		grid_draw_row(&ui->grid, row, &ui->trend, &pen);
 	}
 }
 

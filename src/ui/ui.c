@@ -125,6 +125,11 @@ void ui_set_groups(struct ui *ui, const struct strlist *names)
 	ui->dirty = true;
 }
 
+void ui_set_ended(struct ui *ui)
+{
+	ui->ended = ui->dirty = true;
+}
+
 void ui_notify(struct ui *ui)
 {
 	atomic_store(&ui->notified, true);
@@ -281,7 +286,7 @@ static void take_news(struct ui *ui)
 
 static bool trend_is_due(const struct ui *ui)
 {
-	return ui->trend_shown && ui->sheet.event && !trend_is_loaded(&ui->trend);
+	return ui->trend_shown && ui->grid.event && !trend_is_loaded(&ui->trend);
 }
 
 static uint64_t chores_time(const struct ui *ui)
@@ -299,7 +304,7 @@ static void do_chores(struct ui *ui, uint64_t until_ns)
 		if (hottest_is_due(ui))
 			hottest_load(ui);
 		else
-			trend_load_step(&ui->trend, ui->timeline, &query, ui->sheet.event->name);
+			trend_load_step(&ui->trend, ui->timeline, &query, ui->grid.event->name);
 	}
 }
 
@@ -355,7 +360,7 @@ struct ui_command ui_run(struct ui *ui)
 		check_messages(ui);
 		if (ui->dirty)
 			draw(ui);
-		if (ui->options.live && !ui->groups_asked && sheet_row_count(&ui->sheet)) {
+		if (ui->options.live && !ui->groups_asked && grid_row_count(&ui->grid)) {
 			ui->groups_asked = true;
 			screen_ask(ui, (struct ui_command){ UI_NEED_GROUPS });
 		}

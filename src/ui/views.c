@@ -61,7 +61,11 @@ static char *module_text(const struct row_info *row, int width)
 
 static char *cgroup_text(const struct row_info *row, int width)
 {
-	return fold_start(or_unknown(row->cgroup), width);
+	if (!row->container)
+		return fold_start(or_unknown(row->cgroup), width);
+	AUTO_FREE char *path = fold_start(row->cgroup, width - (int)text_width(row->container) - 2);
+
+	return str_format("%s  %s", row->container, path);
 }
 
 char *row_function_text(const struct row_info *row, int width)
@@ -152,6 +156,8 @@ char *row_label(const struct row_info *row)
 {
 	if (row->function)
 		return row_function_text(row, LABEL_WIDTH);
+	if (row->container)
+		return str_dup(row->container);
 	if (row->cpu >= 0)
 		return str_format("CPU %" PRId64, row->cpu);
 	if (row->thread || row->process)
@@ -171,7 +177,7 @@ char *row_full_name(const struct row_info *row)
 		return str_format("%s, pid %" PRId64 ", %u thread%s sampled",
 				  or_unknown(row->process), row->pid, row->thread_count,
 				  row->thread_count == 1 ? "" : "s");
-	if (row->module || row->cgroup)
-		return str_dup(row->module ? row->module : row->cgroup);
+	if (row->module_path || row->cgroup)
+		return str_dup(row->module_path ? row->module_path : row->cgroup);
 	return row_label(row);
 }

@@ -48,17 +48,26 @@ static void plan_pmu(struct scene *scene)
 	scene->plan->stacks = STACKS_FP;
 	scene_ratio(scene, "CPI", "[cycles] / [instructions]", 4);
 	scene_ratio(scene, "BrMPKI", "1000 * [branch-misses] / [instructions]", 10);
-	scene_lane(scene, "instructions", 0)->sav = scene_lane(scene, "instructions", 1)->sav = 2000000;
+	scene_lane(scene, "instructions", 0)->sav = scene_lane(scene, "instructions", 1)->sav =
+		2000000;
 	scene_lane(scene, "branch-misses", 0)->sav = 20000;
 }
 
 static void add_database(struct scene *scene, unsigned second, uint32_t hashing)
 {
-	struct spot hash = { .thread = "hasher", .tid = 101, .function = "hash_rows",
-			     .stack = "main;scan", .file = "/src/db/hash.c", .line = 70,
+	struct spot hash = { .thread = "hasher",
+			     .tid = 101,
+			     .function = "hash_rows",
+			     .stack = "main;scan",
+			     .file = "/src/db/hash.c",
+			     .line = 70,
 			     .samples = hashing };
-	struct spot copy = { .thread = "hasher", .tid = 101, .function = "memcpy",
-			     .module = "libc.so.6", .stack = "main;scan", .samples = 60 };
+	struct spot copy = { .thread = "hasher",
+			     .tid = 101,
+			     .function = "memcpy",
+			     .module = "libc.so.6",
+			     .stack = "main;scan",
+			     .samples = 60 };
 
 	if (!second)
 		plan_pmu(scene);
@@ -72,17 +81,30 @@ static void add_database(struct scene *scene, unsigned second, uint32_t hashing)
 	add_work(scene, copy, 1, 0);
 	for (uint32_t tid = 110; tid < 114; tid++)
 		add_work(scene,
-			 (struct spot){ .thread = "ingest", .tid = tid, .function = index_add, .cpu = 1,
-					.stack = "main;load", .file = "/src/db/index.h", .line = 88,
+			 (struct spot){ .thread = "ingest",
+					.tid = tid,
+					.function = index_add,
+					.cpu = 1,
+					.stack = "main;load",
+					.file = "/src/db/index.h",
+					.line = 88,
 					.samples = 40 },
 			 5, 15);
 	add_work(scene,
-		 (struct spot){ .process = "backup", .pid = 200, .cgroup = "/user.slice", .cpu = 1,
-				.function = "clear_page_erms", .kernel = true, .caller = "load_table",
-				.stack = "main;load_table", .samples = 50 },
+		 (struct spot){ .process = "backup",
+				.pid = 200,
+				.cgroup = "/user.slice",
+				.cpu = 1,
+				.function = "clear_page_erms",
+				.kernel = true,
+				.caller = "load_table",
+				.stack = "main;load_table",
+				.samples = 50 },
 		 1, 0);
 	if (second >= 20 && second < 25)
-		add_work(scene, (struct spot){ .function = "vacuum", .stack = "main", .cpu = 1, .samples = 250 },
+		add_work(scene,
+			 (struct spot){
+				 .function = "vacuum", .stack = "main", .cpu = 1, .samples = 250 },
 			 1, 0);
 }
 
@@ -109,17 +131,20 @@ static void play_groups(struct scene *scene, unsigned second)
 		scene->plan->group = str_dup(second < 5 ? "memory" : "scheduler");
 	}
 	scene_add(scene, &(struct spot){ .samples = 100 });
-	scene_add(scene, &(struct spot){ .function = second < 5 ? "touch" : "doze", .event = event });
+	scene_add(scene,
+		  &(struct spot){ .function = second < 5 ? "touch" : "doze", .event = event });
 }
 
 static void play_odd_names(struct scene *scene, unsigned second)
 {
-	static const char *const names[] = { "a) R (b c", "x\ny", "\033[7mrev", "=1+1",
-					     "日本語日本\xe8", "100%s%n" };
+	static const char *const names[] = { "a) R (b c", "x\ny",           "\033[7mrev",
+					     "=1+1",      "日本語日本\xe8", "100%s%n" };
 
 	(void)second;
 	for (uint32_t i = 0; i < ARRAY_SIZE(names); i++)
-		scene_add(scene, &(struct spot){ .thread = names[i], .tid = 100 + i, .function = "work",
+		scene_add(scene, &(struct spot){ .thread = names[i],
+						 .tid = 100 + i,
+						 .function = "work",
 						 .samples = 100 - i });
 }
 
@@ -128,7 +153,8 @@ static void play_crowd(struct scene *scene, unsigned second)
 	for (uint32_t i = 0; i < 20000; i++) {
 		AUTO_FREE char *name = str_format("function_%u", second * 20000 + i);
 
-		scene_add(scene, &(struct spot){ .function = name, .samples = i ? 1 : 100 - second });
+		scene_add(scene,
+			  &(struct spot){ .function = name, .samples = i ? 1 : 100 - second });
 	}
 }
 
@@ -137,9 +163,10 @@ static const struct play {
 	unsigned seconds;
 	void (*add)(struct scene *scene, unsigned second);
 } plays[] = {
-	{ "before", 60, play_before },	 { "after", 60, play_after }, { "short", 10, play_after },
-	{ "hour", 3600, play_before },	 { "groups", 10, play_groups },
-	{ "names", 5, play_odd_names }, { "crowd", 5, play_crowd },
+	{ "before", 60, play_before }, { "after", 60, play_after },
+	{ "short", 10, play_after },   { "hour", 3600, play_before },
+	{ "groups", 10, play_groups }, { "names", 5, play_odd_names },
+	{ "crowd", 5, play_crowd },
 };
 
 static bool perform(const struct play *play, const char *path, struct error *err)

@@ -12,8 +12,8 @@
 #include "../support/unit.h"
 
 #define SECONDS(count) ((count)*NS_PER_S)
-#define assert_span(span, from, to)                                                                \
-	assert_true(span_equal((span), (struct span){ SECONDS(from), SECONDS(to) }))
+#define assert_span(found, from, to)                                                               \
+	assert_true(span_equal((found), (struct span){ SECONDS(from), SECONDS(to) }))
 
 enum { NOBODY = 65534, SOMEBODY = 4242 };
 
@@ -32,7 +32,8 @@ static int set_up(void **state)
 	for (int second = 0; second < 60; second++) {
 		scene_add(rig->scene, &(struct spot){ .function = "steady", .samples = 300 });
 		if (second >= 20 && second < 25)
-			scene_add(rig->scene, &(struct spot){ .function = "spike", .samples = 900 });
+			scene_add(rig->scene,
+				  &(struct spot){ .function = "spike", .samples = 900 });
 		scene_tick(rig->scene);
 	}
 	rig->window = (struct window){ .length_ns = SECONDS(5), .following = true };
@@ -98,7 +99,7 @@ static void times_are_read_from_either_end_or_the_clock(void **state)
 	static const struct {
 		const char *text;
 		unsigned second;
-	} times[] = { { "-20s", 40 }, { "-20", 40 },	  { "+15", 15 },  { "0.5M", 30 },
+	} times[] = { { "-20s", 40 },   { "-20", 40 },      { "+15", 15 },  { "0.5M", 30 },
 		      { "0m 45s", 45 }, { "23:59:50", 20 }, { "00:00", 30 } };
 	static const char *const wrong[] = { "", "soon", "-2h", "12:00", "5x", "1e999", "25:61" };
 	const struct window *window = &((struct rig *)*state)->window;
@@ -164,7 +165,8 @@ static void a_baseline_outlives_its_timeline(void **state)
 	rig->scene = scene_new("cpu-clock");
 	assert_null(baseline_new(scene_timeline(rig->scene), span, NULL));
 	assert_non_null(baseline);
-	struct report *report = report_new(&baseline->timeline, &(struct query){ BY_FUNCTION, SPAN_ALL }, NULL);
+	struct report *report =
+		report_new(&baseline->timeline, &(struct query){ BY_FUNCTION, SPAN_ALL }, NULL);
 
 	assert_true(report_column(report, "Samples", &samples, NULL));
 	assert_string_equal(report_row(report, 0).function, "spike");
@@ -178,8 +180,8 @@ static char *describe_boxes(const struct flame_boxes *boxes, const struct report
 	struct strbuf text = { 0 };
 
 	vec_each (box, boxes)
-		strbuf_format(&text, "%d:%s@%d+%d ", box->depth, report_row(tree, box->row).function,
-			      box->x, box->width);
+		strbuf_format(&text, "%d:%s@%d+%d ", box->depth,
+			      report_row(tree, box->row).function, box->x, box->width);
 	return strbuf_take(&text);
 }
 
@@ -196,13 +198,15 @@ static void flame_boxes_are_as_wide_as_their_samples(void **state)
 	scene_add(scene, &(struct spot){ .function = "tiny", .stack = "main;b", .samples = 5 });
 	scene_add(scene, &(struct spot){ .function = "b", .stack = "main", .samples = 245 });
 	scene_tick(scene);
-	struct report *tree = calls_tree(scene_timeline(scene), &(struct query){ .span = SPAN_ALL }, NULL);
+	struct report *tree =
+		calls_tree(scene_timeline(scene), &(struct query){ .span = SPAN_ALL }, NULL);
 
 	assert_true(report_column(tree, "Estimate", &weight, NULL));
 	flame_layout(&boxes, tree, &weight, 0, 40);
 	AUTO_FREE char *whole = describe_boxes(&boxes, tree);
 
-	assert_string_equal(whole, "0:all@0+40 1:main@0+40 2:a@0+10 2:b@10+30 3:copy@0+10 3:copy@10+20 ");
+	assert_string_equal(whole,
+			    "0:all@0+40 1:main@0+40 2:a@0+10 2:b@10+30 3:copy@0+10 3:copy@10+20 ");
 	assert_int_equal(flame_neighbour(&boxes, 1, FLAME_CALLEE), 3);
 	assert_int_equal(flame_neighbour(&boxes, 3, FLAME_LEFT), 2);
 	assert_int_equal(flame_neighbour(&boxes, 3, FLAME_RIGHT), 3);
@@ -212,7 +216,8 @@ static void flame_boxes_are_as_wide_as_their_samples(void **state)
 	flame_layout(&boxes, tree, &weight, boxes.items[3].row, 150);
 	AUTO_FREE char *zoomed = describe_boxes(&boxes, tree);
 
-	assert_string_equal(zoomed, "0:all@0+150 1:main@0+150 2:b@0+150 3:copy@0+100 3:tiny@100+1 ");
+	assert_string_equal(zoomed,
+			    "0:all@0+150 1:main@0+150 2:b@0+150 3:copy@0+100 3:tiny@100+1 ");
 	vec_deinit(&boxes);
 	report_free(tree);
 	scene_free(scene);
@@ -307,10 +312,14 @@ static void root_shows_only_what_the_binarys_owner_may_read(void **state)
 		mode_t mode, folder_mode;
 		bool shown;
 	} cases[] = {
-		{ NOBODY, 0, 0644, 0755, true },	 { NOBODY, NOBODY, 0600, 0755, true },
-		{ NOBODY, SOMEBODY, 0640, 0755, false }, { NOBODY, 0, 0640, 0755, false },
-		{ NOBODY, 0, 0644, 0700, false },	 { 0, 0, 0644, 0700, true },
-		{ 0, 0, 0600, 0755, false },		 { 0, SOMEBODY, 0600, 0755, false },
+		{ NOBODY, 0, 0644, 0755, true },
+		{ NOBODY, NOBODY, 0600, 0755, true },
+		{ NOBODY, SOMEBODY, 0640, 0755, false },
+		{ NOBODY, 0, 0640, 0755, false },
+		{ NOBODY, 0, 0644, 0700, false },
+		{ 0, 0, 0644, 0700, true },
+		{ 0, 0, 0600, 0755, false },
+		{ 0, SOMEBODY, 0600, 0755, false },
 	};
 
 	if (geteuid() != 0)
@@ -320,7 +329,8 @@ static void root_shows_only_what_the_binarys_owner_may_read(void **state)
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		assert_int_equal(chown(binary, cases[i].binary_owner, cases[i].binary_owner) +
 					 chown(path, cases[i].owner, cases[i].owner) +
-					 chmod(path, cases[i].mode) + chmod(folder, cases[i].folder_mode),
+					 chmod(path, cases[i].mode) +
+					 chmod(folder, cases[i].folder_mode),
 				 0);
 		check_source(path, &(struct source_origin){ binary },
 			     cases[i].shown ? "text" : "a private file");

@@ -28,8 +28,8 @@ static void a_cpp_name_gives_up_its_parts_in_order(void **state)
 static void operators_keep_their_brackets(void **state)
 {
 	(void)state;
-	check_fold("std::ostream& acme::operator<< <char>(std::ostream&, acme::Row<char> const&)", 26,
-		   "acme::operator<< <..>");
+	check_fold("std::ostream& acme::operator<< <char>(std::ostream&, acme::Row<char> const&)",
+		   26, "acme::operator<< <..>");
 	check_fold("acme::Pointer<acme::Row>::operator->() const", 24, "Pointer<..>::operator->");
 	check_fold("acme::Less<acme::Row>::operator()(Row const&, Row const&) const", 20,
 		   "Less<..>::operator()");
@@ -62,8 +62,9 @@ static void names_without_scopes_keep_both_ends(void **state)
 
 static void any_name_folds_to_safe_text_within_the_width(void **state)
 {
-	static const char *const parts[] = { "<", ">", "(", ")", "::", " as ", "operator", "{", "}", "[",
-					     "]", "日本", ".", "/", " ", "->", "name", "é" };
+	static const char *const parts[] = { "<",        ">", "(", ")",  "::",   " as ",
+					     "operator", "{", "}", "[",  "]",    "日本",
+					     ".",        "/", " ", "->", "name", "é" };
 	struct rng rng = { 1 };
 
 	(void)state;
@@ -93,7 +94,9 @@ static void paragraphs_break_at_spaces_newlines_or_the_edge(void **state)
 
 static void columns_are_admitted_by_rank_and_share_the_rest(void **state)
 {
-	struct slot slots[] = { { 6, 6, 1 }, { 20, 20, 2 }, { 3, 3, 3 }, { 10, 12, 0 }, { 10, 90, 0 } };
+	struct slot slots[] = {
+		{ 6, 6, 1 }, { 20, 20, 2 }, { 3, 3, 3 }, { 10, 12, 0 }, { 10, 90, 0 }
+	};
 
 	(void)state;
 	fit_slots(slots, ARRAY_SIZE(slots), 40);

@@ -60,6 +60,8 @@ void ui_free(struct ui *ui);
 /* Shows this timeline, which is borrowed until the next one. `title` names a result. */
 void ui_set_timeline(struct ui *ui, struct timeline *timeline, const char *title);
 void ui_set_groups(struct ui *ui, const struct strlist *names);
+/* Live: sampling has stopped for good. */
+void ui_set_ended(struct ui *ui);
 /* Takes the entries. */
 void ui_set_catalog(struct ui *ui, struct catalog *catalog);
 

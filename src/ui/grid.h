@@ -1,4 +1,4 @@
-/* A sheet: a report, or a comparison of two, with the columns that the screen offers for it. */
+/* A grid: a report, or a comparison of two, with the columns that the screen offers for it. */
 #pragma once
 
 #include "paint.h"
@@ -39,12 +39,12 @@ struct field {
 	const struct name_column *name;
 	struct column column;
 	struct diff_column diff_column;
-	/* From sheet_fit(). 0: it has no room. */
+	/* From grid_fit(). 0: it has no room. */
 	int width;
 };
 
 /* Owns its report and diff, which its pane sets. It has no rows until it is arranged. */
-struct sheet {
+struct grid {
 	struct report *report;
 	struct diff *diff;
 	/* The event of the measures. */
@@ -54,11 +54,10 @@ struct sheet {
 	bool reverse;
 };
 
-struct sheet_spec {
+struct grid_spec {
 	const struct view *view;
 	const struct sorting *sorting;
-	/* The user's ratios; either may be NULL. */
-	const struct ratio_list *ratios, *optional_ratios;
+
 	bool totals, trends;
 	/* Rows are edges of the call graph. */
 	bool calls;
@@ -66,25 +65,24 @@ struct sheet_spec {
 	bool fixed_order;
 };
 
-void sheet_deinit(struct sheet *sheet);
+void grid_deinit(struct grid *grid);
 /* Chooses the columns, and sorts the rows. */
-void sheet_arrange(struct sheet *sheet, const struct sheet_spec *spec);
+void grid_arrange(struct grid *grid, const struct grid_spec *spec);
 
-size_t sheet_row_count(const struct sheet *sheet);
+size_t grid_row_count(const struct grid *grid);
 /* The report that has a row, and its number there. */
-const struct report *sheet_source(const struct sheet *sheet, size_t row, size_t *report_row);
-struct row_info sheet_row(const struct sheet *sheet, size_t row);
+const struct report *grid_source(const struct grid *grid, size_t row, size_t *report_row);
+struct row_info grid_row(const struct grid *grid, size_t row);
 /* The row with this identity, or SIZE_MAX. */
-size_t sheet_find(const struct sheet *sheet, uint64_t identity);
-struct value sheet_value(const struct sheet *sheet, size_t row, const struct field *field);
+size_t grid_find(const struct grid *grid, uint64_t identity);
+struct value grid_value(const struct grid *grid, size_t row, const struct field *field);
 /* Makes `sorting` sort by a field. */
-void sheet_choose(const struct sheet *sheet, size_t field, struct sorting *sorting);
+void grid_choose(const struct grid *grid, size_t index, struct sorting *sorting);
 bool field_is_sortable(const struct field *field);
 
 /* Gives the fields their widths, and returns how many sortable ones have no room. */
-size_t sheet_fit(struct sheet *sheet, int width);
-void sheet_draw_heading(const struct sheet *sheet, size_t field, struct pen *pen);
+size_t grid_fit(struct grid *grid, int width);
+void grid_draw_heading(const struct grid *grid, size_t index, struct pen *pen);
 /* Leaves the pen at a FIELD_BLANK, or after the last field. With the row SIZE_MAX, it only moves
  * the pen. `trend` may be NULL. */
-void sheet_draw_row(const struct sheet *sheet, size_t row, const struct trend *trend,
-		    struct pen *pen);
+void grid_draw_row(const struct grid *grid, size_t row, const struct trend *trend, struct pen *pen);

@@ -1,4 +1,4 @@
-/* How a sheet's columns look. A number is followed by one column for its mark, which also parts
+/* How a grid's columns look. A number is followed by one column for its mark, which also parts
  * it from the next. */
 #include <math.h>
 #include <string.h>
@@ -6,7 +6,7 @@
 
 #include "fit.h"
 #include "fold.h"
-#include "sheet.h"
+#include "grid.h"
 
 enum {
 	NUMBER_WIDTH = 5,
@@ -21,10 +21,10 @@ static bool is_text(const struct field *field)
 	return field->name || field->kind == FIELD_TREND;
 }
 
-static struct slot field_slot(const struct sheet *sheet, size_t index, int screen_width)
+static struct slot field_slot(const struct grid *grid, size_t index, int screen_width)
 {
-	const struct field *field = &sheet->fields.items[index];
-	bool sorted = index == sheet->sorted;
+	const struct field *field = &grid->fields.items[index];
+	bool sorted = index == grid->sorted;
 	int rank = sorted ? 0 : field->rank;
 
 	if (field->name) {
@@ -36,33 +36,33 @@ static struct slot field_slot(const struct sheet *sheet, size_t index, int scree
 	if (field->kind == FIELD_TREND)
 		return (struct slot){ TREND_STEPS + 1, TREND_STEPS + 1, rank };
 	int title = MIN((int)text_width(field->title), TITLE_MAX_WIDTH);
-	int number = sheet->diff ? SIGNED_WIDTH : NUMBER_WIDTH + (field->kind == FIELD_RATIO);
+	int number = grid->diff ? SIGNED_WIDTH : NUMBER_WIDTH + (field->kind == FIELD_RATIO);
 	/* A number or title that ends in a mark needs a space before the next one. */
-	bool after_mark = index == sheet->sorted + 1 || (index && field[-1].kind == FIELD_RATIO);
+	bool after_mark = index == grid->sorted + 1 || (index && field[-1].kind == FIELD_RATIO);
 	int width = MAX(title, number) + 1 + after_mark;
 
 	return (struct slot){ width, width, rank };
 }
 
-size_t sheet_fit(struct sheet *sheet, int width)
+size_t grid_fit(struct grid *grid, int width)
 {
-	AUTO_FREE struct slot *slots = mem_new(sheet->fields.count, sizeof *slots);
+	AUTO_FREE struct slot *slots = mem_new(grid->fields.count, sizeof *slots);
 	size_t hidden = 0;
 
-	for (size_t i = 0; i < sheet->fields.count; i++)
-		slots[i] = field_slot(sheet, i, width);
-	fit_slots(slots, sheet->fields.count, width);
-	for (size_t i = 0; i < sheet->fields.count; i++) {
-		sheet->fields.items[i].width = slots[i].width;
-		hidden += !slots[i].width && field_is_sortable(&sheet->fields.items[i]);
+	for (size_t i = 0; i < grid->fields.count; i++)
+		slots[i] = field_slot(grid, i, width);
+	fit_slots(slots, grid->fields.count, width);
+	for (size_t i = 0; i < grid->fields.count; i++) {
+		grid->fields.items[i].width = slots[i].width;
+		hidden += !slots[i].width && field_is_sortable(&grid->fields.items[i]);
 	}
 	return hidden;
 }
 
-void sheet_draw_heading(const struct sheet *sheet, size_t index, struct pen *pen)
+void grid_draw_heading(const struct grid *grid, size_t index, struct pen *pen)
 {
-	const struct field *field = &sheet->fields.items[index];
-	bool sorted = index == sheet->sorted, rising = sheet->reverse != is_text(field);
+	const struct field *field = &grid->fields.items[index];
+	bool sorted = index == grid->sorted, rising = grid->reverse != is_text(field);
 	enum ink ink = sorted ? INK_SORTED : INK_HEADING;
 	const char *mark = sorted ? canvas_glyph(pen->canvas, rising ? GLYPH_UP : GLYPH_DOWN) : " ";
 	struct pen cell = pen_split(pen, field->width);
@@ -86,13 +86,13 @@ static enum ink value_ink(const struct value *value, bool is_change)
 	return value->marks & VALUE_OVER ? INK_BAD : INK_PLAIN;
 }
 
-static void draw_number(const struct sheet *sheet, size_t row, const struct field *field,
+static void draw_number(const struct grid *grid, size_t row, const struct field *field,
 			struct pen *cell)
 {
-	struct value value = sheet_value(sheet, row, field);
+	struct value value = grid_value(grid, row, field);
 	enum number_style style =
-		sheet->diff ? diff_column_style(&field->diff_column) : column_style(&field->column);
-	bool is_change = sheet->diff && field->diff_column.part >= DIFF_DELTA;
+		grid->diff ? diff_column_style(&field->diff_column) : column_style(&field->column);
+	bool is_change = grid->diff && field->diff_column.part >= DIFF_DELTA;
 	bool is_percent = is_change && field->diff_column.part == DIFF_CHANGE;
 	bool is_samples = strcmp(field->title, "Samples") == 0;
 	bool known = !isnan(value.number);
@@ -106,8 +106,7 @@ static void draw_number(const struct sheet *sheet, size_t row, const struct fiel
 	if (style == STYLE_INTEGER && !is_samples)
 		style = STYLE_SI;
 	value.marks &= doubts | VALUE_OVER | VALUE_APART;
-	value_format(digits, &value, style);
-	const char *plain = digits + (*digits == '+');
+	const char *plain = value_format(digits, &value, style);
 
 	if (snprintf(text, sizeof text, "%s%s%s%s", doubt, sign, plain, unit) >= pen_room(cell))
 		snprintf(text, sizeof text, "%s%s%s%s", doubt, sign,
@@ -121,10 +120,10 @@ static void draw_number(const struct sheet *sheet, size_t row, const struct fiel
 	pen_right(cell, ink, text);
 }
 
-static void draw_spread(const struct sheet *sheet, size_t row, const struct field *field,
+static void draw_spread(const struct grid *grid, size_t row, const struct field *field,
 			struct pen *cell)
 {
-	struct value value = sheet_value(sheet, row, field);
+	struct value value = grid_value(grid, row, field);
 	double percent = 50 * (value.high - value.low) / value.number;
 	char text[TEXT_NUMBER_SIZE] = "- ";
 
@@ -134,25 +133,25 @@ static void draw_spread(const struct sheet *sheet, size_t row, const struct fiel
 	pen_right(cell, INK_PLAIN, text);
 }
 
-static void draw_trend(const struct sheet *sheet, size_t row, const struct trend *trend,
+static void draw_trend(const struct grid *grid, size_t row, const struct trend *trend,
 		       struct pen *cell)
 {
 	double shares[TREND_STEPS];
 
-	vec_each (field, &sheet->fields)
+	vec_each (field, &grid->fields)
 		if (strcmp(field->title, "Samples") == 0 &&
-		    sheet_value(sheet, row, field).number < TREND_MIN_SAMPLES)
+		    grid_value(grid, row, field).number < TREND_MIN_SAMPLES)
 			return;
-	trend_shares(trend, sheet_row(sheet, row).identity, shares);
+	trend_shares(trend, grid_row(grid, row).identity, shares);
 	pen_split(cell, 1);
 	for (size_t i = 0; i < TREND_STEPS; i++)
 		pen_text(cell, INK_ACCENT, canvas_bar(cell->canvas, shares[i]));
 }
 
-static void draw_name(const struct sheet *sheet, size_t row, const struct field *field,
+static void draw_name(const struct grid *grid, size_t row, const struct field *field,
 		      struct pen *cell)
 {
-	struct row_info info = sheet_row(sheet, row);
+	struct row_info info = grid_row(grid, row);
 
 	pen_split(cell, 1);
 	AUTO_FREE char *text = field->name->text(&info, pen_room(cell));
@@ -160,10 +159,9 @@ static void draw_name(const struct sheet *sheet, size_t row, const struct field 
 	pen_text(cell, INK_PLAIN, text);
 }
 
-void sheet_draw_row(const struct sheet *sheet, size_t row, const struct trend *trend,
-		    struct pen *pen)
+void grid_draw_row(const struct grid *grid, size_t row, const struct trend *trend, struct pen *pen)
 {
-	vec_each (field, &sheet->fields) {
+	vec_each (field, &grid->fields) {
 		if (field->kind == FIELD_BLANK)
 			return;
 		struct pen cell = pen_split(pen, field->width);
@@ -171,12 +169,12 @@ void sheet_draw_row(const struct sheet *sheet, size_t row, const struct trend *t
 		if (row == SIZE_MAX || !pen_room(&cell))
 			continue;
 		if (field->kind == FIELD_NAME)
-			draw_name(sheet, row, field, &cell);
+			draw_name(grid, row, field, &cell);
 		else if (field->kind == FIELD_TREND)
-			draw_trend(sheet, row, trend, &cell);
+			draw_trend(grid, row, trend, &cell);
 		else if (field->kind == FIELD_SPREAD)
-			draw_spread(sheet, row, field, &cell);
+			draw_spread(grid, row, field, &cell);
 		else
-			draw_number(sheet, row, field, &cell);
+			draw_number(grid, row, field, &cell);
 	}
 }

@@ -1,0 +1,140 @@
+"""The live screen on our own workloads, and the terminal's state however samptop ends."""
+import os
+import pty
+import re
+import select
+import shlex
+import signal
+import subprocess
+
+import harness
+from harness import SAMPTOP, needs_root, wait_until, workload
+
+
+class Live(harness.TestCase):
+    def watch(self, program, *args, options=(), **terminal):
+        process = self.start([workload(program), *args], stdout=subprocess.DEVNULL)
+        screen = self.terminal([SAMPTOP, "-p", process.pid, *options], **terminal)
+        screen.expect(r"LIVE.*\n(.*\n)*>")
+        return screen
+
+
+@needs_root
+class Keys(Live):
+    def test_start_switch_view_group_and_sort_snapshot_quit_replay(self):
+        screen = self.watch("shares", 0)
+        screen.expect(r"^>.*(alpha|beta) +sixty(.*\n)+sixty +shares.c:\d+ \d+%$")
+        screen.press("f")
+        screen.expect(r"> functions(.*\n)+>.* sixty.*\n.* thirty.*\n.* ten")
+        following = screen.expect(r"^\[general\] (\S+)").group(1)
+        screen.press("Tab")
+        screen.expect(rf"^general \[{following}\]")
+        screen.press(">", "R")
+        screen.expect(r"Samples▲")
+        screen.press("R", "Space")
+        screen.expect(r"PAUSED(.*\n)+.*Samples▼")
+        numbers = screen.expect(r"^>( *[\d.]+ +\d+ +\S+) .*sixty").group(1).split()
+        screen.press("s")
+        screen.expect(r"a0::r0(.*\n)*.*r0\.samptop")
+        screen.press("q")
+        self.assertEqual(screen.status(), 0)
+
+        replay = self.terminal([SAMPTOP, "-r"])
+        replay.expect(r"REPLAY a0::r0")
+        replay.press("f")
+        replay.expect(r"^> *" + " +".join(map(re.escape, numbers)) + " .*sixty")
+
+    def test_history_is_kept_while_paused(self):
+        screen = self.watch("shares", 0, options=["-w", 1])
+        screen.press("Space")
+        held = screen.expect(r"PAUSED (\S+)").group(1)
+        screen.expect(rf"PAUSED {held} \(-[3-9]s\)")
+        screen.press("]")
+        screen.expect_gone(held)
+        screen.press("L")
+        screen.expect(r"LIVE")
+        screen.press("S")
+        screen.expect(r"a0::r0")
+        screen.press("b")
+        screen.expect(r"Old +New +Delta▼ +Change(.*\n)+.*sixty")
+
+    def test_source_is_annotated(self):
+        screen = self.watch("faults", 0, options=["-e", "page-faults"], size=(140, 30))
+        screen.type("f/touch_many\r")
+        screen.expect(r"^>.*touch_many")
+        screen.press("Enter")
+        screen.expect(r"workloads/faults\.c(.*\n)+.* \d+ +KEEP static void touch_many")
+
+    def test_events_and_ratios_are_added_while_running(self):
+        screen = self.watch("faults", 0, options=["-e", "cpu-clock"])
+        screen.type("eno-such-event\r")
+        screen.expect(r"no-such-event(.*\n)+Search: no-such-event")
+        screen.type("\x15minor-f ")
+        screen.expect(r"\[x\] minor-faults")
+        screen.press("Enter")
+        screen.expect(r"minor-faults, 1 sample(.*\n)+>.*touch_many")
+        screen.type("=pf=[page-faults]/[window:seconds]\r")
+        screen.expect(r"pf▼.*\n>.*touch_many")
+
+    def test_calls_start_stacks_and_suggest_dwarf(self):
+        screen = self.watch("callers_nofp", "direct", 300, options=["-w", 2])
+        screen.press("g")
+        screen.expect(r"stacks fp(.*\n)+.*cut off.*Press D")
+        screen.press("D", "Escape", "F")
+        screen.expect(r"stacks dwarf(.*\n)+.*often.*seldom")
+
+
+@needs_root
+class Endings(Live):
+    def modes(self, screen):
+        tty, *flags = screen.tmux("display-message", "-p", "#{pane_tty} #{alternate_on} "
+                                  "#{cursor_flag} #{mouse_any_flag} #{keypad_cursor_flag}").split()
+        settings = self.call(["stty", "-a", "-F", tty]).stdout.split()
+        return [*flags, "icanon" in settings, "echo" in settings, "icrnl" in settings]
+
+    ORDINARY = ["0", "1", "0", "0", True, True, True]
+
+    def test_terminal_is_restored_however_samptop_ends(self):
+        for ending in ["q", "C-c", signal.SIGTERM, signal.SIGABRT, signal.SIGQUIT]:
+            with self.subTest(ending):
+                screen = self.terminal(["prlimit", "--core=0", SAMPTOP, "-p", os.getpid()])
+                screen.expect(r"LIVE")
+                self.assertEqual(self.modes(screen), ["1", "0", "1", "1", False, False, False])
+                if isinstance(ending, str):
+                    screen.press(ending)
+                else:
+                    os.kill(screen.pid(), ending)
+                screen.status()
+                wait_until(lambda: self.modes(screen) == self.ORDINARY, lambda: self.modes(screen))
+
+    @harness.needs("dash")
+    def test_suspending_gives_the_terminal_back_until_fg(self):
+        screen = self.terminal(["dash", "-i"])
+        screen.type(shlex.join([str(SAMPTOP), "-p", str(os.getpid())]) + "\r")
+        screen.expect(r"LIVE")
+        screen.press("C-z")
+        screen.expect(r"Stopped")
+        self.assertEqual(self.modes(screen), self.ORDINARY)
+        screen.resize(100, 30)
+        screen.type("fg\r")
+        screen.expect(r"LIVE(.*\n)+─.{99}$")
+        screen.press("t")
+        screen.expect(r"> threads")
+        screen.press("q")
+        screen.expect_gone(r"LIVE")
+
+    def test_exits_when_the_terminal_goes_though_hangups_are_ignored(self):
+        master, slave = pty.openpty()
+        process = self.start(["sh", "-c", 'trap "" HUP; exec "$@"', "sh", SAMPTOP, "-p", os.getpid()],
+                             env={"TERM": "xterm"}, stdin=slave, stdout=slave, stderr=slave)
+        os.close(slave)
+        seen = b""
+        while b"LIVE" not in seen:
+            self.assertTrue(select.select([master], [], [], harness.PATIENCE)[0])
+            seen += os.read(master, 4096)
+        os.close(master)
+        self.assertEqual(process.wait(harness.PATIENCE), 0)
+
+
+if __name__ == "__main__":
+    harness.main()
