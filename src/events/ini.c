@@ -130,7 +130,7 @@ static bool begin_section(struct reader *reader, char *line)
 
 	if (!end_section(reader))
 		return false;
-	if (!end || !strchr(";#", end[1 + strspn(end + 1, " \t")]))
+	if (!end || !strchr(";#", end[1 + strspn(end + 1, " ")]))
 		return error_usage(reader->err, "a section's heading ends with ']'") ||
 		       fail(reader, end ? end + 1 : line + strlen(line));
 	if (reader->all->count - reader->first == CONFIG_MAX_SECTIONS)
@@ -139,7 +139,7 @@ static bool begin_section(struct reader *reader, char *line)
 		       fail(reader, line);
 	*end = '\0';
 	char *rest = text_trim(line + 1);
-	const char *word = strsep(&rest, " \t"), *name = rest ? text_trim(rest) : end;
+	const char *word = strsep(&rest, " "), *name = rest ? text_trim(rest) : end;
 
 	if (!find_kind(word, &section.kind, reader->err))
 		return fail(reader, word);
@@ -157,7 +157,7 @@ static char *next_line(char *buffer, int size, void *stream)
 	if (reader->failed || !*reader->rest)
 		return NULL;
 	/* inih would take an indented line for the rest of the value above it. */
-	reader->indent = (unsigned)strspn(reader->rest, " \t");
+	reader->indent = (unsigned)strspn(reader->rest, " ");
 	const char *start = reader->rest + reader->indent;
 	size_t length = strcspn(start, "\r\n");
 
@@ -247,8 +247,6 @@ static bool store_value(struct reader *reader, const char *name, const char *tex
 		length >= 2 && strchr("\"'", *text) && strchr(text + 1, *text) == text + length - 1;
 	AUTO_FREE char *plain = str_ndup(text + quoted, quoted ? length - 2 : length);
 
-	for (char *tab = plain; (tab = strchr(tab, '\t'));)
-		*tab = ' ';
 	*value = (struct value){ text_safe(plain), reader->line, column_of(reader, text + quoted) };
 	return check_value(reader, key, value);
 }
@@ -261,14 +259,32 @@ static int on_value(void *user, const char *section, const char *name, const cha
 	return 1;
 }
 
+/* Tabs, and the no-break spaces of text that was pasted from a web page, become as many spaces
+ * as they have bytes. */
+static char *with_plain_spaces(const char *text)
+{
+	char *plain = str_dup(text);
+
+	for (char *at = plain; *at; at++) {
+		if (at[0] == '\xc2' && at[1] == '\xa0')
+			at[0] = at[1] = ' ';
+		else if (*at == '\t')
+			*at = ' ';
+	}
+	return plain;
+}
+
 bool definitions_parse(struct definitions *all, const char *text, const char *file,
 		       struct error *err)
 {
 	static const char mark[] = "\xef\xbb\xbf";
-	struct reader reader = { all, all->count, file, text, .err = err };
+	static char comment_marks[] = ";#";
+	AUTO_FREE char *plain = with_plain_spaces(text);
+	struct reader reader = { all, all->count, file, plain, .err = err };
 
 	if (text_starts_with(text, mark))
 		reader.rest += strlen(mark);
+	ini_inline_comment_prefixes = comment_marks;
 	ini_max_line = CONFIG_MAX_LINE + 3;
 	int bad_line = ini_parse_stream(next_line, &reader, on_value, &reader);
 

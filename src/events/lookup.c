@@ -171,29 +171,34 @@ static bool encode(struct search *search, const char *name)
 		      verdict == VERDICT_ABSENT ? "tracefs is not mounted" : "needs root");
 }
 
+/* False if no encoding is left. */
+static bool keep_only(struct event *event, const struct core_pmu *core)
+{
+	unsigned kept = 0;
+
+	for (unsigned i = 0; i < event->encoding_count; i++)
+		if (!core || !*event->encodings[i].pmu ||
+		    strcmp(event->encodings[i].pmu, core->name) == 0)
+			event->encodings[kept++] = event->encodings[i];
+	event->encoding_count = kept;
+	return kept;
+}
+
 static bool encode_defined(struct search *search, const struct definition *definition)
 {
-	struct event *event = &search->found->event;
 	struct search inner = *search;
-	unsigned kept = 0;
 
 	/* A built-in code is never misspelt, but may name an alias that this PMU does not list. */
 	inner.err = definition->file ? search->err : NULL;
-	if (!encode(&inner, definition->values[KEY_CODE].text)) {
-		if (definition->file)
-			return definition_blame(definition, KEY_CODE, 0, search->err);
-		error_set(search->err, "%s does not open here: this machine does not count it",
-			  definition->name);
-		return refuse(search, VERDICT_ABSENT, "not counted here");
-	}
-	for (unsigned i = 0; i < event->encoding_count; i++) {
-		const char *pmu = event->encodings[i].pmu;
+	bool encoded = encode(&inner, definition->values[KEY_CODE].text);
 
-		if (!definition->only_on || !*pmu || strcmp(pmu, definition->only_on->name) == 0)
-			event->encodings[kept++] = event->encodings[i];
-	}
-	event->encoding_count = kept;
-	return true;
+	if (encoded && keep_only(&search->found->event, definition->only_on))
+		return true;
+	if (!encoded && definition->file)
+		return definition_blame(definition, KEY_CODE, 0, search->err);
+	error_set(search->err, "%s does not open here: this machine does not count it",
+		  definition->name);
+	return refuse(search, VERDICT_ABSENT, "not counted here");
 }
 
 static bool find_encodings(struct search *search)

@@ -9,9 +9,9 @@
 
 /* A ratio is a column, so it may not hide one of these. */
 static const char *const column_names[] = {
-	"Process", "PID",      "Thread",   "TID",        "Module",  "Function", "File",
-	"Line",    "CPU",      "Cgroup",   "Event",      "EventId", "Samples",  "SAV",
-	"Events",  "Coverage", "Estimate", "%Selection", "%Total",  "%CPU",     "Total",
+	"Process",  "PID",      "Thread",     "TID",    "Module",  "Function", "File", "Line",
+	"CPU",      "Cgroup",   "Container",  "Event",  "EventId", "Samples",  "SAV",  "Events",
+	"Coverage", "Estimate", "%Selection", "%Total", "%CPU",    "Total",
 };
 
 bool formula_check_name(const char *name, struct error *err)

@@ -101,35 +101,35 @@ static bool parse_constant(struct parser *parser)
 	return true;
 }
 
-/* Fills in the kind and name from `text`, which stood between the brackets. */
-static bool name_operand(struct operand *operand, char *text, struct error *err)
+/* The name and kind of the operand that has `text` between its brackets, or NULL. */
+static char *read_operand(char *text, enum operand_kind *kind, struct error *err)
 {
-	char *name = text;
-	const char *generator = strchr(text, ':') ? text_trim(strsep(&name, ":")) : "";
-	struct nearest nearest = { .wanted = name = text_trim(name) };
-	const char *example = NULL;
+	const char *generator = strchr(text, ':') ? text_trim(strsep(&text, ":")) : "";
+	const char *name = text_trim(text), *example = NULL;
+	struct nearest nearest = { .wanted = name };
 
-	if (!*name)
-		return error_usage(err, "expected an event's name, as in [cpu:cycles]");
 	for (size_t i = 0; i < ARRAY_SIZE(quantities); i++) {
 		if (strcasecmp(generator, quantities[i].generator) != 0)
 			continue;
 		if (strcasecmp(name, quantities[i].name) == 0) {
-			operand->kind = quantities[i].kind;
-			operand->name = str_dup(quantities[i].name);
-			return true;
+			*kind = quantities[i].kind;
+			return str_dup(quantities[i].name);
 		}
 		example = quantities[i].name;
 		nearest_offer(&nearest, example);
 	}
+	*kind = OPERAND_EVENT;
 	if (example)
-		return error_usage(err, "%s has no '%s'; did you mean [%s:%s]?", generator, name,
-				   generator, nearest.best ? nearest.best : example);
-	if (!*generator || strcasecmp(generator, "cpu") == 0 || strcasecmp(generator, "os") == 0)
-		operand->name = str_dup(name);
+		error_usage(err, "%s has no '%s'; did you mean [%s:%s]?", generator, name,
+			    generator, nearest.best ? nearest.best : example);
+	else if (!*name)
+		error_usage(err, "expected an event's name, as in [cpu:cycles]");
+	else if (!*generator || strcasecmp(generator, "cpu") == 0 ||
+		 strcasecmp(generator, "os") == 0)
+		return str_dup(name);
 	else
-		operand->name = str_format("%s:%s", generator, name);
-	return true;
+		return str_format("%s:%s", generator, name);
+	return NULL;
 }
 
 /* Takes the operand's name, and gives the index of the first operand like it. */
@@ -153,9 +153,10 @@ static bool parse_operand(struct parser *parser)
 		return error_usage(parser->err, "this '[' has no ']'");
 	AUTO_FREE char *text = str_ndup(parser->at + 1, length);
 	struct step step = { OPERAND, .start = offset(parser), .end = offset(parser) + length + 2 };
-	struct operand operand = { .kind = OPERAND_EVENT, .position = step.start + 1 };
+	struct operand operand = { .position = step.start + 1 };
 
-	if (!name_operand(&operand, text, parser->err))
+	operand.name = read_operand(text, &operand.kind, parser->err);
+	if (!operand.name)
 		return false;
 	step.operand = add_operand(parser->formula, operand);
 	if (step.operand >= FORMULA_MAX_OPERANDS)

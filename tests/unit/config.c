@@ -25,7 +25,7 @@ static void a_file_as_people_save_it_reads_as_the_clean_one(void **state)
 			      "warn_above = 0.5\nhelp = Odd ones; few = good.\n");
 	expect_sample(*state,
 		      "\xef\xbb\xbf# mine\r\n\r\n [ GROUP \t Mine ]  ; note\r\n"
-		      "\tEvents=minor-faults:SA=7 ,, alignment-faults,  \r\n \r\n\r\n"
+		      "\tEvents=minor-faults:SA=7 ,,\u00a0alignment-faults, # two\r\n \r\n\r\n"
 		      "[Ratio odd]\r\n  FORMULA : \"[alignment-faults] /\t[minor-faults]\"\r"
 		      "    Warn_Above\t=\t.5 ; half\r\n      help = 'Odd ones; few = good.'");
 }
