@@ -18,9 +18,18 @@ static const struct cfi_rule arm_signal_rule = {
 
 /* A stack that gets as far as one of these lacks nothing of the program's. */
 static const char *const outermost_functions[] = {
-	"main",           "_start", "__libc_start_main", "__libc_start_call_main", "start_thread",
-	"clone",          "clone3", "thread_start",      "runtime.goexit",         "runtime.rt0_go",
+	"main",
+	"_start",
+	"__libc_start_main",
+	"__libc_start_call_main",
+	"start_thread",
+	"clone",
+	"clone3",
+	"thread_start",
+	"runtime.goexit",
+	"runtime.rt0_go",
 	"runtime.mstart",
+	"_dl_start_user",
 };
 
 /* In a stripped glibc, what calls main and what calls a thread's function have no names, but lie

@@ -54,7 +54,8 @@ class Jit(harness.TestCase):
     @needs("java", "jcmd")
     def test_java_is_named_after_jcmd(self):
         (self.tmp / "Spin.java").write_text(JAVA)
-        java = self.start(["java", "-Xbatch", "-XX:TieredStopAtLevel=1", "Spin.java"],
+        java = self.start(["java", "-Xbatch", "-XX:TieredStopAtLevel=1", "-XX:-Inline",
+                           "Spin.java"],
                           stdout=subprocess.PIPE)
         self.remove_map_later(java.pid)
         self.assertEqual(java.stdout.readline(), "warm\n")

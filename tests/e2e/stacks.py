@@ -34,7 +34,7 @@ func hot(n int) (x int) {
 func middle() int { return hot(100000) + 1 }
 
 func main() {
-	for start := time.Now(); time.Since(start) < time.Second; {
+	for start := time.Now(); time.Since(start) < time.Second/2; {
 		middle()
 	}
 }
@@ -46,23 +46,29 @@ __attribute__((noipa)) static void hot(void) { for (int i = 0; i < 1000000; i++)
 __attribute__((noipa)) static void middle(void) { hot(); __asm__ (""); }
 void _start(void)
 {
-	for (int i = 0; i < 1000; i++)
+	for (int i = 0; i < 400; i++)
 		middle();
 	__asm__ volatile ("int $0x80" : : "a"(1), "b"(0));
 }
 """
 
 
+def parse(folded):
+    """Stacks, outermost frame first, with their weights."""
+    stacks = collections.Counter()
+    for line in folded.splitlines():
+        frames, weight = line.rsplit(" ", 1)
+        stacks[tuple(frames.split(";"))] += int(weight)
+    return stacks
+
+
 class Case(harness.TestCase):
     def record(self, mode, *command):
-        """Returns the command's output, and its stacks, outermost first, with their weights."""
-        done = self.samptop("record", "-e", "cpu-clock", "--call-graph", mode, "--", *command)
+        """Returns the command's output and its stacks."""
+        done = self.samptop("record", "-e", "cpu-clock:sa=400009", "--call-graph", mode, "--",
+                            *command)
         self.samptop("export", "--format", "folded", "--force", "-o", "folded")
-        stacks = collections.Counter()
-        for line in (self.tmp / "folded").read_text().splitlines():
-            frames, weight = line.rsplit(" ", 1)
-            stacks[tuple(frames.split(";"))] += int(weight)
-        return done.stdout, stacks
+        return done.stdout, parse((self.tmp / "folded").read_text())
 
     def share(self, stacks, pattern):
         return 100 * sum(weight for stack, weight in stacks.items()
@@ -76,7 +82,7 @@ class Case(harness.TestCase):
 
     def check(self, mode, program, way):
         """Both callers get their true shares of stacks that are whole."""
-        truth, stacks = self.record(mode, program, way, "1.2")
+        truth, stacks = self.record(mode, program, way, "0.8")
         self.assert_no_wrong_caller(stacks)
         self.assertAlmostEqual(self.share(stacks, f"often;{way}"), float(truth), delta=5)
         self.assertAlmostEqual(self.share(stacks, f"seldom;{way}"), 100 - float(truth), delta=5)
@@ -109,7 +115,7 @@ class FramePointers(Case):
         for program, way in (("callers", "sort"), ("callers", "signals"), ("callers_nofp", "sort"),
                              ("callers_nofp", "prologues")):
             with self.subTest(program=program, way=way):
-                self.assert_no_wrong_caller(self.record("fp", workload(program), way, "0.4")[1])
+                self.assert_no_wrong_caller(self.record("fp", workload(program), way, "0.25")[1])
 
     @needs_x86
     @needs("cc")
@@ -117,7 +123,7 @@ class FramePointers(Case):
         for frames in ("-fomit-frame-pointer", "-fno-omit-frame-pointer"):
             with self.subTest(frames):
                 program = self.build("cc", "-fno-asynchronous-unwind-tables", frames)
-                stacks = self.record("fp", program, "direct", "0.4")[1]
+                stacks = self.record("fp", program, "direct", "0.25")[1]
                 self.assert_no_wrong_caller(stacks)
                 self.assertGreater(self.share(stacks, "direct;hot"), 90)
 
@@ -160,7 +166,7 @@ class Both(Case):
     def test_deep_recursion_is_marked_as_cut_off(self):
         for mode, program in (("fp", "callers"), ("dwarf", "callers_nofp")):
             with self.subTest(mode):
-                stacks = self.record(mode, workload(program), "deep", "0.5")[1]
+                stacks = self.record(mode, workload(program), "deep", "0.25")[1]
                 self.assert_no_wrong_caller(stacks)
                 self.assertGreater(self.share(stacks, re.escape(CUT) + "(;recurse){100,};hot"), 85)
                 totals = {row["Function"]: float(row["Total[cpu-clock]"])

@@ -42,7 +42,7 @@ class Case(harness.TestCase):
 
     def record_while(self, args, action):
         """Records from before `action` begins until after it has ended."""
-        recorder = self.start([SAMPTOP, "record", *CLOCK, *args])
+        recorder = self.start([SAMPTOP, "record", *CLOCK, *args], stderr=subprocess.DEVNULL)
         wait_until(lambda: self.samptop("view", status=None).returncode == 0, "the first interval")
         action()
         recorder.terminate()

@@ -117,8 +117,7 @@ FUNCTION static void kernel(void)
 
 FUNCTION static void often(void)
 {
-	for (int i = 0; i < 3; i++)
-		way();
+	way();
 	STAY();
 }
 
@@ -133,10 +132,16 @@ FUNCTION __attribute__((noreturn)) static void alternate(void)
 	double start = cpu_seconds(), now = start, in_often = 0;
 
 	while (now - start < seconds) {
-		often();
-		in_often += cpu_seconds() - now;
-		seldom();
+		/* At random, so that no sampling period can fall in step. */
+		int is_often = rand() % 4 != 0;
+		double before = now;
+
+		if (is_often)
+			often();
+		else
+			seldom();
 		now = cpu_seconds();
+		in_often += is_often ? now - before : 0;
 	}
 	printf("%f\n", 100 * in_often / (now - start));
 	exit(0);
