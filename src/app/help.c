@@ -4,7 +4,7 @@
 #include "commands.h"
 #include "samptop/ui/ui.h"
 
-enum { HELP_COLUMN = 29 };
+enum { HELP_COLUMN = 29, LINE_WIDTH = 80 };
 
 static const char *const section_titles[] = {
 	[SECTION_GENERAL] = "Options",
@@ -21,7 +21,15 @@ static void print_entry(const char *term, const char *help)
 		putchar('\n');
 		width = 0;
 	}
-	printf("%*s%s\n", HELP_COLUMN - width, "", help);
+	while (*help) {
+		size_t length = strnlen(help, LINE_WIDTH - HELP_COLUMN);
+
+		while (length > 1 && help[length] && help[length] != ' ')
+			length--;
+		printf("%*s%.*s\n", HELP_COLUMN - width, "", (int)length, help);
+		help += length + (help[length] == ' ');
+		width = 0;
+	}
 }
 
 static void print_section(enum option_section section, unsigned modes)

@@ -97,11 +97,11 @@ class Help(harness.TestCase):
         page = (harness.SOURCE / "man/samptop.1").read_text()
         page = re.sub(r'\\f[BIRP]|\\&|"', "", page).replace("\\-", "-")
         terms = re.findall(r"^\.T[PQ]\n(?:\.[BIR]+ )?(.*)", page, re.MULTILINE)
-        words = {word for term in terms for word in re.split(r"[\s,;]+", term)}
+        words = {re.sub(r"(.)[,;]$", r"\1", word) for term in terms for word in term.split()}
         options = set()
         for command in COMMANDS:
             text = self.samptop(*command, "--help").stdout
-            for line in re.findall(r"^  (-\S+(?:, -\S+)?)", text, re.MULTILINE):
+            for line in re.findall(r"^  (-[\w-]+(?:, -[\w-]+)?)", text, re.MULTILINE):
                 options.update(line.split(", "))
         self.assertEqual({word for word in words if re.match(r"--?[A-Za-z]", word)}, options)
 
@@ -109,7 +109,7 @@ class Help(harness.TestCase):
         columns = set(re.findall(r"^  (\S+)", columns, re.MULTILINE))
         keys = self.samptop("-r", "--help").stdout.partition("Keys:\n")[2]
         keys = {key for line in re.findall(r"^    (\S+(?: \S+)*)", keys, re.MULTILINE)
-                for key in re.split(r"[\s,;]+", line)}
+                for key in line.split()}
         self.assertLessEqual({"Samples", "Tab"}, columns | keys)
         self.assertEqual((columns | keys) - words, set())
 
