@@ -101,6 +101,7 @@ static bool attend(struct live *live)
 				   collector->options->command[0], child_status(collector->child));
 
 		collector_stop(collector);
+		ui_set_ended(live->ui);
 		ui_tell(live->ui, UI_NEWS, text);
 	}
 	return true;
@@ -183,7 +184,6 @@ int cmd_live(struct options *options, struct error *err)
 	struct ui_options ui_options = options_screen(options, collector->signal_fd);
 	struct live live = { .collector = collector, .stacks = options->stacks };
 
-	ui_options.optional_ratios = library_ratios(collector->library);
 	live.ui = ui_new(&ui_options, err);
 	if (!live.ui)
 		return err->kind;
