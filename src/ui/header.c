@@ -184,10 +184,17 @@ static void draw_note(struct ui *ui, const struct strlist *notes, int y)
 	pen_text(&pen, INK_NOTICE, notes->items[0]);
 }
 
+static const char *without_program_folder(const char *command)
+{
+	const char *slash = memrchr(command, '/', strcspn(command, " "));
+
+	return slash ? slash + 1 : command;
+}
+
 static char *trail_text(const struct ui *ui)
 {
 	const struct place *place = current_place(ui);
-	const char *scope = ui->timeline->run.scope;
+	const char *scope = without_program_folder(ui->timeline->run.scope);
 	AUTO_FREE char *root = fold_middle(*scope ? scope : "All", MAX(ui->canvas.width / 4, 12));
 	struct strbuf text = { 0 };
 

@@ -1,4 +1,5 @@
 /* The keys: one table for what they do, the help and the key bar. And the mouse. */
+#include <ctype.h>
 #include <curses.h>
 #include <string.h>
 
@@ -91,9 +92,9 @@ static const struct binding bindings[] = {
 	  EVERYWHERE, go_back, { { KEY_ESCAPE }, { KEY_BACKSPACE } }, "Esc:Back", 2 },
 	{ "< > F6 Left Right", "Sort by another column, hidden ones too; or click its title",
 	  IN_GRIDS, step_sort, { { '>', 1 }, { '<', -1 }, { KEY_F(6), 1 }, { KEY_RIGHT, 1 },
-				  { KEY_LEFT, -1 } }, "<>:Sort", 5 },
+				  { KEY_LEFT, -1 } }, "<>Sort", 5 },
 	{ "R", "Reverse the order", IN_GRIDS, reverse_sort, { { 'R' } } },
-	{ "/", "Filter rows by name", IN_TABLE, prompt_for_search, { { '/' } }, "/:Filter", 8 },
+	{ "/", "Filter rows by name", IN_TABLE, prompt_for_search, { { '/' } }, "/Filter", 8 },
 	{ "x", "Explain this row's numbers in plain words",
 	  IN_PLACES, show_explanation, { { 'x' } }, "x:Explain", 10 },
 	{ "K", "Kernel samples: as rows, charged to their user caller, or hidden",
@@ -106,18 +107,18 @@ static const struct binding bindings[] = {
 	  IN_PLACES, step_group, { { '\t', 1 }, { KEY_BTAB, -1 } }, "Tab:Group", 4 },
 	{ "e", "Pick events", IN_PLACES, show_picker, { { 'e' } }, "e:Events", 14 },
 	{ "=", "Add a ratio, by name or formula",
-	  IN_PLACES, prompt_for_ratio, { { '=' } }, "=:Ratio", 16 },
+	  IN_PLACES, prompt_for_ratio, { { '=' } }, "=Ratio", 16 },
 
 	{ .help = "Time" },
 	{ "Space", "Pause, while sampling goes on; in replay, play",
 	  IN_PLACES, toggle_pause, { { ' ' } }, "Space:Pause", 9, LIVE },
 	{ NULL, NULL, IN_PLACES, toggle_pause, { { ' ' } }, "Space:Play", 15, REPLAY },
 	{ "[ ]", "Step back or forward by one window; or click the strip",
-	  IN_PLACES, step_window, { { '[', -1 }, { ']', 1 } }, "[]:Time", 7 },
+	  IN_PLACES, step_window, { { '[', -1 }, { ']', 1 } }, "[]Time", 7 },
 	{ ", .", "Step back or forward by one second",
 	  IN_PLACES, step_second, { { ',', -1 }, { '.', 1 } } },
 	{ "+ -", "Make the window longer or shorter",
-	  IN_PLACES, resize_window, { { '+', 1 }, { '-', -1 } }, "+-:Window", 13 },
+	  IN_PLACES, resize_window, { { '+', 1 }, { '-', -1 } }, "+-Window", 13 },
 	{ "T", "Go to a time, such as -20s or 14:02:31", IN_PLACES, prompt_for_time, { { 'T' } } },
 	{ "P", "Go to the peak: the busiest moment", IN_PLACES, go_to_peak, { { 'P' } }, "P:Peak", 18 },
 	{ "L", "Back to live; in replay, to the window that it opened on",
@@ -129,7 +130,7 @@ static const struct binding bindings[] = {
 	{ "S", "Save all of history as the next result",
 	  IN_PLACES, save_span, { { 'S', true } } },
 	{ "{ }", "In replay, the activity's previous or next result",
-	  IN_PLACES, step_result, { { '}', 1 }, { '{', -1 } }, "{}:Result", 9, REPLAY },
+	  IN_PLACES, step_result, { { '}', 1 }, { '{', -1 } }, "{}Result", 9, REPLAY },
 	{ "b", "Compare with this window from now on, or stop comparing",
 	  IN_PLACES, toggle_baseline, { { 'b' } }, "b:Compare", 12 },
 	{ "B", "Compare windows of different lengths in all, or per second",
@@ -145,8 +146,8 @@ static const struct binding bindings[] = {
 	{ NULL, NULL, IN_FLAME, move_sideways,
 	  { { KEY_RIGHT, FLAME_RIGHT }, { KEY_LEFT, FLAME_LEFT } }, "Arrows:Move", 3 },
 	{ NULL, NULL, IN_FLAME, open_selection, { { '\n' } }, "Enter:Zoom", 3 },
-	{ NULL, NULL, IN_FLAME, prompt_for_search, { { '/' } }, "/:Find", 3 },
-	{ NULL, NULL, IN_FLAME, step_event, { { '>', 1 }, { '<', -1 } }, "<>:Event", 3 },
+	{ NULL, NULL, IN_FLAME, prompt_for_search, { { '/' } }, "/Find", 3 },
+	{ NULL, NULL, IN_FLAME, step_event, { { '>', 1 }, { '<', -1 } }, "<>Event", 3 },
 	{ "v V", "Colour the flame graph by the next or previous ratio, or by change",
 	  IN_FLAME, step_flame_colouring, { { 'v', 1 }, { 'V', -1 } }, "v:Colour", 3 },
 	{ "D", "Unwind stacks with DWARF, or again by frame pointers",
@@ -156,7 +157,7 @@ static const struct binding bindings[] = {
 	{ "M", "Leave the mouse to the terminal, for selecting text",
 	  EVERYWHERE, toggle_mouse, { { 'M' } } },
 	{ "Ctrl-L", "Draw the screen afresh", LISTS, repaint, { { CONTROL_L } } },
-	{ "? h F1", "Help", IN_PLACES, show_help, { { '?' }, { 'h' }, { KEY_F(1) } }, "?:Help", 1 },
+	{ "? h F1", "Help", IN_PLACES, show_help, { { '?' }, { 'h' }, { KEY_F(1) } }, "?Help", 1 },
 	{ "q", "Quit", EVERYWHERE, quit, { { 'q' }, { KEY_F(10) } }, "q:Quit", 1 },
 };
 /* clang-format on */
@@ -254,12 +255,14 @@ void keys_draw_bar(struct ui *ui, int y)
 	for (size_t i = 0; i < ARRAY_SIZE(bindings); i++) {
 		if (!slots[i].width)
 			continue;
-		const char *text = bar_text(ui, &bindings[i]), *colon = strchr(text, ':');
+		const char *text = bar_text(ui, &bindings[i]);
+		size_t key_length =
+			isalpha(*text) ? strcspn(text, ":") : strspn(text, "<>/=[]+-{}?");
 		struct pen item = pen_split(&pen, slots[i].width);
 		int x = item.x;
 
-		pen_format(&item, INK_KEY, "%.*s", (int)(colon - text), text);
-		pen_text(&item, INK_PLAIN, colon);
+		pen_format(&item, INK_KEY, "%.*s", (int)key_length, text);
+		pen_text(&item, INK_PLAIN, text + key_length);
 		add_hotspot(ui, &item, x, press, bindings[i].strokes[0].key);
 	}
 }

@@ -103,7 +103,9 @@ void strip_draw(struct ui *ui, int y)
 		return;
 	struct axis axis = make_axis(ui, pen_room(&pen) - 2);
 
-	if (ui->options.live)
+	if (ui->options.live && axis.step_ns == NS_PER_S)
+		pen_format(&label, INK_FAINT, "-%ds", axis.columns);
+	else if (ui->options.live)
 		pen_format(&label, INK_FAINT, "-%s",
 			   duration_text(text, axis.step_ns * axis.columns));
 	else

@@ -230,10 +230,28 @@ static struct input read_mouse(void)
 	return (struct input){ 0 };
 }
 
+/* Passes over the rest of a sequence that ncurses does not know, such as Ctrl-Left's `ESC [1;5D`,
+ * whose letters would act as keys. */
+static bool skip_sequence(void)
+{
+	int opener = getch(), byte = opener == '[' || opener == 'O' ? getch() : ERR;
+
+	if (byte == ERR) {
+		if (opener != ERR)
+			ungetch(opener);
+		return false;
+	}
+	while (byte >= ' ' && byte < '@')
+		byte = getch();
+	return true;
+}
+
 bool terminal_read(struct input *input)
 {
 	do {
 		*input = (struct input){ getch() };
+		if (input->key == KEY_ESCAPE && skip_sequence())
+			input->key = 0;
 		if (input->key == KEY_MOUSE)
 			*input = read_mouse();
 	} while (!input->key || input->key == KEY_RESIZE);

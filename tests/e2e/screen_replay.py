@@ -48,13 +48,20 @@ class Table(Replay):
     def test_sorting_reaches_every_column_at_80_columns(self):
         screen = self.replay()
         for title in ["Samples", "Events", "%Total", "Total", "instructions", "branch-misses",
-                      "cache-misses", "CPI", "BrMPKI", "Thread", "Function", "Module", "%CPU"]:
+                      "cache-misses", "CPI", "BrMPKI", "%Kernel"]:
+            screen.press(">")
+            screen.expect(f" {title}▼")
+        screen.press(*"<" * 10)
+        for title in ["Module", "Function", "Thread"]:
+            screen.press("<")
+            screen.expect(f" {title}▲")
+        for title in ["Function", "Module", "%CPU"]:
             screen.press(">")
             screen.expect(f" {title}[▼▲]")
         screen.press("R")
         screen.expect(r"%CPU▲.*\n> *0.0 ")
-        screen.press("<", "F6", "<", "<")
-        screen.expect(r"Function▲")
+        screen.press("F6", "Right", "Left")
+        screen.expect(r"Samples▼")
 
     def test_samples_and_events_follow_the_sorted_event(self):
         screen = self.replay(size=(160, 24))
@@ -117,7 +124,7 @@ class Table(Replay):
         screen.expect(r"A kernel function")
         screen.press("Escape", "x")
         screen.expect(r"> explanation(.*\n)+.*48,?000 samples")
-        screen.press("x", "s")
+        screen.press("x", "D")
         screen.expect(r"for the live screen")
         screen.press("q")
         self.assertEqual(screen.status(), 0)
@@ -128,7 +135,12 @@ class Table(Replay):
         def click(word, button=0):
             rows = screen.screen().splitlines()
             y = next(y for y, row in enumerate(rows) if word in row)
-            screen.type(f"\033[<{button};{rows[y].index(word) + 1};{y + 1}M")
+            x = rows[y].index(word)
+            if screen.tmux("display-message", "-p", "#{mouse_sgr_flag}").strip() == "1":
+                screen.type(f"\033[<{button};{x + 1};{y + 1}M\033[<{button};{x + 1};{y + 1}m")
+            else:
+                place = chr(33 + x) + chr(33 + y)
+                screen.type(f"\033[M{chr(32 + button)}{place}\033[M#{place}")
 
         click("CPI")
         screen.expect(r"CPI▼.*\n>.*ingest")
@@ -189,7 +201,7 @@ class Time(Replay):
         screen = self.replay("groups")
         screen.expect(r"^memory \[scheduler\]")
         screen.press("BTab")
-        screen.expect(r"^\[memory\] scheduler(.*\n)+.*page-faults(.*\n)+.*touch")
+        screen.expect(r"^\[memory\] scheduler(.*\n)+.*Faults/ms(.*\n)+.*touch")
 
     def test_baseline_compares_across_results(self):
         self.stage("after", 1)
@@ -266,6 +278,11 @@ class Terminals(Replay):
             screen.expect(r"^>.*hash_rows")
             colour = re.search(r"\033\[[\d;]*\b[34][0-8]\b", screen.screen(colours=True))
             self.assertEqual(bool(colour), coloured, setting)
+
+    def test_unknown_key_sequences_do_nothing(self):
+        screen = self.replay()
+        screen.type("\033[9;9F\033[77~j")
+        screen.expect(r"whole 1m(.*\n)+>.*ingest")
 
     def test_every_pane_clips_and_recovers(self):
         screen = self.replay()
