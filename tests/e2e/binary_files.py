@@ -9,6 +9,8 @@ from building import SPIN_MS, in_namespace
 from harness import needs, needs_root
 
 NO_BUILD_ID = "-Wl,--build-id=none"
+# For a command under samptop: waits until that has opened `a`, and has had samples to name.
+UNTIL_NAMED = "until ls -l /proc/$PPID/fd | grep -q '/a$'; do sleep 0.05; done; sleep 0.3"
 
 
 @needs("gcc", "objcopy")
@@ -44,17 +46,18 @@ class Files(building.TestCase):
         for flags in ([], [NO_BUILD_ID]):
             with self.subTest(flags):
                 self.build_pair(*flags)
-                self.assert_both(self.record("--", "sh", "-c", """
-                    ./a 600 | { read running; mv b a; }; ./a 300"""))
+                self.assert_both(self.record("--", "sh", "-c", f"""
+                    ./a & {UNTIL_NAMED}; mv b a; ./a {SPIN_MS}; kill $!"""))
 
     def test_overwritten_in_place_between_two_runs(self):
         for flags in ([], [NO_BUILD_ID]):
             with self.subTest(flags):
                 self.build_pair(*flags)
-                self.assert_both(self.record("--", "sh", "-c", "./a 600; cp b a; ./a 300"))
+                self.assert_both(self.record("--", "sh", "-c", f"""
+                    ./a & {UNTIL_NAMED}; kill $!; wait; cp b a; ./a {SPIN_MS}"""))
 
     def test_a_program_that_is_gone_with_its_file_gets_no_other_names(self):
-        """samptop is stopped meanwhile, so that it has no chance to open the file."""
+        # samptop is stopped meanwhile, so that it has no chance to open the file.
         for flags in ([], [NO_BUILD_ID]):
             with self.subTest(flags):
                 self.build_pair(*flags)
@@ -128,7 +131,7 @@ class Files(building.TestCase):
     @needs_root
     @needs("chroot", "readelf")
     def test_debug_files_inside_a_container(self):
-        """The build-id entry is an absolute link, which means something only in there."""
+        # The build-id entry is an absolute link, which means something only in there.
         program = self.build("root/a", "-static")
         build_id = self.build_id(program)
         self.split_debug(program, self.tmp / "root/symbols/a", link=False)

@@ -2,13 +2,23 @@
 import ctypes.util
 import socket
 import subprocess
+import sys
+import tempfile
 import unittest
-import urllib.request
 
 import building
 import harness
 from building import SPIN_MS
-from harness import needs, wait_until
+from harness import needs, needs_root, wait_until
+
+WITH_LOOPBACK = """
+import fcntl, os, socket, struct, sys
+SIOCSIFFLAGS, IFF_UP = 0x8914, 1
+fcntl.ioctl(socket.socket(), SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
+print("up", flush=True)
+os.dup2(2, 1)
+os.execvp(sys.argv[1], sys.argv[1:])
+"""
 
 
 @needs("gcc", "objcopy", "readelf")
@@ -52,27 +62,28 @@ class Debuginfod(building.TestCase):
         self.assertEqual(terminal.status(), 0)
 
     def start_server(self):
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
-        self.start(["debuginfod", "-p", port, "-d", ":memory:", "-F", "served"],
-                   stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        self.env["DEBUGINFOD_URLS"] = url = f"http://127.0.0.1:{port}"
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        wanted = f"{url}/buildid/{self.build_id(self.program)}/debuginfo"
+        """debuginfod listens on every interface, so it gets a network with none but loopback.
+        Returns the words that run a command in there."""
+        server = self.start(["unshare", "--net", sys.executable, "-c", WITH_LOOPBACK, "debuginfod",
+                             "-p", 8002, "-d", ":memory:", "-F", "served"],
+                            stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        if server.stdout.readline() != "up\n":
+            self.skipTest("needs a network namespace")
+        inside = ["nsenter", f"--net=/proc/{server.pid}/ns/net"]
+        self.env["DEBUGINFOD_URLS"] = "http://127.0.0.1:8002"
+        probe = [*inside, "debuginfod-find", "debuginfo", self.build_id(self.program)]
+        wait_until(lambda: self.call(probe, status=None, env={
+            "DEBUGINFOD_CACHE_PATH": tempfile.mkdtemp(dir=self.tmp)}).returncode == 0,
+            "debuginfod to find the file")
+        return inside
 
-        def serves():
-            try:
-                with direct.open(wanted):
-                    return True
-            except OSError:
-                return False
-        wait_until(serves, "debuginfod to find the file")
-
-    @needs("debuginfod")
+    @needs_root
+    @needs("debuginfod", "debuginfod-find", "unshare", "nsenter")
     def test_names_and_lines_arrive_from_a_real_server(self):
-        self.start_server()
+        inside = self.start_server()
         process = self.spin([self.program])
-        terminal = self.terminal([harness.SAMPTOP, "--debuginfod", "-p", process.pid], (120, 24))
+        terminal = self.terminal([*inside, harness.SAMPTOP, "--debuginfod", "-p", process.pid],
+                                 (120, 24))
         terminal.expect(r" hot\b")
         terminal.press("l")
         terminal.expect(rf"spin\.c\W+{building.hot_line('spin.c')[1]}\b")

@@ -4,7 +4,7 @@
 
 #include "samptop/base/mem.h"
 
-enum { MAX_SIZE = 1 << 30 };
+enum { MAX_SIZE = 1 << 30, SPANS_PER_STRETCH = 8 };
 enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
 /* How many symbols may lie inside another before the outer one is overlooked. */
 enum { MAX_NESTED = 64 };
@@ -64,22 +64,45 @@ static void settle_open_ends(struct spans *spans)
 	spans->list.count = kept;
 }
 
+/* A search of the whole list would miss the cache at nearly every step. */
+static void build_index(struct spans *spans)
+{
+	const struct span *items = spans->list.items;
+	size_t count = spans->list.count;
+	uint32_t end = 0;
+
+	while ((uint64_t)items[count - 1].start >> spans->shift > count / SPANS_PER_STRETCH)
+		spans->shift++;
+	for (uint32_t i = 0; i < count; i++) {
+		while (spans->index.count <= (uint64_t)items[i].start >> spans->shift)
+			vec_push(&spans->index, i);
+		spans->nested |= items[i].start + items[i].size < end;
+		end = MAX(end, items[i].start + items[i].size);
+	}
+	vec_push(&spans->index, (uint32_t)count);
+}
+
 void spans_sort(struct spans *spans)
 {
 	if (!spans->list.count)
 		return;
 	sort_by_start(spans);
 	settle_open_ends(spans);
+	build_index(spans);
 }
 
 void spans_deinit(struct spans *spans)
 {
 	vec_deinit(&spans->list);
+	vec_deinit(&spans->index);
 }
 
 const struct span *spans_before(const struct spans *spans, uint64_t address)
 {
-	size_t low = 0, high = spans->list.count;
+	if (!spans->list.count || address < spans->base)
+		return NULL;
+	size_t stretch = MIN((address - spans->base) >> spans->shift, spans->index.count - 2);
+	size_t low = spans->index.items[stretch], high = spans->index.items[stretch + 1];
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
@@ -99,7 +122,7 @@ const struct span *spans_find(const struct spans *spans, uint64_t address)
 	for (int tries = 0; span && tries < MAX_NESTED; tries++, span--) {
 		if (span_contains(spans, span, address))
 			return span;
-		if (span == spans->list.items)
+		if (!spans->nested || span == spans->list.items)
 			break;
 	}
 	return NULL;

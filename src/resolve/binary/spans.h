@@ -25,6 +25,11 @@ struct spans {
 	/* Set before adding. Code more than 4 GiB above it is left out. */
 	uint64_t base;
 	VEC(struct span) list;
+	/* For each stretch of 2^shift bytes, and one more: the spans that start before it. */
+	VEC(uint32_t) index;
+	unsigned shift;
+	/* Whether any span lies inside another. */
+	bool nested;
 };
 
 void spans_add(struct spans *spans, uint64_t address, uint64_t size, enum span_kind kind,
