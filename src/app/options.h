@@ -41,20 +41,19 @@ struct options {
 	double hz;
 	unsigned counters;
 	enum stack_mode stacks;
-	bool all_tasks;
 	struct target target;
 	struct cpuset *cpus;
 	const char *snapshot_when;
 	uint64_t snapshot_gap_ns;
-	bool debuginfod, no_lines;
+	bool all_tasks, debuginfod, no_lines;
 
-	const char *output;
 	bool force;
+	const char *output;
 	uint64_t duration_ns, rotate_ns, keep_count, keep_bytes;
 
 	unsigned keys;
-	struct span span;
 	enum kernel_mode kernel;
+	struct span span;
 	struct strlist where, source_dirs;
 	struct layout layout;
 	bool supported_columns, names_only;

@@ -47,9 +47,12 @@ static bool same_spelling(const char *a, const char *b)
 static const char *split_alias(const char *name, const char **rest)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(aliases); i++) {
-		*rest = skip_prefix(name, aliases[i].alias);
-		if (*rest && (!**rest || **rest == ':'))
+		const char *after = skip_prefix(name, aliases[i].alias);
+
+		if (after && (!*after || *after == ':')) {
+			*rest = after;
 			return aliases[i].name;
+		}
 	}
 	*rest = name;
 	return "";
