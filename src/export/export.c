@@ -35,23 +35,16 @@ const struct profile_format *export_profile_format(const char *name, struct erro
 static bool find_event(const struct report_summary *summary, const char *name, size_t *index,
 		       struct error *err)
 {
-	AUTO(strlist_deinit) struct strlist collected = { 0 };
-
 	if (!summary->interval_count)
 		return error_set(err, "the result has no samples in that time");
-	for (*index = 0; *index < summary->event_count; ++*index) {
-		const struct report_event *event = &summary->events[*index];
+	int found = name ? report_find_event(summary, name, err) : PLAN_REFERENCE;
 
-		if (!event->collected)
-			continue;
-		if (!name || event_same_name(event->name, name))
-			return true;
-		strlist_add(&collected, event->name);
-	}
-	AUTO_FREE char *names = strlist_join(&collected, ", ");
-
-	return error_usage(err, "%s was not collected; the result has: %s",
-			   name ? name : "an event", names);
+	if (found < 0)
+		return false;
+	*index = (size_t)found;
+	return summary->events[found].collected ||
+	       error_usage(err, "%s was not collected in that time: name another event with -e",
+			   summary->events[found].name);
 }
 
 struct traces *traces_for_event(struct timeline *timeline, const struct query *query,
