@@ -112,7 +112,7 @@ static void check_pmu(struct doctor *doctor)
 		       "%s: sampling by timer, without CPI\n"
 		       "A virtual machine needs a virtual PMU: -cpu host in QEMU,\n"
 		       "host-passthrough in libvirt, vpmc.enable in VMware. In a\n"
-		       "cloud, choose an instance type that has one, or bare metal.",
+		       "cloud, choose bare metal or an instance type that has one.",
 		       survey->pmu == PMU_DEAD ? "counts nothing" : "none");
 		return;
 	}
@@ -149,22 +149,19 @@ static void check_capabilities(struct doctor *doctor)
 		int number, or_else;
 		const char *name, *purpose;
 	} wanted[] = {
-		{ CAP_PERFMON, CAP_SYS_ADMIN, "perfmon", "sampling every process" },
-		{ CAP_SYSLOG, CAP_SYSLOG, "syslog", "kernel function names" },
-		{ CAP_SYS_PTRACE, CAP_SYS_PTRACE, "sys_ptrace", "other users' mappings" },
-		{ CAP_DAC_READ_SEARCH, CAP_DAC_OVERRIDE, "dac_read_search",
-		  "others' private binaries" },
+		{ CAP_PERFMON, CAP_SYS_ADMIN, "cap_perfmon", "sampling every process" },
+		{ CAP_SYSLOG, CAP_SYSLOG, "cap_syslog", "kernel function names" },
+		{ CAP_SYS_PTRACE, CAP_SYS_PTRACE, "cap_sys_ptrace", "other users' function names" },
 	};
 	AUTO(strbuf_deinit) struct strbuf missing = { 0 }, all = { 0 };
-
-	for (size_t i = 0; i < ARRAY_SIZE(wanted); i++) {
-		strbuf_format(&all, "%scap_%s", i ? "," : "", wanted[i].name);
-		if (!capable(doctor, wanted[i].number) && !capable(doctor, wanted[i].or_else))
-			strbuf_format(&missing, "no cap_%s, for %s\n", wanted[i].name,
-				      wanted[i].purpose);
-	}
 	AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
 
+	for (size_t i = 0; i < ARRAY_SIZE(wanted); i++) {
+		strbuf_format(&all, "%s%s", i ? "," : "", wanted[i].name);
+		if (!capable(doctor, wanted[i].number) && !capable(doctor, wanted[i].or_else))
+			strbuf_format(&missing, "no %s, for %s\n", wanted[i].name,
+				      wanted[i].purpose);
+	}
 	if (!missing.length)
 		report(doctor, FINE, "capabilities", "%s", all.data);
 	else if (geteuid() == 0)
@@ -173,9 +170,10 @@ static void check_capabilities(struct doctor *doctor)
 		       missing.data);
 	else
 		report(doctor, LIMITED, "capabilities",
-		       "%sUse sudo, or grant them to all who may run the program:\n"
-		       "sudo setcap %s=ep %s",
-		       missing.data, all.data, self ? self : "samptop");
+		       "%sUse sudo, or grant them to a group that you trust as root:\n"
+		       "sudo install -g GROUP -m 750 %s /usr/local/sbin/\n"
+		       "sudo setcap %s=ep /usr/local/sbin/samptop",
+		       missing.data, self ? self : "samptop", all.data);
 }
 
 /* The first lines may be per-CPU symbols, whose address is 0 for everyone. */

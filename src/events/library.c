@@ -45,6 +45,14 @@ struct ratio definition_ratio(const struct definition *definition)
 	return ratio;
 }
 
+static bool suits_any_result(const struct definition *ratio)
+{
+	/* Every result has the timer, so the kernel's share of it would be in every table. */
+	if (!ratio->file && strstr(ratio->values[KEY_FORMULA].text, "[cpu-clock:k]"))
+		return false;
+	return !ratio->values[KEY_CPU].text;
+}
+
 struct library *library_new(struct kernel *kernel, const char *config, struct error *err)
 {
 	struct library *library = mem_new(1, sizeof *library);
@@ -60,7 +68,7 @@ struct library *library_new(struct kernel *kernel, const char *config, struct er
 		return NULL;
 	}
 	vec_each (definition, &library->definitions) {
-		if (definition->kind == KIND_RATIO && !definition->values[KEY_CPU].text) {
+		if (definition->kind == KIND_RATIO && suits_any_result(definition)) {
 			struct ratio ratio = definition_ratio(definition);
 
 			ratio_list_add(&library->portable_ratios, &ratio);

@@ -25,17 +25,14 @@ static void add_once(struct strlist *list, const char *text)
 		strlist_add(list, text);
 }
 
-static void miss(struct request *request, const char *name, const char *problem)
-{
-	add_once(&request->offer.missing, name);
-	if (!request->offer.problem)
-		request->offer.problem = problem;
-}
-
 enum outcome request_judge(struct request *request, const struct lookup *found)
 {
 	if (found->verdict != VERDICT_OK)
-		miss(request, found->event.name, found->problem);
+		add_once(&request->offer.missing, found->event.name);
+	if (!request->offer.problem)
+		request->offer.problem = found->problem;
+	if (found->verdict == VERDICT_HIDDEN || found->verdict == VERDICT_FORBIDDEN)
+		add_once(&request->hidden, found->event.name);
 	if (found->verdict == VERDICT_OK || found->verdict == VERDICT_HIDDEN)
 		return ADDED;
 	return found->verdict == VERDICT_UNKNOWN || found->verdict == VERDICT_MALFORMED ? FAILED
@@ -54,8 +51,8 @@ bool request_add_event(struct request *request, const struct lookup *found)
 		plan_add_event(plan, &found->event);
 	else if (!plan->events.items[index].fixed_sav)
 		plan->events.items[index].fixed_sav = found->event.fixed_sav;
-	add_once(found->verdict == VERDICT_OK ? &request->offer.events : &request->hidden,
-		 found->event.name);
+	if (found->verdict == VERDICT_OK)
+		add_once(&request->offer.events, found->event.name);
 	if (found->note)
 		add_once(&plan->notes, found->note);
 	return true;

@@ -9,7 +9,7 @@ struct request {
 	struct plan *plan;
 	/* What the current group or ratio has come to so far. */
 	struct offer offer;
-	/* Events in the plan that this user may not count. */
+	/* Events that were wanted, but that this user may not count. */
 	struct strlist hidden;
 	struct error *err;
 };

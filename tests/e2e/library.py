@@ -93,6 +93,12 @@ class Collecting(LibraryTest):
             self.assertAlmostEqual(float(row[name]) * milliseconds / calls, 1, delta=0.25, msg=name)
         self.assertTrue(0 < float(row["%Kernel"]) < 100, row)
 
+    def test_the_timer_alone_brings_no_other_event_and_no_ratio(self):
+        self.samptop("record", "-e", "cpu-clock", "--", *COPY)
+        rows = self.rows("-processes", "--where", "Process=dd")
+        self.assertEqual([row["Event"] for row in rows], ["cpu-clock"])
+        self.assertEqual(list(rows[0])[-1], "%Total")
+
     def test_a_ratio_cannot_take_the_name_of_any_column(self):
         self.samptop("record", "-g", "-e", "cpu-clock", "--", "true")
         columns = self.samptop("view", "-threads", "-lines", "-cgroups", "-cpu", "-sc").stdout

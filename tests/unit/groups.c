@@ -168,6 +168,9 @@ static void the_usable_groups_follow_the_machine_and_the_rights(void **state)
 	computer->rights = (struct rights){ .paranoid = 2 };
 	assert_usable_groups(computer, HARDWARE_GROUPS " os faults");
 	assert_ratios(plan_group(computer, "os"), "Faults/ms CSw/ms MajFlt/ms Migr/ms CPI");
+	assert_int_equal(computer->plan->notes.count, 1);
+	assert_string_equal(computer->plan->notes.items[0],
+			    "only root can count context-switches, cpu-clock:k, cpu-migrations");
 	/* Loading it would cost every start time and memory. */
 	assert_null(dlopen("libpfm.so.4", RTLD_NOW | RTLD_NOLOAD));
 }

@@ -33,8 +33,8 @@ struct plan *library_plan(struct library *library, const struct wishes *wishes,
 /* The groups that have something to offer here, in the order of the Tab key. */
 void library_usable_groups(struct library *library, const struct rights *rights,
 			   struct strlist *names);
-/* Every ratio defined for any machine that does not depend on this one's CPU: for results that
- * were saved before the user defined it. */
+/* The ratios that suit a result from any machine: for those that were saved before the user
+ * defined one. */
 const struct ratio_list *library_ratios(struct library *library);
 /* The events whose name or description holds `pattern` in any letter case; NULL for all. */
 void library_catalog(struct library *library, const struct rights *rights, const char *pattern,
