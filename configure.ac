@@ -53,6 +53,7 @@ PKG_CHECK_MODULES([LZMA], [liblzma],
 	[AC_MSG_NOTICE([.gnu_debugdata will not be read: that needs liblzma-dev (Debian, Ubuntu) or xz-devel (Fedora)])])
 dnl libdebuginfod is loaded only when it is asked for, so the build does not need it.
 AC_SEARCH_LIBS([dlopen], [dl])
+AC_SEARCH_LIBS([timer_create], [rt])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [],
 	[SAMPTOP_MISSING([libcmocka-dev], [libcmocka-devel])])
