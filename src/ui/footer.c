@@ -82,15 +82,15 @@ static char *explain_selection(struct selection chosen)
 /* What stands to the right of the row's name. */
 static char *whereabouts(const struct ui *ui, const struct row_info *row, int width)
 {
-	if (row->file) {
-		AUTO_FREE char *line = str_format("%s:%lld", row->file, (long long)row->line);
-
-		return fold_start(line, width);
-	}
+	if (row->file)
+		return row_line_text(row, width);
 	if (current_place(ui)->pane == &table_pane && ui->hottest.identity == row->identity &&
 	    ui->hottest.text)
 		return str_dup(ui->hottest.text);
-	return fold_middle(row->function && row->module ? row->module : "", width);
+	bool says_more =
+		row->function && row->module && !text_starts_with(row->function, row->module);
+
+	return fold_middle(says_more ? row->module : "", width);
 }
 
 static void add_detail(struct footer *footer, const struct ui *ui, struct selection chosen)

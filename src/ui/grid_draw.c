@@ -79,11 +79,21 @@ void grid_draw_heading(const struct grid *grid, size_t index, struct pen *pen)
 
 static enum ink value_ink(const struct value *value, bool is_change)
 {
+	/* Thin rows come and go at every refresh, and a change of ink costs a dozen bytes. */
 	if (value->marks & (VALUE_THIN | VALUE_NOISE))
-		return INK_FAINT;
+		return is_change ? INK_FAINT : INK_PLAIN;
 	if (is_change && fabs(value->number) > 0)
 		return value->number > 0 ? INK_BAD : INK_GOOD;
 	return value->marks & VALUE_OVER ? INK_BAD : INK_PLAIN;
+}
+
+/* A rise from nothing has no percentage. */
+static bool is_new(const struct grid *grid, size_t row, const struct field *field)
+{
+	struct diff_column delta = field->diff_column;
+
+	delta.part = DIFF_DELTA;
+	return diff_value(grid->diff, row, &delta).number > 0;
 }
 
 static void draw_number(const struct grid *grid, size_t row, const struct field *field,
@@ -111,6 +121,8 @@ static void draw_number(const struct grid *grid, size_t row, const struct field 
 	if (snprintf(text, sizeof text, "%s%s%s%s", doubt, sign, plain, unit) >= pen_room(cell))
 		snprintf(text, sizeof text, "%s%s%s%s", doubt, sign,
 			 text_si(digits, is_percent ? round(value.number) : value.number), unit);
+	if (is_percent && !known && is_new(grid, row, field))
+		snprintf(text, sizeof text, "new");
 	enum ink ink = value_ink(&value, is_change);
 
 	pen_right(cell, ink,

@@ -59,7 +59,7 @@ static void add_load(struct phrases *row, const struct run *run,
 	}
 	if (summary->outside_percent > 0)
 		busy += summary->outside_percent;
-	add(row, 2, INK_STRONG, "busy %.0f%% ", MIN(busy, 100));
+	add(row, 2, INK_STRONG, "busy %.0f%% ", busy);
 	if (summary->outside_percent >= 0.5)
 		add(row, 3, INK_NOTICE, "(%.0f outside) ", summary->outside_percent);
 	else
@@ -225,6 +225,8 @@ static void add_subject(struct phrases *row, const struct ui *ui)
 	if (ui->grid.diff) {
 		add(row, 1, INK_KEY, "  %s",
 		    first->column.ratio >= 0 ? ui->sorting.ratio : event->name);
+		if (first->column.ratio < 0 && event->flags & EVENT_TIMER)
+			add(row, 2, INK_PLAIN, " ns");
 		add(row, 1, INK_PLAIN, "%s vs %s",
 		    first->column.ratio < 0 && place_compares_rates(ui) ? " per second" : "",
 		    basename(ui->baseline_title));

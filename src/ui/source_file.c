@@ -61,7 +61,9 @@ static int open_as_named(struct source_file *file, const struct stat *binary, st
 		close(fd);
 		return -1;
 	} else {
-		file->path = str_dup(file->name);
+		AUTO_FREE char *plain = realpath(file->name, NULL);
+
+		file->path = text_safe(plain ? plain : file->name);
 	}
 	return fd;
 }

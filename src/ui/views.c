@@ -9,7 +9,7 @@ enum { LABEL_WIDTH = 28 };
 
 static const char *or_unknown(const char *name)
 {
-	return name ? name : "-";
+	return name ? name : "[unknown]";
 }
 
 static char *number_text(int64_t number)

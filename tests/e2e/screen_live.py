@@ -77,11 +77,17 @@ class Keys(Live):
         screen.expect(r"pf▼.*\n>.*touch_many")
 
     def test_calls_start_stacks_and_suggest_dwarf(self):
-        screen = self.watch("callers_nofp", "direct", 300, options=["-w", 2])
+        screen = self.watch("callers_nofp", "deep", 300, options=["-w", 2])
         screen.press("g")
         screen.expect(r"stacks fp(.*\n)+.*cut off.*Press D")
-        screen.press("D", "Escape", "F")
-        screen.expect(r"stacks dwarf(.*\n)+.*often.*seldom")
+        screen.press("D")
+        screen.expect(r"stacks dwarf")
+        screen.expect_gone(r"Press D")
+
+    def test_flame_graph_starts_stacks(self):
+        screen = self.watch("callers", "direct", 300)
+        screen.press("F")
+        screen.expect(r"stacks fp(.*\n)+.*│often.*│seldom")
 
 
 @needs_root

@@ -51,7 +51,7 @@ class Table(Replay):
                       "cache-misses", "CPI", "BrMPKI", "%Kernel"]:
             screen.press(">")
             screen.expect(f" {title}▼")
-        screen.press(*"<" * 10)
+        screen.press(*">" * 4)
         for title in ["Module", "Function", "Thread"]:
             screen.press("<")
             screen.expect(f" {title}▲")
