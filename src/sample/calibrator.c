@@ -24,9 +24,9 @@
 #define MOST_SAV 1e12
 /* First guesses of events per second. */
 #define CYCLES_GUESS 3e9
-#define HARDWARE_GUESS 1e8
+#define HARDWARE_GUESS 2e7
 /* The software events that may come before we wake up, all of whose samples must fit a ring. */
-#define BURST_EVENTS 8000
+#define BURST_EVENTS 4000
 
 /* By this factor a SAV may be off: as a rule, and in the first second. */
 #define TOLERANCE 2.0
@@ -49,12 +49,12 @@ static bool is_prime(uint64_t number)
 	return true;
 }
 
-/* A prime, which beats with no loop; or 1. */
+/* An odd prime, which beats with no loop; or 1. */
 static uint64_t round_sav(const struct gauge *gauge, double wanted)
 {
 	uint64_t sav = (uint64_t)fmin(fmax(wanted, (double)gauge->least_sav), MOST_SAV);
 
-	while (!is_prime(sav))
+	while (sav % 2 == 0 || !is_prime(sav))
 		sav++;
 	return sav;
 }
@@ -110,11 +110,15 @@ static double choose_hz(const struct rig *rig, size_t index, double user_hz)
 	return hz * fmin(1, rates / fmax(most_at_once(plan, interrupts(event)), 1));
 }
 
+static size_t ring_samples(const struct rig *rig)
+{
+	return rig->cpus.items[0].ring.size / host_sample_bytes(rig->plan->stacks);
+}
+
 /* Software events start low, so that even a short program gets samples: a flood is soon met. */
 void calibrator_init(struct calibrator *calibrator, const struct rig *rig, double hz)
 {
 	const struct plan *plan = rig->plan;
-	size_t ring_samples = rig->cpus.items[0].ring.size / host_sample_bytes(plan->stacks);
 
 	*calibrator = (struct calibrator){ .relief = 1 };
 	for (size_t i = 0; i < plan->events.count; i++) {
@@ -136,7 +140,7 @@ void calibrator_init(struct calibrator *calibrator, const struct rig *rig, doubl
 			*sav = round_sav(gauge,
 					 (frequent ? CYCLES_GUESS : HARDWARE_GUESS) / gauge->hz);
 		} else {
-			gauge->least_sav = BURST_EVENTS / 2 / ring_samples + 1;
+			gauge->least_sav = BURST_EVENTS / ring_samples(rig);
 			*sav = round_sav(gauge, 0);
 		}
 	}
@@ -167,13 +171,15 @@ bool calibrator_flooded(const struct calibrator *calibrator, const struct rig *r
 {
 	for (unsigned lane = 0; lane < rig->plan->lanes.count; lane++) {
 		double hz = gauge_hz(calibrator, rig->plan->lanes.items[lane].event);
-		double limit = FLOOD_FACTOR * hz * (double)elapsed_ns / NS_PER_S +
-			       fmax(hz, FLOOD_ALLOWANCE);
+		/* Less than wakes us, unless that would be too little to raise the SAV. */
+		double allowance = fmax(fmin(FLOOD_ALLOWANCE, (double)ring_samples(rig) / 5),
+					FLOOD_FACTOR * hz * BURST_NS / NS_PER_S);
+		double limit = FLOOD_FACTOR * hz * (double)elapsed_ns / NS_PER_S + allowance;
 
 		if (!follows_rate(rig_event(rig, lane)))
 			continue;
 		vec_each (cpu, &rig->cpus)
-			if ((double)cpu->tallies[lane].seen > limit || cpu->overflowed)
+			if ((double)cpu->tallies[lane].seen > limit)
 				return true;
 	}
 	return false;

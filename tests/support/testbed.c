@@ -1,0 +1,267 @@
+#include "testbed.h"
+
+#include <unistd.h>
+
+#include "samptop/base/clock.h"
+#include "samptop/base/text.h"
+#include "unit.h"
+
+static const struct {
+	const char *prefix;
+	unsigned flags;
+	uint32_t type;
+	uint64_t config;
+} kinds[] = {
+	{ "cycles", EVENT_HARDWARE, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES },
+	{ "instructions", EVENT_HARDWARE, PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS },
+	{ "cpu-clock", EVENT_TIMER, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK },
+	{ "page-faults", 0, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS },
+	{ "context-switches", EVENT_KERNEL_ONLY, PERF_TYPE_SOFTWARE,
+	  PERF_COUNT_SW_CONTEXT_SWITCHES },
+	/* A number follows these. */
+	{ "r", EVENT_HARDWARE, PERF_TYPE_RAW },
+	{ "tp:", EVENT_KERNEL_ONLY, PERF_TYPE_TRACEPOINT },
+};
+
+struct testbed *testbed_new(const struct fake_machine *machine)
+{
+	struct testbed *bed = mem_new(1, sizeof *bed);
+
+	bed->fake = fake_new(machine);
+	bed->options = (struct sampler_options){ fake_kernel(bed->fake), .seed = 1 };
+	bed->feed_bytes = 64 << 20;
+	assert_true(rights_probe(&bed->options.rights, bed->options.kernel, &bed->err));
+	fake_set_rate(bed->fake, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, 2e9);
+	fake_set_rate(bed->fake, PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS, 1e9);
+	return bed;
+}
+
+void testbed_free(struct testbed **variable)
+{
+	struct testbed *bed = *variable;
+
+	testbed_stop(bed);
+	sampler_free(bed->sampler);
+	struct fake_stats stats = fake_stats(bed->fake);
+
+	vec_each (interval, &bed->intervals)
+		interval_unref(*interval);
+	vec_deinit(&bed->intervals);
+	feed_free(bed->feed);
+	fake_free(bed->fake);
+	free(bed);
+	assert_int_equal(stats.open_fds, 0);
+	assert_int_equal(stats.locked_bytes, 0);
+	assert_int_equal(stats.blunders, 0);
+}
+
+/* On a hybrid machine, generic events have an encoding for each kind of core, and raw ones are
+ * for the large cores alone. */
+static void encode_hybrid(struct event *event)
+{
+	struct event_encoding *core = &event->encodings[0], *atom = &event->encodings[1];
+
+	*core = (struct event_encoding){ "cpu_core", core->type, core->config };
+	if (core->type != PERF_TYPE_HARDWARE)
+		return;
+	*atom = (struct event_encoding){ "cpu_atom", core->type,
+					 core->config | (uint64_t)FAKE_ATOM_PMU << 32 };
+	core->config |= (uint64_t)FAKE_CORE_PMU << 32;
+	event->encoding_count = 2;
+}
+
+static void add_event(struct plan *plan, char *name, bool hybrid)
+{
+	char *sav = strstr(name, ":sa=");
+	size_t kind = 0;
+
+	while (!text_starts_with(name, kinds[kind].prefix))
+		assert_true(++kind < ARRAY_SIZE(kinds));
+	uint64_t number = strtoull(name + strlen(kinds[kind].prefix), NULL, 10);
+	struct event event = {
+		.name = name,
+		.flags = kinds[kind].flags,
+		.fixed_sav = sav ? strtoull(sav + 4, NULL, 10) : 0,
+		.precise = strstr(name, ":p") ? 3 : 0,
+		.encoding_count = 1,
+		.encodings = { { "", kinds[kind].type, kinds[kind].config + number } },
+	};
+
+	if (sav)
+		*sav = '\0';
+	if (hybrid && event.flags & EVENT_HARDWARE)
+		encode_hybrid(&event);
+	plan_add_event(plan, &event);
+}
+
+struct plan *testbed_request(const struct testbed *bed, const char *events)
+{
+	AUTO(strlist_deinit) struct strlist names = { 0 };
+	AUTO_FREE char *atom =
+		str_format("%s/bus/event_source/devices/cpu_atom", bed->options.kernel->sys);
+	struct plan *plan = plan_new();
+	bool cycles = text_starts_with(events, "cycles");
+
+	strlist_split(&names, events, ',');
+	if (cycles)
+		strlist_add(&names, "cpu-clock");
+	vec_each (name, &names)
+		add_event(plan, *name, access(atom, F_OK) == 0);
+	if (cycles) {
+		plan->timer = plan->events.count - 1;
+		plan->events.items[plan->timer].flags |= EVENT_AUXILIARY;
+	}
+	return plan;
+}
+
+void testbed_add_ratio(struct plan *request, const char *name, const char *events)
+{
+	AUTO(strlist_deinit) struct strlist names = { 0 };
+	struct bundle bundle = { request->ratios.count };
+
+	strlist_split(&names, events, ',');
+	vec_each (event, &names) {
+		int index = plan_find_event(request, *event);
+
+		assert_true(index >= 0);
+		bundle.events |= UINT64_C(1) << index;
+	}
+	ratio_list_add(&request->ratios, &(struct ratio){ (char *)name, (char *)"1", NULL, NAN });
+	vec_push(&request->bundles, bundle);
+}
+
+bool testbed_try(struct testbed *bed, struct plan *request)
+{
+	bed->feed = feed_new(bed->feed_bytes);
+	bed->sampler = sampler_new(&bed->options, request, bed->feed, &bed->err);
+	if (bed->sampler)
+		sampler_start(bed->sampler);
+	return bed->sampler;
+}
+
+void testbed_start(struct testbed *bed, const char *events)
+{
+	if (!testbed_try(bed, testbed_request(bed, events)))
+		fail_msg("%s", bed->err.text);
+}
+
+static void take_interval(struct testbed *bed, struct interval *interval)
+{
+	uint64_t length_ns = interval->end_ns - interval->start_ns;
+
+	assert_ptr_equal(interval, TAKE(bed->open));
+	assert_int_equal(interval->start_ns, bed->intervals.count ? testbed_last(bed)->end_ns : 0);
+	assert_in_range(length_ns, 1, NS_PER_S);
+	for (size_t lane = 0; lane < interval->plan->lanes.count; lane++)
+		assert_int_equal(interval->lanes[lane].taken, bed->lane_samples[lane]);
+	memset(bed->lane_samples, 0, sizeof bed->lane_samples);
+	for (unsigned cpu = 0; cpu < interval->cpu_count; cpu++) {
+		uint64_t running_ns = 0;
+
+		for (unsigned set = 0; set < interval->plan->set_count; set++)
+			running_ns += *interval_running(interval, cpu, set);
+		assert_true(running_ns <= length_ns);
+	}
+	vec_push(&bed->intervals, interval);
+}
+
+static void collect(struct testbed *bed)
+{
+	for (const struct record *record; (record = feed_next(bed->feed, false));) {
+		const struct record_sample *sample = (const void *)record;
+		const struct record_interval *edge = (const void *)record;
+
+		bed->records[record->type]++;
+		assert_true(bed->records[RECORD_RESCAN] > 0);
+		if (bed->observe)
+			bed->observe(bed->context, record);
+		if (record->type == RECORD_BEGIN) {
+			assert_null(bed->open);
+			bed->open = edge->interval;
+		} else if (record->type == RECORD_END) {
+			take_interval(bed, edge->interval);
+		} else if (record->type == RECORD_SAMPLE) {
+			assert_non_null(bed->open);
+			assert_true(sample->lane < bed->open->plan->lanes.count);
+			bed->lane_samples[sample->lane]++;
+			bed->cpu_samples[sample->cpu]++;
+		}
+	}
+}
+
+void testbed_run(struct testbed *bed, double seconds)
+{
+	const uint64_t step_ns = 100 * NS_PER_MS;
+
+	for (uint64_t left_ns = (uint64_t)(seconds * NS_PER_S), run_ns; left_ns;
+	     left_ns -= run_ns) {
+		run_ns = left_ns < step_ns ? left_ns : step_ns;
+		fake_run(bed->fake, run_ns);
+		collect(bed);
+	}
+}
+
+void testbed_stop(struct testbed *bed)
+{
+	if (!bed->sampler)
+		return;
+	sampler_stop(bed->sampler);
+	collect(bed);
+	assert_null(bed->open);
+}
+
+const struct interval *testbed_last(const struct testbed *bed)
+{
+	assert_true(bed->intervals.count > 0);
+	return bed->intervals.items[bed->intervals.count - 1];
+}
+
+char *testbed_notes(const struct testbed *bed)
+{
+	return strlist_join(&testbed_last(bed)->plan->notes, "\n");
+}
+
+static double watched_ns(const struct interval *interval, unsigned set)
+{
+	double total_ns = 0;
+
+	for (unsigned cpu = 0; cpu < interval->cpu_count; cpu++)
+		total_ns += (double)(set == SET_ALWAYS ? interval->end_ns - interval->start_ns
+						       : *interval_running(interval, cpu, set));
+	return total_ns;
+}
+
+static void add_lane(struct totals *totals, const struct lane_stats *stats)
+{
+	totals->samples += (double)stats->taken;
+	totals->lost += (double)stats->lost;
+	totals->throttled += (double)stats->throttled;
+	totals->events += (double)((stats->taken + stats->lost + stats->throttled) * stats->sav);
+	totals->sav_changes += totals->last_sav && totals->last_sav != stats->sav;
+	totals->last_sav = stats->sav;
+}
+
+struct totals testbed_totals(const struct testbed *bed, const char *event, double from_seconds)
+{
+	struct totals totals = { 0 };
+	double on_ns = 0, all_ns = 0;
+
+	vec_each (each, &bed->intervals) {
+		const struct interval *interval = *each;
+		const struct plan *plan = interval->plan;
+		int index = plan_find_event(plan, event);
+
+		if ((double)interval->start_ns < from_seconds * NS_PER_S || index < 0)
+			continue;
+		all_ns += watched_ns(interval, SET_ALWAYS);
+		for (size_t lane = 0; lane < plan->lanes.count; lane++) {
+			if (plan->lanes.items[lane].event != index)
+				continue;
+			add_lane(&totals, &interval->lanes[lane]);
+			on_ns += watched_ns(interval, plan->lanes.items[lane].set);
+		}
+	}
+	totals.coverage = on_ns / all_ns;
+	totals.estimate = totals.events / totals.coverage;
+	return totals;
+}

@@ -1,0 +1,63 @@
+/* A testbed for the sampler: runs it on the fake kernel, and keeps what comes out of the feed.
+ *
+ * Every interval is checked against the sampler's promises as it arrives. */
+#pragma once
+
+#include "fake_kernel.h"
+#include "samptop/model/interval.h"
+#include "samptop/sample/sampler.h"
+
+struct testbed {
+	struct fake *fake;
+	/* A test may change these until it starts the sampler. */
+	struct sampler_options options;
+	size_t feed_bytes;
+
+	struct feed *feed;
+	struct sampler *sampler;
+	struct error err;
+	VEC(struct interval *) intervals;
+	/* Records by type, and samples by CPU. */
+	uint64_t records[RECORD_RESCAN + 1], cpu_samples[256];
+	/* Sees every record, if it is set. */
+	void (*observe)(void *context, const struct record *record);
+	void *context;
+
+	struct interval *open;
+	uint64_t lane_samples[PLAN_MAX_LANES];
+};
+
+/* `cycles` come at 2 GHz, and `instructions` at half of that. */
+struct testbed *testbed_new(const struct fake_machine *machine);
+/* Also checks that nothing is left open, and that the kernel was asked for no blunder. */
+void testbed_free(struct testbed **variable);
+/* Declares a testbed for one scope, from the fields of a fake_machine. */
+#define BED(name, ...)                                                                             \
+	AUTO(testbed_free) struct testbed *name = testbed_new(&(struct fake_machine){ __VA_ARGS__ })
+
+/* A request for events such as "cycles,instructions:sa=1009,r1:p,page-faults,tp:7". The first is
+ * the reference; beside `cycles`, the timer is added. */
+struct plan *testbed_request(const struct testbed *bed, const char *events);
+void testbed_add_ratio(struct plan *request, const char *name, const char *events);
+/* False, with `err` set, if the sampler refuses. */
+bool testbed_try(struct testbed *bed, struct plan *request);
+void testbed_start(struct testbed *bed, const char *events);
+void testbed_run(struct testbed *bed, double seconds);
+void testbed_stop(struct testbed *bed);
+
+const struct interval *testbed_last(const struct testbed *bed);
+/* The notes of the last interval's plan, a line each. */
+char *testbed_notes(const struct testbed *bed);
+
+/* One event, over the intervals that begin at or after some time. */
+struct totals {
+	double samples, lost, throttled;
+	/* Samples of all three kinds times the SAV; and that scaled to the whole time. */
+	double events, estimate;
+	/* The share of the CPUs' time for which it was on. */
+	double coverage;
+	uint64_t last_sav;
+	unsigned sav_changes;
+};
+
+struct totals testbed_totals(const struct testbed *bed, const char *event, double from_seconds);

@@ -1,0 +1,528 @@
+/* The sampler's intervals, SAVs and losses, and how it copes with the machine's limits. */
+#include <unistd.h>
+
+#include "../support/testbed.h"
+#include "../support/unit.h"
+#include "samptop/base/clock.h"
+
+static void set_faults(struct testbed *bed, double per_second)
+{
+	fake_set_rate(bed->fake, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS, per_second);
+}
+
+/* Runs page faults at some rate for a while, and returns how many there were. */
+static double run_faults(struct testbed *bed, double per_second, double seconds)
+{
+	double before = fake_happened(bed->fake, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS);
+
+	set_faults(bed, per_second);
+	testbed_run(bed, seconds);
+	set_faults(bed, 0);
+	return fake_happened(bed->fake, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS) - before;
+}
+
+static bool is_prime(uint64_t number)
+{
+	for (uint64_t divisor = 2; divisor < number; divisor++)
+		if (number % divisor == 0)
+			return false;
+	return true;
+}
+
+static void the_first_intervals_are_short(void **state)
+{
+	static const unsigned ends_ms[] = { 100, 250, 500, 1000, 2000, 3000 };
+	BED(bed, .cpus = 2);
+
+	(void)state;
+	testbed_start(bed, "cpu-clock");
+	testbed_run(bed, 0.101);
+	assert_int_equal(bed->intervals.count, 1);
+	testbed_run(bed, 3);
+	assert_int_equal(bed->intervals.count, ARRAY_SIZE(ends_ms));
+	for (size_t i = 0; i < ARRAY_SIZE(ends_ms); i++)
+		assert_int_equal(bed->intervals.items[i]->end_ns, ends_ms[i] * NS_PER_MS);
+}
+
+static struct fake_place by_cpu(void *context, int cpu, uint64_t time_ns)
+{
+	static const struct fake_place places[] = {
+		{ 10, 11, 0x1000 },
+		{ 20, 21, 0xffff0000, 0x2000 },
+		{ 0, 0, 0x3000 },
+		{ 0 },
+	};
+
+	(void)context, (void)time_ns;
+	return places[cpu];
+}
+
+static void keep_kernel_sample(void *context, const struct record *record)
+{
+	const struct record_sample *sample = (const void *)record;
+
+	if (record->type == RECORD_SAMPLE && sample->flags & SAMPLE_KERNEL)
+		*(struct record_sample *)context = *sample;
+}
+
+static void time_is_told_apart_as_user_kernel_outside_and_idle(void **state)
+{
+	BED(bed, .cpus = 4, .locate = by_cpu);
+	struct record_sample sample = { 0 };
+
+	(void)state;
+	bed->observe = keep_kernel_sample;
+	bed->context = &sample;
+	fake_set_busy(bed->fake, 3, false);
+	testbed_start(bed, "cpu-clock");
+	testbed_run(bed, 2.01);
+	assert_near(testbed_last(bed)->user_ns, 1e9, 2e6);
+	assert_near(testbed_last(bed)->kernel_ns, 1e9, 2e6);
+	assert_near(testbed_last(bed)->outside_ns, 1e9, 2e6);
+	assert_int_equal(bed->cpu_samples[3], 0);
+	assert_int_equal(sample.tid, 21);
+	assert_int_equal(sample.ip, 0xffff0000);
+	assert_int_equal(sample.user_ip, 0x2000);
+	assert_int_equal(sample.user_frames, 0);
+}
+
+static struct fake_place at_its_time(void *context, int cpu, uint64_t time_ns)
+{
+	(void)context, (void)cpu;
+	return (struct fake_place){ FAKE_PID, FAKE_PID, time_ns };
+}
+
+static void check_order(void *context, const struct record *record)
+{
+	uint64_t *last_ns = context, time_ns = *last_ns;
+
+	if (record->type == RECORD_SAMPLE)
+		time_ns = ((const struct record_sample *)record)->ip;
+	if (record->type == RECORD_FORK)
+		time_ns = ((const struct record_task *)record)->time_ns;
+	if (record->type == RECORD_MAP) {
+		time_ns = ((const struct record_map *)record)->time_ns;
+		assert_string_equal(((const struct record_map *)record)->path, "/bin/program");
+	}
+	assert_true(time_ns >= *last_ns);
+	*last_ns = time_ns;
+}
+
+static void records_of_all_cpus_come_in_order_also_across_a_change(void **state)
+{
+	BED(bed, .cpus = 5, .locate = at_its_time, .lockable_bytes = 400000);
+	uint64_t last_ns = 0;
+
+	(void)state;
+	bed->observe = check_order;
+	bed->context = &last_ns;
+	testbed_start(bed, "cpu-clock");
+	for (uint32_t i = 0; i < 1000; i++) {
+		fake_fork(bed->fake, (int)(i * 3 % 5), 1, 100 + i, 100 + i);
+		fake_map(bed->fake, (int)(i % 5), 100 + i, 0x1000, 0x1000, "/bin/program");
+		testbed_run(bed, 0.003);
+		if (i == 900)
+			assert_true(sampler_change(bed->sampler, testbed_request(bed, "cpu-clock"),
+						   &bed->err));
+	}
+	testbed_stop(bed);
+	assert_int_equal(bed->records[RECORD_FORK], 1000);
+	assert_int_equal(bed->records[RECORD_MAP], 1000);
+	assert_int_equal(bed->records[RECORD_RESCAN], 1);
+}
+
+static void count_phases(void *context, const struct record *record)
+{
+	const struct record_sample *sample = (const void *)record;
+
+	if (record->type == RECORD_SAMPLE)
+		((unsigned *)context)[sample->ip % NS_PER_MS * 10 / NS_PER_MS]++;
+}
+
+static void a_lone_timer_does_not_keep_step_with_work_that_repeats(void **state)
+{
+	BED(bed, .cpus = 1, .locate = at_its_time);
+	unsigned phases[10] = { 0 };
+
+	(void)state;
+	bed->observe = count_phases;
+	bed->context = phases;
+	bed->options.hz = 1000;
+	testbed_start(bed, "cpu-clock");
+	testbed_run(bed, 2);
+	for (size_t i = 0; i < ARRAY_SIZE(phases); i++)
+		assert_in_range(phases[i], 160, 240);
+}
+
+static void savs_settle_on_primes_and_then_stay(void **state)
+{
+	BED(bed, .cpus = 2, .counters = 4);
+
+	(void)state;
+	set_faults(bed, 3e4);
+	fake_set_rate(bed->fake, PERF_TYPE_RAW, 1, 2e6);
+	testbed_start(bed, "cycles,r1,page-faults");
+	testbed_run(bed, 1.1);
+	unsigned changes = fake_stats(bed->fake).period_changes;
+
+	for (int i = 0; i < 10; i++)
+		run_faults(bed, i % 2 ? 2e4 : 4e4, 2);
+	assert_int_equal(fake_stats(bed->fake).period_changes, changes);
+	for (size_t lane = 0; lane < testbed_last(bed)->plan->lanes.count; lane++)
+		assert_true(is_prime(testbed_last(bed)->lanes[lane].sav));
+	assert_near(testbed_totals(bed, "cycles", 1).samples / 2 / 20, 1000, 300);
+	assert_near(testbed_totals(bed, "r1", 1).samples / 2 / 20, 800, 240);
+	assert_near(testbed_totals(bed, "page-faults", 1).samples / 2 / 20, 1000, 300);
+}
+
+static void a_fixed_sav_and_a_chosen_rate_are_kept(void **state)
+{
+	BED(bed, .cpus = 1);
+
+	(void)state;
+	bed->options.hz = 20000;
+	testbed_start(bed, "cpu-clock,page-faults:sa=10");
+	double faults = run_faults(bed, 1e5, 3.001);
+	struct totals totals = testbed_totals(bed, "page-faults", 0);
+
+	assert_int_equal(totals.last_sav, 10);
+	assert_int_equal(totals.sav_changes, 0);
+	assert_near(totals.events, faults, faults / 1000);
+	assert_near(testbed_totals(bed, "cpu-clock", 0).samples, 60000, 400);
+}
+
+static void a_timer_faster_than_the_kernel_can_be_is_refused(void **state)
+{
+	BED(bed, .cpus = 1);
+
+	(void)state;
+	assert_false(testbed_try(bed, testbed_request(bed, "cpu-clock:sa=1000")));
+	assert_int_equal(bed->err.kind, ERROR_USAGE);
+	assert_contains(bed->err.text, "20000");
+}
+
+static void a_thousandfold_jump_brings_no_flood_and_totals_hold(void **state)
+{
+	BED(bed, .cpus = 2);
+
+	(void)state;
+	testbed_start(bed, "cpu-clock,page-faults");
+	double faults = run_faults(bed, 1e3, 3.3) + run_faults(bed, 1e6, 3);
+
+	assert_in_range(testbed_totals(bed, "page-faults", 0).last_sav, 500, 2000);
+	faults += run_faults(bed, 1e3, 8);
+	testbed_stop(bed);
+	struct totals totals = testbed_totals(bed, "page-faults", 0);
+
+	assert_in_range(totals.last_sav, 1, 3);
+	assert_near(totals.events, faults, faults / 200);
+	assert_true(totals.samples < 2 * 14300 * 1.5);
+	assert_true(totals.lost == 0);
+	assert_in_range(totals.sav_changes, 2, 5);
+}
+
+static void bursts_of_any_size_are_counted_well(void **state)
+{
+	(void)state;
+	for (unsigned micros = 30; micros < 1000000; micros *= 3) {
+		BED(bed, .cpus = 1);
+
+		testbed_start(bed, "cpu-clock,page-faults");
+		testbed_run(bed, 1.7);
+		double faults = run_faults(bed, 1e6, micros / 1e6);
+
+		testbed_run(bed, 1);
+		assert_near(testbed_totals(bed, "page-faults", 0).events, faults,
+			    1 + faults * 0.015);
+	}
+}
+
+static void after_a_stop_intervals_stay_short_and_losses_are_placed(void **state)
+{
+	BED(bed, .cpus = 2);
+
+	(void)state;
+	bed->options.hz = 5000;
+	testbed_start(bed, "cpu-clock");
+	testbed_run(bed, 2.05);
+	fake_stall(bed->fake, 5 * NS_PER_S);
+	testbed_run(bed, 2);
+	assert_true(testbed_totals(bed, "cpu-clock", 0).lost > 30000);
+	assert_int_equal(bed->intervals.count, 12);
+	for (size_t i = 4; i < bed->intervals.count; i++) {
+		const struct interval *interval = bed->intervals.items[i];
+
+		assert_near(interval->lanes[0].taken + interval->lanes[0].lost, 9970, 20);
+		assert_near(interval->user_ns, 2e9, 0.01e9);
+		assert_near(*interval_running(interval, 0, 0), 1e9, 1e6);
+	}
+	assert_int_equal(bed->records[RECORD_RESCAN], 1);
+}
+
+static void lost_records_of_tasks_bring_a_rescan(void **state)
+{
+	BED(bed, .cpus = 1);
+
+	(void)state;
+	testbed_start(bed, "cpu-clock");
+	fake_stall(bed->fake, 20 * NS_PER_S);
+	fake_fork(bed->fake, 0, 1, 5, 5);
+	testbed_run(bed, 1);
+	assert_int_equal(bed->records[RECORD_FORK], 0);
+	assert_int_equal(bed->records[RECORD_RESCAN], 2);
+}
+
+static void linux_4_18_samples_and_accounts_for_losses(void **state)
+{
+	BED(bed, .cpus = 2, .counters = 4, .version = 418);
+
+	(void)state;
+	set_faults(bed, 3e4);
+	testbed_start(bed, "cycles,instructions,page-faults:sa=10");
+	testbed_run(bed, 2.05);
+	fake_stall(bed->fake, 5 * NS_PER_S);
+	testbed_run(bed, 2);
+	struct totals cycles = testbed_totals(bed, "cycles", 0);
+
+	assert_true(cycles.lost > 1000);
+	assert_near(cycles.events, 2 * 9 * 2e9, 1e9);
+	assert_near(testbed_totals(bed, "page-faults", 0).events, 2 * 9 * 3e4, 1.5e4);
+	assert_true(bed->records[RECORD_RESCAN] > 1);
+}
+
+static void throttled_samples_are_accounted_for_on_old_and_new_kernels(void **state)
+{
+	static const unsigned versions[] = { 612, 703 };
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(versions); i++) {
+		BED(bed, .cpus = 1, .counters = 4, .version = versions[i]);
+
+		fake_set_rate(bed->fake, PERF_TYPE_RAW, 1, 2e8);
+		testbed_start(bed, "cycles:sa=200003,r1:sa=1009");
+		testbed_run(bed, 1.001);
+		struct totals flood = testbed_totals(bed, "r1", 0);
+		struct totals cycles = testbed_totals(bed, "cycles", 0);
+
+		assert_near(flood.throttled, flood.samples, flood.samples / 20);
+		assert_near(flood.events, 2e8, 0.04e8);
+		assert_near(cycles.events, 2e9, 0.1e9);
+		assert_int_equal(cycles.throttled > 0, versions[i] == 703);
+	}
+}
+
+static void a_full_feed_counts_as_lost_and_lowers_the_rate(void **state)
+{
+	BED(bed, .cpus = 2);
+
+	(void)state;
+	bed->feed_bytes = 1 << 20;
+	testbed_start(bed, "cpu-clock");
+	fake_run(bed->fake, 4 * NS_PER_S);
+	fake_fork(bed->fake, 0, 1, 5, 5);
+	testbed_run(bed, 3.01);
+	struct totals totals = testbed_totals(bed, "cpu-clock", 0);
+
+	assert_true(totals.lost > 0);
+	assert_true(totals.last_sav >= 4 * NS_PER_MS);
+	assert_near(totals.events, 14e9, 0.5e9);
+	testbed_run(bed, 80);
+	assert_near(testbed_totals(bed, "cpu-clock", 0).last_sav, 1e6, 1e4);
+}
+
+static void dwarf_lowers_its_rate_rather_than_lose_samples(void **state)
+{
+	BED(bed, .cpus = 2, .locate = by_cpu);
+	struct plan *request = testbed_request(bed, "cpu-clock");
+	struct record_sample sample = { 0 };
+
+	(void)state;
+	if (!USER_REGISTER_MASK)
+		skip_because("no unwinding on this architecture");
+	bed->observe = keep_kernel_sample;
+	bed->context = &sample;
+	bed->options.hz = 4000;
+	request->stacks = STACKS_DWARF;
+	assert_true(testbed_try(bed, request));
+	/* The reader comes only twice a second, by when the feed would be nearly full. */
+	for (int i = 0; i < 6; i++) {
+		fake_run(bed->fake, 400 * NS_PER_MS);
+		testbed_run(bed, 0.1);
+	}
+	struct totals totals = testbed_totals(bed, "cpu-clock", 0);
+
+	assert_true(totals.lost == 0);
+	assert_true(totals.last_sav > 490 * NS_PER_US);
+	assert_int_equal(sample.kernel_frames, 1);
+	assert_int_equal(sample.user_frames, 1);
+	assert_int_equal(sample.registers, __builtin_popcountll(USER_REGISTER_MASK));
+	assert_int_equal(sample.stack_bytes, 8192);
+}
+
+static void a_cpu_that_leaves_and_returns_is_followed(void **state)
+{
+	BED(bed, .cpus = 4);
+
+	(void)state;
+	fake_set_online(bed->fake, 1, false);
+	testbed_start(bed, "cpu-clock,page-faults");
+	testbed_run(bed, 1.5);
+	assert_int_equal(testbed_last(bed)->cpu_count, 3);
+	assert_memory_equal(testbed_last(bed)->cpus, ((uint16_t[]){ 0, 2, 3 }), 6);
+	fake_set_online(bed->fake, 3, false);
+	testbed_run(bed, 2);
+	assert_int_equal(testbed_last(bed)->cpu_count, 2);
+	fake_set_online(bed->fake, -1, true);
+	testbed_run(bed, 3);
+	assert_int_equal(testbed_last(bed)->cpu_count, 4);
+	assert_near(testbed_last(bed)->user_ns, 4e9, 0.01e9);
+	assert_true(bed->records[RECORD_RESCAN] > 1);
+}
+
+static void a_cpu_that_was_gone_for_a_moment_is_sampled_again(void **state)
+{
+	BED(bed, .cpus = 2);
+
+	(void)state;
+	testbed_start(bed, "cpu-clock");
+	testbed_run(bed, 1.5);
+	fake_set_online(bed->fake, 1, false);
+	testbed_run(bed, 0.1);
+	fake_set_online(bed->fake, 1, true);
+	testbed_run(bed, 2.5);
+	assert_near(*interval_running(bed->intervals.items[4], 1, 0), 0.5e9, 0.01e9);
+	assert_near(testbed_last(bed)->user_ns, 2e9, 0.01e9);
+}
+
+static void only_chosen_cpus_are_sampled_but_tasks_are_followed_on_all(void **state)
+{
+	BED(bed, .cpus = 4);
+	struct cpuset cpus;
+
+	(void)state;
+	cpuset_parse(&cpus, "1,3");
+	bed->options.cpus = &cpus;
+	testbed_start(bed, "cpu-clock,page-faults");
+	fake_fork(bed->fake, 0, 1, 5, 5);
+	run_faults(bed, 100, 1.1);
+	assert_memory_equal(testbed_last(bed)->cpus, ((uint16_t[]){ 1, 3 }), 4);
+	assert_int_equal(bed->cpu_samples[0] + bed->cpu_samples[2], 0);
+	assert_true(bed->cpu_samples[3] > 1000);
+	assert_int_equal(bed->records[RECORD_FORK], 1);
+}
+
+static void too_few_descriptors_name_the_number_needed(void **state)
+{
+	BED(few, .cpus = 16, .file_limit = 40);
+	BED(enough, .cpus = 16, .file_limit = 80);
+
+	(void)state;
+	assert_false(testbed_try(few, testbed_request(few, "cpu-clock,page-faults")));
+	assert_contains(few->err.text, "ulimit -n 80");
+	testbed_start(enough, "cpu-clock,page-faults");
+}
+
+static void rings_shrink_to_the_memory_that_may_be_locked(void **state)
+{
+	size_t page = (size_t)sysconf(_SC_PAGESIZE);
+	BED(little, .cpus = 4, .lockable_bytes = 4 * 3 * page);
+	BED(none, .cpus = 4, .lockable_bytes = 4 * page);
+
+	(void)state;
+	testbed_start(little, "cpu-clock");
+	testbed_run(little, 2.01);
+	assert_near(testbed_totals(little, "cpu-clock", 0).samples, 7976, 8);
+	assert_false(testbed_try(none, testbed_request(none, "cpu-clock")));
+	assert_contains(none->err.text, "ulimit -l");
+}
+
+static void a_change_of_plan_loses_no_time_and_waits_for_no_tracepoint(void **state)
+{
+	BED(bed, .cpus = 2);
+
+	(void)state;
+	fake_set_rate(bed->fake, PERF_TYPE_TRACEPOINT, 7, 500);
+	testbed_start(bed, "cpu-clock,tp:7");
+	testbed_run(bed, 1.5);
+	assert_true(sampler_change(bed->sampler, testbed_request(bed, "cpu-clock,page-faults"),
+				   &bed->err));
+	testbed_run(bed, 0.101);
+	assert_int_equal(plan_find_event(testbed_last(bed)->plan, "page-faults"), 1);
+	assert_near(testbed_totals(bed, "tp:7", 0).events, 1500, 4);
+	assert_near(testbed_totals(bed, "cpu-clock", 0).events, 3.2e9, 5e6);
+	assert_int_equal(fake_stats(bed->fake).slow_closes, 0);
+}
+
+static void a_change_that_fails_leaves_the_old_plan_running(void **state)
+{
+	BED(bed, .cpus = 8, .counters = 4, .file_limit = 70);
+
+	(void)state;
+	testbed_start(bed, "cycles,instructions");
+	testbed_run(bed, 1.5);
+	assert_false(sampler_change(bed->sampler, testbed_request(bed, "cycles,r1,r2,r3,r4"),
+				    &bed->err));
+	assert_contains(bed->err.text, "open files");
+	testbed_run(bed, 2);
+	assert_near(testbed_totals(bed, "instructions", 2).events, 8e9, 0.1e9);
+}
+
+static void without_the_kernel_its_events_are_unknown_and_a_note_says_so(void **state)
+{
+	BED(bed, .cpus = 2, .unprivileged = true, .paranoid = 2);
+
+	(void)state;
+	assert_false(bed->options.rights.whole_cpus || bed->options.rights.kernel_mode);
+	testbed_start(bed, "cpu-clock,context-switches,page-faults");
+	testbed_run(bed, 0.2);
+	const struct plan *plan = testbed_last(bed)->plan;
+
+	assert_int_equal(plan->lanes.count, 2);
+	assert_int_equal(plan->lanes.items[1].event, 2);
+	assert_contains(plan->notes.items[0], "hidden: run with sudo");
+}
+
+static void a_pid_namespace_is_noted_as_a_partial_view(void **state)
+{
+	BED(bed, .cpus = 1);
+	AUTO_FREE char *link = str_format("%s/self/ns/pid", bed->options.kernel->proc);
+
+	(void)state;
+	scratch_write(bed->options.kernel->proc, "self/ns/net", "");
+	assert_int_equal(symlink("pid:[4026532777]", link), 0);
+	testbed_start(bed, "cpu-clock");
+	testbed_run(bed, 0.2);
+	assert_contains(testbed_last(bed)->plan->notes.items[0], "Partial view");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_first_intervals_are_short),
+		cmocka_unit_test(time_is_told_apart_as_user_kernel_outside_and_idle),
+		cmocka_unit_test(records_of_all_cpus_come_in_order_also_across_a_change),
+		cmocka_unit_test(a_lone_timer_does_not_keep_step_with_work_that_repeats),
+		cmocka_unit_test(savs_settle_on_primes_and_then_stay),
+		cmocka_unit_test(a_fixed_sav_and_a_chosen_rate_are_kept),
+		cmocka_unit_test(a_timer_faster_than_the_kernel_can_be_is_refused),
+		cmocka_unit_test(a_thousandfold_jump_brings_no_flood_and_totals_hold),
+		cmocka_unit_test(bursts_of_any_size_are_counted_well),
+		cmocka_unit_test(after_a_stop_intervals_stay_short_and_losses_are_placed),
+		cmocka_unit_test(lost_records_of_tasks_bring_a_rescan),
+		cmocka_unit_test(linux_4_18_samples_and_accounts_for_losses),
+		cmocka_unit_test(throttled_samples_are_accounted_for_on_old_and_new_kernels),
+		cmocka_unit_test(a_full_feed_counts_as_lost_and_lowers_the_rate),
+		cmocka_unit_test(dwarf_lowers_its_rate_rather_than_lose_samples),
+		cmocka_unit_test(a_cpu_that_leaves_and_returns_is_followed),
+		cmocka_unit_test(a_cpu_that_was_gone_for_a_moment_is_sampled_again),
+		cmocka_unit_test(only_chosen_cpus_are_sampled_but_tasks_are_followed_on_all),
+		cmocka_unit_test(too_few_descriptors_name_the_number_needed),
+		cmocka_unit_test(rings_shrink_to_the_memory_that_may_be_locked),
+		cmocka_unit_test(a_change_of_plan_loses_no_time_and_waits_for_no_tracepoint),
+		cmocka_unit_test(a_change_that_fails_leaves_the_old_plan_running),
+		cmocka_unit_test(without_the_kernel_its_events_are_unknown_and_a_note_says_so),
+		cmocka_unit_test(a_pid_namespace_is_noted_as_a_partial_view),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
