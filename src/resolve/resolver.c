@@ -1,8 +1,6 @@
 /* Takes the records one by one, and opens and closes the intervals and their names. */
 #include "samptop/resolve/resolver.h"
 
-#include <string.h>
-
 #include "samptop/base/clock.h"
 #include "stacks.h"
 #include "tally.h"
@@ -10,8 +8,6 @@
 #define NAMES_LIFETIME_NS (60 * NS_PER_S)
 /* For the names and the caches that point into them. */
 enum { NAMES_MAX_BYTES = 16 << 20 };
-
-enum mode { MODE_USER, MODE_KERNEL, MODE_OUTSIDE, MODE_COUNT };
 
 struct resolver {
 	struct resolver_options options;
@@ -21,10 +17,7 @@ struct resolver {
 	struct tally tally;
 	struct names *names;
 	uint64_t names_since_ns;
-
-	/* NULL between intervals. */
-	struct plan *plan;
-	uint64_t samples[PLAN_MAX_LANES][MODE_COUNT];
+	bool with_stacks;
 };
 
 static void renew_names(struct resolver *resolver, uint64_t now_ns)
@@ -40,39 +33,18 @@ static void renew_names(struct resolver *resolver, uint64_t now_ns)
 
 static void begin_interval(struct resolver *resolver, const struct interval *interval)
 {
-	plan_unref(resolver->plan);
-	resolver->plan = plan_ref(interval->plan);
-	memset(resolver->samples, 0, interval->plan->lanes.count * sizeof *resolver->samples);
+	resolver->with_stacks = interval->plan->stacks != STACKS_NONE;
 	locator_refresh(resolver->locator);
-}
-
-static void add_up_lanes(const struct resolver *resolver, struct interval *interval)
-{
-	const struct plan *plan = interval->plan;
-
-	for (size_t i = 0; i < plan->lanes.count; i++) {
-		const uint64_t *samples = resolver->samples[i];
-		struct lane_stats *lane = &interval->lanes[i];
-
-		lane->taken = samples[MODE_USER] + samples[MODE_KERNEL] + samples[MODE_OUTSIDE];
-		if (plan->lanes.items[i].event != plan->timer)
-			continue;
-		interval->user_ns += samples[MODE_USER] * lane->sav;
-		interval->kernel_ns += samples[MODE_KERNEL] * lane->sav;
-		interval->outside_ns += samples[MODE_OUTSIDE] * lane->sav;
-	}
 }
 
 static void end_interval(struct resolver *resolver, struct interval *interval)
 {
 	uint64_t end_ns = interval->end_ns;
 
-	add_up_lanes(resolver, interval);
 	tally_finish(&resolver->tally, interval);
 	interval->names = names_ref(resolver->names);
 	resolver->options.deliver(resolver->options.context, interval);
 	interval_unref(interval);
-	plan_unref(TAKE(resolver->plan));
 
 	size_t bytes = names_bytes(resolver->names) + locator_bytes(resolver->locator) +
 		       stacks_bytes(resolver->stacks);
@@ -147,16 +119,12 @@ static struct place *find_place(struct locator *locator, struct thread *thread,
 
 static void take_sample(struct resolver *resolver, const struct record_sample *sample)
 {
-	if (!resolver->plan || sample->lane >= resolver->plan->lanes.count)
-		return;
 	struct locator *locator = resolver->locator;
-	bool in_kernel = sample->flags & SAMPLE_KERNEL;
-	enum mode mode = !sample->pid ? MODE_OUTSIDE : in_kernel ? MODE_KERNEL : MODE_USER;
 	struct cell cell = { .cpu = sample->cpu, .lane = sample->lane, .samples = 1 };
 	struct thread *thread = NULL;
 
-	resolver->samples[sample->lane][mode]++;
-	if (mode == MODE_OUTSIDE || !identify(resolver, sample, &thread, &cell.task))
+	/* Pid 0 is a task beyond our pid namespace, of which nothing can be known. */
+	if (!sample->pid || !identify(resolver, sample, &thread, &cell.task))
 		return;
 	struct place *place = find_place(locator, thread, sample);
 	uint32_t function = place ? place->function : 0;
@@ -165,10 +133,10 @@ static void take_sample(struct resolver *resolver, const struct record_sample *s
 
 	if (place)
 		cell.location = locator_location(locator, place);
-	if (in_kernel && user && sample->user_ip)
+	if (sample->flags & SAMPLE_KERNEL && user && sample->user_ip)
 		cell.caller = locator_location(locator,
 					       locator_user(locator, user, sample->user_ip, true));
-	if (resolver->plan->stacks != STACKS_NONE)
+	if (resolver->with_stacks)
 		cell.stack = stacks_add(resolver->stacks, sample, user, function);
 	tally_add(&resolver->tally, &cell, thread ? thread->process->source : 0);
 }
@@ -177,9 +145,7 @@ static void settle(struct resolver *resolver, struct doubt doubt)
 {
 	if (doubt.kind != DOUBT_NONE)
 		tally_retract(&resolver->tally, doubt, resolver->names,
-			      resolver->plan && resolver->plan->stacks != STACKS_NONE
-				      ? stacks_cut_root(resolver->stacks)
-				      : 0);
+			      resolver->with_stacks ? stacks_cut_root(resolver->stacks) : 0);
 }
 
 void resolver_take(struct resolver *resolver, const struct record *record)
@@ -240,6 +206,5 @@ void resolver_free(struct resolver *resolver)
 	tally_deinit(&resolver->tally);
 	tasks_deinit(&resolver->tasks);
 	names_unref(resolver->names);
-	plan_unref(resolver->plan);
 	free(resolver);
 }

@@ -123,6 +123,16 @@ class Lives(Case):
 
 
 class Choosing(Case):
+    @needs_root
+    @needs("taskset")
+    def test_a_full_cpu_is_100_percent_busy_whoever_is_chosen(self):
+        cpu = min(os.sched_getaffinity(0))
+        idle = self.waiting([LIVES, "wait"])
+        self.start(["taskset", "-c", cpu, LIVES, "forever"])
+        output = self.samptop("-b", "-n", 2, *CLOCK, "-C", cpu, "-p", idle.pid).stdout
+        busy = int(re.findall(r"busy (\d+)%", output)[-1])
+        self.assertTrue(50 < busy <= 100, output)
+
     def test_a_pid_brings_its_children_old_and_new_and_nobody_else(self):
         self.start([self.copy("stranger"), "forever"])
         parent = self.waiting([LIVES, "fork", "name", "old", "wait", "first", "fork", "name", "new",

@@ -12,7 +12,6 @@
 #include "samptop/base/keyset.h"
 #include "samptop/base/rng.h"
 
-enum { TIMER_LANE, FAULT_LANE, SAV = 1000000 };
 enum { CODE = 0x400000, LIBRARY = 0x700000, JIT = 0x900000, VDSO = 0xf00000, SIZE = 0x10000 };
 /* Every read of /proc happens at READ_NS. */
 enum { BEFORE_READ_NS = 1, READ_NS = 2, AFTER_READ_NS = 3 };
@@ -132,7 +131,6 @@ static void begin(struct rig *rig)
 	rig->open = interval_new(rig->plan, 1);
 	rig->open->start_ns = rig->done ? rig->done->end_ns : 0;
 	rig->open->end_ns = rig->open->start_ns + NS_PER_S;
-	rig->open->lanes[TIMER_LANE].sav = rig->open->lanes[FAULT_LANE].sav = SAV;
 	send_mark(rig, RECORD_BEGIN);
 }
 
@@ -513,24 +511,30 @@ static void a_kernel_worker_is_not_named_after_its_latest_job(void **state)
 	assert_cells(rig, "5 kworker/u4:2/kworker/u4:2 kernel");
 }
 
-static void totals_cover_every_task(void **state)
+static void samples_add_up_by_cpu_and_lane(void **state)
 {
-	struct rig *rig = *state;
+	struct rig *rig = with_shell(state);
 
-	vec_push(&rig->target.pids, 10);
-	with_shell(state);
-	sample(rig, 10, 10, CODE);
-	sample(rig, 50, 50, CODE);
-	sample_kernel(rig, 50, 50, CODE);
-	for (int i = 0; i < 3; i++)
-		sample(rig, 0, 0, CODE);
-	send_sample(rig, &(struct record_sample){ .pid = 50, .tid = 50, .lane = FAULT_LANE });
-	assert_cells(rig, "10 sh/sh sh");
-	assert_int_equal(rig->done->user_ns, 2 * SAV);
-	assert_int_equal(rig->done->kernel_ns, SAV);
-	assert_int_equal(rig->done->outside_ns, 3 * SAV);
-	assert_int_equal(rig->done->lanes[TIMER_LANE].taken, 6);
-	assert_int_equal(rig->done->lanes[FAULT_LANE].taken, 1);
+	for (uint16_t i = 0; i < 5; i++) {
+		send_sample(
+			rig,
+			&(struct record_sample){
+				.pid = 10, .tid = 10, .ip = CODE, .cpu = i / 4, .lane = i % 2 });
+	}
+	/* A task beyond our pid namespace has no row. */
+	sample(rig, 0, 0, CODE);
+	assert_cells(rig, "10 sh/sh sh *2, 10 sh/sh sh *2, 10 sh/sh sh");
+	assert_int_equal(rig->done->cells[1].lane, 1);
+	assert_int_equal(rig->done->cells[2].cpu, 1);
+}
+
+static void a_guests_address_gets_no_name_of_the_host(void **state)
+{
+	struct rig *rig = with_shell(state);
+
+	send_sample(rig, &(struct record_sample){
+				 .pid = 10, .tid = 10, .ip = CODE, .flags = SAMPLE_FOREIGN });
+	assert_cells(rig, "10 sh/sh [guest]");
 }
 
 static void names_start_afresh_every_minute(void **state)
@@ -874,7 +878,8 @@ int main(void)
 		TEST(names_read_after_a_rename_or_a_mapping_are_taken_back),
 		TEST(after_a_loss_tasks_are_read_afresh),
 		TEST(a_kernel_worker_is_not_named_after_its_latest_job),
-		TEST(totals_cover_every_task),
+		TEST(samples_add_up_by_cpu_and_lane),
+		TEST(a_guests_address_gets_no_name_of_the_host),
 		TEST(names_start_afresh_every_minute),
 		TEST(names_start_afresh_when_they_grow_large),
 		TEST(a_pid_selects_its_descendants_old_and_new),
