@@ -214,8 +214,11 @@ static void sort(struct grid *grid, const struct grid_spec *spec)
 	grid->reverse = spec->sorting->reverse;
 	const struct field *field = &grid->fields.items[grid->sorted];
 
-	if (spec->fixed_order || !field->column.kind)
+	/* A new report is in the order of %CPU already, and a large one takes long to sort. */
+	if (spec->fixed_order || !field->column.kind ||
+	    (!grid->reordered && field->kind == FIELD_TIME && !grid->reverse))
 		return;
+	grid->reordered = true;
 	if (grid->diff)
 		diff_sort(grid->diff, &field->diff_column, grid->reverse);
 	else

@@ -51,7 +51,7 @@ struct grid {
 	const struct report_event *event;
 	VEC(struct field) fields;
 	size_t sorted;
-	bool reverse;
+	bool reverse, reordered;
 };
 
 struct grid_spec {

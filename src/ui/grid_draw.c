@@ -145,6 +145,12 @@ static void draw_spread(const struct grid *grid, size_t row, const struct field 
 	pen_right(cell, INK_PLAIN, text);
 }
 
+/* With few heights, sampling noise leaves a steady row flat, and nothing to redraw. */
+static double coarse(double share)
+{
+	return share > 0 ? MAX(round(share * 3) / 3, 0.01) : 0;
+}
+
 static void draw_trend(const struct grid *grid, size_t row, const struct trend *trend,
 		       struct pen *cell)
 {
@@ -157,7 +163,7 @@ static void draw_trend(const struct grid *grid, size_t row, const struct trend *
 	trend_shares(trend, grid_row(grid, row).identity, shares);
 	pen_split(cell, 1);
 	for (size_t i = 0; i < TREND_STEPS; i++)
-		pen_text(cell, INK_ACCENT, canvas_bar(cell->canvas, shares[i]));
+		pen_text(cell, INK_ACCENT, canvas_bar(cell->canvas, coarse(shares[i])));
 }
 
 static void draw_name(const struct grid *grid, size_t row, const struct field *field,

@@ -17,6 +17,7 @@
 /* Work that can wait starts this long after a key, and is drawn at least this often. */
 #define CALM_NS (60 * NS_PER_MS)
 #define CHORES_NS (20 * NS_PER_MS)
+#define SLOW_NS (25 * NS_PER_MS)
 #define NEWS_NS (15 * NS_PER_S)
 /* Refreshes slow down so that queries take at most one part in this many of a CPU. */
 enum { QUERY_SHARE = 30 };
@@ -321,6 +322,16 @@ static void draw(struct ui *ui)
 	ui->dirty = false;
 }
 
+/* Shows that a key was heard, before a query that will be felt. */
+static void acknowledge(struct ui *ui)
+{
+	struct pen pen = pen_at(&ui->canvas, ui->canvas.height - 1);
+
+	pen_text(&pen, INK_HELD, " Working... ");
+	pen_fill(&pen, INK_PLAIN, " ");
+	canvas_end();
+}
+
 static int timeout_ms(const struct ui *ui)
 {
 	uint64_t now = now_ns(), wake_ns = MIN(refresh_time(ui, false), chores_time(ui));
@@ -355,6 +366,8 @@ struct ui_command ui_run(struct ui *ui)
 
 		read_keys(ui);
 		take_news(ui);
+		if (ui->stale && ui->key_ns >= start_ns && ui->load_cost_ns > SLOW_NS)
+			acknowledge(ui);
 		place_freshen(ui);
 		do_chores(ui, start_ns + CHORES_NS);
 		check_messages(ui);
