@@ -46,8 +46,8 @@ class Case:
 
 
 CASES = (
-    Case("functions taking turns", "turns", False, most_error=8, most_half_width=20),
-    Case("their thread", "turns", True),
+    Case("functions taking turns", "rounds", False, most_error=8, most_half_width=20),
+    Case("their thread", "rounds", True),
     Case("functions in random bursts", "bursts", False),
     Case("their thread", "bursts", True),
 )

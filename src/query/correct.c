@@ -13,6 +13,8 @@
 struct series {
 	double by_interval[BLOCK_MAX_INTERVALS];
 	double total, samples;
+	/* Of the total, if samples fell at random. */
+	double variance;
 };
 
 /* The reference in all sets. */
@@ -55,6 +57,7 @@ static struct series read_series(const struct block *block, const struct evidenc
 
 			series.by_interval[i] += events;
 			series.total += events;
+			series.variance += events * (double)block->intervals[i]->lanes[index].sav / share;
 		}
 	}
 	return series;
@@ -86,18 +89,19 @@ static struct baseline read_baseline(const struct block *block, const struct evi
 	return baseline;
 }
 
-/* How much wider Student's 95% interval is than the normal one. */
-static double student_factor(double freedom)
-{
-	return 1 + 1.21 / freedom + 1.9 / (freedom * freedom);
-}
+/* The variance of an estimate, relative to its square, as the intervals show it. */
+struct spread {
+	/* NAN if there are too few intervals to tell. */
+	double variance;
+	/* The square of how much wider Student's 95% interval is than the normal one. */
+	double widening;
+};
 
-/* The relative variance that shows in how events are spread over the intervals, beyond the
- * `expected` one. They should follow the reference: that of the same sets as far as the correction
- * is trusted, else that of all. */
-static double excess_spread(const struct block *block, const struct series *events,
-			    const struct series *watched, const struct series *all, double trust,
-			    double expected)
+/* Events should be spread over the intervals as the reference is: that of the same sets as far as
+ * the correction is trusted, else that of all. */
+static struct spread read_spread(const struct block *block, const struct series *events,
+				 const struct series *watched, const struct series *all,
+				 double trust)
 {
 	double squares = 0, concentration = 0;
 	double evenness = EVEN_SAMPLES / (all->samples + EVEN_SAMPLES);
@@ -119,10 +123,10 @@ static double excess_spread(const struct block *block, const struct series *even
 	double freedom = 1 / concentration - 1;
 
 	if (!(freedom >= MIN_FREEDOM))
-		return 0;
-	double widening = student_factor(freedom);
+		return (struct spread){ NAN, NAN };
+	double student = 1 + 1.21 / freedom + 1.9 / (freedom * freedom);
 
-	return widening * widening * fmax(0, squares / (1 - concentration) - expected);
+	return (struct spread){ squares / (1 - concentration), student * student };
 }
 
 static struct correction correct_channel(const struct block *block, const struct evidence *evidence,
@@ -138,26 +142,34 @@ static struct correction correct_channel(const struct block *block, const struct
 	struct series watched = read_series(block, evidence, REFERENCE, sets);
 	double share = share_of_sets(block, evidence->kind, sets);
 	double fewest = watched.total > 0 ? baseline->fewest_samples * sets_count(sets) : 0;
-	double trust =
-		fewest * fewest / (fewest * fewest + HALF_TRUST_SAMPLES * HALF_TRUST_SAMPLES);
-	double doubt = 1 - trust, factor = doubt * fallback.factor, reference_noise = 0;
+	double trust = fewest * fewest / (fewest * fewest + HALF_TRUST_SAMPLES * HALF_TRUST_SAMPLES);
+	double doubt = 1 - trust, factor = doubt * fallback.factor;
+
+	/* These variances are relative. The first two hold if samples fall at random. */
+	double event_noise = events.variance / (events.total * events.total);
+	double reference_noise = 0, excess = 0;
 
 	if (trust > 0) {
 		factor += trust * baseline->series.total / watched.total;
 		reference_noise = trust * trust * (1 - share) / watched.samples;
 	}
-	double estimate = factor * events.total;
+	struct spread spread = read_spread(block, &events, &watched, &baseline->series, trust);
+
+	if (!isnan(spread.variance)) {
+		excess = spread.widening * fmax(0, spread.variance - event_noise - reference_noise);
+		/* A steady timer measures long stretches of work better than random samples do. */
+		reference_noise = fmin(reference_noise,
+				       fmax(0, spread.widening * spread.variance - event_noise));
+	}
 	/* What is left to scaling by time is off as far as the work was uneven between the sets. */
 	double luck = baseline->unevenness * (1 - share) / share;
-	double excess = excess_spread(block, &events, &watched, &baseline->series, trust,
-				      1 / events.samples + reference_noise);
+	double estimate = factor * events.total;
+	double unwatched = fmax(estimate * luck / (1 + luck), fallback.scaling);
 
 	return (struct correction){
 		.factor = (float)factor,
 		.counting = (float)(estimate * excess),
-		.scaling = (float)(estimate * reference_noise +
-				   doubt * doubt *
-					   fmax(estimate * luck / (1 + luck), fallback.scaling)),
+		.scaling = (float)(estimate * reference_noise + doubt * doubt * unwatched),
 	};
 }
 

@@ -334,6 +334,12 @@ static void intervals_hold_for_bursts(void **state)
 	check_accuracy((struct load){ .turn_steps = 100, .bursts = true }, 0.08, 0.3);
 }
 
+static void intervals_hold_for_functions_shorter_than_a_sample(void **state)
+{
+	(void)state;
+	check_accuracy((struct load){ .turn_steps = 1, .bursts = true }, 0.12, 0.3);
+}
+
 static void threads_that_live_for_less_than_a_slice_add_up_right(void **state)
 {
 	(void)state;
@@ -354,6 +360,7 @@ int main(void)
 		cmocka_unit_test(a_mode_of_an_event_comes_from_its_samples),
 		cmocka_unit_test(functions_that_take_turns_are_estimated_at_any_period),
 		cmocka_unit_test(intervals_hold_for_bursts),
+		cmocka_unit_test(intervals_hold_for_functions_shorter_than_a_sample),
 		cmocka_unit_test(threads_that_live_for_less_than_a_slice_add_up_right),
 	};
 

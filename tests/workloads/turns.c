@@ -86,7 +86,7 @@ int main(int argc, char **argv)
 		fputs("usage: turns SECONDS PERIOD_MS [SEED]\n", stderr);
 		return 2;
 	}
-	const char *thread = argc > 3 ? "bursts" : "turns";
+	const char *thread = argc > 3 ? "bursts" : "rounds";
 	struct arena arena = { .page_size = (size_t)sysconf(_SC_PAGESIZE) };
 	double start = now(), end = start + strtod(argv[1], NULL);
 	double turn = strtod(argv[2], NULL) / 1000 / FUNCTIONS;
