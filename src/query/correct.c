@@ -57,7 +57,8 @@ static struct series read_series(const struct block *block, const struct evidenc
 
 			series.by_interval[i] += events;
 			series.total += events;
-			series.variance += events * (double)block->intervals[i]->lanes[index].sav / share;
+			series.variance +=
+				events * (double)block->intervals[i]->lanes[index].sav / share;
 		}
 	}
 	return series;
@@ -142,7 +143,8 @@ static struct correction correct_channel(const struct block *block, const struct
 	struct series watched = read_series(block, evidence, REFERENCE, sets);
 	double share = share_of_sets(block, evidence->kind, sets);
 	double fewest = watched.total > 0 ? baseline->fewest_samples * sets_count(sets) : 0;
-	double trust = fewest * fewest / (fewest * fewest + HALF_TRUST_SAMPLES * HALF_TRUST_SAMPLES);
+	double trust =
+		fewest * fewest / (fewest * fewest + HALF_TRUST_SAMPLES * HALF_TRUST_SAMPLES);
 	double doubt = 1 - trust, factor = doubt * fallback.factor;
 
 	/* These variances are relative. The first two hold if samples fall at random. */

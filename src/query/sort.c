@@ -102,20 +102,40 @@ static void sort_texts(struct item *items, size_t count, struct texts *texts)
 	}
 }
 
+/* By id, its place in `ids` plus one, or 0. `limit` becomes the array's length. */
+static uint32_t *find_places(const uint32_t *ids, size_t count, size_t *limit)
+{
+	*limit = 0;
+	for (size_t i = 0; i < count; i++)
+		if (ids[i] >= *limit)
+			*limit = (size_t)ids[i] + 1;
+	uint32_t *places = mem_new(*limit, sizeof *places);
+
+	for (uint32_t i = 0; i < count; i++)
+		places[ids[i]] = i + 1;
+	return places;
+}
+
 void sort_by_value(uint32_t *ids, size_t count, sort_reader *read, const void *context,
 		   bool reverse)
 {
-	AUTO_FREE struct item *items = mem_resize(NULL, 2 * count + 1, sizeof *items);
+	size_t limit;
+	AUTO_FREE uint32_t *places = find_places(ids, count, &limit);
+	AUTO_FREE struct item *items = mem_new(2 * count, sizeof *items);
 	AUTO_FREE const char **texts = NULL;
 
-	for (uint32_t i = 0; i < count; i++) {
-		struct value value = read(context, ids[i]);
+	/* Rows lie in memory in the order of their ids, and read much faster that way. */
+	for (uint32_t id = 0; id < limit; id++) {
+		if (!places[id])
+			continue;
+		uint32_t place = places[id] - 1;
+		struct value value = read(context, id);
 
-		items[i] = (struct item){ key_of(&value, reverse), ids[i], i };
+		items[place] = (struct item){ key_of(&value, reverse), id, place };
 		if (value.text && !texts)
 			texts = mem_new(count, sizeof *texts);
 		if (value.text)
-			texts[i] = value.text;
+			texts[place] = value.text;
 	}
 	struct item *sorted = radix_sort(items, items + count, count);
 
