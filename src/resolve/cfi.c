@@ -5,10 +5,10 @@
 #include <elfutils/libdw.h>
 #include <gelf.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "samptop/base/mem.h"
-#include "samptop/base/text.h"
 #include "samptop/base/vec.h"
 
 enum {
@@ -204,23 +204,26 @@ static bool make_rule(struct evaluation *state, Dwarf_Frame *frame, struct cfi_r
 	return true;
 }
 
-/* What libdw will read: the sections by name or, with no sections, the file from the table on. */
-static size_t table_bytes(Elf *elf, size_t file_size)
+/* The most that libdw will read: two sections or, if it can't find them by name, the whole file. */
+static uint64_t table_bytes(Elf *elf, uint64_t file_size)
 {
-	size_t names, bytes = 0;
+	uint64_t index_bytes = 0;
+	size_t names;
 	GElf_Shdr header;
 
-	if (elf_getshdrstrndx(elf, &names) != 0 || !elf_nextscn(elf, NULL))
+	if (elf_getshdrstrndx(elf, &names) != 0)
 		return file_size;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		const char *name = gelf_getshdr(section, &header)
 					   ? elf_strptr(elf, names, header.sh_name)
 					   : NULL;
 
-		if (name && text_starts_with(name, ".eh_frame"))
-			bytes += header.sh_size < file_size ? header.sh_size : file_size;
+		if (name && strcmp(name, ".eh_frame_hdr") == 0)
+			index_bytes = MIN(header.sh_size, file_size);
+		if (name && strcmp(name, ".eh_frame") == 0)
+			return index_bytes + MIN(header.sh_size, file_size);
 	}
-	return bytes ? bytes : file_size;
+	return file_size;
 }
 
 /* The file is read, not mapped: its owner could truncate it under us. */
@@ -240,7 +243,7 @@ static struct table open_table(struct binary *binary)
 		if (machines[i].elf_machine == header.e_machine)
 			table.machine = &machines[i];
 	}
-	size_t bytes = table_bytes(table.elf, (size_t)info.st_size);
+	uint64_t bytes = table_bytes(table.elf, (uint64_t)info.st_size);
 
 	if (table.machine && bytes <= MAX_TABLE_BYTES)
 		table.cfi = dwarf_getcfi_elf(table.elf);
@@ -289,16 +292,18 @@ static const struct table *use_table(struct cfi_tables *tables, struct binary *b
 	return &tables->open.items[tables->open.count - 1];
 }
 
-bool cfi_find_rule(struct cfi_tables *tables, struct binary *binary, uint64_t file_offset,
-		   struct cfi_rule *rule)
+enum cfi_answer cfi_find_rule(struct cfi_tables *tables, struct binary *binary,
+			      uint64_t file_offset, struct cfi_rule *rule)
 {
 	const struct table *table = use_table(tables, binary);
 	struct evaluation state = { .machine = table->machine };
 	AUTO_FREE Dwarf_Frame *frame = NULL;
 
-	return table->cfi && binary_address(binary, file_offset, &state.address) &&
-	       dwarf_cfi_addrframe(table->cfi, state.address, &frame) == 0 &&
-	       make_rule(&state, frame, rule);
+	if (!table->elf || !binary_address(binary, file_offset, &state.address))
+		return CFI_UNREADABLE;
+	if (!table->cfi || dwarf_cfi_addrframe(table->cfi, state.address, &frame) != 0)
+		return CFI_NOT_COVERED;
+	return make_rule(&state, frame, rule) ? CFI_FOUND : CFI_UNREADABLE;
 }
 
 void cfi_tables_tidy(struct cfi_tables *tables)

@@ -40,6 +40,8 @@ struct cfi_tables *cfi_tables_new(void);
 void cfi_tables_free(struct cfi_tables *tables);
 void cfi_tables_tidy(struct cfi_tables *tables);
 
-/* False if the binary's tables do not cover the instruction. */
-bool cfi_find_rule(struct cfi_tables *tables, struct binary *binary, uint64_t file_offset,
-		   struct cfi_rule *rule);
+enum cfi_answer { CFI_FOUND, CFI_NOT_COVERED, CFI_UNREADABLE };
+
+/* Sets `rule` only if it is found. */
+enum cfi_answer cfi_find_rule(struct cfi_tables *tables, struct binary *binary,
+			      uint64_t file_offset, struct cfi_rule *rule);

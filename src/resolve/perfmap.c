@@ -34,6 +34,7 @@ enum {
 struct range {
 	uint64_t start, end;
 	uint32_t line_offset;
+	bool hit;
 };
 
 struct perf_map {
@@ -50,7 +51,9 @@ struct perf_map {
 	bool in_long_line;
 	uint32_t fingerprint;
 
+	/* Growth changes the version only if it covers a range that was hit, or follows a miss. */
 	uint32_t version;
+	bool missed;
 	uint64_t growth_checked_ns, path_checked_ns;
 };
 
@@ -107,6 +110,7 @@ static void add_range(struct perf_map *map, struct range added)
 
 		tdelete(old, &map->ranges, compare_ranges);
 		map->range_count--;
+		map->version += old->hit;
 		put_range(map, (struct range){ old->start, added.start, old->line_offset });
 		put_range(map, (struct range){ added.end, old->end, old->line_offset });
 	}
@@ -186,7 +190,8 @@ static void read_new_lines(struct perf_map *map)
 		map->consumed += (off_t)used;
 	}
 	map->fingerprint = take_fingerprint(map);
-	map->version++;
+	map->version += map->missed;
+	map->missed = false;
 }
 
 static void follow(struct perf_map *map)
@@ -308,12 +313,12 @@ bool perf_map_is_idle(const struct perf_map *map)
 	return clock_ns(CLOCK_MONOTONIC_COARSE) - map->growth_checked_ns > IDLE_NS;
 }
 
-char *perf_map_find(const struct perf_map *map, uint64_t address, uint64_t *start)
+static char *read_name(const struct perf_map *map, const struct range *range, uint64_t address,
+		       uint64_t *start)
 {
-	struct range entry = { address, address + 1 };
-	struct range **found = tfind(&entry, &map->ranges, compare_ranges);
+	struct range entry;
 	char line[MAX_LINE + 1];
-	ssize_t size = found ? pread(map->fd, line, MAX_LINE, (*found)->line_offset) : 0;
+	ssize_t size = pread(map->fd, line, MAX_LINE, range->line_offset);
 
 	if (size <= 0)
 		return NULL;
@@ -326,6 +331,19 @@ char *perf_map_find(const struct perf_map *map, uint64_t address, uint64_t *star
 		return NULL;
 	*start = entry.start;
 	return str_dup(name);
+}
+
+char *perf_map_find(struct perf_map *map, uint64_t address, uint64_t *start)
+{
+	struct range **found =
+		tfind(&(struct range){ address, address + 1 }, &map->ranges, compare_ranges);
+	char *name = found ? read_name(map, *found, address, start) : NULL;
+
+	if (name)
+		(*found)->hit = true;
+	else
+		map->missed = true;
+	return name;
 }
 
 const char *perf_map_path(const struct perf_map *map)

@@ -17,7 +17,7 @@ uint32_t perf_map_update(struct perf_map *map, struct proc_task task, const char
 bool perf_map_is_idle(const struct perf_map *map);
 
 /* The name of the code at an address for the caller to free, and where it starts; or NULL. */
-char *perf_map_find(const struct perf_map *map, uint64_t address, uint64_t *start);
+char *perf_map_find(struct perf_map *map, uint64_t address, uint64_t *start);
 /* As the process sees it; NULL unless the file is in use. */
 const char *perf_map_path(const struct perf_map *map);
 /* Why there are no names and how to get some; NULL if the file is in use. */

@@ -43,6 +43,16 @@ static char *read_text(struct proc_task task, const char *name)
 	return file_read(path, SMALL_FILE_LIMIT, NULL, NULL);
 }
 
+const char *procfs_for_our_pids(const char *proc)
+{
+	AUTO_FREE char *path = str_format("%s/self", proc);
+	char pid[16] = "";
+
+	if (readlink(path, pid, sizeof pid - 1) > 0 && strtol(pid, NULL, 10) != getpid())
+		return "/dev/null";
+	return proc;
+}
+
 bool procfs_may_exist(struct proc_task task)
 {
 	AUTO_FREE char *path = task_path(task, "");

@@ -32,6 +32,10 @@ struct id_list {
 	size_t count, capacity;
 };
 
+/* `proc`, unless that was mounted for another pid namespace, where the same numbers mean other
+ * tasks: then a path at which every read fails. */
+const char *procfs_for_our_pids(const char *proc);
+
 /* False only if the task is certainly gone. */
 bool procfs_may_exist(struct proc_task task);
 bool procfs_name(struct proc_task task, char name[TASK_NAME_SIZE]);

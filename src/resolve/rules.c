@@ -124,12 +124,13 @@ struct cfi_rule rules_get(struct rules *rules, struct place *place, unsigned wor
 {
 	if (place->rule)
 		return *(struct cfi_rule *)keyset_item(&rules->distinct, place->rule - 1);
-	struct cfi_rule rule;
+	/* Where the file can't be read, there is no way on. */
+	struct cfi_rule rule = { 0 };
 
 	if (HAS_LINK_REGISTER && is_arm_signal_return(rules->names, place)) {
 		rule = arm_signal_rule;
-	} else if (!place->binary ||
-		   !cfi_find_rule(rules->tables, place->binary, place->key.offset, &rule)) {
+	} else if (!place->binary || cfi_find_rule(rules->tables, place->binary, place->key.offset,
+						   &rule) == CFI_NOT_COVERED) {
 		rule = rule_with_frame(word_size);
 		rule.flags = CFI_GUESSED;
 	}

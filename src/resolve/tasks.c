@@ -269,7 +269,8 @@ void tasks_exit(struct tasks *tasks, const struct record_task *record)
 {
 	struct thread *thread = find(tasks, record->tid);
 
-	if (thread) {
+	/* The kernel also reports an exit while it loads a setuid program. */
+	if (thread && !thread->process->loading) {
 		thread->exited = true;
 		thread->seen_at = tasks->interval;
 	}
@@ -329,7 +330,7 @@ static void adopt(struct tasks *tasks, uint32_t pid)
 	struct id_list tids = { 0 };
 
 	tasks_get(tasks, pid, pid)->process->in_tree = true;
-	procfs_list_threads(tasks->kernel->proc, pid, &tids);
+	procfs_list_threads(tasks->proc, pid, &tids);
 	for (size_t i = 0; i < tids.count; i++) {
 		struct thread *thread = tasks_get(tasks, pid, tids.items[i]);
 		bool is_last = i == tids.count - 1;
@@ -358,7 +359,7 @@ static void scan_tree(struct tasks *tasks)
 	}
 	/* A command that has not begun has no children. */
 	if (tasks->scanned || pids.count > 1 || !tasks->target->command)
-		selection_add_descendants(tasks->kernel->proc, &pids);
+		selection_add_descendants(tasks->proc, &pids);
 	vec_each (pid, &pids)
 		adopt(tasks, *pid);
 	vec_deinit(&pids);
@@ -416,6 +417,7 @@ void tasks_init(struct tasks *tasks, const struct kernel *kernel, const struct t
 		struct binaries *binaries)
 {
 	*tasks = (struct tasks){ .kernel = (struct kernel *)kernel,
+				 .proc = procfs_for_our_pids(kernel->proc),
 				 .target = target,
 				 .binaries = binaries,
 				 .selection = { .target = target },

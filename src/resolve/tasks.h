@@ -29,8 +29,7 @@ struct process {
 	bool has_space;  /* `space` holds all mappings, not only the recent ones */
 	bool superseded; /* by an exec, or by another process with its pid */
 
-	/* The process that was read from /proc to learn about this one: itself, an ancestor, or 0.
-	 */
+	/* Whose files in /proc tell of this process: its own, an ancestor's, or 0 for none. */
 	uint32_t source;
 	uint64_t read_ns;
 	uint32_t space_read_at; /* an interval */
@@ -63,6 +62,7 @@ struct doubt {
 
 struct tasks {
 	struct kernel *kernel;
+	const char *proc;
 	const struct target *target;
 	struct binaries *binaries;
 	struct selection selection;
@@ -95,5 +95,5 @@ struct mapping *tasks_find_mapping(struct tasks *tasks, struct thread *thread, u
 
 static inline struct proc_task tasks_proc(const struct tasks *tasks, const struct thread *thread)
 {
-	return (struct proc_task){ tasks->kernel->proc, thread->process->pid, thread->tid };
+	return (struct proc_task){ tasks->proc, thread->process->pid, thread->tid };
 }

@@ -1,6 +1,7 @@
 """Call stacks lead to the true callers, or are marked as cut off."""
 import collections
 import platform
+import random
 import re
 import subprocess
 import unittest
@@ -127,6 +128,16 @@ class FramePointers(Case):
                 self.assert_no_wrong_caller(stacks)
                 self.assertGreater(self.share(stacks, "direct;hot"), 90)
 
+    @needs("objcopy", "ldd")
+    def test_a_stack_is_whole_where_a_stripped_libc_starts_the_thread(self):
+        libc = re.search(r"/\S+/libc\.so\.6", self.call(["ldd", workload("callers")]).stdout)
+        if not libc:
+            self.skipTest("needs glibc")
+        self.call(["objcopy", "-S", "-R", ".note.gnu.build-id", "-R", ".gnu_debuglink", libc[0],
+                   "libc.so.6"])
+        stacks = self.record("fp", "env", "LD_LIBRARY_PATH=.", workload("callers"), "direct", "0.25")[1]
+        self.assertGreater(self.share(stacks, r"^callers;lib[^;]*;run;"), 85)
+
     @needs("go")
     def test_a_go_leaf_keeps_its_caller(self):
         (self.tmp / "leaf.go").write_text(GO)
@@ -156,6 +167,18 @@ class Dwarf(Case):
     @needs_root
     def test_kernel_and_user_frames_are_joined(self):
         self.check("dwarf", workload("callers_nofp"), "kernel")
+
+    @needs("objcopy")
+    def test_damaged_tables_cost_only_the_callers(self):
+        self.call(["objcopy", "--dump-section", ".eh_frame=table", workload("callers_nofp"), "copy"])
+        table = (self.tmp / "table").read_bytes()
+        for seed in range(4):
+            rng = random.Random(seed)
+            (self.tmp / "table").write_bytes(
+                bytes(rng.randrange(256) if rng.random() < 0.1 else byte for byte in table))
+            self.call(["objcopy", "--update-section", ".eh_frame=table", "copy", "damaged"])
+            stacks = self.record("dwarf", "./damaged", "direct", "0.1")[1]
+            self.assertGreater(self.share(stacks, ";hot"), 70)
 
     @needs("clang")
     def test_clangs_tables_work_too(self):

@@ -40,6 +40,12 @@ class Case(harness.TestCase):
         self.assertEqual(process.stdout.readline(), "waiting\n")
         return process
 
+    def advance(self, *processes):
+        """Lets workloads run to their next step `wait`."""
+        for process in processes:
+            print(file=process.stdin, flush=True)
+            self.assertEqual(process.stdout.readline(), "waiting\n")
+
     def record_while(self, args, action):
         """Records from before `action` begins until after it has ended."""
         recorder = self.start([SAMPTOP, "record", *CLOCK, *args], stderr=subprocess.DEVNULL)
@@ -72,8 +78,7 @@ class Lives(Case):
 
     def test_a_process_whose_main_thread_is_long_gone_is_named(self):
         process = self.waiting([LIVES, "leave", "name", "worker", "wait", "first", "wait"])
-        self.record_while(["-p", process.pid], lambda: (
-            print(file=process.stdin, flush=True), process.stdout.readline()))
+        self.record_while(["-p", process.pid], lambda: self.advance(process))
         self.assertEqual(self.hot("Process,Thread,Function", "-threads", "-functions"),
                          {("lives", "worker", "first")})
 
@@ -91,10 +96,21 @@ class Lives(Case):
         self.assertEqual(self.hot("Thread", "-threads"), set(names.values()))
 
         older = [self.waiting([LIVES, "name", name, "wait", "first", "wait"]) for name in names]
-        self.record_while([], lambda: [
-            (print(file=one.stdin, flush=True), one.stdout.readline()) for one in older])
+        self.record_while([], lambda: self.advance(*older))
         self.assertLessEqual({(str(one.pid), name) for one, name in zip(older, names.values())},
                              self.hot("PID,Thread", "-threads"))
+
+    @needs_root
+    @needs("unshare")
+    def test_the_proc_of_another_pid_namespace_gives_no_names(self):
+        unshare = ["unshare", "--pid", "--fork", "--kill-child"]
+        if self.call([*unshare, "true"], status=None).returncode:
+            self.skipTest("cannot make namespaces")
+        self.call([*unshare, "sh", "-c", '"$0" forever & sleep 0.2; "$@"', LIVES, SAMPTOP,
+                   "record", *CLOCK, "-t", "0.5"])
+        names = {name for pid, name in self.samples("PID,Process", "-processes") if pid == "2"}
+        self.assertEqual(len(names), 1)
+        self.assertLessEqual(names, {"", "[unknown]"})
 
     @needs("cc")
     def test_a_library_loaded_where_another_was_has_its_own_names(self):
@@ -137,11 +153,27 @@ class Choosing(Case):
         self.start([self.copy("stranger"), "forever"])
         parent = self.waiting([LIVES, "fork", "name", "old", "wait", "first", "fork", "name", "new",
                                "second", "wait"])
-        self.record_while(["-p", parent.pid], lambda: (
-            print(file=parent.stdin, flush=True), parent.stdout.readline()))
+        self.record_while(["-p", parent.pid], lambda: self.advance(parent))
         self.assertEqual(self.hot("Process,Function", "-processes", "-functions"),
                          {("old", "first"), ("new", "second")})
         self.assertNotIn("stranger", self.samples("Process", "-processes"))
+
+    @needs_root
+    @needs("setpriv")
+    def test_a_setuid_program_stays_chosen(self):
+        # The kernel reports an exit when such a program starts.
+        parent = self.waiting([LIVES, "wait", "exec", shutil.which("setpriv"),
+                               f"--euid={harness.NOBODY}", self.copy("lives"), "wait", "first",
+                               "wait"])
+
+        def work():
+            self.advance(parent)
+            self.wait_for_intervals(4)
+            self.advance(parent)
+
+        self.record_while(["-p", parent.pid], work)
+        self.assertEqual(self.hot("Process,Function", "-processes", "-functions"),
+                         {("lives", "first")})
 
     @needs_root
     def test_a_user_is_chosen_from_setuid_on(self):
@@ -151,16 +183,16 @@ class Choosing(Case):
         def work():
             process = self.waiting([program, "first", "wait", "user", uid, *["second"] * 8])
             # The user is read when a sample is handled, so those of root must have been by then.
-            self.wait_for_next_interval()
+            self.wait_for_intervals(2)
             process.communicate("\n")
 
         self.record_while(["-u", uid], work)
         self.assertEqual(self.hot("Function", "-functions"), {"second"})
         self.assertEqual(set(self.samples("Process", "-processes")), {"changer"})
 
-    def wait_for_next_interval(self):
+    def wait_for_intervals(self, count):
         [result] = self.results.glob("*/*.samptop")
-        for _ in range(2):
+        for _ in range(count):
             size = result.stat().st_size
             wait_until(lambda: result.stat().st_size > size, "the result to grow")
 
@@ -189,12 +221,10 @@ class Choosing(Case):
         mover = self.waiting([LIVES, "wait", "first", "wait", "second", "wait"])
 
         def work():
-            print(file=mover.stdin, flush=True)
-            mover.stdout.readline()
-            self.wait_for_next_interval()
+            self.advance(mover)
+            self.wait_for_intervals(2)
             (folder / "inner/cgroup.procs").write_text(str(mover.pid))
-            print(file=mover.stdin, flush=True)
-            mover.stdout.readline()
+            self.advance(mover)
 
         self.record_while(["--in-cgroup", path], work)
         self.assertEqual(self.hot("Cgroup,Function", "-cgroups", "-functions"),
