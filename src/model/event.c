@@ -27,54 +27,50 @@ static int fold(char letter)
 	return letter == '.' ? ':' : tolower((unsigned char)letter);
 }
 
-/* What is left of `name` after `prefix`, or NULL if it does not begin so. */
-static const char *skip_prefix(const char *name, const char *prefix)
+static bool begins_with(const char *name, const char *prefix)
 {
 	for (; *prefix; name++, prefix++)
 		if (fold(*name) != fold(*prefix))
-			return NULL;
-	return name;
+			return false;
+	return true;
 }
 
-static bool same_spelling(const char *a, const char *b)
-{
-	const char *rest = skip_prefix(a, b);
+/* A name with its alias replaced: `generic`, which may be empty, and then `rest`. */
+struct plain_name {
+	const char *generic, *rest;
+};
 
-	return rest && !*rest;
-}
-
-/* The generic name for an alias at the start of `name`, and in `rest` any modifiers after it. */
-static const char *split_alias(const char *name, const char **rest)
+static struct plain_name make_plain(const char *name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(aliases); i++) {
-		const char *after = skip_prefix(name, aliases[i].alias);
+		size_t length = strlen(aliases[i].alias);
 
-		if (after && (!*after || *after == ':')) {
-			*rest = after;
-			return aliases[i].name;
-		}
+		if (begins_with(name, aliases[i].alias) && (!name[length] || name[length] == ':'))
+			return (struct plain_name){ aliases[i].name, name + length };
 	}
-	*rest = name;
-	return "";
+	return (struct plain_name){ "", name };
+}
+
+static int next_letter(struct plain_name *name)
+{
+	return fold(*(*name->generic ? name->generic++ : name->rest++));
 }
 
 const char *event_unalias(const char *name)
 {
-	const char *rest, *generic = split_alias(name, &rest);
+	struct plain_name plain = make_plain(name);
 
-	return *generic && !*rest ? generic : name;
+	return *plain.generic && !*plain.rest ? plain.generic : name;
 }
 
 bool event_same_name(const char *a, const char *b)
 {
-	const char *a_rest, *a_generic = split_alias(a, &a_rest);
-	const char *b_rest, *b_generic = split_alias(b, &b_rest);
+	struct plain_name plain_a = make_plain(a), plain_b = make_plain(b);
 
-	if (*a_generic && *b_generic)
-		return strcmp(a_generic, b_generic) == 0 && same_spelling(a_rest, b_rest);
-	a_rest = skip_prefix(a_rest, b_generic);
-	b_rest = skip_prefix(b_rest, a_generic);
-	return a_rest && b_rest && same_spelling(a_rest, b_rest);
+	for (int letter; (letter = next_letter(&plain_a)) == next_letter(&plain_b);)
+		if (!letter)
+			return true;
+	return false;
 }
 
 void catalog_deinit(struct catalog *catalog)
