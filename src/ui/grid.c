@@ -69,7 +69,9 @@ static void add_measures(struct grid *grid, const struct grid_spec *spec)
 {
 	const struct report_summary *summary = report_summary(grid->report);
 	const char *event = grid->event->name;
+	AUTO_FREE char *samples = str_format("Samples[%s]", event);
 
+	report_column(grid->report, samples, &grid->samples, NULL);
 	if (spec->calls)
 		add(grid, (struct field){ FIELD_MEASURE, "Share" }, "%%Selection[%s]", event);
 	add(grid, (struct field){ FIELD_TIME, "%CPU", RANK_TIME }, "%%CPU");

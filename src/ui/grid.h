@@ -49,6 +49,7 @@ struct grid {
 	struct diff *diff;
 	/* The event of the measures. */
 	const struct report_event *event;
+	struct column samples; /* of that event */
 	VEC(struct field) fields;
 	size_t sorted;
 	bool reverse, reordered;

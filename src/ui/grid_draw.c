@@ -12,8 +12,10 @@ enum {
 	NUMBER_WIDTH = 5,
 	SIGNED_WIDTH = 7,
 	TITLE_MAX_WIDTH = 18,
-	/* Below this a trend is noise. */
+	/* With fewer samples than these, a row's trend is mere noise, and so are its thin ratios.
+	 */
 	TREND_MIN_SAMPLES = 20,
+	RATIO_MIN_SAMPLES = 5,
 };
 
 static bool is_text(const struct field *field)
@@ -87,48 +89,70 @@ static enum ink value_ink(const struct value *value, bool is_change)
 	return value->marks & VALUE_OVER ? INK_BAD : INK_PLAIN;
 }
 
+static bool shows_change(const struct grid *grid, const struct field *field)
+{
+	return grid->diff && field->diff_column.part >= DIFF_DELTA;
+}
+
+static bool has_few_samples(const struct grid *grid, size_t row, double least)
+{
+	return !grid->diff && report_value(grid->report, row, &grid->samples).number < least;
+}
+
 /* A rise from nothing has no percentage. */
 static bool is_new(const struct grid *grid, size_t row, const struct field *field)
 {
 	struct diff_column delta = field->diff_column;
 
 	delta.part = DIFF_DELTA;
-	return diff_value(grid->diff, row, &delta).number > 0;
+	return shows_change(grid, field) && diff_value(grid->diff, row, &delta).number > 0;
+}
+
+/* The number with what goes before it, shortened if it has no room. */
+static char *number_text(const struct grid *grid, const struct field *field,
+			 const struct value *value, int width)
+{
+	enum number_style style =
+		grid->diff ? diff_column_style(&field->diff_column) : column_style(&field->column);
+	const char *doubt = value->marks & (VALUE_THIN | VALUE_NOISE) ? "~" : "";
+	const char *sign = shows_change(grid, field) && value->number > 0 ? "+" : "";
+	const char *unit = grid->diff && field->diff_column.part == DIFF_CHANGE ? "%" : "";
+	char digits[TEXT_NUMBER_SIZE];
+
+	if (style == STYLE_INTEGER && strcmp(field->title, "Samples") != 0)
+		style = STYLE_SI;
+	const char *number = value_format(digits, value, style);
+
+	if ((int)(strlen(doubt) + strlen(sign) + strlen(number) + strlen(unit)) > width)
+		number = text_si(digits, value->number);
+	return str_format("%s%s%s%s", doubt, sign, number, unit);
 }
 
 static void draw_number(const struct grid *grid, size_t row, const struct field *field,
 			struct pen *cell)
 {
 	struct value value = grid_value(grid, row, field);
-	enum number_style style =
-		grid->diff ? diff_column_style(&field->diff_column) : column_style(&field->column);
-	bool is_change = grid->diff && field->diff_column.part >= DIFF_DELTA;
-	bool is_percent = is_change && field->diff_column.part == DIFF_CHANGE;
-	bool is_samples = strcmp(field->title, "Samples") == 0;
-	bool known = !isnan(value.number);
+	bool sorted = field == &grid->fields.items[grid->sorted];
+
 	/* A count's thinness shows in Samples. Marking each would bury the marks that matter. */
-	unsigned doubts = field->column.ratio >= 0 ? VALUE_THIN | VALUE_NOISE : VALUE_NOISE;
-	const char *doubt = known && value.marks & doubts ? "~" : "";
-	const char *sign = is_change && value.number > 0 ? "+" : "";
-	const char *unit = is_percent && known ? "%" : "";
-	char digits[TEXT_NUMBER_SIZE], text[TEXT_NUMBER_SIZE + 4];
-
-	if (style == STYLE_INTEGER && !is_samples)
-		style = STYLE_SI;
-	value.marks &= doubts | VALUE_OVER | VALUE_APART;
-	const char *plain = value_format(digits, &value, style);
-
-	if (snprintf(text, sizeof text, "%s%s%s%s", doubt, sign, plain, unit) >= pen_room(cell))
-		snprintf(text, sizeof text, "%s%s%s%s", doubt, sign,
-			 text_si(digits, is_percent ? round(value.number) : value.number), unit);
-	if (is_percent && !known && is_new(grid, row, field))
-		snprintf(text, sizeof text, "new");
-	enum ink ink = value_ink(&value, is_change);
+	if (field->column.ratio < 0)
+		value.marks &= ~(unsigned)VALUE_THIN;
+	if (isnan(value.number)) {
+		pen_right(cell, INK_PLAIN, is_new(grid, row, field) ? "new " : "- ");
+		return;
+	}
+	if (value.marks & VALUE_THIN && !sorted && has_few_samples(grid, row, RATIO_MIN_SAMPLES)) {
+		pen_right(cell, INK_PLAIN, "~ ");
+		return;
+	}
+	enum ink ink = value_ink(&value, shows_change(grid, field));
 
 	pen_right(cell, ink,
-		  value.marks & VALUE_OVER             ? "!"
-		  : known && value.marks & VALUE_APART ? "?"
-						       : " ");
+		  value.marks & VALUE_OVER    ? "!"
+		  : value.marks & VALUE_APART ? "?"
+					      : " ");
+	AUTO_FREE char *text = number_text(grid, field, &value, pen_room(cell));
+
 	pen_right(cell, ink, text);
 }
 
@@ -156,10 +180,8 @@ static void draw_trend(const struct grid *grid, size_t row, const struct trend *
 {
 	double shares[TREND_STEPS];
 
-	vec_each (field, &grid->fields)
-		if (strcmp(field->title, "Samples") == 0 &&
-		    grid_value(grid, row, field).number < TREND_MIN_SAMPLES)
-			return;
+	if (has_few_samples(grid, row, TREND_MIN_SAMPLES))
+		return;
 	trend_shares(trend, grid_row(grid, row).identity, shares);
 	pen_split(cell, 1);
 	for (size_t i = 0; i < TREND_STEPS; i++)

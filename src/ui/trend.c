@@ -4,6 +4,7 @@
 
 /* Longer windows have no trends: a step would hold up a key. */
 #define TREND_MAX_WINDOW_NS (120 * NS_PER_S)
+#define TREND_SHORT_RUN_NS (6 * NS_PER_S)
 /* A step keeps its busiest rows; the others are too small to draw. */
 enum { TREND_MAX_ROWS = 1000 };
 
@@ -19,21 +20,21 @@ void trend_clear(struct trend *trend)
 	*trend = (struct trend){ 0 };
 }
 
-/* The step that ends at `end_ns`: one interval or, for a longer window, back to a round time. */
+/* The step that ends at `end_ns`, back to a round time; in a short run, just one interval. */
 static struct span step_before(const struct window *window, uint64_t end_ns)
 {
 	uint64_t length_ns = span_length(window_span(window));
-	uint64_t step_ns = round_length(length_ns / TREND_STEPS);
+	bool short_run = span_length(window_extent(window)) <= TREND_SHORT_RUN_NS;
+	uint64_t step_ns = round_length(MAX(length_ns / TREND_STEPS, 2 * NS_PER_S));
 	size_t end = window_find(window, end_ns);
 
 	if (!end || length_ns > TREND_MAX_WINDOW_NS)
 		return (struct span){ 0 };
 	const struct outline *last = &window->outlines.items[end - 1];
-	size_t first = window_find(window, last->start_ns / step_ns * step_ns);
+	uint64_t middle_ns = last->start_ns + (last->end_ns - last->start_ns) / 2;
+	size_t first = short_run ? end - 1 : window_find(window, middle_ns / step_ns * step_ns);
 
-	if (step_ns == NS_PER_S)
-		first = end - 1;
-	return (struct span){ window->outlines.items[MIN(first, end - 1)].start_ns, last->end_ns };
+	return (struct span){ window->outlines.items[first].start_ns, last->end_ns };
 }
 
 void trend_aim(struct trend *trend, const struct window *window)
