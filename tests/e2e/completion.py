@@ -1,4 +1,5 @@
 """Completion, by pressing Tab in real shells."""
+import os
 import re
 
 import harness
@@ -25,7 +26,7 @@ class Completion:
 
     def record(self, *options):
         if self.samptop("record", "-e", "cpu-clock", *options, "--", workload("load"), "busy", "1",
-                        "0.1", status=None).returncode and harness.os.geteuid():
+                        "0.1", status=None).returncode and os.geteuid():
             self.skipTest("needs the right to sample")
 
     def test_commands(self):
@@ -42,9 +43,9 @@ class Completion:
     def test_events_groups_and_ratios(self):
         self.completes("-e page-fau", "lts")
         self.completes("record -e cpu-clock,context-sw", "itches")
-        self.completes("--group os,topd", "own")
-        self.completes("--group=topd", "own")
-        self.completes("--ratio CP", "I")
+        self.completes("--group os,gen", "eral")
+        self.completes("--group=gen", "eral")
+        self.completes("--ratio MinF", "lt/ms")
 
     def test_fixed_choices(self):
         self.completes("--call-graph d", "warf")

@@ -25,7 +25,7 @@ LIBRARY_HOME = {
     r"(libiberty/)?(demangle|libiberty)\.h": "resolve",
     r"lzma\.h": "resolve",
     r"zstd.*\.h": "store",
-    r"zlib\.h": "export",
+    r"zlib\.h": "base",
     r"jansson\.h": "export",
 }
 
@@ -60,9 +60,9 @@ class Layers(unittest.TestCase):
 
     def test_each_outside_library_stays_in_one_module(self):
         self.assertEqual([], [
-            f"{path} includes {header}" for path, module, _, header in includes()
+            f"{path} includes {header}" for path, _, _, header in includes()
             for pattern, home in LIBRARY_HOME.items()
-            if re.fullmatch(pattern, header) and (module != home or SOURCE / "src" not in path.parents)])
+            if re.fullmatch(pattern, header) and not path.is_relative_to(SOURCE / "src" / home)])
 
 
 if __name__ == "__main__":

@@ -23,10 +23,9 @@ class Service(harness.TestCase):
 
     @needs_root
     def test_its_command_and_capabilities_name_another_users_functions(self):
-        capabilities = [name.removeprefix("CAP_").lower() for name in setting("CapabilityBoundingSet")]
+        granted = "".join(f",+{name[4:].lower()}" for name in setting("CapabilityBoundingSet"))
         load = self.start(as_user([self.public(workload("load")), "busy", "1", "100"]))
-        recorder = self.start(["setpriv", "--no-new-privs",
-                               f"--bounding-set=-all,+{',+'.join(capabilities)}",
+        recorder = self.start(["setpriv", "--no-new-privs", f"--bounding-set=-all{granted}",
                                SAMPTOP, *setting("ExecStart")[1:]])
         wait_until(lambda: "hot_spin" in self.samptop("view", "system::r0", "--where",
                                                       f"PID={load.pid}", status=None).stdout,
