@@ -79,7 +79,7 @@ static void add_edges(void *context, struct naming *naming, const struct sample 
 	edges->visited.count = 0;
 	if (callee_wanted && edges->direction == CALLS_CALLEES)
 		add_own_samples(edges, sample);
-	for (uint32_t at = names_stack(naming->names, sample->stack)->caller; at;) {
+	for (uint32_t at = sample->callers; at;) {
 		const struct stack *frame = names_stack(naming->names, at);
 		const struct named_function *caller = naming_function(naming, frame->function);
 		bool caller_wanted = is_wanted(edges, caller);
@@ -148,7 +148,7 @@ static struct value read_function(const void *context, uint32_t id)
 static void link_nodes(struct report *report)
 {
 	const struct rows *rows = &report->rows;
-	size_t count = rows->set.count;
+	size_t count = rows->list.count;
 	struct call_node *nodes = report->nodes = mem_new(count, sizeof *nodes);
 
 	for (uint32_t id = 0; id < count; id++) {
@@ -184,7 +184,7 @@ struct report *calls_tree(struct timeline *timeline, const struct query *query, 
 		report, timeline, query,
 		&(struct grouping){ add_to_tree, &tree, .needs_stacks = true, .names_all = true });
 	paths_deinit(&tree.paths);
-	for (uint32_t id = report->rows.set.count - 1; id > 0; id--)
+	for (uint32_t id = report->rows.list.count - 1; id > 0; id--)
 		rows_fold(&report->rows, id);
 	link_nodes(report);
 	return report;

@@ -69,7 +69,7 @@ static void add_sample(void *context, struct naming *naming, const struct sample
 		add_to_row(flat, &keys, naming_function(naming, sample->function), sample, role);
 		report_select(flat->report, &sample->weighed, part_of(role, sample->kernel));
 	}
-	for (uint32_t at = flat->totals ? sample->stack : 0; at;) {
+	for (uint32_t at = flat->totals ? sample->callers : 0; at;) {
 		const struct stack *frame = names_stack(naming->names, at);
 		const struct named_function *named = naming_function(naming, frame->function);
 

@@ -35,8 +35,8 @@ struct report {
 struct sample {
 	const struct named_task *task;
 	uint32_t location, function;
-	/* 0 without stacks; else its innermost frame is `function`. */
-	uint32_t stack;
+	/* The stack that called `function`, or 0. */
+	uint32_t callers;
 	unsigned cpu;
 	bool stacked; /* stacks were being collected */
 	bool kernel;  /* where it was taken, not where it is charged */

@@ -179,6 +179,8 @@ struct evaluation {
 	double result;
 	/* The squares of how far each source of error can move the result, added up. */
 	double down, up;
+	/* Some error takes it below 0. */
+	bool can_be_negative;
 };
 
 /* How the result changes when the operands are moved by `steps`. */
@@ -196,6 +198,7 @@ static void add_error(struct evaluation *at, double one_way, double other_way)
 	double down = fmin(0, fmin(one_way, other_way)), up = fmax(0, fmax(one_way, other_way));
 
 	at->down += down * down;
+	at->can_be_negative |= at->result + down < 0;
 	/* The formula has no value where a divisor reaches 0, so there is no upper bound. */
 	at->up += isnan(one_way + other_way) ? NAN : up * up;
 }
@@ -259,7 +262,7 @@ static void set_ratio_bounds(struct evaluation *at, struct value *value)
 		add_operand_error(at, i);
 	if (!at->apart)
 		add_scaling_error(at);
-	value->low = at->result - sqrt(at->down);
+	value->low = fmax(at->result - sqrt(at->down), at->can_be_negative ? -INFINITY : 0);
 	value->high = at->result + sqrt(at->up);
 }
 
@@ -288,7 +291,7 @@ struct value measure_ratio(const struct report *report, uint32_t row, int ratio,
 	at.report = report;
 	at.bound = &report->schema.bound.items[ratio];
 	at.total = total;
-	at.apart = false;
+	at.apart = at.can_be_negative = false;
 	at.down = at.up = 0;
 	measure_operands(report, row, ratio, total, at.amounts);
 	for (size_t i = 0; i < at.bound->sources.count; i++) {

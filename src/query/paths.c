@@ -13,10 +13,8 @@ static uint32_t find_child(struct naming *naming, uint32_t parent, uint32_t func
 
 uint32_t paths_find(struct paths *paths, struct naming *naming, const struct sample *sample)
 {
-	uint32_t at = sample->stack;
+	uint32_t at = sample->callers;
 
-	if (!at)
-		return find_child(naming, paths->root, sample->function) - 1;
 	for (; at && !naming_stack(naming, at)->row; at = names_stack(naming->names, at)->caller)
 		vec_push(&paths->pending, at);
 	uint32_t path = at ? naming_stack(naming, at)->row : paths->root;
@@ -26,7 +24,7 @@ uint32_t paths_find(struct paths *paths, struct naming *naming, const struct sam
 		path = find_child(naming, path, names_stack(naming->names, at)->function);
 		naming_stack(naming, at)->row = path;
 	}
-	return path - 1;
+	return find_child(naming, path, sample->function) - 1;
 }
 
 void paths_deinit(struct paths *paths)

@@ -164,8 +164,8 @@ static void sort_busiest_first(struct report *report)
 
 void report_choose_rows(struct report *report, const char *search)
 {
-	vec_reserve(&report->order, report->rows.set.count);
-	for (uint32_t id = 0; id < report->rows.set.count; id++) {
+	vec_reserve(&report->order, report->rows.list.count);
+	for (uint32_t id = 0; id < report->rows.list.count; id++) {
 		if ((!search || !*search || matches_search(report, id, search)) &&
 		    (!report->conditions.events.count || has_selected_event(report, id)))
 			vec_push(&report->order, id);

@@ -4,16 +4,23 @@
 
 #include "samptop/base/rng.h"
 
+struct other_row {
+	struct row_keys keys;
+	uint32_t link; /* its id plus one */
+};
+
 void rows_init(struct rows *rows, size_t presence_words)
 {
 	*rows = (struct rows){ .presence_words = presence_words };
-	keyset_init(&rows->set, sizeof(struct row_keys), sizeof(struct row));
+	keyset_init(&rows->others, sizeof(struct row_keys), sizeof(struct other_row));
 }
 
 void rows_deinit(struct rows *rows)
 {
 	intern_deinit(&rows->strings);
-	keyset_deinit(&rows->set);
+	vec_deinit(&rows->list);
+	vec_deinit(&rows->firsts);
+	keyset_deinit(&rows->others);
 	vec_deinit(&rows->entries);
 	vec_deinit(&rows->presences);
 }
@@ -28,16 +35,34 @@ const char *rows_string(const struct rows *rows, uint32_t value)
 	return value ? intern_text(&rows->strings, value - 1) : NULL;
 }
 
+/* Where the row's id plus one is kept; 0 there for a new row. */
+static uint32_t *find_link(struct rows *rows, const struct row_keys *keys)
+{
+	uint32_t function = keys->values[KEY_FUNCTION];
+
+	while (rows->firsts.count <= function)
+		vec_push(&rows->firsts, 0);
+	uint32_t *first = &rows->firsts.items[function];
+
+	if (!*first || memcmp(&rows_get(rows, *first - 1)->keys, keys, sizeof *keys) == 0)
+		return first;
+	uint32_t index = keyset_add(&rows->others, keys, NULL);
+
+	return &((struct other_row *)keyset_item(&rows->others, index))->link;
+}
+
 uint32_t rows_find(struct rows *rows, const struct row_keys *keys, const struct code_facts *code)
 {
-	bool added;
-	uint32_t id = keyset_add(&rows->set, keys, &added);
+	uint32_t *link = find_link(rows, keys);
 
-	if (added && code)
-		rows_get(rows, id)->code = *code;
-	for (size_t i = 0; added && i < rows->presence_words; i++)
-		vec_push(&rows->presences, 0);
-	return id;
+	if (!*link) {
+		vec_push(&rows->list,
+			 (struct row){ *keys, code ? *code : (struct code_facts){ 0 } });
+		for (size_t i = 0; i < rows->presence_words; i++)
+			vec_push(&rows->presences, 0);
+		*link = (uint32_t)rows->list.count;
+	}
+	return *link - 1;
 }
 
 static void add_tally(struct rows *rows, uint32_t id, uint32_t channel, unsigned part,

@@ -61,7 +61,11 @@ struct entry {
 
 struct rows {
 	struct intern strings;
-	struct keyset set;
+	VEC(struct row) list;
+	/* Where there are many rows, most functions have just one. So the first is found without
+	 * hashing: here is its id plus one, by the function's value. The rest are in `others`. */
+	VEC(uint32_t) firsts;
+	struct keyset others;
 	VEC(struct entry) entries;
 	/* `presence_words` for each row: the union over its samples. */
 	VEC(uint64_t) presences;
@@ -73,7 +77,7 @@ void rows_deinit(struct rows *rows);
 
 static inline struct row *rows_get(const struct rows *rows, uint32_t id)
 {
-	return keyset_item(&rows->set, id);
+	return &rows->list.items[id];
 }
 
 static inline uint64_t *rows_presence(const struct rows *rows, uint32_t id)

@@ -20,11 +20,14 @@ static bool in_kernel(const struct names *names, uint32_t function)
 	return names_module(names, names_function(names, function)->module)->flags & MODULE_KERNEL;
 }
 
-static uint32_t user_stack(const struct names *names, uint32_t stack)
+/* What is left of a stack above the function that its sample is charged to. */
+static uint32_t find_callers(const struct names *names, uint32_t stack, uint32_t function)
 {
-	while (stack && in_kernel(names, names_stack(names, stack)->function))
-		stack = names_stack(names, stack)->caller;
-	return stack;
+	if (!in_kernel(names, function))
+		while (stack && in_kernel(names, names_stack(names, stack)->function))
+			stack = names_stack(names, stack)->caller;
+	return names_stack(names, stack)->function == function ? names_stack(names, stack)->caller
+							       : stack;
 }
 
 static void locate(struct naming *naming, uint32_t location, struct sample *sample)
@@ -57,13 +60,11 @@ static bool apply_kernel_mode(struct scan *scan, const struct event *event, cons
 {
 	enum kernel_mode mode = scan->query->kernel;
 
-	sample->stack = cell->stack;
 	if (!sample->kernel)
 		return true;
 	if (!cell->caller || !(mode == KERNEL_CALLER || event->flags & EVENT_CHARGES_CALLER))
 		return mode != KERNEL_HIDE;
 	locate(&scan->naming, cell->caller, sample);
-	sample->stack = user_stack(scan->naming.names, cell->stack);
 	return true;
 }
 
@@ -97,9 +98,12 @@ static void scan_interval(struct scan *scan, struct weights *weights, size_t ind
 		    !apply_conditions(scan, cell, &sample) ||
 		    !weights_weigh(weights, index, i, &sample.weighed))
 			continue;
-		if (sample.stack && event == PLAN_REFERENCE) {
+		if (cell->stack)
+			sample.callers =
+				find_callers(interval->names, cell->stack, sample.function);
+		if (cell->stack && event == PLAN_REFERENCE) {
 			scan->stacks += cell->samples;
-			if (naming_stack(&scan->naming, sample.stack)->cut_off)
+			if (naming_stack(&scan->naming, cell->stack)->cut_off)
 				scan->cut_off_stacks += cell->samples;
 		}
 		scan->grouping->add(scan->grouping->context, &scan->naming, &sample);

@@ -7,7 +7,7 @@
 typedef struct value sort_reader(const void *context, uint32_t id);
 
 /* Numbers go from large to small and names from A to Z, unless `reverse`. Either way thin values
- * follow the others, and unknown ones come last. Equal ones keep their order. The ids are distinct, and
- * index an array. */
+ * follow the others, and unknown ones come last. Equal ones keep their order. The ids are distinct,
+ * and index an array. */
 void sort_by_value(uint32_t *ids, size_t count, sort_reader *read, const void *context,
 		   bool reverse);

@@ -168,6 +168,7 @@ static void a_thin_ratio_is_marked_explained_and_never_on_top(void **state)
 	struct report *report = functions(scene);
 
 	assert_int_equal(cell(report, "lucky", "R").marks, VALUE_THIN);
+	assert_near(cell(report, "lucky", "R:low").number, 0, 0);
 	assert_unknown(report, "no_divisor", "R");
 	assert_true(report_column(report, "r", &column, NULL));
 	for (int reverse = 0; reverse < 2; reverse++) {
