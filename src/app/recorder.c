@@ -47,6 +47,8 @@ static bool create_file(struct recorder *recorder, struct error *err)
 
 static void prune(const struct options *options)
 {
+	if (!options->keep_count && !options->keep_bytes)
+		return;
 	struct error err;
 	AUTO_FREE char *folder = folder_default(&err);
 	struct retention keep = { (size_t)options->keep_count, options->keep_bytes };
@@ -120,8 +122,6 @@ static bool is_due(const struct recorder *recorder, const struct interval *next)
 
 static bool write_interval(struct recorder *recorder, struct interval *interval, struct error *err)
 {
-	const struct options *options = recorder->options;
-
 	if (recorder->writer && is_due(recorder, interval) && !end_result(recorder, err))
 		return false;
 	bool begins = !recorder->writer;
@@ -133,8 +133,8 @@ static bool write_interval(struct recorder *recorder, struct interval *interval,
 	count(recorder, interval);
 	if (recorder->lines)
 		lines_ask(recorder->lines, interval->names);
-	if (begins && (options->keep_count || options->keep_bytes))
-		prune(options);
+	if (begins)
+		prune(recorder->options);
 	return true;
 }
 
@@ -155,6 +155,8 @@ struct recorder *recorder_new(const struct options *options, const struct run *r
 	recorder->options = options;
 	recorder->run = run;
 	recorder->lines = lines;
+	/* Now too, so that lower limits make room on a disk that earlier results have filled. */
+	prune(options);
 	if (!create_file(recorder, err)) {
 		result_place_deinit(&recorder->place);
 		free(recorder);
