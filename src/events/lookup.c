@@ -15,6 +15,8 @@ enum { MAX_NAME = 255, MAX_PRECISE = 3 };
 #define MIN_HARDWARE_SAV UINT64_C(128)
 #define MAX_SAV UINT64_C(1000000000000)
 
+#define NOT_ON_THIS_CPU "this CPU cannot sample it"
+
 struct search {
 	struct library *library;
 	const struct rights *rights;
@@ -41,6 +43,13 @@ static bool refuse(struct search *search, enum verdict verdict, const char *prob
 static bool malformed(struct search *search)
 {
 	return refuse(search, VERDICT_MALFORMED, "wrongly spelled");
+}
+
+static bool does_not_open(struct search *search, const char *problem)
+{
+	error_set(search->err, "%s does not open here: %s; 'samptop list events' shows what does",
+		  search->found->event.name, problem);
+	return refuse(search, VERDICT_ABSENT, problem);
 }
 
 static bool are_mode_letters(const char *token)
@@ -196,9 +205,7 @@ static bool encode_defined(struct search *search, const struct definition *defin
 		return true;
 	if (!encoded && definition->file)
 		return definition_blame(definition, KEY_CODE, 0, search->err);
-	error_set(search->err, "%s does not open here: this machine does not count it",
-		  definition->name);
-	return refuse(search, VERDICT_ABSENT, "not counted here");
+	return does_not_open(search, NOT_ON_THIS_CPU);
 }
 
 static bool find_encodings(struct search *search)
@@ -292,11 +299,9 @@ static bool explain_refusal(struct search *search, int error)
 	const char *problem = strerror(error);
 
 	if (error == ENOENT || error == ENODEV || error == EINVAL || error == EOPNOTSUPP)
-		problem = event->flags & EVENT_HARDWARE ? "this CPU cannot sample it"
+		problem = event->flags & EVENT_HARDWARE ? NOT_ON_THIS_CPU
 							: "its PMU cannot take samples";
-	error_set(search->err, "%s does not open here: %s; 'samptop list events' shows what does",
-		  event->name, problem);
-	return refuse(search, VERDICT_ABSENT, problem);
+	return does_not_open(search, problem);
 }
 
 static bool check_opens(struct search *search)
