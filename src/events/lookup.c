@@ -103,17 +103,10 @@ static bool parse(struct search *search, const char *text)
 static bool unknown(struct search *search, const char *name)
 {
 	AUTO(catalog_deinit) struct catalog catalog = { 0 };
-	AUTO_FREE char *head = str_ndup(name, strcspn(name, ":"));
 	struct nearest nearest = { .wanted = name };
-	struct event scratch = { 0 };
 
 	if (!search->err)
 		return refuse(search, VERDICT_UNKNOWN, "unknown event");
-	if (generic_encode(&search->library->machine, event_unalias(head), &scratch))
-		return error_usage(search->err,
-				   "unknown modifier '%s' after %s; there are :u, :k, :p and :sa=N",
-				   name + strlen(head), head) ||
-		       malformed(search);
 	catalog_collect(search->library, &catalog);
 	vec_each (entry, &catalog)
 		nearest_offer(&nearest, entry->name);
@@ -140,14 +133,38 @@ static bool encode_vendor(struct search *search, const char *name)
 	return generic_encode(&library->machine, "dTLB-load-misses", &found->event);
 }
 
+/* For `a:b` while tracefs is out of reach, as `err` says. It may be a sound tracepoint, so it
+ * does not count as a mistake in a config. */
+static bool without_tracefs(struct search *search, const char *name, enum verdict verdict)
+{
+	struct error *err = search->err;
+
+	if (tracefs_claims(name)) {
+		error_wrap(err, "%s", name);
+	} else if (err) {
+		struct error remedy = *err;
+
+		unknown(search, name);
+		error_usage(err, "%s\nIf it is a tracepoint: %s", err->text, remedy.text);
+	}
+	return refuse(search, verdict,
+		      verdict == VERDICT_ABSENT ? "tracefs is not mounted" : "needs root");
+}
+
 /* Asks the sources, the cheapest first. */
 static bool encode(struct search *search, const char *name)
 {
 	const struct machine *machine = &search->library->machine;
 	struct event *event = &search->found->event;
+	AUTO_FREE char *head = str_ndup(name, strcspn(name, ":"));
 
 	if (generic_encode(machine, event_unalias(name), event))
 		return true;
+	if (generic_encode(machine, event_unalias(head), event))
+		return error_usage(search->err,
+				   "unknown modifier '%s' after %s; there are :u, :k, :p and :sa=N",
+				   name + strlen(head), head) ||
+		       malformed(search);
 	enum verdict verdict = sysfs_encode(machine, name, event, search->err);
 
 	if (verdict == VERDICT_OK)
@@ -164,20 +181,8 @@ static bool encode(struct search *search, const char *name)
 		return true;
 	if (!tracefs_claims(name) && encode_vendor(search, name))
 		return true;
-	if (verdict == VERDICT_UNKNOWN)
-		return unknown(search, name);
-	if (!tracefs_claims(name)) {
-		struct error reason = search->err ? *search->err : (struct error){ 0 };
-
-		unknown(search, name);
-		if (search->err && search->found->verdict == VERDICT_UNKNOWN)
-			error_usage(search->err, "%s\nIf it is a tracepoint: %s", search->err->text,
-				    reason.text);
-		return false;
-	}
-	error_wrap(search->err, "%s", name);
-	return refuse(search, verdict,
-		      verdict == VERDICT_ABSENT ? "tracefs is not mounted" : "needs root");
+	return verdict == VERDICT_UNKNOWN ? unknown(search, name)
+					  : without_tracefs(search, name, verdict);
 }
 
 /* False if no encoding is left. */

@@ -84,6 +84,17 @@ static void a_misspelt_event_fails_its_use_and_is_noted_otherwise(void **state)
 	assert_usable_groups(computer, "general os faults sched");
 }
 
+static void a_tracepoint_that_cannot_be_checked_is_no_mistake(void **state)
+{
+	struct computer *computer = *state;
+
+	assert_true(
+		computer_configure(computer, "[group g]\nevents = faults, ext4:ext4_sync_fs\n"));
+	assert_events(computer_plan(computer, NULL, "g", NULL), "cpu-clock faults");
+	assert_string_equal(computer->plan->notes.items[1],
+			    "g lacks ext4:ext4_sync_fs: tracefs is not mounted");
+}
+
 static void the_user_can_replace_what_is_built_in(void **state)
 {
 	struct computer *computer = *state;
@@ -170,6 +181,7 @@ int main(void)
 		computer_test(a_file_as_people_save_it_reads_as_the_clean_one),
 		computer_test(a_mistake_gets_its_line_column_and_nearest_name),
 		computer_test(a_misspelt_event_fails_its_use_and_is_noted_otherwise),
+		computer_test(a_tracepoint_that_cannot_be_checked_is_no_mistake),
 		computer_test(the_user_can_replace_what_is_built_in),
 		computer_test(one_file_serves_several_cpus),
 		computer_test(a_file_past_a_limit_is_refused),
