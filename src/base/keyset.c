@@ -71,13 +71,16 @@ static bool same_key(const void *a, const void *b, uint32_t size)
 	return true;
 }
 
-/* A slot holds an item's index plus one, or 0 if it is free. */
-static uint32_t *find_slot(const struct keyset *set, const void *key)
+/* A slot holds an item's index plus one, or 0 if it is free. Its bits above the mask are
+ * those of the hash, which saves looking at most of the entries that differ. */
+static uint32_t *find_slot(const struct keyset *set, const void *key, uint32_t hash)
 {
-	for (uint32_t at = hash_key(key, set->key_size);; at++) {
+	for (uint32_t at = hash;; at++) {
 		uint32_t *slot = &set->slots[at & set->mask];
 
-		if (!*slot || same_key(keyset_item(set, *slot - 1), key, set->key_size))
+		if (!*slot ||
+		    ((*slot ^ hash) <= set->mask &&
+		     same_key(keyset_item(set, (*slot & set->mask) - 1), key, set->key_size)))
 			return slot;
 	}
 }
@@ -90,31 +93,37 @@ static void grow(struct keyset *set)
 	set->slots = mem_new(slot_count, sizeof *set->slots);
 	set->mask = (uint32_t)(slot_count - 1);
 	set->items = mem_resize(set->items, slot_count / 2, set->item_size);
-	for (uint32_t i = 0; i < set->count; i++)
-		*find_slot(set, keyset_item(set, i)) = i + 1;
+	for (uint32_t i = 0; i < set->count; i++) {
+		uint32_t hash = hash_key(keyset_item(set, i), set->key_size);
+
+		*find_slot(set, keyset_item(set, i), hash) = (hash & ~set->mask) | (i + 1);
+	}
 }
 
 uint32_t keyset_add(struct keyset *set, const void *key, bool *added)
 {
-	uint32_t *slot = set->slots ? find_slot(set, key) : NULL;
+	uint32_t hash = hash_key(key, set->key_size);
+	uint32_t *slot = set->slots ? find_slot(set, key, hash) : NULL;
 
 	if (added)
 		*added = !slot || !*slot;
 	if (slot && *slot)
-		return *slot - 1;
+		return (*slot & set->mask) - 1;
 	if (!slot || set->count > set->mask / 2) {
 		grow(set);
-		slot = find_slot(set, key);
+		slot = find_slot(set, key, hash);
 	}
 	char *item = keyset_item(set, set->count);
 
 	memcpy(item, key, set->key_size);
 	memset(item + set->key_size, 0, set->item_size - set->key_size);
-	*slot = ++set->count;
-	return *slot - 1;
+	*slot = (hash & ~set->mask) | ++set->count;
+	return set->count - 1;
 }
 
 uint32_t keyset_find(const struct keyset *set, const void *key)
 {
-	return set->slots ? *find_slot(set, key) - 1 : KEYSET_NONE;
+	if (!set->slots)
+		return KEYSET_NONE;
+	return (*find_slot(set, key, hash_key(key, set->key_size)) & set->mask) - 1;
 }
