@@ -1,6 +1,6 @@
 /* An interval: a second or less of samples, added up. The unit of history and of a result.
  *
- * The sampler fills in the times and lanes, and the resolver the rest. From then on it is
+ * The resolver fills in the names and cells, and the sampler the rest. From then on it is
  * immutable. Estimates and ratios are derived from it at query time. */
 #pragma once
 
