@@ -8,6 +8,8 @@
 #include "screen.h"
 
 enum { HEAT_UNKNOWN = -1 };
+/* A narrower box has no room to spare for `[k]`. */
+enum { MARKED_BOX_WIDTH = 14 };
 
 /* How boxes are coloured. Each level of heat but the last ends at its limit. */
 struct scale {
@@ -289,11 +291,21 @@ static void draw_box(struct ui *ui, const struct scale *scale, size_t index, int
 	enum ink name_ink = selected ? INK_BOX_SELECTED : ink;
 
 	pen_text(&pen, name_ink, selected ? ">" : edge);
+	if (pen_room(&pen) < MARKED_BOX_WIDTH)
+		row.module_flags = 0;
 	AUTO_FREE char *name = row_function_text(&row, pen_room(&pen));
 
 	pen_format(&pen, name_ink, "%s ", pen_room(&pen) > 2 ? name : "");
 	pen_fill(&pen, scale->field ? ink : name_ink, filling(&ui->canvas, heat));
 	add_hotspot(ui, &pen, box->x, click_box, (long)index);
+}
+
+double flame_selected_percent(const struct ui *ui)
+{
+	size_t row = ui->flame.boxes.items[current_place(ui)->cursor.index].row;
+
+	return 100 * report_value(ui->grid.report, row, &ui->flame.weight).number /
+	       report_value(ui->grid.report, 0, &ui->flame.weight).number;
 }
 
 /* The share of the graph below the functions that match, each sample counted once. */

@@ -90,7 +90,11 @@ static char *whereabouts(const struct ui *ui, const struct row_info *row, int wi
 	bool says_more =
 		row->function && row->module && !text_starts_with(row->function, row->module);
 
-	return fold_middle(says_more ? row->module : "", width);
+	AUTO_FREE char *module = fold_middle(says_more ? row->module : "", width);
+
+	if (current_place(ui)->pane == &flame_pane)
+		return str_format("%s  %.1f%% of all", module, flame_selected_percent(ui));
+	return TAKE(module);
 }
 
 static void add_detail(struct footer *footer, const struct ui *ui, struct selection chosen)
@@ -124,8 +128,7 @@ static void draw_views(struct ui *ui, int y)
 		pen_format(&pen, INK_FAINT, "%s%s", rule, rule);
 		pen_format(&pen, current ? INK_SORTED : INK_KEY, "%c", view->name[0]);
 		pen_text(&pen, current ? INK_SORTED : INK_PLAIN, view->name + 1);
-		if (!ui->prompt.kind)
-			add_hotspot(ui, &pen, x, show_view, view->name[0]);
+		add_hotspot(ui, &pen, x, show_view, view->name[0]);
 	}
 	pen_fill(&pen, INK_FAINT, rule);
 }

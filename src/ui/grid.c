@@ -157,7 +157,7 @@ static bool needs_other_plan(const struct report_summary *summary, const struct 
 static void add_ratios(struct grid *grid)
 {
 	const struct report_summary *summary = report_summary(grid->report);
-	const char *part = grid->diff ? ":change" : "";
+	const char *part = grid->diff ? ":change" : grid->ratios_of_totals ? ":total" : "";
 
 	vec_each (ratio, &summary->plan->ratios)
 		add(grid, (struct field){ FIELD_RATIO, ratio->name, RANK_RATIO }, "%s%s",
@@ -237,6 +237,8 @@ void grid_arrange(struct grid *grid, const struct grid_spec *spec)
 		add_comparisons(grid, spec->sorting);
 	else
 		add_measures(grid, spec);
+	grid->ratios_of_totals = find_field(grid, "Total") != SIZE_MAX &&
+				 find_field(grid, "Total") == find_field(grid, spec->sorting->id);
 	add_events(grid);
 	add_ratios(grid);
 	promote_group(grid);

@@ -53,6 +53,8 @@ struct grid {
 	VEC(struct field) fields;
 	size_t sorted;
 	bool reverse, reordered;
+	/* Sorted by Total, its ratios include callees too. */
+	bool ratios_of_totals;
 };
 
 struct grid_spec {

@@ -140,8 +140,7 @@ static void draw_groups(struct ui *ui, struct pen *pen)
 		}
 		pen_format(pen, i == index ? INK_KEY : INK_PLAIN, i == index ? "[%s] " : "%s ",
 			   ui->groups.items[i]);
-		if (!ui->prompt.kind)
-			add_hotspot(ui, pen, x, choose_group, i);
+		add_hotspot(ui, pen, x, choose_group, i);
 	}
 }
 
@@ -233,6 +232,8 @@ static void add_subject(struct phrases *row, const struct ui *ui)
 		return;
 	}
 	add(row, 1, INK_KEY, "  %s", event->name);
+	if (ui->grid.ratios_of_totals)
+		add(row, 2, INK_NOTICE, ", ratios with callees");
 	if (!event->collected)
 		add(row, 2, INK_NOTICE, ", not collected");
 	else if (event->flags & EVENT_TIMER && event->sav > 0)

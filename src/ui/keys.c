@@ -213,7 +213,7 @@ void keys_handle(struct ui *ui, struct input input)
 	/* Hotspots are those of the last drawing, which an earlier key may have outdated. */
 	if (input.key != KEY_CLICK)
 		press(ui, input.key);
-	else if (!ui->dirty)
+	else if (!ui->dirty && (!ui->prompt.kind || ui->overlay))
 		click(ui, input);
 }
 

@@ -16,7 +16,7 @@ static const char *const legend[] = {
 	"Samples\tSamples taken of the event named above the table. Sort by another event to change it",
 	"Events\tSamples times the events that each one stands for",
 	"%Total\tShare of that event in the whole window",
-	"Total\tWith call stacks: the estimate, callees included",
+	"Total\tWith call stacks: the estimate, callees included. Sort by it, and ratios include them too",
 	"Coverage\tWhere events take turns: how much of the row's time was watched",
 	"Estimate\tThe events in all of that time; so is each column that is named after an event",
 	"95%\tThe estimate's margin, at 95% confidence",

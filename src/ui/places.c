@@ -62,7 +62,7 @@ void place_freshen(struct ui *ui)
 		place_ask_for_lines(ui, NULL);
 	ui->hottest.fresh = ui->stale = false;
 	ui->dirty = true;
-	ui->load_cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+	current_place(ui)->cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
 }
 
 const struct report_summary *place_summary(const struct ui *ui)
@@ -133,7 +133,7 @@ void place_deinit(struct place *place)
 
 struct place *place_push(struct ui *ui, const struct pane *pane, const struct view *view)
 {
-	struct place place = { pane, view };
+	struct place place = { pane, view, .cost_ns = current_place(ui)->cost_ns };
 
 	strlist_extend(&place.where, &current_place(ui)->where);
 	vec_push(&ui->trail, place);

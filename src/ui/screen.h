@@ -71,6 +71,8 @@ struct place {
 	/* The subject of the source and calls panes. */
 	char *function, *module;
 	struct cursor cursor;
+	/* The CPU time of its last load or, before that, of its parent's. */
+	uint64_t cost_ns;
 };
 
 /* The hottest line or function of the selected row. */
@@ -153,7 +155,7 @@ struct ui {
 	atomic_bool notified;
 	bool has_news, keys_waiting;
 	bool stale, dirty; /* the grid; the drawing */
-	uint64_t refreshed_ns, load_cost_ns, key_ns, cursor_ns, played_ns;
+	uint64_t refreshed_ns, key_ns, cursor_ns, played_ns;
 	VEC(struct ui_command) commands;
 	struct ui_command last_command;
 	struct messages messages;
@@ -290,6 +292,8 @@ char *stack_advice(const struct ui *ui);
 action show_flame, move_in_flame, step_flame_colouring;
 /* False if it was not zoomed. */
 bool flame_zoom_out(struct ui *ui);
+/* The selected box's share of the whole graph. */
+double flame_selected_percent(const struct ui *ui);
 void flame_deinit(struct flame *flame);
 
 /* page.c */

@@ -82,7 +82,7 @@ static void draw_columns(struct ui *ui, const struct axis *axis, struct pen *pen
 			 canvas_bar(&ui->canvas, heights[i] / scale));
 		if (i == end - 1)
 			pen_text(pen, INK_STRONG, "]");
-		if (middle_ns >= 0 && !ui->prompt.kind)
+		if (middle_ns >= 0)
 			add_hotspot(ui, pen, x, go_to_time, (long)(middle_ns / (int64_t)NS_PER_MS));
 	}
 }

@@ -27,7 +27,8 @@ static void arrange(struct ui *ui)
 {
 	struct grid_spec spec = place_spec(ui);
 
-	spec.trends = true;
+	spec.trends = ui->grid.report &&
+		      trend_is_affordable(&ui->window, report_row_count(ui->grid.report));
 	grid_arrange(&ui->grid, &spec);
 	follow_row(ui);
 }

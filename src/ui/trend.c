@@ -2,9 +2,9 @@
 
 #include <sys/param.h>
 
-/* Longer windows have no trends: a step would hold up a key. */
 #define TREND_MAX_WINDOW_NS (120 * NS_PER_S)
 #define TREND_SHORT_RUN_NS (6 * NS_PER_S)
+enum { TREND_MAX_TABLE_ROWS = 20000 };
 /* A step keeps its busiest rows; the others are too small to draw. */
 enum { TREND_MAX_ROWS = 1000 };
 
@@ -12,6 +12,12 @@ struct rate {
 	uint64_t identity;
 	double per_ns;
 };
+
+bool trend_is_affordable(const struct window *window, size_t row_count)
+{
+	return span_length(window_span(window)) <= TREND_MAX_WINDOW_NS &&
+	       row_count <= TREND_MAX_TABLE_ROWS;
+}
 
 void trend_clear(struct trend *trend)
 {
@@ -28,7 +34,7 @@ static struct span step_before(const struct window *window, uint64_t end_ns)
 	uint64_t step_ns = round_length(MAX(length_ns / TREND_STEPS, 2 * NS_PER_S));
 	size_t end = window_find(window, end_ns);
 
-	if (!end || length_ns > TREND_MAX_WINDOW_NS)
+	if (!end)
 		return (struct span){ 0 };
 	const struct outline *last = &window->outlines.items[end - 1];
 	uint64_t middle_ns = last->start_ns + (last->end_ns - last->start_ns) / 2;

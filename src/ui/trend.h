@@ -19,6 +19,8 @@ struct trend {
 	struct trend_step steps[TREND_STEPS];
 };
 
+/* Not for a long window or very many rows, where querying a step would hold up a key. */
+bool trend_is_affordable(const struct window *window, size_t row_count);
 /* Forgets everything: for when rows or event change. */
 void trend_clear(struct trend *trend);
 /* Makes the steps end with the window, and keeps those that it already has. */

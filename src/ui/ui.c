@@ -249,7 +249,7 @@ static void read_keys(struct ui *ui)
 /* When the intervals that have come in may be shown. */
 static uint64_t refresh_time(const struct ui *ui, bool just_notified)
 {
-	uint64_t period_ns = MAX(ui->options.refresh_ns, QUERY_SHARE * ui->load_cost_ns);
+	uint64_t period_ns = MAX(ui->options.refresh_ns, QUERY_SHARE * current_place(ui)->cost_ns);
 	uint64_t slack_ns = MIN(SLACK_NS, period_ns / 4);
 	uint64_t due_ns = ui->refreshed_ns + period_ns + (just_notified ? -slack_ns : slack_ns);
 
@@ -366,7 +366,7 @@ struct ui_command ui_run(struct ui *ui)
 
 		read_keys(ui);
 		take_news(ui);
-		if (ui->stale && ui->key_ns >= start_ns && ui->load_cost_ns > SLOW_NS)
+		if (ui->stale && ui->key_ns >= start_ns && current_place(ui)->cost_ns > SLOW_NS)
 			acknowledge(ui);
 		place_freshen(ui);
 		do_chores(ui, start_ns + CHORES_NS);

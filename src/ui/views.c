@@ -97,7 +97,7 @@ static const struct name_column
 	cgroup = { "Cgroup", "Cgroup", 30, 120, 40, cgroup_text },
 	caller = { "Called by", "Function", 30, 90, 36, row_function_text },
 	callee = { "Calls", "Function", 30, 90, 36, row_function_text },
-	source = { " Line  Source", NULL, 44, 200, 60, NULL };
+	source = { " Line  Source", NULL, 44, 200, 55, NULL };
 
 static const struct view views[] = {
 	{ "overview",

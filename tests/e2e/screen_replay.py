@@ -1,4 +1,5 @@
 """The screen on synthetic results, whose numbers are known exactly."""
+import random
 import re
 import unicodedata
 
@@ -48,10 +49,11 @@ class Table(Replay):
     def test_sorting_reaches_every_column_at_80_columns(self):
         screen = self.replay()
         for title in ["Samples", "Events", "%Total", "Total", "instructions", "branch-misses",
-                      "cache-misses", "CPI", "BrMPKI", "%Kernel"]:
+                      "cache-misses", "CPI", "BrMPKI"]:
             screen.press(">")
             screen.expect(f" {title}▼")
-        screen.press(*">" * 4)
+        screen.press(*"<" * 9)
+        screen.expect(r"%CPU▼")
         for title in ["Module", "Function", "Thread"]:
             screen.press("<")
             screen.expect(f" {title}▲")
@@ -229,12 +231,18 @@ class Stacks(Replay):
         screen.press("j", "Enter", "j", "Enter")
         screen.expect(r"hash_rows > source")
 
+    def test_sorting_by_total_gives_ratios_with_callees(self):
+        screen = self.replay()
+        screen.press("f", ">", ">", ">", ">")
+        screen.expect(r"ratios with callees(.*\n)+ +0.0 +0 +0 +0.0 +110G +1.77 .* scan")
+
     def test_flame_graph_moves_zooms_and_highlights(self):
         screen = self.replay(env={"NO_COLOR": "1"})
         screen.press("F")
         screen.expect(r"^>all ─+\n│main ─+\n│load ─+│.*│scan ─+")
         screen.press("Down", "Down", "Left", "Left", "Enter")
         screen.expect(r"^>load ─+\n│acme::Index<.*│memcp")
+        screen.expect(r"^load +app  25.3% of all$")
         screen.press("Escape")
         screen.type("/MEMCPY\r")
         screen.expect(r"\*11.3% match(.*\n)+.*\*memcp")
@@ -283,6 +291,18 @@ class Terminals(Replay):
         screen = self.replay()
         screen.type("\033[9;9F\033[77~j")
         screen.expect(r"whole 1m(.*\n)+>.*ingest")
+
+    def test_random_keys_never_break_it(self):
+        self.stage("groups", 1)
+        screen = self.replay()
+        keys = [*"optmflcCjkRxKnNe=/[],.+-TPLbB{}gFvV?<> \t", *"\r\r\r\x7f\x7f", "\033OA",
+                "\033OB", "\033OC", "\033OD", "\033[6~", "\033[4~", "\033\033"]
+        rng = random.Random(1)
+        for _ in range(150):
+            screen.type("".join(rng.choices(keys, k=rng.randint(1, 12))))
+            screen.press("Escape")
+        screen.press("Escape", "q")
+        self.assertEqual(screen.status(), 0)
 
     def test_every_pane_clips_and_recovers(self):
         screen = self.replay()
