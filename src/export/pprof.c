@@ -1,9 +1,9 @@
 /* pprof's format: a Profile message of its profile.proto, compressed with gzip. A message's fields
  * may come in any order, so each string, function and location is written when first met. */
 #include <string.h>
-#include <zlib.h>
 
 #include "formats.h"
+#include "samptop/base/gzip.h"
 #include "samptop/base/intern.h"
 #include "samptop/base/keyset.h"
 
@@ -41,8 +41,7 @@ struct frame_key {
 };
 
 struct profile {
-	FILE *out;
-	z_stream gzip;
+	struct gzip *gzip;
 	/* Fields of the Profile that are not yet compressed. */
 	struct strbuf pending;
 	struct intern strings;
@@ -79,19 +78,9 @@ static void put_message(struct strbuf *out, unsigned field, struct strbuf *messa
 	strbuf_deinit(message);
 }
 
-static void compress_pending(struct profile *profile, int flush)
+static void compress_pending(struct profile *profile)
 {
-	z_stream *gzip = &profile->gzip;
-	uint8_t chunk[16384];
-
-	gzip->next_in = (uint8_t *)profile->pending.data;
-	gzip->avail_in = (unsigned)profile->pending.length;
-	do {
-		gzip->next_out = chunk;
-		gzip->avail_out = sizeof chunk;
-		deflate(gzip, flush);
-		fwrite(chunk, 1, sizeof chunk - gzip->avail_out, profile->out);
-	} while (!gzip->avail_out);
+	gzip_write(profile->gzip, profile->pending.data, (unsigned)profile->pending.length);
 	strbuf_truncate(&profile->pending, 0);
 }
 
@@ -234,13 +223,13 @@ static void put_profile(struct profile *profile, const struct run *run, struct t
 	profile->carries = mem_new(summary->event_count, sizeof *profile->carries);
 
 	put_description(profile, run, summary, &summary->events[first_event]);
+	compress_pending(profile);
 	for (size_t i = 0; i < traces_count(traces); i++) {
 		struct trace trace = traces_get(traces, i);
 
 		put_sample(profile, summary, &trace);
-		compress_pending(profile, Z_NO_FLUSH);
+		compress_pending(profile);
 	}
-	compress_pending(profile, Z_FINISH);
 
 	free(profile->carries);
 	keyset_deinit(&profile->mappings);
@@ -253,19 +242,15 @@ static void put_profile(struct profile *profile, const struct run *run, struct t
 bool write_pprof(FILE *out, struct timeline *timeline, const struct query *query, const char *event,
 		 struct error *err)
 {
-	enum { GZIP_WINDOW = MAX_WBITS + 16, MEMORY_LEVEL = 8 };
-	struct profile profile = { .out = out };
 	size_t index;
 	struct traces *traces = traces_for_event(timeline, query, event, &index, err);
 
 	if (!traces)
 		return false;
-	bool ready = deflateInit2(&profile.gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW,
-				  MEMORY_LEVEL, Z_DEFAULT_STRATEGY) == Z_OK;
+	struct profile profile = { .gzip = gzip_open(out) };
 
-	if (ready)
-		put_profile(&profile, &timeline->run, traces, index);
-	deflateEnd(&profile.gzip);
+	put_profile(&profile, &timeline->run, traces, index);
+	gzip_close(profile.gzip);
 	traces_free(traces);
-	return ready || error_set(err, "out of memory");
+	return true;
 }

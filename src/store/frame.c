@@ -4,9 +4,9 @@
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "samptop/base/file.h"
+#include "samptop/base/gzip.h"
 
 static const uint8_t file_magic[8] = { 0x89, 's', 'a', 'm', 'p', 't', 'o', 'p' };
 /* Its first byte occurs in no UTF-8 text, so a name cannot pose as a frame. */
@@ -40,7 +40,7 @@ static uint64_t get_fixed(const uint8_t *bytes, size_t size)
 
 static uint32_t checksum(const void *bytes, size_t size)
 {
-	return (uint32_t)crc32_z(0, bytes, size);
+	return gzip_crc32(0, bytes, size);
 }
 
 void frame_put_preamble(struct strbuf *out)
