@@ -110,13 +110,28 @@ static uint32_t save(struct names_saver *saver, enum names_table table, uint32_t
 	return *number;
 }
 
-static int compare_locations(const void *left, const void *right, void *names)
-{
-	const struct location *a = names_location(names, *(const uint32_t *)left);
-	const struct location *b = names_location(names, *(const uint32_t *)right);
+struct fresh_location {
+	uint64_t group, offset;
+	uint32_t id;
+};
 
-	if (a->function != b->function)
-		return a->function < b->function ? -1 : 1;
+/* Those of functions already saved go by function. The rest go by module and address, which also
+ * brings like function names together. */
+static struct fresh_location rank_location(const struct names_saver *saver, uint32_t id)
+{
+	const struct location *location = names_location(saver->source, id);
+	uint32_t saved = saver->tables[NAMES_FUNCTIONS].numbers.items[location->function];
+	uint64_t module = names_function(saver->source, location->function)->module;
+
+	return (struct fresh_location){ saved ? saved : (module + 1) << 32, location->offset, id };
+}
+
+static int compare_locations(const void *left, const void *right)
+{
+	const struct fresh_location *a = left, *b = right;
+
+	if (a->group != b->group)
+		return a->group < b->group ? -1 : 1;
 	return (a->offset > b->offset) - (a->offset < b->offset);
 }
 
@@ -124,15 +139,15 @@ static int compare_locations(const void *left, const void *right, void *names)
  * row to the next. */
 static void save_locations_in_order(struct names_saver *saver, const struct interval *interval)
 {
-	AUTO_FREE uint32_t *fresh = mem_resize(NULL, interval->cell_count, sizeof *fresh);
+	AUTO_FREE struct fresh_location *fresh = mem_new(interval->cell_count, sizeof *fresh);
 	size_t count = 0;
 
 	for (size_t i = 0; i < interval->cell_count; i++)
 		if (!saver->tables[NAMES_LOCATIONS].numbers.items[interval->cells[i].location])
-			fresh[count++] = interval->cells[i].location;
-	qsort_r(fresh, count, sizeof *fresh, compare_locations, saver->source);
+			fresh[count++] = rank_location(saver, interval->cells[i].location);
+	qsort(fresh, count, sizeof *fresh, compare_locations);
 	for (size_t i = 0; i < count; i++)
-		save(saver, NAMES_LOCATIONS, fresh[i]);
+		save(saver, NAMES_LOCATIONS, fresh[i].id);
 }
 
 struct cell *names_saver_cells(struct names_saver *saver, const struct interval *interval)
