@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <utime.h>
 
 #include "../tests/support/testbed.h"
 #include "../tests/support/unit.h"
@@ -178,7 +179,7 @@ static double query_ms(struct timeline *timeline, unsigned keys, double *rows)
 		struct column column;
 
 		assert_true(report_column(report, "Estimate[r1]", &column, NULL));
-		for (size_t row = 0; row < SCREEN_ROWS; row++)
+		for (size_t row = 0; row < SCREEN_ROWS && row < report_row_count(report); row++)
 			report_value(report, row, &column);
 		*rows = (double)report_row_count(report);
 		report_free(report);
@@ -258,6 +259,8 @@ static void measure(struct size size, double *values)
 	struct rusage usage;
 
 	write_program(program, size.functions);
+	/* The fake's clock runs fast, so that a new file would seem newer than its mappings. */
+	utime(program, &(struct utimbuf){ 0 });
 	for (unsigned i = 1; i <= 7; i++)
 		fake_set_rate(bed->fake, PERF_TYPE_RAW, i, i * 1e6);
 	fake_set_rate(bed->fake, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS, 1e4);

@@ -65,11 +65,14 @@ struct perf_event_attr host_event_attr(const struct host *host, const struct eve
 	/* Only thus can a timer's idle time be told from tasks beyond our pid namespace. */
 	attr.exclude_idle = !!(event->flags & EVENT_TIMER);
 	attr.precise_ip = event->precise;
+	/* Newer kernels refuse kernel frames without the right to them, even where there are none.
+	 */
+	attr.exclude_callchain_kernel = stacks == STACKS_NONE || !host->rights.kernel_mode;
 	attr.sample_period = sav;
 	attr.sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN;
 	if (stacks == STACKS_NONE) {
 		/* A chain of one user frame tells where a task entered the kernel. */
-		attr.exclude_callchain_kernel = 1;
+
 		attr.sample_max_stack = host->max_frames > 0;
 	} else if (USER_REGISTER_MASK) {
 		attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;

@@ -134,33 +134,42 @@ void threads_search(struct threads *threads, const struct threads *earlier,
 	vec_deinit(&pids);
 }
 
+/* 0, or why a thread cannot be sampled at all. */
+static int refusal_of(const struct host *host, pid_t tid)
+{
+	struct perf_event_attr attr = host_dummy_attr(host);
+	int fd = host_open(host, &attr, tid, -1, -1);
+
+	host_close(host, fd);
+	return fd < 0 ? -fd : 0;
+}
+
 bool threads_attach(struct threads *threads, struct rig *rig, struct error *err)
 {
+	struct error failure;
+
 	threads->left_out = 0;
 	vec_each (tid, &threads->found) {
 		if (is_covered(threads, *tid))
 			continue;
-		if (rig_attach(rig, *tid, err))
+		if (rig_attach(rig, *tid, &failure))
 			threads_cover(threads, (uint32_t)*tid, true);
 		else if (errno == EMFILE && rig->cpus.items[0].sites.count)
 			threads->left_out++;
-		else if (errno != ESRCH && errno != EACCES && errno != EPERM)
-			return false;
+		else if (errno == EMFILE || (errno != ESRCH && !refusal_of(rig->host, *tid)))
+			return error_set(err, "%s", failure.text);
 	}
 	return true;
 }
 
 bool threads_check_target(const struct target *target, const struct host *host, struct error *err)
 {
-	struct perf_event_attr attr = host_dummy_attr(host);
-
 	if (target->by_user && target->uid != geteuid())
 		return error_set(err, "cannot sample the processes of another user: " REMEDY);
 	vec_each (pid, &target->pids) {
-		int fd = host_open(host, &attr, *pid, -1, -1);
+		int refusal = refusal_of(host, *pid);
 
-		host_close(host, fd);
-		if (fd == -EACCES || fd == -EPERM)
+		if (refusal == EACCES || refusal == EPERM)
 			return error_set(err,
 					 "cannot sample process %d, which is another user's or "
 					 "protected: " REMEDY,

@@ -507,8 +507,7 @@ struct fake *fake_new(const struct fake_machine *machine)
 	pthread_mutex_init(&fake->lock, NULL);
 	pthread_cond_init(&fake->has_parked, NULL);
 	fake->resume_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	/* Files that a test has made are older than any mapping of them. */
-	fake->now_ns = (clock_ns(CLOCK_MONOTONIC) / NS_PER_S + 60) * NS_PER_S;
+	fake->now_ns = 1000 * NS_PER_S;
 	fake->cpus = mem_new(machine->cpus, sizeof *fake->cpus);
 	for (unsigned i = 0; i < machine->cpus; i++)
 		fake->cpus[i] = (struct fake_cpu){ .number = (int)i, .busy = true };
