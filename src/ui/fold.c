@@ -182,7 +182,10 @@ char *fold_function(const char *name, int width)
 
 	for (const char *next; !fits(rest, width) && (next = next_scope(rest, separators));)
 		rest = next;
-	return fold_middle(rest, width);
+	AUTO_FREE char *bare =
+		str_ndup(rest, strlen(rest) - (text_ends_with(rest, "<..>") ? 4 : 0));
+
+	return fold_middle(fits(rest, width) ? rest : bare, width);
 }
 
 static const char *line_end(const char *text, int width)

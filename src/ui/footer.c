@@ -8,7 +8,8 @@
 #include "samptop/query/explain.h"
 #include "screen.h"
 
-enum { DETAIL_ROWS = 2, NAME_MAX_ROWS = 3, ADVICE_MAX_ROWS = 2, MESSAGE_MAX_ROWS = 8 };
+enum { DETAIL_ROWS = 2 };
+enum { NAME_MAX_ROWS = 3, EXPLANATION_MAX_ROWS = 2, ADVICE_MAX_ROWS = 2, MESSAGE_MAX_ROWS = 8 };
 /* What the pane keeps, unless a message needs it. */
 enum { PANE_LEAST_ROWS = 5 };
 
@@ -107,7 +108,7 @@ static void add_detail(struct footer *footer, const struct ui *ui, struct select
 	AUTO_FREE char *folded = fold_function(name, name_width * NAME_MAX_ROWS * 9 / 10);
 
 	add_paragraph(footer, INK_NOTICE, row.advice, ADVICE_MAX_ROWS);
-	add_paragraph(footer, INK_PLAIN, explanation, 1);
+	add_paragraph(footer, INK_PLAIN, explanation, EXPLANATION_MAX_ROWS);
 	struct pen pen = add_text(footer, INK_STRONG, folded, NAME_MAX_ROWS, name_width);
 
 	pen_right(&pen, INK_ACCENT, aside);

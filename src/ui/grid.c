@@ -19,6 +19,7 @@ enum rank {
 	RANK_EVENT,
 	RANK_SPARE_NAME,
 	RANK_SPREAD,
+	RANK_UNKNOWN,
 };
 
 void sorting_set(struct sorting *sorting, const char *id, const char *event, const char *ratio)
@@ -126,8 +127,11 @@ static void add_events(struct grid *grid)
 		const char *name = summary->events[i].name;
 
 		if (is_current(summary, &summary->events[i]))
-			add(grid, (struct field){ FIELD_EVENT, name, RANK_EVENT }, "Estimate[%s]%s",
-			    name, grid->diff ? ":change" : "");
+			add(grid,
+			    (struct field){ FIELD_EVENT, name,
+					    summary->events[i].collected ? RANK_EVENT
+									 : RANK_UNKNOWN },
+			    "Estimate[%s]%s", name, grid->diff ? ":change" : "");
 	}
 }
 
@@ -140,33 +144,38 @@ static size_t find_field(const struct grid *grid, const char *id)
 	return SIZE_MAX;
 }
 
-static bool needs_other_plan(const struct report_summary *summary, const struct ratio *ratio)
+/* Whether a formula names an event that has no numbers here. */
+static bool lacks_event(const struct report_summary *summary, const struct ratio *ratio)
 {
 	for (size_t i = 0; i < summary->event_count; i++) {
-		const char *name = summary->events[i].name,
-			   *found = strcasestr(ratio->formula, name);
+		const struct report_event *event = &summary->events[i];
+		const char *found = strcasestr(ratio->formula, event->name);
 
-		if (found && strchr(":]", found[strlen(name)]) &&
-		    plan_find_event(summary->plan, name) < 0)
+		if (found && strchr(":]", found[strlen(event->name)]) &&
+		    (!event->collected || plan_find_event(summary->plan, event->name) < 0))
 			return true;
 	}
 	return false;
+}
+
+static void add_ratio(struct grid *grid, const struct ratio *ratio, enum rank rank)
+{
+	const char *part = grid->diff ? ":change" : grid->ratios_of_totals ? ":total" : "";
+
+	add(grid, (struct field){ FIELD_RATIO, ratio->name, rank }, "%s%s", ratio->name, part);
 }
 
 /* The plan's come first, in its order. */
 static void add_ratios(struct grid *grid)
 {
 	const struct report_summary *summary = report_summary(grid->report);
-	const char *part = grid->diff ? ":change" : grid->ratios_of_totals ? ":total" : "";
 
 	vec_each (ratio, &summary->plan->ratios)
-		add(grid, (struct field){ FIELD_RATIO, ratio->name, RANK_RATIO }, "%s%s",
-		    ratio->name, part);
+		add_ratio(grid, ratio, lacks_event(summary, ratio) ? RANK_UNKNOWN : RANK_RATIO);
 	vec_each (ratio, summary->ratios)
 		if (!ratio_list_find(&summary->plan->ratios, ratio->name) &&
-		    !needs_other_plan(summary, ratio))
-			add(grid, (struct field){ FIELD_RATIO, ratio->name, RANK_RATIO }, "%s%s",
-			    ratio->name, part);
+		    !lacks_event(summary, ratio))
+			add_ratio(grid, ratio, RANK_RATIO);
 }
 
 /* A narrow screen shows what the group is about: its first two ratios, or else events. */
@@ -176,7 +185,8 @@ static void promote_group(struct grid *grid)
 
 	for (enum field_kind kind = FIELD_RATIO; kind >= FIELD_EVENT; kind--)
 		vec_each (field, &grid->fields)
-			if (field->kind == kind && rank <= RANK_SECOND_RATIO)
+			if (field->kind == kind && field->rank != RANK_UNKNOWN &&
+			    rank <= RANK_SECOND_RATIO)
 				field->rank = rank++;
 }
 

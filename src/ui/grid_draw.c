@@ -1,5 +1,5 @@
 /* How a grid's columns look. A number is followed by one column for its mark, which also parts
- * it from the next. */
+ * it from the next; the sorted one, whose title has a mark, by one more. */
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
@@ -10,7 +10,7 @@
 
 enum {
 	NUMBER_WIDTH = 5,
-	SIGNED_WIDTH = 7,
+	MARKED_WIDTH = 7,
 	TITLE_MAX_WIDTH = 18,
 	/* With fewer samples than these, a row's trend is mere noise, and so are its thin ratios.
 	 */
@@ -30,18 +30,16 @@ static struct slot field_slot(const struct grid *grid, size_t index, int screen_
 	int rank = sorted ? 0 : field->rank;
 
 	if (field->name) {
-		int least = MAX(field->name->least, screen_width * field->name->percent / 100);
+		const struct name_column *name = field->name;
+		int least = MIN(MAX(name->least, screen_width * name->percent / 100), name->most);
 
-		return (struct slot){ MIN(least, field->name->most) + 1, field->name->most + 1,
-				      rank };
+		return (struct slot){ least + 1, (name->modest ? least : name->most) + 1, rank };
 	}
 	if (field->kind == FIELD_TREND)
 		return (struct slot){ TREND_STEPS + 1, TREND_STEPS + 1, rank };
 	int title = MIN((int)text_width(field->title), TITLE_MAX_WIDTH);
-	int number = grid->diff ? SIGNED_WIDTH : NUMBER_WIDTH + (field->kind == FIELD_RATIO);
-	/* A number or title that ends in a mark needs a space before the next one. */
-	bool after_mark = index == grid->sorted + 1 || (index && field[-1].kind == FIELD_RATIO);
-	int width = MAX(title, number) + 1 + after_mark;
+	int number = grid->diff || field->kind == FIELD_RATIO ? MARKED_WIDTH : NUMBER_WIDTH;
+	int width = MAX(title, number) + 1 + sorted;
 
 	return (struct slot){ width, width, rank };
 }
@@ -73,6 +71,7 @@ void grid_draw_heading(const struct grid *grid, size_t index, struct pen *pen)
 	if (is_text(field)) {
 		pen_format(&cell, ink, " %s%s", title, mark);
 	} else {
+		pen_right(&cell, ink, sorted ? " " : "");
 		pen_right(&cell, ink, mark);
 		pen_right(&cell, ink, title);
 	}
@@ -134,6 +133,7 @@ static void draw_number(const struct grid *grid, size_t row, const struct field 
 	struct value value = grid_value(grid, row, field);
 	bool sorted = field == &grid->fields.items[grid->sorted];
 
+	cell->end -= sorted;
 	/* A count's thinness shows in Samples. Marking each would bury the marks that matter. */
 	if (field->column.ratio < 0)
 		value.marks &= ~(unsigned)VALUE_THIN;

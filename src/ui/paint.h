@@ -19,7 +19,6 @@ enum ink {
 	INK_GOOD,
 	INK_NOTICE,
 	INK_BAD,
-	INK_KERNEL,
 	INK_LIVE,
 	INK_HELD,
 	/* Boxes of the flame graph. */

@@ -86,30 +86,34 @@ char *row_line_text(const struct row_info *row, int width)
 	return fold_start(text, width);
 }
 
-static const struct name_column
-	thread = { "Thread", "Thread", 11, 19, 12, thread_text },
-	process = { "Process", "Process", 15, 24, 0, process_text },
-	pid = { "PID", "PID", 7, 7, 0, pid_text }, tid = { "TID", "TID", 7, 7, 0, tid_text },
-	cpu = { "CPU", "CPU", 4, 4, 0, cpu_text },
-	module = { "Module", "Module", 14, 32, 0, module_text },
-	function = { "Function", "Function", 21, 90, 27, row_function_text },
-	line = { "Line", "File", 16, 36, 16, row_line_text },
-	cgroup = { "Cgroup", "Cgroup", 30, 120, 40, cgroup_text },
-	caller = { "Called by", "Function", 30, 90, 36, row_function_text },
-	callee = { "Calls", "Function", 30, 90, 36, row_function_text },
-	source = { " Line  Source", NULL, 44, 200, 55, NULL };
+static const struct name_column threads = { "Thread", "Thread", 11, 19, 15, thread_text, true };
+static const struct name_column thread = { "Thread", "Thread", 15, 19, 0, thread_text };
+static const struct name_column process = { "Process", "Process", 15, 24, 0, process_text };
+static const struct name_column pid = { "PID", "PID", 7, 7, 0, pid_text };
+static const struct name_column tid = { "TID", "TID", 7, 7, 0, tid_text };
+static const struct name_column cpu = { "CPU", "CPU", 4, 4, 0, cpu_text };
+static const struct name_column module = { "Module", "Module", 14, 32, 13, module_text, true };
+static const struct name_column module_alone = { "Module", "Module", 28, 60, 0, module_text };
+static const struct name_column function = {
+	"Function", "Function", 22, 90, 28, row_function_text
+};
+static const struct name_column line = { "Line", "File", 16, 36, 18, row_line_text, true };
+static const struct name_column cgroup = { "Cgroup", "Cgroup", 30, 120, 40, cgroup_text };
+static const struct name_column caller = { "Called by", "Function", 30, 90, 36, row_function_text };
+static const struct name_column callee = { "Calls", "Function", 30, 90, 36, row_function_text };
+static const struct name_column source = { " Line  Source", NULL, 44, 200, 55, NULL };
 
 static const struct view views[] = {
 	{ "overview",
 	  BY_THREAD_NAME | BY_FUNCTION,
 	  0,
-	  { { &thread }, { &function }, { &module, NAME_SPARE } } },
+	  { { &threads }, { &function }, { &module, NAME_SPARE } } },
 	{ "processes", BY_PROCESS, 't', { { &pid }, { &process } } },
 	{ "threads",
 	  BY_THREAD,
 	  'f',
 	  { { &tid }, { &thread }, { &process, NAME_USEFUL }, { &pid, NAME_SPARE } } },
-	{ "modules", BY_MODULE, 'f', { { &module } } },
+	{ "modules", BY_MODULE, 'f', { { &module_alone } } },
 	{ "functions", BY_FUNCTION, 0, { { &function }, { &module, NAME_USEFUL } } },
 	{ "lines",
 	  BY_LINE | BY_FUNCTION,

@@ -11,6 +11,8 @@ struct name_column {
 	/* The row's name in at most `width` columns, for the caller to free. NULL for a column that
 	 * its pane draws, and that cannot be sorted. */
 	char *(*text)(const struct row_info *row, int width);
+	/* It leaves spare room to the other names. */
+	bool modest;
 };
 
 enum { VIEW_MAX_NAMES = 4 };

@@ -52,8 +52,10 @@ class Table(Replay):
                       "cache-misses", "CPI", "BrMPKI"]:
             screen.press(">")
             screen.expect(f" {title}▼")
-        screen.press(*"<" * 9)
-        screen.expect(r"%CPU▼")
+        for title in ["CPI", "cache-misses", "branch-misses", "instructions", "Estimate",
+                      "Coverage", "Total", "%Total", "Events", "Samples", "%CPU"]:
+            screen.press("<")
+            screen.expect(f" {title}▼")
         for title in ["Module", "Function", "Thread"]:
             screen.press("<")
             screen.expect(f" {title}▲")
@@ -158,7 +160,7 @@ class Table(Replay):
         screen.press("NPage", "PPage", "Down")
         screen.expect(r"^>.* 99 .*function_20000")
         screen.press("End")
-        screen.expect(r"^>.*function_\d+\n─")
+        screen.expect(r"^>.*function_\d+.*\n─")
         screen.press("Home")
         screen.expect(r"^>.* 100 .*function_0")
 

@@ -41,6 +41,7 @@ static void return_types_namespaces_and_clones_go_before_the_name(void **state)
 	(void)state;
 	check_fold("void std::__introsort_loop<int*, long>(int*, int*, long) [clone .isra.0]", 22,
 		   "__introsort_loop<..>");
+	check_fold("v8::LookupInRegularHolder<true>(v8::Map)", 22, "LookupInRegularHolder");
 	check_fold("(anonymous namespace)::Parser::next_token(int)", 20, "Parser::next_token");
 }
 
