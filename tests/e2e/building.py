@@ -120,6 +120,8 @@ class TestCase(harness.TestCase):
         terminal = self.terminal([harness.SAMPTOP, "-r", result], size=(240, 30))
         terminal.expect(re.escape(module))
         terminal.expect(pattern)
+        terminal.press("q")
+        self.assertEqual(terminal.status(), 0)
 
 
 def in_namespace(script, *args):

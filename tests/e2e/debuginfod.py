@@ -87,6 +87,8 @@ class Debuginfod(building.TestCase):
         terminal.expect(r" hot\b")
         terminal.press("l")
         terminal.expect(rf"spin\.c\W+{building.hot_line('spin.c')[1]}\b")
+        terminal.press("q")
+        self.assertEqual(terminal.status(), 0)
 
 
 if __name__ == "__main__":

@@ -3,8 +3,8 @@
 #include <limits.h>
 #include <string.h>
 #include <sys/param.h>
-#include <zlib.h>
 
+#include "samptop/base/gzip.h"
 #include "samptop/base/mem.h"
 #include "samptop/base/text.h"
 
@@ -33,7 +33,7 @@ static bool has_checksum(const struct elf_file *file, uint32_t wanted)
 {
 	struct elf_section whole = { .size = (uint64_t)file->info.st_size };
 	uint8_t chunk[32768];
-	uLong sum = 0;
+	uint32_t sum = 0;
 
 	if (whole.size > MAX_CHECKSUMMED_BYTES)
 		return false;
@@ -42,7 +42,7 @@ static bool has_checksum(const struct elf_file *file, uint32_t wanted)
 
 		if (!elf_file_read(file, &whole, at, chunk, size))
 			return false;
-		sum = crc32(sum, chunk, (uInt)size);
+		sum = gzip_crc32(sum, chunk, size);
 	}
 	return sum == wanted;
 }
