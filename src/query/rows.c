@@ -35,6 +35,15 @@ const char *rows_string(const struct rows *rows, uint32_t value)
 	return value ? intern_text(&rows->strings, value - 1) : NULL;
 }
 
+/* Not memcmp(): the caller has just stored single values, and wider loads would wait for them. */
+static bool same_keys(const struct row_keys *a, const struct row_keys *b)
+{
+	for (enum key key = 0; key < KEY_COUNT; key++)
+		if (a->values[key] != b->values[key])
+			return false;
+	return a->parent == b->parent;
+}
+
 /* Where the row's id plus one is kept; 0 there for a new row. */
 static uint32_t *find_link(struct rows *rows, const struct row_keys *keys)
 {
@@ -44,7 +53,7 @@ static uint32_t *find_link(struct rows *rows, const struct row_keys *keys)
 		vec_push(&rows->firsts, 0);
 	uint32_t *first = &rows->firsts.items[function];
 
-	if (!*first || memcmp(&rows_get(rows, *first - 1)->keys, keys, sizeof *keys) == 0)
+	if (!*first || same_keys(&rows_get(rows, *first - 1)->keys, keys))
 		return first;
 	uint32_t index = keyset_add(&rows->others, keys, NULL);
 

@@ -3,6 +3,12 @@
 
 #include "internal.h"
 
+/* Where a cell's samples were taken. */
+struct origin {
+	uint32_t function;
+	bool kernel;
+};
+
 struct scan {
 	struct report *report;
 	const struct query *query;
@@ -10,6 +16,8 @@ struct scan {
 	struct naming naming;
 	struct block block;
 	struct clock_rate rate;
+	/* By cell of the current interval. */
+	VEC(struct origin) origins;
 	/* Sums for the summary. */
 	double length_ns, cpu_ns, user_ns, kernel_ns, outside_ns, own_ns;
 	double stacks, cut_off_stacks;
@@ -30,28 +38,35 @@ static uint32_t find_callers(const struct names *names, uint32_t stack, uint32_t
 							       : stack;
 }
 
-static void locate(struct naming *naming, uint32_t location, struct sample *sample)
+/* A pass of its own, in which one cell's cache misses overlap with the next one's. */
+static void find_origins(struct scan *scan, const struct interval *interval)
 {
-	sample->location = location;
-	sample->function = names_location(naming->names, location)->function;
+	vec_reserve(&scan->origins, interval->cell_count);
+	struct origin *origins = scan->origins.items;
+
+	for (size_t i = 0; i < interval->cell_count; i++)
+		origins[i].function =
+			names_location(interval->names, interval->cells[i].location)->function;
+	for (size_t i = 0; i < interval->cell_count; i++)
+		origins[i].kernel = in_kernel(interval->names, origins[i].function);
 }
 
-/* Finds where a cell was taken, and counts it towards the whole of %Total. */
-static struct sample count_cell(struct scan *scan, const struct binding *binding,
-				const struct interval *interval, const struct cell *cell)
+/* Finds the cells' origins, and counts them towards the whole of %Total. */
+static void count_cells(struct scan *scan, const struct binding *binding,
+			const struct interval *interval)
 {
-	struct sample sample = { .cpu = cell->cpu,
-				 .stacked = interval->plan->stacks != STACKS_NONE };
-	int event = binding->events[interval->plan->lanes.items[cell->lane].event];
+	enum role role = interval->plan->stacks == STACKS_NONE ? ROLE_UNSTACKED : ROLE_SELF;
 
-	locate(&scan->naming, cell->location, &sample);
-	sample.kernel = in_kernel(interval->names, sample.function);
-	unsigned part = part_of(sample.stacked ? ROLE_SELF : ROLE_UNSTACKED, sample.kernel);
+	find_origins(scan, interval);
+	for (size_t i = 0; i < interval->cell_count; i++) {
+		const struct cell *cell = &interval->cells[i];
+		int event = binding->events[interval->plan->lanes.items[cell->lane].event];
 
-	if (event >= 0)
-		scan->report->all_events[event][part] +=
-			(double)cell->samples * (double)interval->lanes[cell->lane].sav;
-	return sample;
+		if (event >= 0)
+			scan->report
+				->all_events[event][part_of(role, scan->origins.items[i].kernel)] +=
+				(double)cell->samples * (double)interval->lanes[cell->lane].sav;
+	}
 }
 
 /* False if the sample is to be left out. */
@@ -64,7 +79,8 @@ static bool apply_kernel_mode(struct scan *scan, const struct event *event, cons
 		return true;
 	if (!cell->caller || !(mode == KERNEL_CALLER || event->flags & EVENT_CHARGES_CALLER))
 		return mode != KERNEL_HIDE;
-	locate(&scan->naming, cell->caller, sample);
+	sample->location = cell->caller;
+	sample->function = names_location(scan->naming.names, cell->caller)->function;
 	return true;
 }
 
@@ -89,10 +105,17 @@ static void scan_interval(struct scan *scan, struct weights *weights, size_t ind
 
 	if (interval->cell_count)
 		naming_use(&scan->naming, interval->names);
+	count_cells(scan, &scan->block.binding, interval);
 	for (size_t i = 0; i < interval->cell_count; i++) {
 		const struct cell *cell = &interval->cells[i];
 		unsigned event = plan->lanes.items[cell->lane].event;
-		struct sample sample = count_cell(scan, &scan->block.binding, interval, cell);
+		struct sample sample = {
+			.location = cell->location,
+			.function = scan->origins.items[i].function,
+			.cpu = cell->cpu,
+			.stacked = plan->stacks != STACKS_NONE,
+			.kernel = scan->origins.items[i].kernel,
+		};
 
 		if (!apply_kernel_mode(scan, &plan->events.items[event], cell, &sample) ||
 		    !apply_conditions(scan, cell, &sample) ||
@@ -154,9 +177,7 @@ static void count_outside_span(struct scan *scan, const struct interval *interva
 	struct binding binding;
 
 	binding_init(&binding, &scan->report->schema, interval->plan);
-	scan->naming.names = interval->names;
-	for (size_t i = 0; i < interval->cell_count; i++)
-		count_cell(scan, &binding, interval, &interval->cells[i]);
+	count_cells(scan, &binding, interval);
 	binding_deinit(&binding);
 }
 
@@ -221,4 +242,5 @@ void report_scan(struct report *report, struct timeline *timeline, const struct 
 	finish_summary(&scan);
 	report->user_only = timeline->run.partial && scan.kernel_ns == 0;
 	naming_deinit(&scan.naming);
+	vec_deinit(&scan.origins);
 }
