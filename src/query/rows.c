@@ -74,6 +74,22 @@ uint32_t rows_find(struct rows *rows, const struct row_keys *keys, const struct 
 	return *link - 1;
 }
 
+void rows_prefetch(const struct rows *rows, uint32_t function, bool deep)
+{
+	if (function >= rows->firsts.count || !rows->firsts.items[function])
+		return;
+	const struct row *row = rows_get(rows, rows->firsts.items[function] - 1);
+
+	__builtin_prefetch(row);
+	__builtin_prefetch(&row->entries);
+	if (deep && row->entries) {
+		const struct entry *entry = &rows->entries.items[row->entries - 1];
+
+		__builtin_prefetch(entry);
+		__builtin_prefetch(&entry->tally.guessed);
+	}
+}
+
 static void add_tally(struct rows *rows, uint32_t id, uint32_t channel, unsigned part,
 		      const struct tally *tally)
 {

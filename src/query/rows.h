@@ -91,6 +91,9 @@ const char *rows_string(const struct rows *rows, uint32_t value);
 
 /* Adds the row if it is new. `code` may be NULL. */
 uint32_t rows_find(struct rows *rows, const struct row_keys *keys, const struct code_facts *code);
+/* Starts to fetch the first row of a function into the cache; or with `deep`, once that has had
+ * time to arrive, its entries. */
+void rows_prefetch(const struct rows *rows, uint32_t function, bool deep);
 void rows_add(struct rows *rows, uint32_t id, const struct weighed_cell *cell, unsigned part);
 /* Adds all that a row has to its parent, as the parent's callees. */
 void rows_fold(struct rows *rows, uint32_t id);

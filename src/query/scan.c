@@ -98,6 +98,21 @@ static bool apply_conditions(struct scan *scan, const struct cell *cell, struct 
 	return sample->allowed || scan->grouping->takes_all;
 }
 
+/* With thousands of rows, most of a scan would be spent waiting for memory. Each step of the way
+ * from a function to its tallies is begun a few cells before the next. */
+static void look_ahead(const struct scan *scan, size_t cell, size_t cell_count)
+{
+	enum { STEP = 4 };
+	const struct named_function *named = scan->naming.functions.items;
+	const struct origin *origins = &scan->origins.items[cell];
+
+	if (cell + 3 * STEP >= cell_count)
+		return;
+	__builtin_prefetch(&named[origins[3 * STEP].function]);
+	rows_prefetch(&scan->report->rows, named[origins[2 * STEP].function].function, false);
+	rows_prefetch(&scan->report->rows, named[origins[STEP].function].function, true);
+}
+
 static void scan_interval(struct scan *scan, struct weights *weights, size_t index)
 {
 	const struct interval *interval = scan->block.intervals[index];
@@ -117,6 +132,7 @@ static void scan_interval(struct scan *scan, struct weights *weights, size_t ind
 			.kernel = scan->origins.items[i].kernel,
 		};
 
+		look_ahead(scan, i, interval->cell_count);
 		if (!apply_kernel_mode(scan, &plan->events.items[event], cell, &sample) ||
 		    !apply_conditions(scan, cell, &sample) ||
 		    !weights_weigh(weights, index, i, &sample.weighed))

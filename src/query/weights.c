@@ -1,6 +1,5 @@
 #include "weights.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "samptop/base/keyset.h"
@@ -352,7 +351,8 @@ bool weights_weigh(struct weights *weights, size_t interval, size_t index, struc
 			.samples = cell->samples,
 			.events = cell->samples * sav * unit,
 			.estimate = estimate,
-			.counting = estimate * unit * (fmax(weight - 1, 0) + correction.counting),
+			.counting = estimate * unit *
+				    ((weight > 1 ? weight - 1 : 0) + correction.counting),
 			.scaling = estimate * unit * correction.scaling,
 			.guessed = estimate - estimate / loss,
 		};

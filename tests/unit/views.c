@@ -3,6 +3,7 @@
 #include "../support/unit.h"
 #include "samptop/query/calls.h"
 #include "samptop/query/diff.h"
+#include "samptop/query/traces.h"
 
 #define ADD(...) scene_add(scene, &(struct spot){ __VA_ARGS__ })
 #define ID "3f2a1b4c5d6e0123456789abcdef0123456789abcdef0123456789abcdef0123"
@@ -237,6 +238,89 @@ static void the_tree_has_a_row_per_path(void **state)
 	scene_free(scene);
 }
 
+static void traces_add_up_to_the_estimates(void **state)
+{
+	(void)state;
+	struct scene *scene = with_stacks();
+	struct traces *traces =
+		traces_new(scene_timeline(scene), &(struct query){ .span = SPAN_ALL }, NULL);
+	double sum = 0;
+
+	assert_int_equal(traces_count(traces), 5);
+	for (size_t i = 0; i < traces_count(traces); i++)
+		sum += traces_get(traces, i).estimates[0];
+	assert_near(sum, 1501e6, 0);
+	struct trace trace = traces_get(traces, 2);
+
+	assert_int_equal(trace.frame_count, 3);
+	assert_string_equal(trace.frames[0].function, "main");
+	assert_string_equal(trace.frames[2].function, "leaf");
+	assert_near(trace.estimates[1], 150000, 0);
+	traces_free(traces);
+	scene_free(scene);
+}
+
+static void the_summary_tells_how_many_stacks_were_cut_off(void **state)
+{
+	(void)state;
+	struct scene *scene = scene_new("cpu-clock");
+	struct function mark = { .name = names_add_string(scene->names, "[cut]"),
+				 .flags = FUNCTION_CUT_OFF };
+	struct stack root = { .function = names_add_function(scene->names, &mark) };
+
+	ADD(.stack = "a;b", .samples = 3);
+	ADD(.stack = "a");
+	scene->interval->cells[0].stack = names_add_stack(scene->names, &root);
+	scene_tick(scene);
+	struct report *report = scene_report(scene, (struct query){ BY_PROCESS }, NULL);
+
+	assert_near(report_summary(report)->cut_off_percent, 75, 0);
+	report_free(report);
+	scene_free(scene);
+}
+
+static void a_rows_conditions_select_just_that_row(void **state)
+{
+	(void)state;
+	struct scene *scene = scene_new("cpu-clock");
+	struct query query = { BY_THREAD | BY_LINE | BY_CPU | BY_CGROUP, SPAN_ALL };
+
+	scene_scatter(scene, 100, 12);
+	scene_tick(scene);
+	struct report *all = scene_report(scene, query, NULL);
+
+	assert_true(report_row_count(all) > 50);
+	for (size_t row = 0; row < report_row_count(all); row++) {
+		AUTO(strlist_deinit) struct strlist where = { 0 };
+
+		report_row_conditions(all, row, &where);
+		query.where = &where;
+		struct report *one = report_new(scene_timeline(scene), &query, NULL);
+
+		assert_int_equal(report_row_count(one), 1);
+		assert_int_equal(report_row(one, 0).identity, report_row(all, row).identity);
+		report_free(one);
+	}
+	report_free(all);
+	scene_free(scene);
+}
+
+static void an_event_that_never_had_a_counter_is_unknown(void **state)
+{
+	(void)state;
+	struct scene *scene = scene_new("cpu-clock,quiet|a|starved");
+
+	plan_add_event(scene->plan, &(struct event){ .name = (char *)"closed" });
+	for (unsigned cpu = 0; cpu < scene->cpu_count; cpu++)
+		*interval_running(scene->interval, cpu, 1) = 0;
+	ADD(.samples = 100);
+	scene_tick(scene);
+	assert_view("Samples[quiet],Samples[starved],Samples[closed],Total[0],%CPU\n0,-,-,-,20.0",
+		    .layout.columns =
+			    "Samples[quiet],Samples[starved],Samples[closed],Total[0],%CPU");
+	scene_free(scene);
+}
+
 static void runs_are_compared_by_name_in_absolute_units(void **state)
 {
 	(void)state;
@@ -314,6 +398,10 @@ int main(void)
 		cmocka_unit_test(totals_count_recursion_once_and_only_time_with_stacks),
 		cmocka_unit_test(callers_and_callees_share_a_functions_total),
 		cmocka_unit_test(the_tree_has_a_row_per_path),
+		cmocka_unit_test(traces_add_up_to_the_estimates),
+		cmocka_unit_test(the_summary_tells_how_many_stacks_were_cut_off),
+		cmocka_unit_test(a_rows_conditions_select_just_that_row),
+		cmocka_unit_test(an_event_that_never_had_a_counter_is_unknown),
 		cmocka_unit_test(runs_are_compared_by_name_in_absolute_units),
 		cmocka_unit_test(every_view_adds_up_to_the_same_estimate),
 	};
