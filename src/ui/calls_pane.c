@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "fit.h"
-#include "fold.h"
+#include "samptop/base/fold.h"
 #include "screen.h"
 
 /* A function may be both caller and callee, so the cursor tells them apart. */

@@ -5,8 +5,8 @@
 #include <sys/param.h>
 
 #include "fit.h"
-#include "fold.h"
 #include "grid.h"
+#include "samptop/base/fold.h"
 
 enum {
 	NUMBER_WIDTH = 5,

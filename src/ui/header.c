@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "fit.h"
-#include "fold.h"
+#include "samptop/base/fold.h"
 #include "screen.h"
 
 enum { MAX_PHRASES = 12 };

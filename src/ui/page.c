@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "fit.h"
-#include "fold.h"
+#include "samptop/base/fold.h"
 #include "samptop/query/explain.h"
 #include "screen.h"
 

@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <string.h>
 
-#include "fold.h"
+#include "samptop/base/fold.h"
 #include "screen.h"
 
 #define CONTROL(letter) ((letter)&0x1f)

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "fit.h"
-#include "fold.h"
+#include "samptop/base/fold.h"
 #include "screen.h"
 
 /* Lines shown around a sampled one: in the hottest file, and in those that were inlined. */

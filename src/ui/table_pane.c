@@ -2,7 +2,7 @@
 #include <sys/param.h>
 
 #include "fit.h"
-#include "fold.h"
+#include "samptop/base/fold.h"
 #include "screen.h"
 
 static void follow_row(struct ui *ui)

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "fold.h"
+#include "samptop/base/fold.h"
 
 enum { LABEL_WIDTH = 28 };
 

@@ -1,7 +1,7 @@
 /* The screen's fitting of names and columns. */
 #include "../../src/ui/fit.h"
-#include "../../src/ui/fold.h"
 #include "../support/unit.h"
+#include "samptop/base/fold.h"
 #include "samptop/base/rng.h"
 #include "samptop/base/text.h"
 

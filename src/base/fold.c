@@ -1,4 +1,4 @@
-#include "fold.h"
+#include "samptop/base/fold.h"
 
 #include <ctype.h>
 #include <stdlib.h>
