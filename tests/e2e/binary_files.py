@@ -1,4 +1,4 @@
-"""The file that a process really mapped is the one that gives its names, whatever its path holds."""
+"""The file that a process really mapped gives its names, whatever its path holds."""
 import os
 import shutil
 import sys

@@ -46,8 +46,9 @@ class Agreement(building.TestCase):
         file of a DWARF 5 unit for the unit's own, and gives lines that this file doesn't have."""
         addresses = self.addresses(symbols or program, program)
         found = short(self.symbolize(program, addresses))
+        expected = self.reference("addr2line", program, addresses)
         self.assert_same(addresses, [("", line) for _, line in found],
-                         [("", line) for _, line in self.reference("addr2line", program, addresses)])
+                         [("", line) for _, line in expected])
         if not shutil.which("llvm-addr2line"):
             self.skipTest("lines agree; comparing files needs llvm-addr2line")
         self.assert_same(addresses, found, self.reference("llvm-addr2line", program, addresses))
