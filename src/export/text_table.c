@@ -1,12 +1,12 @@
 /* A table for people: aligned by display width, with marks beside the numbers and a legend. */
 #include <string.h>
+#include <strings.h>
 
 #include "formats.h"
+#include "samptop/base/fold.h"
 
 /* A name in the last column is never cut, as nothing follows that it could push aside. */
 enum { MAX_NAME_WIDTH = 60, GAP = 2 };
-
-static const char ellipsis[] = "...";
 
 static const struct {
 	unsigned mark;
@@ -93,33 +93,15 @@ static void pad(struct strbuf *line, size_t count)
 	}
 }
 
-/* Steps over whole characters for as long as they fit `width`. Returns the width they take. */
-static size_t skip_width(const char **text, size_t width)
+static void add_folded(struct printer *printer, size_t column, const char *text)
 {
-	size_t taken = 0;
+	bool function = strcasecmp(printer->table->columns[column].header, "Function") == 0;
+	size_t width = printer->shapes[column].width;
+	AUTO_FREE char *folded = (function ? fold_function : fold_middle)(text, (int)width);
 
-	for (const char *next = *text; *next; *text = next) {
-		size_t more = (size_t)text_char_width(text_next(&next));
-
-		if (taken + more > width)
-			break;
-		taken += more;
-	}
-	return taken;
-}
-
-/* Keeps both ends, since paths and qualified names differ at either. Returns the width. */
-static size_t add_cut(struct strbuf *line, const char *text, size_t full_width, size_t width)
-{
-	const char *rest = text;
-	size_t head = skip_width(&rest, width / 3), tail = full_width - head;
-
-	strbuf_append(line, text, (size_t)(rest - text));
-	while (head + strlen(ellipsis) + tail > width)
-		tail -= (size_t)text_char_width(text_next(&rest));
-	strbuf_add(line, ellipsis);
-	strbuf_add(line, rest);
-	return head + strlen(ellipsis) + tail;
+	strbuf_add(&printer->line, folded);
+	pad(&printer->line, width - text_width(folded));
+	printer->names_cut = true;
 }
 
 static void add_cell(struct printer *printer, size_t column, const char *text, size_t trail)
@@ -131,8 +113,7 @@ static void add_cell(struct printer *printer, size_t column, const char *text, s
 	if (column == printer->table->column_count - 1 && printer->table->columns[column].is_text) {
 		strbuf_add(line, text);
 	} else if (width > shape->width) {
-		pad(line, shape->width - add_cut(line, text, width + trail, shape->width));
-		printer->names_cut = true;
+		add_folded(printer, column, text);
 	} else if (printer->table->columns[column].is_text) {
 		strbuf_add(line, text);
 		pad(line, shape->width - width);
@@ -160,7 +141,7 @@ static void write_legend(FILE *out, struct printer *printer)
 		if (printer->marks_used & signs[i].mark)
 			strbuf_format(&printer->line, "%c %s   ", signs[i].sign, signs[i].meaning);
 	if (printer->names_cut)
-		strbuf_format(&printer->line, "%s name cut (whole with --format csv)", ellipsis);
+		strbuf_add(&printer->line, "long names are cut (whole with --format csv)");
 	if (printer->line.length) {
 		fputc('\n', out);
 		end_line(out, &printer->line);

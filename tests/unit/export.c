@@ -30,7 +30,7 @@ static char *print(const char *format, const struct value (*rows)[COLUMNS], size
 		   size_t column_count)
 {
 	struct table_column columns[COLUMNS] = {
-		{ (char *)"thread", (char *)"Thread", true },
+		{ (char *)"function", (char *)"Function", true },
 		{ (char *)"Samples:dec", (char *)"Samples", false, STYLE_INTEGER },
 		{ (char *)"CPI", (char *)"CPI", false, STYLE_RATIO },
 	};
@@ -60,9 +60,9 @@ static void a_text_table_lines_up_by_display_width(void **state)
 {
 	(void)state;
 	assert_prints("Table", plain_rows,
-		      "Thread       Samples   CPI\n"
-		      "日本語  123456789012  1.25\n"
-		      "-                  0     -\n");
+		      "Function       Samples   CPI\n"
+		      "日本語    123456789012  1.25\n"
+		      "-                    0     -\n");
 }
 
 static void marks_leave_the_digits_in_line_and_get_a_legend(void **state)
@@ -74,9 +74,9 @@ static void marks_leave_the_digits_in_line_and_get_a_legend(void **state)
 
 	(void)state;
 	assert_prints("table", rows,
-		      "Thread  Samples     CPI\n"
-		      "a             5?   4.50!\n"
-		      "b             6   ~1.50\n"
+		      "Function  Samples     CPI\n"
+		      "a               5?   4.50!\n"
+		      "b               6   ~1.50\n"
 		      "\n"
 		      "~ too few samples to trust   ! over its threshold   "
 		      "? change within the noise\n");
@@ -100,19 +100,33 @@ static void a_long_name_is_cut_unless_it_comes_last(void **state)
 		assert_int_equal(text_width(lines.items[i]), 69);
 	assert_contains(lines.items[1], "語0語1");
 	assert_contains(lines.items[1], "語98語99");
-	assert_contains(lines.items[3], "name cut");
+	assert_contains(lines.items[3], "names are cut");
 	assert_contains(whole, name.data);
+}
+
+static void a_long_function_keeps_its_own_name(void **state)
+{
+	static const struct value rows[][COLUMNS] = {
+		{ TEXT("Index<std::basic_string<char>, std::allocator<char>, long>::add(char const*, long)"),
+		  NUMBER(1, 0) },
+	};
+	AUTO_FREE char *text = print("table", rows, 1, 2);
+
+	(void)state;
+	assert_contains(text, "Index<..>::add(..) ");
 }
 
 static void csv_and_json_hold_plain_numbers_and_no_false_zeros(void **state)
 {
 	(void)state;
-	assert_prints("csv", plain_rows, "thread,Samples:dec,CPI\n日本語,123456789012,1.25\n,0,\n");
-	assert_prints("json", plain_rows,
-		      "[\n"
-		      "  {\"thread\": \"日本語\", \"Samples:dec\": 123456789012, \"CPI\": 1.25},\n"
-		      "  {\"thread\": null, \"Samples:dec\": 0, \"CPI\": null}\n"
-		      "]\n");
+	assert_prints("csv", plain_rows,
+		      "function,Samples:dec,CPI\n日本語,123456789012,1.25\n,0,\n");
+	assert_prints(
+		"json", plain_rows,
+		"[\n"
+		"  {\"function\": \"日本語\", \"Samples:dec\": 123456789012, \"CPI\": 1.25},\n"
+		"  {\"function\": null, \"Samples:dec\": 0, \"CPI\": null}\n"
+		"]\n");
 }
 
 static void csv_text_stays_text(void **state)
@@ -125,7 +139,7 @@ static void csv_text_stays_text(void **state)
 
 	(void)state;
 	assert_prints("csv", rows,
-		      "thread,Samples:dec,CPI\n"
+		      "function,Samples:dec,CPI\n"
 		      "\"'=1+1\",-3,-0.5\n"
 		      "\"' @x\",0,\n"
 		      "\"f(a, \"\"b\"\")\",1e+30,2\n");
@@ -137,7 +151,7 @@ static void no_rows_and_empty_rows_still_parse(void **state)
 
 	(void)state;
 	assert_string_equal(json, "[]\n");
-	assert_string_equal(csv, "thread\n\"\"\n");
+	assert_string_equal(csv, "function\n\"\"\n");
 }
 
 static void an_unknown_format_is_wrong_usage(void **state)
@@ -199,6 +213,7 @@ int main(void)
 		cmocka_unit_test(a_text_table_lines_up_by_display_width),
 		cmocka_unit_test(marks_leave_the_digits_in_line_and_get_a_legend),
 		cmocka_unit_test(a_long_name_is_cut_unless_it_comes_last),
+		cmocka_unit_test(a_long_function_keeps_its_own_name),
 		cmocka_unit_test(csv_and_json_hold_plain_numbers_and_no_false_zeros),
 		cmocka_unit_test(csv_text_stays_text),
 		cmocka_unit_test(no_rows_and_empty_rows_still_parse),
