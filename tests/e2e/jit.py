@@ -26,7 +26,8 @@ public class Spin {
 
 class Jit(harness.TestCase):
     def jit_samples(self):
-        rows = self.rows("-functions", "--where", "Module=[jit]", "-cl", "Function,Samples[cpu-clock]")
+        rows = self.rows("-functions", "--where", "Module=[jit]",
+                         "-cl", "Function,Samples[cpu-clock]")
         return {row["Function"]: int(row["Samples[cpu-clock]"]) for row in rows}
 
     def record(self, *args):

@@ -135,7 +135,8 @@ class FramePointers(Case):
             self.skipTest("needs glibc")
         self.call(["objcopy", "-S", "-R", ".note.gnu.build-id", "-R", ".gnu_debuglink", libc[0],
                    "libc.so.6"])
-        stacks = self.record("fp", "env", "LD_LIBRARY_PATH=.", workload("callers"), "direct", "0.25")[1]
+        command = ["env", "LD_LIBRARY_PATH=.", workload("callers"), "direct", "0.25"]
+        stacks = self.record("fp", *command)[1]
         self.assertGreater(self.share(stacks, r"^callers;lib[^;]*;run;"), 85)
 
     @needs("go")
@@ -143,8 +144,8 @@ class FramePointers(Case):
         (self.tmp / "leaf.go").write_text(GO)
         self.call(["go", "build", "leaf.go"], env={"GOCACHE": str(self.tmp / "cache")})
         stacks = self.record("fp", "./leaf")[1]
-        self.assertGreater(
-            self.share(stacks, r"runtime\.goexit[^;]*;runtime\.main;main\.main;main\.middle;main\.hot"), 85)
+        whole = r"runtime\.goexit[^;]*;runtime\.main;main\.main;main\.middle;main\.hot"
+        self.assertGreater(self.share(stacks, whole), 85)
         self.assertEqual(self.share(stacks, r"main\.main;main\.hot"), 0)
 
 
@@ -170,7 +171,8 @@ class Dwarf(Case):
 
     @needs("objcopy")
     def test_damaged_tables_cost_only_the_callers(self):
-        self.call(["objcopy", "--dump-section", ".eh_frame=table", workload("callers_nofp"), "copy"])
+        self.call(["objcopy", "--dump-section", ".eh_frame=table", workload("callers_nofp"),
+                   "copy"])
         table = (self.tmp / "table").read_bytes()
         for seed in range(4):
             rng = random.Random(seed)
@@ -201,11 +203,13 @@ class Both(Case):
     def test_a_32_bit_program_is_unwound(self):
         (self.tmp / "bare.c").write_text(BARE)
         for mode, frames in (("fp", "-fno-omit-frame-pointer"), ("dwarf", "-fomit-frame-pointer")):
-            self.call(["gcc", "-m32", "-O2", "-nostdlib", "-static", frames, "-o", "bare", "bare.c"])
+            self.call(["gcc", "-m32", "-O2", "-nostdlib", "-static", frames, "-o", "bare",
+                       "bare.c"])
             if subprocess.run(["sh", "-c", "./bare"], cwd=self.tmp, capture_output=True).returncode:
                 self.skipTest("the kernel does not run 32-bit programs")
             with self.subTest(mode):
-                self.assertGreater(self.share(self.record(mode, "./bare")[1], "_start;middle;hot"), 85)
+                stacks = self.record(mode, "./bare")[1]
+                self.assertGreater(self.share(stacks, "_start;middle;hot"), 85)
 
 
 if __name__ == "__main__":
