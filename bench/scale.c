@@ -181,6 +181,9 @@ static double query_ms(struct timeline *timeline, unsigned keys, double *rows)
 		assert_true(report_column(report, "Estimate[r1]", &column, NULL));
 		for (size_t row = 0; row < SCREEN_ROWS && row < report_row_count(report); row++)
 			report_value(report, row, &column);
+		/* Unless the functions have their names, the job is easier than it claims to be. */
+		if (keys & BY_FUNCTION)
+			assert_contains(report_row(report, 0).function, "handle_request");
 		*rows = (double)report_row_count(report);
 		report_free(report);
 		if (thread_ns() - start_ns < best_ns)
@@ -239,8 +242,6 @@ static void time_keys(struct timeline *timeline, double *values)
 	values[THREADS] = query_ms(timeline, BY_THREAD, &rows);
 	values[OVERVIEW] = query_ms(timeline, BY_THREAD_NAME | BY_FUNCTION, &values[ROWS]);
 	values[REFRESH] = values[OVERVIEW];
-	/* Unless the functions have their names, this was an easier job than it claims to be. */
-	assert_true(values[ROWS] > 2 * rows);
 }
 
 /* Leaves what it made to the end of the process. */

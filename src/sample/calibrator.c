@@ -22,8 +22,10 @@
 #define TIMER_DETUNING 1.003
 #define LEAST_HARDWARE_SAV 503
 #define MOST_SAV 1e12
-/* First guesses of events per second. */
-#define CYCLES_GUESS 3e9
+/* First guesses of events per second. They are low, because a change of SAV discards up to one
+ * old SAV of events. */
+#define CYCLES_GUESS 1e9
+#define INSTRUCTIONS_GUESS 3e8
 #define HARDWARE_GUESS 2e7
 /* The software events that may come before we wake up, all of whose samples must fit a ring. */
 #define BURST_EVENTS 4000
@@ -133,12 +135,13 @@ void calibrator_init(struct calibrator *calibrator, const struct rig *rig, doubl
 			gauge->least_sav = LEAST_TIMER_SAV;
 			*sav = timer_sav(calibrator, i);
 		} else if (event->flags & EVENT_HARDWARE) {
-			bool frequent =
-				i == PLAN_REFERENCE || event_same_name(event->name, "instructions");
+			double guess = i == PLAN_REFERENCE ? CYCLES_GUESS
+				       : event_same_name(event->name, "instructions")
+					       ? INSTRUCTIONS_GUESS
+					       : HARDWARE_GUESS;
 
 			gauge->least_sav = LEAST_HARDWARE_SAV;
-			*sav = round_sav(gauge,
-					 (frequent ? CYCLES_GUESS : HARDWARE_GUESS) / gauge->hz);
+			*sav = round_sav(gauge, guess / gauge->hz);
 		} else {
 			gauge->least_sav = BURST_EVENTS / ring_samples(rig);
 			*sav = round_sav(gauge, 0);
@@ -262,19 +265,21 @@ static uint64_t follow(struct calibrator *calibrator, const struct rig *rig,
 	struct gauge *gauge = &calibrator->gauges[event];
 	struct activity activity = measure(rig, interval, event);
 	uint64_t sav = calibrator->savs[event];
-	double rate = activity.share ? 0 : NAN,
-	       tolerance = warming_up ? EARLY_TOLERANCE : TOLERANCE;
+	bool hardware = rig->plan->events.items[event].flags & EVENT_HARDWARE;
+	/* Only hardware events start from a guess, which may be too high. */
+	bool guessed = hardware && (warming_up || !gauge->measured);
+	double tolerance = warming_up || guessed ? EARLY_TOLERANCE : TOLERANCE;
+	double rate = activity.share ? 0 : NAN;
 
-	if (rig->plan->events.items[event].flags & EVENT_HARDWARE)
+	if (hardware)
 		rate = busy_rate(gauge, &activity, interval, sav,
 				 calibrator->savs[rig->plan->timer]);
+	gauge->measured |= !isnan(rate);
 	double wanted = fmax(rate, activity.rate) / gauge_hz(calibrator, event);
 
 	if (wanted * tolerance >= (double)sav) {
 		gauge->low_since_ns = 0;
-		return wanted > (double)sav * fmax(tolerance, 1 + 1.0 / (double)sav)
-			       ? round_sav(gauge, wanted)
-			       : sav;
+		return wanted > (double)sav * tolerance ? round_sav(gauge, wanted) : sav;
 	}
 	if (isnan(rate))
 		return sav;
@@ -283,9 +288,6 @@ static uint64_t follow(struct calibrator *calibrator, const struct rig *rig,
 		gauge->low_peak = 0;
 	}
 	gauge->low_peak = fmax(gauge->low_peak, wanted);
-	/* Only hardware events start from a guess that may be too high. */
-	bool guessed = warming_up && rig->plan->events.items[event].flags & EVENT_HARDWARE;
-
 	if (!guessed && interval->end_ns < gauge->low_since_ns + LULL_NS - 1)
 		return sav;
 	gauge->low_since_ns = 0;

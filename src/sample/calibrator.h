@@ -13,6 +13,7 @@ struct gauge {
 	double low_peak;
 	/* Hardware events and the busy time in which they came, until that is enough to go by. */
 	double events, busy_ns;
+	bool measured;
 };
 
 struct calibrator {

@@ -73,10 +73,10 @@ class Emulated(Checks, TestCase):
         self.measure(record(), cpu="cortex-a76")
 
     def test_an_ordinary_user_gets_cpi_with_rotation(self):
-        script = record(f"-e instructions,{','.join(self.fillers[:8])}", seconds=2)
+        script = record(f"-e instructions,{','.join(self.fillers[:8])}")
         row, notes = self.measure(
             "echo 2 >/proc/sys/kernel/perf_event_paranoid && cp samptop counted /tmp && cd /tmp && "
-            f'su nobody -c "export PATH=/tmp:$PATH; {script}"')
+            f'counted nobody "export PATH=/tmp:$PATH; {script}"')
         self.assertLess(float(row["Coverage[instructions]"]), 70)
         self.assertIn("hidden", notes)
 

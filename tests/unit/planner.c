@@ -256,7 +256,9 @@ static void an_idle_machine_keeps_its_pmu_and_a_sav_fit_for_work(void **state)
 	fake_set_busy(bed->fake, 1, true);
 	testbed_run(bed, 1);
 	assert_string_equal(testbed_last(bed)->plan->events.items[0].name, "cycles");
-	assert_in_range(bed->cpu_samples[1], 500, 4000);
+	testbed_run(bed, 1.1);
+	assert_near(testbed_totals(bed, "cycles", 31).samples, 1000, 100);
+	assert_true(testbed_totals(bed, "cycles", 0).samples < 3200);
 }
 
 static void hybrid_cores_have_sets_of_their_own(void **state)

@@ -3,6 +3,7 @@
  *   counted spin SECONDS    spins in hot() for so much CPU time
  *   counted cpi             prints the CPI of hot(), by counters of its own; fails without a PMU
  *   counted hold SECONDS    leaves a child that waits so long, then pins a counter of CPU 0
+ *   counted nobody SCRIPT   runs a shell script as the user nobody
  */
 #include <linux/perf_event.h>
 #include <stdint.h>
@@ -12,6 +13,8 @@
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
+
+enum { NOBODY = 65534 };
 
 __attribute__((noinline, used)) static void hot(void)
 {
@@ -75,6 +78,9 @@ int main(int argc, char **argv)
 		return print_cpi();
 	if (argc > 1 && strcmp(argv[1], "hold") == 0)
 		return hold(seconds);
+	if (argc > 2 && strcmp(argv[1], "nobody") == 0)
+		return setgid(NOBODY) || setuid(NOBODY) ||
+		       execlp("sh", "sh", "-c", argv[2], (char *)NULL);
 	spin(seconds);
 	return 0;
 }
