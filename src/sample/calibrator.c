@@ -109,7 +109,13 @@ static double choose_hz(const struct rig *rig, size_t index, double user_hz)
 		return user_hz;
 	double rates = interrupts(event) ? HARDWARE_RATES : SOFTWARE_RATES;
 
-	return hz * fmin(1, rates / fmax(most_at_once(plan, interrupts(event)), 1));
+	unsigned sharers = most_at_once(plan, interrupts(event));
+	int divisor = interrupts(event) ? plan_find_event(plan, "instructions") : -1;
+
+	/* Most ratios divide by instructions, so these get as many samples as the rest together. */
+	if (divisor > PLAN_REFERENCE && sharers > 1)
+		sharers = (int)index == divisor ? 2 : 2 * (sharers - 1);
+	return hz * fmin(1, rates / fmax(sharers, 1));
 }
 
 static size_t ring_samples(const struct rig *rig)
