@@ -160,8 +160,7 @@ static struct correction correct_channel(const struct block *block, const struct
 	if (!isnan(spread.variance)) {
 		excess = spread.widening * fmax(0, spread.variance - event_noise - reference_noise);
 		/* A steady timer measures long stretches of work better than random samples do. */
-		reference_noise = fmin(reference_noise,
-				       fmax(0, spread.widening * spread.variance - event_noise));
+		reference_noise = fmin(reference_noise, fmax(0, spread.variance - event_noise));
 	}
 	/* What is left to scaling by time is off as far as the work was uneven between the sets. */
 	double luck = baseline->unevenness * (1 - share) / share;

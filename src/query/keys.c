@@ -20,24 +20,24 @@ static bool path_ends_in(const char *wanted, const char *path)
 #define BY_CODE (BY_FUNCTION | BY_LINE)
 
 const struct key_kind key_kinds[KEY_COUNT] = {
-	[KEY_THREAD] = { "Thread", "The thread's name", BY_THREAD | BY_THREAD_NAME, "-threads",
+	[KEY_THREAD] = { "Thread", "The thread's name", "-threads", BY_THREAD | BY_THREAD_NAME,
 			 .is_text = true },
 	[KEY_PROCESS] = { "Process", "The main thread's name when the sample was taken",
-			  BY_PROCESS | BY_THREAD, "-processes", .is_text = true },
-	[KEY_TID] = { "TID", "The thread's id", BY_THREAD, "-threads", .is_id = true },
-	[KEY_PID] = { "PID", "The process's id", BY_PROCESS | BY_THREAD, "-processes",
+			  "-processes", BY_PROCESS | BY_THREAD, .is_text = true },
+	[KEY_TID] = { "TID", "The thread's id", "-threads", BY_THREAD, .is_id = true },
+	[KEY_PID] = { "PID", "The process's id", "-processes", BY_PROCESS | BY_THREAD,
 		      .is_id = true },
-	[KEY_CGROUP] = { "Cgroup", "The cgroup's path", BY_CGROUP, "-cgroups", .is_text = true },
+	[KEY_CGROUP] = { "Cgroup", "The cgroup's path", "-cgroups", BY_CGROUP, .is_text = true },
 	[KEY_CONTAINER] = { "Container", "The container, where the cgroup's path holds one",
-			    BY_CGROUP, "-cgroups", .is_text = true },
-	[KEY_FILE] = { "File", "The source file of the innermost inlined location", BY_LINE,
-		       "-lines", .is_text = true, .stands_for = path_ends_in },
-	[KEY_LINE] = { "Line", "The line in that file", BY_LINE, "-lines" },
-	[KEY_FUNCTION] = { "Function", "The symbol that contains the address", BY_CODE,
-			   "-functions", .is_text = true, .stands_for = function_is_named },
-	[KEY_MODULE] = { "Module", "The base name of the program or library", BY_MODULE | BY_CODE,
-			 "-modules", .is_text = true },
-	[KEY_CPU] = { "CPU", "The CPU's number", BY_CPU, "-cpu" },
+			    "-cgroups", BY_CGROUP, .is_text = true },
+	[KEY_FILE] = { "File", "The source file of the innermost inlined location", "-lines",
+		       BY_LINE, .is_text = true, .stands_for = path_ends_in },
+	[KEY_LINE] = { "Line", "The line in that file", "-lines", BY_LINE },
+	[KEY_FUNCTION] = { "Function", "The symbol that contains the address", "-functions",
+			   BY_CODE, .is_text = true, .stands_for = function_is_named },
+	[KEY_MODULE] = { "Module", "The base name of the program or library", "-modules",
+			 BY_MODULE | BY_CODE, .is_text = true },
+	[KEY_CPU] = { "CPU", "The CPU's number", "-cpu", BY_CPU },
 };
 
 unsigned keys_of_query(const struct query *query)

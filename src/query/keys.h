@@ -27,9 +27,9 @@ enum { TASK_KEY_COUNT = KEY_CONTAINER + 1 };
 
 struct key_kind {
 	const char *name, *help;
-	/* The views whose rows have this key, and the option to suggest where it is missing. */
-	unsigned views;
+	/* The option to suggest where this key is missing, and the views whose rows have it. */
 	const char *option;
+	unsigned views;
 	bool is_text;
 	/* Differs from run to run, so comparisons leave it out. */
 	bool is_id;

@@ -173,9 +173,10 @@ bool measure_has_ratio(const struct report *report, int ratio)
 struct evaluation {
 	const struct report *report;
 	const struct bound_ratio *bound;
+	/* By operand. */
+	const struct amount *amounts;
+	const double *values;
 	bool total, apart;
-	struct amount amounts[FORMULA_MAX_OPERANDS];
-	double values[FORMULA_MAX_OPERANDS];
 	double result;
 	/* The squares of how far each source of error can move the result, added up. */
 	double down, up;
@@ -243,7 +244,7 @@ static void add_operand_error(struct evaluation *at, size_t operand)
  * of two that cancels. */
 static void add_scaling_error(struct evaluation *at)
 {
-	double down[FORMULA_MAX_OPERANDS], up[FORMULA_MAX_OPERANDS];
+	double down[FORMULA_MAX_OPERANDS] = { 0 }, up[FORMULA_MAX_OPERANDS] = { 0 };
 
 	for (size_t i = 0; i < at->bound->sources.count; i++) {
 		double value = at->values[i];
@@ -286,16 +287,14 @@ static bool is_thin_ratio(const struct evaluation *at)
 struct value measure_ratio(const struct report *report, uint32_t row, int ratio, bool total,
 			   bool bounded)
 {
-	struct evaluation at;
+	struct amount amounts[FORMULA_MAX_OPERANDS];
+	double values[FORMULA_MAX_OPERANDS];
+	struct evaluation at = { report, &report->schema.bound.items[ratio], amounts, values,
+				 total };
 
-	at.report = report;
-	at.bound = &report->schema.bound.items[ratio];
-	at.total = total;
-	at.apart = at.can_be_negative = false;
-	at.down = at.up = 0;
-	measure_operands(report, row, ratio, total, at.amounts);
+	measure_operands(report, row, ratio, total, amounts);
 	for (size_t i = 0; i < at.bound->sources.count; i++) {
-		at.values[i] = at.amounts[i].known ? at.amounts[i].tally.estimate : NAN;
+		values[i] = amounts[i].known ? amounts[i].tally.estimate : NAN;
 		at.apart |= report->schema.channels.items[at.bound->sources.items[i].channel].apart;
 	}
 	at.result = formula_evaluate(at.bound->formula, at.values);

@@ -19,7 +19,7 @@ struct amount {
 /* The parts that a column reads; 0 if the report does not have them. */
 unsigned measure_parts(const struct report *report, bool total, enum event_mode mode);
 /* ROW_NONE is a row that the report lacks, and so has no samples. */
-struct amount measure_amount(const struct report *report, uint32_t row, size_t channel,
+struct amount measure_amount(const struct report *report, uint32_t row, size_t index,
 			     unsigned parts);
 /* Without `bounded`, which is quicker, values have no interval. */
 struct value measure_estimate(const struct amount *amount, bool bounded);

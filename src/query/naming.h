@@ -50,6 +50,6 @@ void naming_use(struct naming *naming, const struct names *names);
 void naming_deinit(struct naming *naming);
 
 const struct named_task *naming_task(struct naming *naming, uint32_t task);
-const struct named_function *naming_function(struct naming *naming, uint32_t function);
+const struct named_function *naming_function(struct naming *naming, uint32_t id);
 const struct named_line *naming_line(struct naming *naming, uint32_t location);
-struct named_stack *naming_stack(struct naming *naming, uint32_t stack);
+struct named_stack *naming_stack(struct naming *naming, uint32_t id);

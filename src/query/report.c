@@ -181,11 +181,11 @@ size_t report_row_count(const struct report *report)
 	return report->order.count;
 }
 
-struct row_info report_row(const struct report *report, size_t index)
+struct row_info report_row(const struct report *report, size_t row)
 {
 	const struct rows *rows = &report->rows;
-	const struct row *row = rows_get(rows, report->order.items[index]);
-	const uint32_t *values = row->keys.values;
+	const struct row *found = rows_get(rows, report->order.items[row]);
+	const uint32_t *values = found->keys.values;
 
 	return (struct row_info){
 		.process = rows_string(rows, values[KEY_PROCESS]),
@@ -195,17 +195,17 @@ struct row_info report_row(const struct report *report, size_t index)
 		.file = rows_string(rows, values[KEY_FILE]),
 		.cgroup = rows_string(rows, values[KEY_CGROUP]),
 		.container = rows_string(rows, values[KEY_CONTAINER]),
-		.module_path = rows_string(rows, row->code.path),
+		.module_path = rows_string(rows, found->code.path),
 		.pid = (int64_t)values[KEY_PID] - 1,
 		.tid = (int64_t)values[KEY_TID] - 1,
 		.line = (int64_t)values[KEY_LINE] - 1,
 		.cpu = (int64_t)values[KEY_CPU] - 1,
-		.thread_count = row->thread_count,
-		.module_flags = report->keys & KEY_BIT(KEY_MODULE) ? row->code.module_flags : 0,
+		.thread_count = found->thread_count,
+		.module_flags = report->keys & KEY_BIT(KEY_MODULE) ? found->code.module_flags : 0,
 		.function_flags =
-			report->keys & KEY_BIT(KEY_FUNCTION) ? row->code.function_flags : 0,
-		.advice = rows_string(rows, row->code.advice),
-		.identity = rows_identity(rows, report->order.items[index]),
+			report->keys & KEY_BIT(KEY_FUNCTION) ? found->code.function_flags : 0,
+		.advice = rows_string(rows, found->code.advice),
+		.identity = rows_identity(rows, report->order.items[row]),
 	};
 }
 

@@ -43,4 +43,5 @@ struct weights;
 struct weights *weights_new(const struct block *block, struct clock_rate *rate);
 void weights_free(struct weights *weights);
 /* False for a cell that counts for nothing. */
-bool weights_weigh(struct weights *weights, size_t interval, size_t cell, struct weighed_cell *out);
+bool weights_weigh(struct weights *weights, size_t interval, size_t index,
+		   struct weighed_cell *out);

@@ -215,7 +215,7 @@ static const char *const names[FUNCTIONS] = { "f0", "f1", "f2" };
 
 struct load {
 	unsigned turn_steps;
-	bool bursts, new_threads;
+	bool bursts, new_threads, clumps;
 };
 
 struct machine {
@@ -259,6 +259,8 @@ static void step(struct scene *scene, struct machine *at, struct load load)
 			     .set = set,
 			     .tid = load.new_threads ? 100 + at->turns : 100 };
 
+	if (load.clumps)
+		faults = rng_below(&at->rng, 100) ? 0 : 1000;
 	at->truth[at->function] += faults;
 	at->truth[FUNCTIONS] += faults;
 	if (++at->ticks[set] % (NS_PER_MS / STEP_NS) == 0)
@@ -341,6 +343,12 @@ static void intervals_hold_for_functions_shorter_than_a_sample(void **state)
 	check_accuracy((struct load){ .turn_steps = 1, .bursts = true }, 0.12, 0.3);
 }
 
+static void intervals_widen_for_events_that_come_in_clumps(void **state)
+{
+	(void)state;
+	check_accuracy((struct load){ .turn_steps = 133, .clumps = true }, 0.2, 0.6);
+}
+
 static void threads_that_live_for_less_than_a_slice_add_up_right(void **state)
 {
 	(void)state;
@@ -362,6 +370,7 @@ int main(void)
 		cmocka_unit_test(functions_that_take_turns_are_estimated_at_any_period),
 		cmocka_unit_test(intervals_hold_for_bursts),
 		cmocka_unit_test(intervals_hold_for_functions_shorter_than_a_sample),
+		cmocka_unit_test(intervals_widen_for_events_that_come_in_clumps),
 		cmocka_unit_test(threads_that_live_for_less_than_a_slice_add_up_right),
 	};
 
