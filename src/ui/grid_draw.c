@@ -12,8 +12,7 @@ enum {
 	NUMBER_WIDTH = 5,
 	MARKED_WIDTH = 7,
 	TITLE_MAX_WIDTH = 18,
-	/* With fewer samples than these, a row's trend is mere noise, and so are its thin ratios.
-	 */
+	/* With fewer samples, a row's trend is mere noise, and so are its thin ratios. */
 	TREND_MIN_SAMPLES = 20,
 	RATIO_MIN_SAMPLES = 5,
 };

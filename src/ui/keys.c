@@ -10,8 +10,7 @@ enum { MAX_STROKES = 8, WHEEL_ROWS = 3, CONTROL_L = 0x0c };
 enum { EVERYWHERE = IN_PLACES | IN_PAGE, LISTS = EVERYWHERE | IN_PICKER };
 enum mode { ALWAYS, LIVE, REPLAY };
 
-/* Without an action it is a heading. Of the bindings that have a key, the first that applies acts.
- */
+/* Without an action it is a heading. A key goes to the first of its bindings that applies. */
 struct binding {
 	const char *keys, *help;
 	unsigned contexts;

@@ -146,8 +146,7 @@ void picker_toggle(struct ui *ui, long unused)
 	}
 }
 
-/* With no box changed, Enter adds the selected event or, if none matches, the one that was typed.
- */
+/* With no box changed, Enter adds the selected event or, if none matches, the one typed. */
 void picker_submit(struct ui *ui)
 {
 	struct picker *picker = &ui->picker;

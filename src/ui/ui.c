@@ -373,7 +373,7 @@ struct ui_command ui_run(struct ui *ui)
 		check_messages(ui);
 		if (ui->dirty)
 			draw(ui);
-		if (ui->options.live && !ui->groups_asked && grid_row_count(&ui->grid)) {
+		if (ui->options.live && !ui->groups_asked && place_summary(ui)) {
 			ui->groups_asked = true;
 			screen_ask(ui, (struct ui_command){ UI_NEED_GROUPS });
 		}

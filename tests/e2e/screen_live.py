@@ -6,6 +6,8 @@ import select
 import shlex
 import signal
 import subprocess
+import termios
+import time
 
 import harness
 from harness import SAMPTOP, needs_root, wait_until, workload
@@ -128,6 +130,16 @@ class Endings(Live):
         screen.expect(r"> threads")
         screen.press("q")
         screen.expect_gone(r"LIVE")
+
+    def test_a_stalled_link_does_not_stop_sampling(self):
+        screen = self.watch("shares", 0)
+        tty = screen.tmux("display-message", "-p", "#{pane_tty}").strip()
+        link = os.open(tty, os.O_RDWR | os.O_NOCTTY)
+        self.addCleanup(os.close, link)
+        termios.tcflow(link, termios.TCOOFF)
+        time.sleep(5)
+        termios.tcflow(link, termios.TCOON)
+        screen.expect(r"lost 0.*\n(.*\n)?-\d+s +[▁-▇]+\[[▁-▇]{4,}\] now")
 
     def test_exits_when_the_terminal_goes_though_hangups_are_ignored(self):
         master, slave = pty.openpty()

@@ -158,7 +158,7 @@ class Table(Replay):
     def test_all_of_100000_rows_can_be_reached(self):
         screen = self.replay("crowd")
         screen.press("NPage", "PPage", "Down")
-        screen.expect(r"^>.* 99 .*function_20000")
+        screen.expect(r"^>.* 99 .*function_1000\b")
         screen.press("End")
         screen.expect(r"^>.*function_\d+.*\n─")
         screen.press("Home")
@@ -288,6 +288,13 @@ class Terminals(Replay):
             screen.expect(r"^>.*hash_rows")
             colour = re.search(r"\033\[[\d;]*\b[34][0-8]\b", screen.screen(colours=True))
             self.assertEqual(bool(colour), coloured, setting)
+
+    def test_a_terminal_that_cannot_show_the_screen_gets_a_table(self):
+        self.stage("before")
+        for setting in [["TERM=dumb"], ["TERM=no-such-terminal"], ["-u", "TERM"]]:
+            screen = self.terminal(["env", *setting, SAMPTOP, "-r"], size=(200, 100))
+            self.assertEqual(screen.status(), 0)
+            screen.expect(r"plain table(.*\n)+.*hash_rows")
 
     def test_unknown_key_sequences_do_nothing(self):
         screen = self.replay()

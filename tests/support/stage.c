@@ -150,8 +150,8 @@ static void play_odd_names(struct scene *scene, unsigned second)
 
 static void play_crowd(struct scene *scene, unsigned second)
 {
-	for (uint32_t i = 0; i < 20000; i++) {
-		AUTO_FREE char *name = str_format("function_%u", second * 20000 + i);
+	for (uint32_t i = 0; i < 1000; i++) {
+		AUTO_FREE char *name = str_format("function_%u", second * 1000 + i);
 
 		scene_add(scene,
 			  &(struct spot){ .function = name, .samples = i ? 1 : 100 - second });
@@ -166,7 +166,7 @@ static const struct play {
 	{ "before", 60, play_before }, { "after", 60, play_after },
 	{ "short", 10, play_after },   { "hour", 3600, play_before },
 	{ "groups", 10, play_groups }, { "names", 5, play_odd_names },
-	{ "crowd", 5, play_crowd },
+	{ "crowd", 100, play_crowd },
 };
 
 static bool perform(const struct play *play, const char *path, struct error *err)
