@@ -18,7 +18,7 @@
 #include "samptop/resolve/resolver.h"
 #include "samptop/store/history.h"
 
-enum { SECONDS = 20, WINDOW_SECONDS = 5, QUERY_ROUNDS = 5, THREADS_PER_PROCESS = 20 };
+enum { SECONDS = 10, WINDOW_SECONDS = 5, QUERY_ROUNDS = 3, THREADS_PER_PROCESS = 20 };
 enum { FIRST_PID = 100000, FUNCTION_BYTES = 64, CODE_OFFSET = 4096, SCREEN_ROWS = 40 };
 #define LOAD_ADDRESS UINT64_C(0x10000000)
 #define MIB (1024.0 * 1024)
@@ -93,7 +93,8 @@ static void write_program(const char *path, unsigned functions)
 					      1,
 					      CODE_OFFSET + i * FUNCTION_BYTES,
 					      FUNCTION_BYTES };
-		strbuf_format(&names, "handle_request_of_kind_%u%c", i, '\0');
+		strbuf_format(&names, "handle_request_of_kind_%u", i);
+		strbuf_append(&names, "", 1);
 	}
 	struct {
 		Elf64_Ehdr file;
