@@ -99,7 +99,7 @@ static void write_program(const char *path, unsigned functions)
 	struct {
 		Elf64_Ehdr file;
 		Elf64_Phdr segment;
-		Elf64_Shdr sections[4];
+		Elf64_Shdr sections[5];
 	} head = {
 		{ { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT },
 		  ET_DYN,
@@ -111,14 +111,15 @@ static void write_program(const char *path, unsigned functions)
 		  sizeof head.segment,
 		  1,
 		  sizeof *head.sections,
-		  4,
-		  3 },
+		  5,
+		  4 },
 		{ PT_LOAD, PF_R | PF_X, .p_filesz = end, end, CODE_OFFSET },
 		{ { 0 },
 		  { 0, SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, CODE_OFFSET, CODE_OFFSET,
 		    code_bytes },
 		  { 0, SHT_SYMTAB, 0, 0, end, table_bytes, 3, 1, 8, sizeof *symbols },
-		  { 0, SHT_STRTAB, 0, 0, end + table_bytes, names.length } },
+		  { 0, SHT_STRTAB, 0, 0, end + table_bytes, names.length },
+		  { 0, SHT_STRTAB, 0, 0, end + table_bytes, 1 } },
 	};
 
 	assert_non_null(file);

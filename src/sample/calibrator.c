@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "samptop/base/clock.h"
-
 /* The reference's default rate: on one CPU, on all together, and at the least. */
 #define DEFAULT_HZ 1000.0
 #define DEFAULT_TOTAL_HZ 16000.0
@@ -16,7 +14,6 @@
 #define SOFTWARE_RATES 2.0
 #define AUXILIARY_HZ 100.0
 
-#define LEAST_TIMER_SAV (20 * NS_PER_US)
 /* A timer's period is this much longer than the round number, so that its samples drift through
  * work that repeats at a round period. */
 #define TIMER_DETUNING 1.003

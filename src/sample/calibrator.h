@@ -2,7 +2,11 @@
 #pragma once
 
 #include "rig.h"
+#include "samptop/base/clock.h"
 #include "samptop/model/interval.h"
+
+/* Below this, the kernel's timer silently takes fewer samples than it should. */
+#define LEAST_TIMER_SAV (20 * NS_PER_US)
 
 struct gauge {
 	/* Samples to aim for, per second of one busy CPU in which the event is on. */

@@ -65,7 +65,7 @@ void closer_add(struct closer *closer, int fd)
 	pthread_cond_signal(&closer->changed);
 	pthread_mutex_unlock(&closer->lock);
 	if (!closer->started)
-		closer->thread = thread_start("closer", run, closer);
+		closer->thread = thread_start("samptop-close", run, closer);
 	closer->started = true;
 }
 

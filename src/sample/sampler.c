@@ -123,7 +123,7 @@ struct sampler *sampler_new(const struct sampler_options *options, struct plan *
 void sampler_start(struct sampler *sampler)
 {
 	session_start(&sampler->session);
-	sampler->thread = thread_start("sampler", run, sampler);
+	sampler->thread = thread_start("samptop-sample", run, sampler);
 	sampler->running = true;
 }
 

@@ -1,11 +1,7 @@
 /* From a request to open events, with the notes on what they cannot see. */
 #include <inttypes.h>
 
-#include "samptop/base/clock.h"
 #include "session.h"
-
-/* Below this, the kernel's timer silently takes fewer samples than it should. */
-#define LEAST_TIMER_SAV (20 * NS_PER_US)
 
 bool setup_find_cpus(struct layout *layout, const struct sampler_options *options,
 		     struct error *err)
