@@ -89,6 +89,8 @@ bool tables_print(const struct options *options, struct table *table)
 		return false;
 	say_progress_end();
 	options->table_format->write(stdout, table);
+	if (!table->row_count && options->where.count && options->mode != MODE_BATCH)
+		say("no samples match --where; without it, the table shows the names that there are");
 	table_free(table);
 	return true;
 }

@@ -67,6 +67,10 @@ class BadInput(harness.TestCase):
         self.refused(["view", "notes.txt"], "notes.txt", status=1)
         self.refused(["view"], "record", status=1)
 
+    def test_a_condition_that_matches_nothing_says_so(self):
+        self.samptop("record", "--", "true")
+        self.assertIn("no samples match", self.samptop("view", "--where", "Function=hsah").stderr)
+
     def test_typed_text_stays_text_in_a_message(self):
         self.refused(["record", "-e", "\x1b[2J"], "\\x1b[2J")
 
