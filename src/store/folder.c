@@ -217,6 +217,12 @@ int folder_create(const char *folder, const char *activity, struct result_place 
 	}
 }
 
+static bool cannot_list(const char *path, struct error *err)
+{
+	return error_set(err, "cannot read %s: %s%s", path, strerror(errno),
+			 errno == EACCES ? RESULT_PRIVATE_ADVICE : "");
+}
+
 static bool list_activity(const char *folder, const char *activity, struct result_places *out,
 			  struct error *err)
 {
@@ -224,7 +230,7 @@ static bool list_activity(const char *folder, const char *activity, struct resul
 	AUTO_FREE char *path = str_format("%s/%s", folder, activity);
 
 	if (!read_numbers(AT_FDCWD, path, &numbers))
-		return error_set(err, "cannot read %s: %s", path, strerror(errno));
+		return cannot_list(path, err);
 	vec_each (number, &numbers)
 		vec_push(out, place_of(folder, activity, *number));
 	return true;
@@ -239,12 +245,14 @@ bool folder_list(const char *folder, const char *activity, struct result_places 
 		return folder_check_activity(activity, err) &&
 		       list_activity(folder, activity, out, err);
 	if (!read_folder(AT_FDCWD, folder, &names))
-		return error_set(err, "cannot read %s: %s", folder, strerror(errno));
+		return cannot_list(folder, err);
 	/* An activity that another user keeps private must not hide the rest. */
+	struct error refusal = { 0 };
+
 	vec_each (name, &names)
 		if (folder_check_activity(*name, NULL))
-			list_activity(folder, *name, out, NULL);
-	return true;
+			list_activity(folder, *name, out, &refusal);
+	return out->count || !refusal.kind || error_set(err, "%s", refusal.text);
 }
 
 static bool same_activity(const struct result_place *a, const struct result_place *b)
@@ -298,6 +306,12 @@ static bool not_found(const char *folder, const char *activity, const char *argu
 				 "there is no file %s: name a result file, or a saved result such "
 				 "as a0::r0 (see `samptop list results`)",
 				 argument);
+	AUTO_FREE char *home =
+		argument ? str_format("%s/%.*s", folder, (int)strcspn(argument, ":"), argument)
+			 : NULL;
+
+	if (home && access(home, R_OK | X_OK) < 0 && errno == EACCES)
+		return cannot_list(home, err);
 	if (argument)
 		return error_set(err,
 				 "there is no result %s in %s: `samptop list results` shows "

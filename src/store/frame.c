@@ -7,6 +7,7 @@
 
 #include "samptop/base/file.h"
 #include "samptop/base/gzip.h"
+#include "samptop/store/result.h"
 
 static const uint8_t file_magic[8] = { 0x89, 's', 'a', 'm', 'p', 't', 'o', 'p' };
 /* Its first byte occurs in no UTF-8 text, so a name cannot pose as a frame. */
@@ -245,9 +246,7 @@ bool frame_file_open(struct frame_file *file, const char *path, struct error *er
 		return error_set(err, "%s is not a samptop result: it is not a regular file", path);
 	if (file->fd < 0)
 		return error_set(err, "cannot read %s: %s%s", path, strerror(errno),
-				 errno == EACCES ? "; a result is private to the user who saved "
-						   "it, who can share it with chown or chmod"
-						 : "");
+				 errno == EACCES ? RESULT_PRIVATE_ADVICE : "");
 	file->size = (uint64_t)info.st_size;
 	return check_preamble(file, path, err);
 }

@@ -141,9 +141,17 @@ class Results(harness.TestCase):
         self.samptop("record", "-o", "r", "--", program, 0.2)
         shutil.copy(workload("faults"), program)
         view = as_user([self.public(SAMPTOP), "view", "r", "-functions", "-lines"])
-        self.assertIn("chown or chmod", self.call(view, status=1).stderr)
+        self.assertIn("install -m 644", self.call(view, status=1).stderr)
         (self.tmp / "r").chmod(0o644)
         self.assertRegex(self.call(view).stdout, r"(?m)^(?=.*\bsixty\b).*shares\.c +\d+")
+
+    @needs_root
+    def test_a_private_activity_is_not_reported_as_missing(self):
+        self.samptop("record", "--", "true")
+        self.results.chmod(0o755)
+        for args in (["view"], ["view", "a0::r0"], ["list", "results"]):
+            done = self.call(as_user([self.public(SAMPTOP), *args]), status=1)
+            self.assertIn("Permission denied", done.stderr)
 
 
 if __name__ == "__main__":

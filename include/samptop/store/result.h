@@ -4,6 +4,10 @@
 
 #include "samptop/model/timeline.h"
 
+/* Ends a message that says "Permission denied". */
+#define RESULT_PRIVATE_ADVICE                                                                      \
+	"; results are private to the user who saved them, who can hand over a copy: install -m 644 FILE /tmp"
+
 enum result_mark {
 	/* One of the series that a rotating `record` writes, and may delete: see folder_prune(). */
 	RESULT_ROTATING = 1 << 0,
