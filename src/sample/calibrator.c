@@ -6,6 +6,8 @@
 #define DEFAULT_HZ 1000.0
 #define DEFAULT_TOTAL_HZ 16000.0
 #define LEAST_DEFAULT_HZ 10.0
+/* What the CPUs that are busy may take together. Each sample is a row to add up at each key. */
+#define BUSY_TOTAL_HZ 3000.0
 /* Unwinding a copied stack costs some ten times as much as following frame pointers. */
 #define DWARF_RATE 0.25
 /* What the events that are on together may take, as a multiple of the reference's rate. An
@@ -58,9 +60,14 @@ static uint64_t round_sav(const struct gauge *gauge, double wanted)
 	return sav;
 }
 
+static uint64_t busy_time_ns(const struct interval *interval)
+{
+	return interval->user_ns + interval->kernel_ns + interval->outside_ns;
+}
+
 static double gauge_hz(const struct calibrator *calibrator, size_t event)
 {
-	return calibrator->gauges[event].hz / calibrator->relief;
+	return calibrator->gauges[event].hz / calibrator->relief / fmax(calibrator->crowding, 1);
 }
 
 static uint64_t timer_sav(const struct calibrator *calibrator, size_t event)
@@ -125,7 +132,7 @@ void calibrator_init(struct calibrator *calibrator, const struct rig *rig, doubl
 {
 	const struct plan *plan = rig->plan;
 
-	*calibrator = (struct calibrator){ .relief = 1 };
+	*calibrator = (struct calibrator){ .relief = 1, .crowding = hz ? 0 : 1 };
 	for (size_t i = 0; i < plan->events.count; i++) {
 		const struct event *event = &plan->events.items[i];
 		struct gauge *gauge = &calibrator->gauges[i];
@@ -248,10 +255,8 @@ static struct activity measure(const struct rig *rig, const struct interval *int
 static double busy_rate(struct gauge *gauge, const struct activity *activity,
 			const struct interval *interval, uint64_t sav, uint64_t timer_period)
 {
-	uint64_t busy_ns = interval->user_ns + interval->kernel_ns + interval->outside_ns;
-
 	gauge->events += activity->busy_events;
-	gauge->busy_ns += (double)busy_ns * activity->share;
+	gauge->busy_ns += (double)busy_time_ns(interval) * activity->share;
 	if (gauge->busy_ns < ENOUGH_TIMER_SAMPLES * (double)timer_period * activity->share ||
 	    !gauge->busy_ns)
 		return NAN;
@@ -297,11 +302,24 @@ static uint64_t follow(struct calibrator *calibrator, const struct rig *rig,
 	return round_sav(gauge, gauge->low_peak);
 }
 
+/* A short interval holds too few timer samples to show that the crowd has gone. */
+static void follow_crowding(struct calibrator *calibrator, const struct interval *interval)
+{
+	uint64_t length_ns = interval->end_ns - interval->start_ns;
+	double busy_cpus = (double)busy_time_ns(interval) / fmax((double)length_ns, BURST_NS);
+	double wanted = calibrator->gauges[PLAN_REFERENCE].hz * busy_cpus / BUSY_TOTAL_HZ;
+
+	if (calibrator->crowding && (wanted > 1.5 * calibrator->crowding ||
+				     (wanted < calibrator->crowding / 2 && length_ns >= BURST_NS)))
+		calibrator->crowding = fmax(wanted, 1);
+}
+
 bool calibrator_update(struct calibrator *calibrator, const struct rig *rig,
 		       const struct interval *interval, uint64_t now_ns, bool warming_up)
 {
 	bool changed = false;
 
+	follow_crowding(calibrator, interval);
 	if (calibrator->relief > 1 && now_ns - calibrator->relieved_ns > RECOVERY_NS) {
 		calibrator->relief /= 2;
 		calibrator->relieved_ns = now_ns;

@@ -26,6 +26,8 @@ struct calibrator {
 	/* All rates are divided by this, while samples come faster than they can be handled. */
 	unsigned relief;
 	uint64_t relieved_ns;
+	/* Default rates are divided by this too, while many CPUs are busy. 0 with -F. */
+	double crowding;
 };
 
 /* `hz` is -F, or 0. */

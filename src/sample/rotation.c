@@ -6,7 +6,7 @@
 
 #define SLICE_NS (10 * NS_PER_MS)
 /* The share of one core that rotating may take. Slices lengthen to keep it. */
-#define BUDGET 0.03
+#define BUDGET 0.02
 
 static void shuffle(struct rng *rng, struct cpu *cpu)
 {

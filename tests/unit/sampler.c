@@ -175,6 +175,21 @@ static void savs_settle_on_primes_and_then_stay(void **state)
 	assert_near(testbed_totals(bed, "page-faults", 1).samples / 2 / 20, 1000, 300);
 }
 
+static void the_default_rate_falls_while_many_cpus_are_busy(void **state)
+{
+	BED(bed, .cpus = 16);
+
+	(void)state;
+	testbed_start(bed, "cpu-clock");
+	testbed_run(bed, 2.01);
+	assert_near(testbed_last(bed)->lanes[0].taken, 3000, 100);
+	assert_near(testbed_last(bed)->user_ns, 16e9, 0.1e9);
+	fake_set_busy(bed->fake, -1, false);
+	fake_set_busy(bed->fake, 5, true);
+	testbed_run(bed, 2);
+	assert_near(testbed_last(bed)->lanes[0].taken, 1000, 10);
+}
+
 static void a_fixed_sav_and_a_chosen_rate_are_kept(void **state)
 {
 	BED(bed, .cpus = 1);
@@ -503,6 +518,7 @@ int main(void)
 		cmocka_unit_test(records_of_all_cpus_come_in_order_also_across_a_change),
 		cmocka_unit_test(a_lone_timer_does_not_keep_step_with_work_that_repeats),
 		cmocka_unit_test(savs_settle_on_primes_and_then_stay),
+		cmocka_unit_test(the_default_rate_falls_while_many_cpus_are_busy),
 		cmocka_unit_test(a_fixed_sav_and_a_chosen_rate_are_kept),
 		cmocka_unit_test(a_timer_faster_than_the_kernel_can_be_is_refused),
 		cmocka_unit_test(a_thousandfold_jump_brings_no_flood_and_totals_hold),
