@@ -2,18 +2,82 @@
 
 #include <math.h>
 
+/* By string value: the names of programs in `rows` that some other run lacks. */
+static bool *find_renamed(const struct rows *rows, const struct report *const *reports,
+			  size_t count)
+{
+	bool *renamed = mem_new(rows->strings.strings.count + 1, sizeof *renamed);
+	AUTO_FREE bool *checked = mem_new(rows->strings.strings.count + 1, sizeof *checked);
+
+	vec_each (row, &rows->list) {
+		for (enum key key = 0; key < KEY_COUNT; key++) {
+			uint32_t value = row->keys.values[key];
+
+			if (!(PROGRAM_KEYS & KEY_BIT(key)) || !value || checked[value])
+				continue;
+			checked[value] = true;
+			for (size_t i = 0; i < count; i++)
+				renamed[value] |=
+					intern_find(&reports[i]->rows.strings,
+						    rows_string(rows, value)) == INTERN_NONE;
+		}
+	}
+	return renamed;
+}
+
+/* An identity that leaves renamed programs out. */
+struct likeness {
+	uint64_t identity;
+	/* The last report that has it, plus one; and whether some report has it twice. */
+	uint32_t report, ambiguous;
+};
+
+/* By place, the report's rows in `likenesses`. */
+static uint32_t *find_likenesses(struct keyset *likenesses, const struct report *const *reports,
+				 size_t count, uint32_t index)
+{
+	const struct report *report = reports[index];
+	uint32_t *found = mem_new(report->order.count, sizeof *found);
+	/* Only a function's name is evidence enough that two programs are one. */
+	AUTO_FREE bool *renamed = report->keys & KEY_BIT(KEY_FUNCTION)
+					  ? find_renamed(&report->rows, reports, count)
+					  : NULL;
+
+	for (size_t place = 0; place < report->order.count; place++) {
+		uint64_t identity =
+			rows_identity(&report->rows, report->order.items[place], renamed);
+
+		found[place] = keyset_add(likenesses, &identity, NULL);
+		struct likeness *likeness = keyset_item(likenesses, found[place]);
+
+		likeness->ambiguous |= likeness->report == index + 1;
+		likeness->report = index + 1;
+	}
+	return found;
+}
+
 void matches_init(struct matches *matches, const struct report *const *reports, size_t count)
 {
-	struct keyset known;
+	AUTO(keyset_deinit) struct keyset likenesses;
+	AUTO(keyset_deinit) struct keyset known;
+	AUTO_FREE uint32_t **found = mem_new(count, sizeof *found);
 
 	*matches = (struct matches){ .report_count = count };
+	keyset_init(&likenesses, sizeof(uint64_t), sizeof(struct likeness));
 	keyset_init(&known, sizeof(uint64_t), sizeof(uint64_t));
+	for (uint32_t index = 0; index < count; index++)
+		found[index] = find_likenesses(&likenesses, reports, count, index);
 	for (size_t index = count; index--;) {
 		const struct report *report = reports[index];
 
 		for (uint32_t place = 0; place < report->order.count; place++) {
+			const struct likeness *likeness =
+				keyset_item(&likenesses, found[index][place]);
 			uint64_t identity =
-				rows_identity(&report->rows, report->order.items[place]);
+				likeness->ambiguous
+					? rows_identity(&report->rows, report->order.items[place],
+							NULL)
+					: likeness->identity;
 			bool added;
 			size_t match = keyset_add(&known, &identity, &added);
 
@@ -21,8 +85,8 @@ void matches_init(struct matches *matches, const struct report *const *reports, 
 				vec_push(&matches->places, ROW_NONE);
 			matches->places.items[match * count + index] = place;
 		}
+		free(found[index]);
 	}
-	keyset_deinit(&known);
 }
 
 void matches_deinit(struct matches *matches)

@@ -11,7 +11,8 @@ struct matches {
 	VEC(uint32_t) places;
 };
 
-/* The rows of the last report come first, in its order. */
+/* The rows of the last report come first, in its order. A function also matches across a change
+ * of its module's, process's or thread's name, where no other row could be meant. */
 void matches_init(struct matches *matches, const struct report *const *reports, size_t count);
 void matches_deinit(struct matches *matches);
 

@@ -23,6 +23,8 @@ enum { TASK_KEY_COUNT = KEY_CONTAINER + 1 };
 
 #define KEY_BIT(key) (1U << (key))
 #define LINE_KEYS (KEY_BIT(KEY_FILE) | KEY_BIT(KEY_LINE))
+/* The names that change when a program or library is built under another one. */
+#define PROGRAM_KEYS (KEY_BIT(KEY_THREAD) | KEY_BIT(KEY_PROCESS) | KEY_BIT(KEY_MODULE))
 #define CODE_KEYS (KEY_BIT(KEY_FUNCTION) | KEY_BIT(KEY_MODULE))
 
 struct key_kind {

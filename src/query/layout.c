@@ -1,5 +1,7 @@
 #include "samptop/query/layout.h"
 
+#include <string.h>
+
 #include "sheet.h"
 
 static bool prepare_runs(struct sheet *sheet, const struct compared_run *runs, size_t count,
@@ -98,32 +100,47 @@ static void list_view_defaults(const struct sheet *sheet, struct strlist *spelli
 	list_ratios(sheet, spellings);
 }
 
-static void list_diff_defaults(const struct sheet *sheet, struct strlist *spellings)
+static void list_comparison(const struct sheet *sheet, const char *name, bool is_count,
+			    struct strlist *spellings)
 {
-	AUTO(strlist_deinit) struct strlist names = { 0 };
-	bool totals = true;
+	bool plain = sheet->layout.plain_numbers;
+	const char *format = is_count && !plain ? ":si" : "";
+
+	if (sheet->reports.count > 2) {
+		strlist_format(spellings, "%s%s", name, format);
+		return;
+	}
+	strlist_format(spellings, "%s:old%s", name, format);
+	strlist_format(spellings, "%s:new%s", name, format);
+	if (plain && is_count)
+		strlist_format(spellings, "%s:delta", name);
+	strlist_format(spellings, "%s:change", name);
+	if (plain)
+		strlist_format(spellings, "%s:noise", name);
+}
+
+/* Each measure takes several columns. So that a text table fits a terminal, it has Total only as a
+ * change, and of many ratios only CPI and those that the user asked for. */
+static void list_diff_defaults(const struct sheet *sheet, const struct query *query,
+			       struct strlist *spellings)
+{
+	AUTO(strlist_deinit) struct strlist ratios = { 0 };
+	bool plain = sheet->layout.plain_numbers, totals = true;
 
 	list_keys(sheet->reports.items[0], spellings);
 	strlist_add(spellings, "Event");
-	strlist_add(&names, "Estimate");
+	list_comparison(sheet, "Estimate", true, spellings);
 	vec_each (report, &sheet->reports)
 		totals &= suits_totals(*report) && !(*report)->inclusive;
-	if (totals)
-		strlist_add(&names, "Total");
-	list_ratios(sheet, &names);
-	vec_each (name, &names) {
-		if (sheet->reports.count > 2) {
-			strlist_add(spellings, *name);
-			continue;
-		}
-		strlist_format(spellings, "%s:old", *name);
-		strlist_format(spellings, "%s:new", *name);
-		if (name == names.items)
-			strlist_format(spellings, "%s:delta", *name);
-		strlist_format(spellings, "%s:change", *name);
-		if (sheet->layout.plain_numbers)
-			strlist_format(spellings, "%s:noise", *name);
-	}
+	if (totals && plain)
+		list_comparison(sheet, "Total", true, spellings);
+	else if (totals)
+		strlist_add(spellings, "Total:change");
+	list_ratios(sheet, &ratios);
+	vec_each (name, &ratios)
+		if (plain || ratios.count == 1 || strcmp(*name, "CPI") == 0 ||
+		    (query->ratios && ratio_list_find(query->ratios, *name)))
+			list_comparison(sheet, *name, false, spellings);
 }
 
 /* With more than two runs, a measure that names no part becomes a column for each run. */
@@ -146,7 +163,8 @@ static bool add_column(struct sheet *sheet, const char *spelling, const struct c
 	return true;
 }
 
-static bool add_columns(struct sheet *sheet, const struct compared_run *runs, struct error *err)
+static bool add_columns(struct sheet *sheet, const struct compared_run *runs,
+			const struct query *query, struct error *err)
 {
 	AUTO(strlist_deinit) struct strlist spellings = { 0 };
 
@@ -155,7 +173,7 @@ static bool add_columns(struct sheet *sheet, const struct compared_run *runs, st
 	else if (sheet->reports.count == 1)
 		list_view_defaults(sheet, &spellings);
 	else
-		list_diff_defaults(sheet, &spellings);
+		list_diff_defaults(sheet, query, &spellings);
 	if (!spellings.count)
 		return error_usage(err, "-cl names no column; -sc lists this view's columns");
 	vec_each (spelling, &spellings)
@@ -188,12 +206,12 @@ static struct table *make_table(const struct compared_run *runs, size_t count, s
 	const struct sheet_column *sort = layout->sort ? &sort_column : NULL;
 
 	if (!prepare_runs(sheet, runs, count, &query, err) ||
-	    (layout->columns && !add_columns(sheet, runs, err)) ||
+	    (layout->columns && !add_columns(sheet, runs, &query, err)) ||
 	    (sort && !sheet_parse_column(sheet, layout->sort, &sort_column, err)))
 		return NULL;
 	query.totals |= wants_totals(sheet, sort);
 	if (!fill_runs(sheet, runs, &query, err) ||
-	    (!layout->columns && !add_columns(sheet, runs, err)))
+	    (!layout->columns && !add_columns(sheet, runs, &query, err)))
 		return NULL;
 	sheet_finish(sheet, sort);
 	return &TAKE(sheet)->table;

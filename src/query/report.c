@@ -134,7 +134,7 @@ static struct value read_identity(const void *context, uint32_t id)
 {
 	const struct report *report = context;
 
-	return value_of((float)rows_identity(&report->rows, id));
+	return value_of((float)rows_identity(&report->rows, id, NULL));
 }
 
 static struct value read_events(const void *context, uint32_t id)
@@ -205,7 +205,7 @@ struct row_info report_row(const struct report *report, size_t row)
 		.function_flags =
 			report->keys & KEY_BIT(KEY_FUNCTION) ? found->code.function_flags : 0,
 		.advice = rows_string(rows, found->code.advice),
-		.identity = rows_identity(rows, report->order.items[row]),
+		.identity = rows_identity(rows, report->order.items[row], NULL),
 	};
 }
 

@@ -170,7 +170,7 @@ static uint64_t stir_text(uint64_t hash, const char *text)
 	return hash;
 }
 
-uint64_t rows_identity(const struct rows *rows, uint32_t id)
+uint64_t rows_identity(const struct rows *rows, uint32_t id, const bool *nameless)
 {
 	uint64_t hash = 0;
 
@@ -181,6 +181,8 @@ uint64_t rows_identity(const struct rows *rows, uint32_t id)
 			if (!values[key])
 				continue;
 			hash = stir(hash, key);
+			if (nameless && PROGRAM_KEYS & KEY_BIT(key) && nameless[values[key]])
+				continue;
 			hash = key_kinds[key].is_text
 				       ? stir_text(hash, rows_string(rows, values[key]))
 				       : stir(hash, values[key]);

@@ -98,5 +98,6 @@ void rows_add(struct rows *rows, uint32_t id, const struct weighed_cell *cell, u
 /* Adds all that a row has to its parent, as the parent's callees. */
 void rows_fold(struct rows *rows, uint32_t id);
 struct tally rows_read(const struct rows *rows, uint32_t id, size_t channel, unsigned parts);
-/* Depends on the keys' text and numbers alone. */
-uint64_t rows_identity(const struct rows *rows, uint32_t id);
+/* Depends on the keys' text and numbers alone. `nameless`, by string value, marks the names that
+ * make no difference in PROGRAM_KEYS; it may be NULL. */
+uint64_t rows_identity(const struct rows *rows, uint32_t id, const bool *nameless);

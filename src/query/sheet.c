@@ -249,20 +249,27 @@ static uint32_t *count_up(size_t count)
 	return numbers;
 }
 
-/* Where runs are compared, the largest change of the first event comes first. */
-static uint32_t *order_matches(const struct sheet *sheet)
+/* Where runs are compared, sorts matches or lines by a part of their Estimate. */
+static void sort_by_change(const struct sheet *sheet, uint32_t *ids, size_t count,
+			   sort_reader *read, const char *spelling, bool reverse)
 {
-	size_t count = matches_count(&sheet->matches);
-	uint32_t *matches = count_up(count);
-	struct sheet_column delta;
+	struct sheet_column column;
 
 	if (sheet->reports.count == 1 || !sheet->event_names.count)
-		return matches;
-	if (sheet_parse_column(sheet, "Estimate:delta", &delta, NULL))
-		sort_by_value(matches, count, rank_match, &(struct sorting){ sheet, &delta },
-			      false);
-	free(delta.by_run);
-	return matches;
+		return;
+	if (sheet_parse_column(sheet, spelling, &column, NULL))
+		sort_by_value(ids, count, read, &(struct sorting){ sheet, &column }, reverse);
+	free(column.by_run);
+}
+
+static void reverse_ids(uint32_t *ids, size_t count)
+{
+	for (size_t i = 0; i < count / 2; i++) {
+		uint32_t id = ids[i];
+
+		ids[i] = ids[count - 1 - i];
+		ids[count - 1 - i] = id;
+	}
 }
 
 void sheet_finish(struct sheet *sheet, const struct sheet_column *sort)
@@ -274,16 +281,19 @@ void sheet_finish(struct sheet *sheet, const struct sheet_column *sort)
 		for (size_t i = 0; i < (*report)->summary.event_count; i++)
 			if ((*report)->selected_events[i])
 				add_event(sheet, (*report)->summary.events[i].name);
-	AUTO_FREE uint32_t *matches = order_matches(sheet);
+	AUTO_FREE uint32_t *matches = count_up(matches_count(&sheet->matches));
 
+	sort_by_change(sheet, matches, matches_count(&sheet->matches), rank_match, "Estimate:delta",
+		       false);
 	add_lines(sheet, matches);
 	size_t count = sheet->lines.count;
 
 	sheet->order = count_up(count);
+	sort_by_change(sheet, sheet->order, count, rank_line, "Estimate:noise", true);
 	if (sort)
 		sort_by_value(sheet->order, count, rank_line, &(struct sorting){ sheet, sort },
 			      layout->reverse);
-	for (uint32_t i = 0; !sort && layout->reverse && i < count; i++)
-		sheet->order[i] = (uint32_t)count - 1 - i;
+	else if (layout->reverse)
+		reverse_ids(sheet->order, count);
 	sheet->table.row_count = layout->limit && layout->limit < count ? layout->limit : count;
 }

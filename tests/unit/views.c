@@ -349,12 +349,44 @@ static void runs_are_compared_by_name_in_absolute_units(void **state)
 			    &(struct layout){ "Samples", .limit = 1, .per_second = true }, NULL));
 
 	assert_string_equal(two, "Function,Samples:old,Samples,Estimate:change,Samples:noise\n"
-				 "fixed,900,300,-66.7,0\nsame,500,525,5.0,1\ngone,20,0,-100.0,0");
+				 "fixed,900,300,-66.7,0\ngone,20,0,-100.0,0\nsame,500,525,5.0,1");
 	assert_string_equal(three, "Samples@abc,Samples@bc,Samples@c\n900.0,150.0,100.0");
 	assert_null(layout_diff(runs, 2, &query, &(struct layout){ "%Total" }, &err));
 	assert_contains(err.text, "absolute units");
 	for (unsigned i = 0; i < 3; i++)
 		scene_free(scenes[i]);
+}
+
+static void a_function_matches_across_a_renamed_program_if_no_other_could(void **state)
+{
+	(void)state;
+	struct scene *scenes[2];
+	struct compared_run runs[2];
+
+	for (unsigned i = 0; i < 2; i++) {
+		struct scene *scene = scenes[i] = scene_new("cpu-clock");
+
+		ADD(.module = i ? "after" : "before", .function = "hash", .samples = i ? 300 : 900);
+		ADD(.module = i ? "after" : "before", .function = "init", .samples = 100 + 100 * i);
+		ADD(.module = "libc", .function = i ? "hash" : "other", .samples = 30 + 10 * i);
+		if (!i)
+			ADD(.module = "plugin", .function = "init", .samples = 50);
+		scene_tick(scene);
+		runs[i] = (struct compared_run){ scene_timeline(scene), "", SPAN_ALL };
+	}
+	AUTO_FREE char *text = table_text(
+		layout_diff(runs, 2, &(struct query){ BY_FUNCTION }, &(struct layout){ 0 }, NULL));
+
+	assert_string_equal(text,
+			    "Function,Module,Event,Estimate:old,Estimate:new,Estimate:change\n"
+			    "hash,after,cpu-clock,900M,300M,-66.7\n"
+			    "init,after,cpu-clock,0,200M,-\n"
+			    "init,before,cpu-clock,100M,0,-100.0\n"
+			    "init,plugin,cpu-clock,50M,0,-100.0\n"
+			    "hash,libc,cpu-clock,0,40M,-\n"
+			    "other,libc,cpu-clock,30M,0,-100.0");
+	scene_free(scenes[0]);
+	scene_free(scenes[1]);
 }
 
 static double sum_estimates(struct scene *scene, unsigned keys, enum kernel_mode kernel)
@@ -403,6 +435,7 @@ int main(void)
 		cmocka_unit_test(a_rows_conditions_select_just_that_row),
 		cmocka_unit_test(an_event_that_never_had_a_counter_is_unknown),
 		cmocka_unit_test(runs_are_compared_by_name_in_absolute_units),
+		cmocka_unit_test(a_function_matches_across_a_renamed_program_if_no_other_could),
 		cmocka_unit_test(every_view_adds_up_to_the_same_estimate),
 	};
 
