@@ -275,12 +275,12 @@ static int park(struct fake *fake, struct pollfd *real)
 	struct pollfd fds[] = { *real, { fake->resume_fd, POLLIN } };
 	eventfd_t rings;
 
+	eventfd_read(fake->resume_fd, &rings);
 	fake->parked = true;
 	pthread_cond_signal(&fake->has_parked);
 	pthread_mutex_unlock(&fake->lock);
 	poll(fds, ARRAY_SIZE(fds), -1);
 	pthread_mutex_lock(&fake->lock);
-	eventfd_read(fake->resume_fd, &rings);
 	real->revents = fds[0].revents;
 	return real->revents != 0;
 }
