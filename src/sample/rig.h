@@ -115,7 +115,7 @@ void rig_switch(struct rig *rig, struct cpu *cpu, unsigned group, bool on);
 /* How long a group has been on, up to a time that is not before it last went off. */
 uint64_t duty_total_ns(const struct duty *duty, uint64_t until_ns);
 /* Reads a group's times and losses from the kernel. */
-void rig_read(struct rig *rig, struct cpu *cpu, unsigned group);
+void rig_read(struct rig *rig, struct cpu *cpu, unsigned index);
 /* Gives open events these SAVs. Only for whole CPUs: it does not reach a thread's offspring. */
 void rig_retune(struct rig *rig, const uint64_t *savs);
 
