@@ -78,17 +78,24 @@ static void move(struct ui *ui, long step)
 	cursor->pinned = true;
 }
 
-/* The names may belong to what is loaded. */
+/* Keeps the task or CPU of the row `within`, if there is one. The names may belong to what is
+ * loaded. */
 static struct place *push_function(struct ui *ui, const struct pane *pane, const char *function,
-				   const char *module)
+				   const char *module, const struct selection *within)
 {
 	struct place *place =
 		place_push(ui, pane, pane == &calls_pane ? &callers_view : &source_view);
+	struct row_info named = { .cpu = -1 };
 
+	if (within) {
+		narrow_conditions(&place->where, *within);
+		named = grid_row(within->grid, within->row);
+	}
+	named.function = function;
 	place_widen(place, false);
 	place->function = str_dup(function);
 	place->module = str_dup(module);
-	place->label = row_label(&(struct row_info){ .function = function });
+	place->label = row_label(&named);
 	place_reset(ui);
 	return place;
 }
@@ -96,7 +103,7 @@ static struct place *push_function(struct ui *ui, const struct pane *pane, const
 static void open_own_source(struct ui *ui)
 {
 	const struct place *from = current_place(ui);
-	struct place *place = push_function(ui, &source_pane, from->function, from->module);
+	struct place *place = push_function(ui, &source_pane, from->function, from->module, NULL);
 
 	free(TAKE(place->label));
 	strlist_format(&place->where, "Function=%s", place->function);
@@ -117,7 +124,7 @@ static void open_row(struct ui *ui, long unused)
 	if (row.function && strcmp(row.function, "[self]") == 0)
 		open_own_source(ui);
 	else if (row.function)
-		push_function(ui, &calls_pane, row.function, row.module);
+		push_function(ui, &calls_pane, row.function, row.module, NULL);
 }
 
 void show_calls(struct ui *ui, long unused)
@@ -136,8 +143,10 @@ void show_calls(struct ui *ui, long unused)
 		row = (struct row_info){ .function = ui->hottest.function,
 					 .module = ui->hottest.module };
 	}
-	if (row.function && (place->pane != &flame_pane || place->cursor.index))
-		push_function(ui, &calls_pane, row.function, row.module);
+	if (row.function && (place->pane == &source_pane ||
+			     (chosen.grid && (place->pane != &flame_pane || place->cursor.index))))
+		push_function(ui, &calls_pane, row.function, row.module,
+			      place->pane == &table_pane ? &chosen : NULL);
 	else
 		ui_tell(ui, UI_NEWS, "Select a function first.");
 }

@@ -178,7 +178,13 @@ void show_flame(struct ui *ui, long unused)
 	if (!need_stacks(ui))
 		return;
 	place_leave_stacks(ui);
-	place_push(ui, &flame_pane, NULL);
+	char *search = str_dup(current_place(ui)->search);
+
+	place_push(ui, &flame_pane, NULL)->search = search;
+	if (search)
+		ui_tell(ui, UI_NEWS,
+			"Here the filter only highlights functions. "
+			"For the graph of one row, press Enter on it and then F.");
 	ui->flame.zoomed = false;
 	place_reset(ui);
 }

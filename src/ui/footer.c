@@ -107,6 +107,10 @@ static void add_detail(struct footer *footer, const struct ui *ui, struct select
 	int name_width = MAX(width - (int)text_width(aside) - 2, width / 2);
 	AUTO_FREE char *folded = fold_function(name, name_width * NAME_MAX_ROWS * 9 / 10);
 
+	if (!row.advice && !row.module && place_query(ui).keys & (BY_FUNCTION | BY_MODULE) &&
+	    current_place(ui)->pane == &table_pane)
+		row.advice = "No mapping is known for these samples: the task exited, or mapped "
+			     "other code, before it could be read.";
 	add_paragraph(footer, INK_NOTICE, row.advice, ADVICE_MAX_ROWS);
 	add_paragraph(footer, INK_PLAIN, explanation, EXPLANATION_MAX_ROWS);
 	struct pen pen = add_text(footer, INK_STRONG, folded, NAME_MAX_ROWS, name_width);

@@ -4,24 +4,6 @@
 #include <string.h>
 #include <strings.h>
 
-enum rank {
-	RANK_ALWAYS,
-	RANK_TIME,
-	RANK_COUNTS,
-	RANK_TOTAL,
-	RANK_FIRST_RATIO,
-	RANK_SECOND_RATIO,
-	RANK_SHARE,
-	RANK_COVERAGE,
-	RANK_USEFUL_NAME,
-	RANK_TREND,
-	RANK_RATIO,
-	RANK_EVENT,
-	RANK_SPARE_NAME,
-	RANK_SPREAD,
-	RANK_UNKNOWN,
-};
-
 void sorting_set(struct sorting *sorting, const char *id, const char *event, const char *ratio)
 {
 	struct sorting changed = { str_dup(id), str_dup(event), str_dup(ratio) };

@@ -32,6 +32,25 @@ enum field_kind {
 	FIELD_BLANK, /* for the pane to fill */
 };
 
+/* The order in which fields get room. */
+enum rank {
+	RANK_ALWAYS,
+	RANK_TIME,
+	RANK_COUNTS,
+	RANK_TOTAL,
+	RANK_FIRST_RATIO,
+	RANK_SECOND_RATIO,
+	RANK_SHARE,
+	RANK_COVERAGE,
+	RANK_USEFUL_NAME,
+	RANK_TREND,
+	RANK_RATIO,
+	RANK_EVENT,
+	RANK_SPARE_NAME,
+	RANK_SPREAD,
+	RANK_UNKNOWN,
+};
+
 struct field {
 	enum field_kind kind;
 	const char *title; /* also its id */
@@ -83,6 +102,9 @@ struct value grid_value(const struct grid *grid, size_t row, const struct field 
 void grid_choose(const struct grid *grid, size_t index, struct sorting *sorting);
 bool field_is_sortable(const struct field *field);
 
+/* The field to sort by after (1) or before (-1) the sorted one: first those that have room at
+ * `width`, from left to right, and then the others, less those without numbers. */
+size_t grid_next_field(const struct grid *grid, int step, int width);
 /* Gives the fields their widths, and returns how many sortable ones have no room. */
 size_t grid_fit(struct grid *grid, int width);
 void grid_draw_heading(const struct grid *grid, size_t index, struct pen *pen);

@@ -22,10 +22,9 @@ static bool is_text(const struct field *field)
 	return field->name || field->kind == FIELD_TREND;
 }
 
-static struct slot field_slot(const struct grid *grid, size_t index, int screen_width)
+static struct slot field_slot(const struct grid *grid, size_t index, bool sorted, int screen_width)
 {
 	const struct field *field = &grid->fields.items[index];
-	bool sorted = index == grid->sorted;
 	int rank = sorted ? 0 : field->rank;
 
 	if (field->name) {
@@ -49,13 +48,47 @@ size_t grid_fit(struct grid *grid, int width)
 	size_t hidden = 0;
 
 	for (size_t i = 0; i < grid->fields.count; i++)
-		slots[i] = field_slot(grid, i, width);
+		slots[i] = field_slot(grid, i, i == grid->sorted, width);
 	fit_slots(slots, grid->fields.count, width);
 	for (size_t i = 0; i < grid->fields.count; i++) {
 		grid->fields.items[i].width = slots[i].width;
 		hidden += !slots[i].width && field_is_sortable(&grid->fields.items[i]);
 	}
 	return hidden;
+}
+
+/* The order must not depend on the sorting, or stepping would miss fields. So it is that of a grid
+ * sorted by its first field, and the fields that come and go with an event go by that event's. */
+size_t grid_next_field(const struct grid *grid, int step, int width)
+{
+	const struct field *fields = grid->fields.items;
+	size_t count = grid->fields.count;
+	AUTO_FREE struct slot *slots = mem_new(count, sizeof *slots);
+	bool event_shown = true;
+
+	for (size_t i = 0; i < count; i++)
+		if (fields[i].rank != RANK_COVERAGE)
+			slots[i] = field_slot(grid, i, i == 0, width);
+	fit_slots(slots, count, width);
+	for (size_t i = 0; i < count; i++)
+		if (fields[i].kind == FIELD_EVENT && fields[i].title == grid->event->name)
+			event_shown = slots[i].width;
+	for (size_t i = 0; i < count; i++)
+		if (fields[i].rank == RANK_COVERAGE)
+			slots[i].width = event_shown;
+	/* Two rounds over the fields: one for those with room, one for the others. */
+	size_t turn = grid->sorted + (slots[grid->sorted].width ? 0 : count);
+
+	for (size_t tried = 0; tried < 2 * count; tried++) {
+		turn = (turn + 2 * count + step) % (2 * count);
+		size_t i = turn % count;
+
+		if (field_is_sortable(&fields[i]) &&
+		    (slots[i].width ? turn < count
+				    : turn >= count && fields[i].rank != RANK_UNKNOWN))
+			return i;
+	}
+	return grid->sorted;
 }
 
 void grid_draw_heading(const struct grid *grid, size_t index, struct pen *pen)
@@ -112,7 +145,7 @@ static char *number_text(const struct grid *grid, const struct field *field,
 {
 	enum number_style style =
 		grid->diff ? diff_column_style(&field->diff_column) : column_style(&field->column);
-	const char *doubt = value->marks & (VALUE_THIN | VALUE_NOISE) ? "~" : "";
+	const char *doubt = value->marks & VALUE_THIN ? "~" : "";
 	const char *sign = shows_change(grid, field) && value->number > 0 ? "+" : "";
 	const char *unit = grid->diff && field->diff_column.part == DIFF_CHANGE ? "%" : "";
 	char digits[TEXT_NUMBER_SIZE];
@@ -124,6 +157,15 @@ static char *number_text(const struct grid *grid, const struct field *field,
 	if ((int)(strlen(doubt) + strlen(sign) + strlen(number) + strlen(unit)) > width)
 		number = text_si(digits, value->number);
 	return str_format("%s%s%s%s", doubt, sign, number, unit);
+}
+
+static const char *mark_of(const struct value *value)
+{
+	if (value->marks & VALUE_NOISE)
+		return "?";
+	if (value->marks & VALUE_OVER)
+		return "!";
+	return value->marks & VALUE_APART ? "*" : " ";
 }
 
 static void draw_number(const struct grid *grid, size_t row, const struct field *field,
@@ -146,10 +188,7 @@ static void draw_number(const struct grid *grid, size_t row, const struct field 
 	}
 	enum ink ink = value_ink(&value, shows_change(grid, field));
 
-	pen_right(cell, ink,
-		  value.marks & VALUE_OVER    ? "!"
-		  : value.marks & VALUE_APART ? "?"
-					      : " ");
+	pen_right(cell, ink, mark_of(&value));
 	AUTO_FREE char *text = number_text(grid, field, &value, pen_room(cell));
 
 	pen_right(cell, ink, text);

@@ -226,9 +226,10 @@ static void add_subject(struct phrases *row, const struct ui *ui)
 		    first->column.ratio >= 0 ? ui->sorting.ratio : event->name);
 		if (first->column.ratio < 0 && event->flags & EVENT_TIMER)
 			add(row, 2, INK_PLAIN, " ns");
-		add(row, 1, INK_PLAIN, "%s vs %s",
-		    first->column.ratio < 0 && place_compares_rates(ui) ? " per second" : "",
-		    basename(ui->baseline_title));
+		if (first->column.ratio < 0 && place_lengths_differ(ui))
+			add(row, 1, INK_PLAIN,
+			    place_compares_rates(ui) ? " per second" : " in all");
+		add(row, 1, INK_PLAIN, " vs %s", basename(ui->baseline_title));
 		return;
 	}
 	add(row, 1, INK_KEY, "  %s", event->name);

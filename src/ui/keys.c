@@ -133,7 +133,7 @@ static const struct binding bindings[] = {
 	{ "b", "Compare with this window from now on, or stop comparing",
 	  IN_PLACES, toggle_baseline, { { 'b' } }, "b:Compare", 12 },
 	{ "B", "Compare windows of different lengths in all, or per second",
-	  IN_PLACES, toggle_rates, { { 'B' } } },
+	  IN_PLACES, toggle_rates, { { 'B' } }, "B:Per-second", 3 },
 
 	{ .help = "Call stacks" },
 	{ "g", "Callers and callees of this function; starts collecting stacks",
@@ -229,6 +229,10 @@ static const char *bar_text(const struct ui *ui, const struct binding *binding)
 		return NULL;
 	if (binding->act == save_span && !ui->options.live)
 		return NULL;
+	if (binding->act == toggle_rates && !place_lengths_differ(ui))
+		return NULL;
+	if (binding->act == toggle_rates && place_compares_rates(ui))
+		return "B:Totals";
 	if (binding->act == go_live)
 		return paused ? binding->bar : NULL;
 	if (binding->act == toggle_pause && (paused || ui->playing))

@@ -24,9 +24,10 @@ static const char *const legend[] = {
 	"",
 	"#Marks",
 	"4.60!\tOver the ratio's threshold",
-	"~1.0\tToo few samples to trust, or a change that is inside the noise",
+	"~1.0\tToo few samples to trust",
 	"~\tToo few samples for a ratio to mean anything; x shows it all the same",
-	"1.20?\tThe ratio's events were not measured together",
+	"+3.0%?\tA change that is inside the noise",
+	"1.20*\tThe ratio's events were not measured together",
 	"-\tUnknown, which is not zero",
 	"name*4\tFour threads of one name",
 	"[k]\tA kernel function",
@@ -73,6 +74,11 @@ void show_explanation(struct ui *ui, long unused)
 	AUTO_FREE char *name = row_full_name(&info);
 
 	strlist_format(paragraphs, "#%s", name);
+	if (chosen.grid->diff && report == chosen.grid->report)
+		strlist_add(&parts, "These numbers are of this window (New), not of the baseline.");
+	else if (chosen.grid->diff)
+		strlist_add(&parts,
+			    "This window has no such row: these are the numbers of the baseline.");
 	explain_row(report, row, &parts);
 	strlist_extend(&parts, &report_summary(report)->plan->notes);
 	for (size_t i = 0; i < parts.count; i++) {

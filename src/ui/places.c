@@ -91,17 +91,23 @@ struct query place_query(const struct ui *ui)
 	};
 }
 
-static bool lengths_differ(const struct ui *ui)
+bool place_lengths_differ(const struct ui *ui)
 {
+	if (!ui->baseline)
+		return false;
 	double ratio = (double)span_length(window_span(&ui->window)) /
 		       (double)span_length(ui->baseline->span);
 
 	return fabs(ratio - 1) > SAME_LENGTH;
 }
 
+/* Two whole results are taken for the same work, which a fix makes shorter: their totals compare.
+ */
 bool place_compares_rates(const struct ui *ui)
 {
-	return ui->baseline && lengths_differ(ui) && !ui->totals_compared;
+	bool both_whole = ui->baseline_is_whole && window_is_whole(&ui->window);
+
+	return place_lengths_differ(ui) && both_whole == ui->rates_toggled;
 }
 
 struct grid_spec place_spec(const struct ui *ui)
@@ -257,9 +263,11 @@ static void set_baseline(struct ui *ui)
 		return;
 	}
 	clock_text(time, ui->timeline->run.start_unix_ns + ui->baseline->span.to_ns, false);
-	ui->baseline_title = str_dup(ui->title && window_is_whole(&ui->window) ? ui->title : time);
+	ui->baseline_is_whole = ui->title && window_is_whole(&ui->window);
+	ui->baseline_title = str_dup(ui->baseline_is_whole ? ui->title : time);
+	ui->rates_toggled = false;
 	ui_tell(ui, UI_NEWS,
-		ui->options.live ? "This window is the baseline, Old. ~ marks a change that is "
+		ui->options.live ? "This window is the baseline, Old. ? marks a change that is "
 				   "inside the noise. Press b again to stop comparing."
 				 : "This window is the baseline, Old. Move in time with [ ], or to "
 				   "another result with { }. Press b again to stop comparing.");
@@ -284,11 +292,11 @@ void toggle_baseline(struct ui *ui, long unused)
 void toggle_rates(struct ui *ui, long unused)
 {
 	(void)unused;
-	if (!ui->baseline || !lengths_differ(ui)) {
+	if (!place_lengths_differ(ui)) {
 		ui_tell(ui, UI_NEWS,
 			"B applies to a baseline (b) and a window of different lengths.");
 		return;
 	}
-	ui->totals_compared = !ui->totals_compared;
+	ui->rates_toggled = !ui->rates_toggled;
 	ui->stale = true;
 }

@@ -175,7 +175,8 @@ struct ui {
 	struct sorting sorting;
 	struct baseline *baseline;
 	char *baseline_title;
-	bool totals_compared; /* though the lengths differ */
+	bool baseline_is_whole;
+	bool rates_toggled;
 	const struct pane *overlay;
 	struct prompt prompt;
 	unsigned unnamed_ratios;
@@ -233,6 +234,7 @@ struct query place_query(const struct ui *ui);
 struct grid_spec place_spec(const struct ui *ui);
 /* Of the loaded window. NULL if that has no intervals. */
 const struct report_summary *place_summary(const struct ui *ui);
+bool place_lengths_differ(const struct ui *ui);
 bool place_compares_rates(const struct ui *ui);
 void place_ask_for_lines(struct ui *ui, const char *module);
 action show_view, go_back, cycle_kernel_mode, toggle_baseline, toggle_rates;

@@ -28,21 +28,16 @@ void sort_by_field(struct ui *ui, long field)
 
 void step_sort(struct ui *ui, long step)
 {
-	size_t count = ui->grid.fields.count, field = ui->grid.sorted;
-
-	for (size_t tried = 1; tried < count; tried++) {
-		field = (field + count + step) % count;
-		if (field_is_sortable(&ui->grid.fields.items[field])) {
-			sort_by_field(ui, (long)field);
-			return;
-		}
-	}
+	if (ui->grid.fields.count)
+		sort_by_field(ui,
+			      (long)grid_next_field(&ui->grid, (int)step, ui->canvas.width - 1));
 }
 
 void reverse_sort(struct ui *ui, long unused)
 {
 	(void)unused;
-	sort_by_field(ui, (long)ui->grid.sorted);
+	if (ui->grid.fields.count)
+		sort_by_field(ui, (long)ui->grid.sorted);
 }
 
 void sort_by_event(struct ui *ui, const char *name)

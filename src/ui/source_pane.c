@@ -239,6 +239,19 @@ static void draw_line(struct ui *ui, const struct listing_line *line, struct pen
 	}
 }
 
+static const char *why_no_lines(const struct ui *ui)
+{
+	unsigned flags = grid_row(&ui->grid, 0).module_flags;
+
+	if (flags & MODULE_KERNEL)
+		return "Kernel code has no source lines here. K charges it to the user function "
+		       "that entered the kernel, and g shows its callers.";
+	if (flags & MODULE_JIT)
+		return "JIT code has no source lines here. g shows its callers.";
+	return "This function has no source lines. Build it with -g, install its debug symbols, "
+	       "or run samptop with --debuginfod.";
+}
+
 static void draw(struct ui *ui, int top, int height)
 {
 	struct cursor *cursor = &current_place(ui)->cursor;
@@ -263,10 +276,7 @@ static void draw(struct ui *ui, int top, int height)
 		draw_line(ui, &line, &pen);
 	}
 	if (!listing->files.count && !(ui->lines_pending && ui->options.live))
-		draw_notice(
-			ui, top, height - (int)count,
-			"This function has no source lines. Build it with -g, install its debug "
-			"symbols, or run samptop with --debuginfod.");
+		draw_notice(ui, top, height - (int)count, why_no_lines(ui));
 }
 
 const struct pane source_pane = { IN_SOURCE, draw, move, step_hot_line, load, arrange, selection };

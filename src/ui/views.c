@@ -156,17 +156,27 @@ const struct view *view_for_keys(unsigned keys)
 	return &views[0];
 }
 
-char *row_label(const struct row_info *row)
+/* The task, CPU or cgroup that a row is of, or NULL. */
+static char *owner_label(const struct row_info *row)
 {
-	if (row->function)
-		return row_function_text(row, LABEL_WIDTH);
-	if (row->container)
-		return str_dup(row->container);
 	if (row->cpu >= 0)
 		return str_format("CPU %" PRId64, row->cpu);
 	if (row->thread || row->process)
 		return str_dup(row->thread ? row->thread : row->process);
-	return fold_start(or_unknown(row->module ? row->module : row->cgroup), LABEL_WIDTH);
+	if (row->container || !row->cgroup)
+		return str_dup(row->container);
+	return fold_start(row->cgroup, LABEL_WIDTH);
+}
+
+char *row_label(const struct row_info *row)
+{
+	AUTO_FREE char *owner = owner_label(row);
+
+	if (!row->function)
+		return owner ? TAKE(owner) : fold_middle(or_unknown(row->module), LABEL_WIDTH);
+	AUTO_FREE char *name = row_function_text(row, LABEL_WIDTH);
+
+	return owner ? str_format("%s: %s", owner, name) : TAKE(name);
 }
 
 char *row_full_name(const struct row_info *row)

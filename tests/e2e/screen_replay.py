@@ -48,20 +48,15 @@ class Table(Replay):
 
     def test_sorting_reaches_every_column_at_80_columns(self):
         screen = self.replay()
-        for title in ["Samples", "Events", "%Total", "Total", "instructions", "branch-misses",
-                      "cache-misses", "CPI", "BrMPKI"]:
-            screen.press(">")
-            screen.expect(f" {title}▼")
-        for title in ["CPI", "cache-misses", "branch-misses", "instructions", "Estimate",
-                      "Coverage", "Total", "%Total", "Events", "Samples", "%CPU"]:
-            screen.press("<")
-            screen.expect(f" {title}▼")
-        for title in ["Module", "Function", "Thread"]:
-            screen.press("<")
-            screen.expect(f" {title}▲")
-        for title in ["Function", "Module", "%CPU"]:
+        for title in ["Samples", "Events", "Total", "CPI", "BrMPKI", "Thread", "Function",
+                      "%Total", "instructions", "branch-misses", "cache-misses"]:
             screen.press(">")
             screen.expect(f" {title}[▼▲]")
+        for title in ["branch-misses", "instructions", "Estimate", "Coverage", "%Total", "Function",
+                      "Thread", "BrMPKI", "CPI", "Total", "Events", "Samples", "%CPU", "Module"]:
+            screen.press("<")
+            screen.expect(f" {title}[▼▲]")
+        screen.press(">")
         screen.press("R")
         screen.expect(r"%CPU▲.*\n> *0.0 ")
         screen.press("F6", "Right", "Left")
@@ -69,7 +64,7 @@ class Table(Replay):
 
     def test_samples_and_events_follow_the_sorted_event(self):
         screen = self.replay(size=(160, 24))
-        screen.press(*">" * 5, "Tab")
+        screen.press("Tab", "Tab")
         screen.expect(r"branch-misses, 1 sample = 20k$")
         screen.expect(r"Coverage +Estimate")
         screen.expect(r"^> *32.0 +2880 +58M .* 50.0 +115M .*ingest\*4")
@@ -94,6 +89,11 @@ class Table(Replay):
         screen = self.replay()
         screen.press("Enter")
         screen.expect(r"/src/db/hash.c  not found: try --source-dir\n.* 12\n>.* 70$")
+
+    def test_kernel_code_says_why_it_has_no_source(self):
+        screen = self.replay()
+        screen.type("/clear_page\r\r")
+        screen.expect(r"Kernel code has no source lines")
 
     def test_filter_and_kernel_modes_select_rows(self):
         screen = self.replay()
@@ -214,11 +214,14 @@ class Time(Replay):
         screen.press("b", "}")
         screen.expect(r"REPLAY a0::r1(.*\n)+.*cycles vs a0::r0")
         screen.expect(r"^> *96G +48G +-48G +-50.0% .*hash_rows")
-        screen.expect(r" 38G +38G +~0 .*Index")
+        screen.expect(r" 38G +38G +0\? .*Index")
         screen.press("}")
-        screen.expect(r"per second vs a0::r0\n.*\n> *1.6G +800M ")
+        screen.expect(r"in all vs a0::r0\n.*\n> *96G +8.0G (.*\n)+.*B:Per-second")
         screen.press("B")
-        screen.expect(r"^> *96G +8.0G ")
+        screen.expect(r"per second vs a0::r0\n.*\n> *1.6G +800M (.*\n)+.*B:Totals")
+        screen.press("/", *"vacuum", "Enter", "x")
+        screen.expect(r"numbers of the baseline")
+        screen.press("x")
         screen.press("b", "{")
         screen.expect(r"REPLAY a0::r1(.*\n)+.*%CPU▼")
 
@@ -227,6 +230,7 @@ class Stacks(Replay):
     def test_callers_and_callees_can_be_walked(self):
         screen = self.replay()
         screen.press("j", "j", "g")
+        screen.expect(r"All > hasher: memcpy > calls")
         screen.expect(r"Called by.*\n> *75.0 .*scan\n +25.0 .*load\n")
         screen.press("Enter")
         screen.expect(r"memcpy > scan > calls(.*\n)+.*Calls.*\n +87.0 .*hash_rows")
@@ -252,6 +256,11 @@ class Stacks(Replay):
         screen.expect(r"^CPI \.\.\. 1.00 .* 4.00 ###(.*\n)+│\S*add\S* #+.*│hash_rows :+")
         screen.press("Escape")
         screen.expect(r"All > overview")
+
+    def test_flame_graph_highlights_the_filter(self):
+        screen = self.replay()
+        screen.type("/memcpy\rF")
+        screen.expect(r"11.3% match(.*\n)+Here the filter only highlights")
 
     def test_flame_graph_shows_change(self):
         self.stage("after", 1)
