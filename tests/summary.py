@@ -36,9 +36,10 @@ def read_unittest(log: str) -> Cases:
     for line in log.splitlines():
         if start := re.match(r" *(\w+) \(__main__\.(\w+)", line):
             name = f"{start[2]}.{start[1]}"
-        if re.search(r"(^|\.\.\. )ok$", line):
+        # What a test prints comes between its name and its outcome.
+        if re.search(r"(^|\.\.\. (.* )?)ok$", line):
             cases.passed += 1
-        elif skip := re.search(r"(?:^|\.\.\. )skipped ['\"](.*)['\"]$", line):
+        elif skip := re.search(r"(?:^| )skipped ['\"](.*)['\"]$", line):
             cases.skipped.append(f"{name}: {skip[1]}")
         elif failure := re.match(r"(?:FAIL|ERROR): (\w+) \(__main__\.(\w+)", line):
             # Each failed subtest has a heading of its own.
