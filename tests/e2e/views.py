@@ -32,7 +32,9 @@ class Views(TestCase):
         self.assertIn(["alpha", "shares", alpha[4], alpha[5], str(int(alpha[2], 16))],
                       [line.split() for line in lines])
 
-        rows = self.rows("-threads", "-cpu", "--where", f"TID={alpha[2]}", "--where", "EventId=0")
+        # A sample from before the thread named itself is in a row of the name it had then.
+        rows = self.rows("-threads", "-cpu", "--where", f"TID={alpha[2]}", "--where", "EventId=0",
+                         "--where", "Thread=alpha")
         self.assertEqual(len({row["CPU"] for row in rows}), len(rows))
         self.assertEqual(sum(int(row["Samples"]) for row in rows), int(alpha[5]))
 
