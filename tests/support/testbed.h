@@ -19,7 +19,7 @@ struct testbed {
 	VEC(struct interval *) intervals;
 	/* Records by type, and samples by CPU. */
 	uint64_t records[RECORD_RESCAN + 1], cpu_samples[256];
-	/* Sees every record, if it is set. */
+	/* Sees every record, if it is set, until the bed is freed: declare the context first. */
 	void (*observe)(void *context, const struct record *record);
 	void *context;
 

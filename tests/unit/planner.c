@@ -337,8 +337,8 @@ static void count_first_event(void *context, const struct record *record)
 
 static void work_in_step_with_the_rotation_is_not_skewed(void **state)
 {
-	BED(bed, .cpus = 1, .counters = 1, .locate = take_turns);
 	double samples[4] = { 0 };
+	BED(bed, .cpus = 1, .counters = 1, .locate = take_turns);
 
 	(void)state;
 	set_raw_rates(bed);

@@ -67,8 +67,8 @@ static void keep_kernel_sample(void *context, const struct record *record)
 
 static void time_is_told_apart_as_user_kernel_outside_and_idle(void **state)
 {
-	BED(bed, .cpus = 4, .locate = by_cpu);
 	struct record_sample sample = { 0 };
+	BED(bed, .cpus = 4, .locate = by_cpu);
 
 	(void)state;
 	bed->observe = keep_kernel_sample;
@@ -110,8 +110,8 @@ static void check_order(void *context, const struct record *record)
 
 static void records_of_all_cpus_come_in_order_also_across_a_change(void **state)
 {
-	BED(bed, .cpus = 5, .locate = at_its_time, .lockable_bytes = 400000);
 	uint64_t last_ns = 0;
+	BED(bed, .cpus = 5, .locate = at_its_time, .lockable_bytes = 400000);
 
 	(void)state;
 	bed->observe = check_order;
@@ -141,8 +141,8 @@ static void count_phases(void *context, const struct record *record)
 
 static void a_lone_timer_does_not_keep_step_with_work_that_repeats(void **state)
 {
-	BED(bed, .cpus = 1, .locate = at_its_time);
 	unsigned phases[10] = { 0 };
+	BED(bed, .cpus = 1, .locate = at_its_time);
 
 	(void)state;
 	bed->observe = count_phases;
@@ -347,9 +347,9 @@ static void a_full_feed_counts_as_lost_and_lowers_the_rate(void **state)
 
 static void dwarf_lowers_its_rate_rather_than_lose_samples(void **state)
 {
+	struct record_sample sample = { 0 };
 	BED(bed, .cpus = 2, .locate = by_cpu);
 	struct plan *request = testbed_request(bed, "cpu-clock");
-	struct record_sample sample = { 0 };
 
 	(void)state;
 	if (!USER_REGISTER_MASK)
