@@ -52,6 +52,8 @@ static bool is_control(uint32_t code)
 static size_t safe_length(const char *text)
 {
 	for (size_t at = 0;;) {
+		while (text[at] >= ' ' && text[at] <= '~')
+			at++;
 		uint32_t code;
 		size_t length = decode(text + at, &code);
 

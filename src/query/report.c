@@ -254,3 +254,11 @@ void report_sort(struct report *report, const struct column *column, bool revers
 	sort_by_value(report->order.items, report->order.count, read_column,
 		      &(struct sorting){ report, column }, reverse);
 }
+
+void report_swap_rows(struct report *report, size_t a, size_t b)
+{
+	uint32_t row = report->order.items[a];
+
+	report->order.items[a] = report->order.items[b];
+	report->order.items[b] = row;
+}

@@ -7,7 +7,7 @@
 
 #include "samptop/base/mem.h"
 
-enum { RECENT_BITS = 11 };
+enum { RECENT_BITS = 11, RECENT_MODULES = 64 };
 
 /* An owner is the address of a binary, or one of these, or a process's view with OWNER_JIT. */
 enum { OWNER_NONE, OWNER_KERNEL, OWNER_FOREIGN };
@@ -26,6 +26,7 @@ struct locator {
 	/* References that keep an owner's address from being used again for another binary. */
 	struct keyset binaries;
 	struct recent recent[1 << RECENT_BITS];
+	uint32_t recent_modules[RECENT_MODULES];
 };
 
 static struct place *place_at(const struct locator *locator, uint32_t index)
@@ -46,19 +47,42 @@ static uint32_t get_place(struct locator *locator, struct place_key key, uint32_
 	return index;
 }
 
+static bool is_string(const struct names *names, uint32_t id, const char *text)
+{
+	return strcmp(names_string(names, id), text ? text : "") == 0;
+}
+
+/* New places come in runs from a few modules, which are cheaper to compare than to look up. */
+static uint32_t add_module(struct locator *locator, uint64_t owner, const struct module_info *info)
+{
+	struct names *names = locator->names;
+	uint32_t *id = &locator->recent_modules[hash_bytes(&owner, sizeof owner) % RECENT_MODULES];
+	const struct module *known = names_module(names, *id);
+
+	if (known->binary == info->binary && known->flags == info->flags &&
+	    is_string(names, known->name, info->name) &&
+	    is_string(names, known->path, info->path) &&
+	    is_string(names, known->build_id, info->build_id) &&
+	    is_string(names, known->advice, info->advice))
+		return *id;
+	struct module module = {
+		.name = names_add_string(names, info->name),
+		.path = names_add_string(names, info->path),
+		.build_id = names_add_string(names, info->build_id),
+		.advice = names_add_string(names, info->advice),
+		.flags = info->flags,
+		.binary = info->binary,
+	};
+
+	*id = names_add_module(names, &module);
+	return *id;
+}
+
 static void name_place(struct locator *locator, uint32_t index, const struct symbol *symbol)
 {
 	struct names *names = locator->names;
-	struct module module = {
-		.name = names_add_string(names, symbol->module.name),
-		.path = names_add_string(names, symbol->module.path),
-		.build_id = names_add_string(names, symbol->module.build_id),
-		.advice = names_add_string(names, symbol->module.advice),
-		.flags = symbol->module.flags,
-		.binary = symbol->module.binary,
-	};
 	struct function function = {
-		.module = names_add_module(names, &module),
+		.module = add_module(locator, place_at(locator, index)->key.owner, &symbol->module),
 		.name = names_add_string(names, symbol->name),
 		.flags = symbol->unnamed ? FUNCTION_UNNAMED : 0,
 	};
@@ -221,6 +245,7 @@ void locator_use_names(struct locator *locator, struct names *names)
 	drop_places(locator);
 	locator_refresh(locator);
 	locator->names = names;
+	memset(locator->recent_modules, 0, sizeof locator->recent_modules);
 	keyset_add(&locator->places, &(struct place_key){ OWNER_NONE }, NULL);
 }
 

@@ -247,8 +247,10 @@ void drain_until(struct drain *drain, uint64_t limit_ns)
 		sift_down(heap, drain->heap.count, i);
 	while (heap->time_ns <= limit_ns) {
 		take_record(drain, heap->cpu, heap->time_ns);
-		ring_release(&heap->cpu->ring);
 		heap->time_ns = ring_next_time(&heap->cpu->ring);
 		sift_down(heap, drain->heap.count, 0);
 	}
+	/* Not for each record: the kernel writes to the same cache line from another CPU. */
+	vec_each (cpu, &drain->rig->cpus)
+		ring_release(&cpu->ring);
 }

@@ -24,6 +24,7 @@ void place_reset(struct ui *ui)
 	report_free(TAKE(ui->old_report));
 	ratio_list_deinit(&ui->ratios);
 	trend_clear(&ui->trend);
+	seating_forget(&ui->seating);
 	hottest_clear(&ui->hottest);
 	listing_clear(&ui->listing);
 	ui->stale = true;

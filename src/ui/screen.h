@@ -12,6 +12,7 @@
 #include "grid.h"
 #include "samptop/ui/ui.h"
 #include "source_file.h"
+#include "seating.h"
 #include "terminal.h"
 
 /* A result up to this long opens whole. */
@@ -188,6 +189,7 @@ struct ui {
 	struct error failure;
 	bool lines_pending;
 	struct trend trend;
+	struct seating seating;
 	struct hottest hottest;
 	struct listing listing;
 	struct flame flame;

@@ -30,6 +30,8 @@ static void arrange(struct ui *ui)
 	spec.trends = ui->grid.report &&
 		      trend_is_affordable(&ui->window, report_row_count(ui->grid.report));
 	grid_arrange(&ui->grid, &spec);
+	if (ui->options.live && ui->grid.fields.count && !ui->grid.diff && !ui->grid.reordered)
+		seating_restore(&ui->seating, ui->grid.report, &ui->grid.samples);
 	follow_row(ui);
 }
 
@@ -176,6 +178,9 @@ static void draw(struct ui *ui, int top, int height)
 	if (!count)
 		draw_emptiness(ui, top, height);
 	cursor->top = fit_scroll(cursor->top, cursor->index, count, height);
+	if (count && !ui->grid.diff)
+		seating_remember(&ui->seating, ui->grid.report, cursor->top,
+				 MIN(count, cursor->top + height));
 	for (size_t row = cursor->top; row < MIN(count, cursor->top + height); row++) {
 		struct pen pen = begin_row(ui, top++, (long)row - (long)cursor->index);
 

@@ -99,3 +99,5 @@ struct value report_value(const struct report *report, size_t row, const struct 
 /* Numbers go from large to small and names from A to Z, unless `reverse`. Either way thin ratios
  * follow the others, and unknown values come last. */
 void report_sort(struct report *report, const struct column *column, bool reverse);
+/* For breaking ties in another way. */
+void report_swap_rows(struct report *report, size_t a, size_t b);

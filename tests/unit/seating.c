@@ -1,0 +1,54 @@
+/* Rows with equally many samples keep their lines from one refresh to the next. */
+#include "../../src/ui/seating.h"
+#include "../support/scene.h"
+#include "../support/unit.h"
+
+enum { LINES = 12 };
+
+/* One hot function, and the functions `first` to `end` with a sample each. */
+static struct report *report_of(const char *hot, int first, int end)
+{
+	struct scene *scene = scene_new("cpu-clock");
+
+	scene_add(scene, &(struct spot){ .function = hot, .samples = 100 });
+	for (int i = first; i < end; i++) {
+		AUTO_FREE char *name = str_format("f%d", i);
+
+		scene_add(scene, &(struct spot){ .function = name });
+	}
+	scene_tick(scene);
+	struct report *report =
+		report_new(scene_timeline(scene), &(struct query){ BY_FUNCTION, SPAN_ALL }, NULL);
+
+	scene_free(scene);
+	return report;
+}
+
+static void ties_keep_their_lines_but_never_outrank_a_busier_row(void **state)
+{
+	struct report *before = report_of("old", 0, 20), *after = report_of("new", 0, 60);
+	AUTO(seating_forget) struct seating seating = { 0 };
+	struct column samples;
+
+	(void)state;
+	assert_true(report_column(after, "Samples", &samples, NULL));
+	/* As if a row that now has one sample had been on top. */
+	report_swap_rows(before, 0, 20);
+	seating_remember(&seating, before, 0, LINES);
+	seating_restore(&seating, after, &samples);
+	assert_string_equal(report_row(after, 0).function, "new");
+	for (size_t row = 1; row < LINES; row++)
+		assert_string_equal(report_row(after, row).function,
+				    report_row(before, row).function);
+	report_free(before);
+	report_free(after);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(ties_keep_their_lines_but_never_outrank_a_busier_row),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
