@@ -38,7 +38,6 @@ benchmarks =
 
 EXTRA_PROGRAMS = $(bench_programs)
 EXTRA_DIST = $(e2e_tests) $(workloads:=.c)
-BUILT_SOURCES =
 CLEANFILES = $(workloads) $(bench_programs)
 dist_man_MANS =
 
@@ -60,7 +59,8 @@ include src/ui/module.am
 include src/app/module.am
 
 workloads: $(workloads)
-bench-build: all $(bench_programs)
+# Here and elsewhere not `all`: its second make would race with this one for the same files.
+bench-build: all-am $(bench_programs)
 
 # One after the other, whatever -j says: each needs the machine to itself.
 bench:
