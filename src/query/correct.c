@@ -25,6 +25,62 @@ struct baseline {
 	double unevenness;
 };
 
+void evidence_init(struct evidence *evidence, const struct block *block)
+{
+	*evidence = (struct evidence){
+		.block = block,
+		.places = mem_new(block->binding.plan->lanes.count, sizeof *evidence->places),
+	};
+}
+
+void evidence_deinit(struct evidence *evidence)
+{
+	vec_deinit(&evidence->lanes);
+	free(evidence->places);
+}
+
+void evidence_start(struct evidence *evidence, const struct core_kind *kind)
+{
+	vec_each (seen, &evidence->lanes)
+		evidence->places[seen->lane] = 0;
+	evidence->lanes.count = 0;
+	evidence->kind = kind;
+}
+
+void evidence_add(struct evidence *evidence, unsigned lane, size_t interval, double samples,
+		  double events)
+{
+	const struct block *block = evidence->block;
+
+	if (!evidence->places[lane]) {
+		struct lane planned = block->binding.plan->lanes.items[lane];
+
+		vec_push(&evidence->lanes,
+			 (struct lane_evidence){ lane, planned.set,
+						 block->binding.events[planned.event] });
+		evidence->places[lane] = (uint32_t)evidence->lanes.count;
+	}
+	struct lane_evidence *seen = &evidence->lanes.items[evidence->places[lane] - 1];
+
+	seen->samples += samples;
+	seen->total += events;
+	seen->variance += events * (double)block->intervals[interval]->lanes[lane].sav;
+	seen->by_interval[interval] += events;
+}
+
+static bool counts_for(const struct lane_evidence *seen, int event, struct sets sets)
+{
+	return seen->event == event && seen->set != SET_ALWAYS && sets_have(sets, seen->set);
+}
+
+static bool has_events(const struct evidence *evidence, int event, struct sets sets)
+{
+	vec_each (seen, &evidence->lanes)
+		if (counts_for(seen, event, sets) && seen->total > 0)
+			return true;
+	return false;
+}
+
 static double share_of_sets(const struct block *block, const struct core_kind *kind,
 			    struct sets sets)
 {
@@ -36,30 +92,23 @@ static double share_of_sets(const struct block *block, const struct core_kind *k
 	return share;
 }
 
-static struct series read_series(const struct block *block, const struct evidence *evidence,
-				 int event, struct sets sets)
+/* `share` is that of the sets. */
+static struct series read_series(const struct evidence *evidence, int event, struct sets sets,
+				 double share)
 {
-	const struct plan *plan = block->binding.plan;
-	double share = share_of_sets(block, evidence->kind, sets);
+	size_t count = evidence->block->count;
 	struct series series = { 0 };
 
-	for (size_t index = 0; index < plan->lanes.count; index++) {
-		struct lane lane = plan->lanes.items[index];
-
-		if (!evidence->samples[index] || block->binding.events[lane.event] != event ||
-		    lane.set == SET_ALWAYS || !sets_have(sets, lane.set))
+	vec_each (seen, &evidence->lanes) {
+		if (!counts_for(seen, event, sets))
 			continue;
-		double weight = evidence->kind->set_weights[lane.set] / share;
+		double weight = evidence->kind->set_weights[seen->set] / share;
 
-		series.samples += evidence->samples[index];
-		for (size_t i = 0; i < block->count; i++) {
-			double events = weight * evidence->events[index * block->count + i];
-
-			series.by_interval[i] += events;
-			series.total += events;
-			series.variance +=
-				events * (double)block->intervals[i]->lanes[index].sav / share;
-		}
+		series.samples += seen->samples;
+		series.total += weight * seen->total;
+		series.variance += weight * seen->variance / share;
+		for (size_t i = 0; i < count; i++)
+			series.by_interval[i] += weight * seen->by_interval[i];
 	}
 	return series;
 }
@@ -67,22 +116,27 @@ static struct series read_series(const struct block *block, const struct evidenc
 static struct baseline read_baseline(const struct block *block, const struct evidence *evidence)
 {
 	const struct core_kind *kind = evidence->kind;
-	struct baseline baseline = { read_series(block, evidence, REFERENCE, kind->running) };
+	struct baseline baseline = { read_series(evidence, REFERENCE, kind->running,
+						 share_of_sets(block, kind, kind->running)) };
 	double total = baseline.series.total, variance = 0;
 
-	if (total == 0)
+	if (total == 0 || sets_count(kind->running) < 2)
 		return baseline;
 	baseline.fewest_samples = INFINITY;
 	for (unsigned set = 0; set < block->binding.plan->set_count; set++) {
-		struct sets one = { 0 };
+		double events = 0, samples = 0;
 
 		if (!sets_have(kind->running, set))
 			continue;
-		sets_add(&one, set);
-		struct series seen = read_series(block, evidence, REFERENCE, one);
-		double deviation = seen.total / total - 1;
+		vec_each (seen, &evidence->lanes) {
+			if (seen->event == REFERENCE && seen->set == set) {
+				events += seen->total;
+				samples += seen->samples;
+			}
+		}
+		double deviation = events / total - 1;
 
-		baseline.fewest_samples = fmin(baseline.fewest_samples, seen.samples);
+		baseline.fewest_samples = fmin(baseline.fewest_samples, samples);
 		variance += kind->set_weights[set] * deviation * deviation;
 	}
 	baseline.unevenness =
@@ -135,13 +189,10 @@ static struct correction correct_channel(const struct block *block, const struct
 					 struct correction fallback)
 {
 	struct sets sets = evidence->kind->schedules[channel].sets;
-	struct series events =
-		read_series(block, evidence, block->schema->channels.items[channel].event, sets);
-
-	if (events.total == 0)
-		return fallback;
-	struct series watched = read_series(block, evidence, REFERENCE, sets);
 	double share = share_of_sets(block, evidence->kind, sets);
+	struct series events =
+		read_series(evidence, block->schema->channels.items[channel].event, sets, share);
+	struct series watched = read_series(evidence, REFERENCE, sets, share);
 	double fewest = watched.total > 0 ? baseline->fewest_samples * sets_count(sets) : 0;
 	double trust =
 		fewest * fewest / (fewest * fewest + HALF_TRUST_SAMPLES * HALF_TRUST_SAMPLES);
@@ -177,17 +228,16 @@ static struct correction correct_channel(const struct block *block, const struct
 void correct(const struct block *block, const struct evidence *evidence,
 	     const struct correction *fallback, struct correction *out)
 {
-	unsigned running = sets_count(evidence->kind->running);
-	struct baseline baseline = { 0 };
+	const struct core_kind *kind = evidence->kind;
+	struct baseline baseline = read_baseline(block, evidence);
 
-	if (running > 1)
-		baseline = read_baseline(block, evidence);
 	for (size_t channel = 0; channel < block->schema->channels.count; channel++) {
-		unsigned watching = sets_count(evidence->kind->schedules[channel].sets);
+		struct sets sets = kind->schedules[channel].sets;
 
-		out[channel] = watching && watching < running
-				       ? correct_channel(block, evidence, &baseline, channel,
-							 fallback[channel])
-				       : fallback[channel];
+		out[channel] = fallback[channel];
+		if (has_events(evidence, block->schema->channels.items[channel].event, sets) &&
+		    sets_count(sets) < sets_count(kind->running))
+			out[channel] = correct_channel(block, evidence, &baseline, channel,
+						       fallback[channel]);
 	}
 }

@@ -8,14 +8,33 @@
 
 #include "block.h"
 
+/* Events are scaled up for losses and by the time that the lane ran. */
+struct lane_evidence {
+	unsigned lane, set;
+	/* The schema's number. */
+	int event;
+	double samples, total;
+	/* The events times their SAV. */
+	double variance;
+	double by_interval[BLOCK_MAX_INTERVALS];
+};
+
 /* The samples of one thread, or of one function in it, on one kind of core. */
 struct evidence {
+	const struct block *block;
 	const struct core_kind *kind;
-	/* [lane][interval]: events, scaled up for losses and by the time that the lane ran. */
-	double *events;
-	/* By lane. */
-	double *samples;
+	/* Only those with samples, which are mostly few. */
+	VEC(struct lane_evidence) lanes;
+	/* By the plan's lane, its place in `lanes` plus one, or 0. */
+	uint32_t *places;
 };
+
+void evidence_init(struct evidence *evidence, const struct block *block);
+void evidence_deinit(struct evidence *evidence);
+/* Empties it for another thread or function. */
+void evidence_start(struct evidence *evidence, const struct core_kind *kind);
+void evidence_add(struct evidence *evidence, unsigned lane, size_t interval, double samples,
+		  double events);
 
 /* For one channel. */
 struct correction {

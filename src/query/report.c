@@ -119,7 +119,7 @@ static void deselect(struct report *report, uint32_t id)
 
 		if (entry->channel < report->schema.events.count && PARTS_OWN >> entry->part & 1)
 			report->selection_events[entry->channel][entry->part] -=
-				entry->tally.events;
+				report->rows.tallies.items[link - 1].events;
 		link = entry->next;
 	}
 }

@@ -22,6 +22,7 @@ void rows_deinit(struct rows *rows)
 	vec_deinit(&rows->firsts);
 	keyset_deinit(&rows->others);
 	vec_deinit(&rows->entries);
+	vec_deinit(&rows->tallies);
 	vec_deinit(&rows->presences);
 }
 
@@ -83,11 +84,18 @@ void rows_prefetch(const struct rows *rows, uint32_t function, bool deep)
 	__builtin_prefetch(row);
 	__builtin_prefetch(&row->entries);
 	if (deep && row->entries) {
-		const struct entry *entry = &rows->entries.items[row->entries - 1];
+		const struct tally *tally = &rows->tallies.items[row->entries - 1];
 
-		__builtin_prefetch(entry);
-		__builtin_prefetch(&entry->tally.guessed);
+		__builtin_prefetch(&rows->entries.items[row->entries - 1]);
+		__builtin_prefetch(tally);
+		__builtin_prefetch(&tally->guessed);
 	}
+}
+
+/* Where to begin the search for a channel's entries. */
+static uint32_t first_link(const struct row *row, size_t channel)
+{
+	return row->channels >> channel % 32 & 1 ? row->entries : 0;
 }
 
 static void add_tally(struct rows *rows, uint32_t id, uint32_t channel, unsigned part,
@@ -95,17 +103,19 @@ static void add_tally(struct rows *rows, uint32_t id, uint32_t channel, unsigned
 {
 	struct row *row = rows_get(rows, id);
 
-	for (uint32_t link = row->entries; link;) {
-		struct entry *entry = &rows->entries.items[link - 1];
+	for (uint32_t link = first_link(row, channel); link;) {
+		const struct entry *entry = &rows->entries.items[link - 1];
 
 		if (entry->channel == channel && entry->part == part) {
-			tally_add(&entry->tally, tally, 1);
+			tally_add(&rows->tallies.items[link - 1], tally, 1);
 			return;
 		}
 		link = entry->next;
 	}
-	vec_push(&rows->entries, (struct entry){ row->entries, channel, part, *tally });
+	vec_push(&rows->entries, (struct entry){ row->entries, channel, part });
+	vec_push(&rows->tallies, *tally);
 	row->entries = (uint32_t)rows->entries.count;
+	row->channels |= 1U << channel % 32;
 }
 
 static void add_presence(struct rows *rows, uint32_t id, const uint64_t *presence, bool stacked)
@@ -129,9 +139,10 @@ void rows_fold(struct rows *rows, uint32_t id)
 
 	for (uint32_t link = row->entries; link;) {
 		struct entry entry = rows->entries.items[link - 1];
+		struct tally tally = rows->tallies.items[link - 1];
 
 		add_tally(rows, parent, entry.channel, part_of(ROLE_CALLEE, entry.part % 2),
-			  &entry.tally);
+			  &tally);
 		link = entry.next;
 	}
 	add_presence(rows, parent, rows_presence(rows, id), row->stacked);
@@ -141,11 +152,11 @@ struct tally rows_read(const struct rows *rows, uint32_t id, size_t channel, uns
 {
 	struct tally sum = { 0 };
 
-	for (uint32_t link = rows_get(rows, id)->entries; link;) {
+	for (uint32_t link = first_link(rows_get(rows, id), channel); link;) {
 		const struct entry *entry = &rows->entries.items[link - 1];
 
 		if (entry->channel == channel && parts >> entry->part & 1)
-			tally_add(&sum, &entry->tally, 1);
+			tally_add(&sum, &rows->tallies.items[link - 1], 1);
 		link = entry->next;
 	}
 	return sum;

@@ -27,6 +27,8 @@ struct row {
 	struct code_facts code;
 	/* Its first entry plus one. */
 	uint32_t entries;
+	/* A bit for each entry's channel, modulo 32: saves most searches that would fail. */
+	uint32_t channels;
 	uint32_t thread_count;
 	/* It ran while stacks were collected. */
 	bool stacked;
@@ -52,11 +54,10 @@ enum {
 	PARTS_KERNEL = 0x2a,
 };
 
-/* A tally in a row's list. */
+/* A link in a row's list of tallies. The tallies lie apart, so that a search reads little. */
 struct entry {
 	uint32_t next;
 	uint32_t channel : 29, part : 3;
-	struct tally tally;
 };
 
 struct rows {
@@ -67,6 +68,8 @@ struct rows {
 	VEC(uint32_t) firsts;
 	struct keyset others;
 	VEC(struct entry) entries;
+	/* One per entry. */
+	VEC(struct tally) tallies;
 	/* `presence_words` for each row: the union over its samples. */
 	VEC(uint64_t) presences;
 	size_t presence_words;

@@ -38,17 +38,25 @@ static uint32_t find_callers(const struct names *names, uint32_t stack, uint32_t
 							       : stack;
 }
 
-/* A pass of its own, in which one cell's cache misses overlap with the next one's. */
+/* Passes of their own, in which one cell's cache misses overlap with the next ones'. */
 static void find_origins(struct scan *scan, const struct interval *interval)
 {
-	vec_reserve(&scan->origins, interval->cell_count);
+	enum { AHEAD = 24 };
+	const struct names *names = interval->names;
+	const struct cell *cells = interval->cells;
+	size_t count = interval->cell_count;
+
+	vec_reserve(&scan->origins, count);
 	struct origin *origins = scan->origins.items;
 
-	for (size_t i = 0; i < interval->cell_count; i++)
-		origins[i].function =
-			names_location(interval->names, interval->cells[i].location)->function;
-	for (size_t i = 0; i < interval->cell_count; i++)
-		origins[i].kernel = in_kernel(interval->names, origins[i].function);
+	for (size_t i = 0; i < count; i++) {
+		if (i + AHEAD < count)
+			__builtin_prefetch(names_location(names, cells[i + AHEAD].location));
+		origins[i].function = names_location(names, cells[i].location)->function;
+		__builtin_prefetch(names_function(names, origins[i].function));
+	}
+	for (size_t i = 0; i < count; i++)
+		origins[i].kernel = in_kernel(names, origins[i].function);
 }
 
 /* Finds the cells' origins, and counts them towards the whole of %Total. */
@@ -100,15 +108,19 @@ static bool apply_conditions(struct scan *scan, const struct cell *cell, struct 
 
 /* With thousands of rows, most of a scan would be spent waiting for memory. Each step of the way
  * from a function to its tallies is begun a few cells before the next. */
-static void look_ahead(const struct scan *scan, size_t cell, size_t cell_count)
+static void look_ahead(const struct scan *scan, const struct weights *weights, size_t index,
+		       size_t cell)
 {
 	enum { STEP = 4 };
+	const struct interval *interval = scan->block.intervals[index];
 	const struct named_function *named = scan->naming.functions.items;
 	const struct origin *origins = &scan->origins.items[cell];
 
-	if (cell + 3 * STEP >= cell_count)
+	if (cell + 3 * STEP >= interval->cell_count)
 		return;
 	__builtin_prefetch(&named[origins[3 * STEP].function]);
+	__builtin_prefetch(&scan->naming.tasks.items[interval->cells[cell + 3 * STEP].task]);
+	weights_prefetch(weights, index, cell + 2 * STEP);
 	rows_prefetch(&scan->report->rows, named[origins[2 * STEP].function].function, false);
 	rows_prefetch(&scan->report->rows, named[origins[STEP].function].function, true);
 }
@@ -132,7 +144,7 @@ static void scan_interval(struct scan *scan, struct weights *weights, size_t ind
 			.kernel = scan->origins.items[i].kernel,
 		};
 
-		look_ahead(scan, i, interval->cell_count);
+		look_ahead(scan, weights, index, i);
 		if (!apply_kernel_mode(scan, &plan->events.items[event], cell, &sample) ||
 		    !apply_conditions(scan, cell, &sample) ||
 		    !weights_weigh(weights, index, i, &sample.weighed))

@@ -9,19 +9,28 @@ enum { MIN_OWN_SAMPLES = 4 };
 /* A thread's own clock rate is trusted by half with this many timer samples. */
 #define HALF_TRUST_TICKS 16.0
 
-/* A thread on one kind of core, or a function in such a thread. */
-struct stratum {
-	/* A thread's id and kind of core, or a function's thread and its own identity. */
-	uint32_t key[2];
-	/* Its last member plus one, and the first of its corrections. */
-	uint32_t members, corrections;
+/* A thread on one kind of core. */
+struct thread {
+	uint32_t tid, kind;
+	/* Its members are those from `first` up to `end`. */
+	uint32_t first, end;
+};
+
+/* A function in such a thread. */
+struct function_in_thread {
+	uint32_t identity;
+	/* Its last member plus one. */
+	uint32_t members;
 	uint64_t samples;
 };
 
-/* A cell's place in the strata. The links are members' numbers plus one. */
+/* What the estimator needs of a cell. A thread's members lie together, and so read fast. */
 struct member {
-	uint32_t function;
-	uint32_t next_in_thread, next_in_function;
+	uint32_t cell, function, samples;
+	/* The one before it in the same function, plus one. */
+	uint32_t next;
+	uint16_t lane, interval;
+	double events;
 };
 
 /* What a lane's samples count for on one kind of core. */
@@ -35,12 +44,15 @@ struct weights {
 	/* [kind][lane] */
 	struct route *routes;
 	struct portion *portions;
-	/* A run of one per channel for each stratum that has its own. The first run is neutral. */
+	/* Runs of one per channel: a neutral one, one for each thread, and those of functions. */
 	VEC(struct correction) corrections;
-	struct keyset threads, functions;
-	/* One per cell, through all intervals; NULL if nothing needs correcting. */
+	/* The run of each cell, through all intervals; NULL if nothing needs correcting. */
+	uint32_t *runs;
+	size_t first_cells[BLOCK_MAX_INTERVALS + 1];
+
+	/* Only while the corrections are being found. */
+	struct keyset threads;
 	struct member *members;
-	size_t first_members[BLOCK_MAX_INTERVALS + 1];
 	struct evidence evidence;
 };
 
@@ -94,106 +106,113 @@ static uint32_t function_identity(const struct block *block, const struct names 
 	return hash_bytes(name, strlen(name)) + 31 * hash_bytes(module, strlen(module));
 }
 
-/* Returns the stratum's number, and in `next` its member before this one. */
-static uint32_t join(struct keyset *strata, const uint32_t key[2], size_t member, uint32_t samples,
-		     uint32_t *next)
+static struct thread *thread_of_run(const struct weights *weights, uint32_t run)
 {
-	uint32_t number = keyset_add(strata, key, NULL);
-	struct stratum *stratum = keyset_item(strata, number);
-
-	*next = stratum->members;
-	stratum->members = (uint32_t)member + 1;
-	stratum->samples += samples;
-	return number;
+	return keyset_item(&weights->threads, run - 1);
 }
 
-static void find_strata(struct weights *weights, size_t index)
+static struct correction *corrections_of(const struct weights *weights, uint32_t run)
+{
+	return &weights->corrections.items[run * weights->block->schema->channels.count];
+}
+
+/* Gives each cell its thread's run, and counts the thread's members in its `end`. */
+static void find_threads(struct weights *weights, size_t index)
+{
+	const struct interval *interval = weights->block->intervals[index];
+	uint32_t *runs = &weights->runs[weights->first_cells[index]];
+
+	/* A pass of its own, in which one cell's cache misses overlap with the next one's. */
+	for (size_t i = 0; i < interval->cell_count; i++)
+		runs[i] = names_task(interval->names, interval->cells[i].task)->tid;
+	for (size_t i = 0; i < interval->cell_count; i++) {
+		const struct block_cpu *cpu = block_cpu(weights->block, interval->cells[i].cpu);
+
+		runs[i] = cpu ? keyset_add(&weights->threads, (uint32_t[]){ runs[i], cpu->kind },
+					   NULL) +
+					  1
+			      : 0;
+		if (cpu)
+			thread_of_run(weights, runs[i])->end++;
+	}
+}
+
+static void place_members(struct weights *weights, size_t index)
 {
 	const struct block *block = weights->block;
 	const struct interval *interval = block->intervals[index];
+	AUTO_FREE uint32_t *functions = mem_new(interval->cell_count, sizeof *functions);
 
+	for (size_t i = 0; block->rotated && i < interval->cell_count; i++)
+		functions[i] = function_identity(block, interval->names, &interval->cells[i]);
 	for (size_t i = 0; i < interval->cell_count; i++) {
 		const struct cell *cell = &interval->cells[i];
-		const struct block_cpu *cpu = block_cpu(block, cell->cpu);
-		size_t number = weights->first_members[index] + i;
-		struct member *member = &weights->members[number];
+		size_t number = weights->first_cells[index] + i;
 
-		if (!cpu)
+		if (!weights->runs[number])
 			continue;
-		uint32_t key[2] = { names_task(interval->names, cell->task)->tid, cpu->kind };
-
-		key[0] = join(&weights->threads, key, number, cell->samples,
-			      &member->next_in_thread);
-		key[1] = block->rotated ? function_identity(block, interval->names, cell) : 0;
-		member->function = join(&weights->functions, key, number, cell->samples,
-					&member->next_in_function);
+		weights->members[thread_of_run(weights, weights->runs[number])->end++] =
+			(struct member){
+				.cell = (uint32_t)number,
+				.function = functions[i],
+				.samples = cell->samples,
+				.lane = cell->lane,
+				.interval = (uint16_t)index,
+				.events = scale_by_time(block, index, cell),
+			};
 	}
 }
 
-static const struct evidence *gather(struct weights *weights, const struct stratum *thread,
-				     const struct stratum *stratum)
+static void sort_by_thread(struct weights *weights)
 {
-	const struct block *block = weights->block;
-	struct evidence *evidence = &weights->evidence;
-	size_t lane_count = block->binding.plan->lanes.count, interval = block->count - 1;
+	uint32_t count = 0;
 
-	evidence->kind = &block->kinds.items[thread->key[1]];
-	memset(evidence->samples, 0, lane_count * sizeof(double));
-	memset(evidence->events, 0, lane_count * block->count * sizeof(double));
-	for (uint32_t link = stratum->members; link;) {
-		const struct member *member = &weights->members[link - 1];
+	for (size_t i = 0; i < weights->block->count; i++)
+		find_threads(weights, i);
+	for (uint32_t run = 1; run <= weights->threads.count; run++) {
+		struct thread *thread = thread_of_run(weights, run);
 
-		while (link <= weights->first_members[interval])
-			interval--;
-		const struct cell *cell =
-			&block->intervals[interval]
-				 ->cells[link - 1 - weights->first_members[interval]];
-
-		evidence->samples[cell->lane] += cell->samples;
-		evidence->events[cell->lane * block->count + interval] +=
-			scale_by_time(block, interval, cell);
-		link = stratum == thread ? member->next_in_thread : member->next_in_function;
+		thread->first = count;
+		count += thread->end;
+		thread->end = thread->first;
 	}
-	return evidence;
+	weights->members = mem_resize(NULL, count, sizeof *weights->members);
+	for (size_t i = 0; i < weights->block->count; i++)
+		place_members(weights, i);
 }
 
-/* Adds a run of corrections, a copy of the one at `from`, and returns where it begins. */
-static uint32_t copy_corrections(struct weights *weights, size_t from)
+static void add_evidence(struct weights *weights, const struct member *member)
 {
-	size_t count = weights->block->schema->channels.count, at = weights->corrections.count;
+	evidence_add(&weights->evidence, member->lane, member->interval, member->samples,
+		     member->events);
+}
 
-	vec_reserve(&weights->corrections, at + count);
-	memcpy(&weights->corrections.items[at], &weights->corrections.items[from],
-	       count * sizeof(struct correction));
+/* Adds a run of corrections from the evidence, and returns its number. */
+static uint32_t add_run(struct weights *weights, uint32_t fallback)
+{
+	size_t count = weights->block->schema->channels.count;
+	uint32_t run = (uint32_t)(weights->corrections.count / count);
+
 	weights->corrections.count += count;
-	return (uint32_t)at;
-}
-
-static void correct_stratum(struct weights *weights, struct stratum *stratum,
-			    const struct evidence *evidence, size_t fallback)
-{
-	stratum->corrections = copy_corrections(weights, fallback);
-	correct(weights->block, evidence, &weights->corrections.items[fallback],
-		&weights->corrections.items[stratum->corrections]);
+	vec_reserve(&weights->corrections, weights->corrections.count);
+	correct(weights->block, &weights->evidence, corrections_of(weights, fallback),
+		corrections_of(weights, run));
+	return run;
 }
 
 static struct clock_rate read_clock(const struct block *block, const struct evidence *evidence)
 {
 	const struct plan *plan = block->binding.plan;
-	struct clock_rate seen = { 0 };
+	struct clock_rate rate = { 0 };
 
-	for (size_t index = 0; index < plan->lanes.count; index++) {
-		struct lane lane = plan->lanes.items[index];
+	vec_each (seen, &evidence->lanes) {
+		struct lane lane = plan->lanes.items[seen->lane];
 		double weight = lane.set == SET_ALWAYS ? 1 : evidence->kind->set_weights[lane.set];
 
-		for (size_t i = 0; evidence->samples[index] && i < block->count; i++) {
-			double events = weight * evidence->events[index * block->count + i];
-
-			seen.timer_ns += lane.event == plan->timer ? events : 0;
-			seen.cycles += lane.event == PLAN_REFERENCE ? events : 0;
-		}
+		rate.timer_ns += lane.event == plan->timer ? weight * seen->total : 0;
+		rate.cycles += lane.event == PLAN_REFERENCE ? weight * seen->total : 0;
 	}
-	return seen;
+	return rate;
 }
 
 static double timer_sav(const struct block *block)
@@ -216,55 +235,96 @@ static void convert_cycles(struct weights *weights, const struct clock_rate *see
 	double prior_ns = HALF_TRUST_TICKS * timer_sav(weights->block);
 
 	for (uint32_t i = 0; i < weights->threads.count; i++) {
-		const struct stratum *thread = keyset_item(&weights->threads, i);
 		double cycles = usual > 0 ? seen[i].cycles + prior_ns / usual : 0;
 
-		weights->corrections.items[thread->corrections + schema->time_channel].factor =
+		corrections_of(weights, i + 1)[schema->time_channel].factor =
 			cycles > 0 ? (float)((seen[i].timer_ns + prior_ns) / cycles) : 0;
 	}
 }
 
-static void correct_strata(struct weights *weights, struct clock_rate *rate)
+static void correct_threads(struct weights *weights, struct clock_rate *rate)
 {
 	const struct block *block = weights->block;
 	AUTO_FREE struct clock_rate *seen = mem_new(weights->threads.count, sizeof *seen);
 
+	vec_reserve(&weights->corrections,
+		    (weights->threads.count + 1) * block->schema->channels.count);
 	for (uint32_t i = 0; i < weights->threads.count; i++) {
-		struct stratum *thread = keyset_item(&weights->threads, i);
-		const struct evidence *evidence = gather(weights, thread, thread);
+		const struct thread *thread = keyset_item(&weights->threads, i);
 
-		correct_stratum(weights, thread, evidence, 0);
-		seen[i] = read_clock(block, evidence);
+		evidence_start(&weights->evidence, &block->kinds.items[thread->kind]);
+		for (uint32_t at = thread->first; at < thread->end; at++)
+			add_evidence(weights, &weights->members[at]);
+		add_run(weights, 0);
+		seen[i] = read_clock(block, &weights->evidence);
 		rate->timer_ns += seen[i].timer_ns;
 		rate->cycles += seen[i].cycles;
 	}
 	if (block->schema->time_channel != REFERENCE)
 		convert_cycles(weights, seen, rate);
-	for (uint32_t i = 0; i < weights->functions.count; i++) {
-		struct stratum *function = keyset_item(&weights->functions, i);
-		const struct stratum *thread = keyset_item(&weights->threads, function->key[0]);
+}
 
-		function->corrections = thread->corrections;
-		if (function->samples >= MIN_OWN_SAMPLES && function->samples < thread->samples)
-			correct_stratum(weights, function, gather(weights, thread, function),
-					thread->corrections);
+static void correct_function(struct weights *weights, const struct function_in_thread *function,
+			     uint32_t thread_run)
+{
+	const struct member *members = weights->members;
+
+	evidence_start(&weights->evidence,
+		       &weights->block->kinds.items[thread_of_run(weights, thread_run)->kind]);
+	for (uint32_t link = function->members; link; link = members[link - 1].next)
+		add_evidence(weights, &members[link - 1]);
+	uint32_t run = add_run(weights, thread_run);
+
+	for (uint32_t link = function->members; link; link = members[link - 1].next)
+		weights->runs[members[link - 1].cell] = run;
+}
+
+static void correct_functions(struct weights *weights, uint32_t thread_run)
+{
+	const struct thread *thread = thread_of_run(weights, thread_run);
+	struct keyset functions;
+	uint64_t samples = 0;
+
+	for (uint32_t at = thread->first; at < thread->end; at++)
+		samples += weights->members[at].samples;
+	if (samples <= MIN_OWN_SAMPLES)
+		return;
+	keyset_init(&functions, sizeof(uint32_t), sizeof(struct function_in_thread));
+	for (uint32_t at = thread->first; at < thread->end; at++) {
+		struct member *member = &weights->members[at];
+		uint32_t number = keyset_add(&functions, &member->function, NULL);
+		struct function_in_thread *function = keyset_item(&functions, number);
+
+		member->next = function->members;
+		function->members = at + 1;
+		function->samples += member->samples;
 	}
+	for (uint32_t i = 0; i < functions.count; i++) {
+		const struct function_in_thread *function = keyset_item(&functions, i);
+
+		if (function->samples >= MIN_OWN_SAMPLES && function->samples < samples)
+			correct_function(weights, function, thread_run);
+	}
+	keyset_deinit(&functions);
 }
 
 static void find_corrections(struct weights *weights, struct clock_rate *rate)
 {
 	const struct block *block = weights->block;
-	size_t lane_count = block->binding.plan->lanes.count;
 
 	for (size_t i = 0; i < block->count; i++)
-		weights->first_members[i + 1] =
-			weights->first_members[i] + block->intervals[i]->cell_count;
-	weights->members = mem_new(weights->first_members[block->count], sizeof(struct member));
-	weights->evidence.samples = mem_new(lane_count, sizeof(double));
-	weights->evidence.events = mem_new(lane_count * block->count, sizeof(double));
-	for (size_t i = 0; i < block->count; i++)
-		find_strata(weights, i);
-	correct_strata(weights, rate);
+		weights->first_cells[i + 1] =
+			weights->first_cells[i] + block->intervals[i]->cell_count;
+	weights->runs = mem_resize(NULL, weights->first_cells[block->count], sizeof(uint32_t));
+	keyset_init(&weights->threads, sizeof(uint32_t[2]), sizeof(struct thread));
+	evidence_init(&weights->evidence, block);
+	sort_by_thread(weights);
+	correct_threads(weights, rate);
+	for (uint32_t run = 1; block->rotated && run <= weights->threads.count; run++)
+		correct_functions(weights, run);
+	evidence_deinit(&weights->evidence);
+	keyset_deinit(&weights->threads);
+	free(weights->members);
 }
 
 struct weights *weights_new(const struct block *block, struct clock_rate *rate)
@@ -283,8 +343,6 @@ struct weights *weights_new(const struct block *block, struct clock_rate *rate)
 			find_route(block, kind, *lane, route++);
 	for (size_t i = 0; i < schema->channels.count; i++)
 		vec_push(&weights->corrections, (struct correction){ .factor = 1 });
-	keyset_init(&weights->threads, sizeof(uint32_t[2]), sizeof(struct stratum));
-	keyset_init(&weights->functions, sizeof(uint32_t[2]), sizeof(struct stratum));
 	if (block->rotated || schema->time_channel != REFERENCE)
 		find_corrections(weights, rate);
 	return weights;
@@ -301,23 +359,35 @@ void weights_free(struct weights *weights)
 	free(weights->routes);
 	free(weights->portions);
 	vec_deinit(&weights->corrections);
-	keyset_deinit(&weights->threads);
-	keyset_deinit(&weights->functions);
-	free(weights->members);
-	free(weights->evidence.samples);
-	free(weights->evidence.events);
+	free(weights->runs);
 	free(weights);
 }
 
-static const struct correction *corrections_of(const struct weights *weights, size_t interval,
-					       size_t cell)
+static const struct correction *corrections_of_cell(const struct weights *weights, size_t interval,
+						    size_t cell)
 {
-	if (!weights->members)
-		return weights->corrections.items;
-	const struct member *member = &weights->members[weights->first_members[interval] + cell];
-	const struct stratum *function = keyset_item(&weights->functions, member->function);
+	return corrections_of(
+		weights, weights->runs ? weights->runs[weights->first_cells[interval] + cell] : 0);
+}
 
-	return &weights->corrections.items[function->corrections];
+static const struct route *route_of(const struct weights *weights, const struct block_cpu *cpu,
+				    const struct cell *cell)
+{
+	return &weights->routes[cpu->kind * weights->block->binding.plan->lanes.count + cell->lane];
+}
+
+void weights_prefetch(const struct weights *weights, size_t interval, size_t index)
+{
+	const struct block *block = weights->block;
+	const struct cell *cell = &block->intervals[interval]->cells[index];
+	const struct block_cpu *cpu = block_cpu(block, cell->cpu);
+
+	if (!weights->runs || !cpu)
+		return;
+	const struct correction *corrections = corrections_of_cell(weights, interval, index);
+
+	vec_each (channel, &route_of(weights, cpu, cell)->channels)
+		__builtin_prefetch(&corrections[*channel]);
 }
 
 bool weights_weigh(struct weights *weights, size_t interval, size_t index, struct weighed_cell *out)
@@ -329,9 +399,8 @@ bool weights_weigh(struct weights *weights, size_t interval, size_t index, struc
 
 	if (!cpu)
 		return false;
-	const struct route *route =
-		&weights->routes[cpu->kind * block->binding.plan->lanes.count + cell->lane];
-	const struct correction *corrections = corrections_of(weights, interval, index);
+	const struct route *route = route_of(weights, cpu, cell);
+	const struct correction *corrections = corrections_of_cell(weights, interval, index);
 	double sav = (double)block->intervals[interval]->lanes[cell->lane].sav;
 	double loss = block_loss_factor(block, interval, cell->lane);
 
