@@ -7,7 +7,7 @@ struct flat {
 	struct report *report;
 	/* Walks the stacks. */
 	bool totals;
-	/* Pairs of a row and a thread in it, where threads are counted. */
+	/* Pairs of a row and a thread in it other than its first, where threads are counted. */
 	bool counts_threads;
 	struct keyset threads;
 	/* By row, the last sample that it got: a function that recurs gets a sample only once. */
@@ -15,12 +15,16 @@ struct flat {
 	uint64_t stamp;
 };
 
-static void count_thread(struct flat *flat, uint32_t row, uint32_t tid)
+static void count_thread(struct flat *flat, uint32_t id, uint32_t tid)
 {
-	bool added;
+	struct row *row = rows_get(&flat->report->rows, id);
+	bool added = !row->thread_count;
 
-	keyset_add(&flat->threads, (uint32_t[]){ row, tid }, &added);
-	rows_get(&flat->report->rows, row)->thread_count += added;
+	if (added)
+		row->first_tid = tid;
+	else if (tid != row->first_tid)
+		keyset_add(&flat->threads, (uint32_t[]){ id, tid }, &added);
+	row->thread_count += added;
 }
 
 static bool is_first_visit(struct flat *flat, uint32_t row)

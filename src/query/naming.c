@@ -42,6 +42,16 @@ void naming_deinit(struct naming *naming)
 	vec_deinit(&naming->stacks);
 }
 
+void naming_prefetch(const struct naming *naming, uint32_t task, uint32_t function)
+{
+	const struct names *names = naming->names;
+
+	if (!naming->tasks.items[task].known)
+		__builtin_prefetch(names_string(names, names_task(names, task)->thread));
+	if (!naming->functions.items[function].known)
+		__builtin_prefetch(names_string(names, names_function(names, function)->name));
+}
+
 static uint32_t text_value(struct naming *naming, enum key key, const char *text)
 {
 	return naming->keys & KEY_BIT(key) ? rows_add_string(naming->rows, text) : 0;

@@ -49,6 +49,8 @@ struct naming {
 void naming_use(struct naming *naming, const struct names *names);
 void naming_deinit(struct naming *naming);
 
+/* Starts to fetch into the cache the names that have not been looked at yet. */
+void naming_prefetch(const struct naming *naming, uint32_t task, uint32_t function);
 const struct named_task *naming_task(struct naming *naming, uint32_t task);
 const struct named_function *naming_function(struct naming *naming, uint32_t id);
 const struct named_line *naming_line(struct naming *naming, uint32_t location);

@@ -48,11 +48,11 @@ static bool same_keys(const struct row_keys *a, const struct row_keys *b)
 /* Where the row's id plus one is kept; 0 there for a new row. */
 static uint32_t *find_link(struct rows *rows, const struct row_keys *keys)
 {
-	uint32_t function = keys->values[KEY_FUNCTION];
+	uint32_t lead = rows_lead(keys->values[KEY_FUNCTION], keys->values);
 
-	while (rows->firsts.count <= function)
+	while (rows->firsts.count <= lead)
 		vec_push(&rows->firsts, 0);
-	uint32_t *first = &rows->firsts.items[function];
+	uint32_t *first = &rows->firsts.items[lead];
 
 	if (!*first || same_keys(&rows_get(rows, *first - 1)->keys, keys))
 		return first;
@@ -75,14 +75,15 @@ uint32_t rows_find(struct rows *rows, const struct row_keys *keys, const struct 
 	return *link - 1;
 }
 
-void rows_prefetch(const struct rows *rows, uint32_t function, bool deep)
+void rows_prefetch(const struct rows *rows, uint32_t lead, bool deep)
 {
-	if (function >= rows->firsts.count || !rows->firsts.items[function])
+	if (lead >= rows->firsts.count || !rows->firsts.items[lead])
 		return;
-	const struct row *row = rows_get(rows, rows->firsts.items[function] - 1);
+	const struct row *row = rows_get(rows, rows->firsts.items[lead] - 1);
 
 	__builtin_prefetch(row);
-	__builtin_prefetch(&row->entries);
+	__builtin_prefetch(&row->stacked);
+	__builtin_prefetch(rows_presence(rows, rows->firsts.items[lead] - 1));
 	if (deep && row->entries) {
 		const struct tally *tally = &rows->tallies.items[row->entries - 1];
 

@@ -29,7 +29,8 @@ struct row {
 	uint32_t entries;
 	/* A bit for each entry's channel, modulo 32: saves most searches that would fail. */
 	uint32_t channels;
-	uint32_t thread_count;
+	/* Where threads are counted: how many it has, and the first one's id. */
+	uint32_t thread_count, first_tid;
 	/* It ran while stacks were collected. */
 	bool stacked;
 };
@@ -63,8 +64,8 @@ struct entry {
 struct rows {
 	struct intern strings;
 	VEC(struct row) list;
-	/* Where there are many rows, most functions have just one. So the first is found without
-	 * hashing: here is its id plus one, by the function's value. The rest are in `others`. */
+	/* Where there are many rows, most leads have just one. So the first is found without
+	 * hashing: here is its id plus one, by its lead. The rest are in `others`. */
 	VEC(uint32_t) firsts;
 	struct keyset others;
 	VEC(struct entry) entries;
@@ -88,15 +89,21 @@ static inline uint64_t *rows_presence(const struct rows *rows, uint32_t id)
 	return &rows->presences.items[id * rows->presence_words];
 }
 
+/* The string's value that best tells a row from the others. */
+static inline uint32_t rows_lead(uint32_t function, const uint32_t task_values[TASK_KEY_COUNT])
+{
+	return function ? function : task_values[KEY_THREAD];
+}
+
 /* A string's value in the keys, and back. Empty text is unknown, which reads as NULL. */
 uint32_t rows_add_string(struct rows *rows, const char *text);
 const char *rows_string(const struct rows *rows, uint32_t value);
 
 /* Adds the row if it is new. `code` may be NULL. */
 uint32_t rows_find(struct rows *rows, const struct row_keys *keys, const struct code_facts *code);
-/* Starts to fetch the first row of a function into the cache; or with `deep`, once that has had
+/* Starts to fetch the first row of a lead into the cache; or with `deep`, once that has had
  * time to arrive, its entries. */
-void rows_prefetch(const struct rows *rows, uint32_t function, bool deep);
+void rows_prefetch(const struct rows *rows, uint32_t lead, bool deep);
 void rows_add(struct rows *rows, uint32_t id, const struct weighed_cell *cell, unsigned part);
 /* Adds all that a row has to its parent, as the parent's callees. */
 void rows_fold(struct rows *rows, uint32_t id);

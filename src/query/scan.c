@@ -3,6 +3,8 @@
 
 #include "internal.h"
 
+enum { BATCH = 8 };
+
 /* Where a cell's samples were taken. */
 struct origin {
 	uint32_t function;
@@ -106,23 +108,33 @@ static bool apply_conditions(struct scan *scan, const struct cell *cell, struct 
 	return sample->allowed || scan->grouping->takes_all;
 }
 
-/* With thousands of rows, most of a scan would be spent waiting for memory. Each step of the way
- * from a function to its tallies is begun a few cells before the next. */
+/* With thousands of rows, most of a scan would be spent waiting for memory. So each step of the way
+ * from a cell to its tallies is begun a batch before the next, and a batch's misses overlap. */
 static void look_ahead(const struct scan *scan, const struct weights *weights, size_t index,
-		       size_t cell)
+		       size_t from)
 {
-	enum { STEP = 4 };
 	const struct interval *interval = scan->block.intervals[index];
-	const struct named_function *named = scan->naming.functions.items;
-	const struct origin *origins = &scan->origins.items[cell];
+	const struct naming *naming = &scan->naming;
+	const struct named_function *functions = naming->functions.items;
+	const struct named_task *tasks = naming->tasks.items;
+	const struct origin *origins = scan->origins.items;
+	const struct cell *cells = interval->cells;
+	size_t next = from + BATCH, later = next + BATCH, last = later + BATCH;
 
-	if (cell + 3 * STEP >= interval->cell_count)
+	if (last + BATCH > interval->cell_count)
 		return;
-	__builtin_prefetch(&named[origins[3 * STEP].function]);
-	__builtin_prefetch(&scan->naming.tasks.items[interval->cells[cell + 3 * STEP].task]);
-	weights_prefetch(weights, index, cell + 2 * STEP);
-	rows_prefetch(&scan->report->rows, named[origins[2 * STEP].function].function, false);
-	rows_prefetch(&scan->report->rows, named[origins[STEP].function].function, true);
+	for (size_t i = last; i < last + BATCH; i++) {
+		__builtin_prefetch(&functions[origins[i].function]);
+		__builtin_prefetch(&tasks[cells[i].task]);
+	}
+	for (size_t i = later; i < last; i++)
+		naming_prefetch(naming, cells[i].task, origins[i].function);
+	for (size_t i = next; i < last; i++)
+		rows_prefetch(&scan->report->rows,
+			      rows_lead(functions[origins[i].function].function,
+					tasks[cells[i].task].values),
+			      i < later);
+	weights_prefetch(weights, index, next, later);
 }
 
 static void scan_interval(struct scan *scan, struct weights *weights, size_t index)
@@ -144,7 +156,8 @@ static void scan_interval(struct scan *scan, struct weights *weights, size_t ind
 			.kernel = scan->origins.items[i].kernel,
 		};
 
-		look_ahead(scan, weights, index, i);
+		if (i % BATCH == 0)
+			look_ahead(scan, weights, index, i);
 		if (!apply_kernel_mode(scan, &plan->events.items[event], cell, &sample) ||
 		    !apply_conditions(scan, cell, &sample) ||
 		    !weights_weigh(weights, index, i, &sample.weighed))

@@ -370,24 +370,15 @@ static const struct correction *corrections_of_cell(const struct weights *weight
 		weights, weights->runs ? weights->runs[weights->first_cells[interval] + cell] : 0);
 }
 
-static const struct route *route_of(const struct weights *weights, const struct block_cpu *cpu,
-				    const struct cell *cell)
+void weights_prefetch(const struct weights *weights, size_t interval, size_t from, size_t to)
 {
-	return &weights->routes[cpu->kind * weights->block->binding.plan->lanes.count + cell->lane];
-}
+	for (size_t i = from; weights->runs && i < to; i++) {
+		const struct correction *corrections = corrections_of_cell(weights, interval, i);
 
-void weights_prefetch(const struct weights *weights, size_t interval, size_t index)
-{
-	const struct block *block = weights->block;
-	const struct cell *cell = &block->intervals[interval]->cells[index];
-	const struct block_cpu *cpu = block_cpu(block, cell->cpu);
-
-	if (!weights->runs || !cpu)
-		return;
-	const struct correction *corrections = corrections_of_cell(weights, interval, index);
-
-	vec_each (channel, &route_of(weights, cpu, cell)->channels)
-		__builtin_prefetch(&corrections[*channel]);
+		__builtin_prefetch(corrections);
+		__builtin_prefetch(&corrections[weights->block->schema->channels.count / 2]);
+		__builtin_prefetch(&corrections[weights->block->schema->channels.count - 1]);
+	}
 }
 
 bool weights_weigh(struct weights *weights, size_t interval, size_t index, struct weighed_cell *out)
@@ -399,7 +390,8 @@ bool weights_weigh(struct weights *weights, size_t interval, size_t index, struc
 
 	if (!cpu)
 		return false;
-	const struct route *route = route_of(weights, cpu, cell);
+	const struct route *route =
+		&weights->routes[cpu->kind * block->binding.plan->lanes.count + cell->lane];
 	const struct correction *corrections = corrections_of_cell(weights, interval, index);
 	double sav = (double)block->intervals[interval]->lanes[cell->lane].sav;
 	double loss = block_loss_factor(block, interval, cell->lane);
