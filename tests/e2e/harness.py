@@ -1,4 +1,5 @@
 """What end-to-end tests share: the built programs, a private home, workloads and a terminal."""
+import contextlib
 import csv
 import io
 import os
@@ -56,6 +57,26 @@ def as_user(argv, uid=NOBODY):
     return ["setpriv", f"--reuid={uid}", f"--regid={uid}", "--clear-groups", *argv]
 
 
+def session_members(session):
+    """The pids of a session's live processes."""
+    members = []
+    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+        with contextlib.suppress(OSError):
+            if os.getsid(pid) == session and b") Z " not in Path(f"/proc/{pid}/stat").read_bytes():
+                members.append(pid)
+    return members
+
+
+def end_session(session, grace):
+    """Kills what is left of a session after `grace` seconds."""
+    deadline = time.monotonic() + grace
+    while (members := session_members(session)) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    for pid in members:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+
+
 class Terminal:
     """A command in a tmux server of its own."""
 
@@ -68,8 +89,9 @@ class Terminal:
         run = shlex.join(["sh", "-c", 'echo $$ >"$0"; exec "$@"', str(self.pid_file),
                           *map(str, argv)])
         status = shlex.quote(str(self.status_file))
-        self.tmux("new-session", "-d", "-x", size[0], "-y", size[1], "sh", "-c",
-                  f"trap : INT QUIT; {run}; echo $? >{status}; exec cat")
+        self.session = int(self.tmux(
+            "new-session", "-d", "-P", "-F", "#{pane_pid}", "-x", size[0], "-y", size[1],
+            "sh", "-c", f"trap : INT QUIT; {run}; echo $? >{status}; exec cat"))
 
     def tmux(self, *args):
         return subprocess.run(["tmux", "-u", "-f", "/dev/null", "-S", self.socket, *map(str, args)],
@@ -109,6 +131,8 @@ class Terminal:
 
     def close(self):
         subprocess.run(["tmux", "-S", self.socket, "kill-server"], capture_output=True)
+        # The SIGCONT of a hangup can cancel the stop that LeakSanitizer waits for, forever.
+        end_session(self.session, grace=10)
 
 
 class TestCase(unittest.TestCase):
