@@ -7,7 +7,7 @@ import subprocess
 import unittest
 
 import harness
-from harness import SOURCE, needs, needs_root, workload
+from harness import SOURCE, needs, needs_root, wait_until, workload
 
 needs_x86 = unittest.skipUnless(platform.machine() == "x86_64", "needs x86-64")
 
@@ -21,8 +21,6 @@ CALLERS = {"hot": {"direct", "tiny", "compare", "recurse", "handler"}, "tiny": {
 GO = """
 package main
 
-import "time"
-
 //go:noinline
 func hot(n int) (x int) {
 	for i := 0; i < n; i++ {
@@ -35,7 +33,7 @@ func hot(n int) (x int) {
 func middle() int { return hot(100000) + 1 }
 
 func main() {
-	for start := time.Now(); time.Since(start) < time.Second/2; {
+	for i := 0; i < 8000; i++ {
 		middle()
 	}
 }
@@ -68,8 +66,11 @@ class Case(harness.TestCase):
         """Returns the command's output and its stacks."""
         done = self.samptop("record", "-e", "cpu-clock:sa=400009", "--call-graph", mode, "--",
                             *command)
+        return done.stdout, self.stacks()
+
+    def stacks(self):
         self.samptop("export", "--format", "folded", "--force", "-o", "folded")
-        return done.stdout, parse((self.tmp / "folded").read_text())
+        return parse((self.tmp / "folded").read_text())
 
     def share(self, stacks, pattern):
         return 100 * sum(weight for stack, weight in stacks.items()
@@ -179,8 +180,11 @@ class Dwarf(Case):
             (self.tmp / "table").write_bytes(
                 bytes(rng.randrange(256) if rng.random() < 0.1 else byte for byte in table))
             self.call(["objcopy", "--update-section", ".eh_frame=table", "copy", "damaged"])
-            stacks = self.record("dwarf", "./damaged", "direct", "0.1")[1]
-            self.assertGreater(self.share(stacks, ";hot"), 70)
+            # So short a process is gone before names that were lost can be looked up again.
+            wait_until(lambda: "were lost" not in self.samptop(
+                "record", "-e", "cpu-clock:sa=4000037", "--call-graph", "dwarf", "--",
+                "./damaged", "direct", "0.3").stderr, "a recording without losses")
+            self.assertGreater(self.share(self.stacks(), ";hot"), 70)
 
     @needs("clang")
     def test_clangs_tables_work_too(self):

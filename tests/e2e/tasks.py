@@ -132,7 +132,11 @@ class Lives(Case):
 
     @needs_root
     def test_a_tracepoint_goes_to_the_function_that_made_the_call(self):
-        event = "raw_syscalls:sys_enter"
+        # A rare call: the machine's other tasks fill the same buffers.
+        event = "syscalls:sys_enter_nanosleep"
+        if self.call(harness.with_tracefs(["test", "-e", "/sys/kernel/tracing/events/syscalls"]),
+                     status=None).returncode:
+            self.skipTest("this kernel has no system call tracepoints")
         self.call(harness.with_tracefs([SAMPTOP, "record", "-e", f"{event}:sa=1", "--", LIVES,
                                         "naps"]))
         self.assertEqual(self.samples("Function", "-functions", event=event)["nap"], 300)
