@@ -14,9 +14,11 @@
 enum {
 	/* Tables are read whole. Larger ones are ignored. */
 	MAX_TABLE_BYTES = 64 << 20,
-	/* What may stay open from one interval to the next, and for how many without use. */
+	/* For how many intervals without use a table stays open: fewer, past these bytes in all.
+	 * One in use always stays, since reading a large one again takes tens of milliseconds. */
 	KEPT_BYTES = 6 << 20,
 	KEPT_INTERVALS = 10,
+	CROWDED_INTERVALS = 3,
 	MAX_EXPRESSION_DEPTH = 8,
 };
 
@@ -310,8 +312,9 @@ void cfi_tables_tidy(struct cfi_tables *tables)
 {
 	vec_each (table, &tables->open)
 		table->idle_intervals++;
-	while (tables->open.count && (tables->bytes > KEPT_BYTES ||
-				      tables->open.items[0].idle_intervals > KEPT_INTERVALS))
+	while (tables->open.count &&
+	       tables->open.items[0].idle_intervals >
+		       (tables->bytes > KEPT_BYTES ? CROWDED_INTERVALS : KEPT_INTERVALS))
 		close_table(take_table(tables, 0));
 }
 
