@@ -1,6 +1,7 @@
 #include "correct.h"
 
 #include <math.h>
+#include <string.h>
 
 /* With this many reference samples in the least lucky set, a correction is trusted by half. */
 #define HALF_TRUST_SAMPLES 6.0
@@ -47,24 +48,33 @@ void evidence_start(struct evidence *evidence, const struct core_kind *kind)
 	evidence->kind = kind;
 }
 
+/* Clears only the intervals in use, which is much faster than clearing it all. */
+static void add_lane(struct evidence *evidence, unsigned lane)
+{
+	const struct block *block = evidence->block;
+	struct lane planned = block->binding.plan->lanes.items[lane];
+
+	vec_reserve(&evidence->lanes, evidence->lanes.count + 1);
+	struct lane_evidence *seen = &evidence->lanes.items[evidence->lanes.count++];
+
+	seen->lane = lane;
+	seen->set = planned.set;
+	seen->event = block->binding.events[planned.event];
+	seen->samples = seen->total = seen->variance = 0;
+	memset(seen->by_interval, 0, block->count * sizeof *seen->by_interval);
+	evidence->places[lane] = (uint32_t)evidence->lanes.count;
+}
+
 void evidence_add(struct evidence *evidence, unsigned lane, size_t interval, double samples,
 		  double events)
 {
-	const struct block *block = evidence->block;
-
-	if (!evidence->places[lane]) {
-		struct lane planned = block->binding.plan->lanes.items[lane];
-
-		vec_push(&evidence->lanes,
-			 (struct lane_evidence){ lane, planned.set,
-						 block->binding.events[planned.event] });
-		evidence->places[lane] = (uint32_t)evidence->lanes.count;
-	}
+	if (!evidence->places[lane])
+		add_lane(evidence, lane);
 	struct lane_evidence *seen = &evidence->lanes.items[evidence->places[lane] - 1];
 
 	seen->samples += samples;
 	seen->total += events;
-	seen->variance += events * (double)block->intervals[interval]->lanes[lane].sav;
+	seen->variance += events * (double)evidence->block->intervals[interval]->lanes[lane].sav;
 	seen->by_interval[interval] += events;
 }
 

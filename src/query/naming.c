@@ -46,10 +46,16 @@ void naming_prefetch(const struct naming *naming, uint32_t task, uint32_t functi
 {
 	const struct names *names = naming->names;
 
-	if (!naming->tasks.items[task].known)
+	if (needs(naming, KEY_BIT(KEY_THREAD)) && !naming->tasks.items[task].known)
 		__builtin_prefetch(names_string(names, names_task(names, task)->thread));
-	if (!naming->functions.items[function].known)
+	if (needs(naming, KEY_BIT(KEY_FUNCTION)) && !naming->functions.items[function].known)
 		__builtin_prefetch(names_string(names, names_function(names, function)->name));
+}
+
+/* Empty for a key that neither rows nor conditions have, which saves a miss of the cache. */
+static const char *text_of(const struct naming *naming, enum key key, uint32_t string)
+{
+	return needs(naming, KEY_BIT(key)) ? names_string(naming->names, string) : "";
 }
 
 static uint32_t text_value(struct naming *naming, enum key key, const char *text)
@@ -69,8 +75,8 @@ static void name_task(struct naming *naming, uint32_t id, struct named_task *nam
 	AUTO_FREE char *container =
 		needs(naming, KEY_BIT(KEY_CONTAINER)) ? container_name(cgroup) : NULL;
 	const char *texts[TASK_KEY_COUNT] = {
-		[KEY_THREAD] = names_string(naming->names, task->thread),
-		[KEY_PROCESS] = names_string(naming->names, task->process),
+		[KEY_THREAD] = text_of(naming, KEY_THREAD, task->thread),
+		[KEY_PROCESS] = text_of(naming, KEY_PROCESS, task->process),
 		[KEY_CGROUP] = cgroup,
 		[KEY_CONTAINER] = container ? container : "",
 	};
@@ -126,7 +132,7 @@ const struct named_function *naming_function(struct naming *naming, uint32_t id)
 	if (named->known)
 		return named;
 	const struct function *function = names_function(naming->names, id);
-	const char *name = names_string(naming->names, function->name);
+	const char *name = text_of(naming, KEY_FUNCTION, function->name);
 
 	*named = *naming_module(naming, function->module);
 	named->allowed &= conditions_allow_text(naming->conditions, KEY_FUNCTION, name);

@@ -110,10 +110,8 @@ static bool apply_conditions(struct scan *scan, const struct cell *cell, struct 
 
 /* With thousands of rows, most of a scan would be spent waiting for memory. So each step of the way
  * from a cell to its tallies is begun a batch before the next, and a batch's misses overlap. */
-static void look_ahead(const struct scan *scan, const struct weights *weights, size_t index,
-		       size_t from)
+static void look_ahead(const struct scan *scan, const struct interval *interval, size_t from)
 {
-	const struct interval *interval = scan->block.intervals[index];
 	const struct naming *naming = &scan->naming;
 	const struct named_function *functions = naming->functions.items;
 	const struct named_task *tasks = naming->tasks.items;
@@ -134,7 +132,6 @@ static void look_ahead(const struct scan *scan, const struct weights *weights, s
 			      rows_lead(functions[origins[i].function].function,
 					tasks[cells[i].task].values),
 			      i < later);
-	weights_prefetch(weights, index, next, later);
 }
 
 static void scan_interval(struct scan *scan, struct weights *weights, size_t index)
@@ -157,7 +154,7 @@ static void scan_interval(struct scan *scan, struct weights *weights, size_t ind
 		};
 
 		if (i % BATCH == 0)
-			look_ahead(scan, weights, index, i);
+			look_ahead(scan, interval, i);
 		if (!apply_kernel_mode(scan, &plan->events.items[event], cell, &sample) ||
 		    !apply_conditions(scan, cell, &sample) ||
 		    !weights_weigh(weights, index, i, &sample.weighed))

@@ -8,6 +8,7 @@
 enum { MIN_OWN_SAMPLES = 4 };
 /* A thread's own clock rate is trusted by half with this many timer samples. */
 #define HALF_TRUST_TICKS 16.0
+#define NEUTRAL ((struct correction){ .factor = 1 })
 
 /* A thread on one kind of core. */
 struct thread {
@@ -26,11 +27,16 @@ struct function_in_thread {
 
 /* What the estimator needs of a cell. A thread's members lie together, and so read fast. */
 struct member {
-	uint32_t cell, function, samples;
+	uint32_t corrections, function, samples;
 	/* The one before it in the same function, plus one. */
 	uint32_t next;
 	uint16_t lane, interval;
 	double events;
+};
+
+struct placed_cell {
+	/* Its thread's number, and the first of its corrections. */
+	uint32_t thread, corrections;
 };
 
 /* What a lane's samples count for on one kind of core. */
@@ -44,15 +50,19 @@ struct weights {
 	/* [kind][lane] */
 	struct route *routes;
 	struct portion *portions;
-	/* Runs of one per channel: a neutral one, one for each thread, and those of functions. */
-	VEC(struct correction) corrections;
-	/* The run of each cell, through all intervals; NULL if nothing needs correcting. */
-	uint32_t *runs;
+	/* One per cell, through all intervals; NULL if nothing needs correcting. */
+	struct placed_cell *cells;
+	/* For each cell in turn, one per channel of its route. */
+	struct correction *corrections;
+	/* By thread: nanoseconds per cycle. */
+	float *units;
 	size_t first_cells[BLOCK_MAX_INTERVALS + 1];
 
 	/* Only while the corrections are being found. */
 	struct keyset threads;
 	struct member *members;
+	/* Each is one per channel. */
+	struct correction *neutral, *of_thread, *of_function;
 	struct evidence evidence;
 };
 
@@ -106,34 +116,38 @@ static uint32_t function_identity(const struct block *block, const struct names 
 	return hash_bytes(name, strlen(name)) + 31 * hash_bytes(module, strlen(module));
 }
 
-static struct thread *thread_of_run(const struct weights *weights, uint32_t run)
+static struct thread *get_thread(const struct weights *weights, uint32_t number)
 {
-	return keyset_item(&weights->threads, run - 1);
+	return keyset_item(&weights->threads, number);
 }
 
-static struct correction *corrections_of(const struct weights *weights, uint32_t run)
+static const struct route *route_of(const struct weights *weights, uint32_t kind, unsigned lane)
 {
-	return &weights->corrections.items[run * weights->block->schema->channels.count];
+	return &weights->routes[kind * weights->block->binding.plan->lanes.count + lane];
 }
 
-/* Gives each cell its thread's run, and counts the thread's members in its `end`. */
-static void find_threads(struct weights *weights, size_t index)
+/* Counts each thread's members in its `end`, and adds the corrections needed to `count`. */
+static void place_cells(struct weights *weights, size_t index, uint32_t *count)
 {
 	const struct interval *interval = weights->block->intervals[index];
-	uint32_t *runs = &weights->runs[weights->first_cells[index]];
+	struct placed_cell *placed = &weights->cells[weights->first_cells[index]];
+	AUTO_FREE uint32_t *tids = mem_resize(NULL, interval->cell_count, sizeof *tids);
 
 	/* A pass of its own, in which one cell's cache misses overlap with the next one's. */
 	for (size_t i = 0; i < interval->cell_count; i++)
-		runs[i] = names_task(interval->names, interval->cells[i].task)->tid;
+		tids[i] = names_task(interval->names, interval->cells[i].task)->tid;
 	for (size_t i = 0; i < interval->cell_count; i++) {
-		const struct block_cpu *cpu = block_cpu(weights->block, interval->cells[i].cpu);
+		const struct cell *cell = &interval->cells[i];
+		const struct block_cpu *cpu = block_cpu(weights->block, cell->cpu);
 
-		runs[i] = cpu ? keyset_add(&weights->threads, (uint32_t[]){ runs[i], cpu->kind },
-					   NULL) +
-					  1
-			      : 0;
-		if (cpu)
-			thread_of_run(weights, runs[i])->end++;
+		if (!cpu)
+			continue;
+		uint32_t thread =
+			keyset_add(&weights->threads, (uint32_t[]){ tids[i], cpu->kind }, NULL);
+
+		get_thread(weights, thread)->end++;
+		placed[i] = (struct placed_cell){ thread, *count };
+		*count += (uint32_t)route_of(weights, cpu->kind, cell->lane)->channels.count;
 	}
 }
 
@@ -141,42 +155,42 @@ static void place_members(struct weights *weights, size_t index)
 {
 	const struct block *block = weights->block;
 	const struct interval *interval = block->intervals[index];
+	const struct placed_cell *placed = &weights->cells[weights->first_cells[index]];
 	AUTO_FREE uint32_t *functions = mem_new(interval->cell_count, sizeof *functions);
 
 	for (size_t i = 0; block->rotated && i < interval->cell_count; i++)
 		functions[i] = function_identity(block, interval->names, &interval->cells[i]);
 	for (size_t i = 0; i < interval->cell_count; i++) {
 		const struct cell *cell = &interval->cells[i];
-		size_t number = weights->first_cells[index] + i;
 
-		if (!weights->runs[number])
+		if (!block_cpu(block, cell->cpu))
 			continue;
-		weights->members[thread_of_run(weights, weights->runs[number])->end++] =
-			(struct member){
-				.cell = (uint32_t)number,
-				.function = functions[i],
-				.samples = cell->samples,
-				.lane = cell->lane,
-				.interval = (uint16_t)index,
-				.events = scale_by_time(block, index, cell),
-			};
+		weights->members[get_thread(weights, placed[i].thread)->end++] = (struct member){
+			.corrections = placed[i].corrections,
+			.function = functions[i],
+			.samples = cell->samples,
+			.lane = cell->lane,
+			.interval = (uint16_t)index,
+			.events = scale_by_time(block, index, cell),
+		};
 	}
 }
 
 static void sort_by_thread(struct weights *weights)
 {
-	uint32_t count = 0;
+	uint32_t member_count = 0, correction_count = 0;
 
 	for (size_t i = 0; i < weights->block->count; i++)
-		find_threads(weights, i);
-	for (uint32_t run = 1; run <= weights->threads.count; run++) {
-		struct thread *thread = thread_of_run(weights, run);
+		place_cells(weights, i, &correction_count);
+	for (uint32_t i = 0; i < weights->threads.count; i++) {
+		struct thread *thread = get_thread(weights, i);
 
-		thread->first = count;
-		count += thread->end;
+		thread->first = member_count;
+		member_count += thread->end;
 		thread->end = thread->first;
 	}
-	weights->members = mem_resize(NULL, count, sizeof *weights->members);
+	weights->corrections = mem_resize(NULL, correction_count, sizeof *weights->corrections);
+	weights->members = mem_resize(NULL, member_count, sizeof *weights->members);
 	for (size_t i = 0; i < weights->block->count; i++)
 		place_members(weights, i);
 }
@@ -187,17 +201,14 @@ static void add_evidence(struct weights *weights, const struct member *member)
 		     member->events);
 }
 
-/* Adds a run of corrections from the evidence, and returns its number. */
-static uint32_t add_run(struct weights *weights, uint32_t fallback)
+/* Keeps those of the corrections that the member's cell will need. */
+static void keep_corrections(struct weights *weights, const struct thread *thread,
+			     const struct member *member, const struct correction *by_channel)
 {
-	size_t count = weights->block->schema->channels.count;
-	uint32_t run = (uint32_t)(weights->corrections.count / count);
+	struct correction *kept = &weights->corrections[member->corrections];
 
-	weights->corrections.count += count;
-	vec_reserve(&weights->corrections, weights->corrections.count);
-	correct(weights->block, &weights->evidence, corrections_of(weights, fallback),
-		corrections_of(weights, run));
-	return run;
+	vec_each (channel, &route_of(weights, thread->kind, member->lane)->channels)
+		*kept++ = by_channel[*channel];
 }
 
 static struct clock_rate read_clock(const struct block *block, const struct evidence *evidence)
@@ -230,58 +241,33 @@ static double timer_sav(const struct block *block)
 static void convert_cycles(struct weights *weights, const struct clock_rate *seen,
 			   const struct clock_rate *all)
 {
-	const struct schema *schema = weights->block->schema;
 	double usual = all->cycles > 0 ? all->timer_ns / all->cycles : 0;
 	double prior_ns = HALF_TRUST_TICKS * timer_sav(weights->block);
 
+	weights->units = mem_new(weights->threads.count, sizeof *weights->units);
 	for (uint32_t i = 0; i < weights->threads.count; i++) {
 		double cycles = usual > 0 ? seen[i].cycles + prior_ns / usual : 0;
 
-		corrections_of(weights, i + 1)[schema->time_channel].factor =
+		weights->units[i] =
 			cycles > 0 ? (float)((seen[i].timer_ns + prior_ns) / cycles) : 0;
 	}
 }
 
-static void correct_threads(struct weights *weights, struct clock_rate *rate)
-{
-	const struct block *block = weights->block;
-	AUTO_FREE struct clock_rate *seen = mem_new(weights->threads.count, sizeof *seen);
-
-	vec_reserve(&weights->corrections,
-		    (weights->threads.count + 1) * block->schema->channels.count);
-	for (uint32_t i = 0; i < weights->threads.count; i++) {
-		const struct thread *thread = keyset_item(&weights->threads, i);
-
-		evidence_start(&weights->evidence, &block->kinds.items[thread->kind]);
-		for (uint32_t at = thread->first; at < thread->end; at++)
-			add_evidence(weights, &weights->members[at]);
-		add_run(weights, 0);
-		seen[i] = read_clock(block, &weights->evidence);
-		rate->timer_ns += seen[i].timer_ns;
-		rate->cycles += seen[i].cycles;
-	}
-	if (block->schema->time_channel != REFERENCE)
-		convert_cycles(weights, seen, rate);
-}
-
-static void correct_function(struct weights *weights, const struct function_in_thread *function,
-			     uint32_t thread_run)
+static void correct_function(struct weights *weights, const struct thread *thread,
+			     const struct function_in_thread *function)
 {
 	const struct member *members = weights->members;
 
-	evidence_start(&weights->evidence,
-		       &weights->block->kinds.items[thread_of_run(weights, thread_run)->kind]);
+	evidence_start(&weights->evidence, &weights->block->kinds.items[thread->kind]);
 	for (uint32_t link = function->members; link; link = members[link - 1].next)
 		add_evidence(weights, &members[link - 1]);
-	uint32_t run = add_run(weights, thread_run);
-
+	correct(weights->block, &weights->evidence, weights->of_thread, weights->of_function);
 	for (uint32_t link = function->members; link; link = members[link - 1].next)
-		weights->runs[members[link - 1].cell] = run;
+		keep_corrections(weights, thread, &members[link - 1], weights->of_function);
 }
 
-static void correct_functions(struct weights *weights, uint32_t thread_run)
+static void correct_functions(struct weights *weights, const struct thread *thread)
 {
-	const struct thread *thread = thread_of_run(weights, thread_run);
 	struct keyset functions;
 	uint64_t samples = 0;
 
@@ -303,9 +289,48 @@ static void correct_functions(struct weights *weights, uint32_t thread_run)
 		const struct function_in_thread *function = keyset_item(&functions, i);
 
 		if (function->samples >= MIN_OWN_SAMPLES && function->samples < samples)
-			correct_function(weights, function, thread_run);
+			correct_function(weights, thread, function);
 	}
 	keyset_deinit(&functions);
+}
+
+/* Returns what the thread saw of the clock. */
+static struct clock_rate correct_thread(struct weights *weights, const struct thread *thread)
+{
+	const struct block *block = weights->block;
+
+	evidence_start(&weights->evidence, &block->kinds.items[thread->kind]);
+	for (uint32_t at = thread->first; at < thread->end; at++)
+		add_evidence(weights, &weights->members[at]);
+	struct clock_rate seen = read_clock(block, &weights->evidence);
+
+	correct(block, &weights->evidence, weights->neutral, weights->of_thread);
+	for (uint32_t at = thread->first; at < thread->end; at++)
+		keep_corrections(weights, thread, &weights->members[at], weights->of_thread);
+	if (block->rotated)
+		correct_functions(weights, thread);
+	return seen;
+}
+
+static void correct_threads(struct weights *weights, struct clock_rate *rate)
+{
+	const struct schema *schema = weights->block->schema;
+	size_t count = schema->channels.count;
+	AUTO_FREE struct clock_rate *seen = mem_new(weights->threads.count, sizeof *seen);
+	AUTO_FREE struct correction *room = mem_new(3 * count, sizeof *room);
+
+	weights->neutral = room;
+	weights->of_thread = room + count;
+	weights->of_function = room + 2 * count;
+	for (size_t i = 0; i < count; i++)
+		weights->neutral[i] = NEUTRAL;
+	for (uint32_t i = 0; i < weights->threads.count; i++) {
+		seen[i] = correct_thread(weights, get_thread(weights, i));
+		rate->timer_ns += seen[i].timer_ns;
+		rate->cycles += seen[i].cycles;
+	}
+	if (schema->time_channel != REFERENCE)
+		convert_cycles(weights, seen, rate);
 }
 
 static void find_corrections(struct weights *weights, struct clock_rate *rate)
@@ -315,13 +340,11 @@ static void find_corrections(struct weights *weights, struct clock_rate *rate)
 	for (size_t i = 0; i < block->count; i++)
 		weights->first_cells[i + 1] =
 			weights->first_cells[i] + block->intervals[i]->cell_count;
-	weights->runs = mem_resize(NULL, weights->first_cells[block->count], sizeof(uint32_t));
+	weights->cells = mem_new(weights->first_cells[block->count], sizeof *weights->cells);
 	keyset_init(&weights->threads, sizeof(uint32_t[2]), sizeof(struct thread));
 	evidence_init(&weights->evidence, block);
 	sort_by_thread(weights);
 	correct_threads(weights, rate);
-	for (uint32_t run = 1; block->rotated && run <= weights->threads.count; run++)
-		correct_functions(weights, run);
 	evidence_deinit(&weights->evidence);
 	keyset_deinit(&weights->threads);
 	free(weights->members);
@@ -341,8 +364,6 @@ struct weights *weights_new(const struct block *block, struct clock_rate *rate)
 	vec_each (kind, &block->kinds)
 		vec_each (lane, &plan->lanes)
 			find_route(block, kind, *lane, route++);
-	for (size_t i = 0; i < schema->channels.count; i++)
-		vec_push(&weights->corrections, (struct correction){ .factor = 1 });
 	if (block->rotated || schema->time_channel != REFERENCE)
 		find_corrections(weights, rate);
 	return weights;
@@ -358,27 +379,10 @@ void weights_free(struct weights *weights)
 	}
 	free(weights->routes);
 	free(weights->portions);
-	vec_deinit(&weights->corrections);
-	free(weights->runs);
+	free(weights->cells);
+	free(weights->corrections);
+	free(weights->units);
 	free(weights);
-}
-
-static const struct correction *corrections_of_cell(const struct weights *weights, size_t interval,
-						    size_t cell)
-{
-	return corrections_of(
-		weights, weights->runs ? weights->runs[weights->first_cells[interval] + cell] : 0);
-}
-
-void weights_prefetch(const struct weights *weights, size_t interval, size_t from, size_t to)
-{
-	for (size_t i = from; weights->runs && i < to; i++) {
-		const struct correction *corrections = corrections_of_cell(weights, interval, i);
-
-		__builtin_prefetch(corrections);
-		__builtin_prefetch(&corrections[weights->block->schema->channels.count / 2]);
-		__builtin_prefetch(&corrections[weights->block->schema->channels.count - 1]);
-	}
 }
 
 bool weights_weigh(struct weights *weights, size_t interval, size_t index, struct weighed_cell *out)
@@ -390,22 +394,19 @@ bool weights_weigh(struct weights *weights, size_t interval, size_t index, struc
 
 	if (!cpu)
 		return false;
-	const struct route *route =
-		&weights->routes[cpu->kind * block->binding.plan->lanes.count + cell->lane];
-	const struct correction *corrections = corrections_of_cell(weights, interval, index);
+	const struct route *route = route_of(weights, cpu->kind, cell->lane);
+	const struct placed_cell *placed =
+		weights->cells ? &weights->cells[weights->first_cells[interval] + index] : NULL;
 	double sav = (double)block->intervals[interval]->lanes[cell->lane].sav;
 	double loss = block_loss_factor(block, interval, cell->lane);
 
 	for (size_t i = 0; i < route->channels.count; i++) {
 		uint32_t channel = route->channels.items[i];
-		struct correction correction = corrections[channel];
-		double unit = 1;
-
-		if (schema->channels.items[channel].timed) {
-			unit = corrections[schema->time_channel].factor;
-			if (channel == schema->time_channel)
-				correction.factor = 1;
-		}
+		struct correction correction =
+			placed ? weights->corrections[placed->corrections + i] : NEUTRAL;
+		double unit = placed && schema->channels.items[channel].timed
+				      ? weights->units[placed->thread]
+				      : 1;
 		double weight = sav * loss * correction.factor / cpu->channel_shares[channel];
 		double estimate = cell->samples * weight * unit;
 		struct tally tally = {
@@ -415,7 +416,7 @@ bool weights_weigh(struct weights *weights, size_t interval, size_t index, struc
 			.counting = estimate * unit *
 				    ((weight > 1 ? weight - 1 : 0) + correction.counting),
 			.scaling = estimate * unit * correction.scaling,
-			.guessed = estimate - estimate / loss,
+			.guessed = loss > 1 ? estimate - estimate / loss : 0,
 		};
 
 		weights->portions[i] = (struct portion){ channel, tally };

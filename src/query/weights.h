@@ -42,8 +42,6 @@ struct weights;
 /* Borrows the block, which is prepared. */
 struct weights *weights_new(const struct block *block, struct clock_rate *rate);
 void weights_free(struct weights *weights);
-/* Starts to fetch into the cache what weighing the cells from `from` up to `to` will need. */
-void weights_prefetch(const struct weights *weights, size_t interval, size_t from, size_t to);
 /* False for a cell that counts for nothing. */
 bool weights_weigh(struct weights *weights, size_t interval, size_t index,
 		   struct weighed_cell *out);
