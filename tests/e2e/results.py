@@ -122,7 +122,7 @@ class Results(harness.TestCase):
         terminal.press("s")
         terminal.expect("No space left on device")
         terminal.press("m")
-        terminal.expect_gone("sixty")
+        terminal.expect(r"> modules (.*\n)+>.* shares$")
         terminal.press("q")
         self.assertEqual(terminal.status(), 0)
 
