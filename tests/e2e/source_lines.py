@@ -10,6 +10,8 @@ from building import SPIN_MS, hot_line
 from harness import needs
 
 ADDRESSES = 10000
+# A sanitizer's runtime has no lines, and can be larger than the program that it is linked into.
+SANITIZER = re.compile(r"__(interceptor|sanitizer|(a|l|t|ub)san)")
 
 
 def short(places):
@@ -21,8 +23,11 @@ class Agreement(building.TestCase):
     def addresses(self, program, code=None):
         """Seeded addresses inside the functions that `program` has symbols for."""
         start, _, size = self.sections(code or program)[".text"]
-        functions = sorted({symbol for symbol in self.symbols(program).values()
-                            if symbol.size and start <= symbol.address < start + size})
+        symbols = self.symbols(program)
+        runtime = {symbol.address for name, symbol in symbols.items() if SANITIZER.search(name)}
+        functions = sorted({symbol for symbol in symbols.values()
+                            if symbol.size and start <= symbol.address < start + size
+                            and symbol.address not in runtime})
         rng = random.Random(1)
         chosen = rng.choices(functions, [symbol.size for symbol in functions], k=ADDRESSES)
         return sorted(symbol.address + rng.randrange(symbol.size) for symbol in chosen)
