@@ -9,8 +9,9 @@
 
 #include "samptop/base/text.h"
 
-/* Of the progress line on the terminal. Guarded by stderr's lock, since it is stderr's state. */
-static int progress_width;
+/* Of the progress line on the terminal. Guarded by stderr's lock, since it is stderr's state.
+ * Atomic too, because ThreadSanitizer cannot see that lock. */
+static _Atomic int progress_width;
 
 void say_progress_end(void)
 {
