@@ -98,11 +98,11 @@ def main() -> int:
         with running([rig.load, "forks", "500", str(seconds + 60)]), running(forever(newcomers)):
             run = ptyrun.run([rig.samptop], seconds, env=rig.env,
                              inputs=script(random.Random(args.seed), seconds))
+        problems = [] if run.ended_early else check_level(run, seconds) + check_results(rig, seconds)
         if run.ended_early or run.status not in (0, -signal.SIGTERM):
-            problems = [f"samptop ended with status {run.status} after "
-                        f"{run.readings[-1].t:.0f} s:\n{run.output[-3000:].decode(errors='replace')!r}"]
-        else:
-            problems = check_level(run, seconds) + check_results(rig, seconds)
+            problems.append(f"samptop ended with status {run.status} after "
+                            f"{run.readings[-1].t:.0f} s:\n"
+                            f"{run.output[-3000:].decode(errors='replace')!r}")
     print("\n".join(f"FAILED: {problem}" for problem in problems) or "The soak passed.")
     return 1 if problems else 0
 

@@ -166,7 +166,7 @@ static void show(struct live *live, struct error *err)
 			command = ui_run(live->ui);
 		while (obey(live, &command));
 	}
-	collector_stop(collector);
+	/* The terminal is given back first: stopping waits for samples that are yet to be named. */
 	collector_set_screen(collector, NULL);
 }
 

@@ -32,12 +32,14 @@ static void deliver(void *context, struct interval *interval)
 	struct collector *collector = context;
 
 	history_append(collector->history, interval);
+	pthread_mutex_lock(&collector->screen_lock);
 	if (collector->screen) {
 		show_download(collector);
 		ui_notify(collector->screen);
 	} else {
 		eventfd_write(collector->news_fd, 1);
 	}
+	pthread_mutex_unlock(&collector->screen_lock);
 	if (collector->recorder)
 		recorder_add(collector->recorder, interval);
 	if (collector->spike)

@@ -51,7 +51,7 @@ struct collector *collector_new(struct options *options, struct error *err);
 void collector_free(struct collector *collector);
 void collector_cleanup(struct collector **collector);
 
-/* Who is told of new intervals, lines and snapshots. Not while sampling runs. */
+/* Who is told of new intervals, lines and snapshots. */
 void collector_set_screen(struct collector *collector, struct ui *screen);
 /* Starts sampling, then COMMAND. */
 bool collector_start(struct collector *collector, struct error *err);

@@ -11,8 +11,8 @@
 #include "flame_layout.h"
 #include "grid.h"
 #include "samptop/ui/ui.h"
-#include "source_file.h"
 #include "seating.h"
+#include "source_file.h"
 #include "terminal.h"
 
 /* A result up to this long opens whole. */
