@@ -14,7 +14,7 @@ import time
 import unittest
 from pathlib import Path
 
-SOURCE = Path(os.environ.get("SAMPTOP_SOURCE", Path(__file__).resolve().parents[2]))
+SOURCE = Path(os.environ.get("SAMPTOP_SOURCE", Path(__file__).resolve().parents[2])).resolve()
 BUILD = Path(os.environ.get("SAMPTOP_BUILD", SOURCE / "build"))
 SAMPTOP = BUILD / "samptop"
 NOBODY = 65534
