@@ -30,9 +30,13 @@ class Command(Recording):
         self.samptop("record", "--", "sh", "-c", "kill -KILL $$", status=128 + signal.SIGKILL)
 
     def test_it_inherits_no_blocked_signals_and_no_descriptors(self):
-        script = "grep -E '^Sig(Blk|Ign)' /proc/self/status; ls /proc/self/fd"
-        self.assertEqual(self.samptop("record", "--", "sh", "-c", script).stdout,
-                         self.call(["sh", "-c", script]).stdout)
+        def inherited(*prefix):
+            masks = self.call([*prefix, "grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"]).stdout
+            # Signals 32 and 33 are the C library's own, which sets them up for any second thread.
+            return ([int(mask, 16) & ~(3 << 31) for mask in masks.split()[1::2]],
+                    self.call([*prefix, "ls", "/proc/self/fd"]).stdout)
+
+        self.assertEqual(inherited(SAMPTOP, "record", "--"), inherited())
 
     def test_one_that_cannot_run_leaves_no_result(self):
         done = self.samptop("record", "--", "no-such-program", status=1)
