@@ -233,12 +233,18 @@ static struct ui_command next_command(struct ui *ui)
 	return ui->last_command;
 }
 
+/* Keys that were typed ahead of slow queries must not hold up a signal. */
+static bool must_attend(const struct ui *ui)
+{
+	return poll(&(struct pollfd){ ui->options.attend_fd, POLLIN }, 1, 0) > 0;
+}
+
 /* Stops at a command, whose outcome the next key may depend on. */
 static void read_keys(struct ui *ui)
 {
 	struct input input;
 
-	while (ui->keys_waiting && !ui->commands.count &&
+	while (ui->keys_waiting && !ui->commands.count && !must_attend(ui) &&
 	       (ui->keys_waiting = terminal_read(&input))) {
 		ui->key_ns = now_ns();
 		keys_handle(ui, input);
@@ -365,6 +371,10 @@ struct ui_command ui_run(struct ui *ui)
 		uint64_t start_ns = now_ns();
 
 		read_keys(ui);
+		if (must_attend(ui)) {
+			screen_ask(ui, (struct ui_command){ UI_ATTEND });
+			break;
+		}
 		take_news(ui);
 		if (ui->stale && ui->key_ns >= start_ns && current_place(ui)->cost_ns > SLOW_NS)
 			acknowledge(ui);
