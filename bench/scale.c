@@ -302,6 +302,7 @@ int main(void)
 		     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	bool met = true;
 
+	mem_keep_freed();
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
 		int status = 1;
 

@@ -120,6 +120,7 @@ int main(int argc, char **argv)
 	sigaddset(&quiet, SIGPIPE);
 	sigaddset(&quiet, SIGXFSZ);
 	sigprocmask(SIG_BLOCK, &quiet, NULL);
+	mem_keep_freed();
 
 	int status = run(argv + (argc > 0), &err);
 

@@ -45,16 +45,24 @@ static bool read_all(int fd, size_t limit, struct strbuf *text)
 	}
 }
 
+char *file_read_open(int fd, size_t limit, size_t *size)
+{
+	AUTO(strbuf_deinit) struct strbuf text = { 0 };
+
+	if (fd < 0 || !read_all(fd, limit, &text))
+		return NULL;
+	if (size)
+		*size = text.length;
+	return strbuf_take(&text);
+}
+
 char *file_read(const char *path, size_t limit, size_t *size, struct error *err)
 {
 	AUTO_CLOSE int fd = file_open_regular(AT_FDCWD, path, NULL);
-	AUTO(strbuf_deinit) struct strbuf text = { 0 };
+	char *text = file_read_open(fd, limit, size);
 
-	if (fd >= 0 && read_all(fd, limit, &text)) {
-		if (size)
-			*size = text.length;
-		return strbuf_take(&text);
-	}
+	if (text)
+		return text;
 	if (errno == EFBIG)
 		error_set(err, "%s is larger than the limit of %zu KiB", path, limit / 1024);
 	else if (errno == EINVAL)

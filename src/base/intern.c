@@ -47,13 +47,6 @@ uint32_t intern_add(struct intern *table, const char *text)
 	return (*slot & table->mask) - 1;
 }
 
-uint32_t intern_find(const struct intern *table, const char *text)
-{
-	if (!table->slots)
-		return INTERN_NONE;
-	return (*find_slot(table, text, hash_bytes(text, strlen(text))) & table->mask) - 1;
-}
-
 void intern_deinit(struct intern *table)
 {
 	vec_deinit(&table->strings);

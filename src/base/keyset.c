@@ -11,7 +11,7 @@ static uint64_t mix(uint64_t hash, uint64_t word)
 	return hash ^ hash >> 29;
 }
 
-uint32_t hash_bytes(const void *bytes, size_t size)
+static uint64_t hash_wide(const void *bytes, size_t size)
 {
 	const unsigned char *at = bytes;
 	uint64_t hash = size, word;
@@ -22,7 +22,17 @@ uint32_t hash_bytes(const void *bytes, size_t size)
 	}
 	for (word = 0; size; size--)
 		word = word << 8 | *at++;
-	return (uint32_t)(mix(hash, word) >> 32);
+	return mix(hash, word);
+}
+
+uint32_t hash_bytes(const void *bytes, size_t size)
+{
+	return (uint32_t)(hash_wide(bytes, size) >> 32);
+}
+
+uint64_t hash_text(const char *text)
+{
+	return hash_wide(text, strlen(text));
 }
 
 void keyset_init(struct keyset *set, size_t key_size, size_t item_size)
@@ -73,7 +83,7 @@ static bool same_key(const void *a, const void *b, uint32_t size)
 
 /* A slot holds an item's index plus one, or 0 if it is free. Its bits above the mask are
  * those of the hash, which saves looking at most of the entries that differ. */
-static uint32_t *find_slot(const struct keyset *set, const void *key, uint32_t hash)
+static inline uint32_t *find_slot(const struct keyset *set, const void *key, uint32_t hash)
 {
 	for (uint32_t at = hash;; at++) {
 		uint32_t *slot = &set->slots[at & set->mask];
@@ -85,18 +95,24 @@ static uint32_t *find_slot(const struct keyset *set, const void *key, uint32_t h
 	}
 }
 
-static void grow(struct keyset *set)
+void keyset_reserve(struct keyset *set, size_t count)
 {
-	size_t slot_count = set->slots ? ((size_t)set->mask + 1) * 2 : 16;
+	size_t slot_count = 16;
 
+	if (set->slots && count <= ((size_t)set->mask + 1) / 2)
+		return;
+	while (slot_count / 2 < count)
+		slot_count *= 2;
 	free(set->slots);
 	set->slots = mem_new(slot_count, sizeof *set->slots);
 	set->mask = (uint32_t)(slot_count - 1);
 	set->items = mem_resize(set->items, slot_count / 2, set->item_size);
 	for (uint32_t i = 0; i < set->count; i++) {
-		uint32_t hash = hash_key(keyset_item(set, i), set->key_size);
+		uint32_t hash = hash_key(keyset_item(set, i), set->key_size), at = hash;
 
-		*find_slot(set, keyset_item(set, i), hash) = (hash & ~set->mask) | (i + 1);
+		while (set->slots[at & set->mask])
+			at++;
+		set->slots[at & set->mask] = (hash & ~set->mask) | (i + 1);
 	}
 }
 
@@ -110,7 +126,7 @@ uint32_t keyset_add(struct keyset *set, const void *key, bool *added)
 	if (slot && *slot)
 		return (*slot & set->mask) - 1;
 	if (!slot || set->count > set->mask / 2) {
-		grow(set);
+		keyset_reserve(set, (size_t)set->count + 1);
 		slot = find_slot(set, key, hash);
 	}
 	char *item = keyset_item(set, set->count);
@@ -126,4 +142,10 @@ uint32_t keyset_find(const struct keyset *set, const void *key)
 	if (!set->slots)
 		return KEYSET_NONE;
 	return (*find_slot(set, key, hash_key(key, set->key_size)) & set->mask) - 1;
+}
+
+void keyset_prefetch(const struct keyset *set, const void *key)
+{
+	if (set->slots)
+		__builtin_prefetch(&set->slots[hash_key(key, set->key_size) & set->mask]);
 }

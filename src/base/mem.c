@@ -1,6 +1,7 @@
 #include "samptop/base/mem.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -14,6 +15,12 @@ static void *must(void *memory)
 		abort();
 	}
 	return memory;
+}
+
+void mem_keep_freed(void)
+{
+	mallopt(M_MMAP_THRESHOLD, 8 << 20);
+	mallopt(M_TRIM_THRESHOLD, 32 << 20);
 }
 
 void *mem_new(size_t count, size_t size)
@@ -80,10 +87,8 @@ void stream_cleanup(FILE **stream)
 		fclose(*stream);
 }
 
-void *vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
+void *vec_enlarge(void *items, size_t *capacity, size_t wanted, size_t item_size)
 {
-	if (items && wanted <= *capacity)
-		return items;
 	size_t doubled = *capacity ? *capacity * 2 : 4;
 
 	*capacity = wanted > doubled ? wanted : doubled;

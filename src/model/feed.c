@@ -2,10 +2,12 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "samptop/base/mem.h"
 
 enum { BLOCK_BYTES = 120 * 1024, SPARE_BLOCKS = 4 };
+enum { READ_AHEAD = 1024 };
 
 struct block {
 	struct block *next;
@@ -161,6 +163,9 @@ const struct record *feed_next(struct feed *feed, bool wait)
 		return NULL;
 	const struct record *record = (struct record *)(feed->reading->bytes + feed->read_at);
 
+	/* The writer ran on another CPU, or long ago. */
+	for (size_t at = 0; at < MIN(record->size, READ_AHEAD); at += CACHE_LINE)
+		__builtin_prefetch((const char *)record + READ_AHEAD + at);
 	feed->read_at += record->size;
 	return record;
 }

@@ -29,7 +29,37 @@ void interval_unref(struct interval *interval)
 	free(interval->cpus);
 	free(interval->running_ns);
 	free(interval->cells);
+	free(interval->origins);
 	free(interval);
+}
+
+/* In two passes, so that one cell's cache misses overlap with the next ones'. */
+static struct origin *find_origins(const struct interval *interval)
+{
+	const struct names *names = interval->names;
+	struct origin *origins = mem_resize(NULL, interval->cell_count, sizeof *origins);
+
+	for (size_t i = 0; i < interval->cell_count; i++)
+		origins[i] = (struct origin){
+			names_location(names, interval->cells[i].location)->function
+		};
+	for (size_t i = 0; i < interval->cell_count; i++)
+		origins[i].kernel = names_in_kernel(names, origins[i].function);
+	return origins;
+}
+
+const struct origin *interval_origins(struct interval *interval)
+{
+	struct origin *known = interval->origins;
+
+	if (known)
+		return known;
+	struct origin *found = find_origins(interval);
+
+	if (atomic_compare_exchange_strong(&interval->origins, &known, found))
+		return found;
+	free(found);
+	return known;
 }
 
 uint64_t interval_selected_ns(const struct interval *interval)

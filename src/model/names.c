@@ -3,20 +3,19 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "samptop/base/intern.h"
 #include "samptop/base/keyset.h"
 #include "samptop/base/mem.h"
 #include "samptop/base/text.h"
 
-/* Entries live in segments, each twice the size of the one before, so that they never move. */
-enum { FIRST_SEGMENT_BITS = 6, SEGMENT_COUNT = 33 - FIRST_SEGMENT_BITS };
+/* Beside those that callers know: one line per location, and the lines' files. */
+enum { TABLE_LINES = NAMES_TABLE_COUNT, TABLE_FILES, TABLE_COUNT };
 
-struct table {
-	size_t entry_size;
-	_Atomic uint32_t count;
-	char *segments[SEGMENT_COUNT];
-	/* Finds equal entries until the names are sealed: an entry's number plus one, or 0. */
+/* Finds equal entries until the names are sealed. */
+struct index {
+	/* An entry's number plus one, or 0. The bits above the mask are those of its hash. */
 	uint32_t *slots;
 	uint32_t mask;
 };
@@ -26,126 +25,136 @@ typedef _Atomic uint64_t packed_line;
 #define LINE_ANSWERED (UINT64_C(1) << 63)
 
 struct names {
+	/* Must come first: see names_entry(). */
+	struct names_segments segments[TABLE_COUNT];
+	_Atomic uint32_t counts[TABLE_COUNT];
 	atomic_uint refs;
 	uint64_t serial;
 	pthread_mutex_t lock;
 	bool sealed;
-	struct table tables[NAMES_TABLE_COUNT];
+	struct index indexes[NAMES_TABLE_COUNT];
 	struct arena strings;
-	/* One per location. */
-	struct table lines;
-	struct table files;
 	struct intern file_numbers;
 	_Atomic uint64_t line_changes;
 };
 
-static const size_t entry_sizes[NAMES_TABLE_COUNT] = {
-	[NAMES_STRINGS] = sizeof(const char *),      [NAMES_TASKS] = sizeof(struct task),
-	[NAMES_MODULES] = sizeof(struct module),     [NAMES_FUNCTIONS] = sizeof(struct function),
-	[NAMES_LOCATIONS] = sizeof(struct location), [NAMES_STACKS] = sizeof(struct stack),
-};
-
-static unsigned segment_of(uint32_t id, size_t *index)
+static size_t entry_size(unsigned table)
 {
-	uint64_t place = (uint64_t)id + (1U << FIRST_SEGMENT_BITS);
-	unsigned bits = 63 - (unsigned)__builtin_clzll(place);
-
-	*index = (size_t)(place - (UINT64_C(1) << bits));
-	return bits - FIRST_SEGMENT_BITS;
+	if (table < NAMES_TABLE_COUNT)
+		return names_entry_size(table);
+	return table == TABLE_LINES ? sizeof(packed_line) : sizeof(const char *);
 }
 
-static void *table_entry(const struct table *table, uint32_t id)
+static void *table_entry(const struct names *names, unsigned table, uint32_t id)
 {
-	size_t index;
-	unsigned segment = segment_of(id, &index);
-
-	return table->segments[segment] + index * table->entry_size;
+	return names_segment_entry(&names->segments[table], entry_size(table), id);
 }
 
-/* A NULL `entry` is all zero. */
-static uint32_t table_append(struct table *table, const void *entry)
+/* NULL `entries` are all zero. Returns the number of the first. */
+static uint32_t table_append(struct names *names, unsigned table, const void *entries, size_t count)
 {
-	uint32_t id = table->count;
-	size_t index;
-	unsigned segment = segment_of(id, &index);
+	uint32_t first = atomic_load_explicit(&names->counts[table], memory_order_relaxed);
+	size_t size = entry_size(table);
 
-	if (index == 0)
-		table->segments[segment] =
-			mem_new((size_t)1 << (segment + FIRST_SEGMENT_BITS), table->entry_size);
-	if (entry)
-		memcpy(table_entry(table, id), entry, table->entry_size);
-	atomic_store_explicit(&table->count, id + 1, memory_order_release);
-	return id;
+	for (size_t done = 0, index, part; done < count; done += part) {
+		unsigned segment = names_segment_of(first + (uint32_t)done, &index);
+		size_t room = (size_t)1 << (segment + NAMES_FIRST_SEGMENT_BITS);
+		char **start = &names->segments[table].starts[segment];
+
+		part = MIN(count - done, room - index);
+		if (index == 0)
+			*start = mem_resize(NULL, room, size);
+		if (entries)
+			memcpy(*start + index * size, (const char *)entries + done * size,
+			       part * size);
+		else
+			memset(*start + index * size, 0, part * size);
+	}
+	atomic_store_explicit(&names->counts[table], first + (uint32_t)count, memory_order_release);
+	return first;
 }
 
-static void table_deinit(struct table *table)
+static uint32_t hash_entry(enum names_table which, const void *entry)
 {
-	for (size_t i = 0; i < SEGMENT_COUNT; i++)
-		free(table->segments[i]);
-	free(table->slots);
+	return which == NAMES_STRINGS ? (uint32_t)(((const struct string *)entry)->hash >> 32)
+				      : hash_bytes(entry, names_entry_size(which));
 }
 
-static size_t table_bytes(const struct table *table)
+static bool same_entry(enum names_table which, const void *a, const void *b)
 {
-	return table->count * table->entry_size + (table->slots ? table->mask * sizeof(int) : 0);
+	if (which == NAMES_STRINGS)
+		return strcmp(((const struct string *)a)->text, ((const struct string *)b)->text) ==
+		       0;
+	return memcmp(a, b, names_entry_size(which)) == 0;
 }
 
-static uint32_t *find_slot(struct names *names, enum names_table which, const void *entry)
+static uint32_t *find_slot(struct names *names, enum names_table which, const void *entry,
+			   uint32_t hash)
 {
-	const struct table *table = &names->tables[which];
-	const char *text = which == NAMES_STRINGS ? *(const char *const *)entry : NULL;
-	uint32_t at = text ? hash_bytes(text, strlen(text)) : hash_bytes(entry, table->entry_size);
+	const struct index *index = &names->indexes[which];
 
-	for (;; at++) {
-		uint32_t *slot = &table->slots[at & table->mask];
+	for (uint32_t at = hash;; at++) {
+		uint32_t *slot = &index->slots[at & index->mask];
 
-		if (!*slot)
-			return slot;
-		if (text ? strcmp(names_string(names, *slot - 1), text) == 0
-			 : memcmp(table_entry(table, *slot - 1), entry, table->entry_size) == 0)
+		if (!*slot ||
+		    ((*slot ^ hash) <= index->mask &&
+		     same_entry(which, names_entry(names, which, (*slot & index->mask) - 1), entry)))
 			return slot;
 	}
 }
 
 static void make_room_in_index(struct names *names, enum names_table which)
 {
-	struct table *table = &names->tables[which];
+	struct index *index = &names->indexes[which];
+	uint32_t count = names_count(names, which);
 
-	if (table->slots && table->count <= table->mask / 2)
+	if (index->slots && count <= index->mask / 2)
 		return;
-	table->mask = table->slots ? table->mask * 2 + 1 : 63;
-	free(table->slots);
-	table->slots = mem_new((size_t)table->mask + 1, sizeof *table->slots);
-	for (uint32_t id = 0; id < table->count; id++)
-		*find_slot(names, which, table_entry(table, id)) = id + 1;
+	for (index->mask = 63; count > index->mask / 2;)
+		index->mask = index->mask * 2 + 1;
+	free(index->slots);
+	index->slots = mem_new((size_t)index->mask + 1, sizeof *index->slots);
+	for (uint32_t id = 0; id < count; id++) {
+		const void *entry = names_entry(names, which, id);
+		uint32_t hash = hash_entry(which, entry);
+
+		*find_slot(names, which, entry, hash) = (hash & ~index->mask) | (id + 1);
+	}
 }
 
-static uint32_t append(struct names *names, enum names_table which, const void *entry)
+static uint32_t append(struct names *names, enum names_table which, const void *entries,
+		       size_t count)
 {
-	const char *text;
+	if (which == NAMES_LOCATIONS)
+		table_append(names, TABLE_LINES, NULL, count);
+	return table_append(names, which, entries, count);
+}
 
-	if (which == NAMES_STRINGS) {
-		text = *(const char *const *)entry;
-		text = arena_copy(&names->strings, text, strlen(text));
-		entry = &text;
-	} else if (which == NAMES_LOCATIONS) {
-		table_append(&names->lines, NULL);
-	}
-	return table_append(&names->tables[which], entry);
+static uint32_t append_one(struct names *names, enum names_table which, const void *entry)
+{
+	if (which != NAMES_STRINGS)
+		return append(names, which, entry, 1);
+	struct string string = *(const struct string *)entry;
+
+	string.text = arena_copy(&names->strings, string.text, strlen(string.text));
+	return append(names, which, &string, 1);
+}
+
+static uint32_t find_or_append(struct names *names, enum names_table which, const void *entry)
+{
+	make_room_in_index(names, which);
+	uint32_t mask = names->indexes[which].mask, hash = hash_entry(which, entry);
+	uint32_t *slot = find_slot(names, which, entry, hash);
+
+	if (!*slot)
+		*slot = (hash & ~mask) | (append_one(names, which, entry) + 1);
+	return (*slot & mask) - 1;
 }
 
 static uint32_t add(struct names *names, enum names_table which, const void *entry)
 {
-	uint32_t unindexed = 0, *slot = &unindexed;
-
 	pthread_mutex_lock(&names->lock);
-	if (!names->sealed) {
-		make_room_in_index(names, which);
-		slot = find_slot(names, which, entry);
-	}
-	if (!*slot)
-		*slot = append(names, which, entry) + 1;
-	uint32_t id = *slot - 1;
+	uint32_t id = (names->sealed ? append_one : find_or_append)(names, which, entry);
 
 	pthread_mutex_unlock(&names->lock);
 	return id;
@@ -155,18 +164,14 @@ struct names *names_new(void)
 {
 	static _Atomic uint64_t last_serial;
 	struct names *names = mem_new(1, sizeof *names);
-	const char *empty = "";
 
 	atomic_init(&names->refs, 1);
 	names->serial = ++last_serial;
 	pthread_mutex_init(&names->lock, NULL);
-	names->lines.entry_size = sizeof(packed_line);
-	names->files.entry_size = sizeof(const char *);
-	for (enum names_table which = 0; which < NAMES_TABLE_COUNT; which++) {
-		names->tables[which].entry_size = entry_sizes[which];
-		append(names, which, which == NAMES_STRINGS ? &empty : NULL);
-	}
-	*(packed_line *)table_entry(&names->lines, 0) = LINE_ANSWERED;
+	for (enum names_table which = 0; which < NAMES_TABLE_COUNT; which++)
+		append(names, which,
+		       which == NAMES_STRINGS ? &(struct string){ "", hash_text("") } : NULL, 1);
+	*(packed_line *)table_entry(names, TABLE_LINES, 0) = LINE_ANSWERED;
 	return names;
 }
 
@@ -180,10 +185,11 @@ void names_unref(struct names *names)
 {
 	if (!names || atomic_fetch_sub(&names->refs, 1) > 1)
 		return;
+	for (size_t table = 0; table < TABLE_COUNT; table++)
+		for (size_t i = 0; i < NAMES_SEGMENT_COUNT; i++)
+			free(names->segments[table].starts[i]);
 	for (size_t i = 0; i < NAMES_TABLE_COUNT; i++)
-		table_deinit(&names->tables[i]);
-	table_deinit(&names->lines);
-	table_deinit(&names->files);
+		free(names->indexes[i].slots);
 	arena_deinit(&names->strings);
 	intern_deinit(&names->file_numbers);
 	pthread_mutex_destroy(&names->lock);
@@ -197,17 +203,18 @@ uint64_t names_serial(const struct names *names)
 
 uint32_t names_count(const struct names *names, enum names_table table)
 {
-	return atomic_load_explicit(&names->tables[table].count, memory_order_acquire);
+	return atomic_load_explicit(&names->counts[table], memory_order_acquire);
 }
 
 size_t names_bytes(struct names *names)
 {
 	pthread_mutex_lock(&names->lock);
-	size_t bytes = sizeof *names + names->strings.bytes + names->file_numbers.arena.bytes +
-		       table_bytes(&names->lines) + table_bytes(&names->files);
+	size_t bytes = sizeof *names + names->strings.bytes + names->file_numbers.arena.bytes;
 
-	for (size_t i = 0; i < NAMES_TABLE_COUNT; i++)
-		bytes += table_bytes(&names->tables[i]);
+	for (unsigned table = 0; table < TABLE_COUNT; table++)
+		bytes += names->counts[table] * entry_size(table);
+	for (size_t i = 0; !names->sealed && i < NAMES_TABLE_COUNT; i++)
+		bytes += names->indexes[i].mask * sizeof(uint32_t);
 	pthread_mutex_unlock(&names->lock);
 	return bytes;
 }
@@ -233,7 +240,7 @@ uint32_t names_add_string(struct names *names, const char *text)
 
 	if (tamed)
 		text = tamed;
-	return add(names, NAMES_STRINGS, &text);
+	return add(names, NAMES_STRINGS, &(struct string){ text, hash_text(text) });
 }
 
 uint32_t names_add_task(struct names *names, const struct task *task)
@@ -261,56 +268,29 @@ uint32_t names_add_stack(struct names *names, const struct stack *stack)
 	return add(names, NAMES_STACKS, stack);
 }
 
+uint32_t names_new_location(struct names *names, const struct location *location)
+{
+	pthread_mutex_lock(&names->lock);
+	uint32_t id = append(names, NAMES_LOCATIONS, location, 1);
+
+	pthread_mutex_unlock(&names->lock);
+	return id;
+}
+
 void names_seal(struct names *names)
 {
 	pthread_mutex_lock(&names->lock);
 	names->sealed = true;
 	for (size_t i = 0; i < NAMES_TABLE_COUNT; i++)
-		free(TAKE(names->tables[i].slots));
+		free(TAKE(names->indexes[i].slots));
 	pthread_mutex_unlock(&names->lock);
 }
 
 void names_append(struct names *names, enum names_table which, const void *entries, size_t count)
 {
 	pthread_mutex_lock(&names->lock);
-	for (size_t i = 0; i < count; i++)
-		append(names, which, (const char *)entries + i * entry_sizes[which]);
+	append(names, which, entries, count);
 	pthread_mutex_unlock(&names->lock);
-}
-
-const void *names_entry(const struct names *names, enum names_table which, uint32_t id)
-{
-	return table_entry(&names->tables[which], id);
-}
-
-const char *names_string(const struct names *names, uint32_t id)
-{
-	return *(const char **)table_entry(&names->tables[NAMES_STRINGS], id);
-}
-
-const struct task *names_task(const struct names *names, uint32_t id)
-{
-	return table_entry(&names->tables[NAMES_TASKS], id);
-}
-
-const struct module *names_module(const struct names *names, uint32_t id)
-{
-	return table_entry(&names->tables[NAMES_MODULES], id);
-}
-
-const struct function *names_function(const struct names *names, uint32_t id)
-{
-	return table_entry(&names->tables[NAMES_FUNCTIONS], id);
-}
-
-const struct location *names_location(const struct names *names, uint32_t id)
-{
-	return table_entry(&names->tables[NAMES_LOCATIONS], id);
-}
-
-const struct stack *names_stack(const struct names *names, uint32_t id)
-{
-	return table_entry(&names->tables[NAMES_STACKS], id);
 }
 
 uint32_t names_add_file(struct names *names, const char *file)
@@ -320,15 +300,15 @@ uint32_t names_add_file(struct names *names, const char *file)
 	pthread_mutex_lock(&names->lock);
 	uint32_t number = intern_add(&names->file_numbers, tamed ? tamed : file);
 
-	if (number == names->files.count)
-		table_append(&names->files, &names->file_numbers.strings.items[number]);
+	if (number == names->counts[TABLE_FILES])
+		table_append(names, TABLE_FILES, &names->file_numbers.strings.items[number], 1);
 	pthread_mutex_unlock(&names->lock);
 	return number + 1;
 }
 
 void names_set_file_line(struct names *names, uint32_t location, uint32_t file, uint32_t line)
 {
-	atomic_store_explicit((packed_line *)table_entry(&names->lines, location),
+	atomic_store_explicit((packed_line *)table_entry(names, TABLE_LINES, location),
 			      LINE_ANSWERED | (uint64_t)file << 32 | line, memory_order_release);
 	names->line_changes++;
 }
@@ -340,13 +320,13 @@ void names_set_line(struct names *names, uint32_t location, const char *file, ui
 
 struct source_line names_line(const struct names *names, uint32_t location)
 {
-	uint64_t packed = *(packed_line *)table_entry(&names->lines, location);
+	uint64_t packed = *(packed_line *)table_entry(names, TABLE_LINES, location);
 	uint32_t file = (uint32_t)((packed & ~LINE_ANSWERED) >> 32);
 
 	if (!file)
 		return (struct source_line){ .state = packed ? LINE_UNKNOWN : LINE_NOT_ASKED };
 	return (struct source_line){ LINE_KNOWN,
-				     *(const char **)table_entry(&names->files, file - 1),
+				     *(const char **)table_entry(names, TABLE_FILES, file - 1),
 				     (uint32_t)packed };
 }
 

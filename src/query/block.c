@@ -1,7 +1,6 @@
 #include "block.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "samptop/base/clock.h"
 
@@ -73,7 +72,7 @@ static uint32_t find_kind(struct block *block, struct sets running)
 	struct schema *schema = block->schema;
 
 	for (uint32_t i = 0; i < block->kinds.count; i++)
-		if (memcmp(&block->kinds.items[i].running, &running, sizeof running) == 0)
+		if (sets_equal(block->kinds.items[i].running, running))
 			return i;
 	struct core_kind kind = { .running = running };
 

@@ -64,9 +64,3 @@ static inline bool schedule_has(struct schedule schedule, unsigned set)
 {
 	return set == SET_ALWAYS ? schedule.always : sets_have(schedule.sets, set);
 }
-
-/* The user location that a kernel sample's time is charged to; else the sample's own. */
-static inline uint32_t cell_charged_location(const struct cell *cell)
-{
-	return cell->caller ? cell->caller : cell->location;
-}

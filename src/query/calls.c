@@ -63,7 +63,7 @@ static void add_own_samples(struct edges *edges, const struct sample *sample)
 {
 	struct named_function self = {
 		.allowed = !(edges->report->conditions.keys & CODE_KEYS),
-		.function = rows_add_string(&edges->report->rows, "[self]"),
+		.function = words_add(&edges->report->rows.words, "[self]"),
 	};
 
 	add_edge(edges, &self, sample, ROLE_SELF);
@@ -72,7 +72,7 @@ static void add_own_samples(struct edges *edges, const struct sample *sample)
 static void add_edges(void *context, struct naming *naming, const struct sample *sample)
 {
 	struct edges *edges = context;
-	const struct named_function *callee = naming_function(naming, sample->function);
+	const struct named_function *callee = sample->named;
 	bool callee_wanted = is_wanted(edges, callee), found = callee_wanted;
 	enum role role = ROLE_SELF;
 
@@ -178,7 +178,7 @@ struct report *calls_tree(struct timeline *timeline, const struct query *query, 
 	if (!report)
 		return NULL;
 	make_call_graph(report);
-	root.values[KEY_FUNCTION] = rows_add_string(&report->rows, "all");
+	root.values[KEY_FUNCTION] = words_add(&report->rows.words, "all");
 	tree.paths.root = rows_find(&report->rows, &root, NULL) + 1;
 	report_scan(
 		report, timeline, query,

@@ -6,8 +6,8 @@
 static bool *find_renamed(const struct rows *rows, const struct report *const *reports,
 			  size_t count)
 {
-	bool *renamed = mem_new(rows->strings.strings.count + 1, sizeof *renamed);
-	AUTO_FREE bool *checked = mem_new(rows->strings.strings.count + 1, sizeof *checked);
+	bool *renamed = mem_new(words_count(&rows->words) + 1, sizeof *renamed);
+	AUTO_FREE bool *checked = mem_new(words_count(&rows->words) + 1, sizeof *checked);
 
 	vec_each (row, &rows->list) {
 		for (enum key key = 0; key < KEY_COUNT; key++) {
@@ -18,8 +18,7 @@ static bool *find_renamed(const struct rows *rows, const struct report *const *r
 			checked[value] = true;
 			for (size_t i = 0; i < count; i++)
 				renamed[value] |=
-					intern_find(&reports[i]->rows.strings,
-						    rows_string(rows, value)) == INTERN_NONE;
+					!words_have(&reports[i]->rows.words, rows_string(rows, value));
 		}
 	}
 	return renamed;

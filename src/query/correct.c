@@ -239,15 +239,21 @@ void correct(const struct block *block, const struct evidence *evidence,
 	     const struct correction *fallback, struct correction *out)
 {
 	const struct core_kind *kind = evidence->kind;
-	struct baseline baseline = read_baseline(block, evidence);
+	const struct schema *schema = block->schema;
+	struct baseline baseline;
+	bool has_baseline = false;
 
-	for (size_t channel = 0; channel < block->schema->channels.count; channel++) {
+	memcpy(out, fallback, schema->channels.count * sizeof *out);
+	for (size_t channel = 0; channel < schema->channels.count; channel++) {
 		struct sets sets = kind->schedules[channel].sets;
 
-		out[channel] = fallback[channel];
-		if (has_events(evidence, block->schema->channels.items[channel].event, sets) &&
-		    sets_count(sets) < sets_count(kind->running))
-			out[channel] = correct_channel(block, evidence, &baseline, channel,
-						       fallback[channel]);
+		if (!has_events(evidence, schema->channels.items[channel].event, sets) ||
+		    sets_equal(sets, kind->running))
+			continue;
+		if (!has_baseline)
+			baseline = read_baseline(block, evidence);
+		has_baseline = true;
+		out[channel] =
+			correct_channel(block, evidence, &baseline, channel, fallback[channel]);
 	}
 }

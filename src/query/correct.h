@@ -44,6 +44,8 @@ struct correction {
 	float counting, scaling;
 };
 
+#define CORRECTION_NEUTRAL ((struct correction){ .factor = 1 })
+
 /* Fills in `out`, by channel. `fallback` serves as far as the evidence is too weak. */
 void correct(const struct block *block, const struct evidence *evidence,
 	     const struct correction *fallback, struct correction *out);

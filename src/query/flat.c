@@ -65,12 +65,11 @@ static void add_sample(void *context, struct naming *naming, const struct sample
 		keys.values[KEY_CPU] = sample->cpu + 1;
 	flat->stamp++;
 	if (sample->allowed) {
-		const struct named_line *line = naming_line(naming, sample->location);
 		enum role role = sample->stacked ? ROLE_SELF : ROLE_UNSTACKED;
 
-		keys.values[KEY_FILE] = line->file;
-		keys.values[KEY_LINE] = line->line;
-		add_to_row(flat, &keys, naming_function(naming, sample->function), sample, role);
+		keys.values[KEY_FILE] = sample->line->file;
+		keys.values[KEY_LINE] = sample->line->line;
+		add_to_row(flat, &keys, sample->named, sample, role);
 		report_select(flat->report, &sample->weighed, part_of(role, sample->kernel));
 	}
 	for (uint32_t at = flat->totals ? sample->callers : 0; at;) {

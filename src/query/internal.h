@@ -34,7 +34,10 @@ struct report {
 /* A cell of a selected task and CPU, after the kernel mode was applied. */
 struct sample {
 	const struct named_task *task;
-	uint32_t location, function;
+	const struct named_function *named;
+	/* NULL unless the function is allowed. */
+	const struct named_line *line;
+	uint32_t function;
 	/* The stack that called `function`, or 0. */
 	uint32_t callers;
 	unsigned cpu;

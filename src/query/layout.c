@@ -29,8 +29,8 @@ static bool refuse_function(const struct sheet *sheet, const char *function, str
 
 	vec_each (report, &sheet->reports) {
 		has_stacks |= (*report)->summary.has_stacks;
-		vec_each (name, &(*report)->rows.strings.strings)
-			nearest_offer(&nearest, *name);
+		for (uint32_t value = 1; value <= words_count(&(*report)->rows.words); value++)
+			nearest_offer(&nearest, rows_string(&(*report)->rows, value));
 	}
 	if (!has_stacks)
 		return error_usage(err,

@@ -14,27 +14,26 @@
 		(vec)->count = wanted_;                                                            \
 	} while (0)
 
-static bool needs(const struct naming *naming, unsigned keys)
-{
-	return (naming->keys | naming->conditions->keys) & keys;
-}
-
-void naming_use(struct naming *naming, const struct names *names)
+void naming_use(struct naming *naming, struct names *names)
 {
 	bool same = naming->serial == names_serial(names);
 
 	naming->names = names;
 	naming->serial = names_serial(names);
-	cover(&naming->tasks, names_count(names, NAMES_TASKS), same);
+	words_use(&naming->rows->words, names);
+	if (!same)
+		naming->tasks.count = 0;
+	cover(&naming->task_places, names_count(names, NAMES_TASKS), same);
 	cover(&naming->modules, names_count(names, NAMES_MODULES), same);
 	cover(&naming->functions, names_count(names, NAMES_FUNCTIONS), same);
 	cover(&naming->stacks, names_count(names, NAMES_STACKS), same);
-	if (needs(naming, LINE_KEYS))
+	if (naming_needs(naming, LINE_KEYS))
 		cover(&naming->lines, names_count(names, NAMES_LOCATIONS), same);
 }
 
 void naming_deinit(struct naming *naming)
 {
+	vec_deinit(&naming->task_places);
 	vec_deinit(&naming->tasks);
 	vec_deinit(&naming->modules);
 	vec_deinit(&naming->functions);
@@ -42,25 +41,21 @@ void naming_deinit(struct naming *naming)
 	vec_deinit(&naming->stacks);
 }
 
-void naming_prefetch(const struct naming *naming, uint32_t task, uint32_t function)
+/* Neither of these looks at a string that it has no use for, which saves a miss of the cache. */
+static bool allows(const struct naming *naming, enum key key, uint32_t string)
 {
-	const struct names *names = naming->names;
-
-	if (needs(naming, KEY_BIT(KEY_THREAD)) && !naming->tasks.items[task].known)
-		__builtin_prefetch(names_string(names, names_task(names, task)->thread));
-	if (needs(naming, KEY_BIT(KEY_FUNCTION)) && !naming->functions.items[function].known)
-		__builtin_prefetch(names_string(names, names_function(names, function)->name));
+	return !(naming->conditions->keys & KEY_BIT(key)) ||
+	       conditions_allow_text(naming->conditions, key, names_string(naming->names, string));
 }
 
-/* Empty for a key that neither rows nor conditions have, which saves a miss of the cache. */
-static const char *text_of(const struct naming *naming, enum key key, uint32_t string)
+static uint32_t string_value(struct naming *naming, enum key key, uint32_t string)
 {
-	return needs(naming, KEY_BIT(key)) ? names_string(naming->names, string) : "";
+	return naming->keys & KEY_BIT(key) ? words_borrow(&naming->rows->words, string) : 0;
 }
 
 static uint32_t text_value(struct naming *naming, enum key key, const char *text)
 {
-	return naming->keys & KEY_BIT(key) ? rows_add_string(naming->rows, text) : 0;
+	return naming->keys & KEY_BIT(key) ? words_add(&naming->rows->words, text) : 0;
 }
 
 static uint32_t number_value(const struct naming *naming, enum key key, uint32_t number)
@@ -68,40 +63,35 @@ static uint32_t number_value(const struct naming *naming, enum key key, uint32_t
 	return naming->keys & KEY_BIT(key) ? number + 1 : 0;
 }
 
-static void name_task(struct naming *naming, uint32_t id, struct named_task *named)
+void naming_learn_task(struct naming *naming, uint32_t id)
 {
+	const struct conditions *conditions = naming->conditions;
 	const struct task *task = names_task(naming->names, id);
-	const char *cgroup = names_string(naming->names, task->cgroup);
-	AUTO_FREE char *container =
-		needs(naming, KEY_BIT(KEY_CONTAINER)) ? container_name(cgroup) : NULL;
-	const char *texts[TASK_KEY_COUNT] = {
-		[KEY_THREAD] = text_of(naming, KEY_THREAD, task->thread),
-		[KEY_PROCESS] = text_of(naming, KEY_PROCESS, task->process),
-		[KEY_CGROUP] = cgroup,
-		[KEY_CONTAINER] = container ? container : "",
-	};
-	const uint32_t numbers[TASK_KEY_COUNT] = {
-		[KEY_TID] = id ? task->tid : UINT32_MAX,
-		[KEY_PID] = id ? task->pid : UINT32_MAX,
-	};
+	uint32_t tid = id ? task->tid : UINT32_MAX, pid = id ? task->pid : UINT32_MAX;
+	AUTO_FREE char *found = naming_needs(naming, KEY_BIT(KEY_CONTAINER))
+					? container_name(names_string(naming->names, task->cgroup))
+					: NULL;
+	const char *container = found ? found : "";
 
-	*named = (struct named_task){ .known = true, .allowed = true, .tid = task->tid };
-	for (unsigned key = 0; key < TASK_KEY_COUNT; key++)
-		named->allowed &=
-			texts[key] ? conditions_allow_text(naming->conditions, key, texts[key])
-				   : conditions_allow_number(naming->conditions, key, numbers[key]);
-	for (unsigned key = 0; named->allowed && key < TASK_KEY_COUNT; key++)
-		named->values[key] = texts[key] ? text_value(naming, key, texts[key])
-						: number_value(naming, key, numbers[key]);
-}
+	vec_push(&naming->tasks, (struct named_task){ .tid = task->tid });
+	naming->task_places.items[id] = (uint32_t)naming->tasks.count;
+	struct named_task *named = &naming->tasks.items[naming->tasks.count - 1];
 
-const struct named_task *naming_task(struct naming *naming, uint32_t task)
-{
-	struct named_task *named = &naming->tasks.items[task];
-
-	if (!named->known)
-		name_task(naming, task, named);
-	return named;
+	named->allowed = !conditions->keys ||
+			 (conditions_allow_number(conditions, KEY_TID, tid) &&
+			  conditions_allow_number(conditions, KEY_PID, pid) &&
+			  allows(naming, KEY_THREAD, task->thread) &&
+			  allows(naming, KEY_PROCESS, task->process) &&
+			  allows(naming, KEY_CGROUP, task->cgroup) &&
+			  conditions_allow_text(conditions, KEY_CONTAINER, container));
+	if (!named->allowed)
+		return;
+	named->values[KEY_THREAD] = string_value(naming, KEY_THREAD, task->thread);
+	named->values[KEY_PROCESS] = string_value(naming, KEY_PROCESS, task->process);
+	named->values[KEY_TID] = number_value(naming, KEY_TID, tid);
+	named->values[KEY_PID] = number_value(naming, KEY_PID, pid);
+	named->values[KEY_CGROUP] = string_value(naming, KEY_CGROUP, task->cgroup);
+	named->values[KEY_CONTAINER] = text_value(naming, KEY_CONTAINER, container);
 }
 
 static const struct named_function *naming_module(struct naming *naming, uint32_t id)
@@ -111,47 +101,33 @@ static const struct named_function *naming_module(struct naming *naming, uint32_
 	if (named->known)
 		return named;
 	const struct module *module = names_module(naming->names, id);
-	const char *name = names_string(naming->names, module->name);
 
 	named->known = true;
-	named->allowed = conditions_allow_text(naming->conditions, KEY_MODULE, name);
-	named->module = text_value(naming, KEY_MODULE, name);
+	named->allowed = allows(naming, KEY_MODULE, module->name);
+	named->module = string_value(naming, KEY_MODULE, module->name);
 	named->code = (struct code_facts){
-		.path = text_value(naming, KEY_MODULE, names_string(naming->names, module->path)),
-		.advice =
-			text_value(naming, KEY_MODULE, names_string(naming->names, module->advice)),
+		.path = string_value(naming, KEY_MODULE, module->path),
+		.advice = string_value(naming, KEY_MODULE, module->advice),
 		.module_flags = (uint16_t)module->flags,
 	};
 	return named;
 }
 
-const struct named_function *naming_function(struct naming *naming, uint32_t id)
+void naming_learn_function(struct naming *naming, uint32_t id)
 {
 	struct named_function *named = &naming->functions.items[id];
-
-	if (named->known)
-		return named;
 	const struct function *function = names_function(naming->names, id);
-	const char *name = text_of(naming, KEY_FUNCTION, function->name);
 
 	*named = *naming_module(naming, function->module);
-	named->allowed &= conditions_allow_text(naming->conditions, KEY_FUNCTION, name);
+	named->allowed = named->allowed && allows(naming, KEY_FUNCTION, function->name);
 	if (named->allowed || naming->names_all)
-		named->function = text_value(naming, KEY_FUNCTION, name);
+		named->function = string_value(naming, KEY_FUNCTION, function->name);
 	named->code.function_flags = (uint16_t)function->flags;
-	return named;
 }
 
-const struct named_line *naming_line(struct naming *naming, uint32_t location)
+void naming_learn_line(struct naming *naming, uint32_t location)
 {
-	static const struct named_line unneeded = { .known = true, .allowed = true };
-
-	if (!needs(naming, LINE_KEYS))
-		return &unneeded;
 	struct named_line *named = &naming->lines.items[location];
-
-	if (named->known)
-		return named;
 	struct source_line source = names_line(naming->names, location);
 	const char *file = source.file ? source.file : "";
 	/* Line 0 is DWARF's word for code that belongs to no line. */
@@ -163,7 +139,6 @@ const struct named_line *naming_line(struct naming *naming, uint32_t location)
 			 conditions_allow_number(naming->conditions, KEY_LINE, line);
 	named->file = text_value(naming, KEY_FILE, file);
 	named->line = number_value(naming, KEY_LINE, line);
-	return named;
 }
 
 struct named_stack *naming_stack(struct naming *naming, uint32_t id)

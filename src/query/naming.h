@@ -5,7 +5,7 @@
 #include "rows.h"
 
 struct named_task {
-	bool known, allowed;
+	bool allowed;
 	uint32_t tid;
 	uint32_t values[TASK_KEY_COUNT];
 };
@@ -39,6 +39,9 @@ struct naming {
 
 	const struct names *names;
 	uint64_t serial;
+	/* Most of a minute's tasks may be long gone, so only those met take room. By task: its place
+	 * among those, plus one. */
+	VEC(uint32_t) task_places;
 	VEC(struct named_task) tasks;
 	VEC(struct named_function) modules, functions;
 	VEC(struct named_line) lines;
@@ -46,12 +49,42 @@ struct naming {
 };
 
 /* The numbers that follow are those of these names. Results last until the next call. */
-void naming_use(struct naming *naming, const struct names *names);
+void naming_use(struct naming *naming, struct names *names);
 void naming_deinit(struct naming *naming);
 
-/* Starts to fetch into the cache the names that have not been looked at yet. */
-void naming_prefetch(const struct naming *naming, uint32_t task, uint32_t function);
-const struct named_task *naming_task(struct naming *naming, uint32_t task);
-const struct named_function *naming_function(struct naming *naming, uint32_t id);
-const struct named_line *naming_line(struct naming *naming, uint32_t location);
+static inline bool naming_needs(const struct naming *naming, unsigned keys)
+{
+	return (naming->keys | naming->conditions->keys) & keys;
+}
+
+/* For the functions below, which are called for every cell. */
+void naming_learn_task(struct naming *naming, uint32_t id);
+void naming_learn_function(struct naming *naming, uint32_t id);
+void naming_learn_line(struct naming *naming, uint32_t location);
+
+static inline const struct named_task *naming_task(struct naming *naming, uint32_t id)
+{
+	if (!naming->task_places.items[id])
+		naming_learn_task(naming, id);
+	return &naming->tasks.items[naming->task_places.items[id] - 1];
+}
+
+static inline const struct named_function *naming_function(struct naming *naming, uint32_t id)
+{
+	if (!naming->functions.items[id].known)
+		naming_learn_function(naming, id);
+	return &naming->functions.items[id];
+}
+
+static inline const struct named_line *naming_line(struct naming *naming, uint32_t location)
+{
+	static const struct named_line unneeded = { .known = true, .allowed = true };
+
+	if (!naming_needs(naming, LINE_KEYS))
+		return &unneeded;
+	if (!naming->lines.items[location].known)
+		naming_learn_line(naming, location);
+	return &naming->lines.items[location];
+}
+
 struct named_stack *naming_stack(struct naming *naming, uint32_t id);

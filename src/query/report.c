@@ -181,6 +181,16 @@ size_t report_row_count(const struct report *report)
 	return report->order.count;
 }
 
+uint64_t report_row_identity(const struct report *report, size_t row)
+{
+	return rows_identity(&report->rows, report->order.items[row], NULL);
+}
+
+size_t report_row_arrival(const struct report *report, size_t row)
+{
+	return report->order.items[row];
+}
+
 struct row_info report_row(const struct report *report, size_t row)
 {
 	const struct rows *rows = &report->rows;
@@ -205,7 +215,7 @@ struct row_info report_row(const struct report *report, size_t row)
 		.function_flags =
 			report->keys & KEY_BIT(KEY_FUNCTION) ? found->code.function_flags : 0,
 		.advice = rows_string(rows, found->code.advice),
-		.identity = rows_identity(rows, report->order.items[row], NULL),
+		.identity = report_row_identity(report, row),
 	};
 }
 

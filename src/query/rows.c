@@ -1,7 +1,5 @@
 #include "rows.h"
 
-#include <string.h>
-
 #include "samptop/base/rng.h"
 
 struct other_row {
@@ -12,28 +10,19 @@ struct other_row {
 void rows_init(struct rows *rows, size_t presence_words)
 {
 	*rows = (struct rows){ .presence_words = presence_words };
+	words_init(&rows->words);
 	keyset_init(&rows->others, sizeof(struct row_keys), sizeof(struct other_row));
 }
 
 void rows_deinit(struct rows *rows)
 {
-	intern_deinit(&rows->strings);
+	words_deinit(&rows->words);
 	vec_deinit(&rows->list);
 	vec_deinit(&rows->firsts);
 	keyset_deinit(&rows->others);
 	vec_deinit(&rows->entries);
 	vec_deinit(&rows->tallies);
 	vec_deinit(&rows->presences);
-}
-
-uint32_t rows_add_string(struct rows *rows, const char *text)
-{
-	return *text ? intern_add(&rows->strings, text) + 1 : 0;
-}
-
-const char *rows_string(const struct rows *rows, uint32_t value)
-{
-	return value ? intern_text(&rows->strings, value - 1) : NULL;
 }
 
 /* Not memcmp(): the caller has just stored single values, and wider loads would wait for them. */
@@ -168,20 +157,6 @@ static uint64_t stir(uint64_t hash, uint64_t word)
 	return rng_next(&(struct rng){ hash ^ word });
 }
 
-static uint64_t stir_text(uint64_t hash, const char *text)
-{
-	for (size_t left = strlen(text); left;) {
-		uint64_t word = 0;
-		size_t size = left < sizeof word ? left : sizeof word;
-
-		memcpy(&word, text, size);
-		hash = stir(hash, word);
-		text += size;
-		left -= size;
-	}
-	return hash;
-}
-
 uint64_t rows_identity(const struct rows *rows, uint32_t id, const bool *nameless)
 {
 	uint64_t hash = 0;
@@ -192,12 +167,13 @@ uint64_t rows_identity(const struct rows *rows, uint32_t id, const bool *nameles
 		for (enum key key = 0; key < KEY_COUNT; key++) {
 			if (!values[key])
 				continue;
-			hash = stir(hash, key);
+			uint64_t word = values[key];
+
 			if (nameless && PROGRAM_KEYS & KEY_BIT(key) && nameless[values[key]])
-				continue;
-			hash = key_kinds[key].is_text
-				       ? stir_text(hash, rows_string(rows, values[key]))
-				       : stir(hash, values[key]);
+				word = 0;
+			else if (key_kinds[key].is_text)
+				word = words_get(&rows->words, values[key])->key;
+			hash = stir(hash + key, word);
 		}
 	}
 	return hash;

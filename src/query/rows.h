@@ -3,13 +3,12 @@
 #pragma once
 
 #include "keys.h"
-#include "samptop/base/intern.h"
-#include "samptop/base/keyset.h"
 #include "weights.h"
+#include "words.h"
 
 #define ROW_NONE KEYSET_NONE
 
-/* A string's number or a number, plus one; 0 for unknown and for a key that rows don't have. */
+/* A word's value, or a number plus one; 0 for unknown and for a key that rows don't have. */
 struct row_keys {
 	uint32_t values[KEY_COUNT];
 	/* In a tree of calls, the caller's row plus one. */
@@ -62,7 +61,7 @@ struct entry {
 };
 
 struct rows {
-	struct intern strings;
+	struct words words;
 	VEC(struct row) list;
 	/* Where there are many rows, most leads have just one. So the first is found without
 	 * hashing: here is its id plus one, by its lead. The rest are in `others`. */
@@ -95,9 +94,11 @@ static inline uint32_t rows_lead(uint32_t function, const uint32_t task_values[T
 	return function ? function : task_values[KEY_THREAD];
 }
 
-/* A string's value in the keys, and back. Empty text is unknown, which reads as NULL. */
-uint32_t rows_add_string(struct rows *rows, const char *text);
-const char *rows_string(const struct rows *rows, uint32_t value);
+/* A word's text; NULL for 0, which is unknown. */
+static inline const char *rows_string(const struct rows *rows, uint32_t value)
+{
+	return value ? words_get(&rows->words, value)->text : NULL;
+}
 
 /* Adds the row if it is new. `code` may be NULL. */
 uint32_t rows_find(struct rows *rows, const struct row_keys *keys, const struct code_facts *code);

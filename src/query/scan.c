@@ -3,12 +3,9 @@
 
 #include "internal.h"
 
-enum { BATCH = 8 };
-
-/* Where a cell's samples were taken. */
-struct origin {
-	uint32_t function;
-	bool kernel;
+/* A cell, and where it is charged. */
+struct pick {
+	uint32_t cell, location, function;
 };
 
 struct scan {
@@ -17,157 +14,164 @@ struct scan {
 	const struct grouping *grouping;
 	struct naming naming;
 	struct block block;
+	struct memo *memo;
 	struct clock_rate rate;
-	/* By cell of the current interval. */
-	VEC(struct origin) origins;
+	/* The cells of the current interval that the grouping takes. */
+	VEC(struct pick) picks;
 	/* Sums for the summary. */
 	double length_ns, cpu_ns, user_ns, kernel_ns, outside_ns, own_ns;
 	double stacks, cut_off_stacks;
 };
 
-static bool in_kernel(const struct names *names, uint32_t function)
-{
-	return names_module(names, names_function(names, function)->module)->flags & MODULE_KERNEL;
-}
-
 /* What is left of a stack above the function that its sample is charged to. */
 static uint32_t find_callers(const struct names *names, uint32_t stack, uint32_t function)
 {
-	if (!in_kernel(names, function))
-		while (stack && in_kernel(names, names_stack(names, stack)->function))
+	if (!names_in_kernel(names, function))
+		while (stack && names_in_kernel(names, names_stack(names, stack)->function))
 			stack = names_stack(names, stack)->caller;
 	return names_stack(names, stack)->function == function ? names_stack(names, stack)->caller
 							       : stack;
 }
 
-/* Passes of their own, in which one cell's cache misses overlap with the next ones'. */
-static void find_origins(struct scan *scan, const struct interval *interval)
+/* Counts the cells towards the whole of %Total. */
+static void count_cells(struct scan *scan, const struct binding *binding, struct interval *interval)
 {
-	enum { AHEAD = 24 };
-	const struct names *names = interval->names;
-	const struct cell *cells = interval->cells;
-	size_t count = interval->cell_count;
+	const struct plan *plan = interval->plan;
+	const struct origin *origins = interval_origins(interval);
+	enum role role = plan->stacks == STACKS_NONE ? ROLE_UNSTACKED : ROLE_SELF;
+	AUTO_FREE uint64_t(*samples)[2] = mem_new(plan->lanes.count, sizeof *samples);
 
-	vec_reserve(&scan->origins, count);
-	struct origin *origins = scan->origins.items;
+	for (size_t i = 0; i < interval->cell_count; i++)
+		samples[interval->cells[i].lane][origins[i].kernel] += interval->cells[i].samples;
+	for (size_t lane = 0; lane < plan->lanes.count; lane++) {
+		int event = binding->events[plan->lanes.items[lane].event];
 
-	for (size_t i = 0; i < count; i++) {
-		if (i + AHEAD < count)
-			__builtin_prefetch(names_location(names, cells[i + AHEAD].location));
-		origins[i].function = names_location(names, cells[i].location)->function;
-		__builtin_prefetch(names_function(names, origins[i].function));
-	}
-	for (size_t i = 0; i < count; i++)
-		origins[i].kernel = in_kernel(names, origins[i].function);
-}
-
-/* Finds the cells' origins, and counts them towards the whole of %Total. */
-static void count_cells(struct scan *scan, const struct binding *binding,
-			const struct interval *interval)
-{
-	enum role role = interval->plan->stacks == STACKS_NONE ? ROLE_UNSTACKED : ROLE_SELF;
-
-	find_origins(scan, interval);
-	for (size_t i = 0; i < interval->cell_count; i++) {
-		const struct cell *cell = &interval->cells[i];
-		int event = binding->events[interval->plan->lanes.items[cell->lane].event];
-
-		if (event >= 0)
-			scan->report
-				->all_events[event][part_of(role, scan->origins.items[i].kernel)] +=
-				(double)cell->samples * (double)interval->lanes[cell->lane].sav;
+		for (int kernel = 0; event >= 0 && kernel < 2; kernel++)
+			scan->report->all_events[event][part_of(role, kernel)] +=
+				(double)samples[lane][kernel] * (double)interval->lanes[lane].sav;
 	}
 }
 
 /* False if the sample is to be left out. */
-static bool apply_kernel_mode(struct scan *scan, const struct event *event, const struct cell *cell,
-			      struct sample *sample)
+static bool charge_kernel_sample(const struct scan *scan, const struct interval *interval,
+				 struct pick *pick)
 {
+	const struct cell *cell = &interval->cells[pick->cell];
+	const struct plan *plan = interval->plan;
 	enum kernel_mode mode = scan->query->kernel;
+	unsigned flags = plan->events.items[plan->lanes.items[cell->lane].event].flags;
 
-	if (!sample->kernel)
-		return true;
-	if (!cell->caller || !(mode == KERNEL_CALLER || event->flags & EVENT_CHARGES_CALLER))
+	if (!cell->caller || !(mode == KERNEL_CALLER || flags & EVENT_CHARGES_CALLER))
 		return mode != KERNEL_HIDE;
-	sample->location = cell->caller;
-	sample->function = names_location(scan->naming.names, cell->caller)->function;
+	pick->location = cell->caller;
+	pick->function = names_location(interval->names, cell->caller)->function;
 	return true;
 }
 
-/* False if the sample is of no use to the grouping. */
-static bool apply_conditions(struct scan *scan, const struct cell *cell, struct sample *sample)
+/* With thousands of rows, most of a scan is spent waiting for memory. So it goes over an interval
+ * in several short passes, in each of which one cell's cache misses overlap with the next ones'. */
+static void pick_cells(struct scan *scan, struct interval *interval)
 {
+	const struct origin *origins = interval_origins(interval);
 	struct naming *naming = &scan->naming;
+	struct pick *picks = vec_reserve(&scan->picks, interval->cell_count);
+	bool by_cpu = naming->conditions->keys & KEY_BIT(KEY_CPU);
+	size_t count = 0;
 
-	sample->task = naming_task(naming, cell->task);
-	if (!sample->task->allowed ||
-	    !conditions_allow_number(naming->conditions, KEY_CPU, cell->cpu))
-		return false;
-	sample->allowed = naming_function(naming, sample->function)->allowed &&
-			  naming_line(naming, sample->location)->allowed;
-	return sample->allowed || scan->grouping->takes_all;
+	for (uint32_t i = 0; i < interval->cell_count; i++) {
+		const struct cell *cell = &interval->cells[i];
+
+		picks[count] = (struct pick){ i, cell->location, origins[i].function };
+		count += (!origins[i].kernel || charge_kernel_sample(scan, interval, &picks[count])) &&
+			 (!by_cpu || conditions_allow_number(naming->conditions, KEY_CPU, cell->cpu)) &&
+			 naming_task(naming, cell->task)->allowed;
+	}
+	scan->picks.count = count;
 }
 
-/* With thousands of rows, most of a scan would be spent waiting for memory. So each step of the way
- * from a cell to its tallies is begun a batch before the next, and a batch's misses overlap. */
-static void look_ahead(const struct scan *scan, const struct interval *interval, size_t from)
+static void keep_allowed_code(struct scan *scan)
 {
-	const struct naming *naming = &scan->naming;
-	const struct named_function *functions = naming->functions.items;
-	const struct named_task *tasks = naming->tasks.items;
-	const struct origin *origins = scan->origins.items;
-	const struct cell *cells = interval->cells;
-	size_t next = from + BATCH, later = next + BATCH, last = later + BATCH;
+	enum { AHEAD = 8 };
+	struct naming *naming = &scan->naming;
+	const struct names *names = naming->names;
+	struct pick *picks = scan->picks.items;
+	size_t count = scan->picks.count, kept = 0;
 
-	if (last + BATCH > interval->cell_count)
-		return;
-	for (size_t i = last; i < last + BATCH; i++) {
-		__builtin_prefetch(&functions[origins[i].function]);
-		__builtin_prefetch(&tasks[cells[i].task]);
+	for (size_t i = 0; i < count; i++) {
+		if (i + 2 * AHEAD < count) {
+			uint32_t next = picks[i + AHEAD].function, later = picks[i + 2 * AHEAD].function;
+
+			__builtin_prefetch(&naming->functions.items[later]);
+			__builtin_prefetch(names_function(names, later));
+			if (!naming->functions.items[next].known)
+				__builtin_prefetch(
+					names_hashed_string(names, names_function(names, next)->name));
+		}
+		picks[kept] = picks[i];
+		kept += (naming_function(naming, picks[i].function)->allowed &&
+			 naming_line(naming, picks[i].location)->allowed) ||
+			scan->grouping->takes_all;
 	}
-	for (size_t i = later; i < last; i++)
-		naming_prefetch(naming, cells[i].task, origins[i].function);
-	for (size_t i = next; i < last; i++)
-		rows_prefetch(&scan->report->rows,
-			      rows_lead(functions[origins[i].function].function,
-					tasks[cells[i].task].values),
-			      i < later);
+	scan->picks.count = kept;
+}
+
+static void prefetch_row(struct scan *scan, const struct interval *interval, size_t at, bool deep)
+{
+	const struct pick *pick = &scan->picks.items[at];
+
+	rows_prefetch(&scan->report->rows,
+		      rows_lead(naming_function(&scan->naming, pick->function)->function,
+				naming_task(&scan->naming, interval->cells[pick->cell].task)->values),
+		      deep);
+}
+
+static void note_stack(struct scan *scan, const struct interval *interval, const struct cell *cell)
+{
+	if (interval->plan->lanes.items[cell->lane].event != PLAN_REFERENCE)
+		return;
+	scan->stacks += cell->samples;
+	if (naming_stack(&scan->naming, cell->stack)->cut_off)
+		scan->cut_off_stacks += cell->samples;
 }
 
 static void scan_interval(struct scan *scan, struct weights *weights, size_t index)
 {
-	const struct interval *interval = scan->block.intervals[index];
-	const struct plan *plan = interval->plan;
+	enum { AHEAD = 8, CACHED_ROWS = 2000 };
+	struct interval *interval = scan->block.intervals[index];
+	struct naming *naming = &scan->naming;
+	struct sample sample = { .stacked = interval->plan->stacks != STACKS_NONE };
 
-	if (interval->cell_count)
-		naming_use(&scan->naming, interval->names);
+	if (!interval->cell_count)
+		return;
+	const struct origin *origins = interval_origins(interval);
+
+	naming_use(naming, interval->names);
 	count_cells(scan, &scan->block.binding, interval);
-	for (size_t i = 0; i < interval->cell_count; i++) {
-		const struct cell *cell = &interval->cells[i];
-		unsigned event = plan->lanes.items[cell->lane].event;
-		struct sample sample = {
-			.location = cell->location,
-			.function = scan->origins.items[i].function,
-			.cpu = cell->cpu,
-			.stacked = plan->stacks != STACKS_NONE,
-			.kernel = scan->origins.items[i].kernel,
-		};
+	pick_cells(scan, interval);
+	keep_allowed_code(scan);
+	for (size_t i = 0; i < scan->picks.count; i++) {
+		const struct pick *pick = &scan->picks.items[i];
+		const struct cell *cell = &interval->cells[pick->cell];
 
-		if (i % BATCH == 0)
-			look_ahead(scan, interval, i);
-		if (!apply_kernel_mode(scan, &plan->events.items[event], cell, &sample) ||
-		    !apply_conditions(scan, cell, &sample) ||
-		    !weights_weigh(weights, index, i, &sample.weighed))
-			continue;
-		if (cell->stack)
-			sample.callers =
-				find_callers(interval->names, cell->stack, sample.function);
-		if (cell->stack && event == PLAN_REFERENCE) {
-			scan->stacks += cell->samples;
-			if (naming_stack(&scan->naming, cell->stack)->cut_off)
-				scan->cut_off_stacks += cell->samples;
+		if (scan->report->rows.list.count > CACHED_ROWS && i + 2 * AHEAD < scan->picks.count) {
+			prefetch_row(scan, interval, i + 2 * AHEAD, false);
+			prefetch_row(scan, interval, i + AHEAD, true);
 		}
-		scan->grouping->add(scan->grouping->context, &scan->naming, &sample);
+		if (!weights_weigh(weights, index, pick->cell, &sample.weighed))
+			continue;
+		sample.task = naming_task(naming, cell->task);
+		sample.function = pick->function;
+		sample.named = naming_function(naming, pick->function);
+		sample.line = sample.named->allowed ? naming_line(naming, pick->location) : NULL;
+		sample.allowed = sample.line && sample.line->allowed;
+		sample.cpu = cell->cpu;
+		sample.kernel = origins[pick->cell].kernel;
+		sample.callers = 0;
+		if (cell->stack) {
+			sample.callers = find_callers(interval->names, cell->stack, pick->function);
+			note_stack(scan, interval, cell);
+		}
+		scan->grouping->add(scan->grouping->context, naming, &sample);
 	}
 }
 
@@ -176,11 +180,12 @@ static void scan_block(struct scan *scan)
 	if (!scan->block.count)
 		return;
 	block_prepare(&scan->block);
-	struct weights *weights = weights_new(&scan->block, &scan->rate);
+	struct weights weights;
 
+	weights_init(&weights, &scan->block, scan->memo, &scan->rate);
 	for (size_t i = 0; i < scan->block.count; i++)
-		scan_interval(scan, weights, i);
-	weights_free(weights);
+		scan_interval(scan, &weights, i);
+	weights_deinit(&weights);
 	scan->report->summary.rotated |= scan->block.rotated;
 	block_clear(&scan->block);
 }
@@ -210,7 +215,7 @@ static void summarize(struct scan *scan, struct interval *interval)
 	scan->own_ns += (double)interval->own_ns;
 }
 
-static void count_outside_span(struct scan *scan, const struct interval *interval)
+static void count_outside_span(struct scan *scan, struct interval *interval)
 {
 	struct binding binding;
 
@@ -271,6 +276,7 @@ void report_scan(struct report *report, struct timeline *timeline, const struct 
 			    .keys = report->keys,
 			    .names_all = grouping->names_all },
 		.block = { .schema = &report->schema },
+		.memo = query->memo ? query->memo : memo_new(),
 	};
 
 	if (report->schema.events.count)
@@ -280,5 +286,7 @@ void report_scan(struct report *report, struct timeline *timeline, const struct 
 	finish_summary(&scan);
 	report->user_only = timeline->run.partial && scan.kernel_ns == 0;
 	naming_deinit(&scan.naming);
-	vec_deinit(&scan.origins);
+	vec_deinit(&scan.picks);
+	if (!query->memo)
+		memo_free(scan.memo);
 }

@@ -30,6 +30,11 @@ static inline struct sets sets_common(struct sets a, struct sets b)
 	return (struct sets){ { a.words[0] & b.words[0], a.words[1] & b.words[1] } };
 }
 
+static inline bool sets_equal(struct sets a, struct sets b)
+{
+	return a.words[0] == b.words[0] && a.words[1] == b.words[1];
+}
+
 static inline unsigned sets_count(struct sets sets)
 {
 	return (unsigned)(__builtin_popcountll(sets.words[0]) +

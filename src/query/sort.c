@@ -6,13 +6,9 @@
 #include <strings.h>
 
 #include "samptop/base/mem.h"
+#include "samptop/base/radix.h"
 
-struct item {
-	/* Smaller ones come first. The top two bits rank sound, thin and unknown values. */
-	uint64_t key;
-	uint32_t id, place;
-};
-
+/* The top two bits of a key rank sound, thin and unknown values. */
 #define THIN_KEY (UINT64_C(1) << 62)
 #define UNKNOWN_KEY (UINT64_C(1) << 63)
 #define SIGN_BIT (UINT64_C(1) << 63)
@@ -49,31 +45,6 @@ static uint64_t key_of(const struct value *value, bool reverse)
 	return (reverse ? ~bits : bits) >> 2 | (value->marks & VALUE_THIN ? THIN_KEY : 0);
 }
 
-/* Returns the one of the two arrays that has the items in order. */
-static struct item *radix_sort(struct item *items, struct item *spare, size_t count)
-{
-	uint64_t varying = 0;
-
-	for (size_t i = 0; i < count; i++)
-		varying |= items[i].key ^ items[0].key;
-	for (unsigned shift = 0; shift < 64; shift += 8) {
-		uint32_t starts[257] = { 0 };
-		struct item *sorted = spare;
-
-		if (!(varying >> shift & 0xff))
-			continue;
-		for (size_t i = 0; i < count; i++)
-			starts[(items[i].key >> shift & 0xff) + 1]++;
-		for (size_t i = 1; i < ARRAY_SIZE(starts); i++)
-			starts[i] += starts[i - 1];
-		for (size_t i = 0; i < count; i++)
-			sorted[starts[items[i].key >> shift & 0xff]++] = items[i];
-		spare = items;
-		items = sorted;
-	}
-	return items;
-}
-
 struct texts {
 	/* By place. */
 	const char **items;
@@ -83,7 +54,7 @@ struct texts {
 static int compare_texts(const void *left, const void *right, void *context)
 {
 	const struct texts *texts = context;
-	const struct item *a = left, *b = right;
+	const struct ranked *a = left, *b = right;
 	const char *a_text = texts->items[a->place], *b_text = texts->items[b->place];
 	int order = a_text == b_text ? 0 : strcasecmp(a_text, b_text);
 
@@ -93,7 +64,7 @@ static int compare_texts(const void *left, const void *right, void *context)
 }
 
 /* Finishes the runs of texts that begin alike. */
-static void sort_texts(struct item *items, size_t count, struct texts *texts)
+static void sort_texts(struct ranked *items, size_t count, struct texts *texts)
 {
 	for (size_t from = 0, to = 0; from < count && items[from].key != UNKNOWN_KEY; from = to) {
 		while (to < count && items[to].key == items[from].key)
@@ -121,7 +92,7 @@ void sort_by_value(uint32_t *ids, size_t count, sort_reader *read, const void *c
 {
 	size_t limit;
 	AUTO_FREE uint32_t *places = find_places(ids, count, &limit);
-	AUTO_FREE struct item *items = mem_new(2 * count, sizeof *items);
+	AUTO_FREE struct ranked *items = mem_new(2 * count, sizeof *items);
 	AUTO_FREE const char **texts = NULL;
 
 	/* Rows lie in memory in the order of their ids, and read much faster that way. */
@@ -131,13 +102,13 @@ void sort_by_value(uint32_t *ids, size_t count, sort_reader *read, const void *c
 		uint32_t place = places[id] - 1;
 		struct value value = read(context, id);
 
-		items[place] = (struct item){ key_of(&value, reverse), id, place };
+		items[place] = (struct ranked){ key_of(&value, reverse), id, place };
 		if (value.text && !texts)
 			texts = mem_new(count, sizeof *texts);
 		if (value.text)
 			texts[place] = value.text;
 	}
-	struct item *sorted = radix_sort(items, items + count, count);
+	struct ranked *sorted = radix_sort(items, items + count, count);
 
 	if (texts)
 		sort_texts(sorted, count, &(struct texts){ texts, reverse });

@@ -15,12 +15,11 @@ struct traces {
 static void add_trace(void *context, struct naming *naming, const struct sample *sample)
 {
 	struct traces *traces = context;
-	const struct named_line *line = naming_line(naming, sample->location);
 	struct row_keys keys = { .parent = paths_find(&traces->paths, naming, sample) + 1 };
 
 	memcpy(keys.values, sample->task->values, sizeof sample->task->values);
-	keys.values[KEY_FILE] = line->file;
-	keys.values[KEY_LINE] = line->line;
+	keys.values[KEY_FILE] = sample->line->file;
+	keys.values[KEY_LINE] = sample->line->line;
 	/* Keeps a trace of which nothing is known apart from the path of an unknown callee. */
 	keys.values[KEY_CPU] = 1;
 	uint32_t row = rows_find(naming->rows, &keys, NULL);

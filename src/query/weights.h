@@ -2,7 +2,7 @@
  * on the query, so estimates add up alike in every view and under every selection. */
 #pragma once
 
-#include "correct.h"
+#include "assay.h"
 #include "tally.h"
 
 /* A cell's part in one channel. */
@@ -11,20 +11,6 @@ struct portion {
 	struct tally tally;
 };
 
-/* A presence is two bits per channel. The first says that the channel was being collected where
- * and when a sample was taken, the second that it had a counter at that moment. */
-static inline size_t presence_words(const struct schema *schema)
-{
-	return (schema->channels.count + 31) / 32;
-}
-
-enum presence_bit { PRESENCE_COLLECTED = 1, PRESENCE_WATCHED = 2 };
-
-static inline unsigned presence_bits(const uint64_t *presence, size_t channel)
-{
-	return presence[channel / 32] >> channel % 32 * 2 & 3;
-}
-
 /* Valid until the next cell is weighed. */
 struct weighed_cell {
 	const struct portion *portions;
@@ -32,16 +18,18 @@ struct weighed_cell {
 	const uint64_t *presence;
 };
 
-/* Timer against reference so far, to turn cycles into time. It lasts from block to block. */
-struct clock_rate {
-	double timer_ns, cycles;
+struct weights {
+	const struct block *block;
+	struct routes routes;
+	/* NULL if nothing needs correcting. */
+	const struct assay *assay;
+	struct portion *portions;
 };
 
-struct weights;
-
-/* Borrows the block, which is prepared. */
-struct weights *weights_new(const struct block *block, struct clock_rate *rate);
-void weights_free(struct weights *weights);
+/* Borrows the block, which is prepared, and the memo. Adds the block to `rate`. */
+void weights_init(struct weights *weights, const struct block *block, struct memo *memo,
+		  struct clock_rate *rate);
+void weights_deinit(struct weights *weights);
 /* False for a cell that counts for nothing. */
 bool weights_weigh(struct weights *weights, size_t interval, size_t index,
 		   struct weighed_cell *out);

@@ -16,7 +16,7 @@ enum { OWNER_NONE, OWNER_KERNEL, OWNER_FOREIGN };
 
 struct recent {
 	uint64_t view, address;
-	uint32_t place;
+	uint32_t place, round;
 };
 
 struct locator {
@@ -25,7 +25,9 @@ struct locator {
 	struct keyset places;
 	/* References that keep an owner's address from being used again for another binary. */
 	struct keyset binaries;
+	/* Only entries of this round count. */
 	struct recent recent[1 << RECENT_BITS];
+	uint32_t round;
 	uint32_t recent_modules[RECENT_MODULES];
 };
 
@@ -81,14 +83,19 @@ static uint32_t add_module(struct locator *locator, uint64_t owner, const struct
 static void name_place(struct locator *locator, uint32_t index, const struct symbol *symbol)
 {
 	struct names *names = locator->names;
-	struct function function = {
-		.module = add_module(locator, place_at(locator, index)->key.owner, &symbol->module),
-		.name = names_add_string(names, symbol->name),
-		.flags = symbol->unnamed ? FUNCTION_UNNAMED : 0,
-	};
+	struct place *place = place_at(locator, index);
+	struct symbol_note own = { 0 }, *note = symbol->note ? symbol->note : &own;
+	uint32_t serial = (uint32_t)names_serial(names);
+	uint32_t module = add_module(locator, place->key.owner, &symbol->module);
 
-	place_at(locator, index)->function = names_add_function(names, &function);
-	place_at(locator, index)->offset = symbol->offset;
+	if (note->names != serial || note->module != module) {
+		struct function function = { module, names_add_string(names, symbol->name),
+					     symbol->unnamed ? FUNCTION_UNNAMED : 0 };
+
+		*note = (struct symbol_note){ serial, module, names_add_function(names, &function) };
+	}
+	place->function = note->function;
+	place->offset = symbol->offset;
 }
 
 static uint32_t locate_in_binary(struct locator *locator, const struct thread *thread,
@@ -152,6 +159,12 @@ static struct recent *recent_slot(struct locator *locator, uint64_t view, uint64
 	return &locator->recent[hash >> (64 - RECENT_BITS)];
 }
 
+static bool is_recent(const struct locator *locator, const struct recent *recent, uint64_t view,
+		      uint64_t address)
+{
+	return recent->address == address && recent->view == view && recent->round == locator->round;
+}
+
 static bool is_named(const struct locator *locator, uint32_t index)
 {
 	uint32_t function = place_at(locator, index)->function;
@@ -165,7 +178,7 @@ struct place *locator_user(struct locator *locator, struct thread *thread, uint6
 	const struct process *process = thread->process;
 	struct recent *recent = recent_slot(locator, process->view, address);
 
-	if (recent->address == address && recent->view == process->view)
+	if (is_recent(locator, recent, process->view, address))
 		return place_at(locator, recent->place);
 	struct mapping *mapping = ran || !process->has_space
 					  ? tasks_find_mapping(locator->tasks, thread, address)
@@ -184,7 +197,7 @@ struct place *locator_user(struct locator *locator, struct thread *thread, uint6
 	if (!mapping->binary)
 		return place_at(locator, 0);
 	*recent = (struct recent){ process->view, address,
-				   locate_in_binary(locator, thread, mapping, address) };
+				   locate_in_binary(locator, thread, mapping, address), locator->round };
 	return place_at(locator, recent->place);
 }
 
@@ -192,7 +205,7 @@ struct place *locator_kernel(struct locator *locator, uint64_t address)
 {
 	struct recent *recent = recent_slot(locator, KERNEL_VIEW, address);
 
-	if (recent->address == address && recent->view == KERNEL_VIEW)
+	if (is_recent(locator, recent, KERNEL_VIEW, address))
 		return place_at(locator, recent->place);
 	struct binaries *binaries = locator->tasks->binaries;
 	struct symbol symbol;
@@ -204,7 +217,7 @@ struct place *locator_kernel(struct locator *locator, uint64_t address)
 		binaries_kernel_symbol(binaries, address, &symbol);
 		name_place(locator, index, &symbol);
 	}
-	*recent = (struct recent){ KERNEL_VIEW, address, index };
+	*recent = (struct recent){ KERNEL_VIEW, address, index, locator->round };
 	return place_at(locator, index);
 }
 
@@ -221,15 +234,19 @@ struct place *locator_foreign(struct locator *locator)
 
 uint32_t locator_location(struct locator *locator, struct place *place)
 {
-	if (!place->location && place->function)
-		place->location = names_add_location(
-			locator->names, &(struct location){ place->offset, place->function });
+	if (place->location || !place->function)
+		return place->location;
+	/* Made-up names stand for many places, and JIT code is named again as its map grows. */
+	bool unique = place->binary || (place->key.owner == OWNER_KERNEL && place->offset);
+
+	place->location = (unique ? names_new_location : names_add_location)(
+		locator->names, &(struct location){ place->offset, place->function });
 	return place->location;
 }
 
 void locator_refresh(struct locator *locator)
 {
-	memset(locator->recent, 0, sizeof locator->recent);
+	locator->round++;
 }
 
 static void drop_places(struct locator *locator)

@@ -39,8 +39,9 @@ static char *task_path(struct proc_task task, const char *name)
 static char *read_text(struct proc_task task, const char *name)
 {
 	AUTO_FREE char *path = task_path(task, name);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
-	return file_read(path, SMALL_FILE_LIMIT, NULL, NULL);
+	return file_read_open(fd, SMALL_FILE_LIMIT, NULL);
 }
 
 const char *procfs_for_our_pids(const char *proc)

@@ -7,7 +7,15 @@
 
 #define NAMES_LIFETIME_NS (60 * NS_PER_S)
 /* For the names and the caches that point into them. */
-enum { NAMES_MAX_BYTES = 16 << 20 };
+enum { NAMES_MAX_BYTES = 32 << 20 };
+enum { REPEAT_BITS = 7 };
+
+/* A sample without a stack, and the cell that it went to. */
+struct repeat {
+	uint64_t ip, user_ip;
+	uint32_t tid, cell, round;
+	uint16_t cpu, lane;
+};
 
 struct resolver {
 	struct resolver_options options;
@@ -16,8 +24,13 @@ struct resolver {
 	struct stacks *stacks;
 	struct tally tally;
 	struct names *names;
+	/* When the names before them ended. */
 	uint64_t names_since_ns;
+	uint32_t names_since_interval;
 	bool with_stacks;
+	/* Hot code yields the same sample again and again. Any other record ends the round. */
+	struct repeat repeats[1 << REPEAT_BITS];
+	uint32_t round;
 };
 
 static void renew_names(struct resolver *resolver, uint64_t now_ns)
@@ -27,6 +40,7 @@ static void renew_names(struct resolver *resolver, uint64_t now_ns)
 	names_unref(resolver->names);
 	resolver->names = names_new();
 	resolver->names_since_ns = now_ns;
+	resolver->names_since_interval = resolver->tasks.interval;
 	locator_use_names(resolver->locator, resolver->names);
 	stacks_use_names(resolver->stacks, resolver->names);
 }
@@ -60,11 +74,16 @@ static void name_thread(struct resolver *resolver, struct thread *thread)
 {
 	struct names *names = resolver->names;
 	const struct process *process = thread->process;
+	bool was_selected = thread->selected;
 
 	thread->selected = tasks_examine(&resolver->tasks, thread);
+	bool unchanged = was_selected && thread->named_at > resolver->names_since_interval &&
+			 thread->named_view == process->view && !thread->standing.moved;
+
 	thread->named_at = resolver->tasks.interval;
 	thread->named_view = process->view;
-	if (!thread->selected)
+	thread->standing.moved = false;
+	if (!thread->selected || unchanged)
 		return;
 	struct task task = {
 		.pid = process->pid,
@@ -117,6 +136,27 @@ static struct place *find_place(struct locator *locator, struct thread *thread,
 	return locator_user(locator, thread, sample->ip, true);
 }
 
+static struct repeat *repeat_slot(struct resolver *resolver, const struct record_sample *sample)
+{
+	uint64_t hash = (sample->ip + ((uint64_t)sample->cpu << 32) + ((uint64_t)sample->lane << 48)) *
+			UINT64_C(0x9e3779b97f4a7c15);
+
+	return &resolver->repeats[hash >> (64 - REPEAT_BITS)];
+}
+
+static bool take_repeat(struct resolver *resolver, const struct record_sample *sample)
+{
+	const struct repeat *repeat = repeat_slot(resolver, sample);
+
+	if (repeat->ip != sample->ip || repeat->user_ip != sample->user_ip ||
+	    repeat->tid != sample->tid || repeat->round != resolver->round ||
+	    repeat->cpu != sample->cpu || repeat->lane != sample->lane ||
+	    sample->flags & SAMPLE_FOREIGN)
+		return false;
+	tally_repeat(&resolver->tally, repeat->cell);
+	return true;
+}
+
 static void take_sample(struct resolver *resolver, const struct record_sample *sample)
 {
 	struct locator *locator = resolver->locator;
@@ -138,7 +178,14 @@ static void take_sample(struct resolver *resolver, const struct record_sample *s
 					       locator_user(locator, user, sample->user_ip, true));
 	if (resolver->with_stacks)
 		cell.stack = stacks_add(resolver->stacks, sample, user, function);
-	tally_add(&resolver->tally, &cell, thread ? thread->process->source : 0);
+	uint32_t index = tally_add(&resolver->tally, &cell, thread ? thread->process->source : 0);
+
+	/* Only code in a file or the kernel keeps its name with no record to tell of a change. */
+	if (!resolver->with_stacks && user && sample->tid == user->tid && !user->process->perf_map &&
+	    cell.location && !(sample->flags & SAMPLE_FOREIGN))
+		*repeat_slot(resolver, sample) =
+			(struct repeat){ sample->ip, sample->user_ip, sample->tid, index,
+					 resolver->round, sample->cpu, sample->lane };
 }
 
 static void settle(struct resolver *resolver, struct doubt doubt)
@@ -152,9 +199,12 @@ void resolver_take(struct resolver *resolver, const struct record *record)
 {
 	struct tasks *tasks = &resolver->tasks;
 
+	resolver->round += record->type != RECORD_SAMPLE;
 	switch ((enum record_type)record->type) {
 	case RECORD_SAMPLE:
-		take_sample(resolver, (const struct record_sample *)record);
+		if (resolver->with_stacks ||
+		    !take_repeat(resolver, (const struct record_sample *)record))
+			take_sample(resolver, (const struct record_sample *)record);
 		break;
 	case RECORD_BEGIN:
 		begin_interval(resolver, ((const struct record_interval *)record)->interval);

@@ -67,6 +67,7 @@ static void read_cgroup(struct standing *standing, struct proc_task task, const 
 		return;
 	free(standing->cgroup);
 	standing->cgroup = str_dup(path);
+	standing->moved = true;
 	standing->cgroup_matches = wanted && cgroup_holds(wanted, path);
 }
 

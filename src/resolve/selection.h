@@ -9,6 +9,8 @@
 struct standing {
 	char *cgroup;
 	bool known, user_matches, cgroup_matches;
+	/* Set when `cgroup` changes, for its user to clear. */
+	bool moved;
 	/* The interval in which it was last read; 0 if it is due. */
 	uint32_t read_at;
 };

@@ -13,6 +13,9 @@ enum {
 	/* A chosen process may exit before its first sample gets here, so it is read at once, with
 	 * the names of this many threads. */
 	EAGER_THREADS = 64,
+	/* With more threads than this, the dead are not looked for in every interval. */
+	SWEPT_THREADS = 4096,
+	LONGEST_SWEEP_INTERVALS = 10,
 };
 
 struct slot {
@@ -388,17 +391,19 @@ static bool is_over(const struct tasks *tasks, struct thread *thread)
 {
 	uint32_t silent = tasks->interval - thread->seen_at;
 
-	if (!is_dead(thread) && silent && silent % SILENT_INTERVALS == 0)
+	if (!is_dead(thread) && silent >= SILENT_INTERVALS &&
+	    silent % SILENT_INTERVALS < tasks->interval - tasks->swept_at)
 		thread->exited = !procfs_may_exist(tasks_proc(tasks, thread));
 	return is_dead(thread) && silent >= GRACE_INTERVALS &&
 	       (!is_main(thread) || thread->process->refs == 1);
 }
 
-void tasks_end_interval(struct tasks *tasks)
+static void sweep(struct tasks *tasks)
 {
 	AUTO(keyset_deinit) struct keyset old = tasks->threads;
 
 	keyset_init(&tasks->threads, old.key_size, old.item_size);
+	keyset_reserve(&tasks->threads, old.count);
 	for (uint32_t i = 0; i < old.count; i++) {
 		struct thread *thread = ((struct slot *)keyset_item(&old, i))->thread;
 		struct process *process = thread->process;
@@ -410,6 +415,15 @@ void tasks_end_interval(struct tasks *tasks)
 		else
 			install(tasks, thread);
 	}
+	tasks->swept_at = tasks->interval;
+}
+
+void tasks_end_interval(struct tasks *tasks)
+{
+	uint32_t waited = tasks->interval - tasks->swept_at;
+
+	if (waited > tasks->threads.count / SWEPT_THREADS || waited == LONGEST_SWEEP_INTERVALS)
+		sweep(tasks);
 	selection_begin_interval(&tasks->selection, ++tasks->interval);
 }
 

@@ -68,7 +68,7 @@ struct tasks {
 	struct selection selection;
 	/* By tid. A main thread stays as long as its process has other threads. */
 	struct keyset threads;
-	uint32_t interval;
+	uint32_t interval, swept_at;
 	uint64_t last_view;
 	bool scanned;
 };

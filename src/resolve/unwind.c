@@ -9,10 +9,10 @@
 /* Where the followed registers are among a sample's, and the bits of a return address that are not
  * a signature. */
 #if defined(__aarch64__)
-static const unsigned sampled_index[REG_COUNT] = { 31, 29, 30, 32 };
+static const unsigned sampled_index[REG_COUNT] = { 2, 0, 1, 3 };
 #define ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
 #else
-static const unsigned sampled_index[REG_COUNT] = { 7, 6, 1, 8 };
+static const unsigned sampled_index[REG_COUNT] = { 2, 1, 0, 3 };
 #define ADDRESS_MASK UINT64_MAX
 #endif
 

@@ -58,12 +58,18 @@ static void note_delivery(struct drain *drain)
 static void take_sample(struct drain *drain, struct cpu *cpu, const struct raw_sample *raw)
 {
 	const struct rig *rig = drain->rig;
-	const struct lane_id *source = find_lane(rig, raw->id);
 	struct sample sample;
 
-	if (!source || !decode_sample(&sample, raw, rig->plan->stacks, rig->host->max_frames))
+	if (raw->id != cpu->last_source.id) {
+		const struct lane_id *source = find_lane(rig, raw->id);
+
+		if (!source)
+			return;
+		cpu->last_source = *source;
+	}
+	if (!decode_sample(&sample, raw, rig->plan->stacks, rig->host->max_frames))
 		return;
-	unsigned lane = source->lane;
+	unsigned lane = cpu->last_source.lane;
 	struct tally *tally = &cpu->tallies[lane];
 	struct lane_stats *stats = &drain->interval->lanes[lane];
 

@@ -54,6 +54,11 @@ struct tally {
 	double missed_events;
 };
 
+struct lane_id {
+	uint64_t id;
+	uint32_t lane, group;
+};
+
 struct cpu {
 	int number;
 	/* One without sets if the CPU is not sampled. */
@@ -62,6 +67,8 @@ struct cpu {
 	VEC(struct site) sites;
 	struct duty *duties;   /* per group */
 	struct tally *tallies; /* per lane */
+	/* Of the last sample, and so most likely of the next. The kernel gives no id 0. */
+	struct lane_id last_source;
 
 	/* The sets in this round's order, the place in it, and the set that is on. */
 	uint8_t order[PLAN_MAX_SETS];
@@ -90,11 +97,6 @@ struct rig {
 	size_t fd_count;
 	/* A CPU went offline, which ends its events for good. */
 	bool broken;
-};
-
-struct lane_id {
-	uint64_t id;
-	uint32_t lane, group;
 };
 
 /* Opens the rings, and takes the layout's reference to its plan even if that fails. */

@@ -2,10 +2,13 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 /* Where the time stands in a sample, and in every other record. */
 enum { SAMPLE_TIME_OFFSET = 32, TIME_FROM_END = 16 };
+/* Records were written long ago or on another CPU, so they are fetched this far ahead. */
+enum { READ_AHEAD = 2048 };
 
 static size_t page_size(void)
 {
@@ -92,6 +95,8 @@ const struct perf_event_header *ring_take(struct ring *ring, void *scratch)
 	const struct perf_event_header *header = header_at(ring, ring->tail);
 	size_t before_end = (size_t)(ring->data + ring->size - (const char *)header);
 
+	for (size_t at = 0; at < MIN(header->size, READ_AHEAD); at += CACHE_LINE)
+		__builtin_prefetch(word_at(ring, ring->tail + READ_AHEAD + at));
 	ring->tail += header->size;
 	if (header->size <= before_end)
 		return header;

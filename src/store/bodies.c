@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "samptop/base/radix.h"
 #include "samptop/base/text.h"
 
 const struct shape cell_shape = {
@@ -158,23 +159,29 @@ struct plan *get_plan(struct cursor *cursor)
 	return NULL;
 }
 
-static int compare_cells(const void *left, const void *right)
+/* By lane, task, location and stack, so that each differs little from the one before. The order
+ * matters only to compression, so numbers may be cut to fit. The caller frees the copy. */
+static struct cell *sort_cells(const struct cell *cells, size_t count)
 {
-	const struct cell *a = left, *b = right;
+	AUTO_FREE struct ranked *ranks = mem_resize(NULL, 2 * count, sizeof *ranks);
+	struct cell *sorted = mem_resize(NULL, count, sizeof *sorted);
 
-	if (a->lane != b->lane)
-		return a->lane < b->lane ? -1 : 1;
-	if (a->task != b->task)
-		return a->task < b->task ? -1 : 1;
-	if (a->location != b->location)
-		return a->location < b->location ? -1 : 1;
-	if (a->stack != b->stack)
-		return a->stack < b->stack ? -1 : 1;
-	return a->cpu - b->cpu;
+	for (uint32_t i = 0; i < count; i++)
+		ranks[i] = (struct ranked){ (uint64_t)cells[i].lane << 56 |
+						    (uint64_t)(uint16_t)cells[i].task << 40 |
+						    (uint64_t)(cells[i].location & 0xffffff) << 16 |
+						    (uint16_t)cells[i].stack,
+					    i };
+	const struct ranked *order = radix_sort(ranks, ranks + count, count);
+
+	for (size_t i = 0; i < count; i++)
+		sorted[i] = cells[order[i].id];
+	return sorted;
 }
 
-void put_interval(struct strbuf *out, const struct interval *interval, struct cell *cells)
+void put_interval(struct strbuf *out, const struct interval *interval, const struct cell *cells)
 {
+	AUTO_FREE struct cell *sorted = sort_cells(cells, interval->cell_count);
 	const struct plan *plan = interval->plan;
 
 	put_number(out, interval->cpu_count);
@@ -193,8 +200,7 @@ void put_interval(struct strbuf *out, const struct interval *interval, struct ce
 	put_number(out, interval->kernel_ns);
 	put_number(out, interval->outside_ns);
 	put_number(out, interval->own_ns);
-	qsort(cells, interval->cell_count, sizeof *cells, compare_cells);
-	put_rows(out, &cell_shape, cells, interval->cell_count);
+	put_rows(out, &cell_shape, sorted, interval->cell_count);
 }
 
 static void get_cpus(struct cursor *cursor, struct interval *interval)

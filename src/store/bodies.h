@@ -20,8 +20,8 @@ bool get_run(struct cursor *cursor, struct run *run, char **rotation);
 void put_plan(struct strbuf *out, const struct plan *plan);
 struct plan *get_plan(struct cursor *cursor);
 
-/* Writes all but the times. `cells` stands for the interval's own, and gets sorted. */
-void put_interval(struct strbuf *out, const struct interval *interval, struct cell *cells);
+/* Writes all but the times. `cells` stands for the interval's own. */
+void put_interval(struct strbuf *out, const struct interval *interval, const struct cell *cells);
 /* The cells' numbers are not yet checked against `names`. */
 struct interval *get_interval(struct cursor *cursor, const struct outline *outline,
 			      struct plan *plan, struct names *names);

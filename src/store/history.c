@@ -77,18 +77,16 @@ static size_t entry_bytes(const struct entry *entry)
 
 	if (!interval)
 		return sizeof *entry + entry->size;
-	return sizeof *entry + sizeof *interval + interval->cell_count * sizeof(struct cell) +
+	return sizeof *entry + sizeof *interval + interval->cell_count * (sizeof(struct cell) + sizeof(struct origin)) +
 	       entry->plan->lanes.count * sizeof(struct lane_stats) +
 	       (size_t)interval->cpu_count * (entry->plan->set_count + 1) * sizeof(uint64_t);
 }
 
 static struct entry *entry_pack(const struct interval *interval, struct packer *packer)
 {
-	AUTO_FREE struct cell *cells =
-		mem_dup(interval->cells, interval->cell_count, sizeof *cells);
 	AUTO(strbuf_deinit) struct strbuf body = { 0 };
 
-	put_interval(&body, interval, cells);
+	put_interval(&body, interval, interval->cells);
 	struct entry *entry = entry_new(interval, packer_pack(packer, &body));
 
 	memcpy(entry->packed, packer->bytes, entry->size);

@@ -28,7 +28,7 @@ void flame_deinit(struct flame *flame)
 static size_t find_path(const struct report *tree, uint64_t identity)
 {
 	for (size_t row = 0; row < report_row_count(tree); row++)
-		if (report_row(tree, row).identity == identity)
+		if (report_row_identity(tree, row) == identity)
 			return row;
 	return 0;
 }

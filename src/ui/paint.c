@@ -119,22 +119,47 @@ struct pen pen_split(struct pen *pen, int width)
 	return part;
 }
 
+static attr_t attributes_of(const struct pen *pen, enum ink ink)
+{
+	return pen->canvas->attributes[pen->selected ? INK_SELECTED : ink];
+}
+
 static void start_writing(const struct pen *pen, enum ink ink)
 {
-	attrset(pen->canvas->attributes[pen->selected ? INK_SELECTED : ink]);
+	attrset(attributes_of(pen, ink));
 	move(pen->y, pen->x);
+}
+
+static bool is_plain(char character)
+{
+	return character >= ' ' && character <= '~';
+}
+
+/* Writes the ASCII that `text` begins with, all at once, and returns the rest. */
+static const char *write_plain(struct pen *pen, enum ink ink, const char *text)
+{
+	chtype cells[128], attributes = attributes_of(pen, ink);
+	int count = 0;
+
+	while (count < MIN(pen_room(pen), (int)ARRAY_SIZE(cells)) && is_plain(*text))
+		cells[count++] = (chtype)*text++ | attributes;
+	mvaddchnstr(pen->y, pen->x, cells, count);
+	pen->x += count;
+	return text;
 }
 
 void pen_text(struct pen *pen, enum ink ink, const char *text)
 {
-	start_writing(pen, ink);
 	while (*text && pen->x < pen->end) {
+		if (is_plain(*text)) {
+			text = write_plain(pen, ink, text);
+			continue;
+		}
 		uint32_t code = text_next(&text);
 		int width = text_char_width(code);
 
-		if (code < 0x80)
-			addch(code);
-		else if (width <= pen_room(pen) && pen->canvas->unicode)
+		start_writing(pen, ink);
+		if (width <= pen_room(pen) && pen->canvas->unicode)
 			addnwstr(&(wchar_t){ (wchar_t)code }, 1);
 		else
 			addnstr(pen->canvas->unicode ? "  " : "??", MIN(width, pen_room(pen)));

@@ -89,6 +89,7 @@ struct query place_query(const struct ui *ui)
 		.optional_ratios = &ui->ratios,
 		.totals = table && !ui->baseline && (keys & (BY_FUNCTION | BY_LINE)) == BY_FUNCTION,
 		.by_name = table && ui->baseline,
+		.memo = ui->memo,
 	};
 }
 

@@ -186,6 +186,7 @@ struct ui {
 	struct grid grid, callees;
 	struct ratio_list ratios; /* all that are not the plan's */
 	struct report *old_report;
+	struct memo *memo;
 	struct error failure;
 	bool lines_pending;
 	struct trend trend;

@@ -19,6 +19,7 @@ static void load_old_report(struct ui *ui, struct query query)
 	if (ui->old_report && !report_summary(ui->old_report)->lines_pending)
 		return;
 	query.span = SPAN_ALL;
+	query.memo = NULL;
 	report_free(ui->old_report);
 	ui->old_report = report_new(&ui->baseline->timeline, &query, NULL);
 }

@@ -90,7 +90,7 @@ void trend_load_step(struct trend *trend, struct timeline *timeline, const struc
 		if (report_row_count(report) > TREND_MAX_ROWS && column.event != PLAN_REFERENCE)
 			report_sort(report, &column, false);
 		for (size_t row = 0; row < MIN(report_row_count(report), TREND_MAX_ROWS); row++) {
-			uint64_t identity = report_row(report, row).identity;
+			uint64_t identity = report_row_identity(report, row);
 			uint32_t index = keyset_add(&step->rates, &identity, NULL);
 			struct rate *rate = keyset_item(&step->rates, index);
 

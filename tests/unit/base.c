@@ -138,7 +138,6 @@ static void sets_number_their_items_in_order_of_arrival(void **state)
 		assert_int_equal(intern_add(&strings, text), number);
 		assert_string_equal(intern_text(&strings, number), text);
 	}
-	assert_int_equal(intern_find(&strings, "name"), INTERN_NONE);
 	keyset_clear(&set);
 	assert_int_equal(keyset_find(&set, &(uint32_t){ 0 }), KEYSET_NONE);
 }

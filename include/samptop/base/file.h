@@ -11,5 +11,7 @@ int file_open_regular(int dir_fd, const char *path, struct stat *info);
 /* The contents of a regular file (those in /proc and /sys too) with a NUL after them, or NULL
  * with errno set; EFBIG past `limit` bytes. `size` may be NULL. */
 char *file_read(const char *path, size_t limit, size_t *size, struct error *err);
+/* The same for a descriptor, which may be -1. NULL with errno set. */
+char *file_read_open(int fd, size_t limit, size_t *size);
 /* False with errno set. */
 bool file_write_all(int fd, const void *bytes, size_t size);

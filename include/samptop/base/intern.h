@@ -6,8 +6,6 @@
 #include "samptop/base/arena.h"
 #include "samptop/base/vec.h"
 
-#define INTERN_NONE UINT32_MAX
-
 struct intern {
 	/* By number. The strings never move, so equal ones compare equal as pointers. */
 	VEC(const char *) strings;
@@ -17,7 +15,6 @@ struct intern {
 };
 
 uint32_t intern_add(struct intern *table, const char *text);
-uint32_t intern_find(const struct intern *table, const char *text);
 void intern_deinit(struct intern *table);
 
 static inline const char *intern_text(const struct intern *table, uint32_t id)

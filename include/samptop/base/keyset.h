@@ -20,10 +20,14 @@ void keyset_init(struct keyset *set, size_t key_size, size_t item_size);
 void keyset_deinit(struct keyset *set);
 /* Empties the set and keeps its memory. */
 void keyset_clear(struct keyset *set);
+/* Makes room for so many items in all, which saves growing step by step. */
+void keyset_reserve(struct keyset *set, size_t count);
 /* The index of the item with this key. A new item is zeroed after its key, and may move the
  * others. `added` may be NULL. */
 uint32_t keyset_add(struct keyset *set, const void *key, bool *added);
 uint32_t keyset_find(const struct keyset *set, const void *key);
+/* Starts to fetch into the cache where the search for a key begins. */
+void keyset_prefetch(const struct keyset *set, const void *key);
 
 static inline void *keyset_item(const struct keyset *set, uint32_t index)
 {
@@ -31,3 +35,4 @@ static inline void *keyset_item(const struct keyset *set, uint32_t index)
 }
 
 uint32_t hash_bytes(const void *bytes, size_t size);
+uint64_t hash_text(const char *text);

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdio.h>
 
+enum { CACHE_LINE = 64 };
+
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
 
@@ -21,6 +23,10 @@
 		(pointer) = NULL;                                                                  \
 		taken_;                                                                            \
 	})
+
+/* Makes the heap keep what is freed. Every refresh takes and frees much the same memory, and a
+ * page from the kernel can cost microseconds. */
+void mem_keep_freed(void);
 
 /* Zeroed memory for `count` items. */
 void *mem_new(size_t count, size_t size) __attribute__((returns_nonnull, malloc));

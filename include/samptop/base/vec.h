@@ -24,5 +24,11 @@
 	for (__typeof__(*(vec)->items) *(item) = (vec)->items;                                     \
 	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
-void *vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
+void *vec_enlarge(void *items, size_t *capacity, size_t wanted, size_t item_size)
 	__attribute__((returns_nonnull));
+
+static inline void *vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
+{
+	return items && wanted <= *capacity ? items
+					    : vec_enlarge(items, capacity, wanted, item_size);
+}

@@ -22,6 +22,11 @@ struct cell {
 	uint32_t samples;
 };
 
+/* Where a cell's samples were taken. */
+struct origin {
+	uint32_t function : 31, kernel : 1;
+};
+
 /* One lane over all CPUs. Counts cover every task, whether selected or not. */
 struct lane_stats {
 	uint64_t sav;
@@ -53,6 +58,8 @@ struct interval {
 	/* Of the selected tasks, and never idle time. In no order. */
 	struct cell *cells;
 	size_t cell_count;
+	/* For interval_origins(). */
+	_Atomic(struct origin *) origins;
 };
 
 /* Zeroed, with the arrays for `plan` and `cpu_count` CPUs, and a reference to the plan. */
@@ -68,6 +75,9 @@ static inline uint64_t *interval_running(const struct interval *interval, unsign
 	return &interval->running_ns[(size_t)cpu_index * interval->plan->set_count + set];
 }
 
+/* One per cell of a finished interval. They follow from the names, but a live interval is read a
+ * dozen times, so the first caller works them out for the others. From any thread. */
+const struct origin *interval_origins(struct interval *interval);
 /* CPU time of the selected tasks: their timer samples times the SAV. */
 uint64_t interval_selected_ns(const struct interval *interval);
 /* Samples lost, over all lanes. */

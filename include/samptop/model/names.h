@@ -26,6 +26,11 @@ enum names_table {
 /* Longer strings are cut, and end in "...". */
 enum { NAMES_MAX_STRING = 4096 };
 
+struct string {
+	const char *text;
+	uint64_t hash; /* hash_text() */
+};
+
 /* A thread as it was named when a sample was taken. */
 struct task {
 	uint32_t pid, tid;
@@ -100,20 +105,100 @@ uint32_t names_add_module(struct names *names, const struct module *module);
 uint32_t names_add_function(struct names *names, const struct function *function);
 uint32_t names_add_location(struct names *names, const struct location *location);
 uint32_t names_add_stack(struct names *names, const struct stack *stack);
+/* For a caller that knows the location to be new. names_add_location() may not find it. */
+uint32_t names_new_location(struct names *names, const struct location *location);
 /* Frees what finds equal entries. From then on every add appends, even of "", which is what a
  * reader of saved names needs. */
 void names_seal(struct names *names);
 /* Appends an array of entries to sealed names, in any table but that of strings. */
 void names_append(struct names *names, enum names_table which, const void *entries, size_t count);
 
-const char *names_string(const struct names *names, uint32_t id);
-const struct task *names_task(const struct names *names, uint32_t id);
-const struct module *names_module(const struct names *names, uint32_t id);
-const struct function *names_function(const struct names *names, uint32_t id);
-const struct location *names_location(const struct names *names, uint32_t id);
-const struct stack *names_stack(const struct names *names, uint32_t id);
-/* From any table but that of strings. */
-const void *names_entry(const struct names *names, enum names_table which, uint32_t id);
+/* A table's entries lie in segments, each twice the size of the one before, so that they never
+ * move. `struct names` begins with those of its tables, so that reading takes no call. */
+enum { NAMES_FIRST_SEGMENT_BITS = 6, NAMES_SEGMENT_COUNT = 33 - NAMES_FIRST_SEGMENT_BITS };
+
+struct names_segments {
+	char *starts[NAMES_SEGMENT_COUNT];
+};
+
+static inline unsigned names_segment_of(uint32_t id, size_t *index)
+{
+	uint64_t place = (uint64_t)id + (1U << NAMES_FIRST_SEGMENT_BITS);
+	unsigned bits = 63 - (unsigned)__builtin_clzll(place);
+
+	*index = (size_t)(place - (UINT64_C(1) << bits));
+	return bits - NAMES_FIRST_SEGMENT_BITS;
+}
+
+static inline void *names_segment_entry(const struct names_segments *segments, size_t entry_size,
+					uint32_t id)
+{
+	size_t index;
+	unsigned segment = names_segment_of(id, &index);
+
+	return segments->starts[segment] + index * entry_size;
+}
+
+static inline size_t names_entry_size(enum names_table which)
+{
+	static const uint8_t sizes[NAMES_TABLE_COUNT] = {
+		[NAMES_STRINGS] = sizeof(struct string),
+		[NAMES_TASKS] = sizeof(struct task),
+		[NAMES_MODULES] = sizeof(struct module),
+		[NAMES_FUNCTIONS] = sizeof(struct function),
+		[NAMES_LOCATIONS] = sizeof(struct location),
+		[NAMES_STACKS] = sizeof(struct stack),
+	};
+
+	return sizes[which];
+}
+
+static inline const void *names_entry(const struct names *names, enum names_table which,
+				      uint32_t id)
+{
+	return names_segment_entry((const struct names_segments *)names + which,
+				   names_entry_size(which), id);
+}
+
+static inline const struct string *names_hashed_string(const struct names *names, uint32_t id)
+{
+	return names_entry(names, NAMES_STRINGS, id);
+}
+
+static inline const char *names_string(const struct names *names, uint32_t id)
+{
+	return names_hashed_string(names, id)->text;
+}
+
+static inline const struct task *names_task(const struct names *names, uint32_t id)
+{
+	return names_entry(names, NAMES_TASKS, id);
+}
+
+static inline const struct module *names_module(const struct names *names, uint32_t id)
+{
+	return names_entry(names, NAMES_MODULES, id);
+}
+
+static inline const struct function *names_function(const struct names *names, uint32_t id)
+{
+	return names_entry(names, NAMES_FUNCTIONS, id);
+}
+
+static inline const struct location *names_location(const struct names *names, uint32_t id)
+{
+	return names_entry(names, NAMES_LOCATIONS, id);
+}
+
+static inline const struct stack *names_stack(const struct names *names, uint32_t id)
+{
+	return names_entry(names, NAMES_STACKS, id);
+}
+
+static inline bool names_in_kernel(const struct names *names, uint32_t function)
+{
+	return names_module(names, names_function(names, function)->module)->flags & MODULE_KERNEL;
+}
 
 /* Lines arrive late, from any thread, also after sealing. A NULL `file` says there is none. */
 void names_set_line(struct names *names, uint32_t location, const char *file, uint32_t line);

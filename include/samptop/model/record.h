@@ -62,9 +62,9 @@ struct record_sample {
 
 /* The registers that unwinding needs, as bits of the kernel's `enum perf_event_*_regs`. */
 #if defined(__x86_64__)
-#define USER_REGISTER_MASK UINT64_C(0xff01ff) /* ax to ip, r8 to r15 */
+#define USER_REGISTER_MASK UINT64_C(0x1c2) /* bx, bp, sp, ip */
 #elif defined(__aarch64__)
-#define USER_REGISTER_MASK UINT64_C(0x1ffffffff) /* x0 to x30, sp, pc */
+#define USER_REGISTER_MASK UINT64_C(0x1e0000000) /* x29, x30, sp, pc */
 #else
 #define USER_REGISTER_MASK UINT64_C(0)
 #endif

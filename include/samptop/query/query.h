@@ -18,6 +18,13 @@ enum row_key {
 
 enum kernel_mode { KERNEL_SHOW, KERNEL_CALLER, KERNEL_HIDE };
 
+/* Where sets rotate or cycles are turned into time, half of a query's work is the same for all
+ * queries of one span. A memo keeps that for the next. For one thread. */
+struct memo;
+
+struct memo *memo_new(void);
+void memo_free(struct memo *memo);
+
 /* Borrows all that it points to. Zeroed but for `keys` and `span`, it selects everything. */
 struct query {
 	unsigned keys;
@@ -38,4 +45,6 @@ struct query {
 	bool by_name;
 	/* %Total is a share of the whole timeline, as in `view`, rather than of the span. */
 	bool share_of_run;
+	/* May be NULL. */
+	struct memo *memo;
 };

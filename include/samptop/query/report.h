@@ -1,5 +1,5 @@
 /* A report: a query's rows, and the columns that can be read from them. Live, batch, replay,
- * view and diff all take this path. A report holds copies, so it outlives its intervals. */
+ * view and diff all take this path. A report outlives its intervals. */
 #pragma once
 
 #include "samptop/query/query.h"
@@ -69,6 +69,10 @@ struct row_info {
 /* Rows are numbered in their current order: at first, most reference events first. */
 size_t report_row_count(const struct report *report);
 struct row_info report_row(const struct report *report, size_t row);
+/* That of report_row(), and quicker. */
+uint64_t report_row_identity(const struct report *report, size_t row);
+/* Higher for a row whose first sample came later. */
+size_t report_row_arrival(const struct report *report, size_t row);
 /* Appends the conditions that select just this row, for the `where` of a narrower query. */
 void report_row_conditions(const struct report *report, size_t row, struct strlist *where);
 

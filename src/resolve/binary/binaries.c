@@ -233,7 +233,7 @@ static void look_up(struct binary *binary, uint64_t file_offset, struct symbol *
 	if (!image)
 		return;
 	if (binary_address(binary, file_offset, &out->offset)) {
-		out->name = image_function(image, out->offset, &out->unnamed);
+		image_function(image, out);
 		out->module.binary = images_handle(image);
 	}
 	out->module.build_id = image->files.code->build_id;

@@ -37,11 +37,18 @@ struct module_info {
 	uint32_t binary; /* for struct module */
 };
 
+/* What the resolver has made of a function's name. At first it is zeroed. */
+struct symbol_note {
+	uint32_t names, module, function;
+};
+
 struct symbol {
 	struct module_info module;
 	const char *name; /* demangled; never NULL, but made up if `unnamed` */
 	bool unnamed;
 	uint64_t offset; /* for struct location */
+	/* Kept with the name, for the next address in the function. May be NULL. */
+	struct symbol_note *note;
 };
 
 /* The function that contains a file offset, or an address in the kernel. Always an answer. */

@@ -39,6 +39,7 @@ struct known_name {
 	uint32_t size, source;
 	/* The key ends here. */
 	const char *name;
+	struct symbol_note note;
 	bool unnamed;
 };
 
@@ -185,7 +186,7 @@ static char *read_name(struct functions *functions, const struct place *place)
 	}
 }
 
-static const struct known_name *name_of(struct functions *functions, const struct place *place)
+static struct known_name *name_of(struct functions *functions, const struct place *place)
 {
 	struct known_name key = { place->start, place->span ? place->span->size : 0,
 				  place->source };
@@ -212,18 +213,20 @@ static const struct known_name *name_of(struct functions *functions, const struc
 	return known;
 }
 
-const char *functions_find(struct functions *functions, uint64_t address, bool *unnamed)
+void functions_find(struct functions *functions, struct symbol *symbol)
 {
+	uint64_t address = symbol->offset;
 	struct place place;
 
 	if (!find_symbol(functions, address, &place) && !find_stub(functions, address, &place) &&
 	    !find_in(functions, SOURCE_GO, address, &place) &&
 	    !find_in(functions, SOURCE_FRAMES, address, &place))
-		return NULL;
-	const struct known_name *known = name_of(functions, &place);
+		return;
+	struct known_name *known = name_of(functions, &place);
 
-	*unnamed = known->unnamed;
-	return known->name;
+	symbol->name = known->name;
+	symbol->unnamed = known->unnamed;
+	symbol->note = &known->note;
 }
 
 struct functions *functions_new(const struct elf_file *file, const struct elf_file *symbols,

@@ -2,6 +2,7 @@
  * address first needs it, and names stay in the file until they are asked for. */
 #pragma once
 
+#include "binary.h"
 #include "elf_file.h"
 
 struct functions;
@@ -12,9 +13,9 @@ struct functions *functions_new(const struct elf_file *file, const struct elf_fi
 				const char *module);
 void functions_free(struct functions *functions);
 
-/* The name of the function that contains `address`, until the next call; NULL if not even its
- * bounds are known. */
-const char *functions_find(struct functions *functions, uint64_t address, bool *unnamed);
+/* Sets the name and note of the function that contains the symbol's offset, which last until the
+ * next call. Sets nothing if not even its bounds are known. */
+void functions_find(struct functions *functions, struct symbol *symbol);
 /* Whether a file turned out to be rewritten, so that no further names can be read from it. */
 bool functions_outdated(const struct functions *functions);
 /* Heap memory held, roughly. */

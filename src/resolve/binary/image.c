@@ -104,7 +104,7 @@ void image_unref(struct image *image)
 	free(image);
 }
 
-const char *image_function(struct image *image, uint64_t address, bool *unnamed)
+void image_function(struct image *image, struct symbol *symbol)
 {
 	const struct image_files *files = &image->files;
 
@@ -116,7 +116,7 @@ const char *image_function(struct image *image, uint64_t address, bool *unnamed)
 			module_name(image->path));
 	}
 	image->used = true;
-	return functions_find(image->functions, address, unnamed);
+	functions_find(image->functions, symbol);
 }
 
 bool image_outdated(const struct image *image)

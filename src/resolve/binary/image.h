@@ -3,6 +3,7 @@
 #pragma once
 
 #include "binary.h"
+#include "binary.h"
 #include "roots.h"
 
 /* The files that tell of one binary, each with a reference. All but the first may be NULL. */
@@ -47,7 +48,7 @@ void image_unref(struct image *image);
 void image_close(struct image *image);
 
 /* As functions_find(). */
-const char *image_function(struct image *image, uint64_t address, bool *unnamed);
+void image_function(struct image *image, struct symbol *symbol);
 /* Whether one of its files was found to be rewritten. */
 bool image_outdated(const struct image *image);
 /* Why names are missing and what to do, or NULL. Call after image_function(). */

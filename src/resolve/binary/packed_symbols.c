@@ -51,19 +51,36 @@ void packed_symbols_deinit(struct packed_symbols *table)
 	*table = (struct packed_symbols){ 0 };
 }
 
-/* Turns `symbol` into the next one, and returns where the one after that begins. */
-static const uint8_t *unpack(const uint8_t *at, struct packed_symbol *symbol)
+static const uint8_t *add_distance(const uint8_t *at, uint64_t *address)
 {
 	unsigned shift = 0;
 
 	do {
-		symbol->address += (uint64_t)(*at & 0x7f) << shift;
+		*address += (uint64_t)(*at & 0x7f) << shift;
 		shift += 7;
 	} while (*at++ & 0x80);
+	return at;
+}
+
+/* Turns `symbol` into the next one, and returns where the one after that begins. */
+static const uint8_t *unpack(const uint8_t *at, struct packed_symbol *symbol)
+{
+	at = add_distance(at, &symbol->address);
 	size_t shared = at[0], further = at[1];
 
 	*(char *)mempcpy(symbol->name + shared, at + 2, further) = '\0';
 	return at + 2 + further;
+}
+
+/* The last address of a block that is not above `limit`. `start` is the block's first. */
+static uint64_t last_address(const uint8_t *at, const uint8_t *end, uint64_t start, uint64_t limit)
+{
+	for (uint64_t next = start; at < end; start = next, at += 2 + at[1]) {
+		at = add_distance(at, &next);
+		if (next > limit)
+			break;
+	}
+	return start;
 }
 
 bool packed_symbols_find(const struct packed_symbols *table, uint64_t address,
@@ -88,13 +105,12 @@ bool packed_symbols_find(const struct packed_symbols *table, uint64_t address,
 			     (high < table->blocks.count ? blocks[high].at : table->bytes.count);
 	struct packed_symbol symbol = { blocks[low].address };
 
-	*out = symbol;
-	while (at < end) {
+	out->address = last_address(at, end, symbol.address, address);
+	*out->name = '\0';
+	while (at < end && symbol.address <= out->address) {
 		at = unpack(at, &symbol);
-		if (symbol.address > address)
-			break;
-		if (symbol.address != out->address || !*out->name ||
-		    (*symbol.name && symbol_name_is_better(symbol.name, out->name)))
+		if (symbol.address == out->address &&
+		    (!*out->name || (*symbol.name && symbol_name_is_better(symbol.name, out->name))))
 			*out = symbol;
 	}
 	return *out->name;
