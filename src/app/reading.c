@@ -3,8 +3,11 @@
 #include "quantity.h"
 #include "samptop/base/clock.h"
 #include "say.h"
+#include "worker.h"
 
 #define PROGRESS_PERIOD_NS (250 * NS_PER_MS)
+/* Intervals that are unpacked, and wait for the visitor. A query takes 16 at a time. */
+enum { READ_AHEAD = 24 };
 
 /* The timeline is the first member. */
 static struct timeline *inner(struct timeline *timeline)
@@ -27,15 +30,27 @@ static void plans(struct timeline *timeline, struct plan_list *out)
 	inner(timeline)->ops->plans(inner(timeline), out);
 }
 
+/* Unpacking a result takes about as long as adding it up, so the visitor has its own thread. */
 struct walk {
 	struct reading *reading;
 	interval_visitor *visit;
 	void *context;
+	struct worker *visitor;
+	atomic_bool ended;
 };
+
+static void visit_job(void *context, void *interval)
+{
+	struct walk *walk = context;
+
+	if (!walk->ended && !walk->visit(walk->context, interval))
+		walk->ended = true;
+	interval_unref(interval);
+}
 
 static bool visit_with_progress(void *context, struct interval *interval)
 {
-	const struct walk *walk = context;
+	struct walk *walk = context;
 	struct reading *reading = walk->reading;
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
@@ -48,7 +63,9 @@ static bool visit_with_progress(void *context, struct interval *interval)
 				     (double)(whole.to_ns - whole.from_ns));
 	}
 	reading->lost += interval_lost(interval);
-	return walk->visit(walk->context, interval);
+	interval_origins(interval);
+	worker_add(walk->visitor, visit_job, interval_ref(interval));
+	return !walk->ended;
 }
 
 static void each(struct timeline *timeline, struct span span, interval_visitor *visit,
@@ -57,7 +74,9 @@ static void each(struct timeline *timeline, struct span span, interval_visitor *
 	struct walk walk = { (struct reading *)timeline, visit, context };
 
 	walk.reading->lost = 0;
+	walk.visitor = worker_new("samptop-query", READ_AHEAD, &walk);
 	inner(timeline)->ops->each(inner(timeline), span, visit_with_progress, &walk);
+	worker_free(walk.visitor);
 }
 
 bool reading_open(struct reading *reading, const struct options *options, const char *argument,

@@ -162,7 +162,7 @@ struct recorder *recorder_new(const struct options *options, const struct run *r
 		free(recorder);
 		return NULL;
 	}
-	recorder->worker = worker_new(recorder);
+	recorder->worker = worker_new("samptop-save", WORKER_SAVE_JOBS, recorder);
 	return recorder;
 }
 

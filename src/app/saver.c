@@ -125,7 +125,7 @@ struct saver *saver_new(struct timeline *timeline, const char *activity, struct 
 	saver->timeline = timeline;
 	saver->activity = activity;
 	saver->lines = lines;
-	saver->worker = worker_new(saver);
+	saver->worker = worker_new("samptop-save", WORKER_SAVE_JOBS, saver);
 	pthread_mutex_init(&saver->lock, NULL);
 	return saver;
 }

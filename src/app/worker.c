@@ -7,8 +7,6 @@
 #include "samptop/base/mem.h"
 #include "samptop/base/thread.h"
 
-enum { QUEUE_LENGTH = 64 };
-
 struct entry {
 	worker_job *job; /* NULL ends the thread */
 	void *item;
@@ -19,8 +17,8 @@ struct worker {
 	pthread_t thread;
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
-	struct entry queue[QUEUE_LENGTH];
-	size_t added, taken;
+	size_t added, taken, length;
+	struct entry queue[];
 };
 
 static struct entry take(struct worker *worker)
@@ -28,7 +26,7 @@ static struct entry take(struct worker *worker)
 	pthread_mutex_lock(&worker->lock);
 	while (worker->taken == worker->added)
 		pthread_cond_wait(&worker->changed, &worker->lock);
-	struct entry entry = worker->queue[worker->taken++ % QUEUE_LENGTH];
+	struct entry entry = worker->queue[worker->taken++ % worker->length];
 
 	pthread_cond_broadcast(&worker->changed);
 	pthread_mutex_unlock(&worker->lock);
@@ -44,23 +42,24 @@ static void *work(void *argument)
 	return NULL;
 }
 
-struct worker *worker_new(void *context)
+struct worker *worker_new(const char *name, size_t length, void *context)
 {
-	struct worker *worker = mem_new(1, sizeof *worker);
+	struct worker *worker = mem_new(1, sizeof *worker + length * sizeof *worker->queue);
 
+	worker->length = length;
 	worker->context = context;
 	pthread_mutex_init(&worker->lock, NULL);
 	pthread_cond_init(&worker->changed, NULL);
-	worker->thread = thread_start("samptop-save", work, worker);
+	worker->thread = thread_start(name, work, worker);
 	return worker;
 }
 
 void worker_add(struct worker *worker, worker_job *job, void *item)
 {
 	pthread_mutex_lock(&worker->lock);
-	while (worker->added - worker->taken == QUEUE_LENGTH)
+	while (worker->added - worker->taken == worker->length)
 		pthread_cond_wait(&worker->changed, &worker->lock);
-	worker->queue[worker->added++ % QUEUE_LENGTH] = (struct entry){ job, item };
+	worker->queue[worker->added++ % worker->length] = (struct entry){ job, item };
 	pthread_cond_broadcast(&worker->changed);
 	pthread_mutex_unlock(&worker->lock);
 }

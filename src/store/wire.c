@@ -43,7 +43,7 @@ static inline uint64_t decode_number(struct cursor *cursor)
 		if (byte < 0x80)
 			return number;
 	}
-	cursor_require(cursor, false);
+	*cursor = (struct cursor){ cursor->end, cursor->end, .failed = true };
 	return 0;
 }
 
@@ -134,21 +134,38 @@ static void put_column(struct strbuf *out, struct field field, const char *rows,
 	}
 }
 
-static void get_column(struct cursor *cursor, struct field field, char *rows, size_t row_size,
-		       size_t count)
+/* Inlined for each size and kind of field, since this is most of the time of reading a result. */
+__attribute__((always_inline)) static inline uint64_t
+decode_column(struct cursor *cursor, char *member, size_t row_size, size_t count, size_t size,
+	      bool delta)
 {
 	/* A copy, which the compiler can keep in registers. */
 	struct cursor own = *cursor;
 	uint64_t value = 0, all_bits = 0;
 
-	for (size_t i = 0; i < count; i++) {
+	for (; count; count--, member += row_size) {
 		uint64_t number = decode_number(&own);
 
-		value = field.delta ? value + unzigzag(number) : number;
+		value = delta ? value + unzigzag(number) : number;
 		all_bits |= value;
-		store(rows + i * row_size + field.offset, field.size, value);
+		store(member, size, value);
 	}
 	*cursor = own;
+	return all_bits;
+}
+
+static void get_column(struct cursor *cursor, struct field field, char *rows, size_t row_size,
+		       size_t count)
+{
+	char *first = rows + field.offset;
+	uint64_t all_bits;
+
+	if (field.size != sizeof(uint32_t))
+		all_bits = decode_column(cursor, first, row_size, count, field.size, field.delta);
+	else if (field.delta)
+		all_bits = decode_column(cursor, first, row_size, count, sizeof(uint32_t), true);
+	else
+		all_bits = decode_column(cursor, first, row_size, count, sizeof(uint32_t), false);
 	cursor_require(cursor, all_bits <= UINT64_MAX >> (64 - 8 * field.size));
 }
 

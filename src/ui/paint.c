@@ -61,6 +61,10 @@ void canvas_init(struct canvas *canvas)
 			    OK)
 			canvas->attributes[ink] |= COLOR_PAIR(ink);
 	}
+	/* Until it has once come back from endwin(), ncurses writes after every move of the cursor:
+	 * hundreds of system calls, and of packets, for one refresh. */
+	endwin();
+	refresh();
 	getmaxyx(stdscr, canvas->height, canvas->width);
 }
 

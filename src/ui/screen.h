@@ -157,6 +157,7 @@ struct ui {
 	bool has_news, keys_waiting;
 	bool stale, dirty; /* the grid; the drawing */
 	uint64_t refreshed_ns, key_ns, cursor_ns, played_ns;
+	uint64_t news_ns; /* the end of the timeline, in its own time */
 	VEC(struct ui_command) commands;
 	struct ui_command last_command;
 	struct messages messages;

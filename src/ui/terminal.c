@@ -143,10 +143,6 @@ struct terminal *terminal_open(struct error *err)
 	set_escdelay(ESCAPE_DELAY_MS);
 	define_home_and_end();
 	mouseinterval(0);
-	/* Until it has once come back from endwin(), ncurses writes after every move of the cursor:
-	 * hundreds of system calls, and of packets, for one refresh. */
-	endwin();
-	refresh();
 	terminal_take_mouse(true);
 	prepare_rescue();
 	return terminal;

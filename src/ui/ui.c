@@ -8,8 +8,8 @@
 #include "screen.h"
 
 #define NEVER UINT64_MAX
-/* While the run is this young, each of its short intervals is shown at once. */
-#define YOUTH_NS (1500 * NS_PER_MS)
+/* The first intervals of a run are short. They are shown at once, until there is this much. */
+#define YOUTH_NS (900 * NS_PER_MS)
 /* An interval that comes this much before a refresh is due is not made to wait. */
 #define SLACK_NS (100 * NS_PER_MS)
 /* Rows hold still for this long after the cursor has moved. */
@@ -254,6 +254,15 @@ static void read_keys(struct ui *ui)
 	}
 }
 
+/* A young table is drawn again only when it has become much surer, as nearly all of it changes. */
+static bool is_young(const struct ui *ui)
+{
+	uint64_t shown_ns = window_extent(&ui->window).to_ns;
+
+	return shown_ns < YOUTH_NS &&
+	       (!grid_row_count(&ui->grid) || ui->news_ns >= MIN(3 * shown_ns, YOUTH_NS));
+}
+
 /* When the intervals that have come in may be shown. */
 static uint64_t refresh_time(const struct ui *ui, bool just_notified)
 {
@@ -263,7 +272,7 @@ static uint64_t refresh_time(const struct ui *ui, bool just_notified)
 
 	if (!ui->has_news)
 		return NEVER;
-	if (window_extent(&ui->window).to_ns < YOUTH_NS)
+	if (is_young(ui))
 		due_ns = 0;
 	return ui->window.following ? MAX(due_ns, ui->cursor_ns + HOLD_NS) : due_ns;
 }
@@ -274,8 +283,8 @@ static void take_news(struct ui *ui)
 	struct span shown = window_span(&ui->window);
 
 	if (notified) {
-		ui->has_news = ui->timeline->ops->extent(ui->timeline).to_ns >
-			       window_extent(&ui->window).to_ns;
+		ui->news_ns = ui->timeline->ops->extent(ui->timeline).to_ns;
+		ui->has_news = ui->news_ns > window_extent(&ui->window).to_ns;
 		/* New lines matter at once, unless the next refresh will bring them anyway. */
 		if (!ui->has_news || !ui->window.following) {
 			ui->stale |= ui->lines_pending;

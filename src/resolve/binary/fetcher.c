@@ -161,7 +161,7 @@ struct fetcher *fetcher_new(void)
 	fetcher->library = library;
 	pthread_mutex_init(&fetcher->lock, NULL);
 	pthread_cond_init(&fetcher->wake, NULL);
-	fetcher->thread = thread_start("debuginfod", work, fetcher);
+	fetcher->thread = thread_start("samptop-fetch", work, fetcher);
 	return fetcher;
 }
 

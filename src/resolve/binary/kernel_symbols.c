@@ -47,7 +47,7 @@ static void start_reading(struct kernel_symbols *symbols)
 {
 	symbols->reading = true;
 	symbols->sized = false;
-	symbols->reader = thread_start("kallsyms", read_table, symbols);
+	symbols->reader = thread_start("samptop-ksyms", read_table, symbols);
 }
 
 static void finish_reading(struct kernel_symbols *symbols)

@@ -234,7 +234,7 @@ struct lines *lines_new(struct binaries *binaries, void (*done)(void *context), 
 	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
 	pthread_cond_init(&lines->changed, &monotonic);
 	pthread_condattr_destroy(&monotonic);
-	lines->thread = thread_start("lines", work, lines);
+	lines->thread = thread_start("samptop-lines", work, lines);
 	return lines;
 }
 
