@@ -63,7 +63,17 @@ static uint32_t number_value(const struct naming *naming, enum key key, uint32_t
 	return naming->keys & KEY_BIT(key) ? number + 1 : 0;
 }
 
-void naming_learn_task(struct naming *naming, uint32_t id)
+/* Whether two tasks differ in nothing that the query asks about, as a forking server's children. */
+static bool are_alike(const struct naming *naming, uint32_t a, uint32_t b)
+{
+	const struct task *one = names_task(naming->names, a), *other = names_task(naming->names, b);
+
+	return one->thread == other->thread && one->process == other->process &&
+	       one->cgroup == other->cgroup &&
+	       !naming_needs(naming, KEY_BIT(KEY_TID) | KEY_BIT(KEY_PID));
+}
+
+static void name_task(struct naming *naming, uint32_t id, struct named_task *named)
 {
 	const struct conditions *conditions = naming->conditions;
 	const struct task *task = names_task(naming->names, id);
@@ -72,10 +82,6 @@ void naming_learn_task(struct naming *naming, uint32_t id)
 					? container_name(names_string(naming->names, task->cgroup))
 					: NULL;
 	const char *container = found ? found : "";
-
-	vec_push(&naming->tasks, (struct named_task){ .tid = task->tid });
-	naming->task_places.items[id] = (uint32_t)naming->tasks.count;
-	struct named_task *named = &naming->tasks.items[naming->tasks.count - 1];
 
 	named->allowed = !conditions->keys ||
 			 (conditions_allow_number(conditions, KEY_TID, tid) &&
@@ -92,6 +98,20 @@ void naming_learn_task(struct naming *naming, uint32_t id)
 	named->values[KEY_PID] = number_value(naming, KEY_PID, pid);
 	named->values[KEY_CGROUP] = string_value(naming, KEY_CGROUP, task->cgroup);
 	named->values[KEY_CONTAINER] = text_value(naming, KEY_CONTAINER, container);
+}
+
+void naming_learn_task(struct naming *naming, uint32_t id)
+{
+	struct named_task named = { 0 };
+
+	if (naming->tasks.count && are_alike(naming, id, naming->last_task))
+		named = naming->tasks.items[naming->tasks.count - 1];
+	else
+		name_task(naming, id, &named);
+	named.tid = names_task(naming->names, id)->tid;
+	vec_push(&naming->tasks, named);
+	naming->task_places.items[id] = (uint32_t)naming->tasks.count;
+	naming->last_task = id;
 }
 
 static const struct named_function *naming_module(struct naming *naming, uint32_t id)

@@ -43,6 +43,7 @@ struct naming {
 	 * among those, plus one. */
 	VEC(uint32_t) task_places;
 	VEC(struct named_task) tasks;
+	uint32_t last_task;
 	VEC(struct named_function) modules, functions;
 	VEC(struct named_line) lines;
 	VEC(struct named_stack) stacks;

@@ -54,26 +54,15 @@ void ring_release(struct ring *ring)
 	__atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
 }
 
-/* Records are made of whole words, so no word wraps. */
-static const void *word_at(const struct ring *ring, uint64_t position)
-{
-	return ring->data + (position & (ring->size - 1));
-}
-
-static const struct perf_event_header *header_at(const struct ring *ring, uint64_t position)
-{
-	return word_at(ring, position);
-}
-
 static uint64_t time_at(const struct ring *ring, uint64_t position)
 {
 	if (position >= ring->head)
 		return UINT64_MAX;
-	const struct perf_event_header *header = header_at(ring, position);
+	const struct perf_event_header *header = ring_header(ring, position);
 
 	position += header->type == PERF_RECORD_SAMPLE ? SAMPLE_TIME_OFFSET
 						       : header->size - TIME_FROM_END;
-	return *(const uint64_t *)word_at(ring, position);
+	return *(const uint64_t *)ring_at(ring, position);
 }
 
 uint64_t ring_next_time(const struct ring *ring)
@@ -85,18 +74,18 @@ uint64_t ring_newest_time(const struct ring *ring)
 {
 	uint64_t newest = ring->tail;
 
-	for (uint64_t at = newest; at < ring->head; at += header_at(ring, at)->size)
+	for (uint64_t at = newest; at < ring->head; at = ring_skip(ring, at))
 		newest = at;
 	return time_at(ring, newest);
 }
 
 const struct perf_event_header *ring_take(struct ring *ring, void *scratch)
 {
-	const struct perf_event_header *header = header_at(ring, ring->tail);
+	const struct perf_event_header *header = ring_header(ring, ring->tail);
 	size_t before_end = (size_t)(ring->data + ring->size - (const char *)header);
 
 	for (size_t at = 0; at < MIN(header->size, READ_AHEAD); at += CACHE_LINE)
-		__builtin_prefetch(word_at(ring, ring->tail + READ_AHEAD + at));
+		__builtin_prefetch(ring_at(ring, ring->tail + READ_AHEAD + at));
 	ring->tail += header->size;
 	if (header->size <= before_end)
 		return header;

@@ -12,6 +12,8 @@ struct ring {
 	size_t size;
 	/* The records between these are ours to read. */
 	uint64_t tail, head;
+	/* How far the lookout has come. */
+	uint64_t seen;
 };
 
 /* `size` is a power of two, of a page or more. Returns 0, or a negative errno: -ENOBUFS if so
@@ -25,6 +27,30 @@ void ring_close(struct ring *ring, const struct host *host);
 size_t ring_refresh(struct ring *ring);
 /* Lets the kernel write over the records that were taken. */
 void ring_release(struct ring *ring);
+
+/* Records are made of whole words, so no word wraps. */
+static inline const void *ring_at(const struct ring *ring, uint64_t position)
+{
+	return ring->data + (position & (ring->size - 1));
+}
+
+static inline const struct perf_event_header *ring_header(const struct ring *ring,
+							  uint64_t position)
+{
+	return ring_at(ring, position);
+}
+
+/* The position of the record after this one. */
+static inline uint64_t ring_skip(const struct ring *ring, uint64_t position)
+{
+	uint64_t size = ring_header(ring, position)->size;
+
+	/* Records were written long ago or on another CPU, and most are as long as the next. */
+	if (position + 8 * size < ring->head)
+		__builtin_prefetch(ring_at(ring, position + 8 * size));
+	return position + size;
+}
+
 /* The time of the next record; UINT64_MAX if there is none. */
 uint64_t ring_next_time(const struct ring *ring);
 uint64_t ring_newest_time(const struct ring *ring);

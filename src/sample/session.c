@@ -6,7 +6,7 @@
 #include "samptop/base/clock.h"
 
 /* Often enough that the resolver finds most tasks still alive. */
-#define DRAIN_NS (100 * NS_PER_MS)
+#define LOOK_NS (100 * NS_PER_MS)
 #define LONGEST_REPAIR_PAUSE_NS (64 * NS_PER_S)
 /* When the feed is this full, the resolver is falling behind. */
 #define HIGH_LOAD 0.25
@@ -273,7 +273,6 @@ static void drain_rings(struct session *session, uint64_t now_ns)
 		catch_up(session, now_ns - session->options.interval_ns);
 	while (session->interval_due_ns <= now_ns)
 		turn_interval(session, session->interval_due_ns);
-	session->drain_due_ns = now_ns + DRAIN_NS;
 	if (now_ns <= interval_start_ns(session))
 		return;
 	drain_until(&session->drain, now_ns);
@@ -288,15 +287,22 @@ static void drain_rings(struct session *session, uint64_t now_ns)
 uint64_t session_due_ns(const struct session *session)
 {
 	return earlier(session->rotation.due_ns,
-		       earlier(session->interval_due_ns, session->drain_due_ns));
+		       earlier(session->interval_due_ns, session->look_due_ns));
 }
 
 void session_work(struct session *session, bool ring_filling)
 {
 	uint64_t now_ns = now(session);
 
-	if (ring_filling || now_ns >= earlier(session->interval_due_ns, session->drain_due_ns))
-		drain_rings(session, now_ns);
+	if (ring_filling || now_ns >= earlier(session->interval_due_ns, session->look_due_ns)) {
+		const struct target *target = session->options.target;
+
+		session->look_due_ns = now_ns + LOOK_NS;
+		if (lookout_is_urgent(&session->lookout, session->setup.rig,
+				      target->by_user || target->cgroup, now_ns) ||
+		    ring_filling || now_ns >= session->interval_due_ns)
+			drain_rings(session, now_ns);
+	}
 	if (now_ns >= session->rotation.due_ns)
 		rotation_turn(&session->rotation, session->setup.rig);
 }
@@ -354,7 +360,7 @@ void session_start(struct session *session)
 	rotation_start(&session->rotation, session->setup.rig);
 	session->own_ns = kernel->ops->own_time(kernel);
 	session->origin_ns = now(session);
-	session->drain_due_ns = session->origin_ns + DRAIN_NS;
+	session->look_due_ns = session->origin_ns + LOOK_NS;
 	feed_add(session->drain.feed, RECORD_RESCAN, sizeof(struct record));
 	take_over(session, session->origin_ns, true);
 }

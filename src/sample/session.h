@@ -3,6 +3,7 @@
 
 #include "calibrator.h"
 #include "drain.h"
+#include "lookout.h"
 #include "rotation.h"
 #include "samptop/sample/sampler.h"
 
@@ -22,12 +23,13 @@ struct session {
 
 	struct setup setup;
 	struct rotation rotation;
+	struct lookout lookout;
 	struct drain drain;
 
 	/* Time 0 of the run, and the time from which intervals were last short. */
 	uint64_t origin_ns, warm_up_ns;
-	/* When the interval ends at the latest, and when the rings are next emptied. */
-	uint64_t interval_due_ns, drain_due_ns;
+	/* When the interval ends at the latest, and when the rings are next looked at. */
+	uint64_t interval_due_ns, look_due_ns;
 	uint64_t own_ns;
 	/* No repair is tried before this time. The pause grows while repairs follow each other. */
 	uint64_t repair_due_ns, repair_pause_ns;

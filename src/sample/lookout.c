@@ -1,0 +1,95 @@
+#include "lookout.h"
+
+#include <sys/param.h>
+
+#include "decode.h"
+#include "samptop/base/clock.h"
+
+#define ALERT_NS NS_PER_S
+enum { NEWBORN_SAMPLES = 8 };
+/* As much as so many samples from one CPU may be a flood, which the calibrator should see. */
+enum { BURST_SAMPLES = 400 };
+/* More than this at once would make the resolver seem to fall behind. */
+enum { BATCH_BYTES = 1 << 20 };
+
+static struct face *face_of(struct lookout *lookout, uint32_t tid)
+{
+	return &lookout->faces[tid % LOOKOUT_FACES];
+}
+
+/* Says whether the resolver will want to read about a thread that is running. */
+static bool meet(struct lookout *lookout, uint32_t tid)
+{
+	struct face *face = face_of(lookout, tid);
+
+	/* Of the idle task, or of one that is almost gone, there is nothing to read. */
+	if (!tid || tid == UINT32_MAX)
+		return false;
+	if (face->tid == tid)
+		return face->samples_left && !--face->samples_left;
+	*face = (struct face){ tid };
+	return true;
+}
+
+static uint32_t number_at(const struct ring *ring, uint64_t position, size_t offset)
+{
+	return *(const uint32_t *)ring_at(ring, position + offset);
+}
+
+static bool look_at_tasks(struct lookout *lookout, const struct ring *ring, bool selective,
+			  uint64_t now_ns)
+{
+	bool urgent = false;
+
+	for (uint64_t at = ring->seen; at < ring->head; at = ring_skip(ring, at)) {
+		uint32_t type = ring_header(ring, at)->type;
+
+		if (type == PERF_RECORD_FORK) {
+			uint32_t tid = number_at(ring, at, offsetof(struct raw_task, tid));
+
+			urgent |= meet(lookout,
+				       number_at(ring, at, offsetof(struct raw_task, parent_tid)));
+			*face_of(lookout, tid) =
+				(struct face){ tid, selective ? 1 : NEWBORN_SAMPLES };
+		} else if (type == PERF_RECORD_MMAP2 || type == PERF_RECORD_COMM ||
+			   type == PERF_RECORD_LOST) {
+			lookout->alert_until_ns = now_ns + ALERT_NS;
+		}
+	}
+	return urgent;
+}
+
+static bool look_at_samples(struct lookout *lookout, const struct ring *ring)
+{
+	bool urgent = false;
+
+	for (uint64_t at = ring->seen; at < ring->head; at = ring_skip(ring, at))
+		if (ring_header(ring, at)->type == PERF_RECORD_SAMPLE)
+			urgent |= meet(lookout, number_at(ring, at, offsetof(struct raw_sample, tid)));
+	return urgent;
+}
+
+/* Forks come first, since a child's samples may be in another ring. */
+bool lookout_is_urgent(struct lookout *lookout, struct rig *rig, bool selective, uint64_t now_ns)
+{
+	uint64_t waiting = 0, burst = BURST_SAMPLES * host_sample_bytes(rig->plan->stacks);
+	bool urgent = false;
+
+	vec_each (cpu, &rig->cpus) {
+		struct ring *ring = &cpu->ring;
+
+		ring_refresh(ring);
+		ring->seen = MAX(ring->seen, ring->tail);
+		waiting += ring->head - ring->tail;
+		if (ring->head - ring->seen > burst) {
+			ring->seen = ring->head;
+			urgent = true;
+		}
+		urgent |= look_at_tasks(lookout, ring, selective, now_ns);
+	}
+	vec_each (cpu, &rig->cpus) {
+		urgent |= look_at_samples(lookout, &cpu->ring);
+		cpu->ring.seen = cpu->ring.head;
+	}
+	return urgent || waiting > BATCH_BYTES || now_ns < lookout->alert_until_ns;
+}

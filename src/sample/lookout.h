@@ -1,0 +1,26 @@
+/* The lookout: a glance at the rings, to see whether their records can wait for the interval's end.
+ *
+ * Naming a second of samples at once costs far less than ten times a tenth, each with cold caches.
+ * But what the resolver must read from /proc, it can read only while the task lives. */
+#pragma once
+
+#include "rig.h"
+
+enum { LOOKOUT_FACES = 1024 };
+
+/* Zeroed, it knows nobody. */
+struct lookout {
+	/* Threads by their ids' last bits. */
+	struct face {
+		uint32_t tid;
+		/* One that was seen to fork has all that it needs from its parent. It may yet have
+		 * moved to another cgroup, which matters once it has had this many more samples. */
+		uint32_t samples_left;
+	} faces[LOOKOUT_FACES];
+	/* A new program's files are looked for as its samples reach them, which takes a while. */
+	uint64_t alert_until_ns;
+};
+
+/* Whether the rings should be drained now. With `selective`, a task's user or cgroup decides if it
+ * is watched at all, so no new one can wait. */
+bool lookout_is_urgent(struct lookout *lookout, struct rig *rig, bool selective, uint64_t now_ns);
