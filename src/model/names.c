@@ -268,15 +268,6 @@ uint32_t names_add_stack(struct names *names, const struct stack *stack)
 	return add(names, NAMES_STACKS, stack);
 }
 
-uint32_t names_new_location(struct names *names, const struct location *location)
-{
-	pthread_mutex_lock(&names->lock);
-	uint32_t id = append(names, NAMES_LOCATIONS, location, 1);
-
-	pthread_mutex_unlock(&names->lock);
-	return id;
-}
-
 void names_seal(struct names *names)
 {
 	pthread_mutex_lock(&names->lock);
@@ -286,11 +277,13 @@ void names_seal(struct names *names)
 	pthread_mutex_unlock(&names->lock);
 }
 
-void names_append(struct names *names, enum names_table which, const void *entries, size_t count)
+uint32_t names_append(struct names *names, enum names_table which, const void *entries, size_t count)
 {
 	pthread_mutex_lock(&names->lock);
-	append(names, which, entries, count);
+	uint32_t first = append(names, which, entries, count);
+
 	pthread_mutex_unlock(&names->lock);
+	return first;
 }
 
 uint32_t names_add_file(struct names *names, const char *file)

@@ -109,7 +109,7 @@ bool calls_fill(struct report *report, struct timeline *timeline, const struct q
 					.names_all = true });
 	vec_deinit(&edges.verdicts);
 	vec_deinit(&edges.visited);
-	report_choose_rows(report, query->search);
+	report_choose_rows(report, query);
 	return edges.found;
 }
 

@@ -103,36 +103,38 @@ static double share_of_sets(const struct block *block, const struct core_kind *k
 }
 
 /* `share` is that of the sets. */
-static struct series read_series(const struct evidence *evidence, int event, struct sets sets,
-				 double share)
+static void read_series(struct series *series, const struct evidence *evidence, int event,
+			struct sets sets, double share)
 {
 	size_t count = evidence->block->count;
-	struct series series = { 0 };
 
+	series->total = series->samples = series->variance = 0;
+	memset(series->by_interval, 0, count * sizeof *series->by_interval);
 	vec_each (seen, &evidence->lanes) {
 		if (!counts_for(seen, event, sets))
 			continue;
 		double weight = evidence->kind->set_weights[seen->set] / share;
 
-		series.samples += seen->samples;
-		series.total += weight * seen->total;
-		series.variance += weight * seen->variance / share;
+		series->samples += seen->samples;
+		series->total += weight * seen->total;
+		series->variance += weight * seen->variance / share;
 		for (size_t i = 0; i < count; i++)
-			series.by_interval[i] += weight * seen->by_interval[i];
+			series->by_interval[i] += weight * seen->by_interval[i];
 	}
-	return series;
 }
 
-static struct baseline read_baseline(const struct block *block, const struct evidence *evidence)
+static void read_baseline(struct baseline *baseline, const struct block *block, const struct evidence *evidence)
 {
 	const struct core_kind *kind = evidence->kind;
-	struct baseline baseline = { read_series(evidence, REFERENCE, kind->running,
-						 share_of_sets(block, kind, kind->running)) };
-	double total = baseline.series.total, variance = 0;
+
+	read_series(&baseline->series, evidence, REFERENCE, kind->running,
+		    share_of_sets(block, kind, kind->running));
+	baseline->fewest_samples = baseline->unevenness = 0;
+	double total = baseline->series.total, variance = 0;
 
 	if (total == 0 || sets_count(kind->running) < 2)
-		return baseline;
-	baseline.fewest_samples = INFINITY;
+		return;
+	baseline->fewest_samples = INFINITY;
 	for (unsigned set = 0; set < block->binding.plan->set_count; set++) {
 		double events = 0, samples = 0;
 
@@ -146,12 +148,11 @@ static struct baseline read_baseline(const struct block *block, const struct evi
 		}
 		double deviation = events / total - 1;
 
-		baseline.fewest_samples = fmin(baseline.fewest_samples, samples);
+		baseline->fewest_samples = fmin(baseline->fewest_samples, samples);
 		variance += kind->set_weights[set] * deviation * deviation;
 	}
-	baseline.unevenness =
-		fmax(0, variance / (sets_count(kind->running) - 1) - 1 / baseline.series.samples);
-	return baseline;
+	baseline->unevenness =
+		fmax(0, variance / (sets_count(kind->running) - 1) - 1 / baseline->series.samples);
 }
 
 /* The variance of an estimate, relative to its square, as the intervals show it. */
@@ -200,9 +201,10 @@ static struct correction correct_channel(const struct block *block, const struct
 {
 	struct sets sets = evidence->kind->schedules[channel].sets;
 	double share = share_of_sets(block, evidence->kind, sets);
-	struct series events =
-		read_series(evidence, block->schema->channels.items[channel].event, sets, share);
-	struct series watched = read_series(evidence, REFERENCE, sets, share);
+	struct series events, watched;
+
+	read_series(&events, evidence, block->schema->channels.items[channel].event, sets, share);
+	read_series(&watched, evidence, REFERENCE, sets, share);
 	double fewest = watched.total > 0 ? baseline->fewest_samples * sets_count(sets) : 0;
 	double trust =
 		fewest * fewest / (fewest * fewest + HALF_TRUST_SAMPLES * HALF_TRUST_SAMPLES);
@@ -251,7 +253,7 @@ void correct(const struct block *block, const struct evidence *evidence,
 		    sets_equal(sets, kind->running))
 			continue;
 		if (!has_baseline)
-			baseline = read_baseline(block, evidence);
+			read_baseline(&baseline, block, evidence);
 		has_baseline = true;
 		out[channel] =
 			correct_channel(block, evidence, &baseline, channel, fallback[channel]);

@@ -97,7 +97,7 @@ void report_fill(struct report *report, struct timeline *timeline, const struct 
 {
 	struct flat flat = {
 		.report = report,
-		.counts_threads = query->keys & (BY_PROCESS | BY_THREAD | BY_THREAD_NAME),
+		.counts_threads = !query->bare && query->keys & (BY_PROCESS | BY_THREAD | BY_THREAD_NAME),
 	};
 
 	report->has_totals = needs_totals(report, query);
@@ -108,5 +108,5 @@ void report_fill(struct report *report, struct timeline *timeline, const struct 
 		    &(struct grouping){ add_sample, &flat, .takes_all = flat.totals });
 	keyset_deinit(&flat.threads);
 	vec_deinit(&flat.stamps);
-	report_choose_rows(report, query->search);
+	report_choose_rows(report, query);
 }

@@ -71,7 +71,7 @@ bool calls_fill(struct report *report, struct timeline *timeline, const struct q
 void report_scan(struct report *report, struct timeline *timeline, const struct query *query,
 		 const struct grouping *grouping);
 /* Shows the rows that the search and the events select, the busiest first. */
-void report_choose_rows(struct report *report, const char *search);
+void report_choose_rows(struct report *report, const struct query *query);
 /* Counts samples towards the whole of %Selection. */
 void report_select(struct report *report, const struct weighed_cell *cell, unsigned part);
 void report_cleanup(struct report **report);

@@ -162,8 +162,10 @@ static void sort_busiest_first(struct report *report)
 		sort_by_value(ids, count, read_events, &by, false);
 }
 
-void report_choose_rows(struct report *report, const char *search)
+void report_choose_rows(struct report *report, const struct query *query)
 {
+	const char *search = query->search;
+
 	vec_reserve(&report->order, report->rows.list.count);
 	for (uint32_t id = 0; id < report->rows.list.count; id++) {
 		if ((!search || !*search || matches_search(report, id, search)) &&
@@ -172,7 +174,8 @@ void report_choose_rows(struct report *report, const char *search)
 		else if (!report->inclusive)
 			deselect(report, id);
 	}
-	sort_busiest_first(report);
+	if (!query->bare)
+		sort_busiest_first(report);
 	report->first_order = mem_dup(report->order.items, report->order.count, sizeof(uint32_t));
 }
 

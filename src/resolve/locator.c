@@ -238,9 +238,10 @@ uint32_t locator_location(struct locator *locator, struct place *place)
 		return place->location;
 	/* Made-up names stand for many places, and JIT code is named again as its map grows. */
 	bool unique = place->binary || (place->key.owner == OWNER_KERNEL && place->offset);
+	struct location location = { place->offset, place->function };
 
-	place->location = (unique ? names_new_location : names_add_location)(
-		locator->names, &(struct location){ place->offset, place->function });
+	place->location = unique ? names_append(locator->names, NAMES_LOCATIONS, &location, 1)
+				 : names_add_location(locator->names, &location);
 	return place->location;
 }
 

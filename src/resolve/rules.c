@@ -97,8 +97,8 @@ struct cfi_rule rule_with_frame(unsigned word_size)
 {
 	int32_t word = (int32_t)word_size;
 	struct cfi_rule rule = { .recipes = {
-					 [REG_FP] = { RECIPE_LOAD, REG_FP },
-					 [REG_PC] = { RECIPE_LOAD, REG_FP, .offset = word } } };
+					 [REG_FP] = recipe_from_record(REG_FP, word_size),
+					 [REG_PC] = recipe_from_record(REG_PC, word_size) } };
 
 	/* Arm's frame records can be anywhere in a frame. */
 	if (!HAS_LINK_REGISTER)
@@ -120,10 +120,10 @@ struct cfi_rule rule_without_frame(unsigned word_size, unsigned pushed)
 	return rule;
 }
 
-struct cfi_rule rules_get(struct rules *rules, struct place *place, unsigned word_size)
+const struct cfi_rule *rules_get(struct rules *rules, struct place *place, unsigned word_size)
 {
 	if (place->rule)
-		return *(struct cfi_rule *)keyset_item(&rules->distinct, place->rule - 1);
+		return keyset_item(&rules->distinct, place->rule - 1);
 	/* Where the file can't be read, there is no way on. */
 	struct cfi_rule rule = { 0 };
 
@@ -137,7 +137,7 @@ struct cfi_rule rules_get(struct rules *rules, struct place *place, unsigned wor
 	if (place->binary && is_outermost(rules->names, place))
 		rule.flags |= CFI_OUTERMOST;
 	place->rule = keyset_add(&rules->distinct, &rule, NULL) + 1;
-	return rule;
+	return keyset_item(&rules->distinct, place->rule - 1);
 }
 
 int32_t rules_call_distance(struct rules *rules, const struct place *place)

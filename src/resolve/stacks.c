@@ -1,12 +1,22 @@
 /* Joins kernel and user frames, marks what is cut off, and finds known stacks without a lock. */
 #include "stacks.h"
 
+#include <string.h>
+
 #include "samptop/base/mem.h"
 #include "unwind.h"
+
+enum { PATH_STEPS = 64, PATH_COUNT = 8 };
 
 struct known_stack {
 	struct stack stack;
 	uint32_t id;
+};
+
+/* The stacks that a CPU's last sample went through, from the root on. The next sample mostly begins
+ * with the same, which saves a search for each of those frames. */
+struct path {
+	struct known_stack steps[PATH_STEPS];
 };
 
 struct stacks {
@@ -16,9 +26,13 @@ struct stacks {
 	struct keyset known;
 	uint32_t cut_root;
 	struct trace trace;
+	struct path paths[PATH_COUNT];
+	/* Of the sample that is being added. */
+	struct path *path;
+	size_t depth;
 };
 
-static uint32_t push(struct stacks *stacks, uint32_t caller, uint32_t function)
+static uint32_t find(struct stacks *stacks, uint32_t caller, uint32_t function)
 {
 	struct stack stack = { caller, function };
 	bool added;
@@ -26,8 +40,19 @@ static uint32_t push(struct stacks *stacks, uint32_t caller, uint32_t function)
 	struct known_stack *known = keyset_item(&stacks->known, index);
 
 	if (added)
-		known->id = names_add_stack(stacks->names, &stack);
+		known->id = names_append(stacks->names, NAMES_STACKS, &stack, 1);
 	return known->id;
+}
+
+static uint32_t push(struct stacks *stacks, uint32_t caller, uint32_t function)
+{
+	if (stacks->depth == PATH_STEPS)
+		return find(stacks, caller, function);
+	struct known_stack *step = &stacks->path->steps[stacks->depth++];
+
+	if (!step->id || step->stack.caller != caller || step->stack.function != function)
+		*step = (struct known_stack){ { caller, function }, find(stacks, caller, function) };
+	return step->id;
 }
 
 uint32_t stacks_cut_root(struct stacks *stacks)
@@ -36,7 +61,7 @@ uint32_t stacks_cut_root(struct stacks *stacks)
 		struct function marker = { .name = names_add_string(stacks->names, "[cut off]"),
 					   .flags = FUNCTION_CUT_OFF };
 
-		stacks->cut_root = push(stacks, 0, names_add_function(stacks->names, &marker));
+		stacks->cut_root = find(stacks, 0, names_add_function(stacks->names, &marker));
 	}
 	return stacks->cut_root;
 }
@@ -83,6 +108,8 @@ static uint32_t add_kernel_sample(struct stacks *stacks, const struct record_sam
 uint32_t stacks_add(struct stacks *stacks, const struct record_sample *sample,
 		    struct thread *thread, uint32_t function)
 {
+	stacks->path = &stacks->paths[sample->cpu % PATH_COUNT];
+	stacks->depth = 0;
 	if (!(sample->flags & SAMPLE_FOREIGN)) {
 		if (sample->flags & SAMPLE_KERNEL)
 			return add_kernel_sample(stacks, sample, thread, function);
@@ -99,6 +126,7 @@ void stacks_use_names(struct stacks *stacks, struct names *names)
 {
 	stacks->names = names;
 	stacks->cut_root = 0;
+	memset(stacks->paths, 0, sizeof stacks->paths);
 	keyset_deinit(&stacks->known);
 	rules_use_names(stacks->rules, names);
 }

@@ -18,8 +18,19 @@ static const unsigned sampled_index[REG_COUNT] = { 2, 1, 0, 3 };
 
 struct frame {
 	uint64_t values[REG_COUNT];
-	bool known[REG_COUNT];
+	unsigned known; /* a bit each */
 };
+
+static bool knows(const struct frame *frame, enum reg reg)
+{
+	return frame->known >> reg & 1;
+}
+
+static void learn(struct frame *frame, enum reg reg, uint64_t value)
+{
+	frame->values[reg] = value;
+	frame->known |= 1U << reg;
+}
 
 struct walk {
 	const struct unwinder *unwinder;
@@ -34,7 +45,7 @@ struct walk {
 	const uint64_t *chain, *chain_end;
 };
 
-static bool load(const struct walk *walk, uint64_t address, uint64_t *value)
+static inline bool load(const struct walk *walk, uint64_t address, uint64_t *value)
 {
 	uint64_t offset = address - walk->stack_start;
 	uint32_t half;
@@ -50,9 +61,9 @@ static bool load(const struct walk *walk, uint64_t address, uint64_t *value)
 	return true;
 }
 
-static bool follow(const struct walk *walk, struct recipe recipe, uint64_t *value)
+static inline bool follow(const struct walk *walk, struct recipe recipe, uint64_t *value)
 {
-	if (recipe.kind == RECIPE_NONE || !walk->frame.known[recipe.base])
+	if (recipe.kind == RECIPE_NONE || !knows(&walk->frame, recipe.base))
 		return false;
 	*value = walk->frame.values[recipe.base] + (uint64_t)recipe.offset;
 	if (recipe.kind == RECIPE_LOAD && !load(walk, *value, value))
@@ -86,7 +97,7 @@ static bool has_frame_record(const struct walk *walk, const struct cfi_rule *rul
 		return false;
 	/* Arm's tables say where the record is, but not whether the register points there. Its
 	 * calling convention asks for that by the time of a call. */
-	if (frame->known[REG_SP] && frame->known[REG_FP])
+	if (knows(frame, REG_SP) && knows(frame, REG_FP))
 		return frame->values[REG_FP] == frame->values[REG_SP] + (uint64_t)fp.offset;
 	return HAS_LINK_REGISTER && !walk->interrupted;
 }
@@ -97,16 +108,18 @@ static struct frame find_caller(const struct walk *walk, const struct cfi_rule *
 
 	for (enum reg reg = 0; reg < REG_COUNT; reg++) {
 		struct recipe recipe = rule->recipes[reg];
+		uint64_t value;
 
 		if ((reg == REG_FP || reg == REG_EXTRA) && is_unchanged(recipe, reg))
 			recipe = (struct recipe){ RECIPE_SUM, reg };
 		/* A function that realigns its stack keeps a copy of the return address there. */
 		if (recorded && (reg == REG_FP || reg == REG_PC))
-			recipe = rule_with_frame(walk->word_size).recipes[reg];
-		caller.known[reg] = follow(walk, recipe, &caller.values[reg]);
+			recipe = recipe_from_record(reg, walk->word_size);
+		if (follow(walk, recipe, &value))
+			learn(&caller, reg, value);
 	}
 	if (HAS_LINK_REGISTER && !(rule->flags & CFI_SIGNAL))
-		caller.known[REG_EXTRA] = false;
+		caller.known &= ~(1U << REG_EXTRA);
 	return caller;
 }
 
@@ -117,63 +130,62 @@ static bool step(struct walk *walk, const struct cfi_rule *rule)
 	struct recipe saved_fp = rule->recipes[REG_FP];
 	bool recorded = has_frame_record(walk, rule);
 
-	if (recorded && saved_fp.base == REG_SP && frame->known[REG_FP]) {
-		frame->values[REG_SP] = frame->values[REG_FP] - (uint64_t)saved_fp.offset;
-		frame->known[REG_SP] = true;
-	}
-	if (recorded && frame->known[REG_FP] && frame->known[REG_SP] &&
+	if (recorded && saved_fp.base == REG_SP && knows(frame, REG_FP))
+		learn(frame, REG_SP, frame->values[REG_FP] - (uint64_t)saved_fp.offset);
+	if (recorded && knows(frame, REG_FP) && knows(frame, REG_SP) &&
 	    frame->values[REG_FP] < frame->values[REG_SP])
 		return false;
 	struct frame caller = find_caller(walk, rule, recorded);
 
 	if (recorded && walk->chain < walk->chain_end) {
-		caller.values[REG_PC] = *walk->chain++;
-		caller.known[REG_PC] = true;
+		learn(&caller, REG_PC, *walk->chain++);
 	} else if (!is_unchanged(saved_fp, REG_FP) &&
-		   !(caller.known[REG_FP] && frame->known[REG_FP] &&
+		   !(knows(&caller, REG_FP) && knows(frame, REG_FP) &&
 		     caller.values[REG_FP] == frame->values[REG_FP])) {
 		walk->chain = walk->chain_end;
 	}
 	caller.values[REG_PC] &= ADDRESS_MASK;
 	walk->interrupted = rule->flags & CFI_SIGNAL;
 	/* Stacks grow down, but a signal handler may have one of its own. */
-	if (!walk->interrupted && caller.known[REG_SP] && frame->known[REG_SP] &&
+	if (!walk->interrupted && knows(&caller, REG_SP) && knows(frame, REG_SP) &&
 	    caller.values[REG_SP] < frame->values[REG_SP])
 		return false;
-	*frame = caller;
-	return caller.known[REG_PC];
+	/* Not as a whole: wide loads would wait for the single stores before them. */
+	frame->known = caller.known;
+	for (enum reg reg = 0; reg < REG_COUNT; reg++)
+		if (knows(&caller, reg))
+			frame->values[reg] = caller.values[reg];
+	return knows(&caller, REG_PC);
 }
 
-static struct walk start_walk(const struct record_sample *sample)
+/* Sets each member by itself, which is much quicker than clearing them all. */
+static void start_walk(struct walk *walk, const struct record_sample *sample)
 {
 	const uint64_t *chain = sample->data + sample->kernel_frames;
 	const uint64_t *registers = chain + sample->user_frames;
 	bool narrow = sample->flags & SAMPLE_ABI_32;
-	struct walk walk = {
-		.frame.values[REG_PC] =
-			sample->flags & SAMPLE_KERNEL ? sample->user_ip : sample->ip,
-		.interrupted = true,
-		.word_size = narrow ? 4 : 8,
-		/* The chain begins with the address of the sample itself. */
-		.chain = sample->user_frames ? chain + 1 : chain,
-		.chain_end = registers,
-	};
 
+	walk->frame = (struct frame){
+		.values[REG_PC] = sample->flags & SAMPLE_KERNEL ? sample->user_ip : sample->ip,
+	};
+	walk->interrupted = true;
+	walk->word_size = narrow ? 4 : 8;
+	walk->stack = (const unsigned char *)(registers + sample->registers);
+	walk->stack_start = walk->stack_size = 0;
+	walk->chain = chain;
+	walk->chain_end = registers;
+	/* The chain begins with the address of the sample itself. */
 	if (sample->user_frames)
-		walk.frame.values[REG_PC] = *chain;
+		walk->frame.values[REG_PC] = *walk->chain++;
 	/* 32-bit Arm has other registers, and other tables. */
 	if (narrow && HAS_LINK_REGISTER) {
-		walk.chain = walk.chain_end;
+		walk->chain = walk->chain_end;
 	} else if (sample->registers > sampled_index[REG_PC]) {
-		for (enum reg reg = 0; reg < REG_COUNT; reg++) {
-			walk.frame.values[reg] = registers[sampled_index[reg]];
-			walk.frame.known[reg] = true;
-		}
-		walk.stack = (const unsigned char *)(registers + sample->registers);
-		walk.stack_start = walk.frame.values[REG_SP];
-		walk.stack_size = sample->stack_bytes;
+		for (enum reg reg = 0; reg < REG_COUNT; reg++)
+			learn(&walk->frame, reg, registers[sampled_index[reg]]);
+		walk->stack_start = walk->frame.values[REG_SP];
+		walk->stack_size = sample->stack_bytes;
 	}
-	return walk;
 }
 
 static struct place *locate(const struct walk *walk, uint64_t address)
@@ -189,7 +201,7 @@ static struct place *locate_frame(const struct walk *walk)
 	if (HAS_LINK_REGISTER && !walk->interrupted) {
 		struct place *place = locate(walk, address);
 
-		if (rules_get(walk->unwinder->rules, place, walk->word_size).flags & CFI_SIGNAL)
+		if (rules_get(walk->unwinder->rules, place, walk->word_size)->flags & CFI_SIGNAL)
 			return place;
 	}
 	/* What follows a call may be another function, if the call never returns. */
@@ -211,7 +223,7 @@ static bool check_guess(const struct walk *walk, uint32_t function, struct cfi_r
 	const uint64_t *registers = walk->frame.values;
 	uint64_t recorded = 0, top = 0;
 
-	if (!walk->frame.known[REG_SP])
+	if (!knows(&walk->frame, REG_SP))
 		return false;
 	if (walk->chain < walk->chain_end)
 		recorded = *walk->chain;
@@ -243,8 +255,9 @@ static bool check_guess(const struct walk *walk, uint32_t function, struct cfi_r
 void unwind(const struct unwinder *unwinder, const struct record_sample *sample,
 	    struct thread *thread, struct trace *trace)
 {
-	struct walk walk = start_walk(sample);
+	struct walk walk;
 
+	start_walk(&walk, sample);
 	walk.unwinder = unwinder;
 	walk.thread = thread;
 	trace->count = 0;
@@ -255,7 +268,7 @@ void unwind(const struct unwinder *unwinder, const struct record_sample *sample,
 
 		if (!function)
 			return;
-		struct cfi_rule rule = rules_get(unwinder->rules, place, walk.word_size);
+		struct cfi_rule rule = *rules_get(unwinder->rules, place, walk.word_size);
 
 		trace->functions[trace->count++] = function;
 		trace->whole = rule.flags & CFI_OUTERMOST;

@@ -52,17 +52,15 @@ static bool take_word(struct words *rest, uint64_t *word)
 /* A marker stands before the frames of each context. */
 static void split_chain(struct sample *sample, struct words chain)
 {
-	struct words other = { 0 }, *frames = &other;
+	for (size_t from = 0, to = 1; from < chain.count; from = to++) {
+		while (to < chain.count && chain.items[to] < (uint64_t)PERF_CONTEXT_MAX)
+			to++;
+		struct words frames = { &chain.items[from + 1], to - from - 1 };
 
-	for (size_t i = 0; i < chain.count; i++) {
-		if (chain.items[i] < (uint64_t)PERF_CONTEXT_MAX) {
-			frames->count++;
-			continue;
-		}
-		frames = chain.items[i] == (uint64_t)PERF_CONTEXT_KERNEL ? &sample->kernel_frames
-			 : chain.items[i] == (uint64_t)PERF_CONTEXT_USER ? &sample->user_frames
-									 : &other;
-		*frames = (struct words){ &chain.items[i + 1], 0 };
+		if (chain.items[from] == (uint64_t)PERF_CONTEXT_KERNEL)
+			sample->kernel_frames = frames;
+		else if (chain.items[from] == (uint64_t)PERF_CONTEXT_USER)
+			sample->user_frames = frames;
 	}
 }
 
@@ -94,7 +92,12 @@ bool decode_sample(struct sample *sample, const struct raw_sample *raw, enum sta
 	unsigned mode = raw->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	struct words rest = { raw->chain, (raw->header.size - sizeof *raw) / 8 }, chain;
 
-	*sample = (struct sample){ .raw = raw };
+	/* Member by member: gcc clears a whole struct with an instruction that is slow to start. */
+	sample->raw = raw;
+	sample->flags = 0;
+	sample->user_ip = sample->stack_bytes = 0;
+	sample->kernel_frames = sample->user_frames = sample->registers = (struct words){ 0 };
+	sample->stack = NULL;
 	if (raw->header.size < sizeof *raw || !take_words(&rest, raw->chain_length, &chain))
 		return false;
 	split_chain(sample, chain);
@@ -120,9 +123,7 @@ static void *append(void *to, const void *bytes, size_t size)
 
 bool decode_feed_sample(struct feed *feed, const struct sample *sample, int cpu, unsigned lane)
 {
-	const struct words *parts[] = { &sample->kernel_frames, &sample->user_frames,
-					&sample->registers };
-	size_t words = parts[0]->count + parts[1]->count + parts[2]->count;
+	size_t words = sample->kernel_frames.count + sample->user_frames.count + sample->registers.count;
 	struct record_sample *record =
 		feed_add(feed, RECORD_SAMPLE, sizeof *record + 8 * words + sample->stack_bytes);
 
@@ -142,10 +143,10 @@ bool decode_feed_sample(struct feed *feed, const struct sample *sample, int cpu,
 		.registers = (uint16_t)sample->registers.count,
 		.stack_bytes = (uint32_t)sample->stack_bytes,
 	};
-	void *to = record->data;
+	void *to = append(record->data, sample->kernel_frames.items, 8 * sample->kernel_frames.count);
 
-	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
-		to = append(to, parts[i]->items, 8 * parts[i]->count);
+	to = append(to, sample->user_frames.items, 8 * sample->user_frames.count);
+	to = append(to, sample->registers.items, 8 * sample->registers.count);
 	append(to, sample->stack, sample->stack_bytes);
 	return true;
 }

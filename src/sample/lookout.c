@@ -12,23 +12,27 @@ enum { BURST_SAMPLES = 400 };
 /* More than this at once would make the resolver seem to fall behind. */
 enum { BATCH_BYTES = 1 << 20 };
 
-static struct face *face_of(struct lookout *lookout, uint32_t tid)
-{
-	return &lookout->faces[tid % LOOKOUT_FACES];
-}
-
 /* Says whether the resolver will want to read about a thread that is running. */
 static bool meet(struct lookout *lookout, uint32_t tid)
 {
-	struct face *face = face_of(lookout, tid);
+	struct newborn *newborn = &lookout->newborn[tid % LOOKOUT_THREADS];
+	uint32_t *known = &lookout->known[tid % LOOKOUT_THREADS];
 
 	/* Of the idle task, or of one that is almost gone, there is nothing to read. */
-	if (!tid || tid == UINT32_MAX)
+	if (!tid || tid == UINT32_MAX || *known == tid)
 		return false;
-	if (face->tid == tid)
-		return face->samples_left && !--face->samples_left;
-	*face = (struct face){ tid };
+	if (newborn->tid == tid && newborn->samples_left && --newborn->samples_left)
+		return false;
+	*known = tid;
 	return true;
+}
+
+static void welcome(struct lookout *lookout, uint32_t tid, bool selective)
+{
+	if (lookout->known[tid % LOOKOUT_THREADS] == tid)
+		lookout->known[tid % LOOKOUT_THREADS] = 0;
+	lookout->newborn[tid % LOOKOUT_THREADS] =
+		(struct newborn){ tid, selective ? 1 : NEWBORN_SAMPLES };
 }
 
 static uint32_t number_at(const struct ring *ring, uint64_t position, size_t offset)
@@ -45,12 +49,9 @@ static bool look_at_tasks(struct lookout *lookout, const struct ring *ring, bool
 		uint32_t type = ring_header(ring, at)->type;
 
 		if (type == PERF_RECORD_FORK) {
-			uint32_t tid = number_at(ring, at, offsetof(struct raw_task, tid));
-
 			urgent |= meet(lookout,
 				       number_at(ring, at, offsetof(struct raw_task, parent_tid)));
-			*face_of(lookout, tid) =
-				(struct face){ tid, selective ? 1 : NEWBORN_SAMPLES };
+			welcome(lookout, number_at(ring, at, offsetof(struct raw_task, tid)), selective);
 		} else if (type == PERF_RECORD_MMAP2 || type == PERF_RECORD_COMM ||
 			   type == PERF_RECORD_LOST) {
 			lookout->alert_until_ns = now_ns + ALERT_NS;

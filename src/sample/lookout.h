@@ -6,17 +6,17 @@
 
 #include "rig.h"
 
-enum { LOOKOUT_FACES = 1024 };
+enum { LOOKOUT_THREADS = 1024 };
 
 /* Zeroed, it knows nobody. */
 struct lookout {
-	/* Threads by their ids' last bits. */
-	struct face {
-		uint32_t tid;
-		/* One that was seen to fork has all that it needs from its parent. It may yet have
-		 * moved to another cgroup, which matters once it has had this many more samples. */
-		uint32_t samples_left;
-	} faces[LOOKOUT_FACES];
+	/* Both hold threads by their ids' last bits. The resolver has had a look at these. */
+	uint32_t known[LOOKOUT_THREADS];
+	/* One that was seen to fork has all that it needs from its parent. It may yet have moved to
+	 * another cgroup, which matters once it has had a few samples. */
+	struct newborn {
+		uint32_t tid, samples_left;
+	} newborn[LOOKOUT_THREADS];
 	/* A new program's files are looked for as its samples reach them, which takes a while. */
 	uint64_t alert_until_ns;
 };

@@ -79,7 +79,7 @@ void trend_load_step(struct trend *trend, struct timeline *timeline, const struc
 		     const char *event)
 {
 	struct trend_step *step = &trend->steps[missing_step(trend)];
-	struct query own = { query->keys, step->span, query->kernel, query->where, query->search };
+	struct query own = { query->keys, step->span, query->kernel, query->where, query->search, .bare = true };
 	AUTO_FREE char *spelling = str_format("Estimate[%s]", event);
 	struct report *report = report_new(timeline, &own, NULL);
 	struct column column;
@@ -87,9 +87,12 @@ void trend_load_step(struct trend *trend, struct timeline *timeline, const struc
 	step->loaded = true;
 	keyset_init(&step->rates, sizeof(uint64_t), sizeof(struct rate));
 	if (report && report_column(report, spelling, &column, NULL)) {
-		if (report_row_count(report) > TREND_MAX_ROWS && column.event != PLAN_REFERENCE)
+		if (report_row_count(report) > TREND_MAX_ROWS)
 			report_sort(report, &column, false);
-		for (size_t row = 0; row < MIN(report_row_count(report), TREND_MAX_ROWS); row++) {
+		size_t count = MIN(report_row_count(report), TREND_MAX_ROWS);
+
+		keyset_reserve(&step->rates, count);
+		for (size_t row = 0; row < count; row++) {
 			uint64_t identity = report_row_identity(report, row);
 			uint32_t index = keyset_add(&step->rates, &identity, NULL);
 			struct rate *rate = keyset_item(&step->rates, index);

@@ -105,13 +105,12 @@ uint32_t names_add_module(struct names *names, const struct module *module);
 uint32_t names_add_function(struct names *names, const struct function *function);
 uint32_t names_add_location(struct names *names, const struct location *location);
 uint32_t names_add_stack(struct names *names, const struct stack *stack);
-/* For a caller that knows the location to be new. names_add_location() may not find it. */
-uint32_t names_new_location(struct names *names, const struct location *location);
 /* Frees what finds equal entries. From then on every add appends, even of "", which is what a
  * reader of saved names needs. */
 void names_seal(struct names *names);
-/* Appends an array of entries to sealed names, in any table but that of strings. */
-void names_append(struct names *names, enum names_table which, const void *entries, size_t count);
+/* Appends an array of entries to any table but that of strings, and returns the first one's number.
+ * For sealed names, or entries that are known to be new: adding an equal one may not find them. */
+uint32_t names_append(struct names *names, enum names_table which, const void *entries, size_t count);
 
 /* A table's entries lie in segments, each twice the size of the one before, so that they never
  * move. `struct names` begins with those of its tables, so that reading takes no call. */
