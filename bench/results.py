@@ -92,13 +92,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, required=True, help="the build folder")
     parser.add_argument("--only", choices=["size", "long"])
-    parser.add_argument("--seconds", type=int, default=10, help="of each recording")
+    parser.add_argument("--seconds", type=int, nargs="+", default=[10, 60],
+                        help="of each recording; names are saved afresh every minute")
     parser.add_argument("--rounds", type=int, default=1)
     options = parser.parse_args()
     table = Table()
     with open_rig(options.build) as rig:
-        if options.only != "long":
-            compare_sizes(rig, table, options.seconds, options.rounds)
+        for seconds in options.seconds if options.only != "long" else []:
+            compare_sizes(rig, table, seconds, options.rounds)
         if options.only != "size":
             measure_long(rig, table, options.build.resolve() / "bench/long_result", options.rounds)
     sys.exit(1 if table.missed else 0)

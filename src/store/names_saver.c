@@ -4,6 +4,7 @@
 
 #include "bodies.h"
 #include "samptop/base/keyset.h"
+#include "samptop/base/radix.h"
 #include "tables.h"
 
 struct saved_table {
@@ -150,6 +151,49 @@ static void save_locations_in_order(struct names_saver *saver, const struct inte
 		save(saver, NAMES_LOCATIONS, fresh[i].id);
 }
 
+/* Appends the stacks that have no number yet, each once, from this one up to its callers. */
+static void find_fresh_stacks(const struct names_saver *saver, uint32_t id, struct keyset *fresh)
+{
+	const uint32_t *numbers = saver->tables[NAMES_STACKS].numbers.items;
+
+	for (bool added = true; added && id && !numbers[id];
+	     id = names_stack(saver->source, id)->caller)
+		keyset_add(fresh, &id, &added);
+}
+
+/* Level by level, and in each by caller, so that a row's caller is close to the last row's. The few
+ * that lie deeper are left to their cells. */
+static void save_stacks_in_order(struct names_saver *saver, const struct interval *interval)
+{
+	enum { MOST_LEVELS = 32 };
+	const uint32_t *numbers = saver->tables[NAMES_STACKS].numbers.items;
+	AUTO(keyset_deinit) struct keyset fresh;
+
+	keyset_init(&fresh, sizeof(uint32_t), sizeof(uint32_t));
+	for (size_t i = 0; i < interval->cell_count; i++)
+		find_fresh_stacks(saver, interval->cells[i].stack, &fresh);
+	AUTO_FREE struct ranked *level = mem_resize(NULL, 2 * (size_t)fresh.count, sizeof *level);
+	uint32_t *waiting = fresh.items;
+
+	for (size_t depth = 0, left = fresh.count; left && depth < MOST_LEVELS; depth++) {
+		size_t count = 0, kept = 0;
+
+		for (size_t i = 0; i < left; i++) {
+			uint32_t caller = names_stack(saver->source, waiting[i])->caller;
+
+			if (caller && !numbers[caller])
+				waiting[kept++] = waiting[i];
+			else
+				level[count++] = (struct ranked){ numbers[caller], waiting[i] };
+		}
+		const struct ranked *sorted = radix_sort(level, level + count, count);
+
+		for (size_t i = 0; i < count; i++)
+			save(saver, NAMES_STACKS, sorted[i].id);
+		left = kept;
+	}
+}
+
 struct cell *names_saver_cells(struct names_saver *saver, const struct interval *interval)
 {
 	struct cell *cells = mem_dup(interval->cells, interval->cell_count, sizeof *cells);
@@ -158,6 +202,7 @@ struct cell *names_saver_cells(struct names_saver *saver, const struct interval 
 		while (saver->tables[table].numbers.count < names_count(saver->source, table))
 			vec_push(&saver->tables[table].numbers, 0);
 	save_locations_in_order(saver, interval);
+	save_stacks_in_order(saver, interval);
 	for (size_t i = 0; i < interval->cell_count; i++)
 		renumber(saver, &cell_shape, &cells[i]);
 	return cells;

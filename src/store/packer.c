@@ -1,9 +1,12 @@
 #include "packer.h"
 
 #include <string.h>
+#include <sys/param.h>
 #include <zstd.h>
 
 #include "samptop/base/vec.h"
+
+enum { BLOCK_BYTES = 4096, BLOCK_HEADER_BYTES = 3 };
 
 void packer_deinit(struct packer *packer)
 {
@@ -22,6 +25,21 @@ static void require_memory(bool enough)
 	}
 }
 
+/* A body is columns of unlike numbers. Short blocks let each have its own code. */
+static size_t compress_in_blocks(struct packer *packer, const struct strbuf *body)
+{
+	ZSTD_outBuffer out = { packer->bytes, packer->capacity };
+	ZSTD_inBuffer in = { body->data };
+
+	ZSTD_CCtx_setPledgedSrcSize(packer->compressor, body->length);
+	do {
+		in.size = MIN(in.size + BLOCK_BYTES, body->length);
+		require_memory(ZSTD_compressStream2(packer->compressor, &out, &in,
+						    in.size < body->length ? ZSTD_e_flush : ZSTD_e_end) == 0);
+	} while (in.size < body->length);
+	return out.pos;
+}
+
 size_t packer_pack(struct packer *packer, const struct strbuf *body)
 {
 	if (!packer->compressor) {
@@ -29,13 +47,10 @@ size_t packer_pack(struct packer *packer, const struct strbuf *body)
 		require_memory(packer->compressor);
 		ZSTD_CCtx_setParameter(packer->compressor, ZSTD_c_checksumFlag, 1);
 	}
-	packer->bytes =
-		vec_grow(packer->bytes, &packer->capacity, ZSTD_compressBound(body->length), 1);
-	size_t size = ZSTD_compress2(packer->compressor, packer->bytes, packer->capacity,
-				     body->data, body->length);
-	size_t least = body->length / PACKER_MAX_RATIO + 1;
+	packer->bytes = vec_grow(packer->bytes, &packer->capacity,
+				 ZSTD_compressBound(body->length) + body->length / BLOCK_BYTES * BLOCK_HEADER_BYTES, 1);
+	size_t size = compress_in_blocks(packer, body), least = body->length / PACKER_MAX_RATIO + 1;
 
-	require_memory(!ZSTD_isError(size));
 	if (size >= least)
 		return size;
 	memset(packer->bytes + size, 0, least - size);
