@@ -8,6 +8,9 @@
 #define LEAST_DEFAULT_HZ 10.0
 /* What the CPUs that are busy may take together. Each sample is a row to add up at each key. */
 #define BUSY_TOTAL_HZ 3000.0
+/* With more CPUs than this, rotating and reading their counters leaves less time for samples. */
+enum { MANY_CPUS = 64 };
+#define MANY_BUSY_TOTAL_HZ 2000.0
 /* Unwinding a copied stack costs some ten times as much as following frame pointers. */
 #define DWARF_RATE 0.25
 /* What the events that are on together may take, as a multiple of the reference's rate. An
@@ -307,7 +310,7 @@ static void follow_crowding(struct calibrator *calibrator, const struct interval
 {
 	uint64_t length_ns = interval->end_ns - interval->start_ns;
 	double busy_cpus = (double)busy_time_ns(interval) / fmax((double)length_ns, BURST_NS);
-	double wanted = calibrator->gauges[PLAN_REFERENCE].hz * busy_cpus / BUSY_TOTAL_HZ;
+	double wanted = calibrator->gauges[PLAN_REFERENCE].hz * busy_cpus / (interval->cpu_count > MANY_CPUS ? MANY_BUSY_TOTAL_HZ : BUSY_TOTAL_HZ);
 
 	if (calibrator->crowding && (wanted > 1.5 * calibrator->crowding ||
 				     (wanted < calibrator->crowding / 2 && length_ns >= BURST_NS)))
