@@ -158,9 +158,13 @@ def case_idle(bench: Bench) -> None:
 
 
 def case_stacks(bench: Bench) -> None:
-    pair = bench.in_turns("Two busy threads, with -g", bench.load("busy", 2), 10, more=["-g"])
-    pair.compare("steady CPU (ms/s)", steady_cpu(10), 0.25)
-    pair.compare("peak memory (MiB)", peak_mib(10), 0.33)
+    for title, workload in {"Two busy threads": bench.load("busy", 2),
+                            "500 forks a second": bench.load("forks", 500),
+                            "node": ["node", "-e", NODE_SCRIPT],
+                            "A loop of g++ compiles": bench.compiles("g++")}.items():
+        pair = bench.in_turns(f"{title}, with -g", workload, 10, more=["-g"])
+        pair.compare("steady CPU (ms/s)", steady_cpu(10), 0.25)
+        pair.compare("peak memory (MiB)", peak_mib(10), 0.33)
 
 
 def case_dwarf(bench: Bench) -> None:
@@ -231,20 +235,19 @@ def case_slowdown(bench: Bench) -> None:
     """Every CPU is busy, so samptop's own CPU time is taken from the workload too."""
     timed = [bench.rig.load, "timed", str(os.cpu_count()), "1"]
 
-    def measure() -> list[float]:
-        return list(map(float, subprocess.check_output(timed).split()))
-
-    def measure_under(options: Sequence[str]) -> list[float]:
+    def measure_under(argv: Sequence[str]) -> list[float]:
         with ThreadPoolExecutor() as pool:
-            screen = pool.submit(bench.on_terminal, [bench.rig.samptop, *options], 1.8)
-            time.sleep(0.6)
-            figures = measure()
+            screen = pool.submit(bench.on_terminal, argv, 2.4)
+            time.sleep(1.2)
+            figures = list(map(float, subprocess.check_output(timed).split()))
             screen.result()
         return figures
 
     for title, options in {"samptop's defaults": [], "rotation": ["--counters", "1"]}.items():
         bench.table.section(f"The workload's slowdown under {title}")
-        turns = [(measure(), measure_under(options)) for _ in range(4 * bench.repeats)]
+        # Watching a terminal takes CPU time too, so the workload alone runs beside an idle one.
+        turns = [(measure_under(["sleep", LONG]), measure_under([bench.rig.samptop, *options]))
+                 for _ in range(4 * bench.repeats)]
         bench.table.value("less work done (%)",
                           [100 * (1 - watched[0] / alone[0]) for alone, watched in turns], 2)
         bench.table.value("more time interrupted (%)",
@@ -258,7 +261,7 @@ CASES: dict[str, tuple[Callable[[Bench], None], list[str]]] = {
     "compile": (case_compile, ["perf", "g++"]),
     "forks": (case_forks, ["perf"]),
     "idle": (case_idle, ["perf"]),
-    "stacks": (case_stacks, ["perf"]),
+    "stacks": (case_stacks, ["perf", "node", "g++"]),
     "dwarf": (case_dwarf, ["g++"]),
     "node": (case_node, ["node"]),
     "llvm": (case_llvm, ["clang++"]),

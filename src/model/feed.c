@@ -23,8 +23,11 @@ struct feed {
 	size_t spare_count, busy_count, limit_count;
 	bool closed;
 
-	struct block *writing; /* the writer's own */
-	struct block *reading; /* the reader's own */
+	/* The writer's own. */
+	struct block *writing;
+	uint64_t round;
+	/* The reader's own. */
+	struct block *reading;
 	size_t read_at;
 };
 
@@ -34,6 +37,7 @@ struct feed *feed_new(size_t limit_bytes)
 
 	pthread_mutex_init(&feed->lock, NULL);
 	pthread_cond_init(&feed->ready, NULL);
+	feed->round = 1;
 	feed->limit_count = limit_bytes / BLOCK_BYTES + 1;
 	return feed;
 }
@@ -67,6 +71,7 @@ void feed_flush(struct feed *feed)
 
 	if (!block)
 		return;
+	feed->round++;
 	pthread_mutex_lock(&feed->lock);
 	*(feed->first ? &feed->last->next : &feed->first) = block;
 	feed->last = block;
@@ -100,6 +105,7 @@ static struct block *take_block(struct feed *feed, bool past_limit)
 void *feed_add(struct feed *feed, enum record_type type, size_t size)
 {
 	size = (size + 7) & ~(size_t)7;
+	feed->round += type != RECORD_SAMPLE;
 	if (size > FEED_MAX_RECORD)
 		return NULL;
 	if (feed->writing && feed->writing->used + size > BLOCK_BYTES)
@@ -114,6 +120,11 @@ void *feed_add(struct feed *feed, enum record_type type, size_t size)
 	feed->writing->used += size;
 	*record = (struct record){ type, (uint32_t)size };
 	return record;
+}
+
+uint64_t feed_round(const struct feed *feed)
+{
+	return feed->round;
 }
 
 double feed_load(struct feed *feed)

@@ -1,6 +1,8 @@
 /* Takes the records one by one, and opens and closes the intervals and their names. */
 #include "samptop/resolve/resolver.h"
 
+#include <string.h>
+
 #include "samptop/base/clock.h"
 #include "stacks.h"
 #include "tally.h"
@@ -8,14 +10,6 @@
 #define NAMES_LIFETIME_NS (60 * NS_PER_S)
 /* For the names and the caches that point into them. */
 enum { NAMES_MAX_BYTES = 32 << 20 };
-enum { REPEAT_BITS = 7 };
-
-/* A sample without a stack, and the cell that it went to. */
-struct repeat {
-	uint64_t ip, user_ip;
-	uint32_t tid, cell, round;
-	uint16_t cpu, lane;
-};
 
 struct resolver {
 	struct resolver_options options;
@@ -28,9 +22,8 @@ struct resolver {
 	uint64_t names_since_ns;
 	uint32_t names_since_interval;
 	bool with_stacks;
-	/* Hot code yields the same sample again and again. Any other record ends the round. */
-	struct repeat repeats[1 << REPEAT_BITS];
-	uint32_t round;
+	/* The last one that was added. A new thread mostly has its strings. */
+	struct task last_task;
 };
 
 static void renew_names(struct resolver *resolver, uint64_t now_ns)
@@ -39,6 +32,7 @@ static void renew_names(struct resolver *resolver, uint64_t now_ns)
 		names_seal(resolver->names);
 	names_unref(resolver->names);
 	resolver->names = names_new();
+	resolver->last_task = (struct task){ 0 };
 	resolver->names_since_ns = now_ns;
 	resolver->names_since_interval = resolver->tasks.interval;
 	locator_use_names(resolver->locator, resolver->names);
@@ -70,6 +64,11 @@ static void end_interval(struct resolver *resolver, struct interval *interval)
 	binaries_tidy(resolver->options.binaries);
 }
 
+static uint32_t add_string(struct names *names, uint32_t likely, const char *text)
+{
+	return text && strcmp(names_string(names, likely), text) == 0 ? likely : names_add_string(names, text);
+}
+
 static void name_thread(struct resolver *resolver, struct thread *thread)
 {
 	struct names *names = resolver->names;
@@ -85,15 +84,16 @@ static void name_thread(struct resolver *resolver, struct thread *thread)
 	thread->standing.moved = false;
 	if (!thread->selected || unchanged)
 		return;
-	struct task task = {
+	struct task *task = &resolver->last_task;
+
+	*task = (struct task){
 		.pid = process->pid,
 		.tid = thread->tid,
-		.process = names_add_string(names, process->name),
-		.thread = names_add_string(names, thread->name),
-		.cgroup = names_add_string(names, thread->standing.cgroup),
+		.process = add_string(names, task->process, process->name),
+		.thread = add_string(names, task->thread, thread->name),
+		.cgroup = add_string(names, task->cgroup, thread->standing.cgroup),
 	};
-
-	thread->task = names_add_task(names, &task);
+	thread->task = thread->task ? names_add_task(names, task) : names_append(names, NAMES_TASKS, task, 1);
 }
 
 /* Finds the thread and its entry in the names, and returns whether it is selected. A task that is
@@ -136,31 +136,10 @@ static struct place *find_place(struct locator *locator, struct thread *thread,
 	return locator_user(locator, thread, sample->ip, true);
 }
 
-static struct repeat *repeat_slot(struct resolver *resolver, const struct record_sample *sample)
-{
-	uint64_t hash = (sample->ip + ((uint64_t)sample->cpu << 32) + ((uint64_t)sample->lane << 48)) *
-			UINT64_C(0x9e3779b97f4a7c15);
-
-	return &resolver->repeats[hash >> (64 - REPEAT_BITS)];
-}
-
-static bool take_repeat(struct resolver *resolver, const struct record_sample *sample)
-{
-	const struct repeat *repeat = repeat_slot(resolver, sample);
-
-	if (repeat->ip != sample->ip || repeat->user_ip != sample->user_ip ||
-	    repeat->tid != sample->tid || repeat->round != resolver->round ||
-	    repeat->cpu != sample->cpu || repeat->lane != sample->lane ||
-	    sample->flags & SAMPLE_FOREIGN)
-		return false;
-	tally_repeat(&resolver->tally, repeat->cell);
-	return true;
-}
-
 static void take_sample(struct resolver *resolver, const struct record_sample *sample)
 {
 	struct locator *locator = resolver->locator;
-	struct cell cell = { .cpu = sample->cpu, .lane = sample->lane, .samples = 1 };
+	struct cell cell = { .cpu = sample->cpu, .lane = sample->lane, .samples = 1 + sample->repeats };
 	struct thread *thread = NULL;
 
 	/* Pid 0 is a task beyond our pid namespace, of which nothing can be known. */
@@ -178,14 +157,7 @@ static void take_sample(struct resolver *resolver, const struct record_sample *s
 					       locator_user(locator, user, sample->user_ip, true));
 	if (resolver->with_stacks)
 		cell.stack = stacks_add(resolver->stacks, sample, user, function);
-	uint32_t index = tally_add(&resolver->tally, &cell, thread ? thread->process->source : 0);
-
-	/* Only code in a file or the kernel keeps its name with no record to tell of a change. */
-	if (!resolver->with_stacks && user && sample->tid == user->tid && !user->process->perf_map &&
-	    cell.location && !(sample->flags & SAMPLE_FOREIGN))
-		*repeat_slot(resolver, sample) =
-			(struct repeat){ sample->ip, sample->user_ip, sample->tid, index,
-					 resolver->round, sample->cpu, sample->lane };
+	tally_add(&resolver->tally, &cell, thread ? thread->process->source : 0);
 }
 
 static void settle(struct resolver *resolver, struct doubt doubt)
@@ -199,12 +171,9 @@ void resolver_take(struct resolver *resolver, const struct record *record)
 {
 	struct tasks *tasks = &resolver->tasks;
 
-	resolver->round += record->type != RECORD_SAMPLE;
 	switch ((enum record_type)record->type) {
 	case RECORD_SAMPLE:
-		if (resolver->with_stacks ||
-		    !take_repeat(resolver, (const struct record_sample *)record))
-			take_sample(resolver, (const struct record_sample *)record);
+		take_sample(resolver, (const struct record_sample *)record);
 		break;
 	case RECORD_BEGIN:
 		begin_interval(resolver, ((const struct record_interval *)record)->interval);

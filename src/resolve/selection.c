@@ -2,6 +2,7 @@
 #include "selection.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "samptop/base/keyset.h"
 #include "samptop/base/mem.h"
@@ -10,6 +11,8 @@
 /* Where the cgroup only labels a task, it is read this often, and only for so many tasks in an
  * interval, so that a storm of short-lived children costs no read each. */
 enum { LABEL_REVIEW_INTERVALS = 5, LABEL_READS_PER_INTERVAL = 32 };
+/* Finding a task gone costs so many more, as the next ones are likely to be gone too. */
+enum { MISS_READS = 3 };
 
 static bool cgroup_holds(const char *ancestor, const char *path)
 {
@@ -54,21 +57,23 @@ static const char *pick_cgroup(char *text, const char *wanted)
 	return best;
 }
 
-static void read_cgroup(struct standing *standing, struct proc_task task, const char *wanted)
+/* False if the task is gone. */
+static bool read_cgroup(struct standing *standing, struct proc_task task, const char *wanted)
 {
 	AUTO_FREE char *text = procfs_cgroups(task);
 	const char *path = text ? pick_cgroup(text, wanted) : NULL;
 	struct proc_stat stat;
 
 	if (!path || (standing->cgroup && strcmp(standing->cgroup, path) == 0))
-		return;
+		return text;
 	/* An exiting task shows the root of every v1 hierarchy, and has not moved. */
 	if (standing->cgroup && (!procfs_stat(task, &stat) || stat.exiting))
-		return;
+		return false;
 	free(standing->cgroup);
 	standing->cgroup = str_dup(path);
 	standing->moved = true;
 	standing->cgroup_matches = wanted && cgroup_holds(wanted, path);
+	return true;
 }
 
 void selection_begin_interval(struct selection *selection, uint32_t interval)
@@ -102,7 +107,8 @@ void selection_review(struct selection *selection, struct standing *standing, st
 	standing->read_at = selection->interval;
 	if (target->by_user && procfs_status(task, &status))
 		standing->user_matches = status.effective_uid == target->uid;
-	read_cgroup(standing, task, target->cgroup);
+	if (!read_cgroup(standing, task, target->cgroup))
+		selection->reads_left -= MIN(selection->reads_left, MISS_READS);
 }
 
 bool selection_accepts(const struct selection *selection, const struct standing *standing)

@@ -21,19 +21,12 @@ void tally_deinit(struct tally *tally)
 	keyset_deinit(&tally->entries);
 }
 
-uint32_t tally_add(struct tally *tally, const struct cell *cell, uint32_t source)
+void tally_add(struct tally *tally, const struct cell *cell, uint32_t source)
 {
-	uint32_t index = keyset_add(&tally->entries, cell, NULL);
-	struct entry *entry = entry_at(&tally->entries, index);
+	struct entry *entry = entry_at(&tally->entries, keyset_add(&tally->entries, cell, NULL));
 
 	entry->cell.samples += cell->samples;
 	entry->source = source;
-	return index;
-}
-
-void tally_repeat(struct tally *tally, uint32_t index)
-{
-	entry_at(&tally->entries, index)->cell.samples++;
 }
 
 static void retract_name(struct cell *cell, struct names *names, bool of_process, bool of_thread)

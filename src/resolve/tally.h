@@ -10,11 +10,8 @@ struct tally {
 
 void tally_init(struct tally *tally);
 void tally_deinit(struct tally *tally);
-/* `source` is that of the sampled process. Returns the cell's index, which lasts until the tally is
- * finished or something is retracted. */
-uint32_t tally_add(struct tally *tally, const struct cell *cell, uint32_t source);
-/* One more sample for a cell. */
-void tally_repeat(struct tally *tally, uint32_t index);
+/* `source` is that of the sampled process. */
+void tally_add(struct tally *tally, const struct cell *cell, uint32_t source);
 /* Makes unknown what is in doubt. `cut_stack` replaces the stacks that have user frames. */
 void tally_retract(struct tally *tally, struct doubt doubt, struct names *names,
 		   uint32_t cut_stack);

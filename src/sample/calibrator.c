@@ -8,15 +8,16 @@
 #define LEAST_DEFAULT_HZ 10.0
 /* What the CPUs that are busy may take together. Each sample is a row to add up at each key. */
 #define BUSY_TOTAL_HZ 3000.0
-/* With more CPUs than this, rotating and reading their counters leaves less time for samples. */
-enum { MANY_CPUS = 64 };
-#define MANY_BUSY_TOTAL_HZ 2000.0
 /* Unwinding a copied stack costs some ten times as much as following frame pointers. */
 #define DWARF_RATE 0.25
 /* What the events that are on together may take, as a multiple of the reference's rate. An
  * interrupt costs the workload up to 10 us, and a software event's sample about 1 us. */
 #define HARDWARE_RATES 0.8
 #define SOFTWARE_RATES 2.0
+/* On more CPUs than this, rotating and reading their counters leaves less time for samples. It is
+ * software events that give way: a counter with a still longer period would be seconds behind. */
+enum { MANY_CPUS = 64 };
+#define MANY_CPUS_SOFTWARE_RATES 0.25
 #define AUXILIARY_HZ 100.0
 
 /* A timer's period is this much longer than the round number, so that its samples drift through
@@ -114,8 +115,8 @@ static double choose_hz(const struct rig *rig, size_t index, double user_hz)
 		return fmin(AUXILIARY_HZ, user_hz ? user_hz : fmax(hz / 4, LEAST_DEFAULT_HZ));
 	if (user_hz)
 		return user_hz;
-	double rates = interrupts(event) ? HARDWARE_RATES : SOFTWARE_RATES;
-
+	double software = rig->sampled_count > MANY_CPUS ? MANY_CPUS_SOFTWARE_RATES : SOFTWARE_RATES;
+	double rates = interrupts(event) ? HARDWARE_RATES : software;
 	unsigned sharers = most_at_once(plan, interrupts(event));
 	int divisor = interrupts(event) ? plan_find_event(plan, "instructions") : -1;
 
@@ -310,7 +311,7 @@ static void follow_crowding(struct calibrator *calibrator, const struct interval
 {
 	uint64_t length_ns = interval->end_ns - interval->start_ns;
 	double busy_cpus = (double)busy_time_ns(interval) / fmax((double)length_ns, BURST_NS);
-	double wanted = calibrator->gauges[PLAN_REFERENCE].hz * busy_cpus / (interval->cpu_count > MANY_CPUS ? MANY_BUSY_TOTAL_HZ : BUSY_TOTAL_HZ);
+	double wanted = calibrator->gauges[PLAN_REFERENCE].hz * busy_cpus / BUSY_TOTAL_HZ;
 
 	if (calibrator->crowding && (wanted > 1.5 * calibrator->crowding ||
 				     (wanted < calibrator->crowding / 2 && length_ns >= BURST_NS)))

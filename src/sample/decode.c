@@ -121,14 +121,14 @@ static void *append(void *to, const void *bytes, size_t size)
 	return size ? mempcpy(to, bytes, size) : to;
 }
 
-bool decode_feed_sample(struct feed *feed, const struct sample *sample, int cpu, unsigned lane)
+struct record_sample *decode_feed_sample(struct feed *feed, const struct sample *sample, int cpu, unsigned lane)
 {
 	size_t words = sample->kernel_frames.count + sample->user_frames.count + sample->registers.count;
 	struct record_sample *record =
 		feed_add(feed, RECORD_SAMPLE, sizeof *record + 8 * words + sample->stack_bytes);
 
 	if (!record)
-		return false;
+		return NULL;
 	*record = (struct record_sample){
 		.head = record->head,
 		.ip = sample->raw->ip,
@@ -148,7 +148,7 @@ bool decode_feed_sample(struct feed *feed, const struct sample *sample, int cpu,
 	to = append(to, sample->user_frames.items, 8 * sample->user_frames.count);
 	to = append(to, sample->registers.items, 8 * sample->registers.count);
 	append(to, sample->stack, sample->stack_bytes);
-	return true;
+	return record;
 }
 
 /* The length of the text that ends a record. */

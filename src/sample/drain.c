@@ -55,6 +55,32 @@ static void note_delivery(struct drain *drain)
 	drain->owes_rescan = false;
 }
 
+static bool is_repeat(const struct record_sample *record, const struct sample *sample, int cpu,
+		      unsigned lane)
+{
+	return record->ip == sample->raw->ip && record->user_ip == sample->user_ip &&
+	       record->tid == sample->raw->tid && record->pid == sample->raw->pid &&
+	       record->cpu == cpu && record->lane == lane && record->flags == sample->flags;
+}
+
+/* False if the feed is full. */
+static bool pass_on(struct drain *drain, const struct sample *sample, int cpu, unsigned lane)
+{
+	if (drain->rig->plan->stacks != STACKS_NONE)
+		return decode_feed_sample(drain->feed, sample, cpu, lane);
+	uint64_t hash = (sample->raw->ip + ((uint64_t)cpu << 32) + ((uint64_t)lane << 48)) *
+			UINT64_C(0x9e3779b97f4a7c15);
+	struct recent_sample *recent = &drain->recent[hash >> (64 - DRAIN_RECENT_BITS)];
+
+	if (recent->round == feed_round(drain->feed) && is_repeat(recent->record, sample, cpu, lane)) {
+		recent->record->repeats++;
+		return true;
+	}
+	recent->record = decode_feed_sample(drain->feed, sample, cpu, lane);
+	recent->round = recent->record ? feed_round(drain->feed) : 0;
+	return recent->record;
+}
+
 static void take_sample(struct drain *drain, struct cpu *cpu, const struct raw_sample *raw)
 {
 	const struct rig *rig = drain->rig;
@@ -87,7 +113,7 @@ static void take_sample(struct drain *drain, struct cpu *cpu, const struct raw_s
 	}
 	if (rig->plan->lanes.items[lane].event == rig->plan->timer)
 		add_cpu_time(drain->interval, &sample, stats->sav);
-	if (decode_feed_sample(drain->feed, &sample, cpu->number, lane)) {
+	if (pass_on(drain, &sample, cpu->number, lane)) {
 		stats->taken++;
 		note_delivery(drain);
 	} else {

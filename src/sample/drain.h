@@ -6,6 +6,8 @@
 #include "samptop/model/interval.h"
 #include "threads.h"
 
+enum { DRAIN_RECENT_BITS = 7 };
+
 struct drain {
 	struct feed *feed;
 	struct rig *rig;
@@ -24,6 +26,11 @@ struct drain {
 		uint64_t time_ns;
 		struct cpu *cpu;
 	}) heap;
+	/* Hot code yields the same sample again and again. These are in the feed, by a hash. */
+	struct recent_sample {
+		uint64_t round;
+		struct record_sample *record;
+	} recent[1 << DRAIN_RECENT_BITS];
 	uint64_t scratch[RING_MAX_RECORD / 8];
 };
 

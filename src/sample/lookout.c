@@ -71,10 +71,10 @@ static bool look_at_samples(struct lookout *lookout, const struct ring *ring)
 }
 
 /* Forks come first, since a child's samples may be in another ring. */
-bool lookout_is_urgent(struct lookout *lookout, struct rig *rig, bool selective, uint64_t now_ns)
+enum urgency lookout_look(struct lookout *lookout, struct rig *rig, bool selective, uint64_t now_ns)
 {
 	uint64_t waiting = 0, burst = BURST_SAMPLES * host_sample_bytes(rig->plan->stacks);
-	bool urgent = false;
+	bool news = false, many = false;
 
 	vec_each (cpu, &rig->cpus) {
 		struct ring *ring = &cpu->ring;
@@ -82,15 +82,14 @@ bool lookout_is_urgent(struct lookout *lookout, struct rig *rig, bool selective,
 		ring_refresh(ring);
 		ring->seen = MAX(ring->seen, ring->tail);
 		waiting += ring->head - ring->tail;
-		if (ring->head - ring->seen > burst) {
-			ring->seen = ring->head;
-			urgent = true;
-		}
-		urgent |= look_at_tasks(lookout, ring, selective, now_ns);
+		many |= ring->head - ring->seen > burst;
+		news |= look_at_tasks(lookout, ring, selective, now_ns);
 	}
 	vec_each (cpu, &rig->cpus) {
-		urgent |= look_at_samples(lookout, &cpu->ring);
+		news |= look_at_samples(lookout, &cpu->ring);
 		cpu->ring.seen = cpu->ring.head;
 	}
-	return urgent || waiting > BATCH_BYTES || now_ns < lookout->alert_until_ns;
+	if (news || now_ns < lookout->alert_until_ns)
+		return URGENCY_RESOLVE;
+	return many || waiting > BATCH_BYTES ? URGENCY_DRAIN : URGENCY_NONE;
 }

@@ -21,6 +21,14 @@ struct lookout {
 	uint64_t alert_until_ns;
 };
 
-/* Whether the rings should be drained now. With `selective`, a task's user or cgroup decides if it
- * is watched at all, so no new one can wait. */
-bool lookout_is_urgent(struct lookout *lookout, struct rig *rig, bool selective, uint64_t now_ns);
+enum urgency {
+	URGENCY_NONE,
+	/* There are many records, which should be counted and taken out of the rings. */
+	URGENCY_DRAIN,
+	/* The resolver should have them too. */
+	URGENCY_RESOLVE,
+};
+
+/* With `selective`, a task's user or cgroup decides if it is watched at all, so no new one can
+ * wait. */
+enum urgency lookout_look(struct lookout *lookout, struct rig *rig, bool selective, uint64_t now_ns);

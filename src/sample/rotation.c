@@ -7,6 +7,8 @@
 #define SLICE_NS (10 * NS_PER_MS)
 /* The share of one core that rotating may take. Slices lengthen to keep it. */
 #define BUDGET 0.02
+/* The same for each CPU, whose work it interrupts. For this they at most double. */
+#define CPU_BUDGET 0.0015
 
 static void shuffle(struct rng *rng, struct cpu *cpu)
 {
@@ -55,7 +57,9 @@ void rotation_turn(struct rotation *rotation, struct rig *rig)
 	uint64_t end_ns = host_now(rig->host);
 
 	note_cost(rotation, end_ns - start_ns);
-	double slice_ns = fmax(SLICE_NS, (double)rotation->cost_ns / BUDGET);
+	double cost_ns = (double)rotation->cost_ns;
+	double gentle_ns = fmin(cost_ns / CPU_BUDGET / (double)rig->sampled_count, 2.0 * SLICE_NS);
+	double slice_ns = fmax(fmax(SLICE_NS, gentle_ns), cost_ns / BUDGET);
 
 	rotation->due_ns =
 		rotates ? end_ns + (uint64_t)(slice_ns * (0.5 + rng_unit(&rotation->rng)))

@@ -281,7 +281,19 @@ static void drain_rings(struct session *session, uint64_t now_ns)
 	if (relieved ||
 	    calibrator_flooded(calibrator, session->setup.rig, now_ns - interval_start_ns(session)))
 		turn_interval(session, now_ns);
-	feed_flush(session->drain.feed);
+}
+
+static void tend_rings(struct session *session, bool filling, uint64_t now_ns)
+{
+	const struct target *target = session->options.target;
+	enum urgency urgency = lookout_look(&session->lookout, session->setup.rig,
+					    target->by_user || target->cgroup, now_ns);
+
+	session->look_due_ns = now_ns + LOOK_NS;
+	if (urgency != URGENCY_NONE || filling || now_ns >= session->interval_due_ns)
+		drain_rings(session, now_ns);
+	if (urgency == URGENCY_RESOLVE)
+		feed_flush(session->drain.feed);
 }
 
 uint64_t session_due_ns(const struct session *session)
@@ -294,15 +306,8 @@ void session_work(struct session *session, bool ring_filling)
 {
 	uint64_t now_ns = now(session);
 
-	if (ring_filling || now_ns >= earlier(session->interval_due_ns, session->look_due_ns)) {
-		const struct target *target = session->options.target;
-
-		session->look_due_ns = now_ns + LOOK_NS;
-		if (lookout_is_urgent(&session->lookout, session->setup.rig,
-				      target->by_user || target->cgroup, now_ns) ||
-		    ring_filling || now_ns >= session->interval_due_ns)
-			drain_rings(session, now_ns);
-	}
+	if (ring_filling || now_ns >= earlier(session->interval_due_ns, session->look_due_ns))
+		tend_rings(session, ring_filling, now_ns);
 	if (now_ns >= session->rotation.due_ns)
 		rotation_turn(&session->rotation, session->setup.rig);
 }

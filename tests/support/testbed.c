@@ -170,10 +170,11 @@ static void collect(struct testbed *bed)
 	for (const struct record *record; (record = feed_next(bed->feed, false));) {
 		const struct record_sample *sample = (const void *)record;
 		const struct record_interval *edge = (const void *)record;
+		uint32_t count = record->type == RECORD_SAMPLE ? 1 + sample->repeats : 1;
 
-		bed->records[record->type]++;
+		bed->records[record->type] += count;
 		assert_true(bed->records[RECORD_RESCAN] > 0);
-		if (bed->observe)
+		for (uint32_t i = 0; bed->observe && i < count; i++)
 			bed->observe(bed->context, record);
 		if (record->type == RECORD_BEGIN) {
 			assert_null(bed->open);
@@ -183,8 +184,8 @@ static void collect(struct testbed *bed)
 		} else if (record->type == RECORD_SAMPLE) {
 			assert_non_null(bed->open);
 			assert_true(sample->lane < bed->open->plan->lanes.count);
-			bed->lane_samples[sample->lane]++;
-			bed->cpu_samples[sample->cpu]++;
+			bed->lane_samples[sample->lane] += count;
+			bed->cpu_samples[sample->cpu] += count;
 		}
 	}
 }

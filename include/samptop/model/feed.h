@@ -18,6 +18,9 @@ void feed_free(struct feed *feed);
 /* Appends a record of `size` bytes with its head set, for the writer to fill in before its next
  * call. The body is not zeroed. NULL if the feed is full, except for BEGIN, END and RESCAN. */
 void *feed_add(struct feed *feed, enum record_type type, size_t size);
+/* Changes when samples that were added can no longer be repeated: the reader may have them, or
+ * another kind of record has followed. Never 0. */
+uint64_t feed_round(const struct feed *feed);
 /* Lets the reader see all that was added. A block that fills up is passed on by itself. */
 void feed_flush(struct feed *feed);
 /* The share of its limit that the feed holds. */
