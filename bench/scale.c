@@ -244,7 +244,8 @@ static void time_keys(struct timeline *timeline, double *values)
 	struct memo *memo = memo_new();
 	double rows;
 
-	values[REFRESH] = values[STEP] = query_ms(timeline, BY_THREAD_NAME | BY_FUNCTION, NULL, &rows);
+	values[REFRESH] = values[STEP] =
+		query_ms(timeline, BY_THREAD_NAME | BY_FUNCTION, NULL, &rows);
 	values[OVERVIEW] = query_ms(timeline, BY_THREAD_NAME | BY_FUNCTION, memo, &values[ROWS]);
 	values[FUNCTIONS] = query_ms(timeline, BY_FUNCTION, memo, &rows);
 	values[THREADS] = query_ms(timeline, BY_THREAD, memo, &rows);

@@ -9,12 +9,6 @@
 #include "say.h"
 #include "tables.h"
 
-static bool ask_for_lines(void *lines, struct interval *interval)
-{
-	lines_ask(lines, interval->names);
-	return true;
-}
-
 static bool needs_lines(const struct options *options)
 {
 	vec_each (condition, &options->where)
@@ -48,7 +42,7 @@ static bool print_window(struct collector *collector, bool first, struct error *
 	struct layout layout = tables_layout(options);
 
 	if (needs_lines(options)) {
-		timeline->ops->each(timeline, query.span, ask_for_lines, collector->lines);
+		collector_ask_for_lines(collector, query.span, NULL);
 		lines_wait(collector->lines);
 	}
 	struct table *table = layout_view(timeline, &query, &layout, err);

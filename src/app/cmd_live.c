@@ -55,22 +55,6 @@ static bool collect_differently(struct live *live, const struct ui_command *comm
 	return true;
 }
 
-struct line_request {
-	struct lines *lines;
-	const char *module;
-};
-
-static bool ask_for_lines(void *context, struct interval *interval)
-{
-	const struct line_request *request = context;
-
-	if (request->module)
-		lines_ask_if_cheap(request->lines, interval->names, request->module);
-	else
-		lines_ask(request->lines, interval->names);
-	return true;
-}
-
 static void offer_groups(struct live *live)
 {
 	AUTO(strlist_deinit) struct strlist names = { 0 };
@@ -134,9 +118,7 @@ static bool obey(struct live *live, const struct ui_command *command)
 		saver_save(collector->saver, command->span, NULL);
 		break;
 	case UI_NEED_LINES:
-		collector->timeline->ops->each(
-			collector->timeline, command->span, ask_for_lines,
-			&(struct line_request){ collector->lines, command->text });
+		collector_ask_for_lines(collector, command->span, command->text);
 		break;
 	case UI_STEP_RESULT:
 		break;

@@ -241,6 +241,28 @@ bool collector_change(struct collector *collector, const struct wishes *wishes,
 	return request && sampler_change(collector->sampler, request, err);
 }
 
+struct line_request {
+	struct lines *lines;
+	const char *module;
+};
+
+static bool ask_for_lines(void *context, struct interval *interval)
+{
+	const struct line_request *request = context;
+
+	if (request->module)
+		lines_ask_if_cheap(request->lines, interval->names, request->module);
+	else
+		lines_ask(request->lines, interval->names);
+	return true;
+}
+
+void collector_ask_for_lines(struct collector *collector, struct span span, const char *module)
+{
+	collector->timeline->ops->each(collector->timeline, span, ask_for_lines,
+				       &(struct line_request){ collector->lines, module });
+}
+
 void collector_stop(struct collector *collector)
 {
 	if (!collector->running)

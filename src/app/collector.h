@@ -58,6 +58,8 @@ bool collector_start(struct collector *collector, struct error *err);
 /* Goes on with other events or stacks. On failure all stays as it was. */
 bool collector_change(struct collector *collector, const struct wishes *wishes,
 		      enum stack_mode stacks, struct error *err);
+/* Has the source lines of a span looked up: all, or those of `module` if they are cheap. */
+void collector_ask_for_lines(struct collector *collector, struct span span, const char *module);
 /* Ends the last interval, and waits until it is delivered. */
 void collector_stop(struct collector *collector);
 

@@ -7,29 +7,18 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-/* The value of the first `name: value` line of a file in /proc, or NULL. */
-static char *read_field(const char *path, const char *name)
-{
-	AUTO_FCLOSE FILE *file = fopen(path, "re");
-	AUTO_FREE char *line = NULL;
-	size_t size = 0;
-
-	while (file && getline(&line, &size, file) > 0) {
-		char *value = line;
-
-		if (strcmp(text_trim(strsep(&value, ":")), name) == 0 && value)
-			return text_safe(text_trim(value));
-	}
-	return NULL;
-}
+#include "samptop/os/fields.h"
 
 static bool check_pid(pid_t pid, const struct kernel *kernel, const struct rights *rights,
 		      struct error *err)
 {
-	AUTO_FREE char *path = str_format("%s/%d/status", kernel->proc, pid);
-	AUTO_FREE char *process = read_field(path, "Tgid"), *uid = read_field(path, "Uid");
+	AUTO_FREE char *file = str_format("%d/status", pid);
+	AUTO(strlist_deinit) struct strlist status = { 0 };
 
-	if (!process || !uid)
+	fields_read(&status, kernel->proc, file);
+	const char *process = fields_get(&status, "Tgid"), *uid = fields_get(&status, "Uid");
+
+	if (!*process || !*uid)
 		return error_usage(
 			err, "-p: there is no process %d; 'pgrep NAME' finds a program's pid", pid);
 	if (strtol(process, NULL, 10) != pid)
@@ -149,18 +138,18 @@ static char *describe_selection(const struct options *options)
 void scope_describe(const struct options *options, const struct kernel *kernel,
 		    const struct rights *rights, struct run *run)
 {
-	AUTO_FREE char *cpuinfo = str_format("%s/cpuinfo", kernel->proc);
-	char *model = read_field(cpuinfo, "model name");
+	AUTO(strlist_deinit) struct strlist cpuinfo = { 0 };
 	struct utsname system = { 0 };
 	struct cpuset online = { 0 };
 
+	fields_read(&cpuinfo, kernel->proc, "cpuinfo");
 	uname(&system);
 	cpuset_read_online(&online, kernel->sys, NULL);
 	*run = (struct run){
 		.host = text_safe(system.nodename),
 		.kernel = text_safe(system.release),
 		.arch = text_safe(system.machine),
-		.cpu_model = model ? model : str_dup(""),
+		.cpu_model = str_dup(fields_get(&cpuinfo, "model name")),
 		.cpu_count = cpuset_count(&online),
 		.scope = describe_selection(options),
 		.version = str_dup(PACKAGE_VERSION),

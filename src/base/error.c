@@ -10,17 +10,11 @@
 /* Takes `text`. */
 static void store(struct error *err, enum error_kind kind, char *text)
 {
-	AUTO(strbuf_deinit) struct strbuf safe = { 0 };
+	AUTO_FREE char *safe = text_safe_lines(text);
+	size_t length = text_clip(safe, sizeof err->text - 1);
 
-	for (char *rest = text; rest;) {
-		AUTO_FREE char *line = text_safe(strsep(&rest, "\n"));
-
-		strbuf_format(&safe, "%s%s", line, rest ? "\n" : "");
-	}
 	free(text);
-	size_t length = text_clip(strbuf_text(&safe), sizeof err->text - 1);
-
-	memcpy(err->text, strbuf_text(&safe), length);
+	memcpy(err->text, safe, length);
 	err->text[length] = '\0';
 	err->kind = kind;
 }

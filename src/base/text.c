@@ -68,7 +68,7 @@ bool text_is_safe(const char *text)
 	return !text[safe_length(text)];
 }
 
-char *text_safe(const char *text)
+static char *escape(const char *text, bool keeps_newlines)
 {
 	struct strbuf safe = { 0 };
 
@@ -77,10 +77,22 @@ char *text_safe(const char *text)
 
 		strbuf_append(&safe, text, length);
 		text += length;
-		if (*text)
+		if (*text == '\n' && keeps_newlines)
+			strbuf_append(&safe, text++, 1);
+		else if (*text)
 			strbuf_format(&safe, "\\x%02x", (unsigned char)*text++);
 	}
 	return strbuf_take(&safe);
+}
+
+char *text_safe(const char *text)
+{
+	return escape(text, false);
+}
+
+char *text_safe_lines(const char *text)
+{
+	return escape(text, true);
 }
 
 uint32_t text_next(const char **text)

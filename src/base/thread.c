@@ -28,3 +28,13 @@ pthread_t thread_start(const char *name, void *(*run)(void *), void *argument)
 	pthread_setname_np(thread, name);
 	return thread;
 }
+
+void thread_cond_init(pthread_cond_t *cond)
+{
+	pthread_condattr_t monotonic;
+
+	pthread_condattr_init(&monotonic);
+	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+	pthread_cond_init(cond, &monotonic);
+	pthread_condattr_destroy(&monotonic);
+}

@@ -7,6 +7,7 @@
 #include "samptop/base/file.h"
 #include "samptop/base/text.h"
 #include "samptop/os/cpuset.h"
+#include "samptop/os/fields.h"
 
 enum { SYSFS_FILE_LIMIT = 64 * 1024 };
 
@@ -24,44 +25,19 @@ void list_matching_paths(const char *folder, const char *pattern, struct strlist
 	globfree(&found);
 }
 
-/* The keys and values, in turn, of the first processor in cpuinfo. The others are not read: on
- * a large machine that is slow. */
-static void read_first_processor(const char *proc, struct strlist *fields)
-{
-	AUTO_FREE char *path = str_format("%s/cpuinfo", proc);
-	AUTO_FCLOSE FILE *file = fopen(path, "re");
-	AUTO_FREE char *line = NULL;
-	size_t size = 0;
-
-	while (file && getline(&line, &size, file) > 0 && strchr(line, ':')) {
-		char *value = line;
-
-		strlist_add(fields, text_trim(strsep(&value, ":")));
-		strlist_add(fields, text_trim(value));
-	}
-}
-
-static const char *field(const struct strlist *fields, const char *key)
-{
-	for (size_t i = 0; i < fields->count; i += 2)
-		if (strcmp(fields->items[i], key) == 0)
-			return fields->items[i + 1];
-	return "";
-}
-
 static unsigned number(const struct strlist *fields, const char *key)
 {
 	uint64_t value;
 
-	return text_to_u64(field(fields, key), &value) ? (unsigned)value : 0;
+	return text_to_u64(fields_get(fields, key), &value) ? (unsigned)value : 0;
 }
 
 static void identify(struct machine *machine)
 {
 	AUTO(strlist_deinit) struct strlist fields = { 0 };
 
-	read_first_processor(machine->kernel->proc, &fields);
-	AUTO_FREE char *vendor = text_safe(field(&fields, "vendor_id"));
+	fields_read(&fields, machine->kernel->proc, "cpuinfo");
+	const char *vendor = fields_get(&fields, "vendor_id");
 
 	if (*vendor)
 		machine->id = str_format("%s-%u-%02X", vendor, number(&fields, "cpu family"),
@@ -73,7 +49,7 @@ static void identify(struct machine *machine)
 				   number(&fields, "CPU revision"));
 	else
 		machine->id = str_dup("unknown");
-	machine->model = text_safe(field(&fields, "model name"));
+	machine->model = str_dup(fields_get(&fields, "model name"));
 }
 
 /* The kernel calls a core PMU `cpu`, or else lists its CPUs in a file `cpus`. */

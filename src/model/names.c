@@ -98,7 +98,8 @@ static uint32_t *find_slot(struct names *names, enum names_table which, const vo
 
 		if (!*slot ||
 		    ((*slot ^ hash) <= index->mask &&
-		     same_entry(which, names_entry(names, which, (*slot & index->mask) - 1), entry)))
+		     same_entry(which, names_entry(names, which, (*slot & index->mask) - 1),
+				entry)))
 			return slot;
 	}
 }
@@ -277,7 +278,8 @@ void names_seal(struct names *names)
 	pthread_mutex_unlock(&names->lock);
 }
 
-uint32_t names_append(struct names *names, enum names_table which, const void *entries, size_t count)
+uint32_t names_append(struct names *names, enum names_table which, const void *entries,
+		      size_t count)
 {
 	pthread_mutex_lock(&names->lock);
 	uint32_t first = append(names, which, entries, count);

@@ -139,7 +139,8 @@ static void place_cells(struct assayer *assayer, size_t index, uint32_t *count)
 
 		get_thread(assayer, thread)->end++;
 		placed[i] = (struct placed_cell){ thread, *count };
-		*count += (uint32_t)routes_get(assayer->routes, cpu->kind, cell->lane)->channels.count;
+		*count += (uint32_t)routes_get(assayer->routes, cpu->kind, cell->lane)
+				  ->channels.count;
 	}
 }
 
@@ -147,7 +148,8 @@ static void place_members(struct assayer *assayer, size_t index)
 {
 	const struct block *block = assayer->block;
 	const struct interval *interval = block->intervals[index];
-	const struct placed_cell *placed = &assayer->assay->cells[assayer->assay->first_cells[index]];
+	const struct placed_cell *placed =
+		&assayer->assay->cells[assayer->assay->first_cells[index]];
 	AUTO_FREE uint32_t *functions = identify_functions(block, block->intervals[index]);
 
 	for (size_t i = 0; i < interval->cell_count; i++) {
@@ -179,7 +181,8 @@ static void sort_by_thread(struct assayer *assayer)
 		member_count += thread->end;
 		thread->end = thread->first;
 	}
-	assayer->assay->corrections = mem_resize(NULL, correction_count, sizeof *assayer->assay->corrections);
+	assayer->assay->corrections =
+		mem_resize(NULL, correction_count, sizeof *assayer->assay->corrections);
 	assayer->members = mem_resize(NULL, member_count, sizeof *assayer->members);
 	for (size_t i = 0; i < assayer->block->count; i++)
 		place_members(assayer, i);
@@ -324,14 +327,13 @@ static void correct_threads(struct assayer *assayer, struct clock_rate *rate)
 }
 
 void assay_init(struct assay *assay, const struct block *block, const struct routes *routes,
-		 struct clock_rate rate)
+		struct clock_rate rate)
 {
 	struct assayer assayer = { assay, block, routes };
 
 	*assay = (struct assay){ .rate = rate };
 	for (size_t i = 0; i < block->count; i++)
-		assay->first_cells[i + 1] =
-			assay->first_cells[i] + block->intervals[i]->cell_count;
+		assay->first_cells[i + 1] = assay->first_cells[i] + block->intervals[i]->cell_count;
 	assay->cells = mem_resize(NULL, assay->first_cells[block->count], sizeof *assay->cells);
 	keyset_init(&assayer.threads, sizeof(uint32_t[2]), sizeof(struct thread));
 	keyset_init(&assayer.functions, sizeof(uint32_t), sizeof(struct function_in_thread));

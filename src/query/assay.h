@@ -28,6 +28,6 @@ struct assay {
 };
 
 void assay_init(struct assay *assay, const struct block *block, const struct routes *routes,
-		 struct clock_rate rate);
+		struct clock_rate rate);
 /* Leaves it zeroed, and takes a zeroed one too. */
 void assay_deinit(struct assay *assay);

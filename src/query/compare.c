@@ -17,8 +17,8 @@ static bool *find_renamed(const struct rows *rows, const struct report *const *r
 				continue;
 			checked[value] = true;
 			for (size_t i = 0; i < count; i++)
-				renamed[value] |=
-					!words_have(&reports[i]->rows.words, rows_string(rows, value));
+				renamed[value] |= !words_have(&reports[i]->rows.words,
+							      rows_string(rows, value));
 		}
 	}
 	return renamed;

@@ -123,7 +123,8 @@ static void read_series(struct series *series, const struct evidence *evidence, 
 	}
 }
 
-static void read_baseline(struct baseline *baseline, const struct block *block, const struct evidence *evidence)
+static void read_baseline(struct baseline *baseline, const struct block *block,
+			  const struct evidence *evidence)
 {
 	const struct core_kind *kind = evidence->kind;
 

@@ -97,7 +97,8 @@ void report_fill(struct report *report, struct timeline *timeline, const struct 
 {
 	struct flat flat = {
 		.report = report,
-		.counts_threads = !query->bare && query->keys & (BY_PROCESS | BY_THREAD | BY_THREAD_NAME),
+		.counts_threads =
+			!query->bare && query->keys & (BY_PROCESS | BY_THREAD | BY_THREAD_NAME),
 	};
 
 	report->has_totals = needs_totals(report, query);

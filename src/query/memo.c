@@ -58,7 +58,7 @@ static void put_question(struct strbuf *question, const struct block *block, str
 }
 
 const struct assay *memo_assay(struct memo *memo, const struct block *block,
-				 const struct routes *routes, struct clock_rate rate)
+			       const struct routes *routes, struct clock_rate rate)
 {
 	struct strbuf question = { 0 };
 

@@ -5,4 +5,4 @@
 
 /* The block's assay, which is the memo's until the next call. */
 const struct assay *memo_assay(struct memo *memo, const struct block *block,
-				 const struct routes *routes, struct clock_rate rate);
+			       const struct routes *routes, struct clock_rate rate);

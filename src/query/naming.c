@@ -66,7 +66,8 @@ static uint32_t number_value(const struct naming *naming, enum key key, uint32_t
 /* Whether two tasks differ in nothing that the query asks about, as a forking server's children. */
 static bool are_alike(const struct naming *naming, uint32_t a, uint32_t b)
 {
-	const struct task *one = names_task(naming->names, a), *other = names_task(naming->names, b);
+	const struct task *one = names_task(naming->names, a),
+			  *other = names_task(naming->names, b);
 
 	return one->thread == other->thread && one->process == other->process &&
 	       one->cgroup == other->cgroup &&
@@ -83,13 +84,13 @@ static void name_task(struct naming *naming, uint32_t id, struct named_task *nam
 					: NULL;
 	const char *container = found ? found : "";
 
-	named->allowed = !conditions->keys ||
-			 (conditions_allow_number(conditions, KEY_TID, tid) &&
-			  conditions_allow_number(conditions, KEY_PID, pid) &&
-			  allows(naming, KEY_THREAD, task->thread) &&
-			  allows(naming, KEY_PROCESS, task->process) &&
-			  allows(naming, KEY_CGROUP, task->cgroup) &&
-			  conditions_allow_text(conditions, KEY_CONTAINER, container));
+	named->allowed =
+		!conditions->keys || (conditions_allow_number(conditions, KEY_TID, tid) &&
+				      conditions_allow_number(conditions, KEY_PID, pid) &&
+				      allows(naming, KEY_THREAD, task->thread) &&
+				      allows(naming, KEY_PROCESS, task->process) &&
+				      allows(naming, KEY_CGROUP, task->cgroup) &&
+				      conditions_allow_text(conditions, KEY_CONTAINER, container));
 	if (!named->allowed)
 		return;
 	named->values[KEY_THREAD] = string_value(naming, KEY_THREAD, task->thread);

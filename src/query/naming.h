@@ -39,8 +39,8 @@ struct naming {
 
 	const struct names *names;
 	uint64_t serial;
-	/* Most of a minute's tasks may be long gone, so only those met take room. By task: its place
-	 * among those, plus one. */
+	/* Most of a minute's tasks may be long gone, so only those met take room. By task: its
+	 * place among those, plus one. */
 	VEC(uint32_t) task_places;
 	VEC(struct named_task) tasks;
 	uint32_t last_task;

@@ -82,8 +82,10 @@ static void pick_cells(struct scan *scan, struct interval *interval)
 		const struct cell *cell = &interval->cells[i];
 
 		picks[count] = (struct pick){ i, cell->location, origins[i].function };
-		count += (!origins[i].kernel || charge_kernel_sample(scan, interval, &picks[count])) &&
-			 (!by_cpu || conditions_allow_number(naming->conditions, KEY_CPU, cell->cpu)) &&
+		count += (!origins[i].kernel ||
+			  charge_kernel_sample(scan, interval, &picks[count])) &&
+			 (!by_cpu ||
+			  conditions_allow_number(naming->conditions, KEY_CPU, cell->cpu)) &&
 			 naming_task(naming, cell->task)->allowed;
 	}
 	scan->picks.count = count;
@@ -99,13 +101,14 @@ static void keep_allowed_code(struct scan *scan)
 
 	for (size_t i = 0; i < count; i++) {
 		if (i + 2 * AHEAD < count) {
-			uint32_t next = picks[i + AHEAD].function, later = picks[i + 2 * AHEAD].function;
+			uint32_t next = picks[i + AHEAD].function,
+				 later = picks[i + 2 * AHEAD].function;
 
 			__builtin_prefetch(&naming->functions.items[later]);
 			__builtin_prefetch(names_function(names, later));
 			if (!naming->functions.items[next].known)
-				__builtin_prefetch(
-					names_hashed_string(names, names_function(names, next)->name));
+				__builtin_prefetch(names_hashed_string(
+					names, names_function(names, next)->name));
 		}
 		picks[kept] = picks[i];
 		kept += (naming_function(naming, picks[i].function)->allowed &&
@@ -119,10 +122,11 @@ static void prefetch_row(struct scan *scan, const struct interval *interval, siz
 {
 	const struct pick *pick = &scan->picks.items[at];
 
-	rows_prefetch(&scan->report->rows,
-		      rows_lead(naming_function(&scan->naming, pick->function)->function,
-				naming_task(&scan->naming, interval->cells[pick->cell].task)->values),
-		      deep);
+	rows_prefetch(
+		&scan->report->rows,
+		rows_lead(naming_function(&scan->naming, pick->function)->function,
+			  naming_task(&scan->naming, interval->cells[pick->cell].task)->values),
+		deep);
 }
 
 static void note_stack(struct scan *scan, const struct interval *interval, const struct cell *cell)
@@ -153,7 +157,8 @@ static void scan_interval(struct scan *scan, struct weights *weights, size_t ind
 		const struct pick *pick = &scan->picks.items[i];
 		const struct cell *cell = &interval->cells[pick->cell];
 
-		if (scan->report->rows.list.count > CACHED_ROWS && i + 2 * AHEAD < scan->picks.count) {
+		if (scan->report->rows.list.count > CACHED_ROWS &&
+		    i + 2 * AHEAD < scan->picks.count) {
 			prefetch_row(scan, interval, i + 2 * AHEAD, false);
 			prefetch_row(scan, interval, i + AHEAD, true);
 		}

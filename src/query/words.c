@@ -80,8 +80,8 @@ bool words_have(const struct words *words, const char *text)
 {
 	uint32_t index;
 
-	for (uint64_t key = hash_text(text); (index = keyset_find(&words->set, &key)) != KEYSET_NONE;
-	     key++)
+	for (uint64_t key = hash_text(text);
+	     (index = keyset_find(&words->set, &key)) != KEYSET_NONE; key++)
 		if (is_word(keyset_item(&words->set, index), text))
 			return true;
 	return false;

@@ -92,7 +92,8 @@ static void name_place(struct locator *locator, uint32_t index, const struct sym
 		struct function function = { module, names_add_string(names, symbol->name),
 					     symbol->unnamed ? FUNCTION_UNNAMED : 0 };
 
-		*note = (struct symbol_note){ serial, module, names_add_function(names, &function) };
+		*note = (struct symbol_note){ serial, module,
+					      names_add_function(names, &function) };
 	}
 	place->function = note->function;
 	place->offset = symbol->offset;
@@ -162,7 +163,8 @@ static struct recent *recent_slot(struct locator *locator, uint64_t view, uint64
 static bool is_recent(const struct locator *locator, const struct recent *recent, uint64_t view,
 		      uint64_t address)
 {
-	return recent->address == address && recent->view == view && recent->round == locator->round;
+	return recent->address == address && recent->view == view &&
+	       recent->round == locator->round;
 }
 
 static bool is_named(const struct locator *locator, uint32_t index)
@@ -197,7 +199,8 @@ struct place *locator_user(struct locator *locator, struct thread *thread, uint6
 	if (!mapping->binary)
 		return place_at(locator, 0);
 	*recent = (struct recent){ process->view, address,
-				   locate_in_binary(locator, thread, mapping, address), locator->round };
+				   locate_in_binary(locator, thread, mapping, address),
+				   locator->round };
 	return place_at(locator, recent->place);
 }
 

@@ -66,7 +66,9 @@ static void end_interval(struct resolver *resolver, struct interval *interval)
 
 static uint32_t add_string(struct names *names, uint32_t likely, const char *text)
 {
-	return text && strcmp(names_string(names, likely), text) == 0 ? likely : names_add_string(names, text);
+	return text && strcmp(names_string(names, likely), text) == 0
+		       ? likely
+		       : names_add_string(names, text);
 }
 
 static void name_thread(struct resolver *resolver, struct thread *thread)
@@ -93,7 +95,8 @@ static void name_thread(struct resolver *resolver, struct thread *thread)
 		.thread = add_string(names, task->thread, thread->name),
 		.cgroup = add_string(names, task->cgroup, thread->standing.cgroup),
 	};
-	thread->task = thread->task ? names_add_task(names, task) : names_append(names, NAMES_TASKS, task, 1);
+	thread->task = thread->task ? names_add_task(names, task)
+				    : names_append(names, NAMES_TASKS, task, 1);
 }
 
 /* Finds the thread and its entry in the names, and returns whether it is selected. A task that is
@@ -139,7 +142,9 @@ static struct place *find_place(struct locator *locator, struct thread *thread,
 static void take_sample(struct resolver *resolver, const struct record_sample *sample)
 {
 	struct locator *locator = resolver->locator;
-	struct cell cell = { .cpu = sample->cpu, .lane = sample->lane, .samples = 1 + sample->repeats };
+	struct cell cell = { .cpu = sample->cpu,
+			     .lane = sample->lane,
+			     .samples = 1 + sample->repeats };
 	struct thread *thread = NULL;
 
 	/* Pid 0 is a task beyond our pid namespace, of which nothing can be known. */

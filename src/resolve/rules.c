@@ -96,9 +96,8 @@ static bool is_arm_signal_return(const struct names *names, const struct place *
 struct cfi_rule rule_with_frame(unsigned word_size)
 {
 	int32_t word = (int32_t)word_size;
-	struct cfi_rule rule = { .recipes = {
-					 [REG_FP] = recipe_from_record(REG_FP, word_size),
-					 [REG_PC] = recipe_from_record(REG_PC, word_size) } };
+	struct cfi_rule rule = { .recipes = { [REG_FP] = recipe_from_record(REG_FP, word_size),
+					      [REG_PC] = recipe_from_record(REG_PC, word_size) } };
 
 	/* Arm's frame records can be anywhere in a frame. */
 	if (!HAS_LINK_REGISTER)

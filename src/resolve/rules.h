@@ -32,5 +32,6 @@ struct cfi_rule rule_without_frame(unsigned word_size, unsigned pushed);
 /* Where a frame's record has its caller's frame pointer or return address. */
 static inline struct recipe recipe_from_record(enum reg reg, unsigned word_size)
 {
-	return (struct recipe){ RECIPE_LOAD, REG_FP, .offset = reg == REG_PC ? (int32_t)word_size : 0 };
+	return (struct recipe){ RECIPE_LOAD, REG_FP,
+				.offset = reg == REG_PC ? (int32_t)word_size : 0 };
 }

@@ -51,7 +51,8 @@ static uint32_t push(struct stacks *stacks, uint32_t caller, uint32_t function)
 	struct known_stack *step = &stacks->path->steps[stacks->depth++];
 
 	if (!step->id || step->stack.caller != caller || step->stack.function != function)
-		*step = (struct known_stack){ { caller, function }, find(stacks, caller, function) };
+		*step = (struct known_stack){ { caller, function },
+					      find(stacks, caller, function) };
 	return step->id;
 }
 

@@ -115,7 +115,8 @@ static double choose_hz(const struct rig *rig, size_t index, double user_hz)
 		return fmin(AUXILIARY_HZ, user_hz ? user_hz : fmax(hz / 4, LEAST_DEFAULT_HZ));
 	if (user_hz)
 		return user_hz;
-	double software = rig->sampled_count > MANY_CPUS ? MANY_CPUS_SOFTWARE_RATES : SOFTWARE_RATES;
+	double software =
+		rig->sampled_count > MANY_CPUS ? MANY_CPUS_SOFTWARE_RATES : SOFTWARE_RATES;
 	double rates = interrupts(event) ? HARDWARE_RATES : software;
 	unsigned sharers = most_at_once(plan, interrupts(event));
 	int divisor = interrupts(event) ? plan_find_event(plan, "instructions") : -1;

@@ -35,14 +35,9 @@ static void *run(void *argument)
 
 void closer_init(struct closer *closer, const struct host *host)
 {
-	pthread_condattr_t monotonic;
-
 	*closer = (struct closer){ .host = host };
 	pthread_mutex_init(&closer->lock, NULL);
-	pthread_condattr_init(&monotonic);
-	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-	pthread_cond_init(&closer->changed, &monotonic);
-	pthread_condattr_destroy(&monotonic);
+	thread_cond_init(&closer->changed);
 }
 
 void closer_deinit(struct closer *closer)

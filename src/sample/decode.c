@@ -121,9 +121,11 @@ static void *append(void *to, const void *bytes, size_t size)
 	return size ? mempcpy(to, bytes, size) : to;
 }
 
-struct record_sample *decode_feed_sample(struct feed *feed, const struct sample *sample, int cpu, unsigned lane)
+struct record_sample *decode_feed_sample(struct feed *feed, const struct sample *sample, int cpu,
+					 unsigned lane)
 {
-	size_t words = sample->kernel_frames.count + sample->user_frames.count + sample->registers.count;
+	size_t words =
+		sample->kernel_frames.count + sample->user_frames.count + sample->registers.count;
 	struct record_sample *record =
 		feed_add(feed, RECORD_SAMPLE, sizeof *record + 8 * words + sample->stack_bytes);
 
@@ -143,7 +145,8 @@ struct record_sample *decode_feed_sample(struct feed *feed, const struct sample 
 		.registers = (uint16_t)sample->registers.count,
 		.stack_bytes = (uint32_t)sample->stack_bytes,
 	};
-	void *to = append(record->data, sample->kernel_frames.items, 8 * sample->kernel_frames.count);
+	void *to =
+		append(record->data, sample->kernel_frames.items, 8 * sample->kernel_frames.count);
 
 	to = append(to, sample->user_frames.items, 8 * sample->user_frames.count);
 	to = append(to, sample->registers.items, 8 * sample->registers.count);

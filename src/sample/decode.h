@@ -32,7 +32,8 @@ struct sample {
 bool decode_sample(struct sample *sample, const struct raw_sample *raw, enum stack_mode stacks,
 		   unsigned max_frames);
 /* NULL if the feed is full. */
-struct record_sample *decode_feed_sample(struct feed *feed, const struct sample *sample, int cpu, unsigned lane);
+struct record_sample *decode_feed_sample(struct feed *feed, const struct sample *sample, int cpu,
+					 unsigned lane);
 /* False if the feed is full. Records that tell nothing about tasks or code are skipped. */
 bool decode_feed_side_band(struct feed *feed, const struct perf_event_header *header,
 			   uint64_t time_ns);

@@ -72,7 +72,8 @@ static bool pass_on(struct drain *drain, const struct sample *sample, int cpu, u
 			UINT64_C(0x9e3779b97f4a7c15);
 	struct recent_sample *recent = &drain->recent[hash >> (64 - DRAIN_RECENT_BITS)];
 
-	if (recent->round == feed_round(drain->feed) && is_repeat(recent->record, sample, cpu, lane)) {
+	if (recent->round == feed_round(drain->feed) &&
+	    is_repeat(recent->record, sample, cpu, lane)) {
 		recent->record->repeats++;
 		return true;
 	}

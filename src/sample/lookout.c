@@ -51,7 +51,8 @@ static bool look_at_tasks(struct lookout *lookout, const struct ring *ring, bool
 		if (type == PERF_RECORD_FORK) {
 			urgent |= meet(lookout,
 				       number_at(ring, at, offsetof(struct raw_task, parent_tid)));
-			welcome(lookout, number_at(ring, at, offsetof(struct raw_task, tid)), selective);
+			welcome(lookout, number_at(ring, at, offsetof(struct raw_task, tid)),
+				selective);
 		} else if (type == PERF_RECORD_MMAP2 || type == PERF_RECORD_COMM ||
 			   type == PERF_RECORD_LOST) {
 			lookout->alert_until_ns = now_ns + ALERT_NS;
@@ -66,7 +67,8 @@ static bool look_at_samples(struct lookout *lookout, const struct ring *ring)
 
 	for (uint64_t at = ring->seen; at < ring->head; at = ring_skip(ring, at))
 		if (ring_header(ring, at)->type == PERF_RECORD_SAMPLE)
-			urgent |= meet(lookout, number_at(ring, at, offsetof(struct raw_sample, tid)));
+			urgent |= meet(lookout,
+				       number_at(ring, at, offsetof(struct raw_sample, tid)));
 	return urgent;
 }
 

@@ -31,4 +31,5 @@ enum urgency {
 
 /* With `selective`, a task's user or cgroup decides if it is watched at all, so no new one can
  * wait. */
-enum urgency lookout_look(struct lookout *lookout, struct rig *rig, bool selective, uint64_t now_ns);
+enum urgency lookout_look(struct lookout *lookout, struct rig *rig, bool selective,
+			  uint64_t now_ns);

@@ -77,7 +77,8 @@ static size_t entry_bytes(const struct entry *entry)
 
 	if (!interval)
 		return sizeof *entry + entry->size;
-	return sizeof *entry + sizeof *interval + interval->cell_count * (sizeof(struct cell) + sizeof(struct origin)) +
+	return sizeof *entry + sizeof *interval +
+	       interval->cell_count * (sizeof(struct cell) + sizeof(struct origin)) +
 	       entry->plan->lanes.count * sizeof(struct lane_stats) +
 	       (size_t)interval->cpu_count * (entry->plan->set_count + 1) * sizeof(uint64_t);
 }

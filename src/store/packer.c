@@ -35,7 +35,8 @@ static size_t compress_in_blocks(struct packer *packer, const struct strbuf *bod
 	do {
 		in.size = MIN(in.size + BLOCK_BYTES, body->length);
 		require_memory(ZSTD_compressStream2(packer->compressor, &out, &in,
-						    in.size < body->length ? ZSTD_e_flush : ZSTD_e_end) == 0);
+						    in.size < body->length ? ZSTD_e_flush
+									   : ZSTD_e_end) == 0);
 	} while (in.size < body->length);
 	return out.pos;
 }
@@ -48,7 +49,9 @@ size_t packer_pack(struct packer *packer, const struct strbuf *body)
 		ZSTD_CCtx_setParameter(packer->compressor, ZSTD_c_checksumFlag, 1);
 	}
 	packer->bytes = vec_grow(packer->bytes, &packer->capacity,
-				 ZSTD_compressBound(body->length) + body->length / BLOCK_BYTES * BLOCK_HEADER_BYTES, 1);
+				 ZSTD_compressBound(body->length) +
+					 body->length / BLOCK_BYTES * BLOCK_HEADER_BYTES,
+				 1);
 	size_t size = compress_in_blocks(packer, body), least = body->length / PACKER_MAX_RATIO + 1;
 
 	if (size >= least)

@@ -135,9 +135,10 @@ static void put_column(struct strbuf *out, struct field field, const char *rows,
 }
 
 /* Inlined for each size and kind of field, since this is most of the time of reading a result. */
-__attribute__((always_inline)) static inline uint64_t
-decode_column(struct cursor *cursor, char *member, size_t row_size, size_t count, size_t size,
-	      bool delta)
+__attribute__((always_inline)) static inline uint64_t decode_column(struct cursor *cursor,
+								    char *member, size_t row_size,
+								    size_t count, size_t size,
+								    bool delta)
 {
 	/* A copy, which the compiler can keep in registers. */
 	struct cursor own = *cursor;

@@ -24,8 +24,8 @@ static size_t old_number(const struct seating *seating, const struct report *rep
 	return seat == KEYSET_NONE ? SIZE_MAX : seating->first + seat;
 }
 
-/* Gives the free seats from `from` to `to` to the newest of the rows from `to` to `end`, all of which
- * are equally busy. Those stay longest in the window. */
+/* Gives the free seats from `from` to `to` to the newest of the rows from `to` to `end`, all of
+ * which are equally busy. Those stay longest in the window. */
 static void seat_newest(const struct seating *seating, struct report *report, size_t from,
 			size_t to, size_t end)
 {

@@ -79,7 +79,8 @@ void trend_load_step(struct trend *trend, struct timeline *timeline, const struc
 		     const char *event)
 {
 	struct trend_step *step = &trend->steps[missing_step(trend)];
-	struct query own = { query->keys, step->span, query->kernel, query->where, query->search, .bare = true };
+	struct query own = { query->keys,  step->span,    query->kernel,
+			     query->where, query->search, .bare = true };
 	AUTO_FREE char *spelling = str_format("Estimate[%s]", event);
 	struct report *report = report_new(timeline, &own, NULL);
 	struct column column;

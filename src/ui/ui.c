@@ -139,20 +139,6 @@ void ui_notify(struct ui *ui)
 	eventfd_write(ui->wake_fd, 1);
 }
 
-/* Safe text that keeps its newlines. */
-static char *safe_lines(const char *text)
-{
-	AUTO_FREE char *copy = str_dup(text);
-	struct strbuf safe = { 0 };
-
-	for (char *rest = copy; rest && *rest;) {
-		AUTO_FREE char *line = text_safe(strsep(&rest, "\n"));
-
-		strbuf_format(&safe, "%s%s", safe.length ? "\n" : "", line);
-	}
-	return strbuf_take(&safe);
-}
-
 void ui_tell(struct ui *ui, enum ui_tone tone, const char *text)
 {
 	struct messages *messages = &ui->messages;
@@ -160,7 +146,7 @@ void ui_tell(struct ui *ui, enum ui_tone tone, const char *text)
 
 	pthread_mutex_lock(&messages->lock);
 	free(*slot);
-	*slot = text ? safe_lines(text) : NULL;
+	*slot = text ? text_safe_lines(text) : NULL;
 	if (tone != UI_PROGRESS) {
 		messages->tone = tone;
 		messages->told_ns = now_ns();

@@ -1,10 +1,17 @@
 """The screen on synthetic results, whose numbers are known exactly."""
+import os
 import random
 import re
+import signal
 import unicodedata
+from pathlib import Path
 
 import harness
-from harness import BUILD, SAMPTOP
+from harness import BUILD, SAMPTOP, wait_until
+
+
+def cpu_ticks(pid):
+    return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11])
 
 
 class Replay(harness.TestCase):
@@ -309,6 +316,26 @@ class Terminals(Replay):
         screen = self.replay()
         screen.type("\033[9;9F\033[77~j")
         screen.expect(r"whole 1m(.*\n)+>.*ingest")
+
+    def test_a_new_screen_is_sent_in_one_piece(self):
+        screen = self.replay(size=(120, 40))
+
+        def writes():
+            return int(re.search(r"syscw: (\d+)", Path(f"/proc/{screen.pid()}/io").read_text())[1])
+
+        before = writes()
+        screen.press("?")
+        screen.expect_gone(r"%CPU▼")
+        self.assertLess(writes() - before, 10)
+
+    def test_keys_typed_ahead_do_not_hold_up_a_signal(self):
+        screen = self.replay("crowd")
+        # Each pair takes a query of 100,000 rows: minutes in all.
+        screen.type("fj" * 2000)
+        before = cpu_ticks(screen.pid())
+        wait_until(lambda: cpu_ticks(screen.pid()) > before + 20, "the keys to be worked on")
+        os.kill(screen.pid(), signal.SIGTERM)
+        self.assertIn(screen.status(), (0, 128 + signal.SIGTERM))
 
     def test_random_keys_never_break_it(self):
         self.stage("groups", 1)

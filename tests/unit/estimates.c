@@ -356,6 +356,51 @@ static void threads_that_live_for_less_than_a_slice_add_up_right(void **state)
 		       0.5);
 }
 
+static void assert_same_with_memo(struct scene *scene, struct query query, struct memo *memo)
+{
+	struct report *plain = scene_report(scene, query, NULL);
+
+	query.memo = memo;
+	struct report *helped = scene_report(scene, query, NULL);
+	static const char *const spellings[] = { "%CPU", "Estimate[a]", "Estimate[b]:high",
+						 "r:low" };
+	struct column column;
+
+	assert_int_equal(report_row_count(helped), report_row_count(plain));
+	for (size_t i = 0; i < ARRAY_SIZE(spellings) - !query.ratios; i++) {
+		assert_true(report_column(plain, spellings[i], &column, NULL));
+		for (size_t row = 0; row < report_row_count(plain); row++)
+			assert_memory_equal(&(double){ report_value(helped, row, &column).number },
+					    &(double){ report_value(plain, row, &column).number },
+					    sizeof(double));
+	}
+	report_free(plain);
+	report_free(helped);
+}
+
+static void a_memo_changes_no_number(void **state)
+{
+	(void)state;
+	struct scene *scene = scene_new("cycles,cpu-clock|a|b|a,b");
+	struct ratio ratio = { (char *)"r", (char *)"[a] / [b]", NULL, NAN };
+	const struct ratio_list ratios = { &ratio, 1 };
+	struct memo *memo = memo_new();
+
+	for (uint64_t second = 1; second <= 20; second++) {
+		struct span span = { second > 4 ? (second - 4) * NS_PER_S : 0, second * NS_PER_S };
+
+		scene_scatter(scene, 300, 20);
+		scene_tick(scene);
+		assert_same_with_memo(scene, (struct query){ BY_FUNCTION, span }, memo);
+		assert_same_with_memo(scene, (struct query){ BY_THREAD, span }, memo);
+		assert_same_with_memo(scene, (struct query){ BY_THREAD, span, .ratios = &ratios },
+				      memo);
+	}
+	assert_same_with_memo(scene, (struct query){ BY_FUNCTION }, memo);
+	memo_free(memo);
+	scene_free(scene);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -372,6 +417,7 @@ int main(void)
 		cmocka_unit_test(intervals_hold_for_functions_shorter_than_a_sample),
 		cmocka_unit_test(intervals_widen_for_events_that_come_in_clumps),
 		cmocka_unit_test(threads_that_live_for_less_than_a_slice_add_up_right),
+		cmocka_unit_test(a_memo_changes_no_number),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

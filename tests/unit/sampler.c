@@ -510,6 +510,76 @@ static void a_pid_namespace_is_noted_as_a_partial_view(void **state)
 	assert_contains(testbed_last(bed)->plan->notes.items[0], "Partial view");
 }
 
+static struct fake_place in_thread(void *context, int cpu, uint64_t time_ns)
+{
+	(void)cpu, (void)time_ns;
+	return (struct fake_place){ *(uint32_t *)context, *(uint32_t *)context, 0x1000 };
+}
+
+/* Whether the resolver gets any sample within the next look at the rings. */
+static bool samples_come(struct testbed *bed)
+{
+	uint64_t before = bed->records[RECORD_SAMPLE];
+
+	testbed_run(bed, 0.101);
+	return bed->records[RECORD_SAMPLE] > before;
+}
+
+static void samples_wait_for_the_interval_unless_proc_must_be_read(void **state)
+{
+	uint32_t tid = 50;
+	BED(bed, .cpus = 2, .locate = in_thread, .context = &tid);
+
+	(void)state;
+	testbed_start(bed, "cpu-clock");
+	testbed_run(bed, 2.01);
+	assert_false(samples_come(bed));
+	tid = 51;
+	assert_true(samples_come(bed));
+	assert_false(samples_come(bed));
+
+	/* A child needs nothing but its parent's, unless it runs for a while. */
+	fake_fork(bed->fake, 1, 51, 52, 52);
+	tid = 52;
+	testbed_run(bed, 0.002);
+	tid = 51;
+	assert_false(samples_come(bed));
+	tid = 52;
+	assert_true(samples_come(bed));
+	assert_false(samples_come(bed));
+
+	fake_name(bed->fake, 0, 52, 52, "program", true);
+	assert_true(samples_come(bed));
+	assert_true(samples_come(bed));
+}
+
+static void count_around_exec(void *context, const struct record *record)
+{
+	unsigned *counts = context;
+
+	if (record->type == RECORD_COMM)
+		counts[1] = counts[0];
+	counts[0] += record->type == RECORD_SAMPLE;
+}
+
+static void equal_samples_are_not_merged_across_an_exec(void **state)
+{
+	unsigned counts[2] = { 0 };
+	uint32_t tid = 50;
+	BED(bed, .cpus = 1, .locate = in_thread, .context = &tid);
+
+	(void)state;
+	bed->observe = count_around_exec;
+	bed->context = counts;
+	testbed_start(bed, "cpu-clock:sa=1000000");
+	testbed_run(bed, 2.03);
+	fake_name(bed->fake, 0, tid, tid, "program", true);
+	testbed_run(bed, 0.05);
+	testbed_stop(bed);
+	assert_near(counts[0], 2080, 1);
+	assert_near(counts[1], 2030, 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -538,6 +608,8 @@ int main(void)
 		cmocka_unit_test(a_change_that_fails_leaves_the_old_plan_running),
 		cmocka_unit_test(without_the_kernel_its_events_are_unknown_and_a_note_says_so),
 		cmocka_unit_test(a_pid_namespace_is_noted_as_a_partial_view),
+		cmocka_unit_test(samples_wait_for_the_interval_unless_proc_must_be_read),
+		cmocka_unit_test(equal_samples_are_not_merged_across_an_exec),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -44,10 +44,27 @@ static void ties_keep_their_lines_but_never_outrank_a_busier_row(void **state)
 	report_free(after);
 }
 
+static void free_lines_go_to_the_rows_that_will_stay_longest(void **state)
+{
+	struct report *before = report_of("hot", 0, 20), *after = report_of("hot", 20, 99);
+	AUTO(seating_forget) struct seating seating = { 0 };
+	struct column samples;
+
+	(void)state;
+	assert_true(report_column(after, "Samples", &samples, NULL));
+	seating_remember(&seating, before, 0, 2);
+	seating_restore(&seating, after, &samples);
+	assert_string_equal(report_row(after, 0).function, "hot");
+	assert_string_equal(report_row(after, 1).function, "f98");
+	report_free(before);
+	report_free(after);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(ties_keep_their_lines_but_never_outrank_a_busier_row),
+		cmocka_unit_test(free_lines_go_to_the_rows_that_will_stay_longest),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

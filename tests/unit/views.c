@@ -419,6 +419,28 @@ static void every_view_adds_up_to_the_same_estimate(void **state)
 	scene_free(scene);
 }
 
+static void a_report_outlives_the_names_of_its_rows(void **state)
+{
+	(void)state;
+	static const char *const functions[] = { "one", "two", "three", "four", "five" };
+	struct scene *scene = scene_new("cpu-clock");
+
+	for (uint32_t i = 0; i < ARRAY_SIZE(functions); i++) {
+		scene_fresh_names(scene);
+		scene_add(scene, &(struct spot){ .function = functions[i], .samples = i + 1 });
+		scene_add(scene, &(struct spot){ .function = "always", .samples = 10 });
+		scene_tick(scene);
+	}
+	struct report *report = scene_report(scene, (struct query){ BY_FUNCTION }, NULL);
+
+	scene_free(scene);
+	assert_int_equal(report_row_count(report), ARRAY_SIZE(functions) + 1);
+	assert_cell(report, "always", "Samples", 50);
+	for (uint32_t i = 0; i < ARRAY_SIZE(functions); i++)
+		assert_cell(report, functions[i], "Samples", i + 1);
+	report_free(report);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -437,6 +459,7 @@ int main(void)
 		cmocka_unit_test(runs_are_compared_by_name_in_absolute_units),
 		cmocka_unit_test(a_function_matches_across_a_renamed_program_if_no_other_could),
 		cmocka_unit_test(every_view_adds_up_to_the_same_estimate),
+		cmocka_unit_test(a_report_outlives_the_names_of_its_rows),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

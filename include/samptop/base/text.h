@@ -8,6 +8,8 @@
 /* A copy that is valid UTF-8 with no control or text-direction characters: their bytes, and
  * those of broken characters, become `\x1b`. Safe text comes back unchanged. */
 char *text_safe(const char *text);
+/* The same, but newlines stay. */
+char *text_safe_lines(const char *text);
 bool text_is_safe(const char *text);
 
 /* Reads the character at `*text` and steps over it. Takes safe text; gives 0 at its end. */

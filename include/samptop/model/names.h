@@ -110,7 +110,8 @@ uint32_t names_add_stack(struct names *names, const struct stack *stack);
 void names_seal(struct names *names);
 /* Appends an array of entries to any table but that of strings, and returns the first one's number.
  * For sealed names, or entries that are known to be new: adding an equal one may not find them. */
-uint32_t names_append(struct names *names, enum names_table which, const void *entries, size_t count);
+uint32_t names_append(struct names *names, enum names_table which, const void *entries,
+		      size_t count);
 
 /* A table's entries lie in segments, each twice the size of the one before, so that they never
  * move. `struct names` begins with those of its tables, so that reading takes no call. */

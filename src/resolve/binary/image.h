@@ -3,7 +3,6 @@
 #pragma once
 
 #include "binary.h"
-#include "binary.h"
 #include "roots.h"
 
 /* The files that tell of one binary, each with a reference. All but the first may be NULL. */

@@ -223,17 +223,13 @@ static void *work(void *argument)
 struct lines *lines_new(struct binaries *binaries, void (*done)(void *context), void *context)
 {
 	struct lines *lines = mem_new(1, sizeof *lines);
-	pthread_condattr_t monotonic;
 
 	elf_version(EV_CURRENT);
 	lines->images = binaries_images(binaries);
 	lines->done = done;
 	lines->context = context;
 	pthread_mutex_init(&lines->lock, NULL);
-	pthread_condattr_init(&monotonic);
-	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-	pthread_cond_init(&lines->changed, &monotonic);
-	pthread_condattr_destroy(&monotonic);
+	thread_cond_init(&lines->changed);
 	lines->thread = thread_start("samptop-lines", work, lines);
 	return lines;
 }

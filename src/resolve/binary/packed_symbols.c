@@ -110,7 +110,8 @@ bool packed_symbols_find(const struct packed_symbols *table, uint64_t address,
 	while (at < end && symbol.address <= out->address) {
 		at = unpack(at, &symbol);
 		if (symbol.address == out->address &&
-		    (!*out->name || (*symbol.name && symbol_name_is_better(symbol.name, out->name))))
+		    (!*out->name ||
+		     (*symbol.name && symbol_name_is_better(symbol.name, out->name))))
 			*out = symbol;
 	}
 	return *out->name;
