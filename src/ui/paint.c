@@ -64,7 +64,7 @@ void canvas_init(struct canvas *canvas)
 	/* Until it has once come back from endwin(), ncurses writes after every move of the cursor:
 	 * hundreds of system calls, and of packets, for one refresh. */
 	endwin();
-	refresh();
+	canvas_end();
 	getmaxyx(stdscr, canvas->height, canvas->width);
 }
 
@@ -76,7 +76,12 @@ void canvas_begin(struct canvas *canvas)
 
 void canvas_end(void)
 {
+	bool resumed = isendwin();
+
 	refresh();
+	/* ncurses would wait for the next key, and so not know that one if it is an arrow. */
+	if (resumed)
+		keypad(stdscr, true);
 }
 
 void canvas_repaint_all(void)

@@ -101,13 +101,14 @@ class Endings(Live):
         return [*flags, "icanon" in settings, "echo" in settings, "icrnl" in settings]
 
     ORDINARY = ["0", "1", "0", "0", True, True, True]
+    TAKEN = ["1", "0", "1", "1", False, False, False]
 
     def test_terminal_is_restored_however_samptop_ends(self):
         for ending in ["q", "C-c", signal.SIGTERM, signal.SIGABRT, signal.SIGQUIT]:
             with self.subTest(ending):
                 screen = self.terminal(["prlimit", "--core=0", SAMPTOP, "-p", os.getpid()])
                 screen.expect(r"LIVE")
-                self.assertEqual(self.modes(screen), ["1", "0", "1", "1", False, False, False])
+                self.assertEqual(self.modes(screen), self.TAKEN)
                 if isinstance(ending, str):
                     screen.press(ending)
                 else:
@@ -126,6 +127,7 @@ class Endings(Live):
         screen.resize(100, 30)
         screen.type("fg\r")
         screen.expect(r"LIVE(.*\n)+─.{99}$")
+        wait_until(lambda: self.modes(screen) == self.TAKEN, lambda: self.modes(screen))
         screen.press("t")
         screen.expect(r"> threads")
         screen.press("q")
