@@ -62,7 +62,8 @@ static bool visit_with_progress(void *context, struct interval *interval)
 			     100.0 * (double)(interval->end_ns - whole.from_ns) /
 				     (double)(whole.to_ns - whole.from_ns));
 	}
-	reading->lost += interval_lost(interval);
+	if (span_holds(reading->asked, interval->start_ns, interval->end_ns))
+		reading->lost += interval_lost(interval);
 	interval_origins(interval);
 	worker_add(walk->visitor, visit_job, interval_ref(interval));
 	return !walk->ended;
@@ -87,7 +88,8 @@ bool reading_open(struct reading *reading, const struct options *options, const 
 	AUTO_FREE char *folder = folder_default(argument ? NULL : err);
 
 	*reading = (struct reading){ .next_progress_ns =
-					     clock_ns(CLOCK_MONOTONIC) + PROGRESS_PERIOD_NS };
+					     clock_ns(CLOCK_MONOTONIC) + PROGRESS_PERIOD_NS,
+				     .asked = SPAN_ALL };
 	if (!folder && !argument)
 		return false;
 	if (!folder_find(folder ? folder : ".", options->activity, argument, &reading->place, err))
@@ -130,5 +132,6 @@ bool reading_span(struct reading *reading, const struct options *options, struct
 				   reading->place.name, length);
 	span->from_ns = whole.from_ns + asked.from_ns;
 	span->to_ns = asked.to_ns < length_ns ? whole.from_ns + asked.to_ns : UINT64_MAX;
+	reading->asked = *span;
 	return true;
 }

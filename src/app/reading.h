@@ -12,7 +12,8 @@ struct reading {
 	struct result_place place;
 	struct result *result;
 	uint64_t next_progress_ns;
-	/* In the span last walked. */
+	/* In the last walk, within the span that was asked for. */
+	struct span asked;
 	uint64_t lost;
 };
 

@@ -104,23 +104,30 @@ static uint32_t *find_slot(struct names *names, enum names_table which, const vo
 	}
 }
 
+static void index_entry(struct names *names, enum names_table which, uint32_t id)
+{
+	const void *entry = names_entry(names, which, id);
+	uint32_t hash = hash_entry(which, entry);
+
+	*find_slot(names, which, entry, hash) = (hash & ~names->indexes[which].mask) | (id + 1);
+}
+
+/* Entries that were only appended stay out of it, but their numbers must fit its mask. */
 static void make_room_in_index(struct names *names, enum names_table which)
 {
-	struct index *index = &names->indexes[which];
+	struct index *index = &names->indexes[which], old = *index;
 	uint32_t count = names_count(names, which);
 
-	if (index->slots && count <= index->mask / 2)
+	if (old.slots && count <= old.mask / 2)
 		return;
 	for (index->mask = 63; count > index->mask / 2;)
 		index->mask = index->mask * 2 + 1;
-	free(index->slots);
 	index->slots = mem_new((size_t)index->mask + 1, sizeof *index->slots);
-	for (uint32_t id = 0; id < count; id++) {
-		const void *entry = names_entry(names, which, id);
-		uint32_t hash = hash_entry(which, entry);
-
-		*find_slot(names, which, entry, hash) = (hash & ~index->mask) | (id + 1);
-	}
+	index_entry(names, which, 0);
+	for (size_t at = 0; old.slots && at <= old.mask; at++)
+		if (old.slots[at])
+			index_entry(names, which, (old.slots[at] & old.mask) - 1);
+	free(old.slots);
 }
 
 static uint32_t append(struct names *names, enum names_table which, const void *entries,

@@ -167,11 +167,9 @@ static bool is_recent(const struct locator *locator, const struct recent *recent
 	       recent->round == locator->round;
 }
 
-static bool is_named(const struct locator *locator, uint32_t index)
+static bool is_named(const struct locator *locator, const struct place *place)
 {
-	uint32_t function = place_at(locator, index)->function;
-
-	return !(names_function(locator->names, function)->flags & FUNCTION_UNNAMED);
+	return !(names_function(locator->names, place->function)->flags & FUNCTION_UNNAMED);
 }
 
 struct place *locator_user(struct locator *locator, struct thread *thread, uint64_t address,
@@ -193,7 +191,7 @@ struct place *locator_user(struct locator *locator, struct thread *thread, uint6
 	if (mapping->may_be_jit) {
 		uint32_t index = locate_in_jit(locator, thread, address);
 
-		if (!mapping->binary || is_named(locator, index))
+		if (!mapping->binary || is_named(locator, place_at(locator, index)))
 			return place_at(locator, index);
 	}
 	if (!mapping->binary)
@@ -240,7 +238,8 @@ uint32_t locator_location(struct locator *locator, struct place *place)
 	if (place->location || !place->function)
 		return place->location;
 	/* Made-up names stand for many places, and JIT code is named again as its map grows. */
-	bool unique = place->binary || (place->key.owner == OWNER_KERNEL && place->offset);
+	bool unique =
+		place->binary || (place->key.owner == OWNER_KERNEL && is_named(locator, place));
 	struct location location = { place->offset, place->function };
 
 	place->location = unique ? names_append(locator->names, NAMES_LOCATIONS, &location, 1)

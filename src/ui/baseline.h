@@ -3,7 +3,7 @@
 
 #include "samptop/model/timeline.h"
 
-/* Counts by thread, place and event that a baseline may hold: 48 MB. */
+/* Counts by thread, place and event that a baseline may hold: 56 MB. */
 enum { BASELINE_MAX_CELLS = 2000000 };
 
 struct baseline {

@@ -64,6 +64,8 @@ class AsRoot(Sampling):
         self.finish(recorder)
         done = self.samptop("view", "-cl", "Event,Samples")
         self.assertGreater(int(re.search(r"(\d+) samples were lost", done.stderr)[1]), 5000)
+        early = self.samptop("view", "--to", "0.1").stderr
+        self.assertLess(sum(map(int, re.findall(r"(\d+) samples were lost", early))), 1000)
         (row,) = self.rows("--where", f"PID={before.pid}", "--where", "Function=touch_many",
                            "-cl", "Function,Events[page-faults],Estimate[page-faults]")
         self.assertGreater(float(row["Estimate[page-faults]"]), float(row["Events[page-faults]"]))
