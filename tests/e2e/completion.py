@@ -74,7 +74,7 @@ class Bash(Completion, harness.TestCase):
 @needs("zsh")
 class Zsh(Completion, harness.TestCase):
     argv = ["zsh", "-f"]
-    load = f"fpath=('{COMPLETION}' $fpath); bindkey -e; autoload compinit; compinit -uD"
+    load = f"fpath=('{COMPLETION}' $fpath); bindkey -e; autoload compinit; compinit -u -D"
 
 
 if __name__ == "__main__":
