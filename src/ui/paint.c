@@ -48,6 +48,11 @@ void canvas_init(struct canvas *canvas)
 {
 	const char *no_colour = getenv("NO_COLOR");
 
+	/* Until it has once come back from endwin(), ncurses writes after every move of the cursor:
+	 * hundreds of system calls, and of packets, for one refresh. With colours started, coming
+	 * back would reset the terminal's palette. */
+	endwin();
+	canvas_end();
 	canvas->unicode = strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
 	canvas->colour = !(no_colour && *no_colour) && has_colors() && start_color() == OK &&
 			 use_default_colors() == OK;
@@ -61,10 +66,7 @@ void canvas_init(struct canvas *canvas)
 			    OK)
 			canvas->attributes[ink] |= COLOR_PAIR(ink);
 	}
-	/* Until it has once come back from endwin(), ncurses writes after every move of the cursor:
-	 * hundreds of system calls, and of packets, for one refresh. */
-	endwin();
-	canvas_end();
+	canvas_repaint_all();
 	getmaxyx(stdscr, canvas->height, canvas->width);
 }
 

@@ -5,14 +5,36 @@
 /* How far below the last remembered row one that belongs on the screen is looked for. */
 enum { SEARCH_ROWS = 500 };
 
+/* Hashes of the names that rows tend to share. */
+struct looks {
+	uint64_t module, thread;
+};
+
+struct seat {
+	uint64_t identity;
+	struct looks looks;
+};
+
+static struct looks looks_of(const struct report *report, size_t row)
+{
+	struct row_info info = report_row(report, row);
+
+	return (struct looks){ info.module ? hash_text(info.module) : 0,
+			       info.thread ? hash_text(info.thread) : 0 };
+}
+
 void seating_remember(struct seating *seating, const struct report *report, size_t first,
 		      size_t end)
 {
 	seating_forget(seating);
-	keyset_init(&seating->rows, sizeof(uint64_t), sizeof(uint64_t));
+	keyset_init(&seating->rows, sizeof(uint64_t), sizeof(struct seat));
 	seating->first = first;
-	for (size_t row = first; row < end; row++)
-		keyset_add(&seating->rows, &(uint64_t){ report_row_identity(report, row) }, NULL);
+	for (size_t row = first; row < end; row++) {
+		uint32_t index = keyset_add(&seating->rows,
+					    &(uint64_t){ report_row_identity(report, row) }, NULL);
+
+		((struct seat *)keyset_item(&seating->rows, index))->looks = looks_of(report, row);
+	}
 }
 
 /* The number that a row had, or SIZE_MAX. */
@@ -41,6 +63,44 @@ static void seat_newest(const struct seating *seating, struct report *report, si
 	}
 }
 
+/* A row that is not in its old seat. */
+struct mover {
+	size_t row;
+	double samples;
+	struct looks looks;
+};
+
+static int likeness(struct looks a, struct looks b)
+{
+	return 2 * (a.module == b.module) + (a.thread == b.thread);
+}
+
+/* Of equally busy movers, each seat gets the one that looks most like the row that it had. */
+static void seat_alike(const struct seating *seating, struct report *report,
+		       const struct column *samples, size_t end)
+{
+	VEC(struct mover) movers = { 0 };
+
+	for (size_t row = seating->first; row < end; row++)
+		if (old_number(seating, report, row) != row)
+			vec_push(&movers,
+				 (struct mover){ row, report_value(report, row, samples).number,
+						 looks_of(report, row) });
+	vec_each (mover, &movers) {
+		const struct seat *seat = keyset_item(&seating->rows, mover->row - seating->first);
+		struct mover *best = mover, *last = &movers.items[movers.count - 1];
+
+		for (struct mover *other = mover + 1;
+		     other <= last && other->samples == mover->samples; other++)
+			if (likeness(other->looks, seat->looks) >
+			    likeness(best->looks, seat->looks))
+				best = other;
+		report_swap_rows(report, mover->row, best->row);
+		best->looks = mover->looks;
+	}
+	vec_deinit(&movers);
+}
+
 void seating_restore(const struct seating *seating, struct report *report,
 		     const struct column *samples)
 {
@@ -66,6 +126,7 @@ void seating_restore(const struct seating *seating, struct report *report,
 			report_swap_rows(report, row, seat);
 	}
 	seat_newest(seating, report, first_of_fewest, seats_end, row);
+	seat_alike(seating, report, samples, seats_end);
 }
 
 void seating_forget(struct seating *seating)

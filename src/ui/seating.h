@@ -7,7 +7,7 @@
 
 /* Zeroed, it remembers nothing. */
 struct seating {
-	/* The identities of the rows from number `first` on. */
+	/* The rows from number `first` on, by their identities. */
 	struct keyset rows;
 	size_t first;
 };

@@ -8,7 +8,7 @@
 #include "screen.h"
 
 #define NEVER UINT64_MAX
-/* The first intervals of a run are short. They are shown at once, until there is this much. */
+/* The first intervals of a run are short. The first with rows is shown at once, as is this much. */
 #define YOUTH_NS (900 * NS_PER_MS)
 /* An interval that comes this much before a refresh is due is not made to wait. */
 #define SLACK_NS (100 * NS_PER_MS)
@@ -240,13 +240,11 @@ static void read_keys(struct ui *ui)
 	}
 }
 
-/* A young table is drawn again only when it has become much surer, as nearly all of it changes. */
+/* Nearly all of a young table changes, so it is drawn again only once it is much surer. */
 static bool is_young(const struct ui *ui)
 {
-	uint64_t shown_ns = window_extent(&ui->window).to_ns;
-
-	return shown_ns < YOUTH_NS &&
-	       (!grid_row_count(&ui->grid) || ui->news_ns >= MIN(3 * shown_ns, YOUTH_NS));
+	return window_extent(&ui->window).to_ns < YOUTH_NS &&
+	       (!grid_row_count(&ui->grid) || ui->news_ns >= YOUTH_NS);
 }
 
 /* When the intervals that have come in may be shown. */

@@ -1,6 +1,6 @@
 /* Rows with equally many samples keep their lines from one refresh to the next. */
 #include "../../src/ui/seating.h"
-#include "../support/scene.h"
+#include "../support/reports.h"
 #include "../support/unit.h"
 
 enum { LINES = 12 };
@@ -60,11 +60,43 @@ static void free_lines_go_to_the_rows_that_will_stay_longest(void **state)
 	report_free(after);
 }
 
+static struct report *report_of_modules(const char *function, const char *const *modules)
+{
+	struct scene *scene = scene_new("cpu-clock");
+
+	for (; *modules; modules++)
+		scene_add(scene, &(struct spot){ .module = *modules, .function = function });
+	scene_tick(scene);
+	struct report *report = scene_report(scene, (struct query){ BY_FUNCTION }, NULL);
+
+	scene_free(scene);
+	return report;
+}
+
+static void a_new_row_takes_the_line_of_one_from_its_module(void **state)
+{
+	static const char *const modules[] = { "a", "b", "c", "d", "e", "f", NULL };
+	struct report *before = report_of_modules("old", modules);
+	struct report *after = report_of_modules("new", modules);
+	AUTO(seating_forget) struct seating seating = { 0 };
+	struct column samples;
+
+	(void)state;
+	assert_true(report_column(after, "Samples", &samples, NULL));
+	seating_remember(&seating, before, 0, report_row_count(before));
+	seating_restore(&seating, after, &samples);
+	for (size_t row = 0; modules[row]; row++)
+		assert_string_equal(report_row(after, row).module, report_row(before, row).module);
+	report_free(before);
+	report_free(after);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(ties_keep_their_lines_but_never_outrank_a_busier_row),
 		cmocka_unit_test(free_lines_go_to_the_rows_that_will_stay_longest),
+		cmocka_unit_test(a_new_row_takes_the_line_of_one_from_its_module),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
