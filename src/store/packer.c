@@ -6,7 +6,7 @@
 
 #include "samptop/base/vec.h"
 
-enum { BLOCK_BYTES = 4096, BLOCK_HEADER_BYTES = 3 };
+enum { BLOCK_BYTES = 8192, BLOCK_HEADER_BYTES = 3 };
 
 void packer_deinit(struct packer *packer)
 {
@@ -47,6 +47,7 @@ size_t packer_pack(struct packer *packer, const struct strbuf *body)
 		packer->compressor = ZSTD_createCCtx();
 		require_memory(packer->compressor);
 		ZSTD_CCtx_setParameter(packer->compressor, ZSTD_c_checksumFlag, 1);
+		ZSTD_CCtx_setParameter(packer->compressor, ZSTD_c_compressionLevel, packer->level);
 	}
 	packer->bytes = vec_grow(packer->bytes, &packer->capacity,
 				 ZSTD_compressBound(body->length) +

@@ -12,6 +12,8 @@ enum {
 
 /* Zeroed, it is ready. For one thread at a time. */
 struct packer {
+	/* zstd's level, if not its default. Set it before the first call. */
+	int level;
 	struct ZSTD_CCtx_s *compressor;
 	struct ZSTD_DCtx_s *expander;
 	/* What the last call yielded. */

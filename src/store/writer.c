@@ -13,6 +13,8 @@
 
 /* Bounds the headers that a reader goes through to reach an interval. */
 enum { STRETCH_MAX_INTERVALS = 512 };
+/* Higher levels save 2% more, in five times the time. */
+enum { PACKING_LEVEL = 7 };
 
 struct result_writer {
 	int fd;
@@ -184,6 +186,7 @@ struct result_writer *result_writer_new(int fd, const char *path, const struct r
 	struct result_writer *writer = mem_new(1, sizeof *writer);
 
 	writer->fd = fd;
+	writer->packer.level = PACKING_LEVEL;
 	writer->path = str_dup(path);
 	/* Only tells readers and pruners that the file is growing, so it may fail. */
 	fcntl(fd, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK });
