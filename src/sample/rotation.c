@@ -7,8 +7,9 @@
 #define SLICE_NS (10 * NS_PER_MS)
 /* The share of one core that rotating may take. Slices lengthen to keep it. */
 #define BUDGET 0.02
-/* The same for each CPU, whose work it interrupts. For this they at most double. */
-#define CPU_BUDGET 0.0015
+/* The same for each CPU, whose work it interrupts. For this they lengthen only so far. */
+#define CPU_BUDGET 0.001
+#define GENTLE_SLICE_NS (25.0 * NS_PER_MS)
 
 static void shuffle(struct rng *rng, struct cpu *cpu)
 {
@@ -58,7 +59,7 @@ void rotation_turn(struct rotation *rotation, struct rig *rig)
 
 	note_cost(rotation, end_ns - start_ns);
 	double cost_ns = (double)rotation->cost_ns;
-	double gentle_ns = fmin(cost_ns / CPU_BUDGET / (double)rig->sampled_count, 2.0 * SLICE_NS);
+	double gentle_ns = fmin(cost_ns / CPU_BUDGET / (double)rig->sampled_count, GENTLE_SLICE_NS);
 	double slice_ns = fmax(fmax(SLICE_NS, gentle_ns), cost_ns / BUDGET);
 
 	rotation->due_ns =

@@ -19,9 +19,6 @@
 #define SECOND_NS 1000000000ULL
 /* A step of timed work takes a fraction of this, unless something interrupts it. */
 #define INTERRUPTED_NS 2000
-/* A longer interruption counts as this much: it is the host of a virtual machine, or another
- * program, and would drown the rest. */
-#define STALLED_NS 3000000
 
 static uint64_t end_ns;
 static atomic_ullong steps_done, lost_ns;
@@ -77,7 +74,7 @@ static void *be_timed(void *unused)
 		hot_spin(200);
 		after = now_ns();
 		if (after - before > INTERRUPTED_NS)
-			lost += after - before < STALLED_NS ? after - before : STALLED_NS;
+			lost += after - before;
 	}
 	steps_done += steps;
 	lost_ns += lost;
