@@ -95,8 +95,12 @@ static void name_thread(struct resolver *resolver, struct thread *thread)
 		.thread = add_string(names, task->thread, thread->name),
 		.cgroup = add_string(names, task->cgroup, thread->standing.cgroup),
 	};
-	thread->task = thread->task ? names_add_task(names, task)
-				    : names_append(names, NAMES_TASKS, task, 1);
+	/* A thread's first entry is new for sure, and is appended where no search would find it. */
+	if (!thread->task)
+		thread->task = names_append(names, NAMES_TASKS, task, 1);
+	else if (thread->task >= names_count(names, NAMES_TASKS) ||
+		 memcmp(names_task(names, thread->task), task, sizeof *task) != 0)
+		thread->task = names_add_task(names, task);
 }
 
 /* Finds the thread and its entry in the names, and returns whether it is selected. A task that is
