@@ -68,6 +68,12 @@ class Case(harness.TestCase):
                             *command)
         return done.stdout, self.stacks()
 
+    def record_briefly(self, event, mode, *command):
+        """A short process is gone before names that were lost can be looked up again."""
+        wait_until(lambda: " lost)" not in self.samptop(
+            "record", "-e", event, "--call-graph", mode, "--", *command).stderr,
+            "a recording without losses")
+
     def stacks(self):
         self.samptop("export", "--format", "folded", "--force", "-o", "folded")
         return parse((self.tmp / "folded").read_text())
@@ -180,10 +186,7 @@ class Dwarf(Case):
             (self.tmp / "table").write_bytes(
                 bytes(rng.randrange(256) if rng.random() < 0.1 else byte for byte in table))
             self.call(["objcopy", "--update-section", ".eh_frame=table", "copy", "damaged"])
-            # So short a process is gone before names that were lost can be looked up again.
-            wait_until(lambda: "were lost" not in self.samptop(
-                "record", "-e", "cpu-clock:sa=4000037", "--call-graph", "dwarf", "--",
-                "./damaged", "direct", "0.3").stderr, "a recording without losses")
+            self.record_briefly("cpu-clock:sa=4000037", "dwarf", "./damaged", "direct", "0.3")
             self.assertGreater(self.share(self.stacks(), ";hot"), 70)
 
     @needs("clang")
@@ -195,7 +198,8 @@ class Both(Case):
     def test_deep_recursion_is_marked_as_cut_off(self):
         for mode, program in (("fp", "callers"), ("dwarf", "callers_nofp")):
             with self.subTest(mode):
-                stacks = self.record(mode, workload(program), "deep", "0.25")[1]
+                self.record_briefly("cpu-clock:sa=1000003", mode, workload(program), "deep", "0.4")
+                stacks = self.stacks()
                 self.assert_no_wrong_caller(stacks)
                 self.assertGreater(self.share(stacks, re.escape(CUT) + "(;recurse){100,};hot"), 85)
                 totals = {row["Function"]: float(row["Total[cpu-clock]"])
