@@ -143,9 +143,3 @@ uint32_t keyset_find(const struct keyset *set, const void *key)
 		return KEYSET_NONE;
 	return (*find_slot(set, key, hash_key(key, set->key_size)) & set->mask) - 1;
 }
-
-void keyset_prefetch(const struct keyset *set, const void *key)
-{
-	if (set->slots)
-		__builtin_prefetch(&set->slots[hash_key(key, set->key_size) & set->mask]);
-}

@@ -26,8 +26,6 @@ void keyset_reserve(struct keyset *set, size_t count);
  * others. `added` may be NULL. */
 uint32_t keyset_add(struct keyset *set, const void *key, bool *added);
 uint32_t keyset_find(const struct keyset *set, const void *key);
-/* Starts to fetch into the cache where the search for a key begins. */
-void keyset_prefetch(const struct keyset *set, const void *key);
 
 static inline void *keyset_item(const struct keyset *set, uint32_t index)
 {
