@@ -1,26 +1,19 @@
-/* Reads `.eh_frame` with libdw, and evaluates its expressions ahead of time. */
+/* Runs DWARF's call frame instructions, for the few registers that unwinding follows.
+ *
+ * libdw does this for all registers, with allocations and a tree of entries, and takes several
+ * times as long. That counts where most addresses are new, as in a compiler. */
 #include "cfi.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
-#include <gelf.h>
-#include <string.h>
-#include <sys/param.h>
-#include <sys/stat.h>
+#include <elf.h>
 
 #include "samptop/base/mem.h"
-#include "samptop/base/vec.h"
 
-enum {
-	/* Tables are read whole. Larger ones are ignored. */
-	MAX_TABLE_BYTES = 64 << 20,
-	/* For how many intervals without use a table stays open: fewer, past these bytes in all.
-	 * One in use always stays, since reading a large one again takes tens of milliseconds. */
-	KEPT_BYTES = 6 << 20,
-	KEPT_INTERVALS = 10,
-	CROWDED_INTERVALS = 3,
-	MAX_EXPRESSION_DEPTH = 8,
-};
+enum { MAX_REMEMBERED = 8 };
+/* These instructions have an operand in their low bits. */
+enum { SHORT_OPERAND_MASK = 0x3f };
+/* They tell how Arm's return addresses are signed, and the unwinder drops signatures anyway. */
+enum { CFA_SIGNED_WITH_PC = 0x2c, CFA_SIGNED = 0x2d };
 
 /* DWARF's numbers for the registers, or -1. */
 static const struct machine {
@@ -32,304 +25,269 @@ static const struct machine {
 	{ EM_AARCH64, { [REG_SP] = 31, [REG_FP] = 29, [REG_EXTRA] = 30, [REG_PC] = -1 } },
 };
 
-struct table {
-	struct binary *binary;
-	uint32_t version;
-	Elf *elf;
-	Dwarf_CFI *cfi; /* NULL if the binary has none that we can use */
-	const struct machine *machine;
-	size_t bytes;
-	unsigned idle_intervals;
+/* Where the caller's value of a register is. The CFA is the caller's stack pointer. */
+struct whereabouts {
+	enum whereabouts_kind {
+		UNCHANGED,
+		UNDEFINED,
+		IN_REGISTER,   /* number `value` */
+		AT_OFFSET,     /* stored at the CFA plus `value` */
+		IS_OFFSET,     /* the CFA plus `value` */
+		AT_EXPRESSION, /* `value` is the expression's size */
+		IS_EXPRESSION,
+	} kind;
+	uint64_t value;
+	const uint8_t *expression;
 };
 
-struct cfi_tables {
-	/* The most recently used is last. */
-	VEC(struct table) open;
-	size_t bytes;
+/* What holds at one address. The CFA is at REG_SP: a register plus `cfa_offset`, or an expression.
+ */
+struct row {
+	struct whereabouts registers[REG_COUNT];
+	uint64_t cfa_offset;
 };
 
-/* A value while an expression is evaluated: a constant, or a recipe. */
-struct term {
-	bool constant;
-	int64_t value;
-	struct recipe recipe;
+struct run {
+	const struct frame_entry *entry;
+	struct recipe_site site;
+	/* DWARF's number for what each of a row's registers comes from. */
+	uint64_t numbers[REG_COUNT];
+	/* From where the row begins to the address that is asked for, until a row begins past it.
+	 */
+	uint64_t distance;
+	bool arrived;
+	struct row row, first;
+	struct row remembered[MAX_REMEMBERED];
+	size_t remembered_count;
 };
 
-struct evaluation {
-	const struct machine *machine;
-	uint64_t address;
-	struct recipe cfa;
-	struct term stack[MAX_EXPRESSION_DEPTH];
-	size_t depth;
-};
-
-static struct recipe recipe_plus(struct recipe recipe, int64_t amount)
+static void advance(struct run *run, uint64_t units)
 {
-	bool overflow = recipe.kind == RECIPE_SUM
-				? __builtin_add_overflow(recipe.offset, amount, &recipe.offset)
-				: __builtin_add_overflow(recipe.addend, amount, &recipe.addend);
+	uint64_t bytes = units * run->entry->units.code;
 
-	return overflow || recipe.kind == RECIPE_NONE ? (struct recipe){ 0 } : recipe;
+	run->arrived = bytes > run->distance;
+	run->distance -= bytes;
 }
 
-static struct recipe recipe_load(struct recipe address)
+static void set(struct run *run, uint64_t number, struct whereabouts whereabouts)
 {
-	if (address.kind != RECIPE_SUM)
-		return (struct recipe){ 0 };
-	address.kind = RECIPE_LOAD;
-	return address;
+	for (enum reg reg = REG_FP; reg < REG_COUNT; reg++)
+		if (run->numbers[reg] == number)
+			run->row.registers[reg] = whereabouts;
 }
 
-static struct term register_term(const struct evaluation *state, uint64_t number, uint64_t offset)
+static void restore(struct run *run, uint64_t number)
 {
-	for (enum reg reg = 0; reg < REG_COUNT; reg++) {
-		if (number != (uint64_t)state->machine->numbers[reg])
-			continue;
-		/* PLT stubs are told apart by the low bits of the address, which loading keeps. */
-		if (reg == REG_PC)
-			return (struct term){ true, (int64_t)(state->address + offset) };
-		return (struct term){ .recipe = recipe_plus((struct recipe){ RECIPE_SUM, reg },
-							    (int64_t)offset) };
-	}
-	return (struct term){ 0 };
+	for (enum reg reg = REG_FP; reg < REG_COUNT; reg++)
+		if (run->numbers[reg] == number)
+			run->row.registers[reg] = run->first.registers[reg];
 }
 
-static bool push(struct evaluation *state, struct term term)
+static uint64_t read_offset(const struct run *run, struct cursor *code, bool is_signed)
 {
-	if (state->depth == MAX_EXPRESSION_DEPTH)
-		return false;
-	state->stack[state->depth++] = term;
-	return true;
+	return cursor_leb128(code, is_signed) * run->entry->units.data;
 }
 
-/* Replaces `left` with the result of an operator on it and a constant. */
-static bool combine(struct term *left, uint8_t atom, uint64_t right)
+static struct whereabouts read_expression(struct cursor *code, enum whereabouts_kind kind)
 {
-	if (atom == DW_OP_plus && !left->constant) {
-		left->recipe = recipe_plus(left->recipe, (int64_t)right);
+	struct cursor bytes = cursor_take(code, cursor_unsigned(code));
+
+	return (struct whereabouts){ kind, (uint64_t)(bytes.end - bytes.at), bytes.at };
+}
+
+/* For the instructions that begin with a register's number. */
+static bool move_register(struct run *run, uint8_t instruction, struct cursor *code)
+{
+	uint64_t number = cursor_unsigned(code);
+	struct whereabouts to = { UNCHANGED };
+
+	switch (instruction) {
+	case DW_CFA_restore_extended:
+		restore(run, number);
 		return true;
-	}
-	if (atom == DW_OP_plus)
-		left->value = (int64_t)((uint64_t)left->value + right);
-	else if (atom == DW_OP_and)
-		left->value &= (int64_t)right;
-	else if (atom == DW_OP_ge)
-		left->value = left->value >= (int64_t)right;
-	else if (atom == DW_OP_shl && right < 64)
-		left->value = (int64_t)((uint64_t)left->value << right);
-	else
-		return false;
-	return left->constant;
-}
-
-/* Knows the operators that compilers, linkers and C libraries use in unwind tables. */
-static bool apply(struct evaluation *state, const Dwarf_Op *op)
-{
-	if (op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31)
-		return push(state, (struct term){ true, op->atom - DW_OP_lit0 });
-	if (op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts)
-		return push(state, (struct term){ true, (int64_t)op->number });
-	if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31)
-		return push(state, register_term(state, op->atom - DW_OP_breg0, op->number));
-	if (op->atom == DW_OP_bregx || op->atom == DW_OP_regx)
-		return push(state, register_term(state, op->number,
-						 op->atom == DW_OP_bregx ? op->number2 : 0));
-	if (op->atom == DW_OP_call_frame_cfa)
-		return push(state, (struct term){ .recipe = state->cfa });
-	if (!state->depth)
-		return false;
-	struct term *top = &state->stack[state->depth - 1];
-
-	switch (op->atom) {
-	case DW_OP_stack_value:
-		return true;
-	case DW_OP_deref:
-		*top = (struct term){ .recipe = recipe_load(top->recipe) };
-		return true;
-	case DW_OP_plus_uconst:
-		return combine(top, DW_OP_plus, op->number);
+	case DW_CFA_same_value:
+		break;
+	case DW_CFA_undefined:
+		to.kind = UNDEFINED;
+		break;
+	case DW_CFA_register:
+		to = (struct whereabouts){ IN_REGISTER, cursor_unsigned(code) };
+		break;
+	case DW_CFA_offset_extended:
+	case DW_CFA_offset_extended_sf:
+		to.kind = AT_OFFSET;
+		to.value = read_offset(run, code, instruction == DW_CFA_offset_extended_sf);
+		break;
+	case DW_CFA_val_offset:
+	case DW_CFA_val_offset_sf:
+		to.kind = IS_OFFSET;
+		to.value = read_offset(run, code, instruction == DW_CFA_val_offset_sf);
+		break;
+	case DW_CFA_expression:
+		to = read_expression(code, AT_EXPRESSION);
+		break;
+	case DW_CFA_val_expression:
+		to = read_expression(code, IS_EXPRESSION);
+		break;
 	default:
-		return top->constant && --state->depth &&
-		       combine(top - 1, op->atom, (uint64_t)top->value);
-	}
-}
-
-static struct recipe evaluate(struct evaluation *state, const Dwarf_Op *ops, size_t count)
-{
-	state->depth = 0;
-	for (size_t i = 0; i < count; i++) {
-		if (!apply(state, &ops[i]))
-			return (struct recipe){ 0 };
-	}
-	return state->depth ? state->stack[state->depth - 1].recipe : (struct recipe){ 0 };
-}
-
-/* `undefined` is set if the table says that the caller has no such value, or says nothing. */
-static struct recipe recover(struct evaluation *state, Dwarf_Frame *frame, int number,
-			     bool *undefined)
-{
-	Dwarf_Op storage[3], *ops;
-	size_t count;
-
-	*undefined = false;
-	if (dwarf_frame_register(frame, number, storage, &ops, &count) != 0)
-		return (struct recipe){ 0 };
-	if (!count) {
-		*undefined = ops;
-		return register_term(state, (uint64_t)number, 0).recipe;
-	}
-	struct recipe recipe = evaluate(state, ops, count);
-	uint8_t last = ops[count - 1].atom;
-
-	return last == DW_OP_stack_value || last == DW_OP_regx ? recipe : recipe_load(recipe);
-}
-
-static bool make_rule(struct evaluation *state, Dwarf_Frame *frame, struct cfi_rule *rule)
-{
-	bool signal, undefined;
-	int return_register = dwarf_frame_info(frame, NULL, NULL, &signal);
-	Dwarf_Op *ops;
-	size_t count;
-
-	if (return_register < 0 || dwarf_frame_cfa(frame, &ops, &count) != 0)
 		return false;
-	state->cfa = evaluate(state, ops, count);
-	*rule = (struct cfi_rule){ .recipes[REG_SP] = state->cfa,
-				   .flags = signal ? CFI_SIGNAL : 0 };
-	/* These two are preserved by calls, whatever libdw's defaults say. */
-	for (enum reg reg = REG_FP; reg <= REG_EXTRA; reg++)
-		rule->recipes[reg] =
-			recover(state, frame, state->machine->numbers[reg], &undefined);
-	rule->recipes[REG_PC] = recover(state, frame, return_register, &undefined);
-	if (undefined)
-		*rule = (struct cfi_rule){ .flags = CFI_OUTERMOST };
+	}
+	set(run, number, to);
 	return true;
 }
 
-/* The most that libdw will read: two sections or, if it can't find them by name, the whole file. */
-static uint64_t table_bytes(Elf *elf, uint64_t file_size)
+/* False for an instruction that is unknown, or out of place. */
+static bool execute(struct run *run, uint8_t instruction, struct cursor *code)
 {
-	uint64_t index_bytes = 0;
-	size_t names;
-	GElf_Shdr header;
+	struct whereabouts *cfa = &run->row.registers[REG_SP];
+	uint8_t operand = instruction & SHORT_OPERAND_MASK;
 
-	if (elf_getshdrstrndx(elf, &names) != 0)
-		return file_size;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		const char *name = gelf_getshdr(section, &header)
-					   ? elf_strptr(elf, names, header.sh_name)
-					   : NULL;
-
-		if (name && strcmp(name, ".eh_frame_hdr") == 0)
-			index_bytes = MIN(header.sh_size, file_size);
-		if (name && strcmp(name, ".eh_frame") == 0)
-			return index_bytes + MIN(header.sh_size, file_size);
+	switch (instruction) {
+	case DW_CFA_advance_loc ... DW_CFA_advance_loc + SHORT_OPERAND_MASK:
+		advance(run, operand);
+		return true;
+	case DW_CFA_advance_loc1:
+		advance(run, cursor_next(code, uint8_t));
+		return true;
+	case DW_CFA_advance_loc2:
+		advance(run, cursor_next(code, uint16_t));
+		return true;
+	case DW_CFA_advance_loc4:
+		advance(run, cursor_next(code, uint32_t));
+		return true;
+	case DW_CFA_offset ... DW_CFA_offset + SHORT_OPERAND_MASK:
+		set(run, operand, (struct whereabouts){ AT_OFFSET, read_offset(run, code, false) });
+		return true;
+	case DW_CFA_restore ... DW_CFA_restore + SHORT_OPERAND_MASK:
+		restore(run, operand);
+		return true;
+	case DW_CFA_def_cfa:
+	case DW_CFA_def_cfa_sf:
+		*cfa = (struct whereabouts){ IN_REGISTER, cursor_unsigned(code) };
+		run->row.cfa_offset = instruction == DW_CFA_def_cfa ? cursor_unsigned(code)
+								    : read_offset(run, code, true);
+		return true;
+	case DW_CFA_def_cfa_register:
+		cfa->value = cursor_unsigned(code);
+		return cfa->kind == IN_REGISTER;
+	case DW_CFA_def_cfa_offset:
+		run->row.cfa_offset = cursor_unsigned(code);
+		return cfa->kind == IN_REGISTER;
+	case DW_CFA_def_cfa_offset_sf:
+		run->row.cfa_offset = read_offset(run, code, true);
+		return cfa->kind == IN_REGISTER;
+	case DW_CFA_def_cfa_expression:
+		*cfa = read_expression(code, IS_EXPRESSION);
+		return true;
+	case DW_CFA_remember_state:
+		if (run->remembered_count == MAX_REMEMBERED)
+			return false;
+		run->remembered[run->remembered_count++] = run->row;
+		return true;
+	case DW_CFA_restore_state:
+		if (!run->remembered_count)
+			return false;
+		run->row = run->remembered[--run->remembered_count];
+		return true;
+	case DW_CFA_GNU_args_size:
+		cursor_unsigned(code);
+		return true;
+	case DW_CFA_nop:
+	case CFA_SIGNED_WITH_PC:
+	case CFA_SIGNED:
+		return true;
+	default:
+		return move_register(run, instruction, code);
 	}
-	return file_size;
 }
 
-/* The file is read, not mapped: its owner could truncate it under us. */
-static struct table open_table(struct binary *binary)
+static bool execute_all(struct run *run, struct cursor code)
 {
-	struct table table = { .binary = binary_ref(binary), .version = binary_version(binary) };
-	AUTO_CLOSE int fd = binary_open(binary);
-	struct stat info;
-	GElf_Ehdr header;
+	while (!run->arrived && code.at < code.end)
+		if (!execute(run, *code.at++, &code))
+			return false;
+	return !code.failed;
+}
 
-	if (fd < 0 || fstat(fd, &info) < 0)
-		return table;
-	table.elf = elf_begin(fd, ELF_C_READ, NULL);
-	if (!gelf_getehdr(table.elf, &header))
-		return table;
-	for (size_t i = 0; i < ARRAY_SIZE(machines); i++) {
-		if (machines[i].elf_machine == header.e_machine)
-			table.machine = &machines[i];
+static struct recipe evaluate(const struct run *run, const struct whereabouts *whereabouts,
+			      const struct recipe *cfa)
+{
+	const uint8_t *bytes = whereabouts->expression;
+
+	return recipe_of_expression(&run->site,
+				    (struct cursor){ bytes, bytes + whereabouts->value }, cfa);
+}
+
+static struct recipe find_cfa(const struct run *run)
+{
+	const struct whereabouts *cfa = &run->row.registers[REG_SP];
+
+	if (cfa->kind == IN_REGISTER)
+		return recipe_plus(recipe_of_register(&run->site, cfa->value), run->row.cfa_offset);
+	return cfa->kind == IS_EXPRESSION ? evaluate(run, cfa, NULL) : (struct recipe){ 0 };
+}
+
+/* A register that the tables call undefined is still one that calls preserve. */
+static struct recipe recover(const struct run *run, enum reg reg, struct recipe cfa)
+{
+	const struct whereabouts *whereabouts = &run->row.registers[reg];
+
+	switch (whereabouts->kind) {
+	case IN_REGISTER:
+		return recipe_of_register(&run->site, whereabouts->value);
+	case AT_OFFSET:
+		return recipe_load(recipe_plus(cfa, whereabouts->value));
+	case IS_OFFSET:
+		return recipe_plus(cfa, whereabouts->value);
+	case AT_EXPRESSION:
+		return recipe_load(evaluate(run, whereabouts, &cfa));
+	case IS_EXPRESSION:
+		return evaluate(run, whereabouts, &cfa);
+	default:
+		return recipe_of_register(&run->site, run->numbers[reg]);
 	}
-	uint64_t bytes = table_bytes(table.elf, (uint64_t)info.st_size);
-
-	if (table.machine && bytes <= MAX_TABLE_BYTES)
-		table.cfi = dwarf_getcfi_elf(table.elf);
-	table.bytes = table.cfi ? bytes : 0;
-	elf_cntl(table.elf, ELF_C_FDDONE);
-	return table;
 }
 
-static struct table take_table(struct cfi_tables *tables, size_t index)
+/* Leaves alone what is written before it is read, which is most of it. */
+static void start_run(struct run *run, const struct frame_entry *entry, const int *numbers)
 {
-	struct table *at = &tables->open.items[index], table = *at;
-
-	memmove(at, at + 1, (--tables->open.count - index) * sizeof *at);
-	tables->bytes -= table.bytes;
-	return table;
-}
-
-static void close_table(struct table table)
-{
-	if (table.cfi)
-		dwarf_cfi_end(table.cfi);
-	elf_end(table.elf);
-	binary_unref(table.binary);
-}
-
-static const struct table *use_table(struct cfi_tables *tables, struct binary *binary)
-{
-	struct table table = { 0 };
-
-	for (size_t i = tables->open.count; !table.binary && i-- > 0;) {
-		if (tables->open.items[i].binary == binary)
-			table = take_table(tables, i);
+	run->entry = entry;
+	run->site = (struct recipe_site){ numbers, entry->address };
+	for (enum reg reg = 0; reg < REG_COUNT; reg++) {
+		run->numbers[reg] =
+			reg == REG_PC ? entry->units.return_register : (uint64_t)numbers[reg];
+		run->row.registers[reg] = (struct whereabouts){ UNCHANGED };
 	}
-	/* A file that could not be found may have turned up. */
-	if (table.binary && !table.cfi && table.version != binary_version(binary)) {
-		close_table(table);
-		table.binary = NULL;
+	run->row.cfa_offset = 0;
+	run->first = run->row;
+	run->distance = entry->address - entry->start;
+	run->arrived = false;
+	run->remembered_count = 0;
+}
+
+enum frame_answer cfi_find_rule(const struct frame_entry *entry, struct cfi_rule *rule)
+{
+	const struct machine *machine = machines;
+	struct run run;
+
+	while (machine->elf_machine != entry->machine)
+		if (++machine == machines + ARRAY_SIZE(machines))
+			return FRAME_NOT_COVERED;
+	start_run(&run, entry, machine->numbers);
+	if (!execute_all(&run, entry->common))
+		return FRAME_UNREADABLE;
+	run.first = run.row;
+	if (!execute_all(&run, entry->own))
+		return FRAME_UNREADABLE;
+	if (run.row.registers[REG_PC].kind == UNDEFINED) {
+		*rule = (struct cfi_rule){ .flags = CFI_OUTERMOST };
+		return FRAME_FOUND;
 	}
-	if (!table.binary)
-		table = open_table(binary);
-	while (tables->open.count && tables->bytes + table.bytes > MAX_TABLE_BYTES)
-		close_table(take_table(tables, 0));
-	table.idle_intervals = 0;
-	tables->bytes += table.bytes;
-	vec_push(&tables->open, table);
-	return &tables->open.items[tables->open.count - 1];
-}
+	struct recipe cfa = find_cfa(&run);
 
-enum cfi_answer cfi_find_rule(struct cfi_tables *tables, struct binary *binary,
-			      uint64_t file_offset, struct cfi_rule *rule)
-{
-	const struct table *table = use_table(tables, binary);
-	struct evaluation state = { .machine = table->machine };
-	AUTO_FREE Dwarf_Frame *frame = NULL;
-
-	if (!table->elf || !binary_address(binary, file_offset, &state.address))
-		return CFI_UNREADABLE;
-	if (!table->cfi || dwarf_cfi_addrframe(table->cfi, state.address, &frame) != 0)
-		return CFI_NOT_COVERED;
-	return make_rule(&state, frame, rule) ? CFI_FOUND : CFI_UNREADABLE;
-}
-
-void cfi_tables_tidy(struct cfi_tables *tables)
-{
-	vec_each (table, &tables->open)
-		table->idle_intervals++;
-	while (tables->open.count &&
-	       tables->open.items[0].idle_intervals >
-		       (tables->bytes > KEPT_BYTES ? CROWDED_INTERVALS : KEPT_INTERVALS))
-		close_table(take_table(tables, 0));
-}
-
-struct cfi_tables *cfi_tables_new(void)
-{
-	elf_version(EV_CURRENT);
-	return mem_new(1, sizeof(struct cfi_tables));
-}
-
-void cfi_tables_free(struct cfi_tables *tables)
-{
-	if (!tables)
-		return;
-	vec_each (table, &tables->open)
-		close_table(*table);
-	vec_deinit(&tables->open);
-	free(tables);
+	rule->recipes[REG_SP] = cfa;
+	for (enum reg reg = REG_FP; reg < REG_COUNT; reg++)
+		rule->recipes[reg] = recover(&run, reg, cfa);
+	rule->flags = entry->units.signal ? CFI_SIGNAL : 0;
+	return FRAME_FOUND;
 }

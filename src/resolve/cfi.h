@@ -2,20 +2,8 @@
  * from a binary's unwind tables to a rule that takes a few loads to follow. */
 #pragma once
 
-#include "binary/binary.h"
-
-/* The registers that unwinding follows. The extra one is rbx on x86, which the dynamic linker
- * keeps its frame in, and the link register on Arm. */
-enum reg { REG_SP, REG_FP, REG_EXTRA, REG_PC, REG_COUNT };
-
-/* How to compute a value from a frame's registers. Zeroed, it cannot be. */
-struct recipe {
-	enum { RECIPE_NONE, RECIPE_SUM, RECIPE_LOAD } kind : 8;
-	enum reg base : 8;
-	/* A sum is `base + offset`; a load is the word at that address, plus `addend`. */
-	int16_t addend;
-	int32_t offset;
-};
+#include "binary/frame_entry.h"
+#include "recipe.h"
 
 /* Has no padding, so that it can be a key. */
 struct cfi_rule {
@@ -33,15 +21,5 @@ enum cfi_flag {
 	CFI_GUESSED = 1 << 2,
 };
 
-/* The open unwind tables, within a bound on memory. */
-struct cfi_tables;
-
-struct cfi_tables *cfi_tables_new(void);
-void cfi_tables_free(struct cfi_tables *tables);
-void cfi_tables_tidy(struct cfi_tables *tables);
-
-enum cfi_answer { CFI_FOUND, CFI_NOT_COVERED, CFI_UNREADABLE };
-
-/* Sets `rule` only if it is found. */
-enum cfi_answer cfi_find_rule(struct cfi_tables *tables, struct binary *binary,
-			      uint64_t file_offset, struct cfi_rule *rule);
+/* The rule at the entry's address. Sets `rule` only if it is found. */
+enum frame_answer cfi_find_rule(const struct frame_entry *entry, struct cfi_rule *rule);

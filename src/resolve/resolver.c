@@ -60,7 +60,6 @@ static void end_interval(struct resolver *resolver, struct interval *interval)
 	if (end_ns - resolver->names_since_ns >= NAMES_LIFETIME_NS || bytes > NAMES_MAX_BYTES)
 		renew_names(resolver, end_ns);
 	tasks_end_interval(&resolver->tasks);
-	stacks_tidy(resolver->stacks);
 	binaries_tidy(resolver->options.binaries);
 }
 

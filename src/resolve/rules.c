@@ -46,7 +46,6 @@ struct call {
 
 struct rules {
 	const struct names *names;
-	struct cfi_tables *tables;
 	/* A place's `rule` is an index here, plus one. */
 	struct keyset distinct;
 	struct keyset calls;
@@ -119,6 +118,17 @@ struct cfi_rule rule_without_frame(unsigned word_size, unsigned pushed)
 	return rule;
 }
 
+static enum frame_answer find_in_tables(const struct place *place, struct cfi_rule *rule)
+{
+	struct frame_entry entry;
+
+	if (!place->binary)
+		return FRAME_NOT_COVERED;
+	enum frame_answer answer = binary_frame_entry(place->binary, place->key.offset, &entry);
+
+	return answer == FRAME_FOUND ? cfi_find_rule(&entry, rule) : answer;
+}
+
 const struct cfi_rule *rules_get(struct rules *rules, struct place *place, unsigned word_size)
 {
 	if (place->rule)
@@ -128,8 +138,7 @@ const struct cfi_rule *rules_get(struct rules *rules, struct place *place, unsig
 
 	if (HAS_LINK_REGISTER && is_arm_signal_return(rules->names, place)) {
 		rule = arm_signal_rule;
-	} else if (!place->binary || cfi_find_rule(rules->tables, place->binary, place->key.offset,
-						   &rule) == CFI_NOT_COVERED) {
+	} else if (find_in_tables(place, &rule) == FRAME_NOT_COVERED) {
 		rule = rule_with_frame(word_size);
 		rule.flags = CFI_GUESSED;
 	}
@@ -166,16 +175,10 @@ void rules_use_names(struct rules *rules, const struct names *names)
 	keyset_deinit(&rules->calls);
 }
 
-void rules_tidy(struct rules *rules)
-{
-	cfi_tables_tidy(rules->tables);
-}
-
 struct rules *rules_new(void)
 {
 	struct rules *rules = mem_new(1, sizeof *rules);
 
-	rules->tables = cfi_tables_new();
 	keyset_init(&rules->distinct, sizeof(struct cfi_rule), sizeof(struct cfi_rule));
 	keyset_init(&rules->calls, sizeof(struct place_key), sizeof(struct call));
 	return rules;
@@ -185,7 +188,6 @@ void rules_free(struct rules *rules)
 {
 	if (!rules)
 		return;
-	cfi_tables_free(rules->tables);
 	keyset_deinit(&rules->distinct);
 	keyset_deinit(&rules->calls);
 	free(rules);

@@ -16,8 +16,6 @@ struct rules *rules_new(void);
 void rules_free(struct rules *rules);
 /* Goes with locator_use_names(). */
 void rules_use_names(struct rules *rules, const struct names *names);
-/* Call once an interval: closes the unwind tables that are not in use. */
-void rules_tidy(struct rules *rules);
 
 /* It lasts until the next call. */
 const struct cfi_rule *rules_get(struct rules *rules, struct place *place, unsigned word_size);

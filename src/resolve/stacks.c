@@ -132,11 +132,6 @@ void stacks_use_names(struct stacks *stacks, struct names *names)
 	rules_use_names(stacks->rules, names);
 }
 
-void stacks_tidy(struct stacks *stacks)
-{
-	rules_tidy(stacks->rules);
-}
-
 size_t stacks_bytes(const struct stacks *stacks)
 {
 	return stacks->known.count * sizeof(struct known_stack);

@@ -9,8 +9,6 @@ struct stacks *stacks_new(struct locator *locator);
 void stacks_free(struct stacks *stacks);
 /* Goes with locator_use_names(). */
 void stacks_use_names(struct stacks *stacks, struct names *names);
-/* Call once an interval. */
-void stacks_tidy(struct stacks *stacks);
 size_t stacks_bytes(const struct stacks *stacks);
 
 /* The stack of a sample that was taken in `function`. Without `thread`, its user frames are

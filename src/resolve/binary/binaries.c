@@ -232,8 +232,8 @@ static void look_up(struct binary *binary, uint64_t file_offset, struct symbol *
 				.offset = file_offset };
 	if (!image)
 		return;
-	if (binary_address(binary, file_offset, &out->offset)) {
-		image_function(image, out);
+	if (elf_file_address(image->files.code, file_offset, &out->offset)) {
+		functions_find(image_functions(image), out);
 		out->module.binary = images_handle(image);
 	}
 	out->module.build_id = image->files.code->build_id;
@@ -275,11 +275,15 @@ int binary_open(struct binary *binary)
 	return fcntl(image->files.code->fd, F_DUPFD_CLOEXEC, 0);
 }
 
-bool binary_address(const struct binary *binary, uint64_t file_offset, uint64_t *address)
+enum frame_answer binary_frame_entry(struct binary *binary, uint64_t file_offset,
+				     struct frame_entry *entry)
 {
-	const struct image *image = open_image(binary);
+	struct image *image = open_image(binary);
+	uint64_t address;
 
-	return image && elf_file_address(image->files.code, file_offset, address);
+	if (!image || !elf_file_address(image->files.code, file_offset, &address))
+		return FRAME_UNREADABLE;
+	return functions_frame_entry(image_functions(image), address, entry);
 }
 
 void binaries_kernel_symbol(struct binaries *binaries, uint64_t address, struct symbol *out)

@@ -4,6 +4,7 @@
 
 #include <stdint.h>
 
+#include "frame_entry.h"
 #include "samptop/model/record.h"
 #include "samptop/resolve/binaries.h"
 
@@ -60,8 +61,9 @@ void binaries_note_ksymbol(struct binaries *binaries, const struct record_ksymbo
 
 /* For unwinding: a descriptor of the loaded file for the caller to close, or -1. */
 int binary_open(struct binary *binary);
-/* The address that the file's own tables give to a file offset. */
-bool binary_address(const struct binary *binary, uint64_t file_offset, uint64_t *address);
+/* For unwinding too. The entry lasts until the next call into the binaries. */
+enum frame_answer binary_frame_entry(struct binary *binary, uint64_t file_offset,
+				     struct frame_entry *entry);
 
 /* Call once an interval: keeps memory and descriptors bounded by dropping what is long unused. */
 void binaries_tidy(struct binaries *binaries);

@@ -49,6 +49,7 @@ struct functions {
 	bool outdated, distrusted;
 	struct table tables[SOURCE_STUBS];
 	struct go_table go;
+	struct eh_frame frames;
 	struct keyset known;
 	struct arena names;
 };
@@ -85,7 +86,7 @@ static const struct spans *spans_of(struct functions *functions, enum source sou
 	else if (source == SOURCE_DYNSYM)
 		symbol_table_read(&table->symbols, functions->file, SHT_DYNSYM, &table->spans);
 	else if (source == SOURCE_FRAMES)
-		eh_frame_read(functions->file, &table->spans);
+		eh_frame_init(&functions->frames, functions->file, &table->spans);
 	else if (go_table_init(&functions->go, functions->file))
 		go_table_read_functions(&functions->go, &table->spans);
 	if (!still_sound(functions))
@@ -229,6 +230,20 @@ void functions_find(struct functions *functions, struct symbol *symbol)
 	symbol->note = &known->note;
 }
 
+enum frame_answer functions_frame_entry(struct functions *functions, uint64_t address,
+					struct frame_entry *entry)
+{
+	const struct span *span = spans_find(spans_of(functions, SOURCE_FRAMES), address);
+
+	entry->address = address;
+	if (!span)
+		return functions->outdated ? FRAME_UNREADABLE : FRAME_NOT_COVERED;
+	if (eh_frame_entry(&functions->frames, span, entry))
+		return FRAME_FOUND;
+	still_sound(functions);
+	return FRAME_UNREADABLE;
+}
+
 struct functions *functions_new(const struct elf_file *file, const struct elf_file *symbols,
 				const char *module)
 {
@@ -248,6 +263,7 @@ void functions_free(struct functions *functions)
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(functions->tables); i++)
 		spans_deinit(&functions->tables[i].spans);
+	eh_frame_deinit(&functions->frames);
 	keyset_deinit(&functions->known);
 	arena_deinit(&functions->names);
 	free(functions);
@@ -260,7 +276,8 @@ bool functions_outdated(const struct functions *functions)
 
 size_t functions_bytes(const struct functions *functions)
 {
-	size_t bytes = functions->names.bytes + functions->known.count * sizeof(struct known_name);
+	size_t bytes = functions->names.bytes + functions->known.count * sizeof(struct known_name) +
+		       functions->frames.contents.bytes_read;
 
 	for (size_t i = 0; i < ARRAY_SIZE(functions->tables); i++)
 		bytes += functions->tables[i].spans.list.capacity * sizeof(struct span);

@@ -16,6 +16,9 @@ void functions_free(struct functions *functions);
 /* Sets the name and note of the function that contains the symbol's offset, which last until the
  * next call. Sets nothing if not even its bounds are known. */
 void functions_find(struct functions *functions, struct symbol *symbol);
+/* The entry lasts as long as `functions`. */
+enum frame_answer functions_frame_entry(struct functions *functions, uint64_t address,
+					struct frame_entry *entry);
 /* Whether a file turned out to be rewritten, so that no further names can be read from it. */
 bool functions_outdated(const struct functions *functions);
 /* Heap memory held, roughly. */

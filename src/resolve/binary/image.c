@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "debug_files.h"
-#include "functions.h"
 #include "go_table.h"
 #include "mini_debug.h"
 #include "samptop/base/mem.h"
@@ -104,7 +103,7 @@ void image_unref(struct image *image)
 	free(image);
 }
 
-void image_function(struct image *image, struct symbol *symbol)
+struct functions *image_functions(struct image *image)
 {
 	const struct image_files *files = &image->files;
 
@@ -116,7 +115,7 @@ void image_function(struct image *image, struct symbol *symbol)
 			module_name(image->path));
 	}
 	image->used = true;
-	functions_find(image->functions, symbol);
+	return image->functions;
 }
 
 bool image_outdated(const struct image *image)

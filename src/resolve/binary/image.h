@@ -2,7 +2,7 @@
  * be one file share an image. */
 #pragma once
 
-#include "binary.h"
+#include "functions.h"
 #include "roots.h"
 
 /* The files that tell of one binary, each with a reference. All but the first may be NULL. */
@@ -46,11 +46,11 @@ struct image *image_ref(struct image *image);
 void image_unref(struct image *image);
 void image_close(struct image *image);
 
-/* As functions_find(). */
-void image_function(struct image *image, struct symbol *symbol);
+/* Counts as a use. They last until image_forget(). */
+struct functions *image_functions(struct image *image);
 /* Whether one of its files was found to be rewritten. */
 bool image_outdated(const struct image *image);
-/* Why names are missing and what to do, or NULL. Call after image_function(). */
+/* Why names are missing and what to do, or NULL. Call after image_functions(). */
 const char *image_advice(struct image *image);
 /* Heap memory that image_forget() would free. */
 size_t image_bytes(const struct image *image);

@@ -17,7 +17,7 @@ enum span_kind {
 struct span {
 	uint32_t start; /* from the table's base */
 	uint32_t size : 30, kind : 2;
-	/* Where its name is found. */
+	/* Where its name is found, or its entry in the unwind tables. */
 	uint32_t name;
 };
 

@@ -1,0 +1,23 @@
+/* What a binary's unwind tables say of one function. */
+#pragma once
+
+#include "cursor.h"
+
+/* What a DWARF common information entry gives to all that refer to it. */
+struct frame_units {
+	uint64_t code, data;
+	uint64_t return_register;
+	/* The function ends a signal, so its caller was interrupted. */
+	bool signal;
+};
+
+struct frame_entry {
+	uint16_t machine; /* ELF's number */
+	/* The function's first address and the one that was asked for, as the file counts them. */
+	uint64_t start, address;
+	struct frame_units units;
+	/* DWARF call frame instructions: those that come first, and the function's own. */
+	struct cursor common, own;
+};
+
+enum frame_answer { FRAME_FOUND, FRAME_NOT_COVERED, FRAME_UNREADABLE };

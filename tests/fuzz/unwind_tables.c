@@ -1,0 +1,42 @@
+/* Fuzzes the reading of unwind tables. Every input is an ELF file. */
+#include <assert.h>
+
+#include "../../src/resolve/binary/eh_frame.h"
+#include "../../src/resolve/cfi.h"
+#include "samptop/base/mem.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void check_rule(const struct frame_entry *entry)
+{
+	struct cfi_rule rule;
+
+	if (cfi_find_rule(entry, &rule) != FRAME_FOUND)
+		return;
+	for (enum reg reg = 0; reg < REG_COUNT; reg++)
+		assert(rule.recipes[reg].kind <= RECIPE_LOAD && rule.recipes[reg].base < REG_PC);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	AUTO(elf_file_cleanup) struct elf_file *file = elf_file_from_memory(data, size);
+	struct spans spans = { 0 };
+	struct eh_frame frames;
+	struct frame_entry entry;
+
+	if (!file)
+		return 0;
+	eh_frame_init(&frames, file, &spans);
+	vec_each (span, &spans.list) {
+		if (!eh_frame_entry(&frames, span, &entry))
+			continue;
+		assert(entry.start == span_address(&spans, span));
+		for (uint64_t step = 0; step <= 2; step++) {
+			entry.address = entry.start + step * (span->size - 1) / 2;
+			check_rule(&entry);
+		}
+	}
+	eh_frame_deinit(&frames);
+	spans_deinit(&spans);
+	return 0;
+}

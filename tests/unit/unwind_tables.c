@@ -1,0 +1,296 @@
+/* Unwind tables become rules: those of real files as libdw reads them, and hand-made ones. */
+#include <dlfcn.h>
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "../../src/resolve/binary/functions.h"
+#include "../../src/resolve/rules.h"
+#include "../support/unit.h"
+#include "samptop/base/file.h"
+#include "samptop/base/rng.h"
+
+enum { START = 0x1000, RBX = 3, RBP = 6, RSP = 7, RIP = 16 };
+enum { TRIES = 20000 };
+
+static const int x86_numbers[] = { [REG_SP] = RSP, [REG_FP] = RBP, [REG_EXTRA] = RBX };
+static const int arm_numbers[] = { [REG_SP] = 31, [REG_FP] = 29, [REG_EXTRA] = 30 };
+
+#define BYTES(...)                                                                                 \
+	(const uint8_t[]){ __VA_ARGS__ }, sizeof(const uint8_t[])                                  \
+	{                                                                                          \
+		__VA_ARGS__                                                                        \
+	}
+
+static const char *spell(const struct cfi_rule *rule)
+{
+	static const char *const registers[] = { "sp", "fp", "bx", "pc" };
+	static char text[200];
+	int length = 0;
+
+	for (enum reg reg = 0; reg < REG_COUNT; reg++) {
+		struct recipe recipe = rule->recipes[reg];
+		bool load = recipe.kind == RECIPE_LOAD;
+
+		if (recipe.kind != RECIPE_NONE)
+			length += sprintf(text + length, "%s=%s%s%+d%s ", registers[reg],
+					  load ? "[" : "", registers[recipe.base], recipe.offset,
+					  load ? "]" : "");
+		if (recipe.addend)
+			length += sprintf(text + length, "%+d ", recipe.addend);
+	}
+	sprintf(text + length, "%s", rule->flags & CFI_OUTERMOST ? "outermost" : "");
+	return text;
+}
+
+/* The rule `offset` bytes into an x86-64 function with these instructions. */
+static const char *rule_at(uint64_t offset, const uint8_t *own, size_t size)
+{
+	static const uint8_t common[] = { DW_CFA_def_cfa, RSP, 8, DW_CFA_offset + RIP, 1 };
+	struct frame_entry entry = { EM_X86_64,
+				     START,
+				     START + offset,
+				     { 1, -UINT64_C(8), RIP },
+				     { common, common + sizeof common },
+				     { own, own + size } };
+	struct cfi_rule rule;
+
+	return cfi_find_rule(&entry, &rule) == FRAME_FOUND ? spell(&rule) : "unreadable";
+}
+
+static void a_rule_holds_from_its_address_to_the_next_one(void **state)
+{
+	static const uint8_t own[] = {
+		DW_CFA_advance_loc + 1,
+		DW_CFA_def_cfa_offset,
+		16,
+		DW_CFA_offset + RBP,
+		2,
+		DW_CFA_advance_loc + 3,
+		DW_CFA_def_cfa_register,
+		RBP,
+		DW_CFA_advance_loc1,
+		96,
+		DW_CFA_remember_state,
+		DW_CFA_restore + RBP,
+		DW_CFA_def_cfa,
+		RSP,
+		8,
+		DW_CFA_advance_loc + 1,
+		DW_CFA_restore_state,
+	};
+	const char *bare = "sp=sp+8 fp=fp+0 bx=bx+0 pc=[sp+0] ";
+	const char *framed = "sp=fp+16 fp=[fp+0] bx=bx+0 pc=[fp+8] ";
+
+	(void)state;
+	assert_string_equal(rule_at(0, own, sizeof own), bare);
+	assert_string_equal(rule_at(3, own, sizeof own), "sp=sp+16 fp=[sp+0] bx=bx+0 pc=[sp+8] ");
+	assert_string_equal(rule_at(4, own, sizeof own), framed);
+	assert_string_equal(rule_at(99, own, sizeof own), framed);
+	assert_string_equal(rule_at(100, own, sizeof own), bare);
+	assert_string_equal(rule_at(101, own, sizeof own), framed);
+	assert_string_equal(rule_at(0, BYTES(DW_CFA_undefined, RIP)), "outermost");
+}
+
+static void expressions_are_worked_out_ahead(void **state)
+{
+	/* A PLT stub has pushed a word from its eleventh byte on. */
+	static const uint8_t stub[] = { DW_CFA_def_cfa_expression,
+					11,
+					DW_OP_breg0 + RSP,
+					8,
+					DW_OP_breg0 + RIP,
+					0,
+					DW_OP_lit15,
+					DW_OP_and,
+					DW_OP_lit11,
+					DW_OP_ge,
+					DW_OP_lit3,
+					DW_OP_shl,
+					DW_OP_plus };
+
+	(void)state;
+	assert_string_equal(rule_at(26, stub, sizeof stub), "sp=sp+8 fp=fp+0 bx=bx+0 pc=[sp+0] ");
+	assert_string_equal(rule_at(27, stub, sizeof stub), "sp=sp+16 fp=fp+0 bx=bx+0 pc=[sp+8] ");
+	/* A realigned stack. The return address would take a second load. */
+	assert_string_equal(rule_at(0, BYTES(DW_CFA_def_cfa_expression, 5, DW_OP_breg0 + RBP, 0x78,
+					     DW_OP_deref, DW_OP_plus_uconst, 8, DW_CFA_expression,
+					     RBP, 2, DW_OP_breg0 + RBP, 0)),
+			    "sp=[fp-8] +8 fp=[fp+0] bx=bx+0 ");
+}
+
+static void what_cannot_be_followed_is_unknown(void **state)
+{
+	enum { R10 = 10, UNKNOWN_INSTRUCTION = 0x3e, PUSH = DW_CFA_remember_state };
+
+	(void)state;
+	assert_string_equal(rule_at(0, BYTES(DW_CFA_def_cfa_register, R10)), "fp=fp+0 bx=bx+0 ");
+	assert_string_equal(rule_at(0, BYTES(DW_CFA_register, RIP, R10)),
+			    "sp=sp+8 fp=fp+0 bx=bx+0 ");
+	assert_string_equal(rule_at(0, BYTES(DW_CFA_def_cfa_offset, 0x80, 0x80, 0x80, 0x80, 0x10)),
+			    "fp=fp+0 bx=bx+0 ");
+	assert_string_equal(rule_at(0, BYTES(UNKNOWN_INSTRUCTION, 0)), "unreadable");
+	assert_string_equal(rule_at(0, BYTES(DW_CFA_def_cfa_offset, 0x80)), "unreadable");
+	assert_string_equal(rule_at(0, BYTES(DW_CFA_def_cfa_expression, 9, 0)), "unreadable");
+	assert_string_equal(rule_at(0, BYTES(DW_CFA_restore_state)), "unreadable");
+	assert_string_equal(rule_at(0, BYTES(PUSH, PUSH, PUSH, PUSH, PUSH, PUSH, PUSH, PUSH, PUSH)),
+			    "unreadable");
+}
+
+/* False for all but a register that is unchanged, or saved at an offset. */
+static bool expect_register(Dwarf_Frame *frame, const struct recipe_site *site, int number,
+			    struct recipe cfa, struct recipe *expected)
+{
+	Dwarf_Op storage[3], *ops;
+	size_t count;
+
+	assert_int_equal(dwarf_frame_register(frame, number, storage, &ops, &count), 0);
+	if (!count) {
+		*expected = recipe_of_register(site, (uint64_t)number);
+		return expected->kind != RECIPE_NONE;
+	}
+	*expected = recipe_load(recipe_plus(cfa, count > 1 ? ops[1].number : 0));
+	return ops[0].atom == DW_OP_call_frame_cfa &&
+	       (count == 1 || (count == 2 && ops[1].atom == DW_OP_plus_uconst));
+}
+
+static bool expect_rule(Dwarf_Frame *frame, struct cfi_rule *rule)
+{
+	struct recipe_site site = { HAS_LINK_REGISTER ? arm_numbers : x86_numbers };
+	int return_register = dwarf_frame_info(frame, NULL, NULL, NULL);
+	Dwarf_Op *ops;
+	size_t count;
+
+	if (dwarf_frame_cfa(frame, &ops, &count) != 0 || count != 1 || ops->atom != DW_OP_bregx)
+		return false;
+	rule->recipes[REG_SP] = recipe_plus(recipe_of_register(&site, ops->number), ops->number2);
+	for (enum reg reg = REG_FP; reg < REG_COUNT; reg++)
+		if (!expect_register(frame, &site,
+				     reg == REG_PC ? return_register : site.numbers[reg],
+				     rule->recipes[REG_SP], &rule->recipes[reg]))
+			return false;
+	return true;
+}
+
+/* Says whether libdw's rule was plain enough to compare. */
+static bool compare_at(struct functions *functions, Dwarf_CFI *theirs, uint64_t address)
+{
+	AUTO_FREE Dwarf_Frame *frame = NULL;
+	struct cfi_rule ours, expected = { 0 };
+	struct frame_entry entry;
+	bool covered = dwarf_cfi_addrframe(theirs, address, &frame) == 0;
+
+	assert_int_equal(functions_frame_entry(functions, address, &entry),
+			 covered ? FRAME_FOUND : FRAME_NOT_COVERED);
+	if (!covered || !expect_rule(frame, &expected))
+		return false;
+	assert_int_equal(cfi_find_rule(&entry, &ours), FRAME_FOUND);
+	if (ours.flags & CFI_OUTERMOST)
+		return false;
+	assert_memory_equal(ours.recipes, expected.recipes, sizeof ours.recipes);
+	return true;
+}
+
+static struct elf_file *open_elf(const char *path)
+{
+	struct elf_file *file = elf_file_new(open(path, O_RDONLY));
+
+	assert_non_null(file);
+	if (file->machine != EM_X86_64 && file->machine != EM_AARCH64)
+		skip_because("unwinding needs x86-64 or arm64");
+	return file;
+}
+
+static uint64_t random_address(const struct elf_file *file, struct rng *rng)
+{
+	const struct elf_section *text = elf_file_section(file, ".text");
+
+	assert_non_null(text);
+	return text->address + rng_next(rng) % text->size;
+}
+
+static const char *file_of(const char *function)
+{
+	Dl_info info = { 0 };
+
+	assert_true(dladdr(dlsym(RTLD_NEXT, function), &info));
+	return info.dli_fname;
+}
+
+static void real_tables_give_the_rules_that_libdw_finds(void **state)
+{
+	const char *paths[] = { "/proc/self/exe", file_of("getppid"), file_of("dwarf_begin") };
+	struct rng rng = { 1 };
+
+	(void)state;
+	elf_version(EV_CURRENT);
+	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
+		AUTO(elf_file_cleanup) struct elf_file *file = open_elf(paths[i]);
+		struct functions *functions = functions_new(file, NULL, "file");
+		Elf *elf = elf_begin(file->fd, ELF_C_READ, NULL);
+		Dwarf_CFI *theirs = dwarf_getcfi_elf(elf);
+		int compared = 0;
+
+		for (int try = 0; try < TRIES; try++)
+			compared += compare_at(functions, theirs, random_address(file, &rng));
+		assert_in_range(compared, TRIES / 2, TRIES);
+		dwarf_cfi_end(theirs);
+		elf_end(elf);
+		functions_free(functions);
+	}
+}
+
+/* How many of some addresses have each answer. */
+static void count_answers(struct functions *functions, const struct elf_file *file, int counts[3])
+{
+	struct rng rng = { 2 };
+
+	for (int try = 0; try < TRIES; try++) {
+		struct frame_entry entry;
+		enum frame_answer answer =
+			functions_frame_entry(functions, random_address(file, &rng), &entry);
+
+		counts[answer == FRAME_FOUND ? cfi_find_rule(&entry, &(struct cfi_rule){ 0 })
+					     : answer]++;
+	}
+}
+
+static struct elf_file *copy_of_libc(void)
+{
+	size_t size = 0;
+	AUTO_FREE char *bytes = file_read(file_of("getppid"), SIZE_MAX, &size, NULL);
+
+	elf_file_unref(open_elf(file_of("getppid")));
+	return elf_file_from_memory(bytes, size);
+}
+
+static void a_file_that_is_cut_short_gives_no_guess(void **state)
+{
+	AUTO(elf_file_cleanup) struct elf_file *file = copy_of_libc();
+	struct functions *functions = functions_new(file, NULL, "file");
+	int counts[3] = { 0 };
+
+	(void)state;
+	assert_int_equal(functions_frame_entry(functions, 0, &(struct frame_entry){ 0 }),
+			 FRAME_NOT_COVERED);
+	assert_int_equal(ftruncate(file->fd, file->info.st_size - 1), 0);
+	count_answers(functions, file, counts);
+	assert_int_equal(counts[FRAME_FOUND], 0);
+	assert_in_range(counts[FRAME_UNREADABLE], TRIES - 10, TRIES);
+	assert_true(functions_outdated(functions));
+	functions_free(functions);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_rule_holds_from_its_address_to_the_next_one),
+		cmocka_unit_test(expressions_are_worked_out_ahead),
+		cmocka_unit_test(what_cannot_be_followed_is_unknown),
+		cmocka_unit_test(real_tables_give_the_rules_that_libdw_finds),
+		cmocka_unit_test(a_file_that_is_cut_short_gives_no_guess),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
