@@ -38,8 +38,10 @@ struct sample {
 	/* NULL unless the function is allowed. */
 	const struct named_line *line;
 	uint32_t function;
-	/* The stack that called `function`, or 0. */
+	/* The stack that called `function`; 0 also if the grouping wants none. */
 	uint32_t callers;
+	/* Counts the runs of intervals that are of one block, and have the same names. From 1. */
+	uint32_t stretch;
 	unsigned cpu;
 	bool stacked; /* stacks were being collected */
 	bool kernel;  /* where it was taken, not where it is charged */
@@ -51,6 +53,8 @@ struct sample {
 struct grouping {
 	void (*add)(void *context, struct naming *naming, const struct sample *sample);
 	void *context;
+	/* Makes no use of callers. */
+	bool flat;
 	/* Passes over the time without stacks. */
 	bool needs_stacks;
 	/* Also takes the samples whose place is not allowed, since their callers may be. */

@@ -22,11 +22,10 @@ void naming_use(struct naming *naming, struct names *names)
 	naming->serial = names_serial(names);
 	words_use(&naming->rows->words, names);
 	if (!same)
-		naming->tasks.count = 0;
+		naming->tasks.count = naming->stacks.count = 0;
 	cover(&naming->task_places, names_count(names, NAMES_TASKS), same);
 	cover(&naming->modules, names_count(names, NAMES_MODULES), same);
 	cover(&naming->functions, names_count(names, NAMES_FUNCTIONS), same);
-	cover(&naming->stacks, names_count(names, NAMES_STACKS), same);
 	if (naming_needs(naming, LINE_KEYS))
 		cover(&naming->lines, names_count(names, NAMES_LOCATIONS), same);
 }
@@ -162,22 +161,20 @@ void naming_learn_line(struct naming *naming, uint32_t location)
 	named->line = number_value(naming, KEY_LINE, line);
 }
 
-struct named_stack *naming_stack(struct naming *naming, uint32_t id)
+/* One pass in order is quicker than a walk to the root of each stack that is asked for. */
+void naming_learn_stacks(struct naming *naming)
 {
-	struct named_stack *stacks = naming->stacks.items;
-	uint32_t top = id;
+	const struct names *names = naming->names;
+	uint32_t count = names_count(names, NAMES_STACKS);
+	struct named_stack *named = vec_reserve(&naming->stacks, count);
 
-	while (!stacks[top].known && names_stack(naming->names, top)->caller)
-		top = names_stack(naming->names, top)->caller;
-	if (!stacks[top].known) {
-		uint32_t root = names_stack(naming->names, top)->function;
+	for (uint32_t id = naming->stacks.count; id < count; id++) {
+		struct stack stack = *names_stack(names, id);
+		bool cut_off = stack.caller ? named[stack.caller].cut_off
+					    : names_function(names, stack.function)->flags &
+						      FUNCTION_CUT_OFF;
 
-		stacks[top].known = true;
-		stacks[top].cut_off = names_function(naming->names, root)->flags & FUNCTION_CUT_OFF;
+		named[id] = (struct named_stack){ cut_off };
 	}
-	for (uint32_t at = id; at != top; at = names_stack(naming->names, at)->caller) {
-		stacks[at].known = true;
-		stacks[at].cut_off = stacks[top].cut_off;
-	}
-	return &stacks[id];
+	naming->stacks.count = count;
 }

@@ -23,9 +23,9 @@ struct named_line {
 };
 
 struct named_stack {
-	bool known, cut_off;
+	uint32_t cut_off : 1;
 	/* For the user of the naming: a row plus one. */
-	uint32_t row;
+	uint32_t row : 31;
 };
 
 struct naming {
@@ -62,6 +62,7 @@ static inline bool naming_needs(const struct naming *naming, unsigned keys)
 void naming_learn_task(struct naming *naming, uint32_t id);
 void naming_learn_function(struct naming *naming, uint32_t id);
 void naming_learn_line(struct naming *naming, uint32_t location);
+void naming_learn_stacks(struct naming *naming);
 
 static inline const struct named_task *naming_task(struct naming *naming, uint32_t id)
 {
@@ -88,4 +89,9 @@ static inline const struct named_line *naming_line(struct naming *naming, uint32
 	return &naming->lines.items[location];
 }
 
-struct named_stack *naming_stack(struct naming *naming, uint32_t id);
+static inline struct named_stack *naming_stack(struct naming *naming, uint32_t id)
+{
+	if (id >= naming->stacks.count)
+		naming_learn_stacks(naming);
+	return &naming->stacks.items[id];
+}

@@ -18,6 +18,7 @@ struct scan {
 	struct clock_rate rate;
 	/* The cells of the current interval that the grouping takes. */
 	VEC(struct pick) picks;
+	uint32_t stretch;
 	/* Sums for the summary. */
 	double length_ns, cpu_ns, user_ns, kernel_ns, outside_ns, own_ns;
 	double stacks, cut_off_stacks;
@@ -26,7 +27,7 @@ struct scan {
 /* What is left of a stack above the function that its sample is charged to. */
 static uint32_t find_callers(const struct names *names, uint32_t stack, uint32_t function)
 {
-	if (!names_in_kernel(names, function))
+	if (names_stack(names, stack)->function != function && !names_in_kernel(names, function))
 		while (stack && names_in_kernel(names, names_stack(names, stack)->function))
 			stack = names_stack(names, stack)->caller;
 	return names_stack(names, stack)->function == function ? names_stack(names, stack)->caller
@@ -149,6 +150,8 @@ static void scan_interval(struct scan *scan, struct weights *weights, size_t ind
 		return;
 	const struct origin *origins = interval_origins(interval);
 
+	scan->stretch += naming->serial != names_serial(interval->names);
+	sample.stretch = scan->stretch;
 	naming_use(naming, interval->names);
 	count_cells(scan, &scan->block.binding, interval);
 	pick_cells(scan, interval);
@@ -172,10 +175,10 @@ static void scan_interval(struct scan *scan, struct weights *weights, size_t ind
 		sample.cpu = cell->cpu;
 		sample.kernel = origins[pick->cell].kernel;
 		sample.callers = 0;
-		if (cell->stack) {
+		if (cell->stack && !scan->grouping->flat)
 			sample.callers = find_callers(interval->names, cell->stack, pick->function);
+		if (cell->stack && !scan->query->bare)
 			note_stack(scan, interval, cell);
-		}
 		scan->grouping->add(scan->grouping->context, naming, &sample);
 	}
 }
@@ -185,6 +188,7 @@ static void scan_block(struct scan *scan)
 	if (!scan->block.count)
 		return;
 	block_prepare(&scan->block);
+	scan->stretch++;
 	struct weights weights;
 
 	weights_init(&weights, &scan->block, scan->memo, &scan->rate);

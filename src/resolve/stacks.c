@@ -32,9 +32,18 @@ struct stacks {
 	size_t depth;
 };
 
+/* New frames come in runs, so most stacks directly follow their caller's in the names. Only the
+ * others are in `known`. */
 static uint32_t find(struct stacks *stacks, uint32_t caller, uint32_t function)
 {
 	struct stack stack = { caller, function };
+
+	if (caller + 1 == names_count(stacks->names, NAMES_STACKS))
+		return names_append(stacks->names, NAMES_STACKS, &stack, 1);
+	const struct stack *next = names_stack(stacks->names, caller + 1);
+
+	if (next->caller == caller && next->function == function)
+		return caller + 1;
 	bool added;
 	uint32_t index = keyset_add(&stacks->known, &stack, &added);
 	struct known_stack *known = keyset_item(&stacks->known, index);

@@ -45,7 +45,8 @@ struct query {
 	bool by_name;
 	/* %Total is a share of the whole timeline, as in `view`, rather than of the span. */
 	bool share_of_run;
-	/* Only the rows' numbers matter: they come in no order, and threads are not counted. */
+	/* Only the rows' numbers matter: they come in no order, and neither threads nor cut-off
+	 * stacks are counted. */
 	bool bare;
 	/* May be NULL. */
 	struct memo *memo;
