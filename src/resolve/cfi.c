@@ -6,6 +6,7 @@
 
 #include <dwarf.h>
 #include <elf.h>
+#include <sys/param.h>
 
 #include "samptop/base/mem.h"
 
@@ -52,9 +53,8 @@ struct run {
 	struct recipe_site site;
 	/* DWARF's number for what each of a row's registers comes from. */
 	uint64_t numbers[REG_COUNT];
-	/* From where the row begins to the address that is asked for, until a row begins past it.
-	 */
-	uint64_t distance;
+	/* Of the row, from the address that is asked for. Its end is known on arrival. */
+	struct cfi_reach reach;
 	bool arrived;
 	struct row row, first;
 	struct row remembered[MAX_REMEMBERED];
@@ -65,8 +65,11 @@ static void advance(struct run *run, uint64_t units)
 {
 	uint64_t bytes = units * run->entry->units.code;
 
-	run->arrived = bytes > run->distance;
-	run->distance -= bytes;
+	run->arrived = bytes > run->reach.back;
+	if (run->arrived)
+		run->reach.ahead = MIN(run->reach.ahead, bytes - run->reach.back);
+	else
+		run->reach.back -= bytes;
 }
 
 static void set(struct run *run, uint64_t number, struct whereabouts whereabouts)
@@ -260,12 +263,14 @@ static void start_run(struct run *run, const struct frame_entry *entry, const in
 	}
 	run->row.cfa_offset = 0;
 	run->first = run->row;
-	run->distance = entry->address - entry->start;
+	run->reach =
+		(struct cfi_reach){ entry->address - entry->start, entry->end - entry->address };
 	run->arrived = false;
 	run->remembered_count = 0;
 }
 
-enum frame_answer cfi_find_rule(const struct frame_entry *entry, struct cfi_rule *rule)
+enum frame_answer cfi_find_rule(const struct frame_entry *entry, struct cfi_rule *rule,
+				struct cfi_reach *reach)
 {
 	const struct machine *machine = machines;
 	struct run run;
@@ -279,6 +284,11 @@ enum frame_answer cfi_find_rule(const struct frame_entry *entry, struct cfi_rule
 	run.first = run.row;
 	if (!execute_all(&run, entry->own))
 		return FRAME_UNREADABLE;
+	*reach = run.reach;
+	/* An expression may depend on the address. */
+	for (enum reg reg = 0; reg < REG_COUNT; reg++)
+		if (run.row.registers[reg].expression)
+			*reach = (struct cfi_reach){ 0, 1 };
 	if (run.row.registers[REG_PC].kind == UNDEFINED) {
 		*rule = (struct cfi_rule){ .flags = CFI_OUTERMOST };
 		return FRAME_FOUND;

@@ -21,5 +21,11 @@ enum cfi_flag {
 	CFI_GUESSED = 1 << 2,
 };
 
-/* The rule at the entry's address. Sets `rule` only if it is found. */
-enum frame_answer cfi_find_rule(const struct frame_entry *entry, struct cfi_rule *rule);
+/* How many bytes just before an address, and from it on, have the same rule. There may be more. */
+struct cfi_reach {
+	uint64_t back, ahead;
+};
+
+/* The rule at the entry's address. Sets `rule` and `reach` only if it is found. */
+enum frame_answer cfi_find_rule(const struct frame_entry *entry, struct cfi_rule *rule,
+				struct cfi_reach *reach);

@@ -44,11 +44,22 @@ struct call {
 	int32_t distance;
 };
 
+/* What a function's places have in common. Zeroed, nothing is known. */
+struct habit {
+	/* The longest stretch of its file that was found to have one rule: mostly its body. */
+	uint64_t start;
+	uint32_t size, rule;
+	/* No place in it can be outermost. */
+	bool ordinary;
+};
+
 struct rules {
 	const struct names *names;
 	/* A place's `rule` is an index here, plus one. */
 	struct keyset distinct;
 	struct keyset calls;
+	/* By function. */
+	VEC(struct habit) habits;
 };
 
 static bool is_one_of(const char *name, const char *const *list, size_t count)
@@ -64,17 +75,10 @@ static bool is_one_of(const char *name, const char *const *list, size_t count)
 	return false;
 }
 
-static bool is_outermost(const struct names *names, const struct place *place)
+static bool lies_before_outermost(const struct place *place, const char *name)
 {
-	const struct function *function = names_function(names, place->function);
-	const char *name = names_string(names, function->name);
-	const char *module = names_string(names, names_module(names, function->module)->name);
 	struct symbol next;
 
-	if (!(function->flags & FUNCTION_UNNAMED))
-		return is_one_of(name, outermost_functions, ARRAY_SIZE(outermost_functions));
-	if (!text_starts_with(module, "libc.so") && !text_starts_with(module, "libpthread"))
-		return false;
 	for (uint64_t ahead = 0; ahead < OUTERMOST_SEARCH_BYTES; ahead += FUNCTION_ALIGNMENT) {
 		binary_symbol(place->binary,
 			      (place->key.offset | (FUNCTION_ALIGNMENT - 1)) + 1 + ahead, &next);
@@ -83,6 +87,24 @@ static bool is_outermost(const struct names *names, const struct place *place)
 					 ARRAY_SIZE(after_outermost_functions));
 	}
 	return false;
+}
+
+static bool is_outermost(const struct names *names, const struct place *place, struct habit *habit)
+{
+	if (habit->ordinary)
+		return false;
+	const struct function *function = names_function(names, place->function);
+	const char *name = names_string(names, function->name);
+	const char *module = names_string(names, names_module(names, function->module)->name);
+
+	if (!(function->flags & FUNCTION_UNNAMED)) {
+		habit->ordinary =
+			!is_one_of(name, outermost_functions, ARRAY_SIZE(outermost_functions));
+		return !habit->ordinary;
+	}
+	habit->ordinary =
+		!text_starts_with(module, "libc.so") && !text_starts_with(module, "libpthread");
+	return !habit->ordinary && lies_before_outermost(place, name);
 }
 
 static bool is_arm_signal_return(const struct names *names, const struct place *place)
@@ -118,7 +140,8 @@ struct cfi_rule rule_without_frame(unsigned word_size, unsigned pushed)
 	return rule;
 }
 
-static enum frame_answer find_in_tables(const struct place *place, struct cfi_rule *rule)
+static enum frame_answer find_in_tables(const struct place *place, struct cfi_rule *rule,
+					struct cfi_reach *reach)
 {
 	struct frame_entry entry;
 
@@ -126,25 +149,40 @@ static enum frame_answer find_in_tables(const struct place *place, struct cfi_ru
 		return FRAME_NOT_COVERED;
 	enum frame_answer answer = binary_frame_entry(place->binary, place->key.offset, &entry);
 
-	return answer == FRAME_FOUND ? cfi_find_rule(&entry, rule) : answer;
+	return answer == FRAME_FOUND ? cfi_find_rule(&entry, rule, reach) : answer;
+}
+
+static uint32_t find_rule(struct rules *rules, const struct place *place, unsigned word_size)
+{
+	while (rules->habits.count <= place->function)
+		vec_push(&rules->habits, (struct habit){ 0 });
+	struct habit *habit = &rules->habits.items[place->function];
+	/* Where the file can't be read, there is no way on. */
+	struct cfi_rule rule = { 0 };
+	struct cfi_reach reach = { 0 };
+
+	if (place->key.offset - habit->start < habit->size)
+		return habit->rule;
+	if (HAS_LINK_REGISTER && is_arm_signal_return(rules->names, place)) {
+		rule = arm_signal_rule;
+	} else if (find_in_tables(place, &rule, &reach) == FRAME_NOT_COVERED) {
+		rule = rule_with_frame(word_size);
+		rule.flags = CFI_GUESSED;
+	}
+	if (place->binary && is_outermost(rules->names, place, habit))
+		rule.flags |= CFI_OUTERMOST;
+	uint32_t number = keyset_add(&rules->distinct, &rule, NULL) + 1;
+
+	if (habit->ordinary && reach.back + reach.ahead > habit->size)
+		*habit = (struct habit){ place->key.offset - reach.back,
+					 (uint32_t)(reach.back + reach.ahead), number, true };
+	return number;
 }
 
 const struct cfi_rule *rules_get(struct rules *rules, struct place *place, unsigned word_size)
 {
-	if (place->rule)
-		return keyset_item(&rules->distinct, place->rule - 1);
-	/* Where the file can't be read, there is no way on. */
-	struct cfi_rule rule = { 0 };
-
-	if (HAS_LINK_REGISTER && is_arm_signal_return(rules->names, place)) {
-		rule = arm_signal_rule;
-	} else if (find_in_tables(place, &rule) == FRAME_NOT_COVERED) {
-		rule = rule_with_frame(word_size);
-		rule.flags = CFI_GUESSED;
-	}
-	if (place->binary && is_outermost(rules->names, place))
-		rule.flags |= CFI_OUTERMOST;
-	place->rule = keyset_add(&rules->distinct, &rule, NULL) + 1;
+	if (!place->rule)
+		place->rule = find_rule(rules, place, word_size);
 	return keyset_item(&rules->distinct, place->rule - 1);
 }
 
@@ -173,6 +211,7 @@ void rules_use_names(struct rules *rules, const struct names *names)
 	rules->names = names;
 	keyset_deinit(&rules->distinct);
 	keyset_deinit(&rules->calls);
+	rules->habits.count = 0;
 }
 
 struct rules *rules_new(void)
@@ -190,5 +229,6 @@ void rules_free(struct rules *rules)
 		return;
 	keyset_deinit(&rules->distinct);
 	keyset_deinit(&rules->calls);
+	vec_deinit(&rules->habits);
 	free(rules);
 }

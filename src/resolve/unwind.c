@@ -102,24 +102,33 @@ static bool has_frame_record(const struct walk *walk, const struct cfi_rule *rul
 	return HAS_LINK_REGISTER && !walk->interrupted;
 }
 
+static inline __attribute__((always_inline)) void recover(const struct walk *walk,
+							  const struct cfi_rule *rule,
+							  bool recorded, enum reg reg,
+							  struct frame *caller)
+{
+	struct recipe recipe = rule->recipes[reg];
+	uint64_t value;
+
+	if ((reg == REG_FP || reg == REG_EXTRA) && is_unchanged(recipe, reg))
+		recipe = (struct recipe){ RECIPE_SUM, reg };
+	/* A function that realigns its stack keeps a copy of the return address there. */
+	if (recorded && (reg == REG_FP || reg == REG_PC))
+		recipe = recipe_from_record(reg, walk->word_size);
+	if (follow(walk, recipe, &value))
+		learn(caller, reg, value);
+}
+
+/* Not in a loop: with each register spelled out, most tests fall away, and so does memory. */
 static struct frame find_caller(const struct walk *walk, const struct cfi_rule *rule, bool recorded)
 {
 	struct frame caller = { 0 };
 
-	for (enum reg reg = 0; reg < REG_COUNT; reg++) {
-		struct recipe recipe = rule->recipes[reg];
-		uint64_t value;
-
-		if ((reg == REG_FP || reg == REG_EXTRA) && is_unchanged(recipe, reg))
-			recipe = (struct recipe){ RECIPE_SUM, reg };
-		/* A function that realigns its stack keeps a copy of the return address there. */
-		if (recorded && (reg == REG_FP || reg == REG_PC))
-			recipe = recipe_from_record(reg, walk->word_size);
-		if (follow(walk, recipe, &value))
-			learn(&caller, reg, value);
-	}
-	if (HAS_LINK_REGISTER && !(rule->flags & CFI_SIGNAL))
-		caller.known &= ~(1U << REG_EXTRA);
+	recover(walk, rule, recorded, REG_SP, &caller);
+	recover(walk, rule, recorded, REG_FP, &caller);
+	recover(walk, rule, recorded, REG_PC, &caller);
+	if (!HAS_LINK_REGISTER || rule->flags & CFI_SIGNAL)
+		recover(walk, rule, recorded, REG_EXTRA, &caller);
 	return caller;
 }
 
@@ -150,11 +159,7 @@ static bool step(struct walk *walk, const struct cfi_rule *rule)
 	if (!walk->interrupted && knows(&caller, REG_SP) && knows(frame, REG_SP) &&
 	    caller.values[REG_SP] < frame->values[REG_SP])
 		return false;
-	/* Not as a whole: wide loads would wait for the single stores before them. */
-	frame->known = caller.known;
-	for (enum reg reg = 0; reg < REG_COUNT; reg++)
-		if (knows(&caller, reg))
-			frame->values[reg] = caller.values[reg];
+	*frame = caller;
 	return knows(&caller, REG_PC);
 }
 
@@ -268,16 +273,20 @@ void unwind(const struct unwinder *unwinder, const struct record_sample *sample,
 
 		if (!function)
 			return;
-		struct cfi_rule rule = *rules_get(unwinder->rules, place, walk.word_size);
+		const struct cfi_rule *rule = rules_get(unwinder->rules, place, walk.word_size);
+		struct cfi_rule guess;
 
 		trace->functions[trace->count++] = function;
-		trace->whole = rule.flags & CFI_OUTERMOST;
+		trace->whole = rule->flags & CFI_OUTERMOST;
 		if (trace->whole)
 			return;
-		if (rule.flags & CFI_GUESSED && walk.interrupted &&
-		    !check_guess(&walk, function, &rule))
-			return;
-		if (!step(&walk, &rule))
+		if (rule->flags & CFI_GUESSED && walk.interrupted) {
+			guess = *rule;
+			rule = &guess;
+			if (!check_guess(&walk, function, &guess))
+				return;
+		}
+		if (!step(&walk, rule))
 			return;
 	}
 }

@@ -10,9 +10,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static void check_rule(const struct frame_entry *entry)
 {
 	struct cfi_rule rule;
+	struct cfi_reach reach;
 
-	if (cfi_find_rule(entry, &rule) != FRAME_FOUND)
+	if (cfi_find_rule(entry, &rule, &reach) != FRAME_FOUND)
 		return;
+	assert(reach.back <= entry->address - entry->start && reach.ahead > 0 &&
+	       reach.ahead <= entry->end - entry->address);
 	for (enum reg reg = 0; reg < REG_COUNT; reg++)
 		assert(rule.recipes[reg].kind <= RECIPE_LOAD && rule.recipes[reg].base < REG_PC);
 }

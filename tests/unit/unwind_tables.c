@@ -11,7 +11,7 @@
 #include "samptop/base/file.h"
 #include "samptop/base/rng.h"
 
-enum { START = 0x1000, RBX = 3, RBP = 6, RSP = 7, RIP = 16 };
+enum { START = 0x1000, SIZE = 200, RBX = 3, RBP = 6, RSP = 7, RIP = 16 };
 enum { TRIES = 20000 };
 
 static const int x86_numbers[] = { [REG_SP] = RSP, [REG_FP] = RBP, [REG_EXTRA] = RBX };
@@ -50,13 +50,15 @@ static const char *rule_at(uint64_t offset, const uint8_t *own, size_t size)
 	static const uint8_t common[] = { DW_CFA_def_cfa, RSP, 8, DW_CFA_offset + RIP, 1 };
 	struct frame_entry entry = { EM_X86_64,
 				     START,
+				     START + SIZE,
 				     START + offset,
 				     { 1, -UINT64_C(8), RIP },
 				     { common, common + sizeof common },
 				     { own, own + size } };
 	struct cfi_rule rule;
 
-	return cfi_find_rule(&entry, &rule) == FRAME_FOUND ? spell(&rule) : "unreadable";
+	return cfi_find_rule(&entry, &rule, &(struct cfi_reach){ 0 }) == FRAME_FOUND ? spell(&rule)
+										     : "unreadable";
 }
 
 static void a_rule_holds_from_its_address_to_the_next_one(void **state)
@@ -173,20 +175,35 @@ static bool expect_rule(Dwarf_Frame *frame, struct cfi_rule *rule)
 	return true;
 }
 
+static void check_same_rule(struct functions *functions, uint64_t address,
+			    const struct cfi_rule *expected)
+{
+	struct frame_entry entry;
+	struct cfi_rule rule;
+
+	assert_int_equal(functions_frame_entry(functions, address, &entry), FRAME_FOUND);
+	assert_int_equal(cfi_find_rule(&entry, &rule, &(struct cfi_reach){ 0 }), FRAME_FOUND);
+	assert_memory_equal(&rule, expected, sizeof rule);
+}
+
 /* Says whether libdw's rule was plain enough to compare. */
 static bool compare_at(struct functions *functions, Dwarf_CFI *theirs, uint64_t address)
 {
 	AUTO_FREE Dwarf_Frame *frame = NULL;
 	struct cfi_rule ours, expected = { 0 };
 	struct frame_entry entry;
+	struct cfi_reach reach;
 	bool covered = dwarf_cfi_addrframe(theirs, address, &frame) == 0;
 
 	assert_int_equal(functions_frame_entry(functions, address, &entry),
 			 covered ? FRAME_FOUND : FRAME_NOT_COVERED);
-	if (!covered || !expect_rule(frame, &expected))
+	if (!covered)
 		return false;
-	assert_int_equal(cfi_find_rule(&entry, &ours), FRAME_FOUND);
-	if (ours.flags & CFI_OUTERMOST)
+	assert_int_equal(cfi_find_rule(&entry, &ours, &reach), FRAME_FOUND);
+	assert_true(reach.ahead > 0);
+	check_same_rule(functions, address - reach.back, &ours);
+	check_same_rule(functions, address + reach.ahead - 1, &ours);
+	if (!expect_rule(frame, &expected) || ours.flags & CFI_OUTERMOST)
 		return false;
 	assert_memory_equal(ours.recipes, expected.recipes, sizeof ours.recipes);
 	return true;
@@ -251,7 +268,8 @@ static void count_answers(struct functions *functions, const struct elf_file *fi
 		enum frame_answer answer =
 			functions_frame_entry(functions, random_address(file, &rng), &entry);
 
-		counts[answer == FRAME_FOUND ? cfi_find_rule(&entry, &(struct cfi_rule){ 0 })
+		counts[answer == FRAME_FOUND ? cfi_find_rule(&entry, &(struct cfi_rule){ 0 },
+							     &(struct cfi_reach){ 0 })
 					     : answer]++;
 	}
 }

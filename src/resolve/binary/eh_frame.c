@@ -225,6 +225,7 @@ bool eh_frame_entry(struct eh_frame *frames, const struct span *span, struct fra
 		cursor_take(&reader.cursor, cursor_unsigned(&reader.cursor));
 	entry->machine = contents->file->machine;
 	entry->start = bounds[0];
+	entry->end = bounds[0] + bounds[1];
 	entry->units = common->units;
 	entry->common = get(frames, common->instructions_offset, common->instructions_size);
 	entry->own = reader.cursor;

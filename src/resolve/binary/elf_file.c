@@ -8,7 +8,7 @@
 
 #include "samptop/base/file.h"
 
-enum { MAX_SECTION_NAMES_BYTES = 1 << 20, MAX_NOTES_BYTES = 4096, MAX_STRING_BYTES = 4096 };
+enum { MAX_SECTION_NAMES_BYTES = 1 << 20, MAX_NOTES_BYTES = 4096 };
 enum { USUAL_STRING_BYTES = 192 };
 enum { MAX_SEGMENTS = 256, MAX_SECTIONS = 4096 };
 
@@ -53,7 +53,7 @@ void *elf_file_contents(const struct elf_file *file, const struct elf_section *s
 
 char *elf_file_string(const struct elf_file *file, const struct elf_section *section, uint64_t at)
 {
-	char text[MAX_STRING_BYTES];
+	char text[ELF_MAX_STRING_BYTES];
 	size_t length = 0;
 
 	if (!section || at >= section->size)

@@ -12,6 +12,8 @@
 
 /* The limit for any one table of symbols, relocations or frames. */
 enum { ELF_MAX_TABLE_BYTES = 128 << 20 };
+/* Longer strings are cut. */
+enum { ELF_MAX_STRING_BYTES = 4096 };
 /* Room for a build id in hex. */
 enum { ELF_BUILD_ID_SIZE = 2 * 64 + 1 };
 
@@ -73,7 +75,7 @@ bool elf_file_read(const struct elf_file *file, const struct elf_section *sectio
 /* A whole section and a NUL, to be freed. NULL if `section` is, or if it is past the limit. */
 void *elf_file_contents(const struct elf_file *file, const struct elf_section *section,
 			size_t limit);
-/* The string at `at` within a section, to be freed; or NULL. Cut at 4 KiB. */
+/* The string at `at` within a section, to be freed; or NULL. */
 char *elf_file_string(const struct elf_file *file, const struct elf_section *section, uint64_t at);
 
 /* Writes two digits a byte and a NUL, and no more than ELF_BUILD_ID_SIZE in all. */

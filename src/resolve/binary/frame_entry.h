@@ -13,8 +13,8 @@ struct frame_units {
 
 struct frame_entry {
 	uint16_t machine; /* ELF's number */
-	/* The function's first address and the one that was asked for, as the file counts them. */
-	uint64_t start, address;
+	/* The function's bounds and the address that was asked for, as the file counts them. */
+	uint64_t start, end, address;
 	struct frame_units units;
 	/* DWARF call frame instructions: those that come first, and the function's own. */
 	struct cursor common, own;

@@ -140,7 +140,7 @@ static bool find_stub(const struct functions *functions, uint64_t address, struc
 /* The best of the aliases, or of those among them that are ifuncs. */
 static char *read_symbol_name(struct functions *functions, const struct place *place, bool ifuncs)
 {
-	const struct table *table = &functions->tables[place->source];
+	struct table *table = &functions->tables[place->source];
 	const struct span *alias = place->span;
 	AUTO_FREE char *best = NULL;
 
@@ -187,6 +187,13 @@ static char *read_name(struct functions *functions, const struct place *place)
 	}
 }
 
+/* Whether naming a place took a read of the file. */
+static bool read_file_for(const struct functions *functions, const struct place *place)
+{
+	return place->source == SOURCE_STUBS ||
+	       (place->source != SOURCE_FRAMES && !functions->tables[place->source].symbols.text);
+}
+
 static struct known_name *name_of(struct functions *functions, const struct place *place)
 {
 	struct known_name key = { place->start, place->span ? place->span->size : 0,
@@ -204,7 +211,7 @@ static struct known_name *name_of(struct functions *functions, const struct plac
 		AUTO_FREE char *name = read_name(functions, place);
 
 		known->unnamed =
-			(place->source != SOURCE_FRAMES && !still_sound(functions)) || !name;
+			(read_file_for(functions, place) && !still_sound(functions)) || !name;
 		if (known->unnamed) {
 			free(name);
 			name = str_format("%s+0x%" PRIx64, functions->module, place->start);
@@ -261,8 +268,10 @@ void functions_free(struct functions *functions)
 {
 	if (!functions)
 		return;
-	for (size_t i = 0; i < ARRAY_SIZE(functions->tables); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(functions->tables); i++) {
 		spans_deinit(&functions->tables[i].spans);
+		symbol_table_deinit(&functions->tables[i].symbols);
+	}
 	eh_frame_deinit(&functions->frames);
 	keyset_deinit(&functions->known);
 	arena_deinit(&functions->names);
@@ -279,7 +288,11 @@ size_t functions_bytes(const struct functions *functions)
 	size_t bytes = functions->names.bytes + functions->known.count * sizeof(struct known_name) +
 		       functions->frames.contents.bytes_read;
 
-	for (size_t i = 0; i < ARRAY_SIZE(functions->tables); i++)
-		bytes += functions->tables[i].spans.list.capacity * sizeof(struct span);
+	for (size_t i = 0; i < ARRAY_SIZE(functions->tables); i++) {
+		const struct table *table = &functions->tables[i];
+
+		bytes += table->spans.list.capacity * sizeof(struct span) +
+			 (table->symbols.text ? table->symbols.strings.size : 0);
+	}
 	return bytes;
 }

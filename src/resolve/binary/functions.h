@@ -1,5 +1,5 @@
 /* The functions of one ELF file, from every table that tells of them. A table is read when an
- * address first needs it, and names stay in the file until they are asked for. */
+ * address first needs it, and names stay in the file until they are in demand. */
 #pragma once
 
 #include "binary.h"

@@ -1,10 +1,13 @@
 #include "symbol_table.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 #include "samptop/base/mem.h"
 
 enum { MAX_DYNAMIC_ENTRIES = 1024 };
+/* Reading so many bytes into fresh memory takes about as long as reading one name. */
+enum { MIN_READS = 32, BYTES_PER_READ = 8192, MAX_TEXT_BYTES = 2 << 20 };
 
 static bool is_function(const struct elf_file *file, const Elf64_Sym *symbol)
 {
@@ -108,7 +111,21 @@ void symbol_table_read(struct symbol_table *table, const struct elf_file *file, 
 		add_symbol(file, &symbol, spans);
 }
 
-char *symbol_table_name(const struct symbol_table *table, const struct span *span)
+void symbol_table_deinit(struct symbol_table *table)
 {
-	return elf_file_string(table->file, &table->strings, span->name);
+	free(TAKE(table->text));
+}
+
+char *symbol_table_name(struct symbol_table *table, const struct span *span)
+{
+	if (table->reads++ == MIN_READS + table->strings.size / BYTES_PER_READ) {
+		table->text = elf_file_contents(table->file, &table->strings, MAX_TEXT_BYTES);
+		if (elf_file_changed(table->file))
+			symbol_table_deinit(table);
+	}
+	if (!table->text)
+		return elf_file_string(table->file, &table->strings, span->name);
+	const char *name = table->text + MIN(span->name, table->strings.size);
+
+	return *name ? str_ndup(name, strnlen(name, ELF_MAX_STRING_BYTES)) : NULL;
 }
