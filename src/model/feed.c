@@ -7,6 +7,8 @@
 #include "samptop/base/mem.h"
 
 enum { BLOCK_BYTES = 120 * 1024, SPARE_BLOCKS = 4 };
+/* A reader that wakes finds its caches cold, so it sleeps until a flush, or this many blocks. */
+enum { BATCH_BLOCKS = 16 };
 enum { READ_AHEAD = 1024 };
 
 struct block {
@@ -65,17 +67,25 @@ void feed_free(struct feed *feed)
 	free(feed);
 }
 
-void feed_flush(struct feed *feed)
+/* Returns how many blocks are in use. */
+static size_t pass_block_on(struct feed *feed)
 {
 	struct block *block = TAKE(feed->writing);
 
-	if (!block)
-		return;
 	feed->round++;
 	pthread_mutex_lock(&feed->lock);
 	*(feed->first ? &feed->last->next : &feed->first) = block;
 	feed->last = block;
+	size_t busy_count = feed->busy_count;
+
 	pthread_mutex_unlock(&feed->lock);
+	return busy_count;
+}
+
+void feed_flush(struct feed *feed)
+{
+	if (feed->writing)
+		pass_block_on(feed);
 	pthread_cond_signal(&feed->ready);
 }
 
@@ -108,8 +118,9 @@ void *feed_add(struct feed *feed, enum record_type type, size_t size)
 	feed->round += type != RECORD_SAMPLE;
 	if (size > FEED_MAX_RECORD)
 		return NULL;
-	if (feed->writing && feed->writing->used + size > BLOCK_BYTES)
-		feed_flush(feed);
+	if (feed->writing && feed->writing->used + size > BLOCK_BYTES &&
+	    pass_block_on(feed) >= MIN(BATCH_BLOCKS, feed->limit_count / 8))
+		pthread_cond_signal(&feed->ready);
 	if (!feed->writing)
 		feed->writing = take_block(feed, type == RECORD_BEGIN || type == RECORD_END ||
 							 type == RECORD_RESCAN);

@@ -1,7 +1,7 @@
 /* The usual report: a row for each combination of keys. */
 #include <string.h>
 
-#include "shortcuts.h"
+#include "internal.h"
 
 struct flat {
 	struct report *report;
@@ -13,7 +13,6 @@ struct flat {
 	/* By row, the last sample that it got: a function that recurs gets a sample only once. */
 	VEC(uint64_t) stamps;
 	uint64_t stamp;
-	struct shortcuts shortcuts;
 };
 
 static void count_thread(struct flat *flat, uint32_t id, uint32_t tid)
@@ -38,10 +37,8 @@ static bool is_first_visit(struct flat *flat, uint32_t row)
 	return first;
 }
 
-/* Returns the row, or ROW_NONE if it has had this sample. */
-static uint32_t add_to_row(struct flat *flat, struct row_keys *keys,
-			   const struct named_function *named, const struct sample *sample,
-			   enum role role)
+static void add_to_row(struct flat *flat, struct row_keys *keys, const struct named_function *named,
+		       const struct sample *sample, enum role role)
 {
 	struct rows *rows = &flat->report->rows;
 
@@ -50,67 +47,39 @@ static uint32_t add_to_row(struct flat *flat, struct row_keys *keys,
 	uint32_t row = rows_find(rows, keys, &named->code);
 
 	if (flat->totals && !is_first_visit(flat, row))
-		return ROW_NONE;
+		return;
 	rows_add(rows, row, &sample->weighed, part_of(role, sample->kernel));
 	if (keys->values[KEY_TID])
 		rows_get(rows, row)->thread_count = 1;
 	else if (flat->counts_threads)
 		count_thread(flat, row, sample->task->tid);
-	return row;
-}
-
-static void add_by_shortcut(struct flat *flat, struct shortcut *shortcut,
-			    const struct sample *sample)
-{
-	if (!is_first_visit(flat, shortcut->row))
-		return;
-	shortcut_follow(shortcut, &flat->report->rows, &sample->weighed);
-	if (shortcut->tid != sample->task->tid && flat->counts_threads)
-		count_thread(flat, shortcut->row, sample->task->tid);
-	shortcut->tid = sample->task->tid;
-}
-
-static void add_to_callers(struct flat *flat, struct naming *naming, struct row_keys *keys,
-			   const struct sample *sample)
-{
-	shortcuts_use(&flat->shortcuts, naming, sample, keys);
-	for (uint32_t at = sample->callers; at;) {
-		struct stack frame = *names_stack(naming->names, at);
-		struct shortcut *shortcut = shortcuts_find(&flat->shortcuts, frame.function);
-
-		at = frame.caller;
-		if (shortcut) {
-			add_by_shortcut(flat, shortcut, sample);
-			continue;
-		}
-		const struct named_function *named = naming_function(naming, frame.function);
-		uint32_t row = named->allowed ? add_to_row(flat, keys, named, sample, ROLE_CALLEE)
-					      : ROW_NONE;
-
-		if (row != ROW_NONE)
-			shortcuts_add(&flat->shortcuts, naming->rows, sample, frame.function, row);
-	}
 }
 
 static void add_sample(void *context, struct naming *naming, const struct sample *sample)
 {
 	struct flat *flat = context;
+	enum role role = sample->stacked ? ROLE_SELF : ROLE_UNSTACKED;
 	struct row_keys keys = { 0 };
 
 	memcpy(keys.values, sample->task->values, sizeof sample->task->values);
 	if (naming->keys & KEY_BIT(KEY_CPU))
 		keys.values[KEY_CPU] = sample->cpu + 1;
 	flat->stamp++;
+	if (sample->allowed || flat->report->sieve.sums)
+		report_select(flat->report, &sample->weighed, part_of(role, sample->kernel));
 	if (sample->allowed) {
-		enum role role = sample->stacked ? ROLE_SELF : ROLE_UNSTACKED;
-
 		keys.values[KEY_FILE] = sample->line->file;
 		keys.values[KEY_LINE] = sample->line->line;
 		add_to_row(flat, &keys, sample->named, sample, role);
-		report_select(flat->report, &sample->weighed, part_of(role, sample->kernel));
 	}
-	if (sample->callers)
-		add_to_callers(flat, naming, &keys, sample);
+	for (uint32_t at = sample->callers; at;) {
+		const struct stack *frame = names_stack(naming->names, at);
+		const struct named_function *named = naming_function(naming, frame->function);
+
+		if (named->allowed)
+			add_to_row(flat, &keys, named, sample, ROLE_CALLEE);
+		at = frame->caller;
+	}
 }
 
 static bool needs_totals(const struct report *report, const struct query *query)
@@ -122,6 +91,15 @@ static bool needs_totals(const struct report *report, const struct query *query)
 		if (bound->needs_stacks)
 			return true;
 	return query->totals;
+}
+
+/* Conditions and a search leave few rows anyway, and the sieve does not know which. */
+static bool can_sift(const struct report *report, const struct query *query)
+{
+	return query->busiest && report->schema.events.count &&
+	       report->keys & KEY_BIT(KEY_FUNCTION) && !(report->keys & LINE_KEYS) &&
+	       !report->conditions.keys && report->selected_events[REFERENCE] &&
+	       !report->conditions.events.count && !query->search;
 }
 
 void report_fill(struct report *report, struct timeline *timeline, const struct query *query)
@@ -136,11 +114,14 @@ void report_fill(struct report *report, struct timeline *timeline, const struct 
 	/* A row that is no place in the code has all its callees' samples as its own. */
 	flat.totals = report->has_totals && (report->keys | report->conditions.keys) & CODE_KEYS;
 	keyset_init(&flat.threads, sizeof(uint32_t[2]), sizeof(uint32_t[2]));
+	if (can_sift(report, query))
+		sieve_init(&report->sieve, &report->schema, timeline, report->span, query->busiest);
 	report_scan(report, timeline, query,
 		    &(struct grouping){ add_sample, &flat, .flat = !flat.totals,
-					.takes_all = flat.totals });
+					.takes_all = flat.totals || report->sieve.sums });
 	keyset_deinit(&flat.threads);
 	vec_deinit(&flat.stamps);
-	shortcuts_deinit(&flat.shortcuts);
 	report_choose_rows(report, query);
+	report->summary.rows_left_out = report->sieve.held_back;
+	sieve_deinit(&report->sieve);
 }

@@ -18,6 +18,8 @@ struct report {
 	/* The kernel could not be sampled, so what happened there is unknown. */
 	bool user_only;
 
+	/* Zeroed, except while the report is filled. */
+	struct sieve sieve;
 	struct report_summary summary;
 	struct plan *newest_plan;
 	struct rows rows;
@@ -40,12 +42,10 @@ struct sample {
 	uint32_t function;
 	/* The stack that called `function`; 0 also if the grouping wants none. */
 	uint32_t callers;
-	/* Counts the runs of intervals that are of one block, and have the same names. From 1. */
-	uint32_t stretch;
 	unsigned cpu;
 	bool stacked; /* stacks were being collected */
 	bool kernel;  /* where it was taken, not where it is charged */
-	bool allowed; /* by the conditions on its place in the code */
+	bool allowed; /* by the sieve, and the conditions on its place in the code */
 	struct weighed_cell weighed;
 };
 

@@ -138,6 +138,9 @@ void naming_learn_function(struct naming *naming, uint32_t id)
 	struct named_function *named = &naming->functions.items[id];
 	const struct function *function = names_function(naming->names, id);
 
+	named->known = true;
+	if (!sieve_passes(naming->sieve, naming->names, id))
+		return;
 	*named = *naming_module(naming, function->module);
 	named->allowed = named->allowed && allows(naming, KEY_FUNCTION, function->name);
 	if (named->allowed || naming->names_all)

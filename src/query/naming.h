@@ -3,6 +3,7 @@
 #pragma once
 
 #include "rows.h"
+#include "sieve.h"
 
 struct named_task {
 	bool allowed;
@@ -31,6 +32,7 @@ struct named_stack {
 struct naming {
 	struct rows *rows;
 	const struct conditions *conditions;
+	const struct sieve *sieve;
 	/* The keys that rows have. */
 	unsigned keys;
 	/* Gives values also to what the conditions rule out. */

@@ -168,6 +168,11 @@ void report_choose_rows(struct report *report, const struct query *query)
 
 	vec_reserve(&report->order, report->rows.list.count);
 	for (uint32_t id = 0; id < report->rows.list.count; id++) {
+		/* Some of the rows that belong before this one may be missing. */
+		if (report->sieve.sums &&
+		    rows_read(&report->rows, id, REFERENCE, PARTS_OWN).events <
+			    (double)report->sieve.threshold)
+			continue;
 		if ((!search || !*search || matches_search(report, id, search)) &&
 		    (!report->conditions.events.count || has_selected_event(report, id)))
 			vec_push(&report->order, id);

@@ -88,33 +88,19 @@ static uint32_t first_link(const struct row *row, size_t channel)
 	return row->channels >> channel % 32 & 1 ? row->entries : 0;
 }
 
-static inline uint32_t find_entry(const struct rows *rows, const struct row *row, uint32_t channel,
-				  unsigned part)
-{
-	for (uint32_t link = first_link(row, channel); link;) {
-		const struct entry *entry = &rows->entries.items[link - 1];
-
-		if (entry->channel == channel && entry->part == part)
-			return link;
-		link = entry->next;
-	}
-	return 0;
-}
-
-uint32_t rows_find_tally(const struct rows *rows, uint32_t id, uint32_t channel, unsigned part)
-{
-	return find_entry(rows, rows_get(rows, id), channel, part) - 1;
-}
-
 static void add_tally(struct rows *rows, uint32_t id, uint32_t channel, unsigned part,
 		      const struct tally *tally)
 {
 	struct row *row = rows_get(rows, id);
-	uint32_t link = find_entry(rows, row, channel, part);
 
-	if (link) {
-		tally_add(&rows->tallies.items[link - 1], tally, 1);
-		return;
+	for (uint32_t link = first_link(row, channel); link;) {
+		const struct entry *entry = &rows->entries.items[link - 1];
+
+		if (entry->channel == channel && entry->part == part) {
+			tally_add(&rows->tallies.items[link - 1], tally, 1);
+			return;
+		}
+		link = entry->next;
 	}
 	vec_push(&rows->entries, (struct entry){ row->entries, channel, part });
 	vec_push(&rows->tallies, *tally);

@@ -106,8 +106,6 @@ uint32_t rows_find(struct rows *rows, const struct row_keys *keys, const struct 
  * time to arrive, its entries. */
 void rows_prefetch(const struct rows *rows, uint32_t lead, bool deep);
 void rows_add(struct rows *rows, uint32_t id, const struct weighed_cell *cell, unsigned part);
-/* The index of a tally that the row has. */
-uint32_t rows_find_tally(const struct rows *rows, uint32_t id, uint32_t channel, unsigned part);
 /* Adds all that a row has to its parent, as the parent's callees. */
 void rows_fold(struct rows *rows, uint32_t id);
 struct tally rows_read(const struct rows *rows, uint32_t id, size_t channel, unsigned parts);

@@ -18,7 +18,6 @@ struct scan {
 	struct clock_rate rate;
 	/* The cells of the current interval that the grouping takes. */
 	VEC(struct pick) picks;
-	uint32_t stretch;
 	/* Sums for the summary. */
 	double length_ns, cpu_ns, user_ns, kernel_ns, outside_ns, own_ns;
 	double stacks, cut_off_stacks;
@@ -94,14 +93,15 @@ static void pick_cells(struct scan *scan, struct interval *interval)
 
 static void keep_allowed_code(struct scan *scan)
 {
-	enum { AHEAD = 8 };
+	enum { AHEAD = 8, CACHED_FUNCTIONS = 8000 };
 	struct naming *naming = &scan->naming;
 	const struct names *names = naming->names;
 	struct pick *picks = scan->picks.items;
 	size_t count = scan->picks.count, kept = 0;
+	bool crowded = naming->functions.count > CACHED_FUNCTIONS;
 
 	for (size_t i = 0; i < count; i++) {
-		if (i + 2 * AHEAD < count) {
+		if (crowded && i + 2 * AHEAD < count) {
 			uint32_t next = picks[i + AHEAD].function,
 				 later = picks[i + 2 * AHEAD].function;
 
@@ -141,7 +141,7 @@ static void note_stack(struct scan *scan, const struct interval *interval, const
 
 static void scan_interval(struct scan *scan, struct weights *weights, size_t index)
 {
-	enum { AHEAD = 8, CACHED_ROWS = 2000 };
+	enum { AHEAD = 8, CACHED_ROWS = 8000 };
 	struct interval *interval = scan->block.intervals[index];
 	struct naming *naming = &scan->naming;
 	struct sample sample = { .stacked = interval->plan->stacks != STACKS_NONE };
@@ -150,8 +150,6 @@ static void scan_interval(struct scan *scan, struct weights *weights, size_t ind
 		return;
 	const struct origin *origins = interval_origins(interval);
 
-	scan->stretch += naming->serial != names_serial(interval->names);
-	sample.stretch = scan->stretch;
 	naming_use(naming, interval->names);
 	count_cells(scan, &scan->block.binding, interval);
 	pick_cells(scan, interval);
@@ -188,7 +186,6 @@ static void scan_block(struct scan *scan)
 	if (!scan->block.count)
 		return;
 	block_prepare(&scan->block);
-	scan->stretch++;
 	struct weights weights;
 
 	weights_init(&weights, &scan->block, scan->memo, &scan->rate);
@@ -282,6 +279,7 @@ void report_scan(struct report *report, struct timeline *timeline, const struct 
 		.grouping = grouping,
 		.naming = { .rows = &report->rows,
 			    .conditions = &report->conditions,
+			    .sieve = &report->sieve,
 			    .keys = report->keys,
 			    .names_all = grouping->names_all },
 		.block = { .schema = &report->schema },

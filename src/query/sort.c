@@ -92,7 +92,7 @@ void sort_by_value(uint32_t *ids, size_t count, sort_reader *read, const void *c
 {
 	size_t limit;
 	AUTO_FREE uint32_t *places = find_places(ids, count, &limit);
-	AUTO_FREE struct ranked *items = mem_new(2 * count, sizeof *items);
+	AUTO_FREE struct ranked *items = mem_resize(NULL, 2 * count, sizeof *items);
 	AUTO_FREE const char **texts = NULL;
 
 	/* Rows lie in memory in the order of their ids, and read much faster that way. */

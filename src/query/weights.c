@@ -59,7 +59,6 @@ bool weights_weigh(struct weights *weights, size_t interval, size_t index, struc
 
 		weights->portions[i] = (struct portion){ channel, tally };
 	}
-	*out = (struct weighed_cell){ weights->portions, route->channels.count, route->presence,
-				      (uint32_t)(route - weights->routes.items) };
+	*out = (struct weighed_cell){ weights->portions, route->channels.count, route->presence };
 	return out->portion_count > 0;
 }

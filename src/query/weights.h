@@ -16,8 +16,6 @@ struct weighed_cell {
 	const struct portion *portions;
 	size_t portion_count;
 	const uint64_t *presence;
-	/* Cells of one block that agree in this have the same channels and presence. */
-	uint32_t route;
 };
 
 struct weights {

@@ -9,6 +9,9 @@
 
 enum { RECENT_BITS = 11, RECENT_MODULES = 64 };
 
+/* A program with more than a few hot places has very many, and growing by steps copies them all. */
+enum { FEW_PLACES = 2048, MANY_PLACES = 32768 };
+
 /* An owner is the address of a binary, or one of these, or a process's view with OWNER_JIT. */
 enum { OWNER_NONE, OWNER_KERNEL, OWNER_FOREIGN };
 #define OWNER_JIT (UINT64_C(1) << 63)
@@ -40,6 +43,8 @@ static struct place *place_at(const struct locator *locator, uint32_t index)
 static uint32_t get_place(struct locator *locator, struct place_key key, uint32_t version,
 			  bool *stale)
 {
+	if (locator->places.count == FEW_PLACES)
+		keyset_reserve(&locator->places, MANY_PLACES);
 	uint32_t index = keyset_add(&locator->places, &key, stale);
 	struct place *place = place_at(locator, index);
 
@@ -111,6 +116,7 @@ static uint32_t locate_in_binary(struct locator *locator, const struct thread *t
 	binary_load(binary,
 		    &(struct binary_user){ thread->process->pid, thread->tid, mapping->start,
 					   mapping->end, thread->process->parent_pid });
+	binary_prefetch(binary, key.offset);
 	uint32_t index = get_place(locator, key, binary_version(binary), &stale);
 
 	if (!stale)

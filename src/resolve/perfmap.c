@@ -39,6 +39,7 @@ struct range {
 
 struct perf_map {
 	int fd;
+	uint32_t inner_pid; /* 0 until it is read */
 	char *path, *advice;
 	struct stat info;
 	void *ranges; /* a tsearch tree */
@@ -264,9 +265,11 @@ static char *look_for_file(struct perf_map *map, struct proc_task task, const ch
 	struct proc_stat stat;
 	struct stat info;
 
-	if (!procfs_status(task, &owner) || !procfs_stat(task, &stat))
+	if (!map->inner_pid && procfs_status(task, &owner))
+		map->inner_pid = owner.inner_pid;
+	if (!map->inner_pid)
 		return advise_making_one(program, task.pid);
-	AUTO_FREE char *path = str_format("/tmp/perf-%u.map", owner.inner_pid);
+	AUTO_FREE char *path = str_format("/tmp/perf-%u.map", map->inner_pid);
 	AUTO_CLOSE int pinned = pin(task, path);
 
 	if (pinned < 0 && errno == ENOENT)
@@ -275,6 +278,8 @@ static char *look_for_file(struct perf_map *map, struct proc_task task, const ch
 		return str_format("cannot look for %s: %s", path, strerror(errno));
 	if (map->fd >= 0 && info.st_dev == map->info.st_dev && info.st_ino == map->info.st_ino)
 		return NULL;
+	if (!procfs_status(task, &owner) || !procfs_stat(task, &stat))
+		return advise_making_one(program, task.pid);
 	const char *fault = find_fault(&info, &owner, stat.age_ns);
 
 	if (fault)

@@ -57,7 +57,7 @@ static void add_measures(struct grid *grid, const struct grid_spec *spec)
 	report_column(grid->report, samples, &grid->samples, NULL);
 	if (spec->calls)
 		add(grid, (struct field){ FIELD_MEASURE, "Share" }, "%%Selection[%s]", event);
-	add(grid, (struct field){ FIELD_TIME, "%CPU", RANK_TIME }, "%%CPU");
+	add(grid, (struct field){ FIELD_TIME, TIME_TITLE, RANK_TIME }, "%%CPU");
 	add_measure(grid, "Samples", RANK_COUNTS);
 	add_measure(grid, "Events", RANK_COUNTS);
 	if (!spec->calls)

@@ -20,6 +20,8 @@ struct sorting {
 void sorting_set(struct sorting *sorting, const char *id, const char *event, const char *ratio);
 void sorting_deinit(struct sorting *sorting);
 
+#define TIME_TITLE "%CPU"
+
 enum field_kind {
 	FIELD_TIME,    /* %CPU, which is always the reference's */
 	FIELD_MEASURE, /* of the sorting's event or ratio */

@@ -45,7 +45,7 @@ static void gather_ratios(struct ui *ui)
 
 void place_freshen(struct ui *ui)
 {
-	if (!ui->stale)
+	if (!ui->stale && !table_lacks_rows(ui))
 		return;
 	uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 

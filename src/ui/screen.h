@@ -74,6 +74,8 @@ struct place {
 	struct cursor cursor;
 	/* The CPU time of its last load or, before that, of its parent's. */
 	uint64_t cost_ns;
+	/* For so many more loads, a table has all its rows and not just the busiest. */
+	unsigned whole_loads;
 };
 
 /* The hottest line or function of the selected row. */
@@ -261,7 +263,9 @@ void travel_to_start(struct ui *ui);
 /* Moves a playing replay on. */
 void travel_play(struct ui *ui);
 
-/* table_pane.c. What the panes with grids share: */
+/* table_pane.c. Whether the table has only its busiest rows, and now needs more. */
+bool table_lacks_rows(const struct ui *ui);
+/* What the panes with grids share: */
 void draw_headings(struct ui *ui, struct grid *grid, int y);
 /* A pen for a row that a click selects by moving `step` rows. */
 struct pen begin_row(struct ui *ui, int y, long step);

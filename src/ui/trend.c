@@ -10,7 +10,7 @@ enum { TREND_MAX_ROWS = 1000 };
 
 struct rate {
 	uint64_t identity;
-	double per_ns;
+	double events;
 };
 
 bool trend_is_affordable(const struct window *window, size_t row_count)
@@ -51,10 +51,12 @@ void trend_aim(struct trend *trend, const struct window *window)
 	for (size_t i = TREND_STEPS; i-- > 0; end_ns = trend->steps[i].span.from_ns) {
 		struct span span = step_before(window, end_ns);
 
-		trend->steps[i] = (struct trend_step){ span };
+		trend->steps[i] = (struct trend_step){ span, span.from_ns };
 		for (struct trend_step *had = old.steps; had < old.steps + TREND_STEPS; had++)
-			if (had->loaded && span_equal(had->span, span)) {
-				trend->steps[i] = *had;
+			if (had->span.from_ns == span.from_ns && had->loaded_ns > span.from_ns &&
+			    had->loaded_ns <= span.to_ns) {
+				trend->steps[i] =
+					(struct trend_step){ span, had->loaded_ns, had->rates };
 				*had = (struct trend_step){ 0 };
 			}
 	}
@@ -65,7 +67,7 @@ static int missing_step(const struct trend *trend)
 {
 	int step = TREND_STEPS - 1;
 
-	while (step >= 0 && (trend->steps[step].loaded || !span_length(trend->steps[step].span)))
+	while (step >= 0 && trend->steps[step].loaded_ns == trend->steps[step].span.to_ns)
 		step--;
 	return step;
 }
@@ -79,27 +81,28 @@ void trend_load_step(struct trend *trend, struct timeline *timeline, const struc
 		     const char *event)
 {
 	struct trend_step *step = &trend->steps[missing_step(trend)];
-	struct query own = { query->keys,  step->span,    query->kernel,
-			     query->where, query->search, .bare = true };
+	struct query own = { query->keys,   { step->loaded_ns, step->span.to_ns },
+			     query->kernel, query->where,
+			     query->search, .bare = true };
 	AUTO_FREE char *spelling = str_format("Estimate[%s]", event);
 	struct report *report = report_new(timeline, &own, NULL);
 	struct column column;
 
-	step->loaded = true;
-	keyset_init(&step->rates, sizeof(uint64_t), sizeof(struct rate));
+	if (step->loaded_ns == step->span.from_ns)
+		keyset_init(&step->rates, sizeof(uint64_t), sizeof(struct rate));
+	step->loaded_ns = step->span.to_ns;
 	if (report && report_column(report, spelling, &column, NULL)) {
 		if (report_row_count(report) > TREND_MAX_ROWS)
 			report_sort(report, &column, false);
 		size_t count = MIN(report_row_count(report), TREND_MAX_ROWS);
 
-		keyset_reserve(&step->rates, count);
+		keyset_reserve(&step->rates, step->rates.count + count);
 		for (size_t row = 0; row < count; row++) {
 			uint64_t identity = report_row_identity(report, row);
 			uint32_t index = keyset_add(&step->rates, &identity, NULL);
 			struct rate *rate = keyset_item(&step->rates, index);
 
-			rate->per_ns = report_value(report, row, &column).number /
-				       (double)span_length(step->span);
+			rate->events += report_value(report, row, &column).number;
 		}
 	}
 	report_free(report);
@@ -111,11 +114,12 @@ void trend_shares(const struct trend *trend, uint64_t identity, double shares[TR
 
 	for (size_t i = 0; i < TREND_STEPS; i++) {
 		const struct trend_step *step = &trend->steps[i];
-		uint32_t index = step->loaded ? keyset_find(&step->rates, &identity) : KEYSET_NONE;
+		uint32_t index = keyset_find(&step->rates, &identity);
 
 		shares[i] = index == KEYSET_NONE
 				    ? 0
-				    : ((struct rate *)keyset_item(&step->rates, index))->per_ns;
+				    : ((struct rate *)keyset_item(&step->rates, index))->events /
+					      (double)(step->loaded_ns - step->span.from_ns);
 		highest = MAX(shares[i], highest);
 	}
 	for (size_t i = 0; highest > 0 && i < TREND_STEPS; i++)

@@ -10,7 +10,8 @@ enum { TREND_STEPS = 10 };
 
 struct trend_step {
 	struct span span;
-	bool loaded;
+	/* How far it has been queried. The newest step grows, and then only the rest is. */
+	uint64_t loaded_ns;
 	struct keyset rates; /* by row identity */
 };
 

@@ -21,7 +21,7 @@ void *feed_add(struct feed *feed, enum record_type type, size_t size);
 /* Changes when samples that were added can no longer be repeated: the reader may have them, or
  * another kind of record has followed. Never 0. */
 uint64_t feed_round(const struct feed *feed);
-/* Lets the reader see all that was added. A block that fills up is passed on by itself. */
+/* Lets the reader see all that was added. It also gets to see what has piled up by itself. */
 void feed_flush(struct feed *feed);
 /* The share of its limit that the feed holds. */
 double feed_load(struct feed *feed);

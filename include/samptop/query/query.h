@@ -48,6 +48,9 @@ struct query {
 	/* Only the rows' numbers matter: they come in no order, and neither threads nor cut-off
 	 * stacks are counted. */
 	bool bare;
+	/* If not 0, about so many of the busiest rows are enough. The report may then end anywhere,
+	 * and says so in its summary, but its rows are the first ones of the whole. */
+	size_t busiest;
 	/* May be NULL. */
 	struct memo *memo;
 };

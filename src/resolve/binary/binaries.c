@@ -240,6 +240,15 @@ static void look_up(struct binary *binary, uint64_t file_offset, struct symbol *
 	out->module.advice = image_advice(image);
 }
 
+void binary_prefetch(const struct binary *binary, uint64_t file_offset)
+{
+	const struct image *image = open_image(binary);
+	uint64_t address;
+
+	if (image && image->functions && elf_file_address(image->files.code, file_offset, &address))
+		functions_prefetch(image->functions, address);
+}
+
 void binary_symbol(struct binary *binary, uint64_t file_offset, struct symbol *out)
 {
 	struct binaries *binaries = binary->owner;

@@ -52,6 +52,8 @@ struct symbol {
 	struct symbol_note *note;
 };
 
+/* Starts to fetch into the cache what asking about this offset will read. */
+void binary_prefetch(const struct binary *binary, uint64_t file_offset);
 /* The function that contains a file offset, or an address in the kernel. Always an answer. */
 void binary_symbol(struct binary *binary, uint64_t file_offset, struct symbol *out);
 void binaries_kernel_symbol(struct binaries *binaries, uint64_t address, struct symbol *out);

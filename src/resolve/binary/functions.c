@@ -30,7 +30,8 @@ struct table {
 struct place {
 	enum source source;
 	uint64_t start;
-	const struct span *span;
+	/* Its note is where its name last was among the known ones. */
+	struct span *span;
 	struct plt_stub stub;
 };
 
@@ -113,7 +114,7 @@ static bool find_in(struct functions *functions, enum source source, uint64_t ad
 		    struct place *place)
 {
 	const struct spans *spans = spans_of(functions, source);
-	const struct span *span = spans_find(spans, address);
+	struct span *span = spans_find(spans, address);
 
 	if (!span)
 		return false;
@@ -200,6 +201,13 @@ static struct known_name *name_of(struct functions *functions, const struct plac
 				  place->source };
 	bool added;
 
+	if (place->span && place->span->note < functions->known.count) {
+		struct known_name *last = keyset_item(&functions->known, place->span->note);
+
+		if (last->start == key.start && last->size == key.size &&
+		    last->source == key.source)
+			return last;
+	}
 	if (functions->names.bytes > MAX_KNOWN_NAME_BYTES) {
 		arena_deinit(&functions->names);
 		keyset_deinit(&functions->known);
@@ -207,6 +215,8 @@ static struct known_name *name_of(struct functions *functions, const struct plac
 	uint32_t index = keyset_add(&functions->known, &key, &added);
 	struct known_name *known = keyset_item(&functions->known, index);
 
+	if (place->span)
+		place->span->note = index;
 	if (added) {
 		AUTO_FREE char *name = read_name(functions, place);
 
@@ -219,6 +229,12 @@ static struct known_name *name_of(struct functions *functions, const struct plac
 		known->name = arena_copy(&functions->names, name, strlen(name));
 	}
 	return known;
+}
+
+void functions_prefetch(const struct functions *functions, uint64_t address)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(functions->tables); i++)
+		spans_prefetch(&functions->tables[i].spans, address);
 }
 
 void functions_find(struct functions *functions, struct symbol *symbol)

@@ -13,6 +13,8 @@ struct functions *functions_new(const struct elf_file *file, const struct elf_fi
 				const char *module);
 void functions_free(struct functions *functions);
 
+/* Starts to fetch what the next two will read for this address. */
+void functions_prefetch(const struct functions *functions, uint64_t address);
 /* Sets the name and note of the function that contains the symbol's offset, which last until the
  * next call. Sets nothing if not even its bounds are known. */
 void functions_find(struct functions *functions, struct symbol *symbol);

@@ -1,4 +1,4 @@
-/* A section in memory, of which only the pages that are asked for are read and take room. */
+/* A section in memory, of which only the parts that are asked for are read and take room. */
 #pragma once
 
 #include "elf_file.h"

@@ -97,11 +97,27 @@ void spans_deinit(struct spans *spans)
 	vec_deinit(&spans->index);
 }
 
-const struct span *spans_before(const struct spans *spans, uint64_t address)
+static size_t stretch_of(const struct spans *spans, uint64_t address)
+{
+	return MIN((address - spans->base) >> spans->shift, spans->index.count - 2);
+}
+
+void spans_prefetch(const struct spans *spans, uint64_t address)
+{
+	if (!spans->list.count)
+		return;
+	const uint32_t *bounds = &spans->index.items[stretch_of(spans, address)];
+
+	__builtin_prefetch(&spans->list.items[bounds[0] ? bounds[0] - 1 : 0]);
+	__builtin_prefetch(&spans->list.items[(bounds[0] + bounds[1]) / 2]);
+	__builtin_prefetch(&spans->list.items[bounds[1] ? bounds[1] - 1 : 0]);
+}
+
+struct span *spans_before(const struct spans *spans, uint64_t address)
 {
 	if (!spans->list.count || address < spans->base)
 		return NULL;
-	size_t stretch = MIN((address - spans->base) >> spans->shift, spans->index.count - 2);
+	size_t stretch = stretch_of(spans, address);
 	size_t low = spans->index.items[stretch], high = spans->index.items[stretch + 1];
 
 	while (low < high) {
@@ -115,9 +131,9 @@ const struct span *spans_before(const struct spans *spans, uint64_t address)
 	return low ? &spans->list.items[low - 1] : NULL;
 }
 
-const struct span *spans_find(const struct spans *spans, uint64_t address)
+struct span *spans_find(const struct spans *spans, uint64_t address)
 {
-	const struct span *span = spans_before(spans, address);
+	struct span *span = spans_before(spans, address);
 
 	for (int tries = 0; span && tries < MAX_NESTED; tries++, span--) {
 		if (span_contains(spans, span, address))

@@ -19,6 +19,8 @@ struct span {
 	uint32_t size : 30, kind : 2;
 	/* Where its name is found, or its entry in the unwind tables. */
 	uint32_t name;
+	/* For the table's user; at first 0. */
+	uint32_t note;
 };
 
 struct spans {
@@ -39,9 +41,12 @@ void spans_sort(struct spans *spans);
 void spans_deinit(struct spans *spans);
 
 /* The last span that starts at or before `address`, or NULL. */
-const struct span *spans_before(const struct spans *spans, uint64_t address);
+struct span *spans_before(const struct spans *spans, uint64_t address);
 /* The innermost span that contains `address`, or NULL. Its aliases come just before it. */
-const struct span *spans_find(const struct spans *spans, uint64_t address);
+struct span *spans_find(const struct spans *spans, uint64_t address);
+
+/* Starts to fetch what a search for `address` will read. */
+void spans_prefetch(const struct spans *spans, uint64_t address);
 
 static inline uint64_t span_address(const struct spans *spans, const struct span *span)
 {
