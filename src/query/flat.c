@@ -98,8 +98,7 @@ static bool can_sift(const struct report *report, const struct query *query)
 {
 	return query->busiest && report->schema.events.count &&
 	       report->keys & KEY_BIT(KEY_FUNCTION) && !(report->keys & LINE_KEYS) &&
-	       !report->conditions.keys && report->selected_events[REFERENCE] &&
-	       !report->conditions.events.count && !query->search;
+	       !report->conditions.keys && !report->conditions.events.count && !query->search;
 }
 
 void report_fill(struct report *report, struct timeline *timeline, const struct query *query)

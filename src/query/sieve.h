@@ -13,7 +13,7 @@ struct sieve {
 	size_t mask;
 	/* Every row with at least so many events of its own is of a function that passes. */
 	uint64_t threshold;
-	/* At least so many functions do not. */
+	/* Roughly how many functions do not. */
 	size_t held_back;
 };
 

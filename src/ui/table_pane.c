@@ -14,7 +14,7 @@ static size_t rows_left_out(const struct ui *ui)
 	return ui->grid.report ? report_summary(ui->grid.report)->rows_left_out : 0;
 }
 
-/* How many of the busiest rows serve the screen and a page down; 0 if it takes all rows. A window
+/* How many of the busiest rows serve the screen, or a page down; 0 if it takes all rows. A window
  * that stands still has all, since it may have left history by the time they are wanted. */
 static size_t rows_needed(const struct ui *ui)
 {
@@ -22,7 +22,7 @@ static size_t rows_needed(const struct ui *ui)
 	    (ui->sorting.id && strcmp(ui->sorting.id, TIME_TITLE) != 0) ||
 	    current_place(ui)->whole_loads)
 		return 0;
-	return current_place(ui)->cursor.index + 2 * (size_t)ui->canvas.height;
+	return current_place(ui)->cursor.index + (size_t)ui->canvas.height;
 }
 
 bool table_lacks_rows(const struct ui *ui)

@@ -10,7 +10,15 @@ import termios
 import time
 
 import harness
-from harness import SAMPTOP, needs_root, wait_until, workload
+from harness import SAMPTOP, needs, needs_root, wait_until, workload
+
+# Sixty functions take most of the time, and hundreds take a little each. main only calls.
+CROWD = "".join(
+    f"void {name}(void) {{ for (volatile int i = 0; i < {rounds}; i++); }}\n"
+    for name, rounds in [*((f"busy{i}", 60000) for i in range(60)),
+                         *((f"rare{i}", 2000) for i in range(900))])
+CROWD += "void all(void) {%s}\nint main(void) { for (;;) all(); }\n" % "".join(
+    f"{name}();" for name in re.findall(r"void (\w+)\(", CROWD))
 
 
 class Live(harness.TestCase):
@@ -85,6 +93,23 @@ class Keys(Live):
         screen.press("D")
         screen.expect(r"stacks dwarf")
         screen.expect_gone(r"Press D")
+
+    @needs("cc")
+    def test_every_row_of_a_long_table_can_be_reached(self):
+        (self.tmp / "crowd.c").write_text(CROWD)
+        self.call(["cc", "-o", "crowd", "crowd.c"])
+        process = self.start([self.tmp / "crowd"])
+        for keys, row in ((["End"], r"^> +0\.0 +0 "), (["NPage"] * 8, r"^>.* rare\d+"),
+                          (["R"], r"^> +0\.0 +0 "), (["Space", "End"], r"^> +0\.0 +0 "),
+                          ([">"] * 4, r" Total▼.*\n(.*\n){0,3}.* main$")):
+            with self.subTest(keys):
+                screen = self.terminal([SAMPTOP, "-p", process.pid, "-g", "-e", "cpu-clock:u",
+                                        "-F", 5000, "-w", 60], size=(80, 24))
+                screen.press("f")
+                screen.expect(r"^> +[\d.]+ +([4-9]\d|\d{3,}) .* busy\d+")
+                screen.press(*keys)
+                screen.expect(row)
+                screen.press("q")
 
     def test_flame_graph_starts_stacks(self):
         screen = self.watch("callers", "direct", 300)

@@ -149,6 +149,25 @@ static void a_truncated_file_keeps_the_names_that_were_read_and_gives_no_others(
 	assert_ptr_not_equal(map_now(rig, rig->path), binary);
 }
 
+static void names_in_demand_are_read_all_at_once_and_stay_right(void **state)
+{
+	struct rig *rig = *state;
+	struct binary *binary = map_now(rig, rig->path);
+	AUTO(elf_file_cleanup) struct elf_file *self = elf_file_new(open(rig->path, O_RDONLY));
+	const struct elf_section *text = elf_file_section(self, ".text");
+	struct symbol symbol;
+
+	assert_non_null(text);
+	uint64_t unasked = sample(map_now(rig, "/proc/self/exe"), tear_down).offset;
+
+	sample(binary, set_up);
+	for (uint64_t at = 0; at < text->size; at += 16)
+		if (text->address + at - (unasked - 16) > 1024)
+			binary_symbol(binary, text->offset + at, &symbol);
+	assert_int_equal(truncate(rig->path, 100), 0);
+	assert_string_equal(sample(binary, tear_down).name, "tear_down");
+}
+
 static void descriptors_stay_bounded_and_closed_files_are_opened_again(void **state)
 {
 	struct rig *rig = *state;
@@ -211,6 +230,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(a_deleted_file_serves_the_next_process_until_it_is_long_unused),
 		TEST(a_truncated_file_keeps_the_names_that_were_read_and_gives_no_others),
+		TEST(names_in_demand_are_read_all_at_once_and_stay_right),
 		TEST(descriptors_stay_bounded_and_closed_files_are_opened_again),
 		TEST(lines_come_when_asked_and_also_after_the_file_was_closed),
 	};

@@ -155,6 +155,30 @@ static void a_trend_shows_a_spike_and_queries_each_step_once(void **state)
 	report_free(report);
 }
 
+static void a_trend_follows_a_window_second_by_second(void **state)
+{
+	struct rig *rig = *state;
+	struct query query = { BY_FUNCTION, SPAN_ALL, .search = "spike" };
+	struct report *report = report_new(scene_timeline(rig->scene), &query, NULL);
+	AUTO(trend_clear) struct trend followed = { 0 };
+	double shares[TREND_STEPS], expected[TREND_STEPS];
+
+	window_shift(&rig->window, -(int64_t)SECONDS(40));
+	load_trend(&followed, rig);
+	for (int step = 0; step < 14; step++) {
+		AUTO(trend_clear) struct trend fresh = { 0 };
+
+		window_shift(&rig->window, step < 8 ? (int64_t)NS_PER_S : -(int64_t)NS_PER_S);
+		assert_in_range(load_trend(&followed, rig), 1, 2);
+		load_trend(&fresh, rig);
+		trend_shares(&followed, report_row(report, 0).identity, shares);
+		trend_shares(&fresh, report_row(report, 0).identity, expected);
+		for (int i = 0; i < TREND_STEPS; i++)
+			assert_near(shares[i], expected[i], 1e-9);
+	}
+	report_free(report);
+}
+
 static void a_baseline_outlives_its_timeline(void **state)
 {
 	struct rig *rig = *state;
@@ -349,6 +373,7 @@ int main(void)
 		TEST(times_are_read_from_either_end_or_the_clock),
 		TEST(durations_have_at_most_two_units),
 		TEST(a_trend_shows_a_spike_and_queries_each_step_once),
+		TEST(a_trend_follows_a_window_second_by_second),
 		TEST(a_baseline_outlives_its_timeline),
 		TEST(flame_boxes_are_as_wide_as_their_samples),
 		TEST(source_lines_are_safe_text_whatever_the_file_holds),

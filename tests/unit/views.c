@@ -260,17 +260,23 @@ static void traces_add_up_to_the_estimates(void **state)
 	scene_free(scene);
 }
 
+static uint32_t cut_off_stack(struct scene *scene)
+{
+	struct function mark = { .name = names_add_string(scene->names, "[cut]"),
+				 .flags = FUNCTION_CUT_OFF };
+
+	return names_add_stack(scene->names, &(struct stack){ .function = names_add_function(
+								      scene->names, &mark) });
+}
+
 static void the_summary_tells_how_many_stacks_were_cut_off(void **state)
 {
 	(void)state;
 	struct scene *scene = scene_new("cpu-clock");
-	struct function mark = { .name = names_add_string(scene->names, "[cut]"),
-				 .flags = FUNCTION_CUT_OFF };
-	struct stack root = { .function = names_add_function(scene->names, &mark) };
 
 	ADD(.stack = "a;b", .samples = 3);
 	ADD(.stack = "a");
-	scene->interval->cells[0].stack = names_add_stack(scene->names, &root);
+	scene->interval->cells[0].stack = cut_off_stack(scene);
 	scene_tick(scene);
 	struct report *report = scene_report(scene, (struct query){ BY_PROCESS }, NULL);
 
@@ -441,6 +447,76 @@ static void a_report_outlives_the_names_of_its_rows(void **state)
 	report_free(report);
 }
 
+static void check_first_rows(const struct report *part, const struct report *whole)
+{
+	static const char *const spellings[] = { "Samples",   "Total[b]", "%Selection",
+						 "%Total[a]", "%CPU",     "Estimate[a]:high" };
+	const struct report_summary *summary = report_summary(part);
+
+	assert_true(summary->rows_left_out > 0 && report_row_count(part) < report_row_count(whole));
+	assert_true(summary->cut_off_percent > 1);
+	assert_near(summary->cut_off_percent, report_summary(whole)->cut_off_percent, 0);
+	for (size_t row = 0; row < report_row_count(part); row++) {
+		assert_int_equal(report_row(part, row).identity, report_row(whole, row).identity);
+		assert_int_equal(report_row(part, row).thread_count,
+				 report_row(whole, row).thread_count);
+		for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) {
+			struct column column;
+
+			assert_true(report_column(whole, spellings[i], &column, NULL));
+			struct value ours = report_value(part, row, &column);
+			struct value theirs = report_value(whole, row, &column);
+
+			assert_memory_equal(&ours.number, &theirs.number, sizeof ours.number);
+		}
+	}
+}
+
+static void the_busiest_rows_are_the_first_of_the_whole_report(void **state)
+{
+	(void)state;
+	static const struct query queries[] = {
+		{ BY_FUNCTION },
+		{ BY_FUNCTION, .kernel = KERNEL_CALLER },
+		{ BY_FUNCTION, .kernel = KERNEL_HIDE },
+		{ BY_THREAD_NAME | BY_FUNCTION },
+		{ BY_PROCESS | BY_FUNCTION | BY_CPU },
+	};
+	struct scene *scene = scene_new("cpu-clock|a|b");
+
+	scene->plan->stacks = STACKS_FP;
+	for (int i = 0; i < 6; i++) {
+		scene_fresh_names(scene);
+		scene_scatter(scene, 3000, 3000);
+		/* Hot by itself and as a caller; and one name that is hot only in sum. */
+		ADD(.function = "step3", .stack = "main", .samples = 40);
+		for (uint32_t tid = 1; tid <= 60; tid++)
+			ADD(.function = "everywhere", .tid = 1000 + tid, .stack = "");
+		for (size_t cut = 0; cut < 500; cut++)
+			scene->interval->cells[cut].stack = cut_off_stack(scene);
+		scene_tick(scene);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(queries); i++) {
+		struct query query = queries[i];
+
+		query.totals = true;
+		struct report *whole = scene_report(scene, query, NULL);
+
+		query.busiest = 20;
+		struct report *part = scene_report(scene, query, NULL);
+		struct report *narrowed = scene_report(scene, query, "Process=server1");
+
+		assert_int_equal(report_summary(whole)->rows_left_out, 0);
+		assert_int_equal(report_summary(narrowed)->rows_left_out, 0);
+		assert_in_range(report_row_count(part), query.keys == BY_FUNCTION ? 20 : 1, 400);
+		check_first_rows(part, whole);
+		report_free(narrowed);
+		report_free(part);
+		report_free(whole);
+	}
+	scene_free(scene);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -460,6 +536,7 @@ int main(void)
 		cmocka_unit_test(a_function_matches_across_a_renamed_program_if_no_other_could),
 		cmocka_unit_test(every_view_adds_up_to_the_same_estimate),
 		cmocka_unit_test(a_report_outlives_the_names_of_its_rows),
+		cmocka_unit_test(the_busiest_rows_are_the_first_of_the_whole_report),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -37,7 +37,7 @@ struct report_summary {
 	bool rotated, has_stacks;
 	/* Of the selected reference samples that have a stack. */
 	double cut_off_percent;
-	/* The fewest that a query for the busiest rows has left out; 0 only if it has all. */
+	/* Roughly how many a query for the busiest rows has left out; 0 only if it has all. */
 	size_t rows_left_out;
 	/* Some source line that the rows need has not been looked up yet. */
 	bool lines_pending;
