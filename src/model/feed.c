@@ -6,7 +6,7 @@
 
 #include "samptop/base/mem.h"
 
-enum { BLOCK_BYTES = 120 * 1024, SPARE_BLOCKS = 4 };
+enum { BLOCK_BYTES = 120 * 1024 };
 /* A reader that wakes finds its caches cold, so it sleeps until a flush, or this many blocks. */
 enum { BATCH_BLOCKS = 16 };
 enum { READ_AHEAD = 1024 };
@@ -162,7 +162,7 @@ static void read_next_block(struct feed *feed, bool wait)
 
 	pthread_mutex_lock(&feed->lock);
 	feed->busy_count -= done != NULL;
-	if (done && feed->spare_count < SPARE_BLOCKS) {
+	if (done && feed->spare_count < BATCH_BLOCKS) {
 		done->next = feed->spare;
 		feed->spare = TAKE(done);
 		feed->spare_count++;

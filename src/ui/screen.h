@@ -263,9 +263,15 @@ void travel_to_start(struct ui *ui);
 /* Moves a playing replay on. */
 void travel_play(struct ui *ui);
 
-/* table_pane.c. Whether the table has only its busiest rows, and now needs more. */
+/* table_rows.c. Gives the grid a report, which may have only the busiest rows. */
+void table_load_report(struct ui *ui, struct query query);
+/* Whether it has, and the screen now needs more. */
 bool table_lacks_rows(const struct ui *ui);
-/* What the panes with grids share: */
+void table_load_all_rows(struct ui *ui);
+/* Roughly, and with those that were left out. */
+size_t table_whole_row_count(const struct ui *ui);
+
+/* table_pane.c. What the panes with grids share: */
 void draw_headings(struct ui *ui, struct grid *grid, int y);
 /* A pen for a row that a click selects by moving `step` rows. */
 struct pen begin_row(struct ui *ui, int y, long step);

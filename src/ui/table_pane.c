@@ -1,62 +1,9 @@
 /* The table: a row per key of the current view. */
-#include <string.h>
 #include <sys/param.h>
 
 #include "fit.h"
 #include "samptop/base/fold.h"
 #include "screen.h"
-
-/* After the busiest rows were too few, so many loads go straight for all. */
-enum { WHOLE_LOADS = 30 };
-
-static size_t rows_left_out(const struct ui *ui)
-{
-	return ui->grid.report ? report_summary(ui->grid.report)->rows_left_out : 0;
-}
-
-/* How many of the busiest rows serve the screen, or a page down; 0 if it takes all rows. A window
- * that stands still has all, since it may have left history by the time they are wanted. */
-static size_t rows_needed(const struct ui *ui)
-{
-	if (!ui->options.live || !ui->window.following || ui->baseline || ui->sorting.reverse ||
-	    (ui->sorting.id && strcmp(ui->sorting.id, TIME_TITLE) != 0) ||
-	    current_place(ui)->whole_loads)
-		return 0;
-	return current_place(ui)->cursor.index + (size_t)ui->canvas.height;
-}
-
-bool table_lacks_rows(const struct ui *ui)
-{
-	size_t needed = rows_needed(ui);
-
-	return rows_left_out(ui) && (!needed || report_row_count(ui->grid.report) < needed);
-}
-
-static bool lacks_cursor_row(const struct ui *ui)
-{
-	const struct cursor *cursor = &current_place(ui)->cursor;
-
-	if (!cursor->pinned || !rows_left_out(ui))
-		return false;
-	for (size_t row = 0; row < report_row_count(ui->grid.report); row++)
-		if (report_row_identity(ui->grid.report, row) == cursor->identity)
-			return false;
-	return true;
-}
-
-static void load_report(struct ui *ui, struct query query)
-{
-	struct place *place = current_place(ui);
-
-	query.busiest = rows_needed(ui);
-	ui->grid.report = report_new(ui->timeline, &query, &ui->failure);
-	place->whole_loads -= place->whole_loads > 0;
-	if (!table_lacks_rows(ui) && !lacks_cursor_row(ui))
-		return;
-	place->whole_loads = WHOLE_LOADS;
-	report_free(ui->grid.report);
-	load_report(ui, query);
-}
 
 static void follow_row(struct ui *ui)
 {
@@ -81,9 +28,8 @@ static void arrange(struct ui *ui)
 {
 	struct grid_spec spec = place_spec(ui);
 
-	spec.trends = ui->grid.report &&
-		      trend_is_affordable(&ui->window,
-					  report_row_count(ui->grid.report) + rows_left_out(ui));
+	spec.trends =
+		ui->grid.report && trend_is_affordable(&ui->window, table_whole_row_count(ui));
 	grid_arrange(&ui->grid, &spec);
 	if (ui->options.live && ui->grid.fields.count && !ui->grid.diff && !ui->grid.reordered)
 		seating_restore(&ui->seating, ui->grid.report, &ui->grid.samples);
@@ -94,7 +40,7 @@ static void load(struct ui *ui)
 {
 	struct query query = place_query(ui);
 
-	load_report(ui, query);
+	table_load_report(ui, query);
 	if (ui->baseline)
 		load_old_report(ui, query);
 	if (ui->grid.report && ui->old_report)
@@ -113,10 +59,8 @@ static void move(struct ui *ui, long step)
 {
 	struct cursor *cursor = &current_place(ui)->cursor;
 
-	if (step == STEP_ALL) {
-		current_place(ui)->whole_loads = WHOLE_LOADS;
-		place_freshen(ui);
-	}
+	if (step == STEP_ALL)
+		table_load_all_rows(ui);
 	if (!grid_row_count(&ui->grid))
 		return;
 	cursor->index = fit_step(cursor->index, step, grid_row_count(&ui->grid));

@@ -50,7 +50,7 @@ struct query {
 	bool bare;
 	/* If not 0, about so many of the busiest rows are enough. The report may then end anywhere,
 	 * and says so in its summary, but its rows are the first ones of the whole. */
-	size_t busiest;
+	unsigned busiest;
 	/* May be NULL. */
 	struct memo *memo;
 };

@@ -160,15 +160,16 @@ static bool find_by_segments(const struct elf_file *file, struct elf_section *fr
 {
 	const struct elf_segment *index = elf_file_segment(file, PT_GNU_EH_FRAME);
 	enum { ENCODING_AT = 1, ADDRESS_AT = 4 };
-	uint8_t bytes[ADDRESS_AT + sizeof(uint64_t)];
+	uint8_t bytes[ADDRESS_AT + sizeof(uint64_t)] = { 0 };
 
-	if (!index ||
-	    !elf_file_read(file,
-			   &(struct elf_section){ .offset = index->offset, .size = index->size }, 0,
-			   bytes, sizeof bytes))
+	if (!index)
 		return false;
-	struct reader reader = reader_of(file, bytes, sizeof bytes, index->address);
+	struct elf_section start = { .offset = index->offset,
+				     .size = MIN(index->size, sizeof bytes) };
+	struct reader reader = reader_of(file, bytes, start.size, index->address);
 
+	if (!elf_file_read(file, &start, 0, bytes, start.size))
+		return false;
 	cursor_take(&reader.cursor, ADDRESS_AT);
 	return elf_file_loaded_from(file, next_address(&reader, bytes[ENCODING_AT]), frames) &&
 	       !reader.cursor.failed;
