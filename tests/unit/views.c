@@ -475,10 +475,13 @@ static void check_first_rows(const struct report *part, const struct report *who
 static void the_busiest_rows_are_the_first_of_the_whole_report(void **state)
 {
 	(void)state;
-	static const struct query queries[] = {
+	static const struct {
+		unsigned keys;
+		enum kernel_mode kernel;
+	} views[] = {
 		{ BY_FUNCTION },
-		{ BY_FUNCTION, .kernel = KERNEL_CALLER },
-		{ BY_FUNCTION, .kernel = KERNEL_HIDE },
+		{ BY_FUNCTION, KERNEL_CALLER },
+		{ BY_FUNCTION, KERNEL_HIDE },
 		{ BY_THREAD_NAME | BY_FUNCTION },
 		{ BY_PROCESS | BY_FUNCTION | BY_CPU },
 	};
@@ -496,10 +499,8 @@ static void the_busiest_rows_are_the_first_of_the_whole_report(void **state)
 			scene->interval->cells[cut].stack = cut_off_stack(scene);
 		scene_tick(scene);
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(queries); i++) {
-		struct query query = queries[i];
-
-		query.totals = true;
+	for (size_t i = 0; i < ARRAY_SIZE(views); i++) {
+		struct query query = { views[i].keys, .kernel = views[i].kernel, .totals = true };
 		struct report *whole = scene_report(scene, query, NULL);
 
 		query.busiest = 20;
