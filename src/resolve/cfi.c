@@ -215,10 +215,8 @@ static bool execute_all(struct run *run, struct cursor code)
 static struct recipe evaluate(const struct run *run, const struct whereabouts *whereabouts,
 			      const struct recipe *cfa)
 {
-	const uint8_t *bytes = whereabouts->expression;
-
 	return recipe_of_expression(&run->site,
-				    (struct cursor){ bytes, bytes + whereabouts->value }, cfa);
+				    cursor_over(whereabouts->expression, whereabouts->value), cfa);
 }
 
 static struct recipe find_cfa(const struct run *run)

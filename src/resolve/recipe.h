@@ -1,7 +1,7 @@
 /* Recipes: how to compute a value from a frame's registers, in at most one load. */
 #pragma once
 
-#include "binary/cursor.h"
+#include "samptop/base/cursor.h"
 
 /* The registers that unwinding follows. The extra one is rbx on x86, which the dynamic linker
  * keeps its frame in, and the link register on Arm. */

@@ -6,20 +6,6 @@
 
 enum { MAX_NUMBER_BYTES = 10 };
 
-struct cursor cursor_over(const void *bytes, size_t size)
-{
-	return (struct cursor){ .at = bytes, .end = (const uint8_t *)bytes + size };
-}
-
-bool cursor_require(struct cursor *cursor, bool condition)
-{
-	if (!condition) {
-		cursor->failed = true;
-		cursor->at = cursor->end;
-	}
-	return !cursor->failed;
-}
-
 static size_t encode_number(uint8_t *out, uint64_t number)
 {
 	size_t length = 0;
@@ -28,23 +14,6 @@ static size_t encode_number(uint8_t *out, uint64_t number)
 		out[length++] = (uint8_t)(number | 0x80);
 	out[length++] = (uint8_t)number;
 	return length;
-}
-
-static inline uint64_t decode_number(struct cursor *cursor)
-{
-	uint64_t number = 0;
-
-	if (__builtin_expect(cursor->at < cursor->end && *cursor->at < 0x80, true))
-		return *cursor->at++;
-	for (unsigned shift = 0; shift < 64 && cursor->at < cursor->end; shift += 7) {
-		uint8_t byte = *cursor->at++;
-
-		number |= (uint64_t)(byte & 0x7f) << shift;
-		if (byte < 0x80)
-			return number;
-	}
-	*cursor = (struct cursor){ cursor->end, cursor->end, .failed = true };
-	return 0;
 }
 
 void put_number(struct strbuf *out, uint64_t number)
@@ -56,7 +25,7 @@ void put_number(struct strbuf *out, uint64_t number)
 
 uint64_t get_number(struct cursor *cursor, uint64_t max)
 {
-	uint64_t number = decode_number(cursor);
+	uint64_t number = cursor_unsigned(cursor);
 
 	return cursor_require(cursor, number <= max) ? number : 0;
 }
@@ -145,7 +114,7 @@ __attribute__((always_inline)) static inline uint64_t decode_column(struct curso
 	uint64_t value = 0, all_bits = 0;
 
 	for (; count; count--, member += row_size) {
-		uint64_t number = decode_number(&own);
+		uint64_t number = cursor_unsigned(&own);
 
 		value = delta ? value + unzigzag(number) : number;
 		all_bits |= value;

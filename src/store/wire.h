@@ -3,20 +3,10 @@
 
 #include <stdint.h>
 
+#include "samptop/base/cursor.h"
 #include "samptop/base/strings.h"
 
 enum { WIRE_MAX_TEXT = 16384, SHAPE_MAX_FIELDS = 7 };
-
-/* Reads untrusted bytes. After the first fault it stays failed and yields zeros, so a decoder
- * checks once, at its end. */
-struct cursor {
-	const uint8_t *at, *end;
-	bool failed;
-};
-
-struct cursor cursor_over(const void *bytes, size_t size);
-/* Fails the cursor unless `condition` holds. Returns whether the cursor is still good. */
-bool cursor_require(struct cursor *cursor, bool condition);
 
 void put_number(struct strbuf *out, uint64_t number);
 uint64_t get_number(struct cursor *cursor, uint64_t max);

@@ -33,7 +33,7 @@ struct reader {
 static struct reader reader_of(const struct elf_file *file, const uint8_t *bytes, size_t size,
 			       uint64_t address)
 {
-	return (struct reader){ { bytes, bytes + size }, bytes, address, file->wide };
+	return (struct reader){ cursor_over(bytes, size), bytes, address, file->wide };
 }
 
 static uint64_t next_number(struct reader *reader, uint8_t encoding)
@@ -206,7 +206,7 @@ static struct cursor get(struct eh_frame *frames, uint64_t offset, uint64_t size
 	const uint8_t *bytes =
 		size <= MAX_ENTRY_BYTES ? lazy_section_get(&frames->contents, offset, size) : NULL;
 
-	return (struct cursor){ bytes, bytes ? bytes + size : NULL, !bytes };
+	return bytes ? cursor_over(bytes, size) : (struct cursor){ .failed = true };
 }
 
 bool eh_frame_entry(struct eh_frame *frames, const struct span *span, struct frame_entry *entry)
@@ -215,6 +215,9 @@ bool eh_frame_entry(struct eh_frame *frames, const struct span *span, struct fra
 	struct cursor length = get(frames, span->name, sizeof(uint32_t));
 	uint64_t start = span->name + sizeof(uint32_t), bounds[2];
 	struct cursor body = get(frames, start, cursor_next(&length, uint32_t));
+
+	if (body.failed)
+		return false;
 	struct reader reader = { body, body.at, contents->section.address + start,
 				 contents->file->wide };
 	uint32_t back = cursor_next(&reader.cursor, uint32_t);

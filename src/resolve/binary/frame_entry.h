@@ -1,7 +1,7 @@
 /* What a binary's unwind tables say of one function. */
 #pragma once
 
-#include "cursor.h"
+#include "samptop/base/cursor.h"
 
 /* What a DWARF common information entry gives to all that refer to it. */
 struct frame_units {

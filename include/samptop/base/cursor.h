@@ -1,24 +1,40 @@
-/* Reads DWARF's numbers from bytes that cannot be trusted. */
+/* Reads numbers from bytes that cannot be trusted. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
-/* Reading past the end gives zeros, and sets `failed`. */
+/* After the first fault it stays failed and yields zeros, so a decoder checks once, at its end. */
 struct cursor {
 	const uint8_t *at, *end;
 	bool failed;
 };
+
+static inline struct cursor cursor_over(const void *bytes, size_t size)
+{
+	return (struct cursor){ .at = bytes, .end = (const uint8_t *)bytes + size };
+}
+
+/* Fails the cursor unless `condition` holds. Returns whether the cursor is still good. */
+static inline bool cursor_require(struct cursor *cursor, bool condition)
+{
+	if (!condition) {
+		cursor->failed = true;
+		cursor->at = cursor->end;
+	}
+	return !cursor->failed;
+}
 
 /* The next `size` bytes, as a cursor of their own. */
 static inline struct cursor cursor_take(struct cursor *cursor, uint64_t size)
 {
 	const uint8_t *start = cursor->at;
 
-	cursor->failed |= size > (uint64_t)(cursor->end - start);
-	cursor->at = cursor->failed ? cursor->end : start + size;
-	return (struct cursor){ start, cursor->failed ? start : cursor->at, cursor->failed };
+	if (!cursor_require(cursor, size <= (uint64_t)(cursor->end - start)))
+		return *cursor;
+	cursor->at += size;
+	return cursor_over(start, size);
 }
 
 #define cursor_next(source, type)                                                                  \
@@ -41,12 +57,14 @@ static inline uint64_t cursor_leb128(struct cursor *cursor, bool is_signed)
 		if (!(byte & 0x80))
 			return is_signed && byte & 0x40 ? value | ~UINT64_C(0x7f) << shift : value;
 	}
-	*cursor = (struct cursor){ cursor->end, cursor->end, true };
+	cursor_require(cursor, false);
 	return 0;
 }
 
 static inline uint64_t cursor_unsigned(struct cursor *cursor)
 {
+	if (__builtin_expect(cursor->at < cursor->end && *cursor->at < 0x80, true))
+		return *cursor->at++;
 	return cursor_leb128(cursor, false);
 }
 
