@@ -56,7 +56,7 @@ void step_event(struct ui *ui, long step)
 {
 	const struct report_summary *summary = place_summary(ui);
 
-	if (!summary)
+	if (!summary || !ui->grid.event)
 		return;
 	const struct plan *plan = summary->plan;
 	size_t count = plan->events.count, index = plan_find_event(plan, ui->grid.event->name);

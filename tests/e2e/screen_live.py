@@ -111,6 +111,11 @@ class Keys(Live):
                 screen.expect(row)
                 screen.press("q")
 
+    def test_the_flame_graph_takes_sort_keys_before_the_first_stack(self):
+        screen = self.watch("callers", "direct", 300)
+        screen.type("F><")
+        screen.expect(r"stacks fp(.*\n)+.*│often.*│seldom")
+
     def test_flame_graph_starts_stacks(self):
         screen = self.watch("callers", "direct", 300)
         screen.press("F")
