@@ -50,10 +50,12 @@ include src/os/module.am
 include src/ratio/module.am
 include src/events/module.am
 include src/sample/module.am
+include src/symbols/module.am
+include src/unwind/module.am
 include src/resolve/module.am
-include src/resolve/binary/module.am
 include src/store/module.am
 include src/query/module.am
+include src/present/module.am
 include src/export/module.am
 include src/ui/module.am
 include src/app/module.am

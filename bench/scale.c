@@ -263,8 +263,8 @@ static void measure(struct size size, double *values)
 	struct kernel *kernel = bed->options.kernel;
 	AUTO_FREE char *program = str_format("%s/program", kernel->proc);
 	struct resolver *resolver = resolver_new(&(struct resolver_options){
-		kernel, &(struct target){ 0 }, binaries_new(&(struct binaries_options){ kernel }),
-		deliver, &pipeline });
+		kernel, &(struct target){ 0 },
+		binary_cache_new(&(struct binary_cache_options){ kernel }), deliver, &pipeline });
 	struct rusage usage;
 
 	write_program(program, size.functions);

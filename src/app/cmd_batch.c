@@ -39,11 +39,11 @@ static bool print_window(struct collector *collector, bool first, struct error *
 	const struct options *options = collector->options;
 	struct timeline *timeline = collector->timeline;
 	struct query query = options_query(options, options_window(options, timeline));
-	struct layout layout = tables_layout(options);
+	struct table_layout layout = tables_layout(options);
 
 	if (needs_lines(options)) {
 		collector_ask_for_lines(collector, query.span, NULL);
-		lines_wait(collector->lines);
+		line_worker_wait(collector->lines);
 	}
 	struct table *table = layout_view(timeline, &query, &layout, err);
 
@@ -80,7 +80,7 @@ static void print_until_done(struct collector *collector, struct error *err)
 static bool check_view(struct collector *collector, struct error *err)
 {
 	struct query query = options_query(collector->options, SPAN_ALL);
-	struct layout layout = tables_layout(collector->options);
+	struct table_layout layout = tables_layout(collector->options);
 
 	if (layout.callers || layout.callees)
 		return collector->options->stacks ||

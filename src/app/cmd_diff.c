@@ -44,7 +44,7 @@ int cmd_diff(struct options *options, struct error *err)
 	if (!extra_ratios_init(&ratios, options, err) || !open_all(&comparison, options, err))
 		return err->kind;
 	struct query query = extra_ratios_query(&ratios, options, SPAN_ALL);
-	struct layout layout = tables_layout(options);
+	struct table_layout layout = tables_layout(options);
 
 	query.by_name = true;
 	if (options->supported_columns)

@@ -11,7 +11,7 @@ static void show_progress(struct collector *collector, struct recorder_progress 
 	struct span extent = collector->timeline->ops->extent(collector->timeline);
 	AUTO_FREE char *elapsed = quantity_format_time(extent.to_ns);
 	AUTO_FREE char *total = quantity_format_time(options->duration_ns);
-	AUTO_FREE char *download = binaries_progress(collector->binaries);
+	AUTO_FREE char *download = binary_cache_progress(collector->binaries);
 	char samples[TEXT_NUMBER_SIZE], lost[TEXT_NUMBER_SIZE], bytes[TEXT_NUMBER_SIZE];
 
 	say_progress("recording: %s%s%s, %s samples, %s lost, %sB; %s", elapsed,

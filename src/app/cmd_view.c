@@ -14,7 +14,7 @@ int cmd_view(struct options *options, struct error *err)
 	    !reading_span(&reading, options, &span, err))
 		return err->kind;
 	struct query query = extra_ratios_query(&ratios, options, span);
-	struct layout layout = tables_layout(options);
+	struct table_layout layout = tables_layout(options);
 
 	query.share_of_run = true;
 	if (options->supported_columns)

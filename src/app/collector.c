@@ -20,7 +20,7 @@
 
 static void show_download(struct collector *collector)
 {
-	AUTO_FREE char *progress = binaries_progress(collector->binaries);
+	AUTO_FREE char *progress = binary_cache_progress(collector->binaries);
 
 	if (progress || collector->fetching)
 		ui_tell(collector->screen, UI_PROGRESS, progress);
@@ -82,7 +82,7 @@ static bool check_options(struct collector *collector, struct error *err)
 		return error_usage(
 			err,
 			"-w: a live window is at most 10 minutes; for more, use 'samptop record'");
-	if (options->debuginfod && !binaries_can_fetch())
+	if (options->debuginfod && !binary_cache_can_fetch())
 		return error_set(
 			err,
 			"--debuginfod needs libdebuginfod; install libdebuginfod1 (Debian) or elfutils-debuginfod-client (Fedora)");
@@ -170,7 +170,7 @@ static bool open_events(struct collector *collector, struct error *err)
 		return false;
 	}
 	/* As early as threads may start, since it begins to read the kernel's names. */
-	collector->binaries = binaries_new(&(struct binaries_options){
+	collector->binaries = binary_cache_new(&(struct binary_cache_options){
 		.kernel = &collector->kernel, .debuginfod = options->debuginfod });
 	make_histories(collector, request);
 	collector->feed = feed_new(FEED_BYTES);
@@ -200,7 +200,7 @@ static bool prepare(struct collector *collector, struct error *err)
 	if (options->snapshot_when &&
 	    !(collector->spike = spike_new(options, collector->preview, err)))
 		return false;
-	collector->lines = lines_new(collector->binaries, lines_came, collector);
+	collector->lines = line_worker_new(collector->binaries, lines_came, collector);
 	collector->saver = saver_new(collector->timeline, options->activity,
 				     options->no_lines ? NULL : collector->lines);
 	collector->resolver =
@@ -242,7 +242,7 @@ bool collector_change(struct collector *collector, const struct wishes *wishes,
 }
 
 struct line_request {
-	struct lines *lines;
+	struct line_worker *lines;
 	const char *module;
 };
 
@@ -251,9 +251,9 @@ static bool ask_for_lines(void *context, struct interval *interval)
 	const struct line_request *request = context;
 
 	if (request->module)
-		lines_ask_if_cheap(request->lines, interval->names, request->module);
+		line_worker_ask_if_cheap(request->lines, interval->names, request->module);
 	else
-		lines_ask(request->lines, interval->names);
+		line_worker_ask(request->lines, interval->names);
 	return true;
 }
 
@@ -339,14 +339,14 @@ void collector_free(struct collector *collector)
 		return;
 	collector_stop(collector);
 	saver_free(collector->saver);
-	lines_free(collector->lines);
+	line_worker_free(collector->lines);
 	resolver_free(collector->resolver);
 	sampler_free(collector->sampler);
 	collector_status(collector);
 	spike_free(collector->spike);
 	history_free(collector->history);
 	history_free(collector->preview_history);
-	binaries_free(collector->binaries);
+	binary_cache_free(collector->binaries);
 	feed_free(collector->feed);
 	library_free(collector->library);
 	strlist_deinit(&collector->notes_said);

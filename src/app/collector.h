@@ -22,9 +22,9 @@ struct collector {
 	struct signal_news stop;
 	struct child *child; /* NULL without COMMAND */
 	struct timeline *timeline;
-	struct lines *lines;
+	struct line_worker *lines;
 	struct saver *saver;
-	struct binaries *binaries;
+	struct binary_cache *binaries;
 	/* Has the planned events and no samples: for checking columns before anything runs. */
 	struct timeline *preview;
 

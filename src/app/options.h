@@ -5,7 +5,7 @@
 #include "samptop/export/export.h"
 #include "samptop/model/target.h"
 #include "samptop/os/cpuset.h"
-#include "samptop/query/layout.h"
+#include "samptop/present/table_layout.h"
 #include "samptop/ui/ui.h"
 
 enum mode {
@@ -55,7 +55,7 @@ struct options {
 	enum kernel_mode kernel;
 	struct span span;
 	struct strlist where, source_dirs;
-	struct layout layout;
+	struct table_layout layout;
 	bool supported_columns, names_only;
 	const struct table_format *table_format;
 	const struct profile_format *profile_format;

@@ -12,7 +12,7 @@
 struct recorder {
 	const struct options *options;
 	const struct run *run;
-	struct lines *lines;
+	struct line_worker *lines;
 	struct worker *worker;
 	struct output output;
 	_Atomic bool committed;
@@ -92,7 +92,7 @@ static void say_saved(const struct recorder *recorder)
 static bool end_result(struct recorder *recorder, struct error *err)
 {
 	if (recorder->lines && err)
-		lines_wait(recorder->lines);
+		line_worker_wait(recorder->lines);
 	bool ok = result_writer_finish(TAKE(recorder->writer), err);
 
 	if (recorder->committed && recorder->span.to_ns > recorder->span.from_ns)
@@ -132,7 +132,7 @@ static bool write_interval(struct recorder *recorder, struct interval *interval,
 		return false;
 	count(recorder, interval);
 	if (recorder->lines)
-		lines_ask(recorder->lines, interval->names);
+		line_worker_ask(recorder->lines, interval->names);
 	if (begins)
 		prune(recorder->options);
 	return true;
@@ -148,7 +148,7 @@ static void write_job(void *context, void *item)
 }
 
 struct recorder *recorder_new(const struct options *options, const struct run *run,
-			      struct lines *lines, struct error *err)
+			      struct line_worker *lines, struct error *err)
 {
 	struct recorder *recorder = mem_new(1, sizeof *recorder);
 

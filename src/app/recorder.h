@@ -3,14 +3,14 @@
 #pragma once
 
 #include "options.h"
-#include "samptop/resolve/lines.h"
+#include "samptop/symbols/line_worker.h"
 
 struct recorder;
 
 /* Creates the first file. `run` is borrowed, and read from the first interval on. Without `lines`,
  * none are saved. */
 struct recorder *recorder_new(const struct options *options, const struct run *run,
-			      struct lines *lines, struct error *err);
+			      struct line_worker *lines, struct error *err);
 /* Lets the new file take the place of the one that --force replaces. Without this call, the
  * recording is thrown away. */
 bool recorder_commit(struct recorder *recorder, struct error *err);

@@ -14,7 +14,7 @@ enum { RECAP_LENGTH = 10 };
 struct saver {
 	struct timeline *timeline;
 	const char *activity;
-	struct lines *lines;
+	struct line_worker *lines;
 	struct worker *worker;
 
 	pthread_mutex_t lock;
@@ -61,12 +61,12 @@ static void tell(struct saver *saver, enum ui_tone tone, char *text)
 static bool write_interval(void *context, struct interval *interval)
 {
 	struct snapshot *snapshot = context;
-	struct lines *lines = snapshot->saver->lines;
+	struct line_worker *lines = snapshot->saver->lines;
 
 	if (lines && snapshot->names_serial != names_serial(interval->names)) {
 		snapshot->names_serial = names_serial(interval->names);
-		lines_ask(lines, interval->names);
-		lines_wait(lines);
+		line_worker_ask(lines, interval->names);
+		line_worker_wait(lines);
 	}
 	if (!result_writer_add(snapshot->writer, interval, &snapshot->err))
 		return false;
@@ -118,7 +118,7 @@ static void save(void *context, void *item)
 		tell(saver, UI_PROBLEM, str_format("Nothing was saved: %s", snapshot->err.text));
 }
 
-struct saver *saver_new(struct timeline *timeline, const char *activity, struct lines *lines)
+struct saver *saver_new(struct timeline *timeline, const char *activity, struct line_worker *lines)
 {
 	struct saver *saver = mem_new(1, sizeof *saver);
 

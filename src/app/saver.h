@@ -2,15 +2,15 @@
 #pragma once
 
 #include "samptop/model/timeline.h"
-#include "samptop/resolve/lines.h"
 #include "samptop/store/folder.h"
+#include "samptop/symbols/line_worker.h"
 #include "samptop/ui/ui.h"
 
 struct saver;
 
 /* Without `lines`, only the lines that are known already are saved. The outcome of each snapshot
  * goes to the screen or, while there is none, to stderr. */
-struct saver *saver_new(struct timeline *timeline, const char *activity, struct lines *lines);
+struct saver *saver_new(struct timeline *timeline, const char *activity, struct line_worker *lines);
 /* Waits for the snapshots under way. */
 void saver_free(struct saver *saver);
 void saver_set_screen(struct saver *saver, struct ui *screen);

@@ -62,9 +62,9 @@ struct query extra_ratios_query(struct extra_ratios *ratios, const struct option
 	return query;
 }
 
-struct layout tables_layout(const struct options *options)
+struct table_layout tables_layout(const struct options *options)
 {
-	struct layout layout = options->layout;
+	struct table_layout layout = options->layout;
 
 	layout.plain_numbers = !options->table_format->for_people;
 	layout.hex_ids = options->mode == MODE_VIEW && options->table_format->for_people;
@@ -74,7 +74,7 @@ struct layout tables_layout(const struct options *options)
 bool tables_print_columns(const struct options *options, struct timeline *timeline,
 			  const struct query *query, struct error *err)
 {
-	struct layout layout = tables_layout(options);
+	struct table_layout layout = tables_layout(options);
 	AUTO_FREE char *columns = layout_supported_columns(timeline, query, &layout, err);
 
 	say_progress_end();

@@ -21,7 +21,7 @@ struct query extra_ratios_query(struct extra_ratios *ratios, const struct option
 				struct span span);
 
 /* The layout of the VIEW options. */
-struct layout tables_layout(const struct options *options);
+struct table_layout tables_layout(const struct options *options);
 /* Prints the line of -sc. */
 bool tables_print_columns(const struct options *options, struct timeline *timeline,
 			  const struct query *query, struct error *err);

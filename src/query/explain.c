@@ -1,4 +1,4 @@
-#include "samptop/query/explain.h"
+#include "samptop/present/explain.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "samptop/query/layout.h"
+#include "samptop/present/table_layout.h"
 
 #include <string.h>
 
@@ -199,7 +199,7 @@ static bool wants_totals(const struct sheet *sheet, const struct sheet_column *s
 /* Columns that the user named are checked before the samples are read. The default ones depend on
  * what is found there. */
 static struct table *make_table(const struct compared_run *runs, size_t count, struct query query,
-				const struct layout *layout, struct error *err)
+				const struct table_layout *layout, struct error *err)
 {
 	AUTO(sheet_cleanup) struct sheet *sheet = sheet_new(layout);
 	AUTO(sheet_column_deinit) struct sheet_column sort_column = { 0 };
@@ -218,14 +218,14 @@ static struct table *make_table(const struct compared_run *runs, size_t count, s
 }
 
 struct table *layout_view(struct timeline *timeline, const struct query *query,
-			  const struct layout *layout, struct error *err)
+			  const struct table_layout *layout, struct error *err)
 {
 	return make_table(&(struct compared_run){ timeline, NULL, query->span }, 1, *query, layout,
 			  err);
 }
 
 struct table *layout_diff(const struct compared_run *runs, size_t count, const struct query *query,
-			  const struct layout *layout, struct error *err)
+			  const struct table_layout *layout, struct error *err)
 {
 	struct query by_name = *query;
 
@@ -248,7 +248,7 @@ static void add_supported(struct strbuf *line, const struct report *report, cons
 }
 
 char *layout_supported_columns(struct timeline *timeline, const struct query *query,
-			       const struct layout *layout, struct error *err)
+			       const struct table_layout *layout, struct error *err)
 {
 	AUTO(sheet_cleanup) struct sheet *sheet = sheet_new(layout);
 	struct strbuf line = { 0 };

@@ -69,7 +69,7 @@ static void destroy(struct table *table)
 	free(sheet);
 }
 
-struct sheet *sheet_new(const struct layout *layout)
+struct sheet *sheet_new(const struct table_layout *layout)
 {
 	struct sheet *sheet = mem_new(1, sizeof *sheet);
 
@@ -274,7 +274,7 @@ static void reverse_ids(uint32_t *ids, size_t count)
 
 void sheet_finish(struct sheet *sheet, const struct sheet_column *sort)
 {
-	const struct layout *layout = &sheet->layout;
+	const struct table_layout *layout = &sheet->layout;
 
 	matches_init(&sheet->matches, reports_of(sheet), sheet->reports.count);
 	vec_each (report, &sheet->reports)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compare.h"
-#include "samptop/query/layout.h"
+#include "samptop/present/table_layout.h"
 
 /* A table's column, for each of the runs. */
 struct sheet_column {
@@ -19,7 +19,7 @@ struct sheet_line {
 
 struct sheet {
 	struct table table;
-	struct layout layout;
+	struct table_layout layout;
 	/* With one run, each of its rows is a match. */
 	VEC(struct report *) reports;
 	struct matches matches;
@@ -33,7 +33,7 @@ struct sheet {
 };
 
 /* Has no reports yet. table_free() frees it with them. */
-struct sheet *sheet_new(const struct layout *layout);
+struct sheet *sheet_new(const struct table_layout *layout);
 void sheet_cleanup(struct sheet **sheet);
 /* The column as the last run that has it parsed it. */
 const struct column *sheet_column_model(const struct sheet *sheet,

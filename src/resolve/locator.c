@@ -89,7 +89,7 @@ static void name_place(struct locator *locator, uint32_t index, const struct sym
 {
 	struct names *names = locator->names;
 	struct place *place = place_at(locator, index);
-	struct symbol_note own = { 0 }, *note = symbol->note ? symbol->note : &own;
+	struct symbol_cache_slot own = { 0 }, *note = symbol->note ? symbol->note : &own;
 	uint32_t serial = (uint32_t)names_serial(names);
 	uint32_t module = add_module(locator, place->key.owner, &symbol->module);
 
@@ -97,8 +97,8 @@ static void name_place(struct locator *locator, uint32_t index, const struct sym
 		struct function function = { module, names_add_string(names, symbol->name),
 					     symbol->unnamed ? FUNCTION_UNNAMED : 0 };
 
-		*note = (struct symbol_note){ serial, module,
-					      names_add_function(names, &function) };
+		*note = (struct symbol_cache_slot){ serial, module,
+						    names_add_function(names, &function) };
 	}
 	place->function = note->function;
 	place->offset = symbol->offset;
@@ -214,14 +214,14 @@ struct place *locator_kernel(struct locator *locator, uint64_t address)
 
 	if (is_recent(locator, recent, KERNEL_VIEW, address))
 		return place_at(locator, recent->place);
-	struct binaries *binaries = locator->tasks->binaries;
+	struct binary_cache *binaries = locator->tasks->binaries;
 	struct symbol symbol;
 	bool stale;
 	uint32_t index = get_place(locator, (struct place_key){ OWNER_KERNEL, address },
-				   binaries_kernel_version(binaries), &stale);
+				   binary_cache_kernel_version(binaries), &stale);
 
 	if (stale) {
-		binaries_kernel_symbol(binaries, address, &symbol);
+		binary_cache_kernel_symbol(binaries, address, &symbol);
 		name_place(locator, index, &symbol);
 	}
 	*recent = (struct recent){ KERNEL_VIEW, address, index, locator->round };

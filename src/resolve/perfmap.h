@@ -2,7 +2,7 @@
  * a line of `START SIZE NAME` each. Where entries overlap, the latest holds. */
 #pragma once
 
-#include "procfs.h"
+#include "samptop/os/procfs.h"
 
 struct perf_map;
 

@@ -60,7 +60,7 @@ static void end_interval(struct resolver *resolver, struct interval *interval)
 	if (end_ns - resolver->names_since_ns >= NAMES_LIFETIME_NS || bytes > NAMES_MAX_BYTES)
 		renew_names(resolver, end_ns);
 	tasks_end_interval(&resolver->tasks);
-	binaries_tidy(resolver->options.binaries);
+	binary_cache_tidy(resolver->options.binaries);
 }
 
 static uint32_t add_string(struct names *names, uint32_t likely, const char *text)
@@ -202,7 +202,7 @@ void resolver_take(struct resolver *resolver, const struct record *record)
 		tasks_exit(tasks, (const struct record_task *)record);
 		break;
 	case RECORD_KSYMBOL:
-		binaries_note_ksymbol(tasks->binaries, (const struct record_ksymbol *)record);
+		binary_cache_note_ksymbol(tasks->binaries, (const struct record_ksymbol *)record);
 		locator_refresh(resolver->locator);
 		break;
 	case RECORD_RESCAN:

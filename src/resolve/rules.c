@@ -140,14 +140,14 @@ struct cfi_rule rule_without_frame(unsigned word_size, unsigned pushed)
 	return rule;
 }
 
-static enum frame_answer find_in_tables(const struct place *place, struct cfi_rule *rule,
-					struct cfi_reach *reach)
+static enum fde_answer find_in_tables(const struct place *place, struct cfi_rule *rule,
+				      struct cfi_reach *reach)
 {
-	struct frame_entry entry;
+	struct fde entry;
 
 	if (!place->binary)
 		return FRAME_NOT_COVERED;
-	enum frame_answer answer = binary_frame_entry(place->binary, place->key.offset, &entry);
+	enum fde_answer answer = binary_find_fde(place->binary, place->key.offset, &entry);
 
 	return answer == FRAME_FOUND ? cfi_find_rule(&entry, rule, reach) : answer;
 }

@@ -1,8 +1,8 @@
 /* The rule that unwinds each place: from its binary's tables, or else a guess. */
 #pragma once
 
-#include "cfi.h"
 #include "locator.h"
+#include "samptop/unwind/cfi.h"
 
 #if defined(__aarch64__)
 enum { HAS_LINK_REGISTER = 1 };

@@ -2,8 +2,8 @@
  * either, so they are inherited, and read again from time to time while the task runs. */
 #pragma once
 
-#include "procfs.h"
 #include "samptop/model/target.h"
+#include "samptop/os/procfs.h"
 
 /* Zeroed, nothing is known. */
 struct standing {

@@ -24,7 +24,7 @@ static bool is_anonymous(const char *path)
 	return !*path;
 }
 
-static struct mapping mapping_make(struct binaries *binaries, const struct record_map *map,
+static struct mapping mapping_make(struct binary_cache *binaries, const struct record_map *map,
 				   const char *path)
 {
 	bool anonymous = is_anonymous(path);
@@ -34,7 +34,7 @@ static struct mapping mapping_make(struct binaries *binaries, const struct recor
 		.start = map->start,
 		.end = map->start + map->length,
 		.file_offset = map->file_offset,
-		.binary = has_binary ? binaries_get(binaries, map, path) : NULL,
+		.binary = has_binary ? binary_cache_get(binaries, map, path) : NULL,
 		/* Some compilers map a memory file twice, to write and to run. */
 		.may_be_jit = anonymous || text_starts_with(path, "/memfd:"),
 	};
@@ -141,7 +141,7 @@ static bool insert(struct space *space, struct mapping added)
 	return covers_used;
 }
 
-bool space_map(struct space **space, struct binaries *binaries, const struct record_map *map)
+bool space_map(struct space **space, struct binary_cache *binaries, const struct record_map *map)
 {
 	if (map->start + map->length <= map->start)
 		return false;
@@ -151,7 +151,7 @@ bool space_map(struct space **space, struct binaries *binaries, const struct rec
 
 struct filling {
 	struct space *space;
-	struct binaries *binaries;
+	struct binary_cache *binaries;
 };
 
 static void add_from_proc(void *context, const struct record_map *map, const char *path)
@@ -163,7 +163,7 @@ static void add_from_proc(void *context, const struct record_map *map, const cha
 	insert(filling->space, mapping);
 }
 
-void space_fill(struct space **space, struct binaries *binaries, struct proc_task task)
+void space_fill(struct space **space, struct binary_cache *binaries, struct proc_task task)
 {
 	struct filling filling = { space_new(), binaries };
 

@@ -428,7 +428,7 @@ void tasks_end_interval(struct tasks *tasks)
 }
 
 void tasks_init(struct tasks *tasks, const struct kernel *kernel, const struct target *target,
-		struct binaries *binaries)
+		struct binary_cache *binaries)
 {
 	*tasks = (struct tasks){ .kernel = (struct kernel *)kernel,
 				 .proc = procfs_for_our_pids(kernel->proc),

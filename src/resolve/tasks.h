@@ -64,7 +64,7 @@ struct tasks {
 	struct kernel *kernel;
 	const char *proc;
 	const struct target *target;
-	struct binaries *binaries;
+	struct binary_cache *binaries;
 	struct selection selection;
 	/* By tid. A main thread stays as long as its process has other threads. */
 	struct keyset threads;
@@ -74,7 +74,7 @@ struct tasks {
 };
 
 void tasks_init(struct tasks *tasks, const struct kernel *kernel, const struct target *target,
-		struct binaries *binaries);
+		struct binary_cache *binaries);
 void tasks_deinit(struct tasks *tasks);
 /* Forgets the tasks that have been dead for a while. */
 void tasks_end_interval(struct tasks *tasks);

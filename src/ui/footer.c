@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "samptop/base/fold.h"
-#include "samptop/query/explain.h"
+#include "samptop/present/explain.h"
 #include "screen.h"
 
 enum { DETAIL_ROWS = 2 };

@@ -5,7 +5,7 @@
 
 #include "fit.h"
 #include "samptop/base/fold.h"
-#include "samptop/query/explain.h"
+#include "samptop/present/explain.h"
 #include "screen.h"
 
 enum { TERM_WIDTH = 20, TEXT_MAX_WIDTH = 110 };

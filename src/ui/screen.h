@@ -8,11 +8,11 @@
 #include <pthread.h>
 
 #include "baseline.h"
-#include "flame_layout.h"
 #include "grid.h"
+#include "samptop/present/flame_layout.h"
+#include "samptop/present/source_file.h"
 #include "samptop/ui/ui.h"
 #include "seating.h"
-#include "source_file.h"
 #include "terminal.h"
 
 /* A result up to this long opens whole. */

@@ -6,24 +6,27 @@ from harness import SOURCE, main
 
 # What each module may include, besides itself and base.
 MAY_INCLUDE = {
-    "base": "", "model": "", "os": "", "ratio": "",
+    "base": "", "model": "", "os": "model", "ratio": "",
     "events": "model os ratio",
     "sample": "model os",
-    "resolve": "model os",
+    "symbols": "model os",
+    "unwind": "model symbols",
+    "resolve": "model os symbols unwind",
     "store": "model",
-    "query": "model ratio",
-    "export": "model query",
-    "ui": "model query store",
-    "app": "model os ratio events sample resolve store query export ui",
+    "query": "model ratio present",
+    "present": "model query",
+    "export": "model query present",
+    "ui": "model query present",
+    "app": "model os ratio events sample symbols resolve store query present export ui",
 }
 # The headers of each outside library, and the one module that may know it.
 LIBRARY_HOME = {
     r"(ncursesw/)?(n?curses|term|panel|menu|form)\.h": "ui",
     r"perfmon/.*": "events",
     r"ini\.h": "events",
-    r"elfutils/.*|libelf\.h|gelf\.h|dwarf\.h": "resolve",
-    r"(libiberty/)?(demangle|libiberty)\.h": "resolve",
-    r"lzma\.h": "resolve",
+    r"elfutils/.*|libelf\.h|gelf\.h|dwarf\.h": "symbols",
+    r"(libiberty/)?(demangle|libiberty)\.h": "symbols",
+    r"lzma\.h": "symbols",
     r"zstd.*\.h": "store",
     r"zlib\.h": "base",
     r"jansson\.h": "export",

@@ -8,8 +8,8 @@
 #include "samptop/base/file.h"
 #include "samptop/base/rng.h"
 #include "samptop/export/export.h"
+#include "samptop/present/table_layout.h"
 #include "samptop/query/calls.h"
-#include "samptop/query/layout.h"
 #include "samptop/store/result.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -109,7 +109,7 @@ static void print_somehow(struct timeline *timeline, struct rng *rng)
 
 	query.kernel = rng_below(rng, KERNEL_HIDE + 1);
 	query.totals = rng_below(rng, 2);
-	struct table *table = layout_view(timeline, &query, &(struct layout){ 0 }, &err);
+	struct table *table = layout_view(timeline, &query, &(struct table_layout){ 0 }, &err);
 
 	if (table)
 		export_table_format(tables[rng_below(rng, 3)], NULL)->write(out, table);

@@ -1,13 +1,13 @@
 /* Fuzzes the reading of unwind tables. Every input is an ELF file. */
 #include <assert.h>
 
-#include "../../src/resolve/binary/eh_frame.h"
-#include "../../src/resolve/cfi.h"
+#include "../../src/symbols/elf/eh_frame.h"
 #include "samptop/base/mem.h"
+#include "samptop/unwind/cfi.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static void check_rule(const struct frame_entry *entry)
+static void check_rule(const struct fde *entry)
 {
 	struct cfi_rule rule;
 	struct cfi_reach reach;
@@ -25,7 +25,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	AUTO(elf_file_cleanup) struct elf_file *file = elf_file_from_memory(data, size);
 	struct spans spans = { 0 };
 	struct eh_frame frames;
-	struct frame_entry entry;
+	struct fde entry;
 
 	if (!file)
 		return 0;

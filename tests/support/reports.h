@@ -1,7 +1,7 @@
 /* Reading reports in tests, by the names of rows and columns. Each fails the test on an error. */
 #pragma once
 
-#include "samptop/query/layout.h"
+#include "samptop/present/table_layout.h"
 #include "samptop/query/report.h"
 #include "scene.h"
 

@@ -6,10 +6,10 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "../../src/resolve/binary/binary.h"
-#include "../../src/resolve/binary/elf_file.h"
+#include "../../src/symbols/elf/elf_file.h"
 #include "samptop/base/mem.h"
-#include "samptop/resolve/lines.h"
+#include "samptop/symbols/binary.h"
+#include "samptop/symbols/line_worker.h"
 
 static uint32_t add_location(struct names *names, const struct symbol *symbol)
 {
@@ -31,10 +31,11 @@ static void print_location(const struct names *names, uint32_t id)
 	       line.file ? line.file : "", line.line);
 }
 
-static void symbolize(struct binaries *binaries, struct binary *binary, const struct elf_file *file)
+static void symbolize(struct binary_cache *binaries, struct binary *binary,
+		      const struct elf_file *file)
 {
 	struct names *names = names_new();
-	struct lines *lines = lines_new(binaries, NULL, NULL);
+	struct line_worker *lines = line_worker_new(binaries, NULL, NULL);
 	VEC(uint32_t) locations = { 0 };
 	char text[32];
 
@@ -47,12 +48,12 @@ static void symbolize(struct binaries *binaries, struct binary *binary, const st
 		binary_symbol(binary, place.offset, &symbol);
 		vec_push(&locations, add_location(names, &symbol));
 	}
-	lines_ask(lines, names);
-	lines_wait(lines);
+	line_worker_ask(lines, names);
+	line_worker_wait(lines);
 	vec_each (id, &locations)
 		print_location(names, *id);
 	vec_deinit(&locations);
-	lines_free(lines);
+	line_worker_free(lines);
 	names_unref(names);
 }
 
@@ -67,17 +68,17 @@ int main(int argc, char **argv)
 	}
 	kernel_init_real(&kernel);
 	kernel.proc = "/nonexistent";
-	struct binaries *binaries = binaries_new(&(struct binaries_options){ &kernel });
+	struct binary_cache *binaries = binary_cache_new(&(struct binary_cache_options){ &kernel });
 	struct record_map map = { .major = major(info.st_dev),
 				  .minor = minor(info.st_dev),
 				  .inode = info.st_ino };
-	struct binary *binary = binaries_get(binaries, &map, argv[1]);
+	struct binary *binary = binary_cache_get(binaries, &map, argv[1]);
 
 	binary_load(binary, &(struct binary_user){ 0 });
 	AUTO(elf_file_cleanup) struct elf_file *file = elf_file_new(binary_open(binary));
 
 	symbolize(binaries, binary, file);
 	binary_unref(binary);
-	binaries_free(binaries);
+	binary_cache_free(binaries);
 	return 0;
 }

@@ -7,18 +7,18 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "../../src/resolve/binary/binary.h"
-#include "../../src/resolve/binary/elf_file.h"
+#include "../../src/symbols/elf/elf_file.h"
 #include "../support/unit.h"
 #include "samptop/base/clock.h"
 #include "samptop/base/file.h"
-#include "samptop/resolve/lines.h"
+#include "samptop/symbols/binary.h"
+#include "samptop/symbols/line_worker.h"
 
 struct rig {
 	struct kernel kernel; /* first, for now() */
 	uint64_t now_ns;
 	char *folder, *path;
-	struct binaries *binaries;
+	struct binary_cache *binaries;
 };
 
 static uint64_t now(struct kernel *kernel)
@@ -44,7 +44,7 @@ static int set_up(void **state)
 	rig->path = str_format("%s/copy", rig->folder);
 	rig->now_ns = NS_PER_S;
 	rig->kernel = (struct kernel){ &ops, rig->folder, rig->folder };
-	rig->binaries = binaries_new(&(struct binaries_options){ &rig->kernel });
+	rig->binaries = binary_cache_new(&(struct binary_cache_options){ &rig->kernel });
 	copy_self(rig->path);
 	return 0;
 }
@@ -53,7 +53,7 @@ static int tear_down(void **state)
 {
 	struct rig *rig = *state;
 
-	binaries_free(rig->binaries);
+	binary_cache_free(rig->binaries);
 	scratch_remove(&rig->folder);
 	free(rig->path);
 	free(rig);
@@ -70,7 +70,7 @@ static struct binary *map_now(const struct rig *rig, const char *path)
 				  .inode = info.st_ino,
 				  .time_ns = rig->now_ns };
 
-	return binaries_get(rig->binaries, &map, path);
+	return binary_cache_get(rig->binaries, &map, path);
 }
 
 static int take_load_address(struct dl_phdr_info *info, size_t size, void *address)
@@ -98,9 +98,9 @@ static struct symbol sample(struct binary *binary, int (*function)(void **))
 
 static void pass(struct rig *rig, uint64_t seconds)
 {
-	binaries_tidy(rig->binaries);
+	binary_cache_tidy(rig->binaries);
 	rig->now_ns += seconds * NS_PER_S;
-	binaries_tidy(rig->binaries);
+	binary_cache_tidy(rig->binaries);
 }
 
 static int open_descriptors(void)
@@ -209,18 +209,18 @@ static void lines_come_when_asked_and_also_after_the_file_was_closed(void **stat
 	if (!*self->build_id || !elf_file_section(self, ".debug_line"))
 		skip_because("needs a build with -g and a build id");
 	struct names *names = names_new();
-	struct lines *lines = lines_new(rig->binaries, NULL, NULL);
+	struct line_worker *lines = line_worker_new(rig->binaries, NULL, NULL);
 	uint32_t location = add_location(names, sample(map_now(rig, rig->path), set_up));
 
-	lines_ask_if_cheap(lines, names, "another module");
-	lines_wait(lines);
+	line_worker_ask_if_cheap(lines, names, "another module");
+	line_worker_wait(lines);
 	assert_int_equal(names_line(names, location).state, LINE_NOT_ASKED);
 	pass(rig, 1000);
-	lines_ask(lines, names);
-	lines_wait(lines);
+	line_worker_ask(lines, names);
+	line_worker_wait(lines);
 	assert_int_equal(names_line(names, location).state, LINE_KNOWN);
 	assert_contains(names_line(names, location).file, "tests/unit/binaries.c");
-	lines_free(lines);
+	line_worker_free(lines);
 	names_unref(names);
 }
 

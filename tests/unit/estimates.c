@@ -1,7 +1,7 @@
 /* Estimates, ratios and their intervals, on built and on simulated runs. */
 #include "../support/reports.h"
 #include "../support/unit.h"
-#include "samptop/query/explain.h"
+#include "samptop/present/explain.h"
 
 #define ADD(...) scene_add(scene, &(struct spot){ __VA_ARGS__ })
 

@@ -1,7 +1,7 @@
 /* Kernel names from a made-up /proc: modules and their gaps, BPF programs, hidden addresses. */
 #include <stdlib.h>
 
-#include "../../src/resolve/binary/kernel_symbols.h"
+#include "../../src/symbols/kernel/kernel_symbols.h"
 #include "../support/unit.h"
 #include "samptop/base/clock.h"
 #include "samptop/model/names.h"

@@ -21,7 +21,7 @@ struct rig {
 	char *proc;
 	struct kernel kernel;
 	struct target target;
-	struct binaries *binaries;
+	struct binary_cache *binaries;
 	struct resolver *resolver;
 	struct plan *plan;
 	struct interval *open, *done;
@@ -50,7 +50,7 @@ static int set_up(void **state)
 
 	rig->proc = scratch_new();
 	rig->kernel = (struct kernel){ &ops, rig->proc, rig->proc };
-	rig->binaries = binaries_new(&(struct binaries_options){ &rig->kernel });
+	rig->binaries = binary_cache_new(&(struct binary_cache_options){ &rig->kernel });
 	rig->record_ns = AFTER_READ_NS;
 	rig->plan = plan_new();
 	plan_add_event(rig->plan, &(struct event){ .name = (char *)"cpu-clock" });
@@ -67,7 +67,7 @@ static int tear_down(void **state)
 	resolver_free(rig->resolver);
 	interval_unref(rig->open);
 	interval_unref(rig->done);
-	binaries_free(rig->binaries);
+	binary_cache_free(rig->binaries);
 	plan_unref(rig->plan);
 	vec_deinit(&rig->target.pids);
 	strbuf_deinit(&rig->text);

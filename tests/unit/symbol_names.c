@@ -1,7 +1,7 @@
 /* Symbols as people should see them, and the tables that find them. */
-#include "../../src/resolve/binary/packed_symbols.h"
-#include "../../src/resolve/binary/spans.h"
-#include "../../src/resolve/binary/symbol_name.h"
+#include "../../src/symbols/kernel/packed_symbols.h"
+#include "../../src/symbols/spans.h"
+#include "../../src/symbols/symbol_name.h"
 #include "../support/unit.h"
 #include "samptop/base/rng.h"
 #include "samptop/base/strings.h"

@@ -5,11 +5,11 @@
 #include <unistd.h>
 
 #include "../../src/ui/baseline.h"
-#include "../../src/ui/flame_layout.h"
-#include "../../src/ui/source_file.h"
 #include "../../src/ui/trend.h"
 #include "../support/scene.h"
 #include "../support/unit.h"
+#include "samptop/present/flame_layout.h"
+#include "samptop/present/source_file.h"
 
 #define SECONDS(count) ((count)*NS_PER_S)
 #define assert_span(found, from, to)                                                               \

@@ -5,8 +5,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "../../src/resolve/binary/functions.h"
 #include "../../src/resolve/rules.h"
+#include "../../src/symbols/functions.h"
 #include "../support/unit.h"
 #include "samptop/base/file.h"
 #include "samptop/base/rng.h"
@@ -48,13 +48,13 @@ static const char *spell(const struct cfi_rule *rule)
 static const char *rule_at(uint64_t offset, const uint8_t *own, size_t size)
 {
 	static const uint8_t common[] = { DW_CFA_def_cfa, RSP, 8, DW_CFA_offset + RIP, 1 };
-	struct frame_entry entry = { EM_X86_64,
-				     START,
-				     START + SIZE,
-				     START + offset,
-				     { 1, -UINT64_C(8), RIP },
-				     { common, common + sizeof common },
-				     { own, own + size } };
+	struct fde entry = { EM_X86_64,
+			     START,
+			     START + SIZE,
+			     START + offset,
+			     { 1, -UINT64_C(8), RIP },
+			     { common, common + sizeof common },
+			     { own, own + size } };
 	struct cfi_rule rule;
 
 	return cfi_find_rule(&entry, &rule, &(struct cfi_reach){ 0 }) == FRAME_FOUND ? spell(&rule)
@@ -178,7 +178,7 @@ static bool expect_rule(Dwarf_Frame *frame, struct cfi_rule *rule)
 static void check_same_rule(struct functions *functions, uint64_t address,
 			    const struct cfi_rule *expected)
 {
-	struct frame_entry entry;
+	struct fde entry;
 	struct cfi_rule rule;
 
 	assert_int_equal(functions_frame_entry(functions, address, &entry), FRAME_FOUND);
@@ -191,7 +191,7 @@ static bool compare_at(struct functions *functions, Dwarf_CFI *theirs, uint64_t 
 {
 	AUTO_FREE Dwarf_Frame *frame = NULL;
 	struct cfi_rule ours, expected = { 0 };
-	struct frame_entry entry;
+	struct fde entry;
 	struct cfi_reach reach;
 	bool covered = dwarf_cfi_addrframe(theirs, address, &frame) == 0;
 
@@ -264,8 +264,8 @@ static void count_answers(struct functions *functions, const struct elf_file *fi
 	struct rng rng = { 2 };
 
 	for (int try = 0; try < TRIES; try++) {
-		struct frame_entry entry;
-		enum frame_answer answer =
+		struct fde entry;
+		enum fde_answer answer =
 			functions_frame_entry(functions, random_address(file, &rng), &entry);
 
 		counts[answer == FRAME_FOUND ? cfi_find_rule(&entry, &(struct cfi_rule){ 0 },
@@ -290,7 +290,7 @@ static void a_file_that_is_cut_short_gives_no_guess(void **state)
 	int counts[3] = { 0 };
 
 	(void)state;
-	assert_int_equal(functions_frame_entry(functions, 0, &(struct frame_entry){ 0 }),
+	assert_int_equal(functions_frame_entry(functions, 0, &(struct fde){ 0 }),
 			 FRAME_NOT_COVERED);
 	assert_int_equal(ftruncate(file->fd, file->info.st_size - 1), 0);
 	count_answers(functions, file, counts);

@@ -11,7 +11,7 @@
 struct view {
 	struct query query;
 	const char *where;
-	struct layout layout;
+	struct table_layout layout;
 };
 
 /* The table, or else the message. */
@@ -63,7 +63,7 @@ static void the_thread_view_has_a_row_per_thread_and_event(void **state)
 	struct scene *scene = two_threads();
 	struct query threads = { BY_THREAD, SPAN_ALL };
 	AUTO_FREE char *supported = layout_supported_columns(
-		scene_timeline(scene), &threads, &(struct layout){ .hex_ids = true }, NULL);
+		scene_timeline(scene), &threads, &(struct table_layout){ .hex_ids = true }, NULL);
 
 	assert_view("Thread,Process,TID,PID,Event,Samples,Events,%Selection,%Total\n"
 		    "hasher,app,0x4d2,0x64,cpu-clock,600,600000000,75.0,75.0\n"
@@ -126,7 +126,7 @@ static void kernel_samples_are_shown_charged_or_hidden(void **state)
 {
 	(void)state;
 	struct scene *scene = scene_new("cpu-clock,context-switches");
-	struct layout layout = { "Function,Samples[0],Samples[cs]", "Function" };
+	struct table_layout layout = { "Function,Samples[0],Samples[cs]", "Function" };
 
 	scene->plan->events.items[1].flags |= EVENT_CHARGES_CALLER;
 	ADD(.samples = 5);
@@ -346,18 +346,19 @@ static void runs_are_compared_by_name_in_absolute_units(void **state)
 		scene_tick(scene);
 		runs[i] = (struct compared_run){ scene_timeline(scene), &"abc"[i], SPAN_ALL };
 	}
-	AUTO_FREE char *two = table_text(layout_diff(
-		runs, 2, &query,
-		&(struct layout){ "Function,Samples:old,Samples,Estimate:change,Samples:noise" },
-		NULL));
-	AUTO_FREE char *three = table_text(
-		layout_diff(runs, 3, &query,
-			    &(struct layout){ "Samples", .limit = 1, .per_second = true }, NULL));
+	AUTO_FREE char *two = table_text(
+		layout_diff(runs, 2, &query,
+			    &(struct table_layout){
+				    "Function,Samples:old,Samples,Estimate:change,Samples:noise" },
+			    NULL));
+	AUTO_FREE char *three = table_text(layout_diff(
+		runs, 3, &query,
+		&(struct table_layout){ "Samples", .limit = 1, .per_second = true }, NULL));
 
 	assert_string_equal(two, "Function,Samples:old,Samples,Estimate:change,Samples:noise\n"
 				 "fixed,900,300,-66.7,0\ngone,20,0,-100.0,0\nsame,500,525,5.0,1");
 	assert_string_equal(three, "Samples@abc,Samples@bc,Samples@c\n900.0,150.0,100.0");
-	assert_null(layout_diff(runs, 2, &query, &(struct layout){ "%Total" }, &err));
+	assert_null(layout_diff(runs, 2, &query, &(struct table_layout){ "%Total" }, &err));
 	assert_contains(err.text, "absolute units");
 	for (unsigned i = 0; i < 3; i++)
 		scene_free(scenes[i]);
@@ -380,8 +381,8 @@ static void a_function_matches_across_a_renamed_program_if_no_other_could(void *
 		scene_tick(scene);
 		runs[i] = (struct compared_run){ scene_timeline(scene), "", SPAN_ALL };
 	}
-	AUTO_FREE char *text = table_text(
-		layout_diff(runs, 2, &(struct query){ BY_FUNCTION }, &(struct layout){ 0 }, NULL));
+	AUTO_FREE char *text = table_text(layout_diff(runs, 2, &(struct query){ BY_FUNCTION },
+						      &(struct table_layout){ 0 }, NULL));
 
 	assert_string_equal(text,
 			    "Function,Module,Event,Estimate:old,Estimate:new,Estimate:change\n"

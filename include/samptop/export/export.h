@@ -4,8 +4,8 @@
 
 #include <stdio.h>
 
+#include "samptop/present/table.h"
 #include "samptop/query/query.h"
-#include "samptop/query/table.h"
 
 struct table_format {
 	const char *name; /* table, csv, json */

@@ -5,13 +5,13 @@
 #include "samptop/model/feed.h"
 #include "samptop/model/interval.h"
 #include "samptop/model/target.h"
-#include "samptop/resolve/binaries.h"
+#include "samptop/symbols/binary_cache.h"
 
 /* What it points to must outlive the resolver. */
 struct resolver_options {
 	const struct kernel *kernel;
 	const struct target *target;
-	struct binaries *binaries;
+	struct binary_cache *binaries;
 	/* Gets each finished interval, on the resolver's thread; takes a reference to keep it. */
 	void (*deliver)(void *context, struct interval *interval);
 	void *context;

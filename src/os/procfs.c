@@ -1,0 +1,196 @@
+/* Reads and parses the files under /proc/PID. */
+#include "samptop/os/procfs.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "samptop/base/clock.h"
+#include "samptop/base/file.h"
+#include "samptop/base/text.h"
+
+enum { SMALL_FILE_LIMIT = 1024 * 1024 };
+/* Fields of `stat`, numbered as in proc(5), and the kernel's PF_EXITING among the flags. */
+enum { STAT_PARENT = 4, STAT_FLAGS = 9, STAT_START = 22, FLAG_EXITING = 4 };
+
+/* Goes through the thread, because a main thread that has exited shows no mappings and no root.
+ * Where the thread is gone, its process may still know. */
+static int open_in_task(struct proc_task task, const char *name, int flags)
+{
+	AUTO_FREE char *own = str_format("%s/%u/task/%u/%s", task.proc, task.pid, task.tid, name);
+	int fd = open(own, flags | O_CLOEXEC);
+
+	if (fd >= 0 || errno != ENOENT)
+		return fd;
+	AUTO_FREE char *shared = str_format("%s/%u/%s", task.proc, task.pid, name);
+
+	return open(shared, flags | O_CLOEXEC);
+}
+
+static char *task_path(struct proc_task task, const char *name)
+{
+	if (task.tid == task.pid)
+		return str_format("%s/%u/%s", task.proc, task.pid, name);
+	return str_format("%s/%u/task/%u/%s", task.proc, task.pid, task.tid, name);
+}
+
+static char *read_text(struct proc_task task, const char *name)
+{
+	AUTO_FREE char *path = task_path(task, name);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+	return file_read_open(fd, SMALL_FILE_LIMIT, NULL);
+}
+
+const char *procfs_for_our_pids(const char *proc)
+{
+	AUTO_FREE char *path = str_format("%s/self", proc);
+	char pid[16] = "";
+
+	if (readlink(path, pid, sizeof pid - 1) > 0 && strtol(pid, NULL, 10) != getpid())
+		return "/dev/null";
+	return proc;
+}
+
+bool procfs_may_exist(struct proc_task task)
+{
+	AUTO_FREE char *path = task_path(task, "");
+
+	return access(path, F_OK) == 0 || errno != ENOENT;
+}
+
+bool procfs_name(struct proc_task task, char name[TASK_NAME_SIZE])
+{
+	AUTO_FREE char *text = read_text(task, "comm");
+
+	if (!text || !text_ends_with(text, "\n"))
+		return false;
+	text[strlen(text) - 1] = '\0';
+	/* /proc adds the work that a kernel worker is doing just now, which is not its name. */
+	if (text_starts_with(text, "kworker/") && !text_starts_with(text, "kworker/R-"))
+		text[strcspn(text, "+-")] = '\0';
+	snprintf(name, TASK_NAME_SIZE, "%s", text);
+	return true;
+}
+
+bool procfs_stat(struct proc_task task, struct proc_stat *stat)
+{
+	AUTO_FREE char *text = read_text(task, "stat");
+	/* The name, field 2, may hold any character. */
+	const char *at = text ? strrchr(text, ')') : NULL;
+	uint64_t fields[STAT_START + 1] = { 0 };
+
+	if (!at)
+		return false;
+	for (size_t field = 3; field <= STAT_START && (at = strchr(at, ' ')); field++)
+		fields[field] = strtoull(++at, NULL, 10);
+	uint64_t start_ns = fields[STAT_START] * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
+	uint64_t now_ns = clock_ns(CLOCK_BOOTTIME);
+
+	*stat = (struct proc_stat){ .parent_pid = (uint32_t)fields[STAT_PARENT],
+				    .exiting = fields[STAT_FLAGS] & FLAG_EXITING,
+				    .age_ns = now_ns > start_ns ? now_ns - start_ns : 0 };
+	return true;
+}
+
+bool procfs_status(struct proc_task task, struct proc_status *status)
+{
+	AUTO_FREE char *text = read_text(task, "status");
+	char *uids = text ? strstr(text, "\nUid:") : NULL;
+
+	if (!uids)
+		return false;
+	status->real_uid = (uid_t)strtoul(uids + strlen("\nUid:"), &uids, 10);
+	status->effective_uid = (uid_t)strtoul(uids, NULL, 10);
+	status->inner_pid = task.pid;
+
+	char *pids = strstr(text, "\nNStgid:");
+
+	if (pids) {
+		for (pids += strlen("\nNStgid:"); *pids == '\t';)
+			status->inner_pid = (uint32_t)strtoul(pids + 1, &pids, 10);
+	}
+	return true;
+}
+
+char *procfs_cgroups(struct proc_task task)
+{
+	return read_text(task, "cgroup");
+}
+
+int procfs_open_root(struct proc_task task)
+{
+	return open_in_task(task, "root", O_PATH | O_DIRECTORY);
+}
+
+/* Reads a number and steps over the character that ends it. */
+static uint64_t take_number(char **at, int base)
+{
+	uint64_t value = strtoull(*at, at, base);
+
+	if (**at)
+		++*at;
+	return value;
+}
+
+/* Parses `start-end perms offset major:minor inode path`. NULL unless it is executable. */
+static const char *parse_map(char *at, struct record_map *map)
+{
+	map->start = take_number(&at, 16);
+	uint64_t end = take_number(&at, 16);
+
+	if (end <= map->start || strnlen(at, 4) < 4 || at[2] != 'x')
+		return NULL;
+	at += 4;
+	map->length = end - map->start;
+	map->file_offset = take_number(&at, 16);
+	map->major = (uint32_t)take_number(&at, 16);
+	map->minor = (uint32_t)take_number(&at, 16);
+	map->inode = take_number(&at, 10);
+	at[strcspn(at, "\n")] = '\0';
+	return at + strspn(at, " ");
+}
+
+void procfs_each_map(struct proc_task task, map_visitor *visit, void *context)
+{
+	int fd = open_in_task(task, "maps", O_RDONLY);
+	AUTO_FCLOSE FILE *stream = fd < 0 ? NULL : fdopen(fd, "r");
+	AUTO_FREE char *line = NULL;
+	size_t capacity = 0;
+
+	while (stream && getline(&line, &capacity, stream) > 0) {
+		struct record_map map = { .pid = task.pid, .tid = task.tid };
+		const char *path = parse_map(line, &map);
+
+		if (path)
+			visit(context, &map, path);
+	}
+}
+
+static void list_numbers(const char *path, struct id_list *ids)
+{
+	DIR *folder = opendir(path);
+	uint64_t id;
+
+	if (!folder)
+		return;
+	for (const struct dirent *entry; (entry = readdir(folder));) {
+		if (text_to_u64(entry->d_name, &id))
+			vec_push(ids, (uint32_t)id);
+	}
+	closedir(folder);
+}
+
+void procfs_list_processes(const char *proc, struct id_list *ids)
+{
+	list_numbers(proc, ids);
+}
+
+void procfs_list_threads(const char *proc, uint32_t pid, struct id_list *ids)
+{
+	AUTO_FREE char *path = str_format("%s/%u/task", proc, pid);
+
+	list_numbers(path, ids);
+}

@@ -1,0 +1,237 @@
+#include "eh_frame.h"
+
+#include <dwarf.h>
+#include <sys/param.h>
+
+#include "samptop/base/mem.h"
+
+enum { FORMAT_MASK = 0x0f, RELATIVE_MASK = 0x70, MAX_AUGMENTATION = 8 };
+/* What comes before an entry's instructions is no longer than this. */
+enum { MAX_HEAD_BYTES = 96 };
+/* Each new address in a function takes a run through its entry. */
+enum { MAX_ENTRY_BYTES = 256 << 10 };
+
+/* A common information entry. */
+struct common {
+	uint32_t offset;
+	/* How the entries that refer to it write their addresses. */
+	uint8_t encoding;
+	/* They have data of a stated size before their instructions. */
+	bool augmented;
+	struct frame_units units;
+	uint64_t instructions_offset, instructions_size;
+};
+
+/* A cursor that knows at what address its bytes are loaded. */
+struct reader {
+	struct cursor cursor;
+	const uint8_t *start;
+	uint64_t start_address;
+	bool wide;
+};
+
+static struct reader reader_of(const struct elf_file *file, const uint8_t *bytes, size_t size,
+			       uint64_t address)
+{
+	return (struct reader){ cursor_over(bytes, size), bytes, address, file->wide };
+}
+
+static uint64_t next_number(struct reader *reader, uint8_t encoding)
+{
+	struct cursor *cursor = &reader->cursor;
+
+	switch (encoding & FORMAT_MASK) {
+	case DW_EH_PE_absptr:
+		return reader->wide ? cursor_next(cursor, uint64_t) : cursor_next(cursor, uint32_t);
+	case DW_EH_PE_udata4:
+		return cursor_next(cursor, uint32_t);
+	case DW_EH_PE_sdata4:
+		return (uint64_t)cursor_next(cursor, int32_t);
+	case DW_EH_PE_udata8:
+	case DW_EH_PE_sdata8:
+		return cursor_next(cursor, uint64_t);
+	default:
+		cursor->failed = true;
+		return 0;
+	}
+}
+
+static uint64_t next_address(struct reader *reader, uint8_t encoding)
+{
+	uint64_t here = reader->start_address + (uint64_t)(reader->cursor.at - reader->start);
+	uint64_t value = next_number(reader, encoding);
+
+	if ((encoding & RELATIVE_MASK) == DW_EH_PE_pcrel)
+		return here + value;
+	if (encoding & RELATIVE_MASK)
+		reader->cursor.failed = true;
+	return value;
+}
+
+static bool read_augmentation(struct reader data, const char *letters, struct common *common)
+{
+	for (const char *letter = letters; *letter; letter++) {
+		if (*letter == 'R')
+			common->encoding = cursor_next(&data.cursor, uint8_t);
+		if (*letter == 'L')
+			cursor_take(&data.cursor, 1);
+		if (*letter == 'P')
+			next_number(&data, cursor_next(&data.cursor, uint8_t));
+		common->units.signal |= *letter == 'S';
+	}
+	return !data.cursor.failed;
+}
+
+/* The reader stands at the version. */
+static bool read_common(struct reader *reader, struct common *common)
+{
+	struct cursor *cursor = &reader->cursor;
+	char letters[MAX_AUGMENTATION + 1] = "";
+	uint8_t version = cursor_next(cursor, uint8_t);
+
+	for (size_t i = 0; i < MAX_AUGMENTATION && (letters[i] = cursor_next(cursor, char)); i++)
+		continue;
+	common->units.code = cursor_unsigned(cursor);
+	common->units.data = cursor_signed(cursor);
+	common->units.return_register =
+		version == 1 ? cursor_next(cursor, uint8_t) : cursor_unsigned(cursor);
+	common->augmented = *letters == 'z';
+	if (!common->augmented)
+		return !*letters && !cursor->failed;
+	struct reader data = *reader;
+
+	data.cursor = cursor_take(cursor, cursor_unsigned(cursor));
+	return read_augmentation(data, letters + 1, common);
+}
+
+static void add_common(struct eh_frame *frames, struct reader *reader, uint32_t offset,
+		       uint64_t size)
+{
+	struct common common = { offset, DW_EH_PE_absptr };
+
+	if (!read_common(reader, &common))
+		return;
+	uint64_t head_size = (uint64_t)(reader->cursor.at - reader->start);
+	uint32_t index = keyset_add(&frames->commons, &offset, NULL);
+
+	common.instructions_offset = offset + head_size;
+	common.instructions_size = size - head_size;
+	*(struct common *)keyset_item(&frames->commons, index) = common;
+}
+
+/* The reader has just read `back`, the distance to the common entry. NULL if there is none. */
+static const struct common *read_bounds(const struct eh_frame *frames, struct reader *reader,
+					uint32_t offset, uint32_t back, uint64_t bounds[2])
+{
+	uint32_t index = keyset_find(&frames->commons, &(uint32_t){ offset + sizeof back - back });
+
+	if (index == KEYSET_NONE)
+		return NULL;
+	const struct common *common = keyset_item(&frames->commons, index);
+
+	bounds[0] = next_address(reader, common->encoding);
+	bounds[1] = next_number(reader, common->encoding);
+	return reader->cursor.failed ? NULL : common;
+}
+
+/* `size` includes the length that the entry begins with. */
+static void scan_entry(struct eh_frame *frames, struct elf_window *window, uint32_t offset,
+		       uint64_t size, struct spans *spans)
+{
+	uint8_t head[MAX_HEAD_BYTES];
+	uint64_t bounds[2];
+
+	if (!elf_window_read(window, offset, head, MIN(size, sizeof head)))
+		return;
+	struct reader reader = reader_of(window->file, head, MIN(size, sizeof head),
+					 window->section->address + offset);
+
+	cursor_take(&reader.cursor, sizeof(uint32_t));
+	uint32_t back = cursor_next(&reader.cursor, uint32_t);
+
+	if (!back)
+		add_common(frames, &reader, offset, size);
+	else if (read_bounds(frames, &reader, offset, back, bounds))
+		spans_add(spans, bounds[0], bounds[1], SPAN_PLAIN, offset);
+}
+
+/* Without section headers, the frames run from where their index says to the segment's end. */
+static bool find_by_segments(const struct elf_file *file, struct elf_section *frames)
+{
+	const struct elf_segment *index = elf_file_segment(file, PT_GNU_EH_FRAME);
+	enum { ENCODING_AT = 1, ADDRESS_AT = 4 };
+	uint8_t bytes[ADDRESS_AT + sizeof(uint64_t)] = { 0 };
+
+	if (!index)
+		return false;
+	struct elf_section start = { .offset = index->offset,
+				     .size = MIN(index->size, sizeof bytes) };
+	struct reader reader = reader_of(file, bytes, start.size, index->address);
+
+	if (!elf_file_read(file, &start, 0, bytes, start.size))
+		return false;
+	cursor_take(&reader.cursor, ADDRESS_AT);
+	return elf_file_loaded_from(file, next_address(&reader, bytes[ENCODING_AT]), frames) &&
+	       !reader.cursor.failed;
+}
+
+void eh_frame_init(struct eh_frame *frames, const struct elf_file *file, struct spans *spans)
+{
+	const struct elf_section *section = elf_file_section(file, ".eh_frame");
+	struct elf_section found;
+
+	*frames = (struct eh_frame){ .contents.file = file };
+	keyset_init(&frames->commons, sizeof(uint32_t), sizeof(struct common));
+	if (!section && find_by_segments(file, &found))
+		section = &found;
+	if (!section || section->size > ELF_MAX_TABLE_BYTES)
+		return;
+	struct elf_window window = { file, section };
+	uint32_t length;
+
+	frames->contents.section = *section;
+	for (uint64_t at = 0; elf_window_read(&window, at, &length, sizeof length) && length;
+	     at += sizeof length + length)
+		scan_entry(frames, &window, (uint32_t)at, sizeof length + length, spans);
+}
+
+void eh_frame_deinit(struct eh_frame *frames)
+{
+	lazy_section_deinit(&frames->contents);
+	keyset_deinit(&frames->commons);
+}
+
+static struct cursor get(struct eh_frame *frames, uint64_t offset, uint64_t size)
+{
+	const uint8_t *bytes =
+		size <= MAX_ENTRY_BYTES ? lazy_section_get(&frames->contents, offset, size) : NULL;
+
+	return bytes ? cursor_over(bytes, size) : (struct cursor){ .failed = true };
+}
+
+bool eh_frame_entry(struct eh_frame *frames, const struct span *span, struct fde *entry)
+{
+	const struct lazy_section *contents = &frames->contents;
+	struct cursor length = get(frames, span->name, sizeof(uint32_t));
+	uint64_t start = span->name + sizeof(uint32_t), bounds[2];
+	struct cursor body = get(frames, start, cursor_next(&length, uint32_t));
+
+	if (body.failed)
+		return false;
+	struct reader reader = { body, body.at, contents->section.address + start,
+				 contents->file->wide };
+	uint32_t back = cursor_next(&reader.cursor, uint32_t);
+	const struct common *common = read_bounds(frames, &reader, span->name, back, bounds);
+
+	if (!common)
+		return false;
+	if (common->augmented)
+		cursor_take(&reader.cursor, cursor_unsigned(&reader.cursor));
+	entry->machine = contents->file->machine;
+	entry->start = bounds[0];
+	entry->end = bounds[0] + bounds[1];
+	entry->units = common->units;
+	entry->common = get(frames, common->instructions_offset, common->instructions_size);
+	entry->own = reader.cursor;
+	return !entry->common.failed && !entry->own.failed;
+}

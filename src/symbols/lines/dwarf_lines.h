@@ -1,0 +1,20 @@
+/* Source lines from DWARF, through libdw. For one thread. */
+#pragma once
+
+#include "../elf/elf_file.h"
+
+/* The limit for the DWARF of one file, unpacked. All of it is held in memory while open. */
+#define DWARF_MAX_BYTES (UINT64_C(2) << 30)
+
+struct dwarf_lines;
+
+/* The memory that opening a file's DWARF would take, roughly. Reads only headers. */
+uint64_t dwarf_lines_cost(const struct elf_file *file);
+/* NULL if it cannot be read. `shared`, the file from dwz, may be NULL. Both are borrowed for the
+ * call only. */
+struct dwarf_lines *dwarf_lines_new(const struct elf_file *file, const struct elf_file *shared);
+void dwarf_lines_free(struct dwarf_lines *lines);
+/* Whether so many lines have been unpacked that it is time to start afresh. */
+bool dwarf_lines_full(const struct dwarf_lines *lines);
+/* The full path of the innermost inlined place at `address`, to be freed; or NULL. */
+char *dwarf_lines_find(struct dwarf_lines *lines, uint64_t address, uint32_t *line);

@@ -1,0 +1,92 @@
+#include "line_source.h"
+
+#include "../elf/go_table.h"
+#include "dwarf_lines.h"
+#include "samptop/base/mem.h"
+
+struct line_source {
+	struct image_files files;
+	uint64_t cost;
+	bool opened;
+	struct dwarf_lines *dwarf;
+	struct go_table go;
+	struct spans go_functions;
+};
+
+/* For a file that was closed or rewritten since: the same build may still be at its path. */
+static void reopen(struct image_files *files, const char *path, const char *build_id)
+{
+	AUTO(roots_deinit) struct roots roots;
+	AUTO_FREE char *stranger = NULL;
+
+	roots_init(&roots, NULL, NULL);
+	AUTO(elf_file_cleanup) struct elf_file *code = roots_open_build(&roots, path, build_id);
+
+	if (code) {
+		image_files_deinit(files);
+		image_files_init(files, code, path, &roots, &stranger);
+	}
+}
+
+struct line_source *line_source_new(struct images *images, const struct names *names,
+				    const struct module *module)
+{
+	struct line_source *source = mem_new(1, sizeof *source);
+	struct image_files *files = &source->files;
+
+	if (!images_files(images, module->binary, files) ||
+	    elf_file_changed(files->dwarf ? files->dwarf : files->code))
+		reopen(files, names_string(names, module->path),
+		       names_string(names, module->build_id));
+	if (files->dwarf)
+		source->cost = dwarf_lines_cost(files->dwarf);
+	if (files->shared_dwarf)
+		source->cost += dwarf_lines_cost(files->shared_dwarf);
+	return source;
+}
+
+void line_source_free(struct line_source *source)
+{
+	if (!source)
+		return;
+	dwarf_lines_free(source->dwarf);
+	spans_deinit(&source->go_functions);
+	image_files_deinit(&source->files);
+	free(source);
+}
+
+uint64_t line_source_cost(const struct line_source *source)
+{
+	return source->cost;
+}
+
+static void open_tables(struct line_source *source)
+{
+	const struct image_files *files = &source->files;
+
+	source->opened = true;
+	if (files->dwarf)
+		source->dwarf = dwarf_lines_new(files->dwarf, files->shared_dwarf);
+	if (!source->dwarf && files->code && go_table_init(&source->go, files->code)) {
+		source->go_functions.base = source->go.text_address;
+		go_table_read_functions(&source->go, &source->go_functions);
+		spans_sort(&source->go_functions);
+	}
+}
+
+char *line_source_find(struct line_source *source, uint64_t address, uint32_t *line)
+{
+	if (source->dwarf && dwarf_lines_full(source->dwarf)) {
+		dwarf_lines_free(TAKE(source->dwarf));
+		source->opened = false;
+	}
+	if (!source->opened)
+		open_tables(source);
+	if (source->dwarf)
+		return dwarf_lines_find(source->dwarf, address, line);
+	const struct span *function = spans_find(&source->go_functions, address);
+	AUTO_FREE char *path =
+		function ? go_table_line(&source->go, function->name, address, line) : NULL;
+
+	return path && !elf_file_changed(source->files.code) ? TAKE(path) : NULL;
+}

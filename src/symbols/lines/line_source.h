@@ -1,0 +1,17 @@
+/* Where the source lines of one module come from: its DWARF, or else Go's own table. Nothing
+ * large is read until a line is asked for. For one thread. */
+#pragma once
+
+#include "../images.h"
+#include "samptop/model/names.h"
+
+struct line_source;
+
+/* Never NULL: a source without files knows no lines. */
+struct line_source *line_source_new(struct images *images, const struct names *names,
+				    const struct module *module);
+void line_source_free(struct line_source *source);
+/* The memory that it takes once in use, roughly. */
+uint64_t line_source_cost(const struct line_source *source);
+/* The path of the source file, to be freed; or NULL. */
+char *line_source_find(struct line_source *source, uint64_t address, uint32_t *line);

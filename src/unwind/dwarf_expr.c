@@ -1,0 +1,128 @@
+/* Evaluates DWARF's expressions ahead of time, as far as that can be done without the registers. */
+#include "samptop/unwind/dwarf_expr.h"
+
+#include <dwarf.h>
+
+enum { MAX_DEPTH = 8 };
+
+/* A constant, or a recipe. */
+struct term {
+	bool constant;
+	uint64_t value;
+	struct recipe recipe;
+};
+
+struct evaluation {
+	const struct recipe_site *site;
+	struct term stack[MAX_DEPTH];
+	size_t depth;
+};
+
+static bool push(struct evaluation *state, struct term term)
+{
+	if (state->depth == MAX_DEPTH)
+		return false;
+	state->stack[state->depth++] = term;
+	return true;
+}
+
+static bool push_constant(struct evaluation *state, uint64_t value)
+{
+	return push(state, (struct term){ true, value });
+}
+
+static bool push_register(struct evaluation *state, uint64_t number, struct cursor *operands)
+{
+	const struct recipe_site *site = state->site;
+	uint64_t offset = cursor_signed(operands);
+
+	/* PLT stubs are told apart by the low bits of the address, which loading keeps. */
+	if (number == (uint64_t)site->numbers[REG_PC])
+		return push_constant(state, site->address + offset);
+	return push(state, (struct term){ .recipe = recipe_plus(recipe_of_register(site, number),
+								offset) });
+}
+
+/* Replaces `left` with the result of an operator on it and a constant. */
+static bool combine(struct term *left, uint8_t atom, uint64_t right)
+{
+	if (atom == DW_OP_plus && !left->constant) {
+		left->recipe = recipe_plus(left->recipe, right);
+		return true;
+	}
+	if (atom == DW_OP_plus)
+		left->value += right;
+	else if (atom == DW_OP_and)
+		left->value &= right;
+	else if (atom == DW_OP_ge)
+		left->value = (int64_t)left->value >= (int64_t)right;
+	else if (atom == DW_OP_shl && right < 64)
+		left->value <<= right;
+	else
+		return false;
+	return left->constant;
+}
+
+static bool apply_to_top(struct evaluation *state, uint8_t atom, struct cursor *operands)
+{
+	if (!state->depth)
+		return false;
+	struct term *top = &state->stack[state->depth - 1];
+
+	switch (atom) {
+	case DW_OP_deref:
+		*top = (struct term){ .recipe = recipe_load(top->recipe) };
+		return true;
+	case DW_OP_plus_uconst:
+		return combine(top, DW_OP_plus, cursor_unsigned(operands));
+	default:
+		return top->constant && --state->depth && combine(top - 1, atom, top->value);
+	}
+}
+
+/* Knows the operators that compilers, linkers and C libraries use in unwind tables. */
+static bool apply(struct evaluation *state, uint8_t atom, struct cursor *operands)
+{
+	switch (atom) {
+	case DW_OP_lit0 ... DW_OP_lit31:
+		return push_constant(state, atom - DW_OP_lit0);
+	case DW_OP_const1u:
+		return push_constant(state, cursor_next(operands, uint8_t));
+	case DW_OP_const1s:
+		return push_constant(state, (uint64_t)cursor_next(operands, int8_t));
+	case DW_OP_const2u:
+		return push_constant(state, cursor_next(operands, uint16_t));
+	case DW_OP_const2s:
+		return push_constant(state, (uint64_t)cursor_next(operands, int16_t));
+	case DW_OP_const4u:
+		return push_constant(state, cursor_next(operands, uint32_t));
+	case DW_OP_const4s:
+		return push_constant(state, (uint64_t)cursor_next(operands, int32_t));
+	case DW_OP_const8u:
+	case DW_OP_const8s:
+		return push_constant(state, cursor_next(operands, uint64_t));
+	case DW_OP_constu:
+	case DW_OP_consts:
+		return push_constant(state, cursor_leb128(operands, atom == DW_OP_consts));
+	case DW_OP_breg0 ... DW_OP_breg31:
+		return push_register(state, atom - DW_OP_breg0, operands);
+	case DW_OP_bregx:
+		return push_register(state, cursor_unsigned(operands), operands);
+	default:
+		return apply_to_top(state, atom, operands);
+	}
+}
+
+struct recipe recipe_of_expression(const struct recipe_site *site, struct cursor expression,
+				   const struct recipe *first)
+{
+	struct evaluation state = { site };
+
+	if (first)
+		push(&state, (struct term){ .recipe = *first });
+	while (expression.at < expression.end)
+		if (!apply(&state, cursor_next(&expression, uint8_t), &expression))
+			return (struct recipe){ 0 };
+	return state.depth && !expression.failed ? state.stack[state.depth - 1].recipe
+						 : (struct recipe){ 0 };
+}
