@@ -5,7 +5,7 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "../tests/support/scene.h"
+#include "../tests/support/synthetic_run.h"
 #include "samptop/base/text.h"
 #include "samptop/store/result.h"
 
@@ -74,25 +74,25 @@ static uint32_t location_of(struct known *known, struct names *names, unsigned f
 	return *id;
 }
 
-static void fill(struct scene *scene, struct known *known)
+static void fill(struct synthetic_run *run, struct known *known)
 {
-	struct interval *interval = scene->interval;
-	struct lane_stats *timer = scene_lane(scene, "cpu-clock", 0);
-	struct lane_stats *faults = scene_lane(scene, "page-faults", 0);
+	struct interval *interval = run->interval;
+	struct lane_stats *timer = synthetic_lane(run, "cpu-clock", 0);
+	struct lane_stats *faults = synthetic_lane(run, "page-faults", 0);
 
 	interval->cell_count = TIMER_CELLS + FAULT_CELLS;
 	interval->cells = mem_new(interval->cell_count, sizeof *interval->cells);
 	interval->user_ns = TIMER_CELLS * timer->sav;
 	for (size_t i = 0; i < interval->cell_count; i++) {
 		struct lane_stats *lane = i < TIMER_CELLS ? timer : faults;
-		unsigned function = skewed(&scene->rng, FUNCTIONS);
-		unsigned offset = skewed(&scene->rng, OFFSETS);
+		unsigned function = skewed(&run->rng, FUNCTIONS);
+		unsigned offset = skewed(&run->rng, OFFSETS);
 		/* A function runs in two threads at most, as in most servers. */
-		unsigned thread = (function + rng_below(&scene->rng, 2)) % THREADS;
+		unsigned thread = (function + rng_below(&run->rng, 2)) % THREADS;
 
 		interval->cells[i] = (struct cell){
-			.task = task_of(known, scene->names, thread),
-			.location = location_of(known, scene->names, function, offset),
+			.task = task_of(known, run->names, thread),
+			.location = location_of(known, run->names, function, offset),
 			.cpu = i % 2,
 			.lane = (uint16_t)(lane - interval->lanes),
 			.samples = 1,
@@ -104,24 +104,24 @@ static void fill(struct scene *scene, struct known *known)
 static bool generate(uint64_t seconds, const char *path, struct error *err)
 {
 	AUTO_FREE struct known *known = mem_new(1, sizeof *known);
-	struct scene *scene = scene_new("cpu-clock,page-faults");
+	struct synthetic_run *run = synthetic_new("cpu-clock,page-faults");
 	struct result_writer *writer =
 		result_writer_new(open(path, O_WRONLY | O_CREAT | O_EXCL, 0600), path,
-				  &scene_timeline(scene)->run, 0, err);
+				  &synthetic_timeline(run)->run, 0, err);
 
-	scene_ratio(scene, "Faults/ms", "1e6 * [page-faults] / [cpu-clock]", 100);
+	synthetic_ratio(run, "Faults/ms", "1e6 * [page-faults] / [cpu-clock]", 100);
 	for (uint64_t second = 0; writer && second < seconds; second++) {
 		if (second % 60 == 0) {
-			scene_fresh_names(scene);
+			synthetic_fresh_names(run);
 			memset(known, 0, sizeof *known);
 		}
-		fill(scene, known);
-		struct interval *interval = scene_take(scene);
+		fill(run, known);
+		struct interval *interval = synthetic_take(run);
 
 		result_writer_add(writer, interval, err);
 		interval_unref(interval);
 	}
-	scene_free(scene);
+	synthetic_free(run);
 	return writer && result_writer_finish(writer, err);
 }
 

@@ -10,7 +10,7 @@
 #include <unistd.h>
 #include <utime.h>
 
-#include "../tests/support/testbed.h"
+#include "../tests/support/sampler_fixture.h"
 #include "../tests/support/unit.h"
 #include "samptop/base/clock.h"
 #include "samptop/base/rng.h"
@@ -198,7 +198,7 @@ static double query_ms(struct timeline *timeline, unsigned keys, struct memo *me
 }
 
 /* Returns the CPU time that the resolver took, history's included. */
-static uint64_t run_for(struct testbed *bed, struct resolver *resolver, unsigned seconds)
+static uint64_t run_for(struct sampler_fixture *bed, struct resolver *resolver, unsigned seconds)
 {
 	uint64_t resolver_ns = 0;
 
@@ -206,7 +206,7 @@ static uint64_t run_for(struct testbed *bed, struct resolver *resolver, unsigned
 		fake_run(bed->fake, NS_PER_S / 10);
 		uint64_t start_ns = thread_ns();
 
-		for (const struct record *record; (record = feed_next(bed->feed, false));)
+		for (const struct record *record; (record = record_queue_next(bed->queue, false));)
 			resolver_take(resolver, record);
 		resolver_ns += thread_ns() - start_ns;
 	}
@@ -219,8 +219,8 @@ static double per_second(uint64_t time_ns)
 }
 
 /* The first window, in which every name is new, is left out. */
-static void time_stages(struct testbed *bed, struct resolver *resolver, struct pipeline *pipeline,
-			double *values)
+static void time_stages(struct sampler_fixture *bed, struct resolver *resolver,
+			struct pipeline *pipeline, double *values)
 {
 	run_for(bed, resolver, WINDOW_SECONDS);
 	struct fake_stats before = fake_stats(bed->fake);
@@ -256,9 +256,9 @@ static void time_keys(struct timeline *timeline, double *values)
 static void measure(struct size size, double *values)
 {
 	char empty[] = "";
-	struct run run = { 0, empty, empty, empty, empty, size.cpus, empty, empty };
+	struct run_info run = { 0, empty, empty, empty, empty, size.cpus, empty, empty };
 	struct pipeline pipeline = { size, .history = history_new(&run, 600 * NS_PER_S, 64 << 20) };
-	struct testbed *bed = testbed_new(&(struct fake_machine){
+	struct sampler_fixture *bed = sampler_fixture_new(&(struct fake_machine){
 		size.cpus, .counters = 2, .locate = locate, .context = &pipeline });
 	struct kernel *kernel = bed->options.kernel;
 	AUTO_FREE char *program = str_format("%s/program", kernel->proc);
@@ -273,7 +273,7 @@ static void measure(struct size size, double *values)
 	for (unsigned i = 1; i <= 7; i++)
 		fake_set_rate(bed->fake, PERF_TYPE_RAW, i, i * 1e6);
 	fake_set_rate(bed->fake, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS, 1e4);
-	testbed_start(bed, "cycles,instructions,r1,r2,r3,r4,r5,r6,r7,page-faults");
+	sampler_fixture_start(bed, "cycles,instructions,r1,r2,r3,r4,r5,r6,r7,page-faults");
 	start_threads(bed->fake, size, program);
 	time_stages(bed, resolver, &pipeline, values);
 	time_keys(history_timeline(pipeline.history), values);

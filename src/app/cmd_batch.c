@@ -4,7 +4,7 @@
 
 #include "collector.h"
 #include "commands.h"
-#include "quantity.h"
+#include "samptop/base/units.h"
 #include "samptop/query/report.h"
 #include "say.h"
 #include "tables.h"
@@ -23,8 +23,8 @@ static void print_heading(struct timeline *timeline, struct span window)
 	struct report *report =
 		report_new(timeline, &(struct query){ .keys = BY_CPU, .span = window }, NULL);
 	const struct report_summary *summary = report_summary(report);
-	AUTO_FREE char *date = quantity_format_date(timeline->run.start_unix_ns + window.to_ns);
-	AUTO_FREE char *length = quantity_format_time(summary->span.to_ns - summary->span.from_ns);
+	AUTO_FREE char *date = units_format_date(timeline->run.start_unix_ns + window.to_ns);
+	AUTO_FREE char *length = units_format_time(summary->span.to_ns - summary->span.from_ns);
 	double busy_percent = summary->user_percent + summary->kernel_percent;
 
 	printf("samptop  %s  %s  window %s", timeline->run.host, date, length);

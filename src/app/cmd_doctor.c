@@ -11,7 +11,7 @@
 #include "cmd_library.h"
 #include "samptop/base/file.h"
 #include "samptop/base/text.h"
-#include "samptop/events/library.h"
+#include "samptop/events/registry.h"
 #include "samptop/sample/sampler.h"
 #include "samptop/store/folder.h"
 
@@ -28,9 +28,9 @@ struct doctor {
 	struct rights rights;
 	bool may_sample;
 	struct error refusal;
-	struct library *library;
+	struct registry *registry;
 	struct error config_problem;
-	struct survey survey;
+	struct machine_info survey;
 	unsigned cpus;
 	uint64_t capabilities;
 	unsigned broken;
@@ -38,8 +38,8 @@ struct doctor {
 
 static void doctor_deinit(struct doctor *doctor)
 {
-	survey_deinit(&doctor->survey);
-	library_free(doctor->library);
+	machine_info_deinit(&doctor->survey);
+	registry_free(doctor->registry);
 }
 
 /* The first line is the finding; any others are its remedy. */
@@ -80,7 +80,7 @@ static uint64_t read_capabilities(const struct kernel *kernel)
 
 static void check_cpu(struct doctor *doctor)
 {
-	const struct survey *survey = &doctor->survey;
+	const struct machine_info *survey = &doctor->survey;
 	struct utsname system = { 0 };
 
 	uname(&system);
@@ -103,7 +103,7 @@ static void check_cpu(struct doctor *doctor)
 
 static void check_pmu(struct doctor *doctor)
 {
-	const struct survey *survey = &doctor->survey;
+	const struct machine_info *survey = &doctor->survey;
 
 	if (!doctor->may_sample)
 		return;
@@ -317,16 +317,16 @@ static void check_results(struct doctor *doctor)
 
 static void check_config(struct doctor *doctor, const char *config)
 {
-	AUTO_FREE char *path = config ? str_dup(config) : library_default_config();
-	AUTO(summaries_deinit) struct summaries all = { 0 };
+	AUTO_FREE char *path = config ? str_dup(config) : registry_default_config();
+	AUTO(definition_list_deinit) struct definition_list all = { 0 };
 	AUTO(strlist_deinit) struct strlist mistakes = { 0 };
 
 	if (doctor->config_problem.kind) {
 		report(doctor, BROKEN, "config", "%s", doctor->config_problem.text);
 		return;
 	}
-	library_describe_groups(doctor->library, &doctor->rights, &all);
-	library_describe_ratios(doctor->library, &doctor->rights, &all);
+	registry_describe_groups(doctor->registry, &doctor->rights, &all);
+	registry_describe_ratios(doctor->registry, &doctor->rights, &all);
 	vec_each (summary, &all)
 		if (summary->mistaken && strlist_find(&mistakes, summary->problem) < 0)
 			strlist_add(&mistakes, summary->problem);
@@ -343,7 +343,7 @@ static void check_groups(struct doctor *doctor)
 
 	if (!doctor->may_sample)
 		return;
-	library_usable_groups(doctor->library, &doctor->rights, &groups);
+	registry_usable_groups(doctor->registry, &doctor->rights, &groups);
 	AUTO_FREE char *names = strlist_join(&groups, " ");
 
 	report(doctor, FINE, "groups", "%s", names);
@@ -365,13 +365,13 @@ bool doctor_report(const char *config, struct error *err)
 	doctor.cpus =
 		cpuset_read_online(&online, doctor.kernel.sys, NULL) ? cpuset_count(&online) : 1;
 	doctor.capabilities = read_capabilities(&doctor.kernel);
-	doctor.library = library_new(&doctor.kernel, config, &doctor.config_problem);
+	doctor.registry = registry_new(&doctor.kernel, config, &doctor.config_problem);
 	/* A broken config must not hide the other findings. */
-	if (!doctor.library)
-		doctor.library = library_new(&doctor.kernel, LIBRARY_NO_CONFIG, err);
-	if (!doctor.library)
+	if (!doctor.registry)
+		doctor.registry = registry_new(&doctor.kernel, REGISTRY_NO_CONFIG, err);
+	if (!doctor.registry)
 		return false;
-	library_survey(doctor.library, &doctor.rights, &doctor.survey);
+	registry_machine_info(doctor.registry, &doctor.rights, &doctor.survey);
 
 	for (size_t i = 0; i < ARRAY_SIZE(checks); i++)
 		checks[i](&doctor);

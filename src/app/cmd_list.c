@@ -5,7 +5,7 @@
 
 #include "cmd_library.h"
 #include "commands.h"
-#include "quantity.h"
+#include "samptop/base/units.h"
 #include "samptop/store/folder.h"
 #include "samptop/store/result.h"
 #include "say.h"
@@ -49,7 +49,7 @@ static struct listed describe(const struct result_place *place)
 		row.texts[STATE] = str_dup("unreadable");
 		return row;
 	}
-	row.texts[TIME] = quantity_format_date(info.run.start_unix_ns + info.extent.from_ns);
+	row.texts[TIME] = units_format_date(info.run.start_unix_ns + info.extent.from_ns);
 	row.numbers[SECONDS] = round((double)(info.extent.to_ns - info.extent.from_ns) / 1e6) / 1e3;
 	row.numbers[BYTES] = (double)info.bytes;
 	row.texts[HOST] = str_dup(info.run.host);

@@ -4,19 +4,19 @@
 
 #include "cmd_library.h"
 #include "samptop/base/text.h"
-#include "samptop/events/library.h"
+#include "samptop/events/registry.h"
 
 enum { LINE_WIDTH = 80, EVENT_INDENT = 4, SUMMARY_INDENT = 12 };
 
 struct listing {
 	struct kernel kernel;
 	struct rights rights;
-	struct library *library;
+	struct registry *registry;
 };
 
 static void listing_deinit(struct listing *listing)
 {
-	library_free(listing->library);
+	registry_free(listing->registry);
 }
 
 static bool listing_init(struct listing *listing, const char *config, bool quiet, struct error *err)
@@ -26,8 +26,8 @@ static bool listing_init(struct listing *listing, const char *config, bool quiet
 	kernel_init_real(&listing->kernel);
 	if (!rights_probe(&listing->rights, &listing->kernel, &denied) && !quiet)
 		fprintf(stderr, "samptop: %s\n", denied.text);
-	listing->library = library_new(&listing->kernel, config, err);
-	return listing->library;
+	listing->registry = registry_new(&listing->kernel, config, err);
+	return listing->registry;
 }
 
 /* Prints a paragraph that goes on from column `column`, and breaks it at spaces. */
@@ -71,18 +71,18 @@ bool list_events(const char *config, const char *pattern, bool names_only, struc
 {
 	AUTO(listing_deinit) struct listing listing = { 0 };
 	AUTO(catalog_deinit) struct catalog catalog = { 0 };
-	AUTO(survey_deinit) struct survey survey = { 0 };
+	AUTO(machine_info_deinit) struct machine_info survey = { 0 };
 
 	if (!listing_init(&listing, config, names_only, err))
 		return false;
-	library_catalog(listing.library, &listing.rights, pattern, &catalog);
+	registry_catalog(listing.registry, &listing.rights, pattern, &catalog);
 	if (names_only) {
 		vec_each (entry, &catalog)
 			if (!entry->problem)
 				puts(entry->name);
 		return true;
 	}
-	library_survey(listing.library, &listing.rights, &survey);
+	registry_machine_info(listing.registry, &listing.rights, &survey);
 	if (!pattern)
 		printf("Events of %s (%s)\n\n", *survey.model ? survey.model : "this CPU",
 		       survey.id);
@@ -105,7 +105,7 @@ static void print_detail(const char *label, const char *text)
 		print_wrapped(0, SUMMARY_INDENT, label, text);
 }
 
-static void print_group(const struct summary *group)
+static void print_group(const struct listed_definition *group)
 {
 	print_wrapped((size_t)printf("%s", group->name), SUMMARY_INDENT, "", group->help);
 	if (group->usable) {
@@ -115,7 +115,7 @@ static void print_group(const struct summary *group)
 	print_detail(group->usable ? "left out: " : "not here: ", group->problem);
 }
 
-static void print_ratio(const struct summary *ratio)
+static void print_ratio(const struct listed_definition *ratio)
 {
 	print_wrapped((size_t)printf("%s", ratio->name), SUMMARY_INDENT, "= ", ratio->contents);
 	print_detail("", ratio->help);
@@ -126,22 +126,22 @@ static void print_ratio(const struct summary *ratio)
 
 struct subject {
 	const char *name;
-	void (*describe)(struct library *library, const struct rights *rights,
-			 struct summaries *out);
-	void (*print)(const struct summary *summary);
+	void (*describe)(struct registry *registry, const struct rights *rights,
+			 struct definition_list *out);
+	void (*print)(const struct listed_definition *summary);
 };
 
 static bool list_summaries(struct subject subject, const char *config, const char *pattern,
 			   bool names_only, struct error *err)
 {
 	AUTO(listing_deinit) struct listing listing = { 0 };
-	AUTO(summaries_deinit) struct summaries all = { 0 };
+	AUTO(definition_list_deinit) struct definition_list all = { 0 };
 	AUTO(strlist_deinit) struct strlist mistakes = { 0 };
 	size_t shown = 0;
 
 	if (!listing_init(&listing, config, names_only, err))
 		return false;
-	subject.describe(listing.library, &listing.rights, &all);
+	subject.describe(listing.registry, &listing.rights, &all);
 	vec_each (summary, &all) {
 		if (pattern && !strcasestr(summary->name, pattern) &&
 		    !strcasestr(summary->help, pattern) && !strcasestr(summary->contents, pattern))
@@ -165,12 +165,12 @@ static bool list_summaries(struct subject subject, const char *config, const cha
 
 bool list_groups(const char *config, const char *pattern, bool names_only, struct error *err)
 {
-	return list_summaries((struct subject){ "group", library_describe_groups, print_group },
+	return list_summaries((struct subject){ "group", registry_describe_groups, print_group },
 			      config, pattern, names_only, err);
 }
 
 bool list_ratios(const char *config, const char *pattern, bool names_only, struct error *err)
 {
-	return list_summaries((struct subject){ "ratio", library_describe_ratios, print_ratio },
+	return list_summaries((struct subject){ "ratio", registry_describe_ratios, print_ratio },
 			      config, pattern, names_only, err);
 }

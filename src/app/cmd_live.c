@@ -9,18 +9,18 @@ struct live {
 	struct ui *ui;
 	/* What is being collected: groups, or else the events last chosen; and the user's ratios.
 	 */
-	struct wishes wishes;
+	struct event_spec wishes;
 	enum stack_mode stacks;
 };
 
-static void wishes_deinit(struct wishes *wishes)
+static void wishes_deinit(struct event_spec *wishes)
 {
 	strlist_deinit(&wishes->events);
 	strlist_deinit(&wishes->groups);
 	strlist_deinit(&wishes->ratios);
 }
 
-static void wishes_copy(struct wishes *to, const struct wishes *from)
+static void wishes_copy(struct event_spec *to, const struct event_spec *from)
 {
 	strlist_extend(&to->events, &from->events);
 	strlist_extend(&to->groups, &from->groups);
@@ -30,7 +30,7 @@ static void wishes_copy(struct wishes *to, const struct wishes *from)
 static bool collect_differently(struct live *live, const struct ui_command *command,
 				struct error *err)
 {
-	AUTO(wishes_deinit) struct wishes wishes = { 0 };
+	AUTO(wishes_deinit) struct event_spec wishes = { 0 };
 	enum stack_mode stacks =
 		command->action == UI_COLLECT_STACKS ? command->stacks : live->stacks;
 
@@ -59,7 +59,7 @@ static void offer_groups(struct live *live)
 {
 	AUTO(strlist_deinit) struct strlist names = { 0 };
 
-	library_usable_groups(live->collector->library, &live->collector->rights, &names);
+	registry_usable_groups(live->collector->registry, &live->collector->rights, &names);
 	ui_set_groups(live->ui, &names);
 }
 
@@ -67,7 +67,7 @@ static void offer_catalog(struct live *live)
 {
 	struct catalog catalog = { 0 };
 
-	library_catalog(live->collector->library, &live->collector->rights, NULL, &catalog);
+	registry_catalog(live->collector->registry, &live->collector->rights, NULL, &catalog);
 	ui_set_catalog(live->ui, &catalog);
 }
 

@@ -1,16 +1,16 @@
 /* `samptop record`: saves a result without a screen. */
 #include "collector.h"
 #include "commands.h"
-#include "quantity.h"
 #include "samptop/base/clock.h"
+#include "samptop/base/units.h"
 #include "say.h"
 
 static void show_progress(struct collector *collector, struct recorder_progress progress)
 {
 	const struct options *options = collector->options;
 	struct span extent = collector->timeline->ops->extent(collector->timeline);
-	AUTO_FREE char *elapsed = quantity_format_time(extent.to_ns);
-	AUTO_FREE char *total = quantity_format_time(options->duration_ns);
+	AUTO_FREE char *elapsed = units_format_time(extent.to_ns);
+	AUTO_FREE char *total = units_format_time(options->duration_ns);
 	AUTO_FREE char *download = binary_cache_progress(collector->binaries);
 	char samples[TEXT_NUMBER_SIZE], lost[TEXT_NUMBER_SIZE], bytes[TEXT_NUMBER_SIZE];
 

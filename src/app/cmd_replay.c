@@ -137,7 +137,7 @@ int cmd_replay(struct options *options, struct error *err)
 	if (!extra_ratios_init(&replay.ratios, options, err) ||
 	    !reading_open(&replay.reading, options, result_argument(options), err))
 		return err->kind;
-	vec_each (ratio, library_ratios(replay.ratios.library))
+	vec_each (ratio, registry_ratios(replay.ratios.registry))
 		ratio_list_add(&replay.shown_ratios, ratio);
 	struct ui_options ui_options = options_screen(options, signal_fd);
 	struct ui_command command;

@@ -16,7 +16,7 @@
 #include "spike.h"
 
 /* What may pile up while the resolver loads symbols. */
-#define FEED_BYTES ((size_t)64 << 20)
+#define RECORD_QUEUE_BYTES ((size_t)64 << 20)
 
 static void show_download(struct collector *collector)
 {
@@ -50,7 +50,7 @@ static void *resolve(void *argument)
 {
 	struct collector *collector = argument;
 
-	for (const struct record *record; (record = feed_next(collector->feed, true));)
+	for (const struct record *record; (record = record_queue_next(collector->queue, true));)
 		resolver_take(collector->resolver, record);
 	return NULL;
 }
@@ -90,8 +90,8 @@ static bool check_options(struct collector *collector, struct error *err)
 		return error_usage(
 			err,
 			"--debuginfod needs a server; set DEBUGINFOD_URLS to your distribution's (sudo drops it, so say 'sudo DEBUGINFOD_URLS=... samptop')");
-	collector->library = library_new(&collector->kernel, options->config, err);
-	return collector->library && rights_probe(&collector->rights, &collector->kernel, err) &&
+	collector->registry = registry_new(&collector->kernel, options->config, err);
+	return collector->registry && rights_probe(&collector->rights, &collector->kernel, err) &&
 	       scope_check(options, &collector->kernel, &collector->rights, err);
 }
 
@@ -113,10 +113,10 @@ static bool hold_command(struct collector *collector, struct error *err)
 	return true;
 }
 
-static struct plan *make_request(struct collector *collector, const struct wishes *wishes,
+static struct plan *make_request(struct collector *collector, const struct event_spec *wishes,
 				 enum stack_mode stacks, struct error *err)
 {
-	struct plan *request = library_plan(collector->library, wishes, &collector->rights, err);
+	struct plan *request = registry_plan(collector->registry, wishes, &collector->rights, err);
 
 	if (request)
 		request->stacks = stacks;
@@ -126,7 +126,7 @@ static struct plan *make_request(struct collector *collector, const struct wishe
 static void make_histories(struct collector *collector, const struct plan *request)
 {
 	const struct options *options = collector->options;
-	AUTO(run_deinit) struct run run = { 0 };
+	AUTO(run_info_deinit) struct run_info run = { 0 };
 	/* Without a screen, only the window is ever read, and a snapshot may lag behind. */
 	uint64_t keep_ns = options->mode == MODE_LIVE ? HISTORY_NS
 						      : options_window_ns(options) + 30 * NS_PER_S;
@@ -173,7 +173,7 @@ static bool open_events(struct collector *collector, struct error *err)
 	collector->binaries = binary_cache_new(&(struct binary_cache_options){
 		.kernel = &collector->kernel, .debuginfod = options->debuginfod });
 	make_histories(collector, request);
-	collector->feed = feed_new(FEED_BYTES);
+	collector->queue = record_queue_new(RECORD_QUEUE_BYTES);
 	collector->sampler = sampler_new(
 		&(struct sampler_options){ .kernel = &collector->kernel,
 					   .rights = collector->rights,
@@ -183,7 +183,7 @@ static bool open_events(struct collector *collector, struct error *err)
 					   .counters = options->counters,
 					   .interval_ns = collector_interval_ns(options),
 					   .seed = clock_ns(CLOCK_REALTIME) },
-		request, collector->feed, err);
+		request, collector->queue, err);
 	return collector->sampler;
 }
 
@@ -231,7 +231,7 @@ bool collector_start(struct collector *collector, struct error *err)
 	return !collector->child || child_release(collector->child, err);
 }
 
-bool collector_change(struct collector *collector, const struct wishes *wishes,
+bool collector_change(struct collector *collector, const struct event_spec *wishes,
 		      enum stack_mode stacks, struct error *err)
 {
 	if (!collector->running)
@@ -347,8 +347,8 @@ void collector_free(struct collector *collector)
 	history_free(collector->history);
 	history_free(collector->preview_history);
 	binary_cache_free(collector->binaries);
-	feed_free(collector->feed);
-	library_free(collector->library);
+	record_queue_free(collector->queue);
+	registry_free(collector->registry);
 	strlist_deinit(&collector->notes_said);
 	fd_cleanup(&collector->signal_fd);
 	fd_cleanup(&collector->news_fd);

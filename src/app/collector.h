@@ -17,7 +17,7 @@ struct collector {
 	struct options *options;
 	struct kernel kernel;
 	struct rights rights;
-	struct library *library;
+	struct registry *registry;
 	int signal_fd;
 	struct signal_news stop;
 	struct child *child; /* NULL without COMMAND */
@@ -34,7 +34,7 @@ struct collector {
 	/* The rest is the collector's own. */
 	struct ui *screen;
 	pthread_mutex_t screen_lock;
-	struct feed *feed;
+	struct record_queue *queue;
 	struct sampler *sampler;
 	struct resolver *resolver;
 	struct history *history, *preview_history;
@@ -56,7 +56,7 @@ void collector_set_screen(struct collector *collector, struct ui *screen);
 /* Starts sampling, then COMMAND. */
 bool collector_start(struct collector *collector, struct error *err);
 /* Goes on with other events or stacks. On failure all stays as it was. */
-bool collector_change(struct collector *collector, const struct wishes *wishes,
+bool collector_change(struct collector *collector, const struct event_spec *wishes,
 		      enum stack_mode stacks, struct error *err);
 /* Has the source lines of a span looked up: all, or those of `module` if they are cheap. */
 void collector_ask_for_lines(struct collector *collector, struct span span, const char *module);

@@ -5,8 +5,8 @@
 #include <strings.h>
 
 #include "options.h"
-#include "quantity.h"
 #include "samptop/base/clock.h"
+#include "samptop/base/units.h"
 #include "samptop/store/folder.h"
 
 /* Above this, the timer accounts for ever less of the time. */
@@ -100,14 +100,14 @@ SETTER(set_counters)
 
 SETTER(set_moment)
 {
-	return quantity_parse_time(value, field(options, option), err);
+	return units_parse_time(value, field(options, option), err);
 }
 
 SETTER(set_length)
 {
 	uint64_t *ns = field(options, option);
 
-	return quantity_parse_time(value, ns, err) &&
+	return units_parse_time(value, ns, err) &&
 	       (*ns >= 100 * NS_PER_MS ||
 		error_usage(err, "'%s' is too short; 0.1 s is the least", value));
 }
@@ -116,7 +116,7 @@ SETTER(set_size)
 {
 	uint64_t *bytes = field(options, option);
 
-	return quantity_parse_size(value, bytes, err) &&
+	return units_parse_size(value, bytes, err) &&
 	       (*bytes || error_usage(err, "the size must be more than 0"));
 }
 

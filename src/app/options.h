@@ -1,7 +1,7 @@
 /* The command line, parsed. One table of options serves parsing, --help and the manual's test. */
 #pragma once
 
-#include "samptop/events/library.h"
+#include "samptop/events/registry.h"
 #include "samptop/export/export.h"
 #include "samptop/model/target.h"
 #include "samptop/os/cpuset.h"
@@ -37,7 +37,7 @@ struct options {
 	uint64_t refresh_ns, window_ns; /* 0: the default */
 	uint64_t count;                 /* of tables; 0 for no end */
 
-	struct wishes wishes;
+	struct event_spec wishes;
 	double hz;
 	unsigned counters;
 	enum stack_mode stacks;

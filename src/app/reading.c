@@ -1,9 +1,9 @@
 #include "reading.h"
 
-#include "quantity.h"
 #include "samptop/base/clock.h"
+#include "samptop/base/job_queue.h"
+#include "samptop/base/units.h"
 #include "say.h"
-#include "worker.h"
 
 #define PROGRESS_PERIOD_NS (250 * NS_PER_MS)
 /* Intervals that are unpacked, and wait for the visitor. A query takes 16 at a time. */
@@ -20,9 +20,9 @@ static struct span extent(struct timeline *timeline)
 	return inner(timeline)->ops->extent(inner(timeline));
 }
 
-static void outlines(struct timeline *timeline, struct span span, struct outline_list *out)
+static void headers(struct timeline *timeline, struct span span, struct interval_header_list *out)
 {
-	inner(timeline)->ops->outlines(inner(timeline), span, out);
+	inner(timeline)->ops->headers(inner(timeline), span, out);
 }
 
 static void plans(struct timeline *timeline, struct plan_list *out)
@@ -35,7 +35,7 @@ struct walk {
 	struct reading *reading;
 	interval_visitor *visit;
 	void *context;
-	struct worker *visitor;
+	struct job_queue *visitor;
 	atomic_bool ended;
 };
 
@@ -65,7 +65,7 @@ static bool visit_with_progress(void *context, struct interval *interval)
 	if (span_holds(reading->asked, interval->start_ns, interval->end_ns))
 		reading->lost += interval_lost(interval);
 	interval_origins(interval);
-	worker_add(walk->visitor, visit_job, interval_ref(interval));
+	job_queue_add(walk->visitor, visit_job, interval_ref(interval));
 	return !walk->ended;
 }
 
@@ -75,15 +75,15 @@ static void each(struct timeline *timeline, struct span span, interval_visitor *
 	struct walk walk = { (struct reading *)timeline, visit, context };
 
 	walk.reading->lost = 0;
-	walk.visitor = worker_new("samptop-query", READ_AHEAD, &walk);
+	walk.visitor = job_queue_new("samptop-query", READ_AHEAD, &walk);
 	inner(timeline)->ops->each(inner(timeline), span, visit_with_progress, &walk);
-	worker_free(walk.visitor);
+	job_queue_free(walk.visitor);
 }
 
 bool reading_open(struct reading *reading, const struct options *options, const char *argument,
 		  struct error *err)
 {
-	static const struct timeline_ops ops = { extent, each, outlines, plans };
+	static const struct timeline_ops ops = { extent, each, headers, plans };
 	/* A file needs no results folder, so the lack of one must not stand in its way. */
 	AUTO_FREE char *folder = folder_default(argument ? NULL : err);
 
@@ -125,7 +125,7 @@ bool reading_span(struct reading *reading, const struct options *options, struct
 {
 	struct span whole = extent(&reading->timeline), asked = options->span;
 	uint64_t length_ns = whole.to_ns - whole.from_ns;
-	AUTO_FREE char *length = quantity_format_time(length_ns);
+	AUTO_FREE char *length = units_format_time(length_ns);
 
 	if (asked.from_ns >= length_ns)
 		return error_usage(err, "--from is past the end: %s is %s long",

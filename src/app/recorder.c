@@ -3,17 +3,17 @@
 #include <unistd.h>
 
 #include "output.h"
-#include "quantity.h"
+#include "samptop/base/job_queue.h"
+#include "samptop/base/units.h"
 #include "samptop/store/result.h"
 #include "saver.h"
 #include "say.h"
-#include "worker.h"
 
 struct recorder {
 	const struct options *options;
-	const struct run *run;
+	const struct run_info *run;
 	struct line_worker *lines;
-	struct worker *worker;
+	struct job_queue *jobs;
 	struct output output;
 	_Atomic bool committed;
 
@@ -73,8 +73,7 @@ static bool begin_result(struct recorder *recorder, uint64_t start_ns, struct er
 
 static void say_saved(const struct recorder *recorder)
 {
-	AUTO_FREE char *length =
-		quantity_format_time(recorder->span.to_ns - recorder->span.from_ns);
+	AUTO_FREE char *length = units_format_time(recorder->span.to_ns - recorder->span.from_ns);
 	AUTO(strbuf_deinit) struct strbuf text = { 0 };
 	char number[TEXT_NUMBER_SIZE];
 
@@ -147,7 +146,7 @@ static void write_job(void *context, void *item)
 	interval_unref(item);
 }
 
-struct recorder *recorder_new(const struct options *options, const struct run *run,
+struct recorder *recorder_new(const struct options *options, const struct run_info *run,
 			      struct line_worker *lines, struct error *err)
 {
 	struct recorder *recorder = mem_new(1, sizeof *recorder);
@@ -162,7 +161,7 @@ struct recorder *recorder_new(const struct options *options, const struct run *r
 		free(recorder);
 		return NULL;
 	}
-	recorder->worker = worker_new("samptop-save", WORKER_SAVE_JOBS, recorder);
+	recorder->jobs = job_queue_new("samptop-save", SAVE_MAX_JOBS, recorder);
 	return recorder;
 }
 
@@ -174,7 +173,7 @@ bool recorder_commit(struct recorder *recorder, struct error *err)
 
 void recorder_add(struct recorder *recorder, struct interval *interval)
 {
-	worker_add(recorder->worker, write_job, interval_ref(interval));
+	job_queue_add(recorder->jobs, write_job, interval_ref(interval));
 }
 
 struct recorder_progress recorder_progress(struct recorder *recorder)
@@ -185,7 +184,7 @@ struct recorder_progress recorder_progress(struct recorder *recorder)
 
 bool recorder_finish(struct recorder *recorder, struct error *err)
 {
-	worker_free(recorder->worker);
+	job_queue_free(recorder->jobs);
 	bool ok = !recorder->failed;
 
 	if (recorder->writer)

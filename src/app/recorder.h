@@ -9,7 +9,7 @@ struct recorder;
 
 /* Creates the first file. `run` is borrowed, and read from the first interval on. Without `lines`,
  * none are saved. */
-struct recorder *recorder_new(const struct options *options, const struct run *run,
+struct recorder *recorder_new(const struct options *options, const struct run_info *run,
 			      struct line_worker *lines, struct error *err);
 /* Lets the new file take the place of the one that --force replaces. Without this call, the
  * recording is thrown away. */

@@ -3,10 +3,10 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include "quantity.h"
+#include "samptop/base/job_queue.h"
+#include "samptop/base/units.h"
 #include "samptop/store/result.h"
 #include "say.h"
-#include "worker.h"
 
 /* How many messages are repeated when the screen closes. */
 enum { RECAP_LENGTH = 10 };
@@ -15,7 +15,7 @@ struct saver {
 	struct timeline *timeline;
 	const char *activity;
 	struct line_worker *lines;
-	struct worker *worker;
+	struct job_queue *jobs;
 
 	pthread_mutex_t lock;
 	struct ui *screen;
@@ -104,7 +104,7 @@ static void save(void *context, void *item)
 		write_snapshot(snapshot, fd, place.path);
 		tell(saver, UI_PROGRESS, NULL);
 	}
-	AUTO_FREE char *length = quantity_format_time(snapshot->saved_ns);
+	AUTO_FREE char *length = units_format_time(snapshot->saved_ns);
 
 	if (!snapshot->err.kind)
 		tell(saver, UI_NEWS,
@@ -125,7 +125,7 @@ struct saver *saver_new(struct timeline *timeline, const char *activity, struct 
 	saver->timeline = timeline;
 	saver->activity = activity;
 	saver->lines = lines;
-	saver->worker = worker_new("samptop-save", WORKER_SAVE_JOBS, saver);
+	saver->jobs = job_queue_new("samptop-save", SAVE_MAX_JOBS, saver);
 	pthread_mutex_init(&saver->lock, NULL);
 	return saver;
 }
@@ -134,7 +134,7 @@ void saver_free(struct saver *saver)
 {
 	if (!saver)
 		return;
-	worker_free(saver->worker);
+	job_queue_free(saver->jobs);
 	for (size_t i = 0; i < RECAP_LENGTH; i++)
 		free(saver->recap[i]);
 	pthread_mutex_destroy(&saver->lock);
@@ -165,5 +165,5 @@ void saver_save(struct saver *saver, struct span span, const char *reason)
 	snapshot->span = span;
 	snapshot->reason = str_dup(reason);
 	snapshot->saver = saver;
-	worker_add(saver->worker, save, snapshot);
+	job_queue_add(saver->jobs, save, snapshot);
 }

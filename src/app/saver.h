@@ -6,6 +6,9 @@
 #include "samptop/symbols/line_worker.h"
 #include "samptop/ui/ui.h"
 
+/* A disk may stall for a minute. */
+enum { SAVE_MAX_JOBS = 64 };
+
 struct saver;
 
 /* Without `lines`, only the lines that are known already are saved. The outcome of each snapshot

@@ -136,7 +136,7 @@ static char *describe_selection(const struct options *options)
 }
 
 void scope_describe(const struct options *options, const struct kernel *kernel,
-		    const struct rights *rights, struct run *run)
+		    const struct rights *rights, struct run_info *run)
 {
 	AUTO(strlist_deinit) struct strlist cpuinfo = { 0 };
 	struct utsname system = { 0 };
@@ -145,7 +145,7 @@ void scope_describe(const struct options *options, const struct kernel *kernel,
 	fields_read(&cpuinfo, kernel->proc, "cpuinfo");
 	uname(&system);
 	cpuset_read_online(&online, kernel->sys, NULL);
-	*run = (struct run){
+	*run = (struct run_info){
 		.host = text_safe(system.nodename),
 		.kernel = text_safe(system.release),
 		.arch = text_safe(system.machine),

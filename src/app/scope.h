@@ -8,4 +8,4 @@ bool scope_check(struct options *options, const struct kernel *kernel, const str
 		 struct error *err);
 /* All but the time. */
 void scope_describe(const struct options *options, const struct kernel *kernel,
-		    const struct rights *rights, struct run *run);
+		    const struct rights *rights, struct run_info *run);

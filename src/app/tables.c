@@ -10,8 +10,8 @@ bool extra_ratios_init(struct extra_ratios *ratios, const struct options *option
 {
 	*ratios = (struct extra_ratios){ 0 };
 	kernel_init_real(&ratios->kernel);
-	ratios->library = library_new(&ratios->kernel, options->config, err);
-	if (!ratios->library)
+	ratios->registry = registry_new(&ratios->kernel, options->config, err);
+	if (!ratios->registry)
 		return false;
 	vec_each (definition, &options->wishes.ratios)
 		if (!extra_ratios_add(ratios, *definition, err))
@@ -22,12 +22,12 @@ bool extra_ratios_init(struct extra_ratios *ratios, const struct options *option
 void extra_ratios_deinit(struct extra_ratios *ratios)
 {
 	ratio_list_deinit(&ratios->wanted);
-	library_free(ratios->library);
+	registry_free(ratios->registry);
 }
 
 bool extra_ratios_add(struct extra_ratios *ratios, const char *definition, struct error *err)
 {
-	const struct ratio_list *known = library_ratios(ratios->library);
+	const struct ratio_list *known = registry_ratios(ratios->registry);
 	AUTO_FREE char *name = NULL, *formula = NULL;
 
 	if (!formula_split_definition(definition, &name, &formula, err))
@@ -58,7 +58,7 @@ struct query extra_ratios_query(struct extra_ratios *ratios, const struct option
 	struct query query = options_query(options, span);
 
 	query.ratios = &ratios->wanted;
-	query.optional_ratios = library_ratios(ratios->library);
+	query.optional_ratios = registry_ratios(ratios->registry);
 	return query;
 }
 

@@ -7,7 +7,7 @@
 struct extra_ratios {
 	/* Named with --ratio: a result that lacks their events is wrong usage. */
 	struct ratio_list wanted;
-	struct library *library;
+	struct registry *registry;
 	struct kernel kernel;
 };
 

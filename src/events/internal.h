@@ -3,10 +3,10 @@
 
 #include "definitions.h"
 #include "samptop/base/keyset.h"
-#include "samptop/events/library.h"
+#include "samptop/events/registry.h"
 #include "sources.h"
 
-struct library {
+struct registry {
 	struct machine machine;
 	/* The user's file, which need not exist; NULL if there is no home to look in. */
 	char *config;
@@ -31,19 +31,19 @@ struct lookup {
 
 /* Looks up `NAME[:MODIFIER]...`, and tries whether it opens. Pass `err` only to show it: finding
  * the nearest name reads every source. */
-struct lookup lookup_event(struct library *library, const char *text, const struct rights *rights,
+struct lookup lookup_event(struct registry *registry, const char *text, const struct rights *rights,
 			   struct error *err);
 void lookup_deinit(struct lookup *lookup);
 
-void probe_init(struct library *library);
+void probe_init(struct registry *registry);
 /* Whether `cycles` opens and counts. */
-enum pmu_state probe_pmu(struct library *library, const struct rights *rights);
+enum pmu_state probe_pmu(struct registry *registry, const struct rights *rights);
 /* Drops the encodings that do not open for sampling, and lowers the precision until one does.
  * Returns 0, or the errno if none is left. */
-int probe_event(struct library *library, const struct rights *rights, struct event *event);
+int probe_event(struct registry *registry, const struct rights *rights, struct event *event);
 
 /* Every event that some source knows, not yet tried. */
-void catalog_collect(struct library *library, struct catalog *catalog);
+void catalog_collect(struct registry *registry, struct catalog *catalog);
 
 /* Borrows the definition's strings. */
 struct ratio definition_ratio(const struct definition *definition);
@@ -60,6 +60,6 @@ struct offer {
 };
 
 /* False if it has nothing to offer. `err` is set for a mistake. */
-bool offer_try(struct library *library, const struct definition *definition,
+bool offer_try(struct registry *registry, const struct definition *definition,
 	       const struct rights *rights, struct offer *offer, struct error *err);
 void offer_deinit(struct offer *offer);

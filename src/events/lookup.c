@@ -18,7 +18,7 @@ enum { MAX_NAME = 255, MAX_PRECISE = 3 };
 #define NOT_ON_THIS_CPU "this CPU cannot sample it"
 
 struct search {
-	struct library *library;
+	struct registry *registry;
 	const struct rights *rights;
 	struct lookup *found;
 	/* The name without our modifiers. */
@@ -107,7 +107,7 @@ static bool unknown(struct search *search, const char *name)
 
 	if (!search->err)
 		return refuse(search, VERDICT_UNKNOWN, "unknown event");
-	catalog_collect(search->library, &catalog);
+	catalog_collect(search->registry, &catalog);
 	vec_each (entry, &catalog)
 		nearest_offer(&nearest, entry->name);
 	if (nearest.best)
@@ -121,16 +121,16 @@ static bool unknown(struct search *search, const char *name)
 
 static bool encode_vendor(struct search *search, const char *name)
 {
-	struct library *library = search->library;
+	struct registry *registry = search->registry;
 	struct lookup *found = search->found;
 
-	if (pfm_encode(library->pfm, &library->machine, name, &found->event))
+	if (pfm_encode(registry->pfm, &registry->machine, name, &found->event))
 		return true;
 	/* The best-known event of VTune's manual, which Intel has long since dropped. */
 	if (!event_same_name(name, "DTLB_MISSES.ANY"))
 		return false;
 	found->note = str_format("%s stands for dTLB-load-misses on this CPU", name);
-	return generic_encode(&library->machine, "dTLB-load-misses", &found->event);
+	return generic_encode(&registry->machine, "dTLB-load-misses", &found->event);
 }
 
 /* For `a:b` while tracefs is out of reach, as `err` says. It may be a sound tracepoint, so it
@@ -154,7 +154,7 @@ static bool without_tracefs(struct search *search, const char *name, enum verdic
 /* Asks the sources, the cheapest first. */
 static bool encode(struct search *search, const char *name)
 {
-	const struct machine *machine = &search->library->machine;
+	const struct machine *machine = &search->registry->machine;
 	struct event *event = &search->found->event;
 	AUTO_FREE char *head = str_ndup(name, strcspn(name, ":"));
 
@@ -217,7 +217,7 @@ static bool find_encodings(struct search *search)
 {
 	const char *name = strbuf_text(&search->base);
 	const struct definition *definition =
-		definitions_find(&search->library->definitions, KIND_EVENT, name);
+		definitions_find(&search->registry->definitions, KIND_EVENT, name);
 
 	if (definition && definition->applies)
 		return encode_defined(search, definition);
@@ -311,7 +311,7 @@ static bool explain_refusal(struct search *search, int error)
 
 static bool check_opens(struct search *search)
 {
-	struct library *library = search->library;
+	struct registry *registry = search->registry;
 	struct event *event = &search->found->event;
 	uint32_t type = event->encodings[0].type;
 	uint8_t wanted = event->precise;
@@ -321,7 +321,7 @@ static bool check_opens(struct search *search)
 		event->precise = 0;
 		return true;
 	}
-	if (event->flags & EVENT_HARDWARE && probe_pmu(library, search->rights) != PMU_WORKS) {
+	if (event->flags & EVENT_HARDWARE && probe_pmu(registry, search->rights) != PMU_WORKS) {
 		error_set(
 			search->err,
 			"%s does not open here: this machine has no working PMU.\n"
@@ -330,9 +330,9 @@ static bool check_opens(struct search *search)
 		return refuse(search, VERDICT_ABSENT, "no PMU");
 	}
 	/* AMD hands precise events to IBS, another PMU, which cannot join a set. */
-	if (text_starts_with(library->machine.id, "AuthenticAMD"))
+	if (text_starts_with(registry->machine.id, "AuthenticAMD"))
 		event->precise = 0;
-	int error = probe_event(library, search->rights, event);
+	int error = probe_event(registry, search->rights, event);
 
 	if (error)
 		return explain_refusal(search, error);
@@ -353,15 +353,15 @@ static bool look_up(struct search *search, const char *text)
 		       malformed(search);
 	if (!parse(search, text) || !find_encodings(search))
 		return false;
-	event->flags = classify(&search->library->machine, &event->encodings[0]);
+	event->flags = classify(&search->registry->machine, &event->encodings[0]);
 	return check_sav(search) && check_modes(search) && check_opens(search);
 }
 
-struct lookup lookup_event(struct library *library, const char *text, const struct rights *rights,
+struct lookup lookup_event(struct registry *registry, const char *text, const struct rights *rights,
 			   struct error *err)
 {
 	struct lookup found = { .event.name = text_safe(text) };
-	struct search search = { library, rights, &found, .err = err };
+	struct search search = { registry, rights, &found, .err = err };
 
 	look_up(&search, text);
 	strbuf_deinit(&search.base);

@@ -15,9 +15,9 @@ struct trial {
 	int error;
 };
 
-void probe_init(struct library *library)
+void probe_init(struct registry *registry)
 {
-	keyset_init(&library->trials, sizeof(struct trial_key), sizeof(struct trial));
+	keyset_init(&registry->trials, sizeof(struct trial_key), sizeof(struct trial));
 }
 
 static struct perf_event_attr attr_for(const struct event *event,
@@ -52,21 +52,21 @@ static int open_trial(const struct machine *machine, const struct rights *rights
 	return cpu < 0 ? -ENODEV : kernel->ops->open(kernel, attr, -1, cpu, -1);
 }
 
-static int try_encoding(struct library *library, const struct rights *rights,
+static int try_encoding(struct registry *registry, const struct rights *rights,
 			const struct event *event, const struct event_encoding *encoding)
 {
-	struct kernel *kernel = library->machine.kernel;
+	struct kernel *kernel = registry->machine.kernel;
 	struct trial_key key = { encoding->config, encoding->config1,   encoding->config2,
 				 encoding->type,   event->exclude_user, event->exclude_kernel,
 				 event->precise,   rights->whole_cpus };
 	bool added;
-	uint32_t index = keyset_add(&library->trials, &key, &added);
-	struct trial *trial = keyset_item(&library->trials, index);
+	uint32_t index = keyset_add(&registry->trials, &key, &added);
+	struct trial *trial = keyset_item(&registry->trials, index);
 
 	/* Running out of descriptors says nothing about the event. */
 	if (added || trial->error == EMFILE) {
 		struct perf_event_attr attr = attr_for(event, encoding);
-		int fd = open_trial(&library->machine, rights, &attr, encoding->pmu);
+		int fd = open_trial(&registry->machine, rights, &attr, encoding->pmu);
 
 		if (fd >= 0)
 			kernel->ops->close(kernel, fd);
@@ -75,14 +75,14 @@ static int try_encoding(struct library *library, const struct rights *rights,
 	return trial->error;
 }
 
-int probe_event(struct library *library, const struct rights *rights, struct event *event)
+int probe_event(struct registry *registry, const struct rights *rights, struct event *event)
 {
 	for (;; event->precise--) {
 		unsigned kept = 0;
 		int error = 0;
 
 		for (unsigned i = 0; i < event->encoding_count; i++) {
-			error = try_encoding(library, rights, event, &event->encodings[i]);
+			error = try_encoding(registry, rights, event, &event->encodings[i]);
 			if (!error)
 				event->encodings[kept++] = event->encodings[i];
 		}
@@ -117,15 +117,15 @@ static enum pmu_state try_counting(const struct machine *machine, const struct r
 	return size > 0 && reading.running_ns && !reading.count ? PMU_DEAD : PMU_WORKS;
 }
 
-enum pmu_state probe_pmu(struct library *library, const struct rights *rights)
+enum pmu_state probe_pmu(struct registry *registry, const struct rights *rights)
 {
 	struct event cycles = { .exclude_kernel = !rights->kernel_mode };
 
-	if (library->pmu != PMU_UNTRIED)
-		return library->pmu;
-	generic_encode(&library->machine, "cycles", &cycles);
-	for (unsigned i = 0; i < cycles.encoding_count && library->pmu != PMU_WORKS; i++)
-		library->pmu =
-			try_counting(&library->machine, rights, &cycles, &cycles.encodings[i]);
-	return library->pmu;
+	if (registry->pmu != PMU_UNTRIED)
+		return registry->pmu;
+	generic_encode(&registry->machine, "cycles", &cycles);
+	for (unsigned i = 0; i < cycles.encoding_count && registry->pmu != PMU_WORKS; i++)
+		registry->pmu =
+			try_counting(&registry->machine, rights, &cycles, &cycles.encodings[i]);
+	return registry->pmu;
 }

@@ -96,7 +96,7 @@ static enum outcome find_operand(struct request *request, const char *name, stru
 {
 	int plain = find_by_mode(request, name);
 	struct lookup lookup = lookup_event(
-		request->library, plain < 0 ? name : request->plan->events.items[plain].name,
+		request->registry, plain < 0 ? name : request->plan->events.items[plain].name,
 		request->rights, err);
 
 	vec_push(found, lookup);
@@ -164,7 +164,7 @@ enum outcome request_add_defined_ratio(struct request *request, const struct def
 /* Adds whatever works here. Fails only for a mistake, or past a limit. */
 static bool add_members(struct request *request, const struct definition *group)
 {
-	const struct definitions *all = &request->library->definitions;
+	const struct definitions *all = &request->registry->definitions;
 	AUTO(strlist_deinit) struct strlist events = { 0 }, ratios = { 0 };
 
 	definition_items(group, KEY_EVENTS, &events);
@@ -172,7 +172,7 @@ static bool add_members(struct request *request, const struct definition *group)
 	vec_each (name, &events) {
 		AUTO(lookup_deinit)
 		struct lookup found =
-			lookup_event(request->library, *name, request->rights, request->err);
+			lookup_event(request->registry, *name, request->rights, request->err);
 		enum outcome outcome = request_judge(request, &found);
 
 		if (outcome == FAILED)
@@ -205,7 +205,7 @@ enum outcome request_add_group(struct request *request, const struct definition 
 		return FAILED;
 	if (group->applies && fallback && !has_something(&request->offer, group)) {
 		offer_deinit(&request->offer);
-		group = definitions_find(&request->library->definitions, KIND_GROUP, fallback);
+		group = definitions_find(&request->registry->definitions, KIND_GROUP, fallback);
 		if (group->applies && !add_members(request, group))
 			return FAILED;
 	}
@@ -226,7 +226,7 @@ static void add_clock(struct request *request, const char *name, const struct lo
 {
 	const struct lookup *own = lookups_find(wished, name);
 	AUTO(lookup_deinit)
-	struct lookup plain = lookup_event(request->library, name, request->rights, NULL);
+	struct lookup plain = lookup_event(request->registry, name, request->rights, NULL);
 
 	plain.event.flags |= flags_unless_wished;
 	request->plan->timer = plan_add_event(request->plan, own ? &own->event : &plain.event);
@@ -239,7 +239,7 @@ void request_init(struct request *request, const struct lookups *wished, bool by
 			"no PMU: sampling by timer (cpu-clock), without CPI or cache events",
 		[PMU_DEAD] = "the PMU counts nothing: sampling by timer (cpu-clock), without CPI",
 	};
-	enum pmu_state pmu = by_timer ? PMU_UNTRIED : probe_pmu(request->library, request->rights);
+	enum pmu_state pmu = by_timer ? PMU_UNTRIED : probe_pmu(request->registry, request->rights);
 
 	request->plan = plan_new();
 	if (pmu == PMU_WORKS)
@@ -249,10 +249,10 @@ void request_init(struct request *request, const struct lookups *wished, bool by
 	add_clock(request, "cpu-clock", wished, pmu == PMU_WORKS ? EVENT_AUXILIARY : 0);
 }
 
-bool offer_try(struct library *library, const struct definition *definition,
+bool offer_try(struct registry *registry, const struct definition *definition,
 	       const struct rights *rights, struct offer *offer, struct error *err)
 {
-	AUTO(request_deinit) struct request request = { library, rights, .err = err };
+	AUTO(request_deinit) struct request request = { registry, rights, .err = err };
 
 	request_init(&request, &(struct lookups){ 0 }, false);
 	enum outcome outcome = definition->kind == KIND_GROUP

@@ -4,7 +4,7 @@
 #include "internal.h"
 
 struct request {
-	struct library *library;
+	struct registry *registry;
 	const struct rights *rights;
 	struct plan *plan;
 	/* What the current group or ratio has come to so far. */

@@ -31,10 +31,10 @@ static bool refuse_group(struct request *request, const char *name)
 
 	if (offer->missing.count) {
 		AUTO(lookup_deinit)
-		struct lookup first = lookup_event(request->library, offer->missing.items[0],
+		struct lookup first = lookup_event(request->registry, offer->missing.items[0],
 						   request->rights, &cause);
 	}
-	library_usable_groups(request->library, request->rights, &usable);
+	registry_usable_groups(request->registry, request->rights, &usable);
 	AUTO_FREE char *list = strlist_join(&usable, ", ");
 
 	return error_set(request->err, "cannot collect the group %s: %s\nGroups that work here: %s",
@@ -46,7 +46,7 @@ static bool wish_groups(struct request *request, const struct strlist *names)
 	AUTO(strlist_deinit) struct strlist added = { 0 };
 
 	vec_each (name, names) {
-		const struct definition *group = definitions_need(&request->library->definitions,
+		const struct definition *group = definitions_need(&request->registry->definitions,
 								  KIND_GROUP, *name, request->err);
 
 		if (group && strlist_find(&added, group->name) >= 0)
@@ -71,7 +71,7 @@ static bool wish_ratio(struct request *request, const char *text)
 		return false;
 	if (!formula) {
 		const struct definition *definition = definitions_need(
-			&request->library->definitions, KIND_RATIO, name, request->err);
+			&request->registry->definitions, KIND_RATIO, name, request->err);
 
 		return definition &&
 		       request_add_defined_ratio(request, definition, request->err) == ADDED;
@@ -93,7 +93,7 @@ static bool look_up_wishes(struct request *request, const struct strlist *wished
 	split_events(whole, &names);
 	vec_each (name, &names) {
 		struct lookup lookup =
-			lookup_event(request->library, *name, request->rights, request->err);
+			lookup_event(request->registry, *name, request->rights, request->err);
 
 		vec_push(found, lookup);
 		if (request_judge(request, &lookup) != ADDED)
@@ -103,7 +103,7 @@ static bool look_up_wishes(struct request *request, const struct strlist *wished
 }
 
 /* Whoever names the timer, and nothing that may need a counter, gets it as the reference. */
-static bool wants_timer(const struct wishes *wishes, const struct lookups *wished)
+static bool wants_timer(const struct event_spec *wishes, const struct lookups *wished)
 {
 	vec_each (lookup, wished)
 		if (lookup->event.flags & EVENT_HARDWARE)
@@ -144,7 +144,7 @@ static void consider_ratio(struct request *request, const struct definition *def
 	if (find_events(request->plan, ratio.formula, &events))
 		request_show_ratio(request, &ratio);
 	else if (definition->file &&
-		 !offer_try(request->library, definition, request->rights, &offer, &mistake) &&
+		 !offer_try(request->registry, definition, request->rights, &offer, &mistake) &&
 		 offer.mistaken)
 		strlist_format(&request->plan->notes, "%.*s", (int)strcspn(mistake.text, "\n"),
 			       mistake.text);
@@ -152,7 +152,7 @@ static void consider_ratio(struct request *request, const struct definition *def
 
 static void add_automatic_ratios(struct request *request)
 {
-	const struct definitions *all = &request->library->definitions;
+	const struct definitions *all = &request->registry->definitions;
 
 	if (request->plan->timer != PLAN_REFERENCE &&
 	    !ratio_list_find(&request->plan->ratios, DEFAULT_RATIO))
@@ -169,19 +169,19 @@ static void add_automatic_ratios(struct request *request)
 static void add_bundles(struct plan *plan)
 {
 	for (size_t i = 0; i < plan->ratios.count; i++) {
-		struct bundle bundle = { .ratio = i };
+		struct ratio_group bundle = { .ratio = i };
 
 		find_events(plan, plan->ratios.items[i].formula, &bundle.events);
 		bundle.events &= ~(UINT64_C(1) << PLAN_REFERENCE | UINT64_C(1) << plan->timer);
 		if (__builtin_popcountll(bundle.events) > 1)
-			vec_push(&plan->bundles, bundle);
+			vec_push(&plan->ratio_groups, bundle);
 	}
 }
 
-struct plan *library_plan(struct library *library, const struct wishes *wishes,
-			  const struct rights *rights, struct error *err)
+struct plan *registry_plan(struct registry *registry, const struct event_spec *wishes,
+			   const struct rights *rights, struct error *err)
 {
-	AUTO(request_deinit) struct request request = { library, rights, .err = err };
+	AUTO(request_deinit) struct request request = { registry, rights, .err = err };
 	AUTO(lookups_deinit) struct lookups wished = { 0 };
 	AUTO(strlist_deinit) struct strlist groups = { 0 };
 

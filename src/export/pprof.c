@@ -190,7 +190,7 @@ static void put_value_type(struct profile *profile, unsigned field,
 	put_message(&profile->pending, field, &type);
 }
 
-static void put_description(struct profile *profile, const struct run *run,
+static void put_description(struct profile *profile, const struct run_info *run,
 			    const struct report_summary *summary, const struct report_event *first)
 {
 	AUTO_FREE char *comment = str_format("samptop %s on %s: %s", run->version, run->host,
@@ -210,7 +210,7 @@ static void put_description(struct profile *profile, const struct run *run,
 	put_number(out, PROFILE_COMMENT, string_id(profile, comment));
 }
 
-static void put_profile(struct profile *profile, const struct run *run, struct traces *traces,
+static void put_profile(struct profile *profile, const struct run_info *run, struct traces *traces,
 			size_t first_event)
 {
 	const struct report_summary *summary = traces_summary(traces);

@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "formats.h"
-#include "samptop/base/fold.h"
+#include "samptop/base/ellipsize.h"
 
 /* A name in the last column is never cut, as nothing follows that it could push aside. */
 enum { MAX_NAME_WIDTH = 60, GAP = 2 };
@@ -97,7 +97,8 @@ static void add_folded(struct printer *printer, size_t column, const char *text)
 {
 	bool function = strcasecmp(printer->table->columns[column].header, "Function") == 0;
 	size_t width = printer->shapes[column].width;
-	AUTO_FREE char *folded = (function ? fold_function : fold_middle)(text, (int)width);
+	AUTO_FREE char *folded =
+		(function ? ellipsize_function : ellipsize_middle)(text, (int)width);
 
 	strbuf_add(&printer->line, folded);
 	pad(&printer->line, width - text_width(folded));

@@ -57,8 +57,8 @@ struct plan *plan_copy_request(const struct plan *plan)
 		plan_add_event(copy, event);
 	vec_each (ratio, &plan->ratios)
 		ratio_list_add(&copy->ratios, ratio);
-	vec_each (bundle, &plan->bundles)
-		vec_push(&copy->bundles, *bundle);
+	vec_each (bundle, &plan->ratio_groups)
+		vec_push(&copy->ratio_groups, *bundle);
 	strlist_extend(&copy->notes, &plan->notes);
 	return copy;
 }
@@ -78,7 +78,7 @@ void plan_unref(struct plan *plan)
 		free(event->name);
 	vec_deinit(&plan->events);
 	ratio_list_deinit(&plan->ratios);
-	vec_deinit(&plan->bundles);
+	vec_deinit(&plan->ratio_groups);
 	strlist_deinit(&plan->notes);
 	vec_deinit(&plan->lanes);
 	free(plan);

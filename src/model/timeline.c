@@ -1,6 +1,6 @@
 #include "samptop/model/timeline.h"
 
-void run_copy(struct run *to, const struct run *from)
+void run_info_copy(struct run_info *to, const struct run_info *from)
 {
 	*to = *from;
 	to->host = str_dup(from->host);
@@ -11,7 +11,7 @@ void run_copy(struct run *to, const struct run *from)
 	to->version = str_dup(from->version);
 }
 
-void run_deinit(struct run *run)
+void run_info_deinit(struct run_info *run)
 {
 	free(run->host);
 	free(run->kernel);
@@ -19,5 +19,5 @@ void run_deinit(struct run *run)
 	free(run->cpu_model);
 	free(run->scope);
 	free(run->version);
-	*run = (struct run){ 0 };
+	*run = (struct run_info){ 0 };
 }

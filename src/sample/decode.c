@@ -121,13 +121,13 @@ static void *append(void *to, const void *bytes, size_t size)
 	return size ? mempcpy(to, bytes, size) : to;
 }
 
-struct record_sample *decode_feed_sample(struct feed *feed, const struct sample *sample, int cpu,
-					 unsigned lane)
+struct record_sample *decode_feed_sample(struct record_queue *queue, const struct sample *sample,
+					 int cpu, unsigned lane)
 {
 	size_t words =
 		sample->kernel_frames.count + sample->user_frames.count + sample->registers.count;
-	struct record_sample *record =
-		feed_add(feed, RECORD_SAMPLE, sizeof *record + 8 * words + sample->stack_bytes);
+	struct record_sample *record = record_queue_add(
+		queue, RECORD_SAMPLE, sizeof *record + 8 * words + sample->stack_bytes);
 
 	if (!record)
 		return NULL;
@@ -163,19 +163,20 @@ static size_t text_length(const struct perf_event_header *header, const char *te
 }
 
 /* A record that is zeroed after its head. */
-static void *add_blank(struct feed *feed, enum record_type type, size_t size)
+static void *add_blank(struct record_queue *queue, enum record_type type, size_t size)
 {
-	struct record *record = feed_add(feed, type, size);
+	struct record *record = record_queue_add(queue, type, size);
 
 	if (record)
 		memset(record + 1, 0, record->size - sizeof *record);
 	return record;
 }
 
-static bool feed_map(struct feed *feed, const struct raw_map *raw, uint64_t time_ns)
+static bool record_queue_map(struct record_queue *queue, const struct raw_map *raw,
+			     uint64_t time_ns)
 {
 	size_t length = text_length(&raw->header, raw->path);
-	struct record_map *map = add_blank(feed, RECORD_MAP, sizeof *map + length + 1);
+	struct record_map *map = add_blank(queue, RECORD_MAP, sizeof *map + length + 1);
 
 	if (!map)
 		return false;
@@ -198,10 +199,11 @@ static bool feed_map(struct feed *feed, const struct raw_map *raw, uint64_t time
 	return true;
 }
 
-static bool feed_comm(struct feed *feed, const struct raw_comm *raw, uint64_t time_ns)
+static bool record_queue_comm(struct record_queue *queue, const struct raw_comm *raw,
+			      uint64_t time_ns)
 {
 	size_t length = text_length(&raw->header, raw->name);
-	struct record_comm *comm = add_blank(feed, RECORD_COMM, sizeof *comm);
+	struct record_comm *comm = add_blank(queue, RECORD_COMM, sizeof *comm);
 
 	if (!comm)
 		return false;
@@ -213,10 +215,10 @@ static bool feed_comm(struct feed *feed, const struct raw_comm *raw, uint64_t ti
 	return true;
 }
 
-static bool feed_task(struct feed *feed, enum record_type type, const struct raw_task *raw,
-		      uint64_t time_ns)
+static bool record_queue_task(struct record_queue *queue, enum record_type type,
+			      const struct raw_task *raw, uint64_t time_ns)
 {
-	struct record_task *task = add_blank(feed, type, sizeof *task);
+	struct record_task *task = add_blank(queue, type, sizeof *task);
 
 	if (!task)
 		return false;
@@ -228,11 +230,11 @@ static bool feed_task(struct feed *feed, enum record_type type, const struct raw
 	return true;
 }
 
-static bool feed_ksymbol(struct feed *feed, const struct raw_ksymbol *raw)
+static bool record_queue_ksymbol(struct record_queue *queue, const struct raw_ksymbol *raw)
 {
 	size_t length = text_length(&raw->header, raw->name);
 	struct record_ksymbol *symbol =
-		add_blank(feed, RECORD_KSYMBOL, sizeof *symbol + length + 1);
+		add_blank(queue, RECORD_KSYMBOL, sizeof *symbol + length + 1);
 
 	if (!symbol)
 		return false;
@@ -244,22 +246,22 @@ static bool feed_ksymbol(struct feed *feed, const struct raw_ksymbol *raw)
 	return true;
 }
 
-bool decode_feed_side_band(struct feed *feed, const struct perf_event_header *header,
+bool decode_feed_side_band(struct record_queue *queue, const struct perf_event_header *header,
 			   uint64_t time_ns)
 {
 	const void *raw = header;
 
 	switch (header->type) {
 	case PERF_RECORD_MMAP2:
-		return feed_map(feed, raw, time_ns);
+		return record_queue_map(queue, raw, time_ns);
 	case PERF_RECORD_COMM:
-		return feed_comm(feed, raw, time_ns);
+		return record_queue_comm(queue, raw, time_ns);
 	case PERF_RECORD_FORK:
-		return feed_task(feed, RECORD_FORK, raw, time_ns);
+		return record_queue_task(queue, RECORD_FORK, raw, time_ns);
 	case PERF_RECORD_EXIT:
-		return feed_task(feed, RECORD_EXIT, raw, time_ns);
+		return record_queue_task(queue, RECORD_EXIT, raw, time_ns);
 	case PERF_RECORD_KSYMBOL:
-		return feed_ksymbol(feed, raw);
+		return record_queue_ksymbol(queue, raw);
 	default:
 		return true;
 	}

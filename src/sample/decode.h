@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host.h"
-#include "samptop/model/feed.h"
+#include "samptop/model/record_queue.h"
 
 /* How every sample begins. */
 struct raw_sample {
@@ -31,11 +31,11 @@ struct sample {
 /* False if the sample is shorter than it claims. */
 bool decode_sample(struct sample *sample, const struct raw_sample *raw, enum stack_mode stacks,
 		   unsigned max_frames);
-/* NULL if the feed is full. */
-struct record_sample *decode_feed_sample(struct feed *feed, const struct sample *sample, int cpu,
-					 unsigned lane);
-/* False if the feed is full. Records that tell nothing about tasks or code are skipped. */
-bool decode_feed_side_band(struct feed *feed, const struct perf_event_header *header,
+/* NULL if the queue is full. */
+struct record_sample *decode_feed_sample(struct record_queue *queue, const struct sample *sample,
+					 int cpu, unsigned lane);
+/* False if the queue is full. Records that tell nothing about tasks or code are skipped. */
+bool decode_feed_side_band(struct record_queue *queue, const struct perf_event_header *header,
 			   uint64_t time_ns);
 
 /* FORK and EXIT. */

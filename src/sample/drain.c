@@ -51,7 +51,7 @@ static void add_cpu_time(struct interval *interval, const struct sample *sample,
 static void note_delivery(struct drain *drain)
 {
 	if (drain->owes_rescan)
-		feed_add(drain->feed, RECORD_RESCAN, sizeof(struct record));
+		record_queue_add(drain->queue, RECORD_RESCAN, sizeof(struct record));
 	drain->owes_rescan = false;
 }
 
@@ -63,22 +63,22 @@ static bool is_repeat(const struct record_sample *record, const struct sample *s
 	       record->cpu == cpu && record->lane == lane && record->flags == sample->flags;
 }
 
-/* False if the feed is full. */
+/* False if the queue is full. */
 static bool pass_on(struct drain *drain, const struct sample *sample, int cpu, unsigned lane)
 {
 	if (drain->rig->plan->stacks != STACKS_NONE)
-		return decode_feed_sample(drain->feed, sample, cpu, lane);
+		return decode_feed_sample(drain->queue, sample, cpu, lane);
 	uint64_t hash = (sample->raw->ip + ((uint64_t)cpu << 32) + ((uint64_t)lane << 48)) *
 			UINT64_C(0x9e3779b97f4a7c15);
 	struct recent_sample *recent = &drain->recent[hash >> (64 - DRAIN_RECENT_BITS)];
 
-	if (recent->round == feed_round(drain->feed) &&
+	if (recent->round == record_queue_round(drain->queue) &&
 	    is_repeat(recent->record, sample, cpu, lane)) {
 		recent->record->repeats++;
 		return true;
 	}
-	recent->record = decode_feed_sample(drain->feed, sample, cpu, lane);
-	recent->round = recent->record ? feed_round(drain->feed) : 0;
+	recent->record = decode_feed_sample(drain->queue, sample, cpu, lane);
+	recent->round = recent->record ? record_queue_round(drain->queue) : 0;
 	return recent->record;
 }
 
@@ -238,7 +238,7 @@ static void take_record(struct drain *drain, struct cpu *cpu, uint64_t time_ns)
 		take_lost(drain, cpu, raw);
 		break;
 	default:
-		if (!decode_feed_side_band(drain->feed, header, time_ns))
+		if (!decode_feed_side_band(drain->queue, header, time_ns))
 			drain->owes_rescan = true;
 	}
 }

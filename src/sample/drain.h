@@ -1,22 +1,23 @@
-/* Empties the rings into the feed in the order of time, and tallies what comes and what doesn't. */
+/* Empties the rings into the queue in the order of time, and tallies what comes and what doesn't.
+ */
 #pragma once
 
 #include "rig.h"
-#include "samptop/model/feed.h"
 #include "samptop/model/interval.h"
+#include "samptop/model/record_queue.h"
 #include "threads.h"
 
 enum { DRAIN_RECENT_BITS = 7 };
 
 struct drain {
-	struct feed *feed;
+	struct record_queue *queue;
 	struct rig *rig;
 	struct threads *threads;
 	struct interval *interval;
 	/* Older records are dropped: the rig before this one has delivered them. */
 	uint64_t since_ns;
 
-	/* The feed was too full for a sample; and for a record about tasks. */
+	/* The queue was too full for a sample; and for a record about tasks. */
 	bool refused, owes_rescan;
 	/* Records about tasks were lost, so `threads` may be wrong. */
 	bool lost_track;
@@ -26,7 +27,7 @@ struct drain {
 		uint64_t time_ns;
 		struct cpu *cpu;
 	}) heap;
-	/* Hot code yields the same sample again and again. These are in the feed, by a hash. */
+	/* Hot code yields the same sample again and again. These are in the queue, by a hash. */
 	struct recent_sample {
 		uint64_t round;
 		struct record_sample *record;

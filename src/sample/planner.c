@@ -200,7 +200,7 @@ static bool place(struct planner *planner, uint64_t events)
 	return true;
 }
 
-/* The largest bundles go first, while there is most room. */
+/* The largest ratio_groups go first, while there is most room. */
 static void pack(struct planner *planner, uint64_t candidates)
 {
 	const struct plan *plan = planner->plan;
@@ -210,7 +210,7 @@ static void pack(struct planner *planner, uint64_t candidates)
 		return;
 	}
 	for (int size = __builtin_popcountll(candidates); size > 1; size--)
-		vec_each (bundle, &plan->bundles)
+		vec_each (bundle, &plan->ratio_groups)
 			if (__builtin_popcountll(bundle->events & candidates) == size &&
 			    !place(planner, bundle->events & candidates))
 				add_once(&planner->split_ratios,
@@ -282,7 +282,7 @@ static void fall_back_on_timer(struct plan *plan, const char *reason)
 	timer.flags &= ~(unsigned)EVENT_AUXILIARY;
 	events[plan->timer] = events[PLAN_REFERENCE];
 	events[PLAN_REFERENCE] = timer;
-	vec_each (bundle, &plan->bundles)
+	vec_each (bundle, &plan->ratio_groups)
 		if (__builtin_popcountll(bundle->events & both) == 1 && both != BIT(PLAN_REFERENCE))
 			bundle->events ^= both;
 	plan->timer = PLAN_REFERENCE;

@@ -103,14 +103,14 @@ static void *run(void *argument)
 }
 
 struct sampler *sampler_new(const struct sampler_options *options, struct plan *request,
-			    struct feed *feed, struct error *err)
+			    struct record_queue *queue, struct error *err)
 {
 	struct sampler *sampler = mem_new(1, sizeof *sampler);
 
 	pthread_mutex_init(&sampler->lock, NULL);
 	pthread_cond_init(&sampler->done, NULL);
 	sampler->bell_fd = -1;
-	if (session_init(&sampler->session, options, request, feed, err)) {
+	if (session_init(&sampler->session, options, request, queue, err)) {
 		sampler->bell_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 		if (sampler->bell_fd >= 0)
 			return sampler;

@@ -8,7 +8,7 @@
 /* Often enough that the resolver finds most tasks still alive. */
 #define LOOK_NS (100 * NS_PER_MS)
 #define LONGEST_REPAIR_PAUSE_NS (64 * NS_PER_S)
-/* When the feed is this full, the resolver is falling behind. */
+/* When the queue is this full, the resolver is falling behind. */
 #define HIGH_LOAD 0.25
 /* The ids of closed events that a rig may hold before it is built afresh. */
 enum { SPENT_IDS = 65536 };
@@ -34,7 +34,8 @@ static uint64_t interval_start_ns(const struct session *session)
 
 static void announce(struct session *session, enum record_type type)
 {
-	struct record_interval *record = feed_add(session->drain.feed, type, sizeof *record);
+	struct record_interval *record =
+		record_queue_add(session->drain.queue, type, sizeof *record);
 
 	record->interval = session->drain.interval;
 }
@@ -131,7 +132,7 @@ static void take_over(struct session *session, uint64_t start_ns, bool warm_up)
 	if (warm_up)
 		session->warm_up_ns = session->interval_due_ns = start_ns;
 	begin_interval(session, start_ns);
-	feed_flush(session->drain.feed);
+	record_queue_flush(session->drain.queue);
 }
 
 /* The new rig starts before the old one ends, so that no record is missed. Only the counters
@@ -248,7 +249,7 @@ static void turn_interval(struct session *session, uint64_t end_ns)
 	}
 	announce(session, RECORD_END);
 	begin_interval(session, end_ns);
-	feed_flush(session->drain.feed);
+	record_queue_flush(session->drain.queue);
 	if (!repair(session) && !session->host.rights.whole_cpus)
 		tend_threads(session, &wanted, retuned);
 }
@@ -261,7 +262,7 @@ static bool overloaded(struct session *session)
 	session->drain.refused = false;
 	vec_each (cpu, &session->setup.rig->cpus)
 		overflowed |= cpu->overflowed;
-	return refused || feed_load(session->drain.feed) > HIGH_LOAD ||
+	return refused || record_queue_load(session->drain.queue) > HIGH_LOAD ||
 	       (overflowed && session->setup.rig->plan->stacks == STACKS_DWARF);
 }
 
@@ -293,7 +294,7 @@ static void tend_rings(struct session *session, bool filling, uint64_t now_ns)
 	if (urgency != URGENCY_NONE || filling || now_ns >= session->interval_due_ns)
 		drain_rings(session, now_ns);
 	if (urgency == URGENCY_RESOLVE)
-		feed_flush(session->drain.feed);
+		record_queue_flush(session->drain.queue);
 }
 
 uint64_t session_due_ns(const struct session *session)
@@ -324,7 +325,7 @@ bool session_change(struct session *session, struct plan *request, struct error 
 }
 
 bool session_init(struct session *session, const struct sampler_options *options,
-		  struct plan *request, struct feed *feed, struct error *err)
+		  struct plan *request, struct record_queue *queue, struct error *err)
 {
 	static const struct target everything;
 	struct setup first;
@@ -337,7 +338,7 @@ bool session_init(struct session *session, const struct sampler_options *options
 	session->constraints = (struct constraints){ options->counters, .starved_cpu = -1 };
 	session->request = request;
 	session->rotation.rng.state = options->seed;
-	session->drain.feed = feed;
+	session->drain.queue = queue;
 	session->drain.threads = &session->setup.threads;
 	host_init(&session->host, options->kernel, &options->rights);
 	closer_init(&session->closer, &session->host);
@@ -366,13 +367,13 @@ void session_start(struct session *session)
 	session->own_ns = kernel->ops->own_time(kernel);
 	session->origin_ns = now(session);
 	session->look_due_ns = session->origin_ns + LOOK_NS;
-	feed_add(session->drain.feed, RECORD_RESCAN, sizeof(struct record));
+	record_queue_add(session->drain.queue, RECORD_RESCAN, sizeof(struct record));
 	take_over(session, session->origin_ns, true);
 }
 
 void session_stop(struct session *session)
 {
 	end_interval(session);
-	feed_close(session->drain.feed);
+	record_queue_close(session->drain.queue);
 	setup_deinit(&session->setup);
 }

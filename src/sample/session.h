@@ -39,7 +39,7 @@ struct session {
 
 /* Takes the reference to `request`. session_deinit() is due even if it fails. */
 bool session_init(struct session *session, const struct sampler_options *options,
-		  struct plan *request, struct feed *feed, struct error *err);
+		  struct plan *request, struct record_queue *queue, struct error *err);
 void session_deinit(struct session *session);
 void session_start(struct session *session);
 /* When session_work() is next due, unless a ring fills up first. */

@@ -40,7 +40,7 @@ static char *get_optional_text(struct cursor *cursor)
 	return *text ? text_safe(text) : NULL;
 }
 
-void put_run(struct strbuf *out, const struct run *run, const char *rotation)
+void put_run(struct strbuf *out, const struct run_info *run, const char *rotation)
 {
 	const char *texts[] = { run->host,  run->kernel,  run->arch, run->cpu_model,
 				run->scope, run->version, rotation };
@@ -52,7 +52,7 @@ void put_run(struct strbuf *out, const struct run *run, const char *rotation)
 		put_text(out, texts[i]);
 }
 
-bool get_run(struct cursor *cursor, struct run *run, char **rotation)
+bool get_run(struct cursor *cursor, struct run_info *run, char **rotation)
 {
 	char **texts[] = { &run->host,  &run->kernel,  &run->arch, &run->cpu_model,
 			   &run->scope, &run->version, rotation };
@@ -63,7 +63,7 @@ bool get_run(struct cursor *cursor, struct run *run, char **rotation)
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 		*texts[i] = get_safe_text(cursor);
 	if (cursor->failed) {
-		run_deinit(run);
+		run_info_deinit(run);
 		free(TAKE(*rotation));
 	}
 	return !cursor->failed;
@@ -232,15 +232,15 @@ static bool cell_is_sound(const struct interval *interval, const struct cell *ce
 	       events > 0;
 }
 
-struct interval *get_interval(struct cursor *cursor, const struct outline *outline,
+struct interval *get_interval(struct cursor *cursor, const struct interval_header *header,
 			      struct plan *plan, struct names *names)
 {
 	size_t cpu_count = get_count(cursor, INTERVAL_MAX_CPUS, 1 + plan->set_count);
 	struct interval *interval = interval_new(plan, (unsigned)cpu_count);
 	bool sound = true;
 
-	interval->start_ns = outline->start_ns;
-	interval->end_ns = outline->end_ns;
+	interval->start_ns = header->start_ns;
+	interval->end_ns = header->end_ns;
 	interval->names = names_ref(names);
 	get_cpus(cursor, interval);
 	for (size_t i = 0; i < plan->lanes.count; i++) {
@@ -262,8 +262,8 @@ struct interval *get_interval(struct cursor *cursor, const struct outline *outli
 	return NULL;
 }
 
-struct outline outline_of(const struct interval *interval)
+struct interval_header interval_header_of(const struct interval *interval)
 {
-	return (struct outline){ interval->start_ns, interval->end_ns,
-				 interval_selected_ns(interval) };
+	return (struct interval_header){ interval->start_ns, interval->end_ns,
+					 interval_selected_ns(interval) };
 }

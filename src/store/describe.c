@@ -28,7 +28,7 @@ bool result_describe(const char *path, struct result_info *info, struct error *e
 	if (!frame_file_open(&file, path, err))
 		return false;
 	index_skim(&index, &file);
-	run_copy(&info->run, &index.run);
+	run_info_copy(&info->run, &index.run);
 	info->extent = index.extent;
 	info->bytes = file.size;
 	info->finished = index.finished;
@@ -43,6 +43,6 @@ bool result_describe(const char *path, struct result_info *info, struct error *e
 
 void result_info_deinit(struct result_info *info)
 {
-	run_deinit(&info->run);
+	run_info_deinit(&info->run);
 	strlist_deinit(&info->events);
 }

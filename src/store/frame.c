@@ -60,9 +60,9 @@ void frame_put(struct strbuf *out, struct packer *packer, const struct frame *fr
 	put_fixed(out, frame->plan, 2);
 	put_fixed(out, frame->stretch, 4);
 	put_fixed(out, size, 4);
-	put_fixed(out, frame->outline.start_ns, 8);
-	put_fixed(out, frame->outline.end_ns, 8);
-	put_fixed(out, frame->outline.selected_ns, 8);
+	put_fixed(out, frame->header.start_ns, 8);
+	put_fixed(out, frame->header.end_ns, 8);
+	put_fixed(out, frame->header.selected_ns, 8);
 	put_fixed(out, checksum(packer->bytes, size), 4);
 	put_fixed(out, checksum(out->data + start, CHECKED_SIZE), 4);
 	strbuf_append(out, packer->bytes, size);
@@ -78,8 +78,8 @@ static bool parse_header(const uint8_t *bytes, uint64_t offset, struct frame *fr
 		.plan = (uint16_t)get_fixed(bytes + 6, 2),
 		.stretch = (uint32_t)get_fixed(bytes + 8, 4),
 		.body_size = (uint32_t)get_fixed(bytes + 12, 4),
-		.outline = { get_fixed(bytes + 16, 8), get_fixed(bytes + 24, 8),
-			     get_fixed(bytes + 32, 8) },
+		.header = { get_fixed(bytes + 16, 8), get_fixed(bytes + 24, 8),
+			    get_fixed(bytes + 32, 8) },
 		.body_crc = (uint32_t)get_fixed(bytes + 40, 4),
 		.offset = offset,
 	};

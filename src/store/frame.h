@@ -23,7 +23,7 @@ struct frame {
 	uint16_t type;
 	uint16_t plan;    /* of a plan or an interval */
 	uint32_t stretch; /* of names, lines or an interval */
-	struct outline outline;
+	struct interval_header header;
 	/* Set by reading. */
 	uint64_t offset;
 	uint32_t body_size, body_crc;

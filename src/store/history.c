@@ -14,7 +14,7 @@
 /* Immutable. A walk holds references, so neither packing nor eviction disturbs it. */
 struct entry {
 	atomic_uint refs;
-	struct outline outline;
+	struct interval_header header;
 	struct plan *plan;
 	struct names *names;
 	struct interval *interval; /* NULL once packed */
@@ -47,7 +47,7 @@ static struct entry *entry_new(const struct interval *interval, size_t packed_si
 	struct entry *entry = mem_new(1, sizeof *entry + packed_size);
 
 	atomic_init(&entry->refs, 1);
-	entry->outline = outline_of(interval);
+	entry->header = interval_header_of(interval);
 	entry->plan = plan_ref(interval->plan);
 	entry->names = names_ref(interval->names);
 	entry->size = packed_size;
@@ -100,7 +100,7 @@ static struct interval *entry_unpack(const struct entry *entry, struct packer *p
 		return interval_ref(entry->interval);
 	struct cursor body = packer_unpack(packer, entry->packed, entry->size);
 
-	return get_interval(&body, &entry->outline, entry->plan, entry->names);
+	return get_interval(&body, &entry->header, entry->plan, entry->names);
 }
 
 static struct entry_list hold(struct timeline *timeline, struct span span)
@@ -110,7 +110,7 @@ static struct entry_list hold(struct timeline *timeline, struct span span)
 
 	pthread_mutex_lock(&history->lock);
 	vec_each (entry, &history->entries) {
-		if (span_holds(span, (*entry)->outline.start_ns, (*entry)->outline.end_ns)) {
+		if (span_holds(span, (*entry)->header.start_ns, (*entry)->header.end_ns)) {
 			atomic_fetch_add(&(*entry)->refs, 1);
 			vec_push(&held, *entry);
 		}
@@ -127,8 +127,8 @@ static struct span extent(struct timeline *timeline)
 
 	pthread_mutex_lock(&history->lock);
 	if (entries->count)
-		span = (struct span){ entries->items[0]->outline.start_ns,
-				      entries->items[entries->count - 1]->outline.end_ns };
+		span = (struct span){ entries->items[0]->header.start_ns,
+				      entries->items[entries->count - 1]->header.end_ns };
 	pthread_mutex_unlock(&history->lock);
 	return span;
 }
@@ -148,12 +148,12 @@ static void each(struct timeline *timeline, struct span span, interval_visitor *
 	}
 }
 
-static void outlines(struct timeline *timeline, struct span span, struct outline_list *out)
+static void headers(struct timeline *timeline, struct span span, struct interval_header_list *out)
 {
 	AUTO(entry_list_deinit) struct entry_list held = hold(timeline, span);
 
 	vec_each (entry, &held)
-		vec_push(out, (*entry)->outline);
+		vec_push(out, (*entry)->header);
 }
 
 static void plans(struct timeline *timeline, struct plan_list *out)
@@ -165,13 +165,13 @@ static void plans(struct timeline *timeline, struct plan_list *out)
 			vec_push(out, plan_ref(held.items[i]->plan));
 }
 
-struct history *history_new(const struct run *run, uint64_t keep_ns, size_t limit_bytes)
+struct history *history_new(const struct run_info *run, uint64_t keep_ns, size_t limit_bytes)
 {
-	static const struct timeline_ops ops = { extent, each, outlines, plans };
+	static const struct timeline_ops ops = { extent, each, headers, plans };
 	struct history *history = mem_new(1, sizeof *history);
 
 	history->timeline.ops = &ops;
-	run_copy(&history->timeline.run, run);
+	run_info_copy(&history->timeline.run, run);
 	history->keep_ns = keep_ns;
 	history->limit_bytes = limit_bytes;
 	pthread_mutex_init(&history->lock, NULL);
@@ -185,7 +185,7 @@ void history_free(struct history *history)
 	entry_list_deinit(&history->entries);
 	vec_deinit(&history->generations);
 	packer_deinit(&history->packer);
-	run_deinit(&history->timeline.run);
+	run_info_deinit(&history->timeline.run);
 	pthread_mutex_destroy(&history->lock);
 	free(history);
 }
@@ -237,8 +237,8 @@ static uint64_t age_ns(const struct history *history, size_t index)
 {
 	const struct entry_list *entries = &history->entries;
 
-	return entries->items[entries->count - 1]->outline.end_ns -
-	       entries->items[index]->outline.end_ns;
+	return entries->items[entries->count - 1]->header.end_ns -
+	       entries->items[index]->header.end_ns;
 }
 
 void history_append(struct history *history, struct interval *interval)

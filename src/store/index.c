@@ -5,10 +5,10 @@
 
 #include "bodies.h"
 
-bool outline_fits(const struct outline *outline, uint64_t from_ns, uint64_t to_ns)
+bool outline_fits(const struct interval_header *header, uint64_t from_ns, uint64_t to_ns)
 {
-	return from_ns <= outline->start_ns && outline->start_ns < outline->end_ns &&
-	       outline->end_ns <= to_ns;
+	return from_ns <= header->start_ns && header->start_ns < header->end_ns &&
+	       header->end_ns <= to_ns;
 }
 
 const char *rotation_name(const char *path)
@@ -67,11 +67,11 @@ static struct stretch *stretch_for(struct index *index, const struct frame *fram
 	return NULL;
 }
 
-static void extend(struct span *extent, const struct outline *outline)
+static void extend(struct span *extent, const struct interval_header *header)
 {
 	if (extent->from_ns == extent->to_ns)
-		extent->from_ns = outline->start_ns;
-	extent->to_ns = outline->end_ns;
+		extent->from_ns = header->start_ns;
+	extent->to_ns = header->end_ns;
 }
 
 static bool take_part(struct index *index, const struct frame *frame)
@@ -81,10 +81,10 @@ static bool take_part(struct index *index, const struct frame *frame)
 	if (!stretch)
 		return false;
 	if (frame->type == FRAME_INTERVAL) {
-		if (!outline_fits(&frame->outline, index->extent.to_ns, MAX_TIME_NS))
+		if (!outline_fits(&frame->header, index->extent.to_ns, MAX_TIME_NS))
 			return false;
-		extend(&stretch->extent, &frame->outline);
-		extend(&index->extent, &frame->outline);
+		extend(&stretch->extent, &frame->header);
+		extend(&index->extent, &frame->header);
 	}
 	stretch->end = frame->offset + FRAME_HEADER_SIZE + frame->body_size;
 	return true;
@@ -126,7 +126,7 @@ static void scan_from(struct index *index, struct frame_file *file, uint64_t off
 
 void index_scan(struct index *index, struct frame_file *file)
 {
-	static const struct run unknown = {
+	static const struct run_info unknown = {
 		.host = (char *)"-",
 		.kernel = (char *)"-",
 		.arch = (char *)"-",
@@ -137,7 +137,7 @@ void index_scan(struct index *index, struct frame_file *file)
 
 	scan_from(index, file, PREAMBLE_SIZE);
 	if (!index->rotation)
-		run_copy(&index->run, &unknown);
+		run_info_copy(&index->run, &unknown);
 }
 
 void index_skim(struct index *index, struct frame_file *file)
@@ -145,9 +145,9 @@ void index_skim(struct index *index, struct frame_file *file)
 	struct frame end;
 
 	if (frame_at(file, file->size - FRAME_HEADER_SIZE, &end) && end.type == FRAME_END &&
-	    outline_fits(&end.outline, 0, MAX_TIME_NS) && end.outline.selected_ns < file->size) {
-		scan_from(index, file, end.outline.selected_ns);
-		index->extent = (struct span){ end.outline.start_ns, end.outline.end_ns };
+	    outline_fits(&end.header, 0, MAX_TIME_NS) && end.header.selected_ns < file->size) {
+		scan_from(index, file, end.header.selected_ns);
+		index->extent = (struct span){ end.header.start_ns, end.header.end_ns };
 		if (index->rotation && index->finished && !file->damaged_places.count)
 			return;
 		index_deinit(index);
@@ -157,7 +157,7 @@ void index_skim(struct index *index, struct frame_file *file)
 
 void index_deinit(struct index *index)
 {
-	run_deinit(&index->run);
+	run_info_deinit(&index->run);
 	free(index->rotation);
 	plan_list_deinit(&index->plans);
 	vec_deinit(&index->stretches);

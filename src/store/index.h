@@ -15,7 +15,7 @@ struct stretch {
 };
 
 struct index {
-	struct run run;
+	struct run_info run;
 	char *rotation; /* NULL until a run frame was read */
 	/* By number; NULL for one that is lost. */
 	struct plan_list plans;
@@ -31,7 +31,7 @@ void index_skim(struct index *index, struct frame_file *file);
 void index_deinit(struct index *index);
 
 /* Whether an interval's times make sense and lie within [from_ns, to_ns]. */
-bool outline_fits(const struct outline *outline, uint64_t from_ns, uint64_t to_ns);
+bool outline_fits(const struct interval_header *header, uint64_t from_ns, uint64_t to_ns);
 /* What a rotating recorder's file holds to show that it is no copy: "a0/r7.samptop". */
 const char *rotation_name(const char *path);
 /* Whether a writer holds the file's lock. */

@@ -28,7 +28,7 @@ struct result {
 	/* The most recent last. */
 	VEC(struct cached_names) cache;
 	/* By stretch. Only the screen asks for them, but then at every key. */
-	struct outline_list *outlines;
+	struct interval_header_list *headers;
 };
 
 /* A place among a stretch's frames. */
@@ -55,8 +55,8 @@ static bool next_interval(struct result *result, struct walk *walk, struct frame
 {
 	while (next_frame(result, walk, frame)) {
 		if (frame->type == FRAME_INTERVAL &&
-		    outline_fits(&frame->outline, walk->now_ns, walk->stretch->extent.to_ns)) {
-			walk->now_ns = frame->outline.end_ns;
+		    outline_fits(&frame->header, walk->now_ns, walk->stretch->extent.to_ns)) {
+			walk->now_ns = frame->header.end_ns;
 			return true;
 		}
 	}
@@ -128,7 +128,7 @@ static struct interval *load_interval(struct result *result, const struct stretc
 		struct names *names = names_of(result, stretch);
 		struct cursor body = frame_body(&result->file, frame);
 
-		interval = get_interval(&body, &frame->outline, plans->items[frame->plan], names);
+		interval = get_interval(&body, &frame->header, plans->items[frame->plan], names);
 	}
 	if (!interval)
 		frame_file_note(&result->file, DAMAGE_INTERVAL, frame->offset);
@@ -146,7 +146,7 @@ static struct interval *step(struct result *result, struct walk *walk, struct sp
 
 	pthread_mutex_lock(&result->lock);
 	while (!interval && walk->now_ns < span.to_ns && next_interval(result, walk, &frame))
-		if (span_holds(span, frame.outline.start_ns, frame.outline.end_ns))
+		if (span_holds(span, frame.header.start_ns, frame.header.end_ns))
 			interval = load_interval(result, walk->stretch, &frame);
 	pthread_mutex_unlock(&result->lock);
 	return interval;
@@ -176,19 +176,21 @@ static void each(struct timeline *timeline, struct span span, interval_visitor *
 	}
 }
 
-static const struct outline_list *outlines_of(struct result *result, const struct stretch *stretch)
+static const struct interval_header_list *outlines_of(struct result *result,
+						      const struct stretch *stretch)
 {
-	struct outline_list *list = &result->outlines[stretch - result->index.stretches.items];
+	struct interval_header_list *list =
+		&result->headers[stretch - result->index.stretches.items];
 	struct walk walk = walk_begin(stretch);
 	struct frame frame;
 
 	if (!list->count)
 		while (next_interval(result, &walk, &frame))
-			vec_push(list, frame.outline);
+			vec_push(list, frame.header);
 	return list;
 }
 
-static void outlines(struct timeline *timeline, struct span span, struct outline_list *out)
+static void headers(struct timeline *timeline, struct span span, struct interval_header_list *out)
 {
 	struct result *result = (struct result *)timeline;
 
@@ -196,11 +198,11 @@ static void outlines(struct timeline *timeline, struct span span, struct outline
 	vec_each (stretch, &result->index.stretches) {
 		if (!overlaps(stretch, span))
 			continue;
-		const struct outline_list *list = outlines_of(result, stretch);
+		const struct interval_header_list *list = outlines_of(result, stretch);
 
-		vec_each (outline, list)
-			if (span_holds(span, outline->start_ns, outline->end_ns))
-				vec_push(out, *outline);
+		vec_each (header, list)
+			if (span_holds(span, header->start_ns, header->end_ns))
+				vec_push(out, *header);
 	}
 	pthread_mutex_unlock(&result->lock);
 }
@@ -241,7 +243,7 @@ static bool check_not_empty(struct result *result, struct error *err)
 
 struct result *result_open(const char *path, struct error *err)
 {
-	static const struct timeline_ops ops = { extent, each, outlines, plans };
+	static const struct timeline_ops ops = { extent, each, headers, plans };
 	struct result *result = mem_new(1, sizeof *result);
 
 	result->timeline.ops = &ops;
@@ -250,8 +252,8 @@ struct result *result_open(const char *path, struct error *err)
 	if (frame_file_open(&result->file, path, err)) {
 		result->being_written = file_is_being_written(result->file.fd);
 		index_scan(&result->index, &result->file);
-		run_copy(&result->timeline.run, &result->index.run);
-		result->outlines = mem_new(result->index.stretches.count, sizeof *result->outlines);
+		run_info_copy(&result->timeline.run, &result->index.run);
+		result->headers = mem_new(result->index.stretches.count, sizeof *result->headers);
 		if (check_not_empty(result, err))
 			return result;
 	}
@@ -267,11 +269,11 @@ void result_free(struct result *result)
 		names_unref(entry->names);
 	vec_deinit(&result->cache);
 	for (size_t i = 0; i < result->index.stretches.count; i++)
-		vec_deinit(&result->outlines[i]);
-	free(result->outlines);
+		vec_deinit(&result->headers[i]);
+	free(result->headers);
 	index_deinit(&result->index);
 	frame_file_deinit(&result->file);
-	run_deinit(&result->timeline.run);
+	run_info_deinit(&result->timeline.run);
 	pthread_mutex_destroy(&result->lock);
 	free(result->path);
 	free(result);

@@ -160,7 +160,7 @@ static void add_interval(struct result_writer *writer, struct interval *interval
 	put_interval(&body, interval, cells);
 	add_frame(writer,
 		  (struct frame){ FRAME_INTERVAL, writer->plan_number, writer->stretch,
-				  outline_of(interval) },
+				  interval_header_of(interval) },
 		  &body);
 }
 
@@ -180,7 +180,7 @@ bool result_writer_add(struct result_writer *writer, struct interval *interval, 
 	return report(writer, err);
 }
 
-struct result_writer *result_writer_new(int fd, const char *path, const struct run *run,
+struct result_writer *result_writer_new(int fd, const char *path, const struct run_info *run,
 					unsigned marks, struct error *err)
 {
 	struct result_writer *writer = mem_new(1, sizeof *writer);
@@ -208,13 +208,13 @@ uint64_t result_writer_bytes(const struct result_writer *writer)
 static void add_ending(struct result_writer *writer)
 {
 	add_new_names(writer);
-	struct outline summary = { writer->extent.from_ns, writer->extent.to_ns,
-				   writer->bytes + writer->out.length };
+	struct interval_header summary = { writer->extent.from_ns, writer->extent.to_ns,
+					   writer->bytes + writer->out.length };
 
 	add_run(writer);
 	for (size_t i = 0; i < writer->plan_bodies.count; i++)
 		add_plan(writer, i);
-	add_frame(writer, (struct frame){ .type = FRAME_END, .outline = summary }, NULL);
+	add_frame(writer, (struct frame){ .type = FRAME_END, .header = summary }, NULL);
 }
 
 /* Only if the path still leads to the very file that we hold. */

@@ -13,17 +13,17 @@ static void each(struct timeline *timeline, struct span span, interval_visitor *
 			break;
 }
 
-static bool add_outline(void *list, struct interval *interval)
+static bool add_header(void *list, struct interval *interval)
 {
-	vec_push((struct outline_list *)list,
-		 (struct outline){ interval->start_ns, interval->end_ns,
-				   interval_selected_ns(interval) });
+	vec_push((struct interval_header_list *)list,
+		 (struct interval_header){ interval->start_ns, interval->end_ns,
+					   interval_selected_ns(interval) });
 	return true;
 }
 
-static void outlines(struct timeline *timeline, struct span span, struct outline_list *out)
+static void headers(struct timeline *timeline, struct span span, struct interval_header_list *out)
 {
-	each(timeline, span, add_outline, out);
+	each(timeline, span, add_header, out);
 }
 
 static bool add_plan(void *context, struct interval *interval)
@@ -54,11 +54,11 @@ static bool keep(void *context, struct interval *interval)
 
 struct baseline *baseline_new(struct timeline *timeline, struct span span, struct error *err)
 {
-	static const struct timeline_ops ops = { extent, each, outlines, plans };
+	static const struct timeline_ops ops = { extent, each, headers, plans };
 	struct baseline *baseline = mem_new(1, sizeof *baseline);
 
 	baseline->timeline.ops = &ops;
-	run_copy(&baseline->timeline.run, &timeline->run);
+	run_info_copy(&baseline->timeline.run, &timeline->run);
 	timeline->ops->each(timeline, span, keep, baseline);
 	if (!baseline->intervals.count)
 		error_set(err, "There are no samples to compare with yet.");
@@ -78,6 +78,6 @@ void baseline_free(struct baseline *baseline)
 	vec_each (item, &baseline->intervals)
 		interval_unref(*item);
 	vec_deinit(&baseline->intervals);
-	run_deinit(&baseline->timeline.run);
+	run_info_deinit(&baseline->timeline.run);
 	free(baseline);
 }

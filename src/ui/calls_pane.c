@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "fit.h"
-#include "samptop/base/fold.h"
+#include "samptop/base/ellipsize.h"
 #include "screen.h"
 
 /* A function may be both caller and callee, so the cursor tells them apart. */
@@ -176,7 +176,7 @@ static void draw_subject(struct ui *ui, int y)
 	const struct place *place = current_place(ui);
 	struct pen pen = pen_at(&ui->canvas, y);
 	const char *arrow = canvas_glyph(&ui->canvas, GLYPH_DOWN);
-	AUTO_FREE char *name = fold_function(place->function, pen_room(&pen) - 8);
+	AUTO_FREE char *name = ellipsize_function(place->function, pen_room(&pen) - 8);
 
 	pen_format(&pen, INK_KEY, "  %s %s", arrow, name);
 	if (place->module)

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "samptop/base/fold.h"
+#include "samptop/base/ellipsize.h"
 #include "samptop/present/explain.h"
 #include "screen.h"
 
@@ -26,7 +26,7 @@ static struct pen add_text(struct footer *footer, enum ink ink, const char *text
 	AUTO(strlist_deinit) struct strlist lines = { 0 };
 	struct pen pen = { footer->canvas };
 
-	fold_paragraph(text, width, &lines);
+	text_wrap(text, width, &lines);
 	int rows = MAX(MIN(MIN((int)lines.count, most_rows), footer->y - footer->limit), 0);
 
 	footer->y -= rows;
@@ -91,7 +91,7 @@ static char *whereabouts(const struct ui *ui, const struct row_info *row, int wi
 	bool says_more =
 		row->function && row->module && !text_starts_with(row->function, row->module);
 
-	AUTO_FREE char *module = fold_middle(says_more ? row->module : "", width);
+	AUTO_FREE char *module = ellipsize_middle(says_more ? row->module : "", width);
 
 	if (current_place(ui)->pane == &flame_pane)
 		return str_format("%s  %.1f%% of all", module, flame_selected_percent(ui));
@@ -105,7 +105,7 @@ static void add_detail(struct footer *footer, const struct ui *ui, struct select
 	AUTO_FREE char *explanation = explain_selection(chosen), *name = row_full_name(&row);
 	AUTO_FREE char *aside = whereabouts(ui, &row, width / 2);
 	int name_width = MAX(width - (int)text_width(aside) - 2, width / 2);
-	AUTO_FREE char *folded = fold_function(name, name_width * NAME_MAX_ROWS * 9 / 10);
+	AUTO_FREE char *folded = ellipsize_function(name, name_width * NAME_MAX_ROWS * 9 / 10);
 
 	if (!row.advice && !row.module && place_query(ui).keys & (BY_FUNCTION | BY_MODULE) &&
 	    current_place(ui)->pane == &table_pane)

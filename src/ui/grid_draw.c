@@ -6,7 +6,7 @@
 
 #include "fit.h"
 #include "grid.h"
-#include "samptop/base/fold.h"
+#include "samptop/base/ellipsize.h"
 
 enum {
 	NUMBER_WIDTH = 5,
@@ -98,7 +98,8 @@ void grid_draw_heading(const struct grid *grid, size_t index, struct pen *pen)
 	enum ink ink = sorted ? INK_SORTED : INK_HEADING;
 	const char *mark = sorted ? canvas_glyph(pen->canvas, rising ? GLYPH_UP : GLYPH_DOWN) : " ";
 	struct pen cell = pen_split(pen, field->width);
-	AUTO_FREE char *title = fold_middle(field->title, MIN(field->width - 1, TITLE_MAX_WIDTH));
+	AUTO_FREE char *title =
+		ellipsize_middle(field->title, MIN(field->width - 1, TITLE_MAX_WIDTH));
 
 	if (is_text(field)) {
 		pen_format(&cell, ink, " %s%s", title, mark);

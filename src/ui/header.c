@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "fit.h"
-#include "samptop/base/fold.h"
+#include "samptop/base/ellipsize.h"
 #include "screen.h"
 
 enum { MAX_PHRASES = 12 };
@@ -42,13 +42,13 @@ static void draw_phrases(struct phrases *row, struct pen *pen)
 	for (size_t i = 0; i < row->count; i++) {
 		size_t index = i < row->right ? i : row->count - 1 - (i - row->right);
 		AUTO_FREE char *whole = row->texts[index];
-		AUTO_FREE char *text = fold_middle(whole, row->slots[index].width);
+		AUTO_FREE char *text = ellipsize_middle(whole, row->slots[index].width);
 
 		(i < row->right ? pen_text : pen_right)(pen, row->inks[index], text);
 	}
 }
 
-static void add_load(struct phrases *row, const struct run *run,
+static void add_load(struct phrases *row, const struct run_info *run,
 		     const struct report_summary *summary)
 {
 	double busy = summary->user_percent + summary->kernel_percent;
@@ -103,11 +103,11 @@ static void add_time(struct phrases *row, const struct ui *ui)
 static void draw_status(struct ui *ui, int y)
 {
 	const struct report_summary *summary = place_summary(ui);
-	const struct run *run = &ui->timeline->run;
+	const struct run_info *run = &ui->timeline->run;
 	unsigned cpus = summary ? summary->cpu_count : run->cpu_count;
 	struct pen pen = pen_at(&ui->canvas, y);
 	struct phrases row = { 0 };
-	AUTO_FREE char *host = fold_middle(run->host, MAX(ui->canvas.width / 6, 12));
+	AUTO_FREE char *host = ellipsize_middle(run->host, MAX(ui->canvas.width / 6, 12));
 
 	add(&row, 6, INK_KEY, "samptop  ");
 	add(&row, 4, INK_STRONG, "%s  ", host);
@@ -194,7 +194,8 @@ static char *trail_text(const struct ui *ui)
 {
 	const struct place *place = current_place(ui);
 	const char *scope = without_program_folder(ui->timeline->run.scope);
-	AUTO_FREE char *root = fold_middle(*scope ? scope : "All", MAX(ui->canvas.width / 4, 12));
+	AUTO_FREE char *root =
+		ellipsize_middle(*scope ? scope : "All", MAX(ui->canvas.width / 4, 12));
 	struct strbuf text = { 0 };
 
 	strbuf_add(&text, root);
@@ -257,7 +258,7 @@ static void draw_breadcrumb(struct ui *ui, int y)
 	pen_split(&right, MIN((int)text_width(trail), ui->canvas.width * 11 / 20));
 	draw_phrases(&row, &right);
 	pen.end = right.end;
-	AUTO_FREE char *folded = fold_start(trail, pen_room(&pen));
+	AUTO_FREE char *folded = ellipsize_start(trail, pen_room(&pen));
 
 	pen_text(&pen, INK_STRONG, folded);
 }

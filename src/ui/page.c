@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "fit.h"
-#include "samptop/base/fold.h"
+#include "samptop/base/ellipsize.h"
 #include "samptop/present/explain.h"
 #include "screen.h"
 
@@ -96,8 +96,8 @@ static int draw_paragraph(struct ui *ui, const char *text, int row, int top, int
 	int indent = tab ? TERM_WIDTH + 1 : 1;
 	bool heading = *text == '#';
 
-	fold_paragraph(tab ? tab + 1 : text + heading,
-		       MIN(ui->canvas.width, TEXT_MAX_WIDTH) - indent - 1, &lines);
+	text_wrap(tab ? tab + 1 : text + heading,
+		  MIN(ui->canvas.width, TEXT_MAX_WIDTH) - indent - 1, &lines);
 	for (int i = MAX(-row, 0); i < MIN((int)lines.count, height - row); i++) {
 		struct pen pen = pen_at(&ui->canvas, top + row + i),
 			   margin = pen_split(&pen, indent);

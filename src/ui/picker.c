@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "fit.h"
-#include "samptop/base/fold.h"
+#include "samptop/base/ellipsize.h"
 #include "screen.h"
 
 void picker_deinit(struct picker *picker)
@@ -187,7 +187,7 @@ static void draw_entry(const struct ui *ui, const struct catalog_entry *entry, s
 			 : entry->problem ? " -  "
 					  : "[ ] ");
 	struct pen column = pen_split(pen, MIN(pen_room(pen) * 2 / 5, 50));
-	AUTO_FREE char *name = fold_middle(safe_name, pen_room(&column) - 1);
+	AUTO_FREE char *name = ellipsize_middle(safe_name, pen_room(&column) - 1);
 
 	pen_text(&column, chosen ? INK_STRONG : ink, name);
 	pen_text(pen, ink, about);

@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <string.h>
 
-#include "samptop/base/fold.h"
+#include "samptop/base/ellipsize.h"
 #include "screen.h"
 
 #define CONTROL(letter) ((letter)&0x1f)
@@ -223,7 +223,7 @@ void prompt_draw(struct ui *ui, int y)
 	if (pen_room(&pen) >
 	    (int)(text_width(before) + text_width(after) + strlen(prompt->kind->keys) + 2))
 		pen_right(&pen, INK_FAINT, prompt->kind->keys);
-	AUTO_FREE char *visible = fold_start(before, pen_room(&pen) - 2);
+	AUTO_FREE char *visible = ellipsize_start(before, pen_room(&pen) - 2);
 
 	text_next(&rest);
 	pen_text(&pen, INK_PLAIN, visible);

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "fit.h"
-#include "samptop/base/fold.h"
+#include "samptop/base/ellipsize.h"
 #include "screen.h"
 
 /* Lines shown around a sampled one: in the hottest file, and in those that were inlined. */
@@ -209,8 +209,9 @@ static void draw_file(const struct source_file *file, struct pen *pen)
 		warning = str_format("  %s: try --source-dir", file->problem);
 	else if (file->newer_than)
 		warning = str_format("  newer than the %s: lines may have moved", file->newer_than);
-	AUTO_FREE char *path = fold_start(file->path ? file->path : file->name,
-					  pen_room(pen) - (warning ? (int)strlen(warning) : 0));
+	AUTO_FREE char *path =
+		ellipsize_start(file->path ? file->path : file->name,
+				pen_room(pen) - (warning ? (int)strlen(warning) : 0));
 
 	pen_text(pen, INK_KEY, path);
 	pen_text(pen, INK_BAD, warning ? warning : "");

@@ -38,15 +38,14 @@ static double busiest(const struct window *window, int64_t from_ns, int64_t to_n
 	int64_t middle_ns = from_ns + (to_ns - from_ns) / 2;
 	double most = 0;
 
-	for (size_t i = first - (first > 0); i < MIN(end + 1, window->outlines.count); i++) {
-		const struct outline *outline = &window->outlines.items[i];
-		bool covers = (int64_t)outline->start_ns <= middle_ns &&
-			      middle_ns < (int64_t)outline->end_ns;
+	for (size_t i = first - (first > 0); i < MIN(end + 1, window->headers.count); i++) {
+		const struct interval_header *header = &window->headers.items[i];
+		bool covers = (int64_t)header->start_ns <= middle_ns &&
+			      middle_ns < (int64_t)header->end_ns;
 
 		if (covers || (i >= first && i < end))
-			most = MAX(most,
-				   (double)outline->selected_ns /
-					   (double)MAX(outline->end_ns - outline->start_ns, 1));
+			most = MAX(most, (double)header->selected_ns /
+						 (double)MAX(header->end_ns - header->start_ns, 1));
 	}
 	return most;
 }

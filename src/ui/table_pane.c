@@ -2,7 +2,7 @@
 #include <sys/param.h>
 
 #include "fit.h"
-#include "samptop/base/fold.h"
+#include "samptop/base/ellipsize.h"
 #include "screen.h"
 
 static void follow_row(struct ui *ui)
@@ -141,7 +141,7 @@ void draw_notice(struct ui *ui, int top, int height, const char *text)
 {
 	AUTO(strlist_deinit) struct strlist lines = { 0 };
 
-	fold_paragraph(text, ui->canvas.width - 4, &lines);
+	text_wrap(text, ui->canvas.width - 4, &lines);
 	top += height > (int)lines.count;
 	for (int i = 0; i < MIN((int)lines.count, height); i++) {
 		struct pen pen = pen_at(&ui->canvas, top + i);

@@ -36,11 +36,11 @@ static struct span step_before(const struct window *window, uint64_t end_ns)
 
 	if (!end)
 		return (struct span){ 0 };
-	const struct outline *last = &window->outlines.items[end - 1];
+	const struct interval_header *last = &window->headers.items[end - 1];
 	uint64_t middle_ns = last->start_ns + (last->end_ns - last->start_ns) / 2;
 	size_t first = short_run ? end - 1 : window_find(window, middle_ns / step_ns * step_ns);
 
-	return (struct span){ window->outlines.items[first].start_ns, last->end_ns };
+	return (struct span){ window->headers.items[first].start_ns, last->end_ns };
 }
 
 void trend_aim(struct trend *trend, const struct window *window)

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "samptop/base/fold.h"
+#include "samptop/base/ellipsize.h"
 
 enum { LABEL_WIDTH = 28 };
 
@@ -21,7 +21,7 @@ static char *with_thread_count(const char *name, const struct row_info *row, int
 {
 	AUTO_FREE char *mark =
 		row->thread_count > 1 ? str_format("*%u", row->thread_count) : str_dup("");
-	AUTO_FREE char *folded = fold_middle(or_unknown(name), width - (int)strlen(mark));
+	AUTO_FREE char *folded = ellipsize_middle(or_unknown(name), width - (int)strlen(mark));
 
 	return str_format("%s%s", folded, mark);
 }
@@ -33,7 +33,7 @@ static char *thread_text(const struct row_info *row, int width)
 
 static char *process_text(const struct row_info *row, int width)
 {
-	return fold_middle(or_unknown(row->process), width);
+	return ellipsize_middle(or_unknown(row->process), width);
 }
 
 static char *pid_text(const struct row_info *row, int width)
@@ -56,14 +56,15 @@ static char *cpu_text(const struct row_info *row, int width)
 
 static char *module_text(const struct row_info *row, int width)
 {
-	return fold_middle(or_unknown(row->module), width);
+	return ellipsize_middle(or_unknown(row->module), width);
 }
 
 static char *cgroup_text(const struct row_info *row, int width)
 {
 	if (!row->container)
-		return fold_start(or_unknown(row->cgroup), width);
-	AUTO_FREE char *path = fold_start(row->cgroup, width - (int)text_width(row->container) - 2);
+		return ellipsize_start(or_unknown(row->cgroup), width);
+	AUTO_FREE char *path =
+		ellipsize_start(row->cgroup, width - (int)text_width(row->container) - 2);
 
 	return str_format("%s  %s", row->container, path);
 }
@@ -72,7 +73,7 @@ char *row_function_text(const struct row_info *row, int width)
 {
 	const char *name = or_unknown(row->function);
 	const char *mark = row->module_flags & MODULE_KERNEL && *name != '[' ? "[k] " : "";
-	AUTO_FREE char *folded = fold_function(name, width - (int)strlen(mark));
+	AUTO_FREE char *folded = ellipsize_function(name, width - (int)strlen(mark));
 
 	return str_format("%s%s", mark, folded);
 }
@@ -83,7 +84,7 @@ char *row_line_text(const struct row_info *row, int width)
 		return str_dup("-");
 	AUTO_FREE char *text = str_format("%s:%" PRId64, basename(row->file), row->line);
 
-	return fold_start(text, width);
+	return ellipsize_start(text, width);
 }
 
 static const struct name_column threads = { "Thread", "Thread", 11, 19, 15, thread_text, true };
@@ -165,7 +166,7 @@ static char *owner_label(const struct row_info *row)
 		return str_dup(row->thread ? row->thread : row->process);
 	if (row->container || !row->cgroup)
 		return str_dup(row->container);
-	return fold_start(row->cgroup, LABEL_WIDTH);
+	return ellipsize_start(row->cgroup, LABEL_WIDTH);
 }
 
 char *row_label(const struct row_info *row)
@@ -173,7 +174,7 @@ char *row_label(const struct row_info *row)
 	AUTO_FREE char *owner = owner_label(row);
 
 	if (!row->function)
-		return owner ? TAKE(owner) : fold_middle(or_unknown(row->module), LABEL_WIDTH);
+		return owner ? TAKE(owner) : ellipsize_middle(or_unknown(row->module), LABEL_WIDTH);
 	AUTO_FREE char *name = row_function_text(row, LABEL_WIDTH);
 
 	return owner ? str_format("%s: %s", owner, name) : TAKE(name);

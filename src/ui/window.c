@@ -9,12 +9,12 @@ enum { MINUTE_S = 60, HOUR_S = 3600, DAY_S = 86400 };
 
 void window_deinit(struct window *window)
 {
-	vec_deinit(&window->outlines);
+	vec_deinit(&window->headers);
 }
 
 struct span window_extent(const struct window *window)
 {
-	const struct outline_list *list = &window->outlines;
+	const struct interval_header_list *list = &window->headers;
 
 	if (!list->count)
 		return (struct span){ 0 };
@@ -23,13 +23,13 @@ struct span window_extent(const struct window *window)
 
 size_t window_find(const struct window *window, uint64_t time_ns)
 {
-	size_t low = 0, high = window->outlines.count;
+	size_t low = 0, high = window->headers.count;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
-		const struct outline *outline = &window->outlines.items[middle];
+		const struct interval_header *header = &window->headers.items[middle];
 
-		if (span_holds((struct span){ 0, time_ns }, outline->start_ns, outline->end_ns))
+		if (span_holds((struct span){ 0, time_ns }, header->start_ns, header->end_ns))
 			low = middle + 1;
 		else
 			high = middle;
@@ -39,7 +39,7 @@ size_t window_find(const struct window *window, uint64_t time_ns)
 
 bool window_update(struct window *window, struct timeline *timeline)
 {
-	struct outline_list *list = &window->outlines;
+	struct interval_header_list *list = &window->headers;
 	struct span extent = timeline->ops->extent(timeline);
 	uint64_t known_ns = window_extent(window).to_ns;
 	size_t gone = window_find(window, extent.from_ns);
@@ -50,7 +50,7 @@ bool window_update(struct window *window, struct timeline *timeline)
 	}
 	if (extent.to_ns <= known_ns)
 		return false;
-	timeline->ops->outlines(timeline, (struct span){ known_ns, UINT64_MAX }, list);
+	timeline->ops->headers(timeline, (struct span){ known_ns, UINT64_MAX }, list);
 	return true;
 }
 
@@ -121,10 +121,10 @@ void window_resize(struct window *window, int direction)
 
 uint64_t window_peak(const struct window *window)
 {
-	const struct outline *items = window->outlines.items;
+	const struct interval_header *items = window->headers.items;
 	uint64_t busy_ns = 0, most_ns = 0, peak_ns = 0;
 
-	for (size_t first = 0, last = 0; last < window->outlines.count; last++) {
+	for (size_t first = 0, last = 0; last < window->headers.count; last++) {
 		uint64_t end_ns = items[last].end_ns;
 		struct span span = { end_ns - MIN(window->length_ns, end_ns), end_ns };
 

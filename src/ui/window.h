@@ -8,7 +8,7 @@
 
 struct window {
 	/* Of the whole timeline, oldest first. */
-	struct outline_list outlines;
+	struct interval_header_list headers;
 	uint64_t length_ns;
 	/* It ends with the newest interval; else at `end_ns`. */
 	bool following;

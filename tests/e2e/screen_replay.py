@@ -15,14 +15,14 @@ def cpu_ticks(pid):
 
 
 class Replay(harness.TestCase):
-    def stage(self, play, number=0):
+    def make_result(self, play, number=0):
         path = self.results / f"a0/r{number}.samptop"
         path.parent.mkdir(parents=True, exist_ok=True)
-        self.call([BUILD / "tests/support/stage", play, path])
+        self.call([BUILD / "tests/support/make_result", play, path])
         return path
 
     def replay(self, play="before", *args, **options):
-        self.stage(play)
+        self.make_result(play)
         screen = self.terminal([SAMPTOP, "-r", "a0::r0", *args], **options)
         screen.expect(r"REPLAY.*\n(.*\n)*>")
         return screen
@@ -215,8 +215,8 @@ class Time(Replay):
         screen.expect(r"^\[memory\] scheduler(.*\n)+.*Faults/ms(.*\n)+.*touch")
 
     def test_baseline_compares_across_results(self):
-        self.stage("after", 1)
-        self.stage("short", 2)
+        self.make_result("after", 1)
+        self.make_result("short", 2)
         screen = self.replay()
         screen.press("b", "}")
         screen.expect(r"REPLAY a0::r1(.*\n)+.*cycles vs a0::r0")
@@ -270,7 +270,7 @@ class Stacks(Replay):
         screen.expect(r"11.3% match(.*\n)+Here the filter only highlights")
 
     def test_flame_graph_shows_change(self):
-        self.stage("after", 1)
+        self.make_result("after", 1)
         screen = self.replay(env={"NO_COLOR": "1"})
         screen.press("b", "F", "}")
         screen.expect(r"^Change (.*\n)+│\S*add\S* =+.*│hash_rows \.+")
@@ -298,7 +298,7 @@ class Terminals(Replay):
         self.assertTrue(screen.screen().isascii())
 
     def test_colour_goes_with_no_color_or_a_monochrome_terminal(self):
-        self.stage("before")
+        self.make_result("before")
         for setting, coloured in [("A=1", True), ("NO_COLOR=1", False), ("TERM=vt100", False)]:
             screen = self.terminal(["env", setting, SAMPTOP, "-r"])
             screen.expect(r"^>.*hash_rows")
@@ -306,7 +306,7 @@ class Terminals(Replay):
             self.assertEqual(bool(colour), coloured, setting)
 
     def test_a_terminal_that_cannot_show_the_screen_gets_a_table(self):
-        self.stage("before")
+        self.make_result("before")
         for setting in [["TERM=dumb"], ["TERM=no-such-terminal"], ["-u", "TERM"]]:
             screen = self.terminal(["env", *setting, SAMPTOP, "-r"], size=(200, 100))
             self.assertEqual(screen.status(), 0)
@@ -338,7 +338,7 @@ class Terminals(Replay):
         self.assertIn(screen.status(), (0, 128 + signal.SIGTERM))
 
     def test_random_keys_never_break_it(self):
-        self.stage("groups", 1)
+        self.make_result("groups", 1)
         screen = self.replay()
         keys = [*"optmflcCjkRxKnNe=/[],.+-TPLbB{}gFvV?<> \t", *"\r\r\r\x7f\x7f", "\033OA",
                 "\033OB", "\033OC", "\033OD", "\033[6~", "\033[4~", "\033\033"]

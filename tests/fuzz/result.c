@@ -86,16 +86,16 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
 
 static void check_outlines(struct timeline *timeline)
 {
-	struct outline_list outlines = { 0 };
+	struct interval_header_list headers = { 0 };
 	uint64_t now_ns = 0;
 
-	timeline->ops->outlines(timeline, SPAN_ALL, &outlines);
-	vec_each (outline, &outlines) {
-		if (outline->start_ns < now_ns || outline->end_ns <= outline->start_ns)
+	timeline->ops->headers(timeline, SPAN_ALL, &headers);
+	vec_each (header, &headers) {
+		if (header->start_ns < now_ns || header->end_ns <= header->start_ns)
 			abort();
-		now_ns = outline->end_ns;
+		now_ns = header->end_ns;
 	}
-	vec_deinit(&outlines);
+	vec_deinit(&headers);
 }
 
 /* One of the many ways to read a result. */

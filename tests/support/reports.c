@@ -2,7 +2,7 @@
 
 #include "unit.h"
 
-struct report *scene_report(struct scene *scene, struct query query, const char *where)
+struct report *synthetic_report(struct synthetic_run *run, struct query query, const char *where)
 {
 	AUTO(strlist_deinit) struct strlist conditions = { 0 };
 	struct error err = { 0 };
@@ -11,7 +11,7 @@ struct report *scene_report(struct scene *scene, struct query query, const char 
 	query.where = &conditions;
 	if (!query.span.to_ns)
 		query.span = SPAN_ALL;
-	struct report *report = report_new(scene_timeline(scene), &query, &err);
+	struct report *report = report_new(synthetic_timeline(run), &query, &err);
 
 	if (!report)
 		fail_msg("%s", err.text);

@@ -3,10 +3,10 @@
 
 #include "samptop/present/table_layout.h"
 #include "samptop/query/report.h"
-#include "scene.h"
+#include "synthetic_run.h"
 
-/* Over all of the scene's time. `where` holds conditions separated by `;`, or is NULL. */
-struct report *scene_report(struct scene *scene, struct query query, const char *where);
+/* Over all of the run's time. `where` holds conditions separated by `;`, or is NULL. */
+struct report *synthetic_report(struct synthetic_run *run, struct query query, const char *where);
 /* The first row with this function or, where rows have none, this thread. */
 size_t row_named(const struct report *report, const char *name);
 struct value cell(const struct report *report, const char *name, const char *column);

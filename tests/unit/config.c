@@ -1,14 +1,14 @@
 /* The user's config: what it can define, the forms in which people save it, and its errors. */
 #include <stdlib.h>
 
-#include "../support/computer.h"
+#include "../support/fake_sysfs.h"
 #include "../support/unit.h"
 
-static void expect_sample(struct computer *computer, const char *config)
+static void expect_sample(struct fake_sysfs *computer, const char *config)
 {
-	if (!computer_configure(computer, config))
+	if (!fake_sysfs_configure(computer, config))
 		fail_msg("%s", computer->err.text);
-	const struct plan *plan = computer_plan(computer, NULL, "mine", NULL);
+	const struct plan *plan = fake_sysfs_plan(computer, NULL, "mine", NULL);
 
 	assert_events(plan, "cpu-clock minor-faults alignment-faults");
 	assert_ratios(plan, "MinFlt/ms odd");
@@ -58,12 +58,12 @@ static void a_mistake_gets_its_line_column_and_nearest_name(void **state)
 		  ":3:12: unknown group 'os, sched'" },
 		{ "[event x]\ncode = cs\n[group y]\nevents = ,", ":4:10: events needs a value" },
 	};
-	struct computer *computer = *state;
+	struct fake_sysfs *computer = *state;
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		AUTO_FREE char *message = str_format("my.ini%s", cases[i][1]);
 
-		assert_false(computer_configure(computer, cases[i][0]));
+		assert_false(fake_sysfs_configure(computer, cases[i][0]));
 		assert_refused(computer, ERROR_USAGE, message);
 	}
 }
@@ -71,41 +71,42 @@ static void a_mistake_gets_its_line_column_and_nearest_name(void **state)
 static void a_misspelt_event_fails_its_use_and_is_noted_otherwise(void **state)
 {
 	static const char in_ratio[] = "my.ini:4:15: unknown event 'minor-fault'; did you mean";
-	struct computer *computer = *state;
+	struct fake_sysfs *computer = *state;
 
-	assert_true(computer_configure(computer, "[group g]\nevents = page-faults, page-fault\n"
-						 "[ratio r]\nformula = 2 * [minor-fault]\n"));
-	computer_plan(computer, NULL, "g", NULL);
+	assert_true(fake_sysfs_configure(computer, "[group g]\nevents = page-faults, page-fault\n"
+						   "[ratio r]\nformula = 2 * [minor-fault]\n"));
+	fake_sysfs_plan(computer, NULL, "g", NULL);
 	assert_refused(computer, ERROR_USAGE,
 		       "my.ini:2:23: unknown event 'page-fault'; did you mean");
-	computer_plan(computer, NULL, NULL, "r");
+	fake_sysfs_plan(computer, NULL, NULL, "r");
 	assert_refused(computer, ERROR_USAGE, in_ratio);
-	assert_contains(computer_plan(computer, "cpu-clock", NULL, NULL)->notes.items[0], in_ratio);
+	assert_contains(fake_sysfs_plan(computer, "cpu-clock", NULL, NULL)->notes.items[0],
+			in_ratio);
 	assert_usable_groups(computer, "general os faults sched");
 }
 
 static void a_tracepoint_that_cannot_be_checked_is_no_mistake(void **state)
 {
-	struct computer *computer = *state;
+	struct fake_sysfs *computer = *state;
 
 	assert_true(
-		computer_configure(computer, "[group g]\nevents = faults, ext4:ext4_sync_fs\n"));
-	assert_events(computer_plan(computer, NULL, "g", NULL), "cpu-clock faults");
+		fake_sysfs_configure(computer, "[group g]\nevents = faults, ext4:ext4_sync_fs\n"));
+	assert_events(fake_sysfs_plan(computer, NULL, "g", NULL), "cpu-clock faults");
 	assert_string_equal(computer->plan->notes.items[1],
 			    "g lacks ext4:ext4_sync_fs: tracefs is not mounted");
 }
 
 static void the_user_can_replace_what_is_built_in(void **state)
 {
-	struct computer *computer = *state;
+	struct fake_sysfs *computer = *state;
 
-	assert_true(computer_configure(computer, "[group general]\nratios = faults/ms\n"
-						 "[ratio Faults/ms]\nformula = [minor-faults]\n"
-						 "[group last]\nevents = cs\n"));
-	assert_events(computer_plan(computer, NULL, NULL, NULL), "cpu-clock minor-faults");
+	assert_true(fake_sysfs_configure(computer, "[group general]\nratios = faults/ms\n"
+						   "[ratio Faults/ms]\nformula = [minor-faults]\n"
+						   "[group last]\nevents = cs\n"));
+	assert_events(fake_sysfs_plan(computer, NULL, NULL, NULL), "cpu-clock minor-faults");
 	assert_null(computer->plan->ratios.items[0].help);
 	assert_string_equal(
-		ratio_list_find(library_ratios(computer->library), "Faults/ms")->formula,
+		ratio_list_find(registry_ratios(computer->registry), "Faults/ms")->formula,
 		"[minor-faults]");
 	assert_usable_groups(computer, "general os faults sched last");
 }
@@ -117,75 +118,76 @@ static void one_file_serves_several_cpus(void **state)
 		"[event divides]\ncpu = lab\ncode = cpu/event=0x14,umask=1/\n"
 		"[event divides]\ncpu = zen\ncode = rd4\n"
 		"[group math]\nevents = divides:u, cpu/event=1,umask=2/, page-faults\n";
-	struct computer *computer = *state;
+	struct fake_sysfs *computer = *state;
 
-	assert_true(computer_configure(computer, config));
-	assert_events(computer_plan(computer, NULL, "math", NULL), "cpu-clock page-faults");
-	computer_fit_intel(computer, 0x55);
-	assert_true(computer_configure(computer, config));
-	assert_int_equal(computer_event(computer, "divides")->encodings[0].config, 0x114);
-	assert_events(computer_plan(computer, NULL, "math", NULL),
+	assert_true(fake_sysfs_configure(computer, config));
+	assert_events(fake_sysfs_plan(computer, NULL, "math", NULL), "cpu-clock page-faults");
+	fake_sysfs_fit_intel(computer, 0x55);
+	assert_true(fake_sysfs_configure(computer, config));
+	assert_int_equal(fake_sysfs_event(computer, "divides")->encodings[0].config, 0x114);
+	assert_events(fake_sysfs_plan(computer, NULL, "math", NULL),
 		      "cycles cpu-clock divides:u cpu/event=1,umask=2/ page-faults instructions");
-	computer_fit_amd(computer, 25, 1);
-	assert_true(computer_configure(computer, config));
-	assert_int_equal(computer_event(computer, "divides")->encodings[0].config, 0xd4);
+	fake_sysfs_fit_amd(computer, 25, 1);
+	assert_true(fake_sysfs_configure(computer, config));
+	assert_int_equal(fake_sysfs_event(computer, "divides")->encodings[0].config, 0xd4);
 }
 
 static void a_file_past_a_limit_is_refused(void **state)
 {
-	struct computer *computer = *state;
+	struct fake_sysfs *computer = *state;
 	AUTO_FREE char *longest = str_format("[group g]\nevents = cs\nhelp = %04089d\r\n", 0);
 	AUTO_FREE char *too_long = str_format("[group g]\nevents = cs\nhelp = %04090d\r\n", 0);
 	AUTO_FREE char *too_big = str_format("%*s", 256 * 1024 + 1, "");
 	AUTO(strbuf_deinit) struct strbuf many = { 0 };
 
-	assert_true(computer_configure(computer, longest));
-	assert_false(computer_configure(computer, too_long));
+	assert_true(fake_sysfs_configure(computer, longest));
+	assert_false(fake_sysfs_configure(computer, too_long));
 	assert_refused(computer, ERROR_USAGE, "my.ini:3:1: a line may be at most 4096 bytes");
-	assert_false(computer_configure(computer, too_big));
+	assert_false(fake_sysfs_configure(computer, too_big));
 	assert_refused(computer, ERROR_FAILURE, "limit of 256 KiB");
 	for (int i = 0; i < 200; i++)
 		strbuf_format(&many, "[ratio r%d]\nformula = %d\n", i, i);
-	assert_true(computer_configure(computer, many.data));
+	assert_true(fake_sysfs_configure(computer, many.data));
 	assert_non_null(
-		ratio_list_find(&computer_plan(computer, NULL, NULL, NULL)->ratios, "r199"));
+		ratio_list_find(&fake_sysfs_plan(computer, NULL, NULL, NULL)->ratios, "r199"));
 	strbuf_add(&many, "[ratio more]\n");
-	assert_false(computer_configure(computer, many.data));
+	assert_false(fake_sysfs_configure(computer, many.data));
 	assert_refused(computer, ERROR_USAGE, "at most 200 sections");
 }
 
 static void only_the_default_file_may_be_missing(void **state)
 {
-	struct computer *computer = *state;
+	struct fake_sysfs *computer = *state;
 
 	setenv("XDG_CONFIG_HOME", "relative", 1);
 	setenv("HOME", computer->root, 1);
-	AUTO_FREE char *path = library_default_config();
-	AUTO(library_cleanup) struct library *without = library_new(&computer->kernel, NULL, NULL);
+	AUTO_FREE char *path = registry_default_config();
+	AUTO(registry_cleanup)
+	struct registry *without = registry_new(&computer->kernel, NULL, NULL);
 
 	assert_non_null(without);
-	assert_null(library_new(&computer->kernel, path, &computer->err));
+	assert_null(registry_new(&computer->kernel, path, &computer->err));
 	assert_refused(computer, ERROR_FAILURE, "/.config/samptop/config.ini: No such file");
 
 	scratch_write(computer->root, "samptop/config.ini",
 		      "[ratio r]\nformula = 1\nhelp = \x1b[7m");
 	setenv("XDG_CONFIG_HOME", computer->root, 1);
-	AUTO(library_cleanup) struct library *with = library_new(&computer->kernel, NULL, NULL);
+	AUTO(registry_cleanup) struct registry *with = registry_new(&computer->kernel, NULL, NULL);
 
-	assert_string_equal(ratio_list_find(library_ratios(with), "r")->help, "\\x1b[7m");
+	assert_string_equal(ratio_list_find(registry_ratios(with), "r")->help, "\\x1b[7m");
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		computer_test(a_file_as_people_save_it_reads_as_the_clean_one),
-		computer_test(a_mistake_gets_its_line_column_and_nearest_name),
-		computer_test(a_misspelt_event_fails_its_use_and_is_noted_otherwise),
-		computer_test(a_tracepoint_that_cannot_be_checked_is_no_mistake),
-		computer_test(the_user_can_replace_what_is_built_in),
-		computer_test(one_file_serves_several_cpus),
-		computer_test(a_file_past_a_limit_is_refused),
-		computer_test(only_the_default_file_may_be_missing),
+		fake_sysfs_test(a_file_as_people_save_it_reads_as_the_clean_one),
+		fake_sysfs_test(a_mistake_gets_its_line_column_and_nearest_name),
+		fake_sysfs_test(a_misspelt_event_fails_its_use_and_is_noted_otherwise),
+		fake_sysfs_test(a_tracepoint_that_cannot_be_checked_is_no_mistake),
+		fake_sysfs_test(the_user_can_replace_what_is_built_in),
+		fake_sysfs_test(one_file_serves_several_cpus),
+		fake_sysfs_test(a_file_past_a_limit_is_refused),
+		fake_sysfs_test(only_the_default_file_may_be_missing),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

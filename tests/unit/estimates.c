@@ -3,29 +3,29 @@
 #include "../support/unit.h"
 #include "samptop/present/explain.h"
 
-#define ADD(...) scene_add(scene, &(struct spot){ __VA_ARGS__ })
+#define ADD(...) synthetic_add(run, &(struct spot){ __VA_ARGS__ })
 
-static struct report *functions(struct scene *scene)
+static struct report *functions(struct synthetic_run *run)
 {
-	return scene_report(scene, (struct query){ .keys = BY_FUNCTION }, NULL);
+	return synthetic_report(run, (struct query){ .keys = BY_FUNCTION }, NULL);
 }
 
-static void finish(struct scene *scene, struct report *report)
+static void finish(struct synthetic_run *run, struct report *report)
 {
 	report_free(report);
-	scene_free(scene);
+	synthetic_free(run);
 }
 
 static void a_function_is_scaled_by_how_much_of_it_was_watched(void **state)
 {
 	(void)state;
-	struct scene *scene = scene_new("cpu-clock|a|b");
+	struct synthetic_run *run = synthetic_new("cpu-clock|a|b");
 
 	ADD(.set = 0, .samples = 800);
 	ADD(.set = 1, .samples = 200);
 	ADD(.event = "a", .samples = 80);
-	scene_tick(scene);
-	struct report *report = functions(scene);
+	synthetic_tick(run);
+	struct report *report = functions(run);
 
 	assert_cell(report, "main", "Events[a]", 80000);
 	assert_near(cell(report, "main", "Estimate[a]").number, 100000, 100);
@@ -34,44 +34,44 @@ static void a_function_is_scaled_by_how_much_of_it_was_watched(void **state)
 	assert_cell(report, "main", "%CPU", 100);
 	assert_cell(report, "main", "Estimate[b]", 0);
 	assert_near(cell(report, "main", "Estimate[b]:high").number, 3 * 2000, 5);
-	finish(scene, report);
+	finish(run, report);
 }
 
 static void lost_samples_raise_and_widen_an_estimate(void **state)
 {
 	(void)state;
-	struct scene *scene = scene_new("cpu-clock,a,b");
+	struct synthetic_run *run = synthetic_new("cpu-clock,a,b");
 
 	ADD(.event = "a", .samples = 1000);
 	ADD(.event = "b", .samples = 500);
-	scene_lane(scene, "b", 0)->lost = 300;
-	scene_lane(scene, "b", 0)->throttled = 200;
-	scene_tick(scene);
-	struct report *report = functions(scene);
+	synthetic_lane(run, "b", 0)->lost = 300;
+	synthetic_lane(run, "b", 0)->throttled = 200;
+	synthetic_tick(run);
+	struct report *report = functions(run);
 
 	assert_cell(report, "main", "Estimate[a]", 1e6);
 	assert_cell(report, "main", "Estimate[b]", 1e6);
 	assert_cell(report, "main", "Samples[b]", 500);
 	assert_near(cell(report, "main", "Estimate[a]:high").number, 1.064e6, 2e3);
 	assert_true(cell(report, "main", "Estimate[b]:high").number > 1.45e6);
-	finish(scene, report);
+	finish(run, report);
 }
 
 static void a_ratio_takes_its_events_from_the_sets_they_share(void **state)
 {
 	(void)state;
-	struct scene *scene = scene_new("cycles,cpu-clock|instructions,a|instructions,b");
+	struct synthetic_run *run = synthetic_new("cycles,cpu-clock|instructions,a|instructions,b");
 
-	scene_ratio(scene, "A", "[a]/[instructions]", 0.4);
-	scene_ratio(scene, "AB", "[a]/[b]", NAN);
+	synthetic_ratio(run, "A", "[a]/[instructions]", 0.4);
+	synthetic_ratio(run, "AB", "[a]/[b]", NAN);
 	for (unsigned set = 0; set < 2; set++) {
 		ADD(.set = set, .samples = 500);
 		ADD(.set = set, .event = "instructions", .samples = set ? 1000 : 200);
 	}
 	ADD(.event = "a", .samples = 100);
 	ADD(.event = "b", .samples = 100);
-	scene_tick(scene);
-	struct report *report = functions(scene);
+	synthetic_tick(run);
+	struct report *report = functions(run);
 	struct value ratio = cell(report, "main", "A");
 
 	assert_near(ratio.number, 0.5, 1e-6);
@@ -80,46 +80,46 @@ static void a_ratio_takes_its_events_from_the_sets_they_share(void **state)
 	assert_near(ratio.high, 0.64, 0.02);
 	assert_int_equal(cell(report, "main", "AB").marks, VALUE_APART);
 	assert_cell(report, "main", "Estimate[instructions]", 1.2e6);
-	finish(scene, report);
+	finish(run, report);
 }
 
 static void cycles_become_time_at_each_threads_own_rate(void **state)
 {
 	(void)state;
-	struct scene *scene = scene_new("cycles,cpu-clock,page-faults");
+	struct synthetic_run *run = synthetic_new("cycles,cpu-clock,page-faults");
 
-	scene_ratio(scene, "PerMs", "1e6*[page-faults]/[cpu-clock]", NAN);
+	synthetic_ratio(run, "PerMs", "1e6*[page-faults]/[cpu-clock]", NAN);
 	ADD(.function = "fast", .samples = 1500);
 	ADD(.function = "also", .samples = 500);
 	ADD(.function = "also", .event = "page-faults", .samples = 25);
 	ADD(.function = "fast", .event = "cpu-clock", .samples = 1000);
 	ADD(.function = "slow", .tid = 101, .samples = 1000);
 	ADD(.function = "slow", .tid = 101, .event = "cpu-clock", .samples = 1000);
-	scene_tick(scene);
-	struct report *report = functions(scene);
+	synthetic_tick(run);
+	struct report *report = functions(run);
 
 	assert_near(cell(report, "fast", "%CPU").number, 75, 1);
 	assert_near(cell(report, "also", "%CPU").number, 25, 1);
 	assert_near(cell(report, "slow", "%CPU").number, 100, 1);
 	assert_near(cell(report, "also", "PerMs").number, 100, 1);
-	finish(scene, report);
+	finish(run, report);
 }
 
 static void nothing_reaches_over_a_switch_of_group(void **state)
 {
 	(void)state;
-	struct scene *scene = scene_new("cpu-clock");
+	struct synthetic_run *run = synthetic_new("cpu-clock");
 
 	ADD(.samples = 900);
 	ADD(.function = "early", .samples = 100);
-	scene_tick(scene);
-	scene_plan(scene, "cpu-clock,a");
-	scene_ratio(scene, "PerMs", "1e6*[a]/[cpu-clock]", NAN);
-	scene_ratio(scene, "PerS", "[a]/[window:seconds]", NAN);
+	synthetic_tick(run);
+	synthetic_plan(run, "cpu-clock,a");
+	synthetic_ratio(run, "PerMs", "1e6*[a]/[cpu-clock]", NAN);
+	synthetic_ratio(run, "PerS", "[a]/[window:seconds]", NAN);
 	ADD(.samples = 100);
 	ADD(.event = "a", .samples = 50);
-	scene_tick(scene);
-	struct report *report = functions(scene);
+	synthetic_tick(run);
+	struct report *report = functions(run);
 
 	assert_cell(report, "main", "Estimate[a]", 50000);
 	assert_cell(report, "main", "PerMs", 500);
@@ -127,45 +127,45 @@ static void nothing_reaches_over_a_switch_of_group(void **state)
 	assert_cell(report, "main", "%CPU", 50);
 	assert_unknown(report, "early", "Samples[a]");
 	assert_unknown(report, "early", "PerMs");
-	finish(scene, report);
+	finish(run, report);
 }
 
 static void each_kind_of_core_is_scaled_by_its_own_sets(void **state)
 {
 	(void)state;
-	struct scene *scene = scene_new("cpu-clock|a|b|a");
+	struct synthetic_run *run = synthetic_new("cpu-clock|a|b|a");
 	const uint64_t running_ms[2][3] = { { 250, 750, 0 }, { 0, 0, 1000 } };
 
 	for (unsigned i = 0; i < 6; i++)
-		*interval_running(scene->interval, i / 3, i % 3) =
+		*interval_running(run->interval, i / 3, i % 3) =
 			running_ms[i / 3][i % 3] * NS_PER_MS;
 	ADD(.function = "big", .event = "a", .samples = 10);
 	ADD(.function = "little", .event = "a", .set = 2, .cpu = 1, .samples = 10);
-	scene_tick(scene);
-	struct report *report = functions(scene);
+	synthetic_tick(run);
+	struct report *report = functions(run);
 
 	assert_cell(report, "big", "Estimate[a]", 40000);
 	assert_cell(report, "little", "Estimate[a]", 10000);
 	assert_cell(report, "big", "Samples[b]", 0);
 	assert_unknown(report, "little", "Samples[b]");
-	finish(scene, report);
+	finish(run, report);
 }
 
 static void a_thin_ratio_is_marked_explained_and_never_on_top(void **state)
 {
 	(void)state;
-	struct scene *scene = scene_new("cpu-clock,a,b");
+	struct synthetic_run *run = synthetic_new("cpu-clock,a,b");
 	AUTO(strlist_deinit) struct strlist paragraphs = { 0 };
 	struct column column;
 
-	scene_ratio(scene, "R", "[a]/[cpu-clock]", NAN);
+	synthetic_ratio(run, "R", "[a]/[cpu-clock]", NAN);
 	ADD(.function = "lucky");
 	ADD(.function = "lucky", .event = "a", .samples = 3);
 	ADD(.function = "no_divisor", .event = "a");
 	ADD(.samples = 900);
 	ADD(.event = "a", .samples = 100);
-	scene_tick(scene);
-	struct report *report = functions(scene);
+	synthetic_tick(run);
+	struct report *report = functions(run);
 
 	assert_int_equal(cell(report, "lucky", "R").marks, VALUE_THIN);
 	assert_near(cell(report, "lucky", "R:low").number, 0, 0);
@@ -182,31 +182,32 @@ static void a_thin_ratio_is_marked_explained_and_never_on_top(void **state)
 	assert_contains(text, "a: 3 samples x 1.0k = 3.0k");
 	assert_contains(text, "b: 0 samples, which means fewer than about 1.0k (at most 3.0k)");
 	assert_contains(text, "= 3.0k a/1.0M ns cpu-clock. It rests on too few samples");
-	finish(scene, report);
+	finish(run, report);
 }
 
 static void a_mode_of_an_event_comes_from_its_samples(void **state)
 {
 	(void)state;
-	struct scene *scene = scene_new("cpu-clock");
+	struct synthetic_run *run = synthetic_new("cpu-clock");
 
-	scene_ratio(scene, "K", "100*[cpu-clock:k]/[cpu-clock]", NAN);
+	synthetic_ratio(run, "K", "100*[cpu-clock:k]/[cpu-clock]", NAN);
 	ADD(.samples = 10);
 	ADD(.kernel = true, .function = "copy", .caller = "main", .samples = 990);
-	scene_tick(scene);
-	struct report *report = scene_report(
-		scene, (struct query){ .keys = BY_FUNCTION, .kernel = KERNEL_CALLER }, NULL);
+	synthetic_tick(run);
+	struct report *report = synthetic_report(
+		run, (struct query){ .keys = BY_FUNCTION, .kernel = KERNEL_CALLER }, NULL);
 
 	assert_cell(report, "main", "Samples[cpu-clock:u]", 10);
 	assert_cell(report, "main", "K", 99);
 	assert_near(cell(report, "main", "K:high").number, 99.5, 0.2);
 	report_free(report);
 	ADD(.samples = 10);
-	scene_tick(scene);
-	scene_timeline(scene)->run.partial = true;
-	report = scene_report(scene, (struct query){ BY_FUNCTION, { NS_PER_S, UINT64_MAX } }, NULL);
+	synthetic_tick(run);
+	synthetic_timeline(run)->run.partial = true;
+	report = synthetic_report(run, (struct query){ BY_FUNCTION, { NS_PER_S, UINT64_MAX } },
+				  NULL);
 	assert_unknown(report, "main", "K");
-	finish(scene, report);
+	finish(run, report);
 }
 
 /* A simulation of one CPU in steps of 100 us, with four sets and three functions. */
@@ -239,7 +240,7 @@ static unsigned next_set(struct machine *at)
 	return at->order[at->slices % SETS];
 }
 
-static void step(struct scene *scene, struct machine *at, struct load load)
+static void step(struct synthetic_run *run, struct machine *at, struct load load)
 {
 	unsigned set = next_set(at);
 
@@ -251,7 +252,7 @@ static void step(struct scene *scene, struct machine *at, struct load load)
 					    : load.turn_steps;
 	}
 	at->turn_left--;
-	*interval_running(scene->interval, 0, set) += STEP_NS;
+	*interval_running(run->interval, 0, set) += STEP_NS;
 	if (at->function >= FUNCTIONS)
 		return;
 	unsigned faults = rng_below(&at->rng, 8U << at->function);
@@ -264,29 +265,29 @@ static void step(struct scene *scene, struct machine *at, struct load load)
 	at->truth[at->function] += faults;
 	at->truth[FUNCTIONS] += faults;
 	if (++at->ticks[set] % (NS_PER_MS / STEP_NS) == 0)
-		scene_add(scene, &spot);
+		synthetic_add(run, &spot);
 	spot.event = "a";
 	for (at->faults += set ? 0 : faults; at->faults >= FAULT_SAV; at->faults -= FAULT_SAV)
-		scene_add(scene, &spot);
+		synthetic_add(run, &spot);
 }
 
-static struct scene *simulate(struct machine *machine, struct load load)
+static struct synthetic_run *simulate(struct machine *machine, struct load load)
 {
 	static const unsigned lengths_ms[] = { 100, 150, 250, 500, 1000, 1000, 1000, 1000 };
-	struct scene *scene = scene_new("cpu-clock|a|b|c|d");
+	struct synthetic_run *run = synthetic_new("cpu-clock|a|b|c|d");
 
-	scene_lane(scene, "a", 0)->sav = FAULT_SAV;
+	synthetic_lane(run, "a", 0)->sav = FAULT_SAV;
 	for (size_t i = 0; i < ARRAY_SIZE(lengths_ms); i++) {
-		scene->interval->end_ns = scene->interval->start_ns + lengths_ms[i] * NS_PER_MS;
+		run->interval->end_ns = run->interval->start_ns + lengths_ms[i] * NS_PER_MS;
 		for (unsigned set = 0; set < SETS; set++)
-			*interval_running(scene->interval, 0, set) = 0;
+			*interval_running(run->interval, 0, set) = 0;
 		for (uint64_t ns = 0; ns < lengths_ms[i] * NS_PER_MS; ns += STEP_NS)
-			step(scene, machine, load);
-		scene_tick(scene);
+			step(run, machine, load);
+		synthetic_tick(run);
 		if (i == 4)
-			scene_fresh_names(scene);
+			synthetic_fresh_names(run);
 	}
-	return scene;
+	return run;
 }
 
 static void check_accuracy(struct load load, double most_error, double most_half_width)
@@ -294,12 +295,12 @@ static void check_accuracy(struct load load, double most_error, double most_half
 	enum { RUNS = 30, ESTIMATES = RUNS * (FUNCTIONS + 1) };
 	double sum = 0, squares = 0, held = 0, half_width = 0;
 
-	for (unsigned run = 0; run < RUNS; run++) {
-		struct machine machine = { .rng = { run }, .order = { 0, 1, 2, 3 } };
-		struct scene *scene = simulate(&machine, load);
+	for (unsigned seed = 0; seed < RUNS; seed++) {
+		struct machine machine = { .rng = { seed }, .order = { 0, 1, 2, 3 } };
+		struct synthetic_run *run = simulate(&machine, load);
 		struct report *threads =
-			scene_report(scene, (struct query){ BY_THREAD_NAME }, NULL);
-		struct report *report = functions(scene);
+			synthetic_report(run, (struct query){ BY_THREAD_NAME }, NULL);
+		struct report *report = functions(run);
 
 		for (unsigned i = 0; i <= FUNCTIONS; i++) {
 			struct value value = i < FUNCTIONS ? cell(report, names[i], "Estimate[a]")
@@ -312,7 +313,7 @@ static void check_accuracy(struct load load, double most_error, double most_half
 			half_width += (value.high - value.low) / 2 / truth;
 		}
 		report_free(threads);
-		finish(scene, report);
+		finish(run, report);
 	}
 	print_message("turns of %u: bias %.3f, RMS error %.3f, held %.3f, half-width %.3f\n",
 		      load.turn_steps, sum / ESTIMATES, sqrt(squares / ESTIMATES), held / ESTIMATES,
@@ -356,12 +357,12 @@ static void threads_that_live_for_less_than_a_slice_add_up_right(void **state)
 		       0.5);
 }
 
-static void assert_same_with_memo(struct scene *scene, struct query query, struct memo *memo)
+static void assert_same_with_memo(struct synthetic_run *run, struct query query, struct memo *memo)
 {
-	struct report *plain = scene_report(scene, query, NULL);
+	struct report *plain = synthetic_report(run, query, NULL);
 
 	query.memo = memo;
-	struct report *helped = scene_report(scene, query, NULL);
+	struct report *helped = synthetic_report(run, query, NULL);
 	static const char *const spellings[] = { "%CPU", "Estimate[a]", "Estimate[b]:high",
 						 "r:low" };
 	struct column column;
@@ -381,7 +382,7 @@ static void assert_same_with_memo(struct scene *scene, struct query query, struc
 static void a_memo_changes_no_number(void **state)
 {
 	(void)state;
-	struct scene *scene = scene_new("cycles,cpu-clock|a|b|a,b");
+	struct synthetic_run *run = synthetic_new("cycles,cpu-clock|a|b|a,b");
 	struct ratio ratio = { (char *)"r", (char *)"[a] / [b]", NULL, NAN };
 	const struct ratio_list ratios = { &ratio, 1 };
 	struct memo *memo = memo_new();
@@ -389,16 +390,16 @@ static void a_memo_changes_no_number(void **state)
 	for (uint64_t second = 1; second <= 20; second++) {
 		struct span span = { second > 4 ? (second - 4) * NS_PER_S : 0, second * NS_PER_S };
 
-		scene_scatter(scene, 300, 20);
-		scene_tick(scene);
-		assert_same_with_memo(scene, (struct query){ BY_FUNCTION, span }, memo);
-		assert_same_with_memo(scene, (struct query){ BY_THREAD, span }, memo);
-		assert_same_with_memo(scene, (struct query){ BY_THREAD, span, .ratios = &ratios },
+		synthetic_scatter(run, 300, 20);
+		synthetic_tick(run);
+		assert_same_with_memo(run, (struct query){ BY_FUNCTION, span }, memo);
+		assert_same_with_memo(run, (struct query){ BY_THREAD, span }, memo);
+		assert_same_with_memo(run, (struct query){ BY_THREAD, span, .ratios = &ratios },
 				      memo);
 	}
-	assert_same_with_memo(scene, (struct query){ BY_FUNCTION }, memo);
+	assert_same_with_memo(run, (struct query){ BY_FUNCTION }, memo);
 	memo_free(memo);
-	scene_free(scene);
+	synthetic_free(run);
 }
 
 int main(void)

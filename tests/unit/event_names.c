@@ -1,15 +1,15 @@
 /* Every way of naming an event, and what is said when one does not work. */
 #include <stdlib.h>
 
-#include "../support/computer.h"
+#include "../support/fake_sysfs.h"
 #include "../support/unit.h"
 
 enum { SKYLAKE = 0x55, ALDER_LAKE = 0x97 };
 
-static void expect_encoding(struct computer *computer, const char *text, uint32_t type,
+static void expect_encoding(struct fake_sysfs *computer, const char *text, uint32_t type,
 			    uint64_t config)
 {
-	const struct event *event = computer_event(computer, text);
+	const struct event *event = fake_sysfs_event(computer, text);
 
 	assert_int_equal(event->encoding_count, 1);
 	assert_string_equal(event->encodings[0].pmu, "");
@@ -17,10 +17,10 @@ static void expect_encoding(struct computer *computer, const char *text, uint32_
 	assert_int_equal(event->encodings[0].config, config);
 }
 
-static void expect_refusal(struct computer *computer, const char *text, enum error_kind kind,
+static void expect_refusal(struct fake_sysfs *computer, const char *text, enum error_kind kind,
 			   const char *message)
 {
-	computer_plan(computer, text, NULL, NULL);
+	fake_sysfs_plan(computer, text, NULL, NULL);
 	assert_refused(computer, kind, message);
 }
 
@@ -34,9 +34,9 @@ static void force_libpfm(const char *pmu)
 
 static void generic_names_aliases_and_raw_codes_work_in_any_case(void **state)
 {
-	struct computer *computer = *state;
+	struct fake_sysfs *computer = *state;
 
-	computer_fit_intel(computer, SKYLAKE);
+	fake_sysfs_fit_intel(computer, SKYLAKE);
 	expect_encoding(computer, "BRANCH-misses", PERF_TYPE_HARDWARE, 5);
 	expect_encoding(computer, "clockticks", PERF_TYPE_HARDWARE, 0);
 	expect_encoding(computer, "CPU_CLK_UNHALTED.CORE", PERF_TYPE_HARDWARE, 0);
@@ -47,21 +47,21 @@ static void generic_names_aliases_and_raw_codes_work_in_any_case(void **state)
 	expect_encoding(computer, "Faults", PERF_TYPE_SOFTWARE, 2);
 	expect_encoding(computer, "R00C0", PERF_TYPE_RAW, 0xc0);
 	expect_encoding(computer, "r0x1000001a0", PERF_TYPE_RAW, 0x1000001a0);
-	assert_string_equal(computer_event(computer, "Faults")->name, "Faults");
+	assert_string_equal(fake_sysfs_event(computer, "Faults")->name, "Faults");
 }
 
 static void flags_follow_from_the_encoding(void **state)
 {
-	struct computer *computer = *state;
+	struct fake_sysfs *computer = *state;
 	unsigned in_kernel = EVENT_KERNEL_ONLY | EVENT_CHARGES_CALLER;
 
-	computer_fit_intel(computer, SKYLAKE);
-	computer_mount_tracefs(computer, "sched/sched_switch");
-	assert_int_equal(computer_event(computer, "r1")->flags, EVENT_HARDWARE);
-	assert_int_equal(computer_event(computer, "task-clock")->flags, EVENT_TIMER);
-	assert_int_equal(computer_event(computer, "page-faults")->flags, 0);
-	assert_int_equal(computer_event(computer, "cs")->flags, in_kernel);
-	assert_int_equal(computer_event(computer, "sched:sched_switch")->flags, in_kernel);
+	fake_sysfs_fit_intel(computer, SKYLAKE);
+	fake_sysfs_mount_tracefs(computer, "sched/sched_switch");
+	assert_int_equal(fake_sysfs_event(computer, "r1")->flags, EVENT_HARDWARE);
+	assert_int_equal(fake_sysfs_event(computer, "task-clock")->flags, EVENT_TIMER);
+	assert_int_equal(fake_sysfs_event(computer, "page-faults")->flags, 0);
+	assert_int_equal(fake_sysfs_event(computer, "cs")->flags, in_kernel);
+	assert_int_equal(fake_sysfs_event(computer, "sched:sched_switch")->flags, in_kernel);
 }
 
 static void modifiers_come_in_any_order(void **state)
@@ -69,45 +69,45 @@ static void modifiers_come_in_any_order(void **state)
 	static const char *const spellings[] = { "branches:u:p:sa=5003", "branches:SA=5003:PU",
 						 "branches : p : sa=0x138b : u",
 						 "cpu/event=0xc4/up:sa=5003" };
-	struct computer *computer = *state;
+	struct fake_sysfs *computer = *state;
 
-	computer_fit_intel(computer, SKYLAKE);
+	fake_sysfs_fit_intel(computer, SKYLAKE);
 	computer->max_precise = 2;
 	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) {
-		const struct event *event = computer_event(computer, spellings[i]);
+		const struct event *event = fake_sysfs_event(computer, spellings[i]);
 
 		assert_true(event->exclude_kernel && !event->exclude_user);
 		assert_int_equal(event->precise, 1);
 		assert_int_equal(event->fixed_sav, 5003);
 	}
-	assert_string_equal(computer_event(computer, "branches:sa=5003:k")->name, "branches:k");
-	assert_true(computer_event(computer, "branches:k")->exclude_user);
-	assert_false(computer_event(computer, "branches:uk")->exclude_user);
+	assert_string_equal(fake_sysfs_event(computer, "branches:sa=5003:k")->name, "branches:k");
+	assert_true(fake_sysfs_event(computer, "branches:k")->exclude_user);
+	assert_false(fake_sysfs_event(computer, "branches:uk")->exclude_user);
 }
 
 static void precision_steps_down_to_what_opens_and_says_so(void **state)
 {
-	struct computer *computer = *state;
+	struct fake_sysfs *computer = *state;
 
-	computer_fit_intel(computer, SKYLAKE);
+	fake_sysfs_fit_intel(computer, SKYLAKE);
 	computer->max_precise = 1;
-	assert_int_equal(computer_event(computer, "branches:ppp")->precise, 1);
+	assert_int_equal(fake_sysfs_event(computer, "branches:ppp")->precise, 1);
 	assert_contains(computer->plan->notes.items[0], "precision 1");
-	computer_fit_amd(computer, 25, 1);
-	assert_int_equal(computer_event(computer, "cycles:p")->precise, 0);
+	fake_sysfs_fit_amd(computer, 25, 1);
+	assert_int_equal(fake_sysfs_event(computer, "cycles:p")->precise, 0);
 }
 
 static void sysfs_terms_and_aliases_are_encoded_by_the_formats(void **state)
 {
-	struct computer *computer = *state;
+	struct fake_sysfs *computer = *state;
 
-	computer_fit_intel(computer, SKYLAKE);
+	fake_sysfs_fit_intel(computer, SKYLAKE);
 	expect_encoding(computer, "cpu/event=0x3c,UMASK=1,inv,cmask=2/", 4, 0x280013c);
 	expect_encoding(computer, "cpu/config=0x1234/", 4, 0x1234);
 	expect_encoding(computer, "MEM-LOADS", 4, 0x1cd);
-	assert_int_equal(computer_event(computer, "cpu/mem-loads/")->encodings[0].config1, 3);
-	assert_int_equal(computer_event(computer, "cpu/mem-loads,ldlat=64/")->encodings[0].config1,
-			 64);
+	assert_int_equal(fake_sysfs_event(computer, "cpu/mem-loads/")->encodings[0].config1, 3);
+	assert_int_equal(
+		fake_sysfs_event(computer, "cpu/mem-loads,ldlat=64/")->encodings[0].config1, 64);
 	expect_refusal(computer, "cpu/evnt=1/", ERROR_USAGE,
 		       "no term 'evnt'; it has config, cmask");
 	expect_refusal(computer, "cpu/event=0x100/", ERROR_USAGE, "too large for event");
@@ -115,16 +115,16 @@ static void sysfs_terms_and_aliases_are_encoded_by_the_formats(void **state)
 	expect_refusal(computer, "cpu/event=1", ERROR_USAGE, "pmu/term=value");
 	expect_refusal(computer, "cpu/mem-load/", ERROR_USAGE, "did you mean 'cpu/mem-loads/'");
 	expect_refusal(computer, "gpu/event=1/", ERROR_FAILURE, "no PMU 'gpu'");
-	computer_fit_amd(computer, 25, 1);
+	fake_sysfs_fit_amd(computer, 25, 1);
 	expect_encoding(computer, "cpu/event=0x1a0,umask=0x1e/", 4, 0x100001ea0);
 }
 
 static void hybrid_cores_each_get_their_own_encoding(void **state)
 {
-	struct computer *computer = *state;
+	struct fake_sysfs *computer = *state;
 
-	computer_fit_hybrid(computer, ALDER_LAKE);
-	const struct event *event = computer_event(computer, "branches");
+	fake_sysfs_fit_hybrid(computer, ALDER_LAKE);
+	const struct event *event = fake_sysfs_event(computer, "branches");
 
 	assert_int_equal(event->encoding_count, 2);
 	assert_string_equal(event->encodings[0].pmu, "cpu_atom");
@@ -132,27 +132,27 @@ static void hybrid_cores_each_get_their_own_encoding(void **state)
 	assert_string_equal(event->encodings[1].pmu, "cpu_core");
 	assert_int_equal(event->encodings[1].config, 0x400000004);
 
-	event = computer_event(computer, "r00c0");
+	event = fake_sysfs_event(computer, "r00c0");
 	assert_int_equal(event->encoding_count, 2);
 	assert_int_equal(event->encodings[0].type, 10);
 
-	event = computer_event(computer, "cpu_atom/event=1/");
+	event = fake_sysfs_event(computer, "cpu_atom/event=1/");
 	assert_int_equal(event->encoding_count, 1);
 	assert_string_equal(event->encodings[0].pmu, "cpu_atom");
 	assert_int_equal(event->flags, EVENT_HARDWARE);
 
-	event = computer_event(computer, "mem-loads");
+	event = fake_sysfs_event(computer, "mem-loads");
 	assert_int_equal(event->encoding_count, 1);
 	assert_string_equal(event->encodings[0].pmu, "cpu_core");
 }
 
 static void tracepoints_are_read_from_tracefs(void **state)
 {
-	struct computer *computer = *state;
+	struct fake_sysfs *computer = *state;
 
 	expect_refusal(computer, "sched:sched_switch", ERROR_FAILURE, "sudo mount -t tracefs");
 	expect_refusal(computer, "ext4:ext4_sync_fs", ERROR_USAGE, "sudo mount -t tracefs");
-	computer_mount_tracefs(computer, "sched/sched_switch, ext4/ext4_sync_fs");
+	fake_sysfs_mount_tracefs(computer, "sched/sched_switch, ext4/ext4_sync_fs");
 	expect_encoding(computer, "SCHED:Sched_Switch", PERF_TYPE_TRACEPOINT, 100);
 	expect_encoding(computer, "ext4:ext4_sync_fs:sa=1", PERF_TYPE_TRACEPOINT, 101);
 	expect_refusal(computer, "sched:sched_swich", ERROR_USAGE, "mean 'sched:sched_switch'");
@@ -160,10 +160,10 @@ static void tracepoints_are_read_from_tracefs(void **state)
 
 static void vendor_names_come_from_libpfm(void **state)
 {
-	struct computer *computer = *state;
+	struct fake_sysfs *computer = *state;
 
 	force_libpfm("skl");
-	computer_fit_intel(computer, SKYLAKE);
+	fake_sysfs_fit_intel(computer, SKYLAKE);
 	expect_encoding(computer, "l2_rqsts.miss", PERF_TYPE_RAW, 0x3f24);
 	expect_encoding(computer, "skl::L2_RQSTS:MISS:sa=1009:c=2:u", PERF_TYPE_RAW, 0x2003f24);
 	expect_refusal(computer, "L2_RQSTS.MISSS", ERROR_USAGE, "mean 'L2_RQSTS.MISS'");
@@ -171,31 +171,31 @@ static void vendor_names_come_from_libpfm(void **state)
 
 static void dtlb_misses_any_is_the_real_event_or_the_generic_one(void **state)
 {
-	struct computer *computer = *state;
+	struct fake_sysfs *computer = *state;
 
 	force_libpfm("core");
-	computer_fit_intel(computer, 0x0f);
+	fake_sysfs_fit_intel(computer, 0x0f);
 	expect_encoding(computer, "DTLB_MISSES.ANY", PERF_TYPE_RAW, 0x108);
 	force_libpfm("skl");
-	computer_fit_intel(computer, SKYLAKE);
+	fake_sysfs_fit_intel(computer, SKYLAKE);
 	expect_encoding(computer, "DTLB_MISSES.ANY", PERF_TYPE_HW_CACHE, 0x10003);
 	assert_contains(computer->plan->notes.items[0], "stands for dTLB-load-misses");
 }
 
 static void a_cpu_that_libpfm_lacks_keeps_generic_and_sysfs_events(void **state)
 {
-	struct computer *computer = *state;
+	struct fake_sysfs *computer = *state;
 
 	force_libpfm("no-such-cpu");
-	computer_fit_intel(computer, 0xfe);
+	fake_sysfs_fit_intel(computer, 0xfe);
 	expect_encoding(computer, "mem-loads", 4, 0x1cd);
-	assert_ratios(computer_plan(computer, NULL, NULL, NULL), "CPI BrMPKI LLCMPKI");
+	assert_ratios(fake_sysfs_plan(computer, NULL, NULL, NULL), "CPI BrMPKI LLCMPKI");
 	expect_refusal(computer, "L2_RQSTS.MISS", ERROR_USAGE, "unknown event");
 }
 
 static void wrong_and_absent_events_are_told_apart(void **state)
 {
-	struct computer *computer = *state;
+	struct fake_sysfs *computer = *state;
 
 	expect_refusal(computer, "cycles", ERROR_FAILURE, "no working PMU");
 	expect_refusal(computer, "page-fautls", ERROR_USAGE, "did you mean 'page-faults'?");
@@ -205,7 +205,7 @@ static void wrong_and_absent_events_are_told_apart(void **state)
 	expect_refusal(computer, "faults:sa=-1", ERROR_USAGE, "whole number above 0");
 	expect_refusal(computer, "cpu-clock:sa=19999", ERROR_USAGE, "between 20000 and");
 	expect_refusal(computer, "cs:u", ERROR_USAGE, "leave out :u");
-	computer_fit_intel(computer, SKYLAKE);
+	fake_sysfs_fit_intel(computer, SKYLAKE);
 	computer->refused_config = PERF_COUNT_HW_BUS_CYCLES;
 	expect_refusal(computer, "bus-cycles", ERROR_FAILURE, "this CPU cannot sample it");
 	expect_refusal(computer, "branches:sa=1", ERROR_USAGE, "between 128 and");
@@ -213,13 +213,13 @@ static void wrong_and_absent_events_are_told_apart(void **state)
 
 static void without_kernel_rights_its_events_are_unknown_not_zero(void **state)
 {
-	struct computer *computer = *state;
+	struct fake_sysfs *computer = *state;
 
-	computer_fit_intel(computer, SKYLAKE);
+	fake_sysfs_fit_intel(computer, SKYLAKE);
 	computer->rights = (struct rights){ .paranoid = 2 };
-	assert_true(computer_event(computer, "branches")->exclude_kernel);
-	assert_string_equal(computer_event(computer, "branches")->name, "branches");
-	assert_int_equal(computer_event(computer, "context-switches")->encoding_count, 0);
+	assert_true(fake_sysfs_event(computer, "branches")->exclude_kernel);
+	assert_string_equal(fake_sysfs_event(computer, "branches")->name, "branches");
+	assert_int_equal(fake_sysfs_event(computer, "context-switches")->encoding_count, 0);
 	assert_string_equal(computer->plan->notes.items[0], "only root can count context-switches");
 	expect_refusal(computer, "page-faults:k", ERROR_FAILURE,
 		       "needs the right to sample the kernel");
@@ -227,15 +227,15 @@ static void without_kernel_rights_its_events_are_unknown_not_zero(void **state)
 
 static void the_catalog_marks_what_does_not_open(void **state)
 {
-	struct computer *computer = *state;
+	struct fake_sysfs *computer = *state;
 	AUTO(catalog_deinit) struct catalog catalog = { 0 };
 
 	force_libpfm("skl");
-	computer_fit_intel(computer, SKYLAKE);
-	computer_mount_tracefs(computer, "sched/sched_switch");
+	fake_sysfs_fit_intel(computer, SKYLAKE);
+	fake_sysfs_mount_tracefs(computer, "sched/sched_switch");
 	computer->refused_config = PERF_COUNT_HW_BUS_CYCLES;
-	assert_true(computer_configure(computer, ""));
-	library_catalog(computer->library, &computer->rights, NULL, &catalog);
+	assert_true(fake_sysfs_configure(computer, ""));
+	registry_catalog(computer->registry, &computer->rights, NULL, &catalog);
 
 	AUTO(strlist_deinit) struct strlist lines = { 0 };
 
@@ -249,7 +249,7 @@ static void the_catalog_marks_what_does_not_open(void **state)
 	assert_true(strlist_find(&lines, "sched:sched_switch tracepoint opens") >= 0);
 
 	catalog_deinit(&catalog);
-	library_catalog(computer->library, &computer->rights, "WAITED FOR A DISK", &catalog);
+	registry_catalog(computer->registry, &computer->rights, "WAITED FOR A DISK", &catalog);
 	assert_int_equal(catalog.count, 1);
 	assert_string_equal(catalog.items[0].name, "major-faults");
 }
@@ -257,19 +257,19 @@ static void the_catalog_marks_what_does_not_open(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		computer_test(generic_names_aliases_and_raw_codes_work_in_any_case),
-		computer_test(flags_follow_from_the_encoding),
-		computer_test(modifiers_come_in_any_order),
-		computer_test(precision_steps_down_to_what_opens_and_says_so),
-		computer_test(sysfs_terms_and_aliases_are_encoded_by_the_formats),
-		computer_test(hybrid_cores_each_get_their_own_encoding),
-		computer_test(tracepoints_are_read_from_tracefs),
-		computer_test(vendor_names_come_from_libpfm),
-		computer_test(dtlb_misses_any_is_the_real_event_or_the_generic_one),
-		computer_test(a_cpu_that_libpfm_lacks_keeps_generic_and_sysfs_events),
-		computer_test(wrong_and_absent_events_are_told_apart),
-		computer_test(without_kernel_rights_its_events_are_unknown_not_zero),
-		computer_test(the_catalog_marks_what_does_not_open),
+		fake_sysfs_test(generic_names_aliases_and_raw_codes_work_in_any_case),
+		fake_sysfs_test(flags_follow_from_the_encoding),
+		fake_sysfs_test(modifiers_come_in_any_order),
+		fake_sysfs_test(precision_steps_down_to_what_opens_and_says_so),
+		fake_sysfs_test(sysfs_terms_and_aliases_are_encoded_by_the_formats),
+		fake_sysfs_test(hybrid_cores_each_get_their_own_encoding),
+		fake_sysfs_test(tracepoints_are_read_from_tracefs),
+		fake_sysfs_test(vendor_names_come_from_libpfm),
+		fake_sysfs_test(dtlb_misses_any_is_the_real_event_or_the_generic_one),
+		fake_sysfs_test(a_cpu_that_libpfm_lacks_keeps_generic_and_sysfs_events),
+		fake_sysfs_test(wrong_and_absent_events_are_told_apart),
+		fake_sysfs_test(without_kernel_rights_its_events_are_unknown_not_zero),
+		fake_sysfs_test(the_catalog_marks_what_does_not_open),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

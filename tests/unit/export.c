@@ -1,7 +1,7 @@
 /* Tables as text, CSV and JSON, and folded stacks. */
 #include "samptop/export/export.h"
 
-#include "../support/scene.h"
+#include "../support/synthetic_run.h"
 #include "../support/unit.h"
 
 #define TEXT(string)                                                                               \
@@ -166,7 +166,7 @@ static void an_unknown_format_is_wrong_usage(void **state)
 }
 
 /* The folded stacks, or the error. */
-static char *fold(struct scene *scene, const char *event)
+static char *fold(struct synthetic_run *run, const char *event)
 {
 	struct error err;
 	char *text;
@@ -174,8 +174,8 @@ static char *fold(struct scene *scene, const char *event)
 	FILE *out = open_memstream(&text, &size);
 
 	if (!export_profile_format("folded", NULL)
-		     ->write(out, scene_timeline(scene), &(struct query){ .span = SPAN_ALL }, event,
-			     &err))
+		     ->write(out, synthetic_timeline(run), &(struct query){ .span = SPAN_ALL },
+			     event, &err))
 		fputs(err.text, out);
 	fclose(out);
 	return text;
@@ -183,28 +183,28 @@ static char *fold(struct scene *scene, const char *event)
 
 static void folded_stacks_have_one_line_for_each_path(void **state)
 {
-	struct scene *scene = scene_new("cpu-clock,page-faults");
+	struct synthetic_run *run = synthetic_new("cpu-clock,page-faults");
 
 	(void)state;
 	for (uint32_t i = 1; i <= 2; i++)
-		scene_add(scene, &(struct spot){ .thread = "w;1",
-						 .tid = i,
-						 .stack = "main;run",
-						 .function = "f<[u8; 4]>",
-						 .file = "a.rs",
-						 .line = i });
-	scene_add(scene, &(struct spot){ .stack = "", .samples = 3 });
-	scene_add(scene,
-		  &(struct spot){ .stack = "main", .function = "g", .event = "page-faults" });
-	scene_tick(scene);
-	AUTO_FREE char *time = fold(scene, NULL), *faults = fold(scene, "Faults");
-	AUTO_FREE char *refusal = fold(scene, "cycles");
+		synthetic_add(run, &(struct spot){ .thread = "w;1",
+						   .tid = i,
+						   .stack = "main;run",
+						   .function = "f<[u8; 4]>",
+						   .file = "a.rs",
+						   .line = i });
+	synthetic_add(run, &(struct spot){ .stack = "", .samples = 3 });
+	synthetic_add(run,
+		      &(struct spot){ .stack = "main", .function = "g", .event = "page-faults" });
+	synthetic_tick(run);
+	AUTO_FREE char *time = fold(run, NULL), *faults = fold(run, "Faults");
+	AUTO_FREE char *refusal = fold(run, "cycles");
 
 	assert_string_equal(time, "app;main 3000000\napp;w:1;main;run;f<[u8: 4]> 2000000\n");
 	assert_string_equal(faults, "app;main;g 1000\n");
 	assert_contains(refusal, "cycles");
 	assert_contains(refusal, "page-faults");
-	scene_free(scene);
+	synthetic_free(run);
 }
 
 int main(void)

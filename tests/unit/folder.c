@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "../support/scene.h"
+#include "../support/synthetic_run.h"
 #include "../support/unit.h"
 #include "samptop/base/thread.h"
 #include "samptop/store/folder.h"
@@ -28,15 +28,15 @@ static int leave_scratch(void **state)
 static struct result_writer *begin(const char *activity, unsigned marks)
 {
 	AUTO(result_place_deinit) struct result_place place = { 0 };
-	struct scene *scene = scene_new("cpu-clock");
+	struct synthetic_run *run = synthetic_new("cpu-clock");
 	int fd = folder_create(folder, activity, &place, NULL);
 
 	assert_true(fd >= 0);
 	struct result_writer *writer =
-		result_writer_new(fd, place.path, &scene_timeline(scene)->run, marks, NULL);
+		result_writer_new(fd, place.path, &synthetic_timeline(run)->run, marks, NULL);
 
-	assert_true(result_writer_add(writer, scene->interval, NULL));
-	scene_free(scene);
+	assert_true(result_writer_add(writer, run->interval, NULL));
+	synthetic_free(run);
 	return writer;
 }
 

@@ -2,7 +2,7 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 
-#include "../support/computer.h"
+#include "../support/fake_sysfs.h"
 #include "../support/unit.h"
 #include "samptop/ratio/formula.h"
 
@@ -12,9 +12,9 @@
 #define NEOVERSE_V1                                                                                \
 	NEOVERSE_N1 ", op_retired, op_spec, stall_slot, stall_slot_frontend, stall_slot_backend"
 
-static const struct plan *plan_group(struct computer *computer, const char *groups)
+static const struct plan *plan_group(struct fake_sysfs *computer, const char *groups)
 {
-	return computer_plan(computer, NULL, groups, NULL);
+	return fake_sysfs_plan(computer, NULL, groups, NULL);
 }
 
 static void without_a_pmu_the_timer_and_the_os_events_stand_in(void **state)
@@ -32,9 +32,9 @@ static void without_a_pmu_the_timer_and_the_os_events_stand_in(void **state)
 
 static void a_pmu_that_never_counts_is_no_pmu(void **state)
 {
-	struct computer *computer = *state;
+	struct fake_sysfs *computer = *state;
 
-	computer_fit_intel(computer, 0x55);
+	fake_sysfs_fit_intel(computer, 0x55);
 	computer->counts = false;
 	assert_string_equal(plan_group(computer, NULL)->events.items[0].name, "cpu-clock");
 	assert_contains(computer->plan->notes.items[0], "counts nothing");
@@ -42,63 +42,63 @@ static void a_pmu_that_never_counts_is_no_pmu(void **state)
 
 static void with_a_pmu_cycles_lead_and_the_timer_runs_beside_them(void **state)
 {
-	struct computer *computer = *state;
+	struct fake_sysfs *computer = *state;
 
-	computer_fit_intel(computer, 0x55);
+	fake_sysfs_fit_intel(computer, 0x55);
 	const struct plan *plan = plan_group(computer, NULL);
 
 	assert_events(plan, "cycles cpu-clock instructions branch-misses cache-misses");
 	assert_int_equal(plan->timer, 1);
 	assert_int_equal(plan->events.items[1].flags, EVENT_TIMER | EVENT_AUXILIARY);
 	assert_int_equal(plan->notes.count, 0);
-	assert_int_equal(plan->bundles.count, 2);
-	assert_string_equal(plan->ratios.items[plan->bundles.items[1].ratio].name, "LLCMPKI");
-	assert_int_equal(plan->bundles.items[1].events, 1 << 2 | 1 << 4);
+	assert_int_equal(plan->ratio_groups.count, 2);
+	assert_string_equal(plan->ratios.items[plan->ratio_groups.items[1].ratio].name, "LLCMPKI");
+	assert_int_equal(plan->ratio_groups.items[1].events, 1 << 2 | 1 << 4);
 }
 
 static void naming_a_clock_sets_its_spelling_and_sav(void **state)
 {
-	struct computer *computer = *state;
+	struct fake_sysfs *computer = *state;
 
-	computer_fit_intel(computer, 0x55);
-	assert_events(computer_plan(computer, "cpu-clock:sa=50000", NULL, NULL), "cpu-clock");
+	fake_sysfs_fit_intel(computer, 0x55);
+	assert_events(fake_sysfs_plan(computer, "cpu-clock:sa=50000", NULL, NULL), "cpu-clock");
 	assert_int_equal(computer->plan->events.items[0].fixed_sav, 50000);
 	assert_ratios(computer->plan, "");
 
 	const struct plan *plan =
-		computer_plan(computer, "cpu-clock,Clockticks:sa=2000003", NULL, NULL);
+		fake_sysfs_plan(computer, "cpu-clock,Clockticks:sa=2000003", NULL, NULL);
 
 	assert_events(plan, "Clockticks cpu-clock instructions");
 	assert_int_equal(plan->events.items[0].fixed_sav, 2000003);
 	assert_int_equal(plan->events.items[1].flags, EVENT_TIMER);
 	assert_null(plan->group);
-	assert_events(computer_plan(computer, "cycles:u", NULL, NULL),
+	assert_events(fake_sysfs_plan(computer, "cycles:u", NULL, NULL),
 		      "cycles cpu-clock cycles:u instructions");
 }
 
 static void ratios_appear_when_their_events_are_collected_and_only_then(void **state)
 {
-	struct computer *computer = *state;
+	struct fake_sysfs *computer = *state;
 
-	assert_ratios(computer_plan(computer, "faults", NULL, NULL), "Faults/ms");
-	assert_ratios(computer_plan(computer, "alignment-faults", NULL, NULL), "");
-	computer_fit_intel(computer, 0x55);
-	assert_ratios(computer_plan(computer, "branches", NULL, NULL), "CPI");
-	assert_ratios(computer_plan(computer, "branches,branch-misses", NULL, NULL),
+	assert_ratios(fake_sysfs_plan(computer, "faults", NULL, NULL), "Faults/ms");
+	assert_ratios(fake_sysfs_plan(computer, "alignment-faults", NULL, NULL), "");
+	fake_sysfs_fit_intel(computer, 0x55);
+	assert_ratios(fake_sysfs_plan(computer, "branches", NULL, NULL), "CPI");
+	assert_ratios(fake_sysfs_plan(computer, "branches,branch-misses", NULL, NULL),
 		      "CPI BrMPKI %BrMiss");
 }
 
 static void a_ratio_brings_its_events(void **state)
 {
-	struct computer *computer = *state;
+	struct fake_sysfs *computer = *state;
 
-	assert_events(computer_plan(computer, NULL, NULL, "migr/MS"), "cpu-clock cpu-migrations");
-	assert_events(computer_plan(computer, NULL, NULL, "%Kernel"), "cpu-clock");
-	assert_events(
-		computer_plan(computer, "faults", NULL, "x=[os:page-faults]/[cs]/[window:seconds]"),
-		"cpu-clock faults cs");
+	assert_events(fake_sysfs_plan(computer, NULL, NULL, "migr/MS"), "cpu-clock cpu-migrations");
+	assert_events(fake_sysfs_plan(computer, NULL, NULL, "%Kernel"), "cpu-clock");
+	assert_events(fake_sysfs_plan(computer, "faults", NULL,
+				      "x=[os:page-faults]/[cs]/[window:seconds]"),
+		      "cpu-clock faults cs");
 	assert_ratios(computer->plan, "x Faults/ms CSw/ms");
-	assert_int_equal(computer->plan->bundles.items[0].events, 1 << 1 | 1 << 2);
+	assert_int_equal(computer->plan->ratio_groups.items[0].events, 1 << 1 | 1 << 2);
 }
 
 static void wishes_that_cannot_be_met_say_why(void **state)
@@ -120,34 +120,34 @@ static void wishes_that_cannot_be_met_say_why(void **state)
 		  "ratio x: position 10: unknown event 'pgae-faults'; did you mean 'page-faults'?" },
 		{ NULL, "x=[faults:sa=5]", ERROR_USAGE, "not in a formula" },
 	};
-	struct computer *computer = *state;
+	struct fake_sysfs *computer = *state;
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		computer_plan(computer, NULL, cases[i].group, cases[i].ratio);
+		fake_sysfs_plan(computer, NULL, cases[i].group, cases[i].ratio);
 		assert_refused(computer, cases[i].kind, cases[i].message);
 	}
 }
 
 static void too_many_events_are_refused(void **state)
 {
-	struct computer *computer = *state;
+	struct fake_sysfs *computer = *state;
 	AUTO(strbuf_deinit) struct strbuf events = { 0 };
 
-	computer_fit_intel(computer, 0x55);
+	fake_sysfs_fit_intel(computer, 0x55);
 	for (int i = 0; i < PLAN_MAX_EVENTS - 2; i++)
 		strbuf_format(&events, "r%x,", i + 1);
-	assert_non_null(computer_plan(computer, events.data, NULL, NULL));
+	assert_non_null(fake_sysfs_plan(computer, events.data, NULL, NULL));
 	assert_int_equal(computer->plan->events.count, PLAN_MAX_EVENTS);
 	strbuf_add(&events, "faults");
-	computer_plan(computer, events.data, NULL, NULL);
+	fake_sysfs_plan(computer, events.data, NULL, NULL);
 	assert_refused(computer, ERROR_USAGE, "at most 64 events");
 }
 
 static void a_group_offers_what_opens_and_says_what_does_not(void **state)
 {
-	struct computer *computer = *state;
+	struct fake_sysfs *computer = *state;
 
-	computer_fit_intel(computer, 0x55);
+	fake_sysfs_fit_intel(computer, 0x55);
 	computer->refused_config = PERF_COUNT_HW_CACHE_ITLB | PERF_COUNT_HW_CACHE_RESULT_MISS << 16;
 	assert_ratios(plan_group(computer, "TLB"), "dTLB-MPKI CPI");
 	assert_string_equal(computer->plan->notes.items[0],
@@ -157,13 +157,13 @@ static void a_group_offers_what_opens_and_says_what_does_not(void **state)
 
 static void the_usable_groups_follow_the_machine_and_the_rights(void **state)
 {
-	struct computer *computer = *state;
+	struct fake_sysfs *computer = *state;
 
 	assert_usable_groups(computer, "general os faults sched");
-	computer_mount_tracefs(computer, "raw_syscalls/sys_enter, block/block_bio_queue");
+	fake_sysfs_mount_tracefs(computer, "raw_syscalls/sys_enter, block/block_bio_queue");
 	assert_usable_groups(computer, "general os faults sched syscalls io");
 	assert_ratios(plan_group(computer, "io"), "BlkIO/ms");
-	computer_fit_amd(computer, 25, 1);
+	fake_sysfs_fit_amd(computer, 25, 1);
 	assert_usable_groups(computer, HARDWARE_GROUPS " os faults sched syscalls io");
 	computer->rights = (struct rights){ .paranoid = 2 };
 	assert_usable_groups(computer, HARDWARE_GROUPS " os faults");
@@ -185,26 +185,26 @@ static const char *formula_of(const struct plan *plan, const char *name)
 
 static void generic_cache_misses_are_labelled_with_their_level(void **state)
 {
-	struct computer *computer = *state;
+	struct fake_sysfs *computer = *state;
 
-	computer_fit_intel(computer, 0x55);
-	assert_ratios(computer_plan(computer, "cache-misses", NULL, NULL), "CPI LLCMPKI");
-	computer_fit_amd(computer, 23, 0x31);
-	assert_ratios(computer_plan(computer, "cache-misses", NULL, NULL), "CPI L2MPKI");
-	computer_fit_amd(computer, 21, 2);
-	assert_ratios(computer_plan(computer, "cache-misses", NULL, NULL), "CPI CacheMPKI");
+	fake_sysfs_fit_intel(computer, 0x55);
+	assert_ratios(fake_sysfs_plan(computer, "cache-misses", NULL, NULL), "CPI LLCMPKI");
+	fake_sysfs_fit_amd(computer, 23, 0x31);
+	assert_ratios(fake_sysfs_plan(computer, "cache-misses", NULL, NULL), "CPI L2MPKI");
+	fake_sysfs_fit_amd(computer, 21, 2);
+	assert_ratios(fake_sysfs_plan(computer, "cache-misses", NULL, NULL), "CPI CacheMPKI");
 	/* A result from another machine must not get this one's label. */
-	vec_each (ratio, library_ratios(computer->library))
+	vec_each (ratio, registry_ratios(computer->registry))
 		assert_null(strstr(ratio->formula, "[cache-misses]"));
 }
 
 static void an_arm_core_gets_only_the_events_that_its_driver_lists(void **state)
 {
-	struct computer *computer = *state;
+	struct fake_sysfs *computer = *state;
 
-	computer_fit_arm(computer, 0xd07, 0, "");
+	fake_sysfs_fit_arm(computer, 0xd07, 0, "");
 	assert_ratios(plan_group(computer, NULL), "CPI BrMPKI");
-	computer_fit_arm(computer, 0xd0c, 1, NEOVERSE_N1);
+	fake_sysfs_fit_arm(computer, 0xd0c, 1, NEOVERSE_N1);
 	assert_ratios(plan_group(computer, NULL), "CPI BrMPKI L2MPKI");
 	assert_ratios(plan_group(computer, "topdown"), "%StallFE %StallBE CPI");
 	assert_contains(formula_of(plan_group(computer, "branch"), "%BrMiss"), "[br_retired]");
@@ -218,7 +218,7 @@ struct count {
 
 /* Over 1000 cycles, with `counts` for the other events: 20% front end, 10% wasted, 30% back end
  * and 40% retired. */
-static void expect_topdown(struct computer *computer, const char *suffix,
+static void expect_topdown(struct fake_sysfs *computer, const char *suffix,
 			   const struct count *counts)
 {
 	static const struct count shares[] = {
@@ -249,34 +249,34 @@ static void expect_topdown(struct computer *computer, const char *suffix,
 
 static void topdown_divides_all_slots_on_x86(void **state)
 {
-	struct computer *computer = *state;
+	struct fake_sysfs *computer = *state;
 
-	computer_fit_intel(computer, 0x55);
+	fake_sysfs_fit_intel(computer, 0x55);
 	expect_topdown(
 		computer, "",
 		COUNTS({ "IDQ", 800 }, { "ISSUED", 1800 }, { "RETIRE", 1600 }, { "RECOVERY", 50 }));
-	computer_fit_intel(computer, 0x8f);
+	fake_sysfs_fit_intel(computer, 0x8f);
 	expect_topdown(computer, "",
 		       COUNTS({ "SLOTS_P", 6000 }, { "IDQ", 1200 }, { "BACKEND", 1800 },
 			      { "RETIRED", 2400 }));
-	computer_fit_intel(computer, 0xbe);
+	fake_sysfs_fit_intel(computer, 0xbe);
 	expect_topdown(computer, "E",
 		       COUNTS({ "FE_", 1000 }, { "BE_", 1500 }, { "RETIRING", 2000 }));
-	computer_fit_intel(computer, 0xaf);
+	fake_sysfs_fit_intel(computer, 0xaf);
 	expect_topdown(
 		computer, "E",
 		COUNTS({ "FE_", 1200 }, { "BAD", 600 }, { "BE_", 1800 }, { "RETIRING", 2400 }));
-	computer_fit_amd(computer, 25, 0x11);
+	fake_sysfs_fit_amd(computer, 25, 0x11);
 	expect_topdown(computer, "",
 		       COUNTS({ "frontend", 1200 }, { "src_op", 3000 }, { "backend", 1800 },
 			      { "ret_ops", 2400 }));
-	computer_fit_amd(computer, 26, 2);
+	fake_sysfs_fit_amd(computer, 26, 2);
 	expect_topdown(computer, "",
 		       COUNTS({ "frontend", 1600 }, { "src_op", 4000 }, { "backend", 2400 },
 			      { "ret_ops", 3200 }));
 }
 
-static void expect_neoverse(struct computer *computer, double stalls, double front, double back)
+static void expect_neoverse(struct fake_sysfs *computer, double stalls, double front, double back)
 {
 	expect_topdown(computer, "",
 		       COUNTS({ "stall_slot", stalls }, { "frontend", front }, { "backend", back },
@@ -286,23 +286,23 @@ static void expect_neoverse(struct computer *computer, double stalls, double fro
 
 static void topdown_divides_all_slots_on_neoverse(void **state)
 {
-	struct computer *computer = *state;
+	struct fake_sysfs *computer = *state;
 
-	computer_fit_arm(computer, 0xd40, 1, NEOVERSE_V1);
+	fake_sysfs_fit_arm(computer, 0xd40, 1, NEOVERSE_V1);
 	expect_neoverse(computer, 8 * 540, 8 * 240, 8 * 300);
-	computer_fit_arm(computer, 0xd4f, 1, NEOVERSE_V1);
+	fake_sysfs_fit_arm(computer, 0xd4f, 1, NEOVERSE_V1);
 	expect_neoverse(computer, 8 * 540, 8 * 210, 8 * 330);
-	computer_fit_arm(computer, 0xd49, 3, NEOVERSE_V1);
+	fake_sysfs_fit_arm(computer, 0xd49, 3, NEOVERSE_V1);
 	expect_neoverse(computer, 5 * 540, 5 * 210, 5 * 330);
-	computer_fit_arm(computer, 0xd49, 0, NEOVERSE_V1);
+	fake_sysfs_fit_arm(computer, 0xd49, 0, NEOVERSE_V1);
 	expect_neoverse(computer, 5 * 540 + 1000, 5 * 210 + 1000, 5 * 330);
 }
 
 static void on_a_hybrid_cpu_each_kind_of_core_has_its_own_topdown(void **state)
 {
-	struct computer *computer = *state;
+	struct fake_sysfs *computer = *state;
 
-	computer_fit_hybrid(computer, 0x97);
+	fake_sysfs_fit_hybrid(computer, 0x97);
 	assert_ratios(plan_group(computer, "topdown"),
 		      TOPDOWN " %FrontE %BadSpecE %BackE %RetireE CPI");
 	vec_each (event, &computer->plan->events) {
@@ -314,9 +314,9 @@ static void on_a_hybrid_cpu_each_kind_of_core_has_its_own_topdown(void **state)
 	}
 }
 
-static uint64_t code_of(struct computer *computer, const char *name)
+static uint64_t code_of(struct fake_sysfs *computer, const char *name)
 {
-	return computer_event(computer, name)->encodings[0].config;
+	return fake_sysfs_event(computer, name)->encodings[0].config;
 }
 
 static void need_all_x86_tables(void)
@@ -334,13 +334,13 @@ static void intel_encodings_agree_with_libpfm(void **state)
 		const char *table;
 	} cpus[] = { { 0x3a, "ivb" }, { 0x3f, "hsw_ep" }, { 0x4f, "bdw_ep" }, { 0x5e, "skl" },
 		     { 0x55, "skx" }, { 0x7e, "icl" },    { 0x6a, "icx" },    { 0x8f, "spr" } };
-	struct computer *computer = *state;
+	struct fake_sysfs *computer = *state;
 
 	need_all_x86_tables();
 	for (size_t i = 0; i < ARRAY_SIZE(cpus); i++) {
 		AUTO(strlist_deinit) struct strlist names = { 0 };
 
-		computer_fit_intel(computer, cpus[i].model);
+		fake_sysfs_fit_intel(computer, cpus[i].model);
 		assert_non_null(plan_group(computer, "cache,stalls,topdown"));
 		vec_each (event, &computer->plan->events)
 			if (strchr(event->name, '.'))
@@ -371,11 +371,11 @@ static void amd_encodings_agree_with_libpfm(void **state)
 		{ "ls_any_fills_from_sys.all_dram_io",
 		  "ANY_DATA_CACHE_FILLS_FROM_SYSTEM:DRAM_IO_NEAR:DRAM_IO_FAR" },
 	};
-	struct computer *computer = *state;
+	struct fake_sysfs *computer = *state;
 
 	need_all_x86_tables();
-	computer_fit_amd(computer, 25, 0x11);
-	if (!computer_plan(computer, "amd64_fam19h_zen4::RETIRED_OPS", NULL, NULL))
+	fake_sysfs_fit_amd(computer, 25, 0x11);
+	if (!fake_sysfs_plan(computer, "amd64_fam19h_zen4::RETIRED_OPS", NULL, NULL))
 		skip_because("this libpfm4 has no table for Zen 4");
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		AUTO_FREE char *theirs = str_format("amd64_fam19h_zen4::%s", names[i][1]);
@@ -387,23 +387,23 @@ static void amd_encodings_agree_with_libpfm(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		computer_test(without_a_pmu_the_timer_and_the_os_events_stand_in),
-		computer_test(a_pmu_that_never_counts_is_no_pmu),
-		computer_test(with_a_pmu_cycles_lead_and_the_timer_runs_beside_them),
-		computer_test(naming_a_clock_sets_its_spelling_and_sav),
-		computer_test(ratios_appear_when_their_events_are_collected_and_only_then),
-		computer_test(a_ratio_brings_its_events),
-		computer_test(wishes_that_cannot_be_met_say_why),
-		computer_test(too_many_events_are_refused),
-		computer_test(a_group_offers_what_opens_and_says_what_does_not),
-		computer_test(the_usable_groups_follow_the_machine_and_the_rights),
-		computer_test(generic_cache_misses_are_labelled_with_their_level),
-		computer_test(an_arm_core_gets_only_the_events_that_its_driver_lists),
-		computer_test(topdown_divides_all_slots_on_x86),
-		computer_test(topdown_divides_all_slots_on_neoverse),
-		computer_test(on_a_hybrid_cpu_each_kind_of_core_has_its_own_topdown),
-		computer_test(intel_encodings_agree_with_libpfm),
-		computer_test(amd_encodings_agree_with_libpfm),
+		fake_sysfs_test(without_a_pmu_the_timer_and_the_os_events_stand_in),
+		fake_sysfs_test(a_pmu_that_never_counts_is_no_pmu),
+		fake_sysfs_test(with_a_pmu_cycles_lead_and_the_timer_runs_beside_them),
+		fake_sysfs_test(naming_a_clock_sets_its_spelling_and_sav),
+		fake_sysfs_test(ratios_appear_when_their_events_are_collected_and_only_then),
+		fake_sysfs_test(a_ratio_brings_its_events),
+		fake_sysfs_test(wishes_that_cannot_be_met_say_why),
+		fake_sysfs_test(too_many_events_are_refused),
+		fake_sysfs_test(a_group_offers_what_opens_and_says_what_does_not),
+		fake_sysfs_test(the_usable_groups_follow_the_machine_and_the_rights),
+		fake_sysfs_test(generic_cache_misses_are_labelled_with_their_level),
+		fake_sysfs_test(an_arm_core_gets_only_the_events_that_its_driver_lists),
+		fake_sysfs_test(topdown_divides_all_slots_on_x86),
+		fake_sysfs_test(topdown_divides_all_slots_on_neoverse),
+		fake_sysfs_test(on_a_hybrid_cpu_each_kind_of_core_has_its_own_topdown),
+		fake_sysfs_test(intel_encodings_agree_with_libpfm),
+		fake_sysfs_test(amd_encodings_agree_with_libpfm),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

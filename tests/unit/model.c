@@ -1,9 +1,9 @@
-/* Event names, the name tables and the feed. */
+/* Event names, the name tables and the queue. */
 #include "../support/unit.h"
 #include "samptop/base/text.h"
 #include "samptop/base/thread.h"
-#include "samptop/model/feed.h"
 #include "samptop/model/interval.h"
+#include "samptop/model/record_queue.h"
 
 static void aliases_case_and_dots_name_the_same_event(void **state)
 {
@@ -66,49 +66,50 @@ static void a_line_is_not_asked_unknown_or_known(void **state)
 
 static void a_full_feed_refuses_samples_but_not_an_intervals_end(void **state)
 {
-	struct feed *feed = feed_new(1 << 20);
+	struct record_queue *queue = record_queue_new(1 << 20);
 	size_t added = 0, read = 0;
 
 	(void)state;
-	while (feed_add(feed, RECORD_SAMPLE, 1024))
+	while (record_queue_add(queue, RECORD_SAMPLE, 1024))
 		added++;
 	assert_in_range(added, 1024, 1300);
-	assert_non_null(feed_add(feed, RECORD_END, sizeof(struct record_interval)));
-	feed_close(feed);
-	while (feed_next(feed, true))
+	assert_non_null(record_queue_add(queue, RECORD_END, sizeof(struct record_interval)));
+	record_queue_close(queue);
+	while (record_queue_next(queue, true))
 		read++;
 	assert_int_equal(read, added + 1);
-	feed_free(feed);
+	record_queue_free(queue);
 }
 
 enum { RECORD_COUNT = 100000 };
 
-static void *write_numbered_records(void *feed)
+static void *write_numbered_records(void *queue)
 {
 	for (uint32_t i = 0; i < RECORD_COUNT;) {
-		struct record_task *record = feed_add(feed, RECORD_FORK, sizeof *record + i % 50);
+		struct record_task *record =
+			record_queue_add(queue, RECORD_FORK, sizeof *record + i % 50);
 
 		if (record)
 			record->pid = i++;
 		if (i % 777 == 0)
-			feed_flush(feed);
+			record_queue_flush(queue);
 	}
-	feed_close(feed);
+	record_queue_close(queue);
 	return NULL;
 }
 
 static void records_cross_threads_whole_and_in_order(void **state)
 {
-	struct feed *feed = feed_new(1 << 20);
-	pthread_t writer = thread_start("writer", write_numbered_records, feed);
+	struct record_queue *queue = record_queue_new(1 << 20);
+	pthread_t writer = thread_start("writer", write_numbered_records, queue);
 	uint32_t expected = 0;
 
 	(void)state;
-	for (const struct record *record; (record = feed_next(feed, true));)
+	for (const struct record *record; (record = record_queue_next(queue, true));)
 		assert_int_equal(((const struct record_task *)record)->pid, expected++);
 	assert_int_equal(expected, RECORD_COUNT);
 	pthread_join(writer, NULL);
-	feed_free(feed);
+	record_queue_free(queue);
 }
 
 int main(void)

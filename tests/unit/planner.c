@@ -1,27 +1,27 @@
 /* How the sampler packs events into sets and rotates them, on PMUs of many kinds. */
-#include "../support/testbed.h"
+#include "../support/sampler_fixture.h"
 #include "../support/unit.h"
 #include "samptop/base/clock.h"
 
 #define EIGHT_RAW "r1,r2,r3,r4,r5,r6,r7,r8"
 
 /* Raw event N comes N million times a second. */
-static void set_raw_rates(struct testbed *bed)
+static void set_raw_rates(struct sampler_fixture *bed)
 {
 	for (unsigned i = 1; i <= 14; i++)
 		fake_set_rate(bed->fake, PERF_TYPE_RAW, i, i * 1e6);
 }
 
-static double rate_since(const struct testbed *bed, const char *event, double from_seconds)
+static double rate_since(const struct sampler_fixture *bed, const char *event, double from_seconds)
 {
-	const struct interval *last = testbed_last(bed);
+	const struct interval *last = sampler_fixture_last(bed);
 	uint64_t from_ns = last->end_ns;
 
 	vec_each (interval, &bed->intervals)
 		if ((double)(*interval)->start_ns >= from_seconds * NS_PER_S &&
 		    (*interval)->start_ns < from_ns)
 			from_ns = (*interval)->start_ns;
-	return testbed_totals(bed, event, from_seconds).estimate * NS_PER_S /
+	return sampler_fixture_totals(bed, event, from_seconds).estimate * NS_PER_S /
 	       (double)(last->end_ns - from_ns) / last->cpu_count;
 }
 
@@ -42,9 +42,9 @@ static bool share_a_set(const struct plan *plan, uint64_t events)
 	return false;
 }
 
-static void assert_noted(const struct testbed *bed, const char *part)
+static void assert_noted(const struct sampler_fixture *bed, const char *part)
 {
-	AUTO_FREE char *notes = testbed_notes(bed);
+	AUTO_FREE char *notes = sampler_fixture_notes(bed);
 
 	assert_contains(notes, part);
 }
@@ -55,16 +55,16 @@ static void events_that_fit_never_rotate(void **state)
 
 	(void)state;
 	set_raw_rates(bed);
-	testbed_start(bed, "cycles,instructions,r1,r2,r3,page-faults");
-	testbed_run(bed, 2);
+	sampler_fixture_start(bed, "cycles,instructions,r1,r2,r3,page-faults");
+	sampler_fixture_run(bed, 2);
 	struct fake_stats before = fake_stats(bed->fake);
 
-	testbed_run(bed, 10);
-	assert_int_equal(testbed_last(bed)->plan->set_count, 1);
-	assert_int_equal(testbed_last(bed)->plan->notes.count, 0);
+	sampler_fixture_run(bed, 10);
+	assert_int_equal(sampler_fixture_last(bed)->plan->set_count, 1);
+	assert_int_equal(sampler_fixture_last(bed)->plan->notes.count, 0);
 	assert_int_equal(fake_stats(bed->fake).switches, before.switches);
 	assert_in_range(fake_stats(bed->fake).wake_ups - before.wake_ups, 100, 125);
-	assert_near(testbed_totals(bed, "r3", 2).coverage, 1, 1e-6);
+	assert_near(sampler_fixture_totals(bed, "r3", 2).coverage, 1, 1e-6);
 }
 
 static void events_take_turns_and_their_estimates_hold(void **state)
@@ -73,15 +73,15 @@ static void events_take_turns_and_their_estimates_hold(void **state)
 
 	(void)state;
 	set_raw_rates(bed);
-	testbed_start(bed, "cycles," EIGHT_RAW);
-	testbed_run(bed, 10);
-	const struct plan *plan = testbed_last(bed)->plan;
+	sampler_fixture_start(bed, "cycles," EIGHT_RAW);
+	sampler_fixture_run(bed, 10);
+	const struct plan *plan = sampler_fixture_last(bed)->plan;
 
 	assert_int_equal(plan->set_count, 4);
 	for (unsigned set = 0; set < plan->set_count; set++)
 		assert_true(events_of_set(plan, set) & 1 << PLAN_REFERENCE);
-	assert_near(testbed_totals(bed, "cycles", 0).coverage, 1, 0.01);
-	assert_near(testbed_totals(bed, "r1", 0).coverage, 0.25, 0.02);
+	assert_near(sampler_fixture_totals(bed, "cycles", 0).coverage, 1, 0.01);
+	assert_near(sampler_fixture_totals(bed, "r1", 0).coverage, 0.25, 0.02);
 	assert_near(rate_since(bed, "r1", 0), 1e6, 0.02e6);
 	assert_near(rate_since(bed, "r8", 0), 8e6, 0.16e6);
 }
@@ -89,19 +89,19 @@ static void events_take_turns_and_their_estimates_hold(void **state)
 static void a_ratios_events_share_a_set(void **state)
 {
 	BED(bed, .cpus = 1, .counters = 3);
-	struct plan *request = testbed_request(bed, "cycles,instructions," EIGHT_RAW);
+	struct plan *request = sampler_fixture_request(bed, "cycles,instructions," EIGHT_RAW);
 
 	(void)state;
-	testbed_add_ratio(request, "CPI", "cycles,instructions");
-	testbed_add_ratio(request, "A", "r1,instructions");
-	testbed_add_ratio(request, "B", "r5,instructions");
-	testbed_add_ratio(request, "C", "r8,instructions");
-	testbed_add_ratio(request, "D", "r2,r4,r7");
-	assert_true(testbed_try(bed, request));
-	testbed_run(bed, 0.2);
-	const struct plan *plan = testbed_last(bed)->plan;
+	sampler_fixture_add_ratio(request, "CPI", "cycles,instructions");
+	sampler_fixture_add_ratio(request, "A", "r1,instructions");
+	sampler_fixture_add_ratio(request, "B", "r5,instructions");
+	sampler_fixture_add_ratio(request, "C", "r8,instructions");
+	sampler_fixture_add_ratio(request, "D", "r2,r4,r7");
+	assert_true(sampler_fixture_try(bed, request));
+	sampler_fixture_run(bed, 0.2);
+	const struct plan *plan = sampler_fixture_last(bed)->plan;
 
-	vec_each (bundle, &plan->bundles)
+	vec_each (bundle, &plan->ratio_groups)
 		assert_true(share_a_set(plan, bundle->events));
 	for (size_t event = 0; event < plan->timer; event++)
 		assert_true(share_a_set(plan, UINT64_C(1) << event));
@@ -112,13 +112,13 @@ static void a_ratios_events_share_a_set(void **state)
 static void a_ratio_that_fits_no_set_says_so(void **state)
 {
 	BED(bed, .cpus = 1, .counters = 2);
-	struct plan *request = testbed_request(bed, "cycles,r1,r2,r3");
+	struct plan *request = sampler_fixture_request(bed, "cycles,r1,r2,r3");
 
 	(void)state;
 	set_raw_rates(bed);
-	testbed_add_ratio(request, "Wide", "r1,r2,r3");
-	assert_true(testbed_try(bed, request));
-	testbed_run(bed, 3);
+	sampler_fixture_add_ratio(request, "Wide", "r1,r2,r3");
+	assert_true(sampler_fixture_try(bed, request));
+	sampler_fixture_run(bed, 3);
 	assert_noted(bed, "not measured together: Wide");
 	assert_near(rate_since(bed, "r3", 0), 3e6, 0.1e6);
 }
@@ -130,10 +130,10 @@ static void a_limit_on_counters_makes_software_events_rotate(void **state)
 	(void)state;
 	bed->options.counters = 1;
 	fake_set_rate(bed->fake, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS, 5e4);
-	testbed_start(bed, "cpu-clock,page-faults,context-switches,tp:7");
-	testbed_run(bed, 5);
-	assert_int_equal(testbed_last(bed)->plan->set_count, 3);
-	assert_near(testbed_totals(bed, "page-faults", 0).coverage, 1.0 / 3, 0.03);
+	sampler_fixture_start(bed, "cpu-clock,page-faults,context-switches,tp:7");
+	sampler_fixture_run(bed, 5);
+	assert_int_equal(sampler_fixture_last(bed)->plan->set_count, 3);
+	assert_near(sampler_fixture_totals(bed, "page-faults", 0).coverage, 1.0 / 3, 0.03);
 	assert_near(rate_since(bed, "page-faults", 0), 5e4, 500);
 }
 
@@ -143,9 +143,9 @@ static void the_timer_beside_cycles_never_rotates(void **state)
 
 	(void)state;
 	bed->options.counters = 1;
-	testbed_start(bed, "cycles,instructions,page-faults");
-	testbed_run(bed, 2);
-	const struct plan *plan = testbed_last(bed)->plan;
+	sampler_fixture_start(bed, "cycles,instructions,page-faults");
+	sampler_fixture_run(bed, 2);
+	const struct plan *plan = sampler_fixture_last(bed)->plan;
 
 	assert_int_equal(plan->set_count, 2);
 	assert_int_equal(events_of_set(plan, SET_ALWAYS), UINT64_C(1) << plan->timer);
@@ -159,8 +159,8 @@ static void a_counter_held_from_the_start_makes_sets_smaller(void **state)
 	set_raw_rates(bed);
 	fake_hold_counters(bed->fake, -1, 1);
 	assert_int_equal(sampler_count_counters(bed->options.kernel, &bed->options.rights), 3);
-	testbed_start(bed, "cycles,r1,r2,r3,r4");
-	testbed_run(bed, 3);
+	sampler_fixture_start(bed, "cycles,r1,r2,r3,r4");
+	sampler_fixture_run(bed, 3);
 	assert_int_equal(bed->intervals.items[0]->plan->set_count, 2);
 	assert_near(rate_since(bed, "r4", 0), 4e6, 0.1e6);
 }
@@ -171,16 +171,16 @@ static void a_counter_taken_on_one_cpu_brings_a_new_plan(void **state)
 
 	(void)state;
 	set_raw_rates(bed);
-	testbed_start(bed, "cycles,r1,r2,r3,r4");
-	testbed_run(bed, 2.5);
-	assert_int_equal(testbed_last(bed)->plan->set_count, 1);
+	sampler_fixture_start(bed, "cycles,r1,r2,r3,r4");
+	sampler_fixture_run(bed, 2.5);
+	assert_int_equal(sampler_fixture_last(bed)->plan->set_count, 1);
 	fake_hold_counters(bed->fake, 2, 1);
-	testbed_run(bed, 0.6);
+	sampler_fixture_run(bed, 0.6);
 	assert_near(*interval_running(bed->intervals.items[5], 2, 0), 0.5e9, 0.01e9);
-	testbed_run(bed, 5);
-	assert_int_equal(testbed_last(bed)->plan->set_count, 2);
+	sampler_fixture_run(bed, 5);
+	assert_int_equal(sampler_fixture_last(bed)->plan->set_count, 2);
 	assert_noted(bed, "Another program took a hardware counter");
-	assert_true(*interval_running(testbed_last(bed), 2, 0) > 0);
+	assert_true(*interval_running(sampler_fixture_last(bed), 2, 0) > 0);
 	/* The time in which the set stood still does not count as watched. */
 	assert_near(rate_since(bed, "r4", 0), 4e6, 0.1e6);
 }
@@ -191,16 +191,16 @@ static void an_event_without_a_counter_is_unknown_rather_than_zero(void **state)
 
 	(void)state;
 	fake_hold_counters(bed->fake, -1, 2);
-	testbed_start(bed, "cycles,r1");
-	testbed_run(bed, 1.1);
+	sampler_fixture_start(bed, "cycles,r1");
+	sampler_fixture_run(bed, 1.1);
 	assert_noted(bed, "for want of a free counter: r1");
-	assert_false(share_a_set(testbed_last(bed)->plan, 1 << 1));
+	assert_false(share_a_set(sampler_fixture_last(bed)->plan, 1 << 1));
 	assert_near(rate_since(bed, "cycles", 0), 2e9, 0.02e9);
 }
 
-static void assert_timer_leads(const struct testbed *bed, const char *reason)
+static void assert_timer_leads(const struct sampler_fixture *bed, const char *reason)
 {
-	const struct plan *plan = testbed_last(bed)->plan;
+	const struct plan *plan = sampler_fixture_last(bed)->plan;
 
 	assert_string_equal(plan->events.items[PLAN_REFERENCE].name, "cpu-clock");
 	assert_false(plan->events.items[PLAN_REFERENCE].flags & EVENT_AUXILIARY);
@@ -208,7 +208,7 @@ static void assert_timer_leads(const struct testbed *bed, const char *reason)
 	vec_each (lane, &plan->lanes)
 		assert_false(plan->events.items[lane->event].flags & EVENT_HARDWARE);
 	assert_contains(plan->notes.items[0], reason);
-	assert_in_range(testbed_last(bed)->lanes[0].sav, NS_PER_MS, 1.01 * NS_PER_MS);
+	assert_in_range(sampler_fixture_last(bed)->lanes[0].sav, NS_PER_MS, 1.01 * NS_PER_MS);
 }
 
 static void with_all_counters_held_the_timer_leads(void **state)
@@ -217,8 +217,8 @@ static void with_all_counters_held_the_timer_leads(void **state)
 
 	(void)state;
 	fake_hold_counters(bed->fake, -1, 5);
-	testbed_start(bed, "cycles,instructions,page-faults");
-	testbed_run(bed, 0.2);
+	sampler_fixture_start(bed, "cycles,instructions,page-faults");
+	sampler_fixture_run(bed, 0.2);
 	assert_timer_leads(bed, "holds the hardware counters");
 }
 
@@ -227,8 +227,8 @@ static void a_pmu_that_counts_nothing_is_given_up_at_once(void **state)
 	BED(bed, .cpus = 2, .counters = 4, .fault = FAKE_COUNTS_NOTHING);
 
 	(void)state;
-	testbed_start(bed, "cycles,instructions,page-faults");
-	testbed_run(bed, 0.11);
+	sampler_fixture_start(bed, "cycles,instructions,page-faults");
+	sampler_fixture_run(bed, 0.11);
 	assert_timer_leads(bed, "never fire");
 }
 
@@ -237,11 +237,12 @@ static void a_pmu_that_never_interrupts_is_given_up_for_good(void **state)
 	BED(bed, .cpus = 2, .counters = 4, .fault = FAKE_NEVER_INTERRUPTS);
 
 	(void)state;
-	testbed_start(bed, "cycles,instructions");
-	testbed_run(bed, 0.7);
+	sampler_fixture_start(bed, "cycles,instructions");
+	sampler_fixture_run(bed, 0.7);
 	assert_timer_leads(bed, "never fire");
-	assert_true(sampler_change(bed->sampler, testbed_request(bed, "cycles,r1"), &bed->err));
-	testbed_run(bed, 0.11);
+	assert_true(
+		sampler_change(bed->sampler, sampler_fixture_request(bed, "cycles,r1"), &bed->err));
+	sampler_fixture_run(bed, 0.11);
 	assert_timer_leads(bed, "never fire");
 }
 
@@ -251,14 +252,14 @@ static void an_idle_machine_keeps_its_pmu_and_a_sav_fit_for_work(void **state)
 
 	(void)state;
 	fake_set_busy(bed->fake, -1, false);
-	testbed_start(bed, "cycles,instructions");
-	testbed_run(bed, 30);
+	sampler_fixture_start(bed, "cycles,instructions");
+	sampler_fixture_run(bed, 30);
 	fake_set_busy(bed->fake, 1, true);
-	testbed_run(bed, 1);
-	assert_string_equal(testbed_last(bed)->plan->events.items[0].name, "cycles");
-	testbed_run(bed, 1.1);
-	assert_near(testbed_totals(bed, "cycles", 31).samples, 1000, 100);
-	assert_true(testbed_totals(bed, "cycles", 0).samples < 3200);
+	sampler_fixture_run(bed, 1);
+	assert_string_equal(sampler_fixture_last(bed)->plan->events.items[0].name, "cycles");
+	sampler_fixture_run(bed, 1.1);
+	assert_near(sampler_fixture_totals(bed, "cycles", 31).samples, 1000, 100);
+	assert_true(sampler_fixture_totals(bed, "cycles", 0).samples < 3200);
 }
 
 static void hybrid_cores_have_sets_of_their_own(void **state)
@@ -267,16 +268,16 @@ static void hybrid_cores_have_sets_of_their_own(void **state)
 
 	(void)state;
 	set_raw_rates(bed);
-	testbed_start(bed, "cycles,instructions,r1,r2,r3");
-	testbed_run(bed, 4.1);
-	const struct interval *last = testbed_last(bed);
+	sampler_fixture_start(bed, "cycles,instructions,r1,r2,r3");
+	sampler_fixture_run(bed, 4.1);
+	const struct interval *last = sampler_fixture_last(bed);
 
 	assert_int_equal(last->plan->set_count, 3);
 	assert_int_equal(events_of_set(last->plan, 2), 0x3);
 	assert_int_equal(*interval_running(last, 0, 2), 0);
 	assert_int_equal(*interval_running(last, 3, 0) + *interval_running(last, 3, 1), 0);
 	assert_near(*interval_running(last, 3, 2), 1e9, 1e6);
-	assert_near(testbed_totals(bed, "cycles", 0).events, 4 * 4 * 2e9, 0.3e9);
+	assert_near(sampler_fixture_totals(bed, "cycles", 0).events, 4 * 4 * 2e9, 0.3e9);
 	assert_int_equal(last->plan->notes.count, 0);
 }
 
@@ -286,9 +287,9 @@ static void precision_steps_down_until_the_event_opens(void **state)
 
 	(void)state;
 	set_raw_rates(bed);
-	testbed_start(bed, "cycles,r1:ppp");
-	testbed_run(bed, 2.1);
-	assert_int_equal(testbed_last(bed)->plan->events.items[1].precise, 1);
+	sampler_fixture_start(bed, "cycles,r1:ppp");
+	sampler_fixture_run(bed, 2.1);
+	assert_int_equal(sampler_fixture_last(bed)->plan->events.items[1].precise, 1);
 	assert_near(rate_since(bed, "r1:ppp", 0), 1e6, 0.05e6);
 }
 
@@ -298,13 +299,13 @@ static void rotating_256_cpus_stays_within_its_budget(void **state)
 
 	(void)state;
 	set_raw_rates(bed);
-	testbed_start(bed, "cycles," EIGHT_RAW);
-	testbed_run(bed, 2);
+	sampler_fixture_start(bed, "cycles," EIGHT_RAW);
+	sampler_fixture_run(bed, 2);
 	struct fake_stats before = fake_stats(bed->fake);
 
-	testbed_run(bed, 5);
+	sampler_fixture_run(bed, 5);
 	struct fake_stats after = fake_stats(bed->fake);
-	const struct interval *last = testbed_last(bed);
+	const struct interval *last = sampler_fixture_last(bed);
 
 	assert_true(after.calls_ns - before.calls_ns < 5 * NS_PER_S / 20);
 	assert_in_range(last->own_ns, NS_PER_S / 100, NS_PER_S / 15);
@@ -344,10 +345,10 @@ static void work_in_step_with_the_rotation_is_not_skewed(void **state)
 	set_raw_rates(bed);
 	bed->observe = count_first_event;
 	bed->context = samples;
-	testbed_start(bed, "cycles,r1:sa=1009,r2,r3,r4");
-	testbed_run(bed, 30);
+	sampler_fixture_start(bed, "cycles,r1:sa=1009,r2,r3,r4");
+	sampler_fixture_run(bed, 30);
 	for (int i = 0; i < 4; i++)
-		assert_near(samples[i] / testbed_totals(bed, "r1", 0).samples, 0.25, 0.05);
+		assert_near(samples[i] / sampler_fixture_totals(bed, "r1", 0).samples, 0.25, 0.05);
 }
 
 int main(void)

@@ -6,201 +6,206 @@
 #include "../../src/store/bodies.h"
 #include "../../src/store/frame.h"
 #include "../../src/store/tables.h"
-#include "../support/reel.h"
+#include "../support/result_fixture.h"
 
 enum { SECONDS = 6, PER_STRETCH = 2, VERSION_OFFSET = 8 };
 
-static struct reel *record(void **state)
+static struct result_fixture *record(void **state)
 {
-	struct reel *reel = *state;
+	struct result_fixture *fixture = *state;
 
 	for (unsigned i = 0; i < SECONDS; i++) {
 		if (i % PER_STRETCH == 0)
-			scene_fresh_names(reel->scene);
-		scene_scatter(reel->scene, 3, 50);
-		reel_tick(reel);
+			synthetic_fresh_names(fixture->run);
+		synthetic_scatter(fixture->run, 3, 50);
+		result_fixture_tick(fixture);
 	}
-	reel_finish(reel);
-	return reel;
+	result_fixture_finish(fixture);
+	return fixture;
 }
 
-static struct frame nth_frame(const struct reel *reel, enum frame_type type, unsigned nth)
+static struct frame nth_frame(const struct result_fixture *fixture, enum frame_type type,
+			      unsigned nth)
 {
 	AUTO(frame_file_deinit) struct frame_file file;
 	uint64_t offset = PREAMBLE_SIZE;
 	struct frame frame;
 
-	assert_true(frame_file_open(&file, reel->path, NULL));
+	assert_true(frame_file_open(&file, fixture->path, NULL));
 	do
 		assert_true(frame_next(&file, &offset, file.size, &frame));
 	while (frame.type != type || nth--);
 	return frame;
 }
 
-static void read_overwritten(struct reel *reel, size_t offset, size_t size)
+static void read_overwritten(struct result_fixture *fixture, size_t offset, size_t size)
 {
-	AUTO_FREE char *bytes = mem_dup(reel->bytes.data, reel->bytes.length, 1);
+	AUTO_FREE char *bytes = mem_dup(fixture->bytes.data, fixture->bytes.length, 1);
 
 	memset(bytes + offset, 0xaa, size);
-	assert_true(reel_read_bytes(reel, bytes, reel->bytes.length));
-	assert_contains(reel->warning, "is damaged");
+	assert_true(result_fixture_read_bytes(fixture, bytes, fixture->bytes.length));
+	assert_contains(fixture->warning, "is damaged");
 }
 
-static void read_without(struct reel *reel, enum frame_type type, unsigned nth)
+static void read_without(struct result_fixture *fixture, enum frame_type type, unsigned nth)
 {
-	struct frame frame = nth_frame(reel, type, nth);
+	struct frame frame = nth_frame(fixture, type, nth);
 
-	read_overwritten(reel, frame.offset, FRAME_HEADER_SIZE + frame.body_size);
+	read_overwritten(fixture, frame.offset, FRAME_HEADER_SIZE + frame.body_size);
 }
 
 /* Reads the file with one more frame, which has sound checksums, before the closing ones. */
-static void read_with_frame(struct reel *reel, struct frame frame, const struct strbuf *body)
+static void read_with_frame(struct result_fixture *fixture, struct frame frame,
+			    const struct strbuf *body)
 {
 	AUTO(packer_deinit) struct packer packer = { 0 };
 	AUTO(strbuf_deinit) struct strbuf file = { 0 };
-	size_t at = reel->sizes.items[SECONDS - 1];
+	size_t at = fixture->sizes.items[SECONDS - 1];
 
-	strbuf_append(&file, reel->bytes.data, at);
+	strbuf_append(&file, fixture->bytes.data, at);
 	frame_put(&file, &packer, &frame, body);
-	strbuf_append(&file, reel->bytes.data + at, reel->bytes.length - at);
-	assert_true(reel_read_bytes(reel, file.data, file.length));
-	assert_same_texts(&reel->read, &reel->written);
+	strbuf_append(&file, fixture->bytes.data + at, fixture->bytes.length - at);
+	assert_true(result_fixture_read_bytes(fixture, file.data, file.length));
+	assert_same_texts(&fixture->read, &fixture->written);
 }
 
 static void any_one_changed_byte_costs_nothing_and_is_reported(void **state)
 {
-	struct reel *reel = record(state);
+	struct result_fixture *fixture = record(state);
 	struct rng rng = { 1 };
 
-	for (size_t at = 0; at < reel->bytes.length; at++) {
-		char before = reel->bytes.data[at];
+	for (size_t at = 0; at < fixture->bytes.length; at++) {
+		char before = fixture->bytes.data[at];
 
 		if (at >= VERSION_OFFSET && at < PREAMBLE_SIZE)
 			continue;
-		reel->bytes.data[at] = (char)(before ^ (1 + rng_below(&rng, 255)));
-		assert_true(reel_read_bytes(reel, reel->bytes.data, reel->bytes.length));
-		assert_same_texts(&reel->read, &reel->written);
-		assert_contains(reel->warning, "is damaged");
-		reel->bytes.data[at] = before;
+		fixture->bytes.data[at] = (char)(before ^ (1 + rng_below(&rng, 255)));
+		assert_true(result_fixture_read_bytes(fixture, fixture->bytes.data,
+						      fixture->bytes.length));
+		assert_same_texts(&fixture->read, &fixture->written);
+		assert_contains(fixture->warning, "is damaged");
+		fixture->bytes.data[at] = before;
 	}
 }
 
 static void a_cut_anywhere_keeps_every_whole_interval(void **state)
 {
-	struct reel *reel = record(state);
-	struct strlist whole = { reel->written.items };
+	struct result_fixture *fixture = record(state);
+	struct strlist whole = { fixture->written.items };
 
-	for (size_t size = 0; size < reel->bytes.length; size++) {
-		whole.count += whole.count < SECONDS && size == reel->sizes.items[whole.count];
-		assert_int_equal(reel_read_bytes(reel, reel->bytes.data, size), whole.count > 0);
-		assert_same_texts(&reel->read, &whole);
+	for (size_t size = 0; size < fixture->bytes.length; size++) {
+		whole.count += whole.count < SECONDS && size == fixture->sizes.items[whole.count];
+		assert_int_equal(result_fixture_read_bytes(fixture, fixture->bytes.data, size),
+				 whole.count > 0);
+		assert_same_texts(&fixture->read, &whole);
 		if (whole.count)
-			assert_contains(reel->warning, "cut short");
+			assert_contains(fixture->warning, "cut short");
 	}
 }
 
 static void a_lost_interval_costs_only_itself(void **state)
 {
-	struct reel *reel = record(state);
+	struct result_fixture *fixture = record(state);
 
-	read_overwritten(reel, nth_frame(reel, FRAME_INTERVAL, 2).offset + FRAME_HEADER_SIZE, 20);
-	assert_contains(reel->warning, "1 interval is lost");
-	assert_int_equal(reel->read.count, SECONDS - 1);
-	assert_string_equal(reel->read.items[1], reel->written.items[1]);
-	assert_string_equal(reel->read.items[2], reel->written.items[3]);
+	read_overwritten(fixture, nth_frame(fixture, FRAME_INTERVAL, 2).offset + FRAME_HEADER_SIZE,
+			 20);
+	assert_contains(fixture->warning, "1 interval is lost");
+	assert_int_equal(fixture->read.count, SECONDS - 1);
+	assert_string_equal(fixture->read.items[1], fixture->written.items[1]);
+	assert_string_equal(fixture->read.items[2], fixture->written.items[3]);
 }
 
 static void a_lost_start_with_its_run_and_plan_costs_nothing(void **state)
 {
-	struct reel *reel = record(state);
+	struct result_fixture *fixture = record(state);
 
-	read_overwritten(reel, 0, nth_frame(reel, FRAME_NAMES, 0).offset);
-	assert_same_texts(&reel->read, &reel->written);
-	assert_string_equal(result_timeline(reel->result)->run.host, "testhost");
+	read_overwritten(fixture, 0, nth_frame(fixture, FRAME_NAMES, 0).offset);
+	assert_same_texts(&fixture->read, &fixture->written);
+	assert_string_equal(result_timeline(fixture->result)->run.host, "testhost");
 }
 
 static void lost_names_read_as_unknown_and_never_as_others(void **state)
 {
-	struct reel *reel = *state;
+	struct result_fixture *fixture = *state;
 
 	for (uint32_t i = 0; i < 3; i++) {
 		static const char *const functions[] = { "first", "second", "third" };
 
-		scene_add(reel->scene,
-			  &(struct spot){ .function = functions[i], .samples = 70 + i });
-		reel_tick(reel);
+		synthetic_add(fixture->run,
+			      &(struct spot){ .function = functions[i], .samples = 70 + i });
+		result_fixture_tick(fixture);
 	}
-	reel_finish(reel);
-	read_without(reel, FRAME_NAMES, 1);
-	assert_contains(reel->warning, "1 stretch lost names");
-	assert_string_equal(reel->read.items[0], reel->written.items[0]);
-	assert_contains(reel->read.items[1], "71 of lane 4 on 0: 100/100 app/app/ /0(,,,,0)+0");
-	assert_string_equal(reel->read.items[2], reel->written.items[2]);
+	result_fixture_finish(fixture);
+	read_without(fixture, FRAME_NAMES, 1);
+	assert_contains(fixture->warning, "1 stretch lost names");
+	assert_string_equal(fixture->read.items[0], fixture->written.items[0]);
+	assert_contains(fixture->read.items[1], "71 of lane 4 on 0: 100/100 app/app/ /0(,,,,0)+0");
+	assert_string_equal(fixture->read.items[2], fixture->written.items[2]);
 }
 
 static void damage_leaves_other_stretches_alone(void **state)
 {
-	struct reel *reel = record(state);
-	size_t from = reel->sizes.items[PER_STRETCH - 1],
-	       to = reel->sizes.items[2 * PER_STRETCH - 1];
+	struct result_fixture *fixture = record(state);
+	size_t from = fixture->sizes.items[PER_STRETCH - 1],
+	       to = fixture->sizes.items[2 * PER_STRETCH - 1];
 	struct rng rng = { 2 };
 
 	for (int round = 0; round < 300; round++) {
 		size_t offset = from + rng_below(&rng, (uint32_t)(to - from - 8));
 
-		read_overwritten(reel, offset, 8 + rng_below(&rng, (uint32_t)(to - offset - 8)));
-		assert_in_range(reel->read.count, SECONDS - PER_STRETCH, SECONDS);
+		read_overwritten(fixture, offset, 8 + rng_below(&rng, (uint32_t)(to - offset - 8)));
+		assert_in_range(fixture->read.count, SECONDS - PER_STRETCH, SECONDS);
 		for (size_t i = 0; i < PER_STRETCH; i++) {
-			assert_string_equal(reel->read.items[i], reel->written.items[i]);
-			assert_string_equal(reel->read.items[reel->read.count - 1 - i],
-					    reel->written.items[SECONDS - 1 - i]);
+			assert_string_equal(fixture->read.items[i], fixture->written.items[i]);
+			assert_string_equal(fixture->read.items[fixture->read.count - 1 - i],
+					    fixture->written.items[SECONDS - 1 - i]);
 		}
 	}
 }
 
 static void a_file_cut_while_open_gives_what_is_left(void **state)
 {
-	struct reel *reel = record(state);
+	struct result_fixture *fixture = record(state);
 	AUTO(strlist_deinit) struct strlist left = { 0 };
 
-	assert_true(reel_read(reel));
-	assert_int_equal(truncate(reel->path, (off_t)reel->sizes.items[2] + 10), 0);
-	spell_timeline(result_timeline(reel->result), SPAN_ALL, &left);
-	assert_same_texts(&left, &(struct strlist){ reel->written.items, 3 });
-	AUTO_FREE char *warning = result_warning(reel->result);
+	assert_true(result_fixture_read(fixture));
+	assert_int_equal(truncate(fixture->path, (off_t)fixture->sizes.items[2] + 10), 0);
+	dump_timeline(result_timeline(fixture->result), SPAN_ALL, &left);
+	assert_same_texts(&left, &(struct strlist){ fixture->written.items, 3 });
+	AUTO_FREE char *warning = result_warning(fixture->result);
 
 	assert_contains(warning, "is damaged");
 }
 
 static void frames_of_unknown_types_are_skipped_in_silence(void **state)
 {
-	struct reel *reel = record(state);
+	struct result_fixture *fixture = record(state);
 
-	read_with_frame(reel, (struct frame){ .type = 999, .stretch = 3 },
+	read_with_frame(fixture, (struct frame){ .type = 999, .stretch = 3 },
 			&(struct strbuf){ (char *)"news", 4 });
-	assert_null(reel->warning);
+	assert_null(fixture->warning);
 }
 
 static void intervals_with_nonsense_for_times_are_dropped(void **state)
 {
-	struct reel *reel = record(state);
+	struct result_fixture *fixture = record(state);
 	const uint64_t end_ns = SECONDS * NS_PER_S;
-	const struct outline outlines[] = { { end_ns - 1, end_ns + 5 },
-					    { end_ns, end_ns },
-					    { end_ns + 5, end_ns },
-					    { end_ns, UINT64_MAX } };
+	const struct interval_header headers[] = { { end_ns - 1, end_ns + 5 },
+						   { end_ns, end_ns },
+						   { end_ns + 5, end_ns },
+						   { end_ns, UINT64_MAX } };
 	AUTO(strbuf_deinit) struct strbuf body = { 0 };
 
-	put_interval(&body, reel->scene->interval, &(struct cell){ 0 });
-	for (size_t i = 0; i < ARRAY_SIZE(outlines); i++) {
-		read_with_frame(reel, (struct frame){ FRAME_INTERVAL, 0, 3, outlines[i] }, &body);
-		assert_contains(reel->warning, "1 interval is lost");
+	put_interval(&body, fixture->run->interval, &(struct cell){ 0 });
+	for (size_t i = 0; i < ARRAY_SIZE(headers); i++) {
+		read_with_frame(fixture, (struct frame){ FRAME_INTERVAL, 0, 3, headers[i] }, &body);
+		assert_contains(fixture->warning, "1 interval is lost");
 	}
 }
 
 static void counts_past_the_limits_are_refused(void **state)
 {
-	struct reel *reel = record(state);
+	struct result_fixture *fixture = record(state);
 	/* The number of the first string, and how many follow. */
 	const uint64_t claims[][2] = { { UINT32_MAX, 0 }, { MAX_TABLE_ROWS, 0 }, { 500, 1 << 20 } };
 
@@ -209,8 +214,9 @@ static void counts_past_the_limits_are_refused(void **state)
 
 		put_number(&body, claims[i][0]);
 		put_number(&body, claims[i][1]);
-		read_with_frame(reel, (struct frame){ .type = FRAME_NAMES, .stretch = 3 }, &body);
-		assert_contains(reel->warning, "lost names");
+		read_with_frame(fixture, (struct frame){ .type = FRAME_NAMES, .stretch = 3 },
+				&body);
+		assert_contains(fixture->warning, "lost names");
 	}
 }
 
@@ -230,22 +236,23 @@ static void a_decompression_bomb_takes_no_memory(void **state)
 
 static void a_plan_cannot_carry_escapes(void **state)
 {
-	struct reel *reel = *state;
+	struct result_fixture *fixture = *state;
 
-	strlist_add(&reel->scene->plan->notes, "\033[2J");
-	reel_tick(reel);
-	assert_true(reel_read(reel));
-	assert_contains(reel->read.items[0], "note \\x1b[2J");
+	strlist_add(&fixture->run->plan->notes, "\033[2J");
+	result_fixture_tick(fixture);
+	assert_true(result_fixture_read(fixture));
+	assert_contains(fixture->read.items[0], "note \\x1b[2J");
 }
 
 static void a_newer_version_is_refused(void **state)
 {
-	struct reel *reel = record(state);
+	struct result_fixture *fixture = record(state);
 
-	reel->bytes.data[VERSION_OFFSET] = 2;
-	assert_false(reel_read_bytes(reel, reel->bytes.data, reel->bytes.length));
-	assert_contains(reel->error.text, "format version 2");
-	assert_contains(reel->error.text, "newer samptop");
+	fixture->bytes.data[VERSION_OFFSET] = 2;
+	assert_false(
+		result_fixture_read_bytes(fixture, fixture->bytes.data, fixture->bytes.length));
+	assert_contains(fixture->error.text, "format version 2");
+	assert_contains(fixture->error.text, "newer samptop");
 }
 
 static void other_files_are_told_apart(void **state)
@@ -256,36 +263,36 @@ static void other_files_are_told_apart(void **state)
 		{ "\x1f\x8b\x08", "gzip" },
 		{ "some text that is long enough to hold the header of a frame\n", "list results" },
 	};
-	struct reel *reel = record(state);
+	struct result_fixture *fixture = record(state);
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		assert_false(reel_read_bytes(reel, cases[i][0], strlen(cases[i][0])));
-		assert_contains(reel->error.text, "is not a samptop result");
-		assert_contains(reel->error.text, cases[i][1]);
+		assert_false(result_fixture_read_bytes(fixture, cases[i][0], strlen(cases[i][0])));
+		assert_contains(fixture->error.text, "is not a samptop result");
+		assert_contains(fixture->error.text, cases[i][1]);
 	}
-	unlink(reel->path);
-	assert_int_equal(mkfifo(reel->path, 0600), 0);
-	assert_false(reel_read(reel));
-	assert_contains(reel->error.text, "not a regular file");
+	unlink(fixture->path);
+	assert_int_equal(mkfifo(fixture->path, 0600), 0);
+	assert_false(result_fixture_read(fixture));
+	assert_contains(fixture->error.text, "not a regular file");
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		reel_test(any_one_changed_byte_costs_nothing_and_is_reported),
-		reel_test(a_cut_anywhere_keeps_every_whole_interval),
-		reel_test(a_lost_interval_costs_only_itself),
-		reel_test(a_lost_start_with_its_run_and_plan_costs_nothing),
-		reel_test(lost_names_read_as_unknown_and_never_as_others),
-		reel_test(damage_leaves_other_stretches_alone),
-		reel_test(a_file_cut_while_open_gives_what_is_left),
-		reel_test(frames_of_unknown_types_are_skipped_in_silence),
-		reel_test(intervals_with_nonsense_for_times_are_dropped),
-		reel_test(counts_past_the_limits_are_refused),
+		result_fixture_test(any_one_changed_byte_costs_nothing_and_is_reported),
+		result_fixture_test(a_cut_anywhere_keeps_every_whole_interval),
+		result_fixture_test(a_lost_interval_costs_only_itself),
+		result_fixture_test(a_lost_start_with_its_run_and_plan_costs_nothing),
+		result_fixture_test(lost_names_read_as_unknown_and_never_as_others),
+		result_fixture_test(damage_leaves_other_stretches_alone),
+		result_fixture_test(a_file_cut_while_open_gives_what_is_left),
+		result_fixture_test(frames_of_unknown_types_are_skipped_in_silence),
+		result_fixture_test(intervals_with_nonsense_for_times_are_dropped),
+		result_fixture_test(counts_past_the_limits_are_refused),
 		cmocka_unit_test(a_decompression_bomb_takes_no_memory),
-		reel_test(a_plan_cannot_carry_escapes),
-		reel_test(a_newer_version_is_refused),
-		reel_test(other_files_are_told_apart),
+		result_fixture_test(a_plan_cannot_carry_escapes),
+		result_fixture_test(a_newer_version_is_refused),
+		result_fixture_test(other_files_are_told_apart),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

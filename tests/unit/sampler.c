@@ -1,22 +1,22 @@
 /* The sampler's intervals, SAVs and losses, and how it copes with the machine's limits. */
 #include <unistd.h>
 
-#include "../support/testbed.h"
+#include "../support/sampler_fixture.h"
 #include "../support/unit.h"
 #include "samptop/base/clock.h"
 
-static void set_faults(struct testbed *bed, double per_second)
+static void set_faults(struct sampler_fixture *bed, double per_second)
 {
 	fake_set_rate(bed->fake, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS, per_second);
 }
 
 /* Runs page faults at some rate for a while, and returns how many there were. */
-static double run_faults(struct testbed *bed, double per_second, double seconds)
+static double run_faults(struct sampler_fixture *bed, double per_second, double seconds)
 {
 	double before = fake_happened(bed->fake, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS);
 
 	set_faults(bed, per_second);
-	testbed_run(bed, seconds);
+	sampler_fixture_run(bed, seconds);
 	set_faults(bed, 0);
 	return fake_happened(bed->fake, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS) - before;
 }
@@ -35,10 +35,10 @@ static void the_first_intervals_are_short(void **state)
 	BED(bed, .cpus = 2);
 
 	(void)state;
-	testbed_start(bed, "cpu-clock");
-	testbed_run(bed, 0.101);
+	sampler_fixture_start(bed, "cpu-clock");
+	sampler_fixture_run(bed, 0.101);
 	assert_int_equal(bed->intervals.count, 1);
-	testbed_run(bed, 3);
+	sampler_fixture_run(bed, 3);
 	assert_int_equal(bed->intervals.count, ARRAY_SIZE(ends_ms));
 	for (size_t i = 0; i < ARRAY_SIZE(ends_ms); i++)
 		assert_int_equal(bed->intervals.items[i]->end_ns, ends_ms[i] * NS_PER_MS);
@@ -74,11 +74,11 @@ static void time_is_told_apart_as_user_kernel_outside_and_idle(void **state)
 	bed->observe = keep_kernel_sample;
 	bed->context = &sample;
 	fake_set_busy(bed->fake, 3, false);
-	testbed_start(bed, "cpu-clock");
-	testbed_run(bed, 2.01);
-	assert_near(testbed_last(bed)->user_ns, 1e9, 2e6);
-	assert_near(testbed_last(bed)->kernel_ns, 1e9, 2e6);
-	assert_near(testbed_last(bed)->outside_ns, 1e9, 2e6);
+	sampler_fixture_start(bed, "cpu-clock");
+	sampler_fixture_run(bed, 2.01);
+	assert_near(sampler_fixture_last(bed)->user_ns, 1e9, 2e6);
+	assert_near(sampler_fixture_last(bed)->kernel_ns, 1e9, 2e6);
+	assert_near(sampler_fixture_last(bed)->outside_ns, 1e9, 2e6);
 	assert_int_equal(bed->cpu_samples[3], 0);
 	assert_int_equal(sample.tid, 21);
 	assert_int_equal(sample.ip, 0xffff0000);
@@ -116,16 +116,17 @@ static void records_of_all_cpus_come_in_order_also_across_a_change(void **state)
 	(void)state;
 	bed->observe = check_order;
 	bed->context = &last_ns;
-	testbed_start(bed, "cpu-clock");
+	sampler_fixture_start(bed, "cpu-clock");
 	for (uint32_t i = 0; i < 1000; i++) {
 		fake_fork(bed->fake, (int)(i * 3 % 5), 1, 100 + i, 100 + i);
 		fake_map(bed->fake, (int)(i % 5), 100 + i, 0x1000, 0x1000, "/bin/program");
-		testbed_run(bed, 0.003);
+		sampler_fixture_run(bed, 0.003);
 		if (i == 900)
-			assert_true(sampler_change(bed->sampler, testbed_request(bed, "cpu-clock"),
+			assert_true(sampler_change(bed->sampler,
+						   sampler_fixture_request(bed, "cpu-clock"),
 						   &bed->err));
 	}
-	testbed_stop(bed);
+	sampler_fixture_stop(bed);
 	assert_int_equal(bed->records[RECORD_FORK], 1000);
 	assert_int_equal(bed->records[RECORD_MAP], 1000);
 	assert_int_equal(bed->records[RECORD_RESCAN], 1);
@@ -148,8 +149,8 @@ static void a_lone_timer_does_not_keep_step_with_work_that_repeats(void **state)
 	bed->observe = count_phases;
 	bed->context = phases;
 	bed->options.hz = 1000;
-	testbed_start(bed, "cpu-clock");
-	testbed_run(bed, 2);
+	sampler_fixture_start(bed, "cpu-clock");
+	sampler_fixture_run(bed, 2);
 	for (size_t i = 0; i < ARRAY_SIZE(phases); i++)
 		assert_in_range(phases[i], 160, 240);
 }
@@ -161,18 +162,18 @@ static void savs_settle_on_primes_and_then_stay(void **state)
 	(void)state;
 	set_faults(bed, 3e4);
 	fake_set_rate(bed->fake, PERF_TYPE_RAW, 1, 2e6);
-	testbed_start(bed, "cycles,r1,page-faults");
-	testbed_run(bed, 1.1);
+	sampler_fixture_start(bed, "cycles,r1,page-faults");
+	sampler_fixture_run(bed, 1.1);
 	unsigned changes = fake_stats(bed->fake).period_changes;
 
 	for (int i = 0; i < 10; i++)
 		run_faults(bed, i % 2 ? 2e4 : 4e4, 2);
 	assert_int_equal(fake_stats(bed->fake).period_changes, changes);
-	for (size_t lane = 0; lane < testbed_last(bed)->plan->lanes.count; lane++)
-		assert_true(is_prime(testbed_last(bed)->lanes[lane].sav));
-	assert_near(testbed_totals(bed, "cycles", 1).samples / 2 / 20, 1000, 300);
-	assert_near(testbed_totals(bed, "r1", 1).samples / 2 / 20, 800, 240);
-	assert_near(testbed_totals(bed, "page-faults", 1).samples / 2 / 20, 1000, 300);
+	for (size_t lane = 0; lane < sampler_fixture_last(bed)->plan->lanes.count; lane++)
+		assert_true(is_prime(sampler_fixture_last(bed)->lanes[lane].sav));
+	assert_near(sampler_fixture_totals(bed, "cycles", 1).samples / 2 / 20, 1000, 300);
+	assert_near(sampler_fixture_totals(bed, "r1", 1).samples / 2 / 20, 800, 240);
+	assert_near(sampler_fixture_totals(bed, "page-faults", 1).samples / 2 / 20, 1000, 300);
 }
 
 static void the_default_rate_falls_while_many_cpus_are_busy(void **state)
@@ -180,14 +181,14 @@ static void the_default_rate_falls_while_many_cpus_are_busy(void **state)
 	BED(bed, .cpus = 16);
 
 	(void)state;
-	testbed_start(bed, "cpu-clock");
-	testbed_run(bed, 2.01);
-	assert_near(testbed_last(bed)->lanes[0].taken, 3000, 100);
-	assert_near(testbed_last(bed)->user_ns, 16e9, 0.1e9);
+	sampler_fixture_start(bed, "cpu-clock");
+	sampler_fixture_run(bed, 2.01);
+	assert_near(sampler_fixture_last(bed)->lanes[0].taken, 3000, 100);
+	assert_near(sampler_fixture_last(bed)->user_ns, 16e9, 0.1e9);
 	fake_set_busy(bed->fake, -1, false);
 	fake_set_busy(bed->fake, 5, true);
-	testbed_run(bed, 2);
-	assert_near(testbed_last(bed)->lanes[0].taken, 1000, 10);
+	sampler_fixture_run(bed, 2);
+	assert_near(sampler_fixture_last(bed)->lanes[0].taken, 1000, 10);
 }
 
 static void a_fixed_sav_and_a_chosen_rate_are_kept(void **state)
@@ -196,14 +197,14 @@ static void a_fixed_sav_and_a_chosen_rate_are_kept(void **state)
 
 	(void)state;
 	bed->options.hz = 20000;
-	testbed_start(bed, "cpu-clock,page-faults:sa=10");
+	sampler_fixture_start(bed, "cpu-clock,page-faults:sa=10");
 	double faults = run_faults(bed, 1e5, 3.001);
-	struct totals totals = testbed_totals(bed, "page-faults", 0);
+	struct totals totals = sampler_fixture_totals(bed, "page-faults", 0);
 
 	assert_int_equal(totals.last_sav, 10);
 	assert_int_equal(totals.sav_changes, 0);
 	assert_near(totals.events, faults, faults / 1000);
-	assert_near(testbed_totals(bed, "cpu-clock", 0).samples, 60000, 400);
+	assert_near(sampler_fixture_totals(bed, "cpu-clock", 0).samples, 60000, 400);
 }
 
 static void a_timer_faster_than_the_kernel_can_be_is_refused(void **state)
@@ -211,7 +212,7 @@ static void a_timer_faster_than_the_kernel_can_be_is_refused(void **state)
 	BED(bed, .cpus = 1);
 
 	(void)state;
-	assert_false(testbed_try(bed, testbed_request(bed, "cpu-clock:sa=1000")));
+	assert_false(sampler_fixture_try(bed, sampler_fixture_request(bed, "cpu-clock:sa=1000")));
 	assert_int_equal(bed->err.kind, ERROR_USAGE);
 	assert_contains(bed->err.text, "20000");
 }
@@ -221,13 +222,13 @@ static void a_thousandfold_jump_brings_no_flood_and_totals_hold(void **state)
 	BED(bed, .cpus = 2);
 
 	(void)state;
-	testbed_start(bed, "cpu-clock,page-faults");
+	sampler_fixture_start(bed, "cpu-clock,page-faults");
 	double faults = run_faults(bed, 1e3, 3.3) + run_faults(bed, 1e6, 3);
 
-	assert_in_range(testbed_totals(bed, "page-faults", 0).last_sav, 500, 2000);
+	assert_in_range(sampler_fixture_totals(bed, "page-faults", 0).last_sav, 500, 2000);
 	faults += run_faults(bed, 1e3, 8);
-	testbed_stop(bed);
-	struct totals totals = testbed_totals(bed, "page-faults", 0);
+	sampler_fixture_stop(bed);
+	struct totals totals = sampler_fixture_totals(bed, "page-faults", 0);
 
 	assert_in_range(totals.last_sav, 1, 3);
 	assert_near(totals.events, faults, faults / 200);
@@ -242,12 +243,12 @@ static void bursts_of_any_size_are_counted_well(void **state)
 	for (unsigned micros = 30; micros < 1000000; micros *= 3) {
 		BED(bed, .cpus = 1);
 
-		testbed_start(bed, "cpu-clock,page-faults");
-		testbed_run(bed, 1.7);
+		sampler_fixture_start(bed, "cpu-clock,page-faults");
+		sampler_fixture_run(bed, 1.7);
 		double faults = run_faults(bed, 1e6, micros / 1e6);
 
-		testbed_run(bed, 1);
-		assert_near(testbed_totals(bed, "page-faults", 0).events, faults,
+		sampler_fixture_run(bed, 1);
+		assert_near(sampler_fixture_totals(bed, "page-faults", 0).events, faults,
 			    1 + faults * 0.015);
 	}
 }
@@ -258,11 +259,11 @@ static void after_a_stop_intervals_stay_short_and_losses_are_placed(void **state
 
 	(void)state;
 	bed->options.hz = 5000;
-	testbed_start(bed, "cpu-clock");
-	testbed_run(bed, 2.05);
+	sampler_fixture_start(bed, "cpu-clock");
+	sampler_fixture_run(bed, 2.05);
 	fake_stall(bed->fake, 5 * NS_PER_S);
-	testbed_run(bed, 2);
-	assert_true(testbed_totals(bed, "cpu-clock", 0).lost > 30000);
+	sampler_fixture_run(bed, 2);
+	assert_true(sampler_fixture_totals(bed, "cpu-clock", 0).lost > 30000);
 	assert_int_equal(bed->intervals.count, 12);
 	for (size_t i = 4; i < bed->intervals.count; i++) {
 		const struct interval *interval = bed->intervals.items[i];
@@ -279,10 +280,10 @@ static void lost_records_of_tasks_bring_a_rescan(void **state)
 	BED(bed, .cpus = 1);
 
 	(void)state;
-	testbed_start(bed, "cpu-clock");
+	sampler_fixture_start(bed, "cpu-clock");
 	fake_stall(bed->fake, 20 * NS_PER_S);
 	fake_fork(bed->fake, 0, 1, 5, 5);
-	testbed_run(bed, 1);
+	sampler_fixture_run(bed, 1);
 	assert_int_equal(bed->records[RECORD_FORK], 0);
 	assert_int_equal(bed->records[RECORD_RESCAN], 2);
 }
@@ -293,15 +294,15 @@ static void linux_4_18_samples_and_accounts_for_losses(void **state)
 
 	(void)state;
 	set_faults(bed, 3e4);
-	testbed_start(bed, "cycles,instructions,page-faults:sa=10");
-	testbed_run(bed, 2.05);
+	sampler_fixture_start(bed, "cycles,instructions,page-faults:sa=10");
+	sampler_fixture_run(bed, 2.05);
 	fake_stall(bed->fake, 5 * NS_PER_S);
-	testbed_run(bed, 2);
-	struct totals cycles = testbed_totals(bed, "cycles", 0);
+	sampler_fixture_run(bed, 2);
+	struct totals cycles = sampler_fixture_totals(bed, "cycles", 0);
 
 	assert_true(cycles.lost > 1000);
 	assert_near(cycles.events, 2 * 9 * 2e9, 1e9);
-	assert_near(testbed_totals(bed, "page-faults", 0).events, 2 * 9 * 3e4, 1.5e4);
+	assert_near(sampler_fixture_totals(bed, "page-faults", 0).events, 2 * 9 * 3e4, 1.5e4);
 	assert_true(bed->records[RECORD_RESCAN] > 1);
 }
 
@@ -314,10 +315,10 @@ static void throttled_samples_are_accounted_for_on_old_and_new_kernels(void **st
 		BED(bed, .cpus = 1, .counters = 4, .version = versions[i]);
 
 		fake_set_rate(bed->fake, PERF_TYPE_RAW, 1, 2e8);
-		testbed_start(bed, "cycles:sa=200003,r1:sa=1009");
-		testbed_run(bed, 1.001);
-		struct totals flood = testbed_totals(bed, "r1", 0);
-		struct totals cycles = testbed_totals(bed, "cycles", 0);
+		sampler_fixture_start(bed, "cycles:sa=200003,r1:sa=1009");
+		sampler_fixture_run(bed, 1.001);
+		struct totals flood = sampler_fixture_totals(bed, "r1", 0);
+		struct totals cycles = sampler_fixture_totals(bed, "cycles", 0);
 
 		assert_near(flood.throttled, flood.samples, flood.samples / 20);
 		assert_near(flood.events, 2e8, 0.04e8);
@@ -331,25 +332,25 @@ static void a_full_feed_counts_as_lost_and_lowers_the_rate(void **state)
 	BED(bed, .cpus = 2);
 
 	(void)state;
-	bed->feed_bytes = 1 << 20;
-	testbed_start(bed, "cpu-clock");
+	bed->record_queue_bytes = 1 << 20;
+	sampler_fixture_start(bed, "cpu-clock");
 	fake_run(bed->fake, 4 * NS_PER_S);
 	fake_fork(bed->fake, 0, 1, 5, 5);
-	testbed_run(bed, 3.01);
-	struct totals totals = testbed_totals(bed, "cpu-clock", 0);
+	sampler_fixture_run(bed, 3.01);
+	struct totals totals = sampler_fixture_totals(bed, "cpu-clock", 0);
 
 	assert_true(totals.lost > 0);
 	assert_true(totals.last_sav >= 4 * NS_PER_MS);
 	assert_near(totals.events, 14e9, 0.5e9);
-	testbed_run(bed, 80);
-	assert_near(testbed_totals(bed, "cpu-clock", 0).last_sav, 1e6, 1e4);
+	sampler_fixture_run(bed, 80);
+	assert_near(sampler_fixture_totals(bed, "cpu-clock", 0).last_sav, 1e6, 1e4);
 }
 
 static void dwarf_lowers_its_rate_rather_than_lose_samples(void **state)
 {
 	struct record_sample sample = { 0 };
 	BED(bed, .cpus = 2, .locate = by_cpu);
-	struct plan *request = testbed_request(bed, "cpu-clock");
+	struct plan *request = sampler_fixture_request(bed, "cpu-clock");
 
 	(void)state;
 	if (!USER_REGISTER_MASK)
@@ -358,13 +359,13 @@ static void dwarf_lowers_its_rate_rather_than_lose_samples(void **state)
 	bed->context = &sample;
 	bed->options.hz = 4000;
 	request->stacks = STACKS_DWARF;
-	assert_true(testbed_try(bed, request));
-	/* The reader comes only twice a second, by when the feed would be nearly full. */
+	assert_true(sampler_fixture_try(bed, request));
+	/* The reader comes only twice a second, by when the queue would be nearly full. */
 	for (int i = 0; i < 6; i++) {
 		fake_run(bed->fake, 400 * NS_PER_MS);
-		testbed_run(bed, 0.1);
+		sampler_fixture_run(bed, 0.1);
 	}
-	struct totals totals = testbed_totals(bed, "cpu-clock", 0);
+	struct totals totals = sampler_fixture_totals(bed, "cpu-clock", 0);
 
 	assert_true(totals.lost == 0);
 	assert_true(totals.last_sav > 490 * NS_PER_US);
@@ -380,17 +381,17 @@ static void a_cpu_that_leaves_and_returns_is_followed(void **state)
 
 	(void)state;
 	fake_set_online(bed->fake, 1, false);
-	testbed_start(bed, "cpu-clock,page-faults");
-	testbed_run(bed, 1.5);
-	assert_int_equal(testbed_last(bed)->cpu_count, 3);
-	assert_memory_equal(testbed_last(bed)->cpus, ((uint16_t[]){ 0, 2, 3 }), 6);
+	sampler_fixture_start(bed, "cpu-clock,page-faults");
+	sampler_fixture_run(bed, 1.5);
+	assert_int_equal(sampler_fixture_last(bed)->cpu_count, 3);
+	assert_memory_equal(sampler_fixture_last(bed)->cpus, ((uint16_t[]){ 0, 2, 3 }), 6);
 	fake_set_online(bed->fake, 3, false);
-	testbed_run(bed, 2);
-	assert_int_equal(testbed_last(bed)->cpu_count, 2);
+	sampler_fixture_run(bed, 2);
+	assert_int_equal(sampler_fixture_last(bed)->cpu_count, 2);
 	fake_set_online(bed->fake, -1, true);
-	testbed_run(bed, 3);
-	assert_int_equal(testbed_last(bed)->cpu_count, 4);
-	assert_near(testbed_last(bed)->user_ns, 4e9, 0.01e9);
+	sampler_fixture_run(bed, 3);
+	assert_int_equal(sampler_fixture_last(bed)->cpu_count, 4);
+	assert_near(sampler_fixture_last(bed)->user_ns, 4e9, 0.01e9);
 	assert_true(bed->records[RECORD_RESCAN] > 1);
 }
 
@@ -399,14 +400,14 @@ static void a_cpu_that_was_gone_for_a_moment_is_sampled_again(void **state)
 	BED(bed, .cpus = 2);
 
 	(void)state;
-	testbed_start(bed, "cpu-clock");
-	testbed_run(bed, 1.5);
+	sampler_fixture_start(bed, "cpu-clock");
+	sampler_fixture_run(bed, 1.5);
 	fake_set_online(bed->fake, 1, false);
-	testbed_run(bed, 0.1);
+	sampler_fixture_run(bed, 0.1);
 	fake_set_online(bed->fake, 1, true);
-	testbed_run(bed, 2.5);
+	sampler_fixture_run(bed, 2.5);
 	assert_near(*interval_running(bed->intervals.items[4], 1, 0), 0.5e9, 0.01e9);
-	assert_near(testbed_last(bed)->user_ns, 2e9, 0.01e9);
+	assert_near(sampler_fixture_last(bed)->user_ns, 2e9, 0.01e9);
 }
 
 static void only_chosen_cpus_are_sampled_but_tasks_are_followed_on_all(void **state)
@@ -417,10 +418,10 @@ static void only_chosen_cpus_are_sampled_but_tasks_are_followed_on_all(void **st
 	(void)state;
 	cpuset_parse(&cpus, "1,3");
 	bed->options.cpus = &cpus;
-	testbed_start(bed, "cpu-clock,page-faults");
+	sampler_fixture_start(bed, "cpu-clock,page-faults");
 	fake_fork(bed->fake, 0, 1, 5, 5);
 	run_faults(bed, 100, 1.1);
-	assert_memory_equal(testbed_last(bed)->cpus, ((uint16_t[]){ 1, 3 }), 4);
+	assert_memory_equal(sampler_fixture_last(bed)->cpus, ((uint16_t[]){ 1, 3 }), 4);
 	assert_int_equal(bed->cpu_samples[0] + bed->cpu_samples[2], 0);
 	assert_true(bed->cpu_samples[3] > 1000);
 	assert_int_equal(bed->records[RECORD_FORK], 1);
@@ -432,9 +433,10 @@ static void too_few_descriptors_name_the_number_needed(void **state)
 	BED(enough, .cpus = 16, .file_limit = 80);
 
 	(void)state;
-	assert_false(testbed_try(few, testbed_request(few, "cpu-clock,page-faults")));
+	assert_false(
+		sampler_fixture_try(few, sampler_fixture_request(few, "cpu-clock,page-faults")));
 	assert_contains(few->err.text, "ulimit -n 80");
-	testbed_start(enough, "cpu-clock,page-faults");
+	sampler_fixture_start(enough, "cpu-clock,page-faults");
 }
 
 static void rings_shrink_to_the_memory_that_may_be_locked(void **state)
@@ -444,10 +446,10 @@ static void rings_shrink_to_the_memory_that_may_be_locked(void **state)
 	BED(none, .cpus = 4, .lockable_bytes = 4 * page);
 
 	(void)state;
-	testbed_start(little, "cpu-clock");
-	testbed_run(little, 2.01);
-	assert_near(testbed_totals(little, "cpu-clock", 0).samples, 7976, 8);
-	assert_false(testbed_try(none, testbed_request(none, "cpu-clock")));
+	sampler_fixture_start(little, "cpu-clock");
+	sampler_fixture_run(little, 2.01);
+	assert_near(sampler_fixture_totals(little, "cpu-clock", 0).samples, 7976, 8);
+	assert_false(sampler_fixture_try(none, sampler_fixture_request(none, "cpu-clock")));
 	assert_contains(none->err.text, "ulimit -l");
 }
 
@@ -457,14 +459,14 @@ static void a_change_of_plan_loses_no_time_and_waits_for_no_tracepoint(void **st
 
 	(void)state;
 	fake_set_rate(bed->fake, PERF_TYPE_TRACEPOINT, 7, 500);
-	testbed_start(bed, "cpu-clock,tp:7");
-	testbed_run(bed, 1.5);
-	assert_true(sampler_change(bed->sampler, testbed_request(bed, "cpu-clock,page-faults"),
-				   &bed->err));
-	testbed_run(bed, 0.101);
-	assert_int_equal(plan_find_event(testbed_last(bed)->plan, "page-faults"), 1);
-	assert_near(testbed_totals(bed, "tp:7", 0).events, 1500, 4);
-	assert_near(testbed_totals(bed, "cpu-clock", 0).events, 3.2e9, 5e6);
+	sampler_fixture_start(bed, "cpu-clock,tp:7");
+	sampler_fixture_run(bed, 1.5);
+	assert_true(sampler_change(
+		bed->sampler, sampler_fixture_request(bed, "cpu-clock,page-faults"), &bed->err));
+	sampler_fixture_run(bed, 0.101);
+	assert_int_equal(plan_find_event(sampler_fixture_last(bed)->plan, "page-faults"), 1);
+	assert_near(sampler_fixture_totals(bed, "tp:7", 0).events, 1500, 4);
+	assert_near(sampler_fixture_totals(bed, "cpu-clock", 0).events, 3.2e9, 5e6);
 	assert_int_equal(fake_stats(bed->fake).slow_closes, 0);
 }
 
@@ -473,13 +475,13 @@ static void a_change_that_fails_leaves_the_old_plan_running(void **state)
 	BED(bed, .cpus = 8, .counters = 4, .file_limit = 70);
 
 	(void)state;
-	testbed_start(bed, "cycles,instructions");
-	testbed_run(bed, 1.5);
-	assert_false(sampler_change(bed->sampler, testbed_request(bed, "cycles,r1,r2,r3,r4"),
-				    &bed->err));
+	sampler_fixture_start(bed, "cycles,instructions");
+	sampler_fixture_run(bed, 1.5);
+	assert_false(sampler_change(bed->sampler,
+				    sampler_fixture_request(bed, "cycles,r1,r2,r3,r4"), &bed->err));
 	assert_contains(bed->err.text, "open files");
-	testbed_run(bed, 2);
-	assert_near(testbed_totals(bed, "instructions", 2).events, 8e9, 0.1e9);
+	sampler_fixture_run(bed, 2);
+	assert_near(sampler_fixture_totals(bed, "instructions", 2).events, 8e9, 0.1e9);
 }
 
 static void without_the_kernel_its_events_are_unknown_and_a_note_says_so(void **state)
@@ -488,9 +490,9 @@ static void without_the_kernel_its_events_are_unknown_and_a_note_says_so(void **
 
 	(void)state;
 	assert_false(bed->options.rights.whole_cpus || bed->options.rights.kernel_mode);
-	testbed_start(bed, "cpu-clock,context-switches,page-faults");
-	testbed_run(bed, 0.2);
-	const struct plan *plan = testbed_last(bed)->plan;
+	sampler_fixture_start(bed, "cpu-clock,context-switches,page-faults");
+	sampler_fixture_run(bed, 0.2);
+	const struct plan *plan = sampler_fixture_last(bed)->plan;
 
 	assert_int_equal(plan->lanes.count, 2);
 	assert_int_equal(plan->lanes.items[1].event, 2);
@@ -505,9 +507,9 @@ static void a_pid_namespace_is_noted_as_a_partial_view(void **state)
 	(void)state;
 	scratch_write(bed->options.kernel->proc, "self/ns/net", "");
 	assert_int_equal(symlink("pid:[4026532777]", link), 0);
-	testbed_start(bed, "cpu-clock");
-	testbed_run(bed, 0.2);
-	assert_contains(testbed_last(bed)->plan->notes.items[0], "Partial view");
+	sampler_fixture_start(bed, "cpu-clock");
+	sampler_fixture_run(bed, 0.2);
+	assert_contains(sampler_fixture_last(bed)->plan->notes.items[0], "Partial view");
 }
 
 static struct fake_place in_thread(void *context, int cpu, uint64_t time_ns)
@@ -517,11 +519,11 @@ static struct fake_place in_thread(void *context, int cpu, uint64_t time_ns)
 }
 
 /* Whether the resolver gets any sample within the next look at the rings. */
-static bool samples_come(struct testbed *bed)
+static bool samples_come(struct sampler_fixture *bed)
 {
 	uint64_t before = bed->records[RECORD_SAMPLE];
 
-	testbed_run(bed, 0.101);
+	sampler_fixture_run(bed, 0.101);
 	return bed->records[RECORD_SAMPLE] > before;
 }
 
@@ -531,8 +533,8 @@ static void samples_wait_for_the_interval_unless_proc_must_be_read(void **state)
 	BED(bed, .cpus = 2, .locate = in_thread, .context = &tid);
 
 	(void)state;
-	testbed_start(bed, "cpu-clock");
-	testbed_run(bed, 2.01);
+	sampler_fixture_start(bed, "cpu-clock");
+	sampler_fixture_run(bed, 2.01);
 	assert_false(samples_come(bed));
 	tid = 51;
 	assert_true(samples_come(bed));
@@ -541,7 +543,7 @@ static void samples_wait_for_the_interval_unless_proc_must_be_read(void **state)
 	/* A child needs nothing but its parent's, unless it runs for a while. */
 	fake_fork(bed->fake, 1, 51, 52, 52);
 	tid = 52;
-	testbed_run(bed, 0.002);
+	sampler_fixture_run(bed, 0.002);
 	tid = 51;
 	assert_false(samples_come(bed));
 	tid = 52;
@@ -571,11 +573,11 @@ static void equal_samples_are_not_merged_across_an_exec(void **state)
 	(void)state;
 	bed->observe = count_around_exec;
 	bed->context = counts;
-	testbed_start(bed, "cpu-clock:sa=1000000");
-	testbed_run(bed, 2.03);
+	sampler_fixture_start(bed, "cpu-clock:sa=1000000");
+	sampler_fixture_run(bed, 2.03);
 	fake_name(bed->fake, 0, tid, tid, "program", true);
-	testbed_run(bed, 0.05);
-	testbed_stop(bed);
+	sampler_fixture_run(bed, 0.05);
+	sampler_fixture_stop(bed);
 	assert_near(counts[0], 2080, 1);
 	assert_near(counts[1], 2030, 1);
 }

@@ -8,19 +8,19 @@ enum { LINES = 12 };
 /* One hot function, and the functions `first` to `end` with a sample each. */
 static struct report *report_of(const char *hot, int first, int end)
 {
-	struct scene *scene = scene_new("cpu-clock");
+	struct synthetic_run *run = synthetic_new("cpu-clock");
 
-	scene_add(scene, &(struct spot){ .function = hot, .samples = 100 });
+	synthetic_add(run, &(struct spot){ .function = hot, .samples = 100 });
 	for (int i = first; i < end; i++) {
 		AUTO_FREE char *name = str_format("f%d", i);
 
-		scene_add(scene, &(struct spot){ .function = name });
+		synthetic_add(run, &(struct spot){ .function = name });
 	}
-	scene_tick(scene);
+	synthetic_tick(run);
 	struct report *report =
-		report_new(scene_timeline(scene), &(struct query){ BY_FUNCTION, SPAN_ALL }, NULL);
+		report_new(synthetic_timeline(run), &(struct query){ BY_FUNCTION, SPAN_ALL }, NULL);
 
-	scene_free(scene);
+	synthetic_free(run);
 	return report;
 }
 
@@ -62,14 +62,14 @@ static void free_lines_go_to_the_rows_that_will_stay_longest(void **state)
 
 static struct report *report_of_modules(const char *function, const char *const *modules)
 {
-	struct scene *scene = scene_new("cpu-clock");
+	struct synthetic_run *run = synthetic_new("cpu-clock");
 
 	for (; *modules; modules++)
-		scene_add(scene, &(struct spot){ .module = *modules, .function = function });
-	scene_tick(scene);
-	struct report *report = scene_report(scene, (struct query){ BY_FUNCTION }, NULL);
+		synthetic_add(run, &(struct spot){ .module = *modules, .function = function });
+	synthetic_tick(run);
+	struct report *report = synthetic_report(run, (struct query){ BY_FUNCTION }, NULL);
 
-	scene_free(scene);
+	synthetic_free(run);
 	return report;
 }
 

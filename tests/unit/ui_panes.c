@@ -6,7 +6,7 @@
 
 #include "../../src/ui/baseline.h"
 #include "../../src/ui/trend.h"
-#include "../support/scene.h"
+#include "../support/synthetic_run.h"
 #include "../support/unit.h"
 #include "samptop/present/flame_layout.h"
 #include "samptop/present/source_file.h"
@@ -18,7 +18,7 @@
 enum { NOBODY = 65534, SOMEBODY = 4242 };
 
 struct rig {
-	struct scene *scene;
+	struct synthetic_run *run;
 	struct window window;
 	char *folder;
 };
@@ -28,16 +28,16 @@ static int set_up(void **state)
 {
 	struct rig *rig = *state = mem_new(1, sizeof *rig);
 
-	rig->scene = scene_new("cpu-clock");
+	rig->run = synthetic_new("cpu-clock");
 	for (int second = 0; second < 60; second++) {
-		scene_add(rig->scene, &(struct spot){ .function = "steady", .samples = 300 });
+		synthetic_add(rig->run, &(struct spot){ .function = "steady", .samples = 300 });
 		if (second >= 20 && second < 25)
-			scene_add(rig->scene,
-				  &(struct spot){ .function = "spike", .samples = 900 });
-		scene_tick(rig->scene);
+			synthetic_add(rig->run,
+				      &(struct spot){ .function = "spike", .samples = 900 });
+		synthetic_tick(rig->run);
 	}
 	rig->window = (struct window){ .length_ns = SECONDS(5), .following = true };
-	window_update(&rig->window, scene_timeline(rig->scene));
+	window_update(&rig->window, synthetic_timeline(rig->run));
 	rig->folder = scratch_new();
 	return chmod(rig->folder, 0755);
 }
@@ -47,7 +47,7 @@ static int tear_down(void **state)
 	struct rig *rig = *state;
 
 	window_deinit(&rig->window);
-	scene_free(rig->scene);
+	synthetic_free(rig->run);
 	scratch_remove(&rig->folder);
 	free(rig);
 	return 0;
@@ -55,8 +55,8 @@ static int tear_down(void **state)
 
 static void tick(struct rig *rig)
 {
-	scene_tick(rig->scene);
-	assert_true(window_update(&rig->window, scene_timeline(rig->scene)));
+	synthetic_tick(rig->run);
+	assert_true(window_update(&rig->window, synthetic_timeline(rig->run)));
 }
 
 static void a_window_follows_until_it_is_held(void **state)
@@ -131,7 +131,7 @@ static int load_trend(struct trend *trend, struct rig *rig)
 	int queries = 0;
 
 	for (trend_aim(trend, &rig->window); !trend_is_loaded(trend); queries++)
-		trend_load_step(trend, scene_timeline(rig->scene), &(struct query){ BY_FUNCTION },
+		trend_load_step(trend, synthetic_timeline(rig->run), &(struct query){ BY_FUNCTION },
 				"cpu-clock");
 	return queries;
 }
@@ -140,7 +140,7 @@ static void a_trend_shows_a_spike_and_queries_each_step_once(void **state)
 {
 	struct rig *rig = *state;
 	struct query query = { BY_FUNCTION, SPAN_ALL, .search = "spike" };
-	struct report *report = report_new(scene_timeline(rig->scene), &query, NULL);
+	struct report *report = report_new(synthetic_timeline(rig->run), &query, NULL);
 	AUTO(trend_clear) struct trend trend = { 0 };
 	static const double from_second_8[TREND_STEPS] = { 0, 0, 0, 0, 0, 0, 1, 1, 0.5, 0 };
 	double shares[TREND_STEPS];
@@ -159,7 +159,7 @@ static void a_trend_follows_a_window_second_by_second(void **state)
 {
 	struct rig *rig = *state;
 	struct query query = { BY_FUNCTION, SPAN_ALL, .search = "spike" };
-	struct report *report = report_new(scene_timeline(rig->scene), &query, NULL);
+	struct report *report = report_new(synthetic_timeline(rig->run), &query, NULL);
 	AUTO(trend_clear) struct trend followed = { 0 };
 	double shares[TREND_STEPS], expected[TREND_STEPS];
 
@@ -183,12 +183,12 @@ static void a_baseline_outlives_its_timeline(void **state)
 {
 	struct rig *rig = *state;
 	struct span span = { SECONDS(20), SECONDS(22) };
-	struct baseline *baseline = baseline_new(scene_timeline(rig->scene), span, NULL);
+	struct baseline *baseline = baseline_new(synthetic_timeline(rig->run), span, NULL);
 	struct column samples;
 
-	scene_free(rig->scene);
-	rig->scene = scene_new("cpu-clock");
-	assert_null(baseline_new(scene_timeline(rig->scene), span, NULL));
+	synthetic_free(rig->run);
+	rig->run = synthetic_new("cpu-clock");
+	assert_null(baseline_new(synthetic_timeline(rig->run), span, NULL));
 	assert_non_null(baseline);
 	struct report *report =
 		report_new(&baseline->timeline, &(struct query){ BY_FUNCTION, SPAN_ALL }, NULL);
@@ -212,19 +212,19 @@ static char *describe_boxes(const struct flame_boxes *boxes, const struct report
 
 static void flame_boxes_are_as_wide_as_their_samples(void **state)
 {
-	struct scene *scene = scene_new("cpu-clock");
+	struct synthetic_run *run = synthetic_new("cpu-clock");
 	struct flame_boxes boxes = { 0 };
 	struct column weight;
 
 	(void)state;
-	scene->plan->stacks = STACKS_FP;
-	scene_add(scene, &(struct spot){ .function = "copy", .stack = "main;a", .samples = 250 });
-	scene_add(scene, &(struct spot){ .function = "copy", .stack = "main;b", .samples = 500 });
-	scene_add(scene, &(struct spot){ .function = "tiny", .stack = "main;b", .samples = 5 });
-	scene_add(scene, &(struct spot){ .function = "b", .stack = "main", .samples = 245 });
-	scene_tick(scene);
+	run->plan->stacks = STACKS_FP;
+	synthetic_add(run, &(struct spot){ .function = "copy", .stack = "main;a", .samples = 250 });
+	synthetic_add(run, &(struct spot){ .function = "copy", .stack = "main;b", .samples = 500 });
+	synthetic_add(run, &(struct spot){ .function = "tiny", .stack = "main;b", .samples = 5 });
+	synthetic_add(run, &(struct spot){ .function = "b", .stack = "main", .samples = 245 });
+	synthetic_tick(run);
 	struct report *tree =
-		calls_tree(scene_timeline(scene), &(struct query){ .span = SPAN_ALL }, NULL);
+		calls_tree(synthetic_timeline(run), &(struct query){ .span = SPAN_ALL }, NULL);
 
 	assert_true(report_column(tree, "Estimate", &weight, NULL));
 	flame_layout(&boxes, tree, &weight, 0, 40);
@@ -245,7 +245,7 @@ static void flame_boxes_are_as_wide_as_their_samples(void **state)
 			    "0:all@0+150 1:main@0+150 2:b@0+150 3:copy@0+100 3:tiny@100+1 ");
 	vec_deinit(&boxes);
 	report_free(tree);
-	scene_free(scene);
+	synthetic_free(run);
 }
 
 static char *path_of(const struct rig *rig, const char *name)

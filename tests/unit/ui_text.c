@@ -1,7 +1,7 @@
 /* The screen's fitting of names and columns. */
 #include "../../src/ui/fit.h"
 #include "../support/unit.h"
-#include "samptop/base/fold.h"
+#include "samptop/base/ellipsize.h"
 #include "samptop/base/rng.h"
 #include "samptop/base/text.h"
 
@@ -9,7 +9,7 @@ static const char index_add[] = "acme::Index<std::string, long>::add(std::string
 
 static void check_fold(const char *name, int width, const char *expected)
 {
-	AUTO_FREE char *folded = fold_function(name, width);
+	AUTO_FREE char *folded = ellipsize_function(name, width);
 
 	assert_string_equal(folded, expected);
 }
@@ -75,7 +75,7 @@ static void any_name_folds_to_safe_text_within_the_width(void **state)
 
 		for (uint32_t count = rng_below(&rng, 20); count; count--)
 			strbuf_add(&name, parts[rng_below(&rng, ARRAY_SIZE(parts))]);
-		AUTO_FREE char *folded = fold_function(strbuf_text(&name), width);
+		AUTO_FREE char *folded = ellipsize_function(strbuf_text(&name), width);
 
 		assert_true(text_is_safe(folded));
 		assert_in_range(text_width(folded), 0, width > 0 ? width : 0);
@@ -87,7 +87,7 @@ static void paragraphs_break_at_spaces_newlines_or_the_edge(void **state)
 	AUTO(strlist_deinit) struct strlist lines = { 0 };
 
 	(void)state;
-	fold_paragraph("one two three\nfour 日本語日本語", 7, &lines);
+	text_wrap("one two three\nfour 日本語日本語", 7, &lines);
 	AUTO_FREE char *text = strlist_join(&lines, "|");
 
 	assert_string_equal(text, "one two|three|four|日本語|日本語");

@@ -5,7 +5,7 @@
 #include "samptop/query/diff.h"
 #include "samptop/query/traces.h"
 
-#define ADD(...) scene_add(scene, &(struct spot){ __VA_ARGS__ })
+#define ADD(...) synthetic_add(run, &(struct spot){ __VA_ARGS__ })
 #define ID "3f2a1b4c5d6e0123456789abcdef0123456789abcdef0123456789abcdef0123"
 
 struct view {
@@ -15,7 +15,7 @@ struct view {
 };
 
 /* The table, or else the message. */
-static char *view_text(struct scene *scene, struct view view)
+static char *view_text(struct synthetic_run *run, struct view view)
 {
 	AUTO(strlist_deinit) struct strlist where = { 0 };
 	struct error err = { 0 };
@@ -24,7 +24,7 @@ static char *view_text(struct scene *scene, struct view view)
 	view.query.where = &where;
 	view.query.keys = view.query.keys ? view.query.keys : BY_FUNCTION;
 	view.query.span = view.query.span.to_ns ? view.query.span : SPAN_ALL;
-	struct table *table = layout_view(scene_timeline(scene), &view.query, &view.layout, &err);
+	struct table *table = layout_view(synthetic_timeline(run), &view.query, &view.layout, &err);
 
 	assert_int_equal(err.kind, table ? ERROR_NONE : ERROR_USAGE);
 	return table ? table_text(table) : str_dup(err.text);
@@ -32,38 +32,38 @@ static char *view_text(struct scene *scene, struct view view)
 
 #define assert_view(expected, ...)                                                                 \
 	do {                                                                                       \
-		AUTO_FREE char *text = view_text(scene, (struct view){ __VA_ARGS__ });             \
+		AUTO_FREE char *text = view_text(run, (struct view){ __VA_ARGS__ });               \
 		assert_string_equal(text, expected);                                               \
 	} while (0)
 
 #define assert_refused(part, ...)                                                                  \
 	do {                                                                                       \
-		AUTO_FREE char *text = view_text(scene, (struct view){ __VA_ARGS__ });             \
+		AUTO_FREE char *text = view_text(run, (struct view){ __VA_ARGS__ });               \
 		assert_contains(text, part);                                                       \
 	} while (0)
 
-static struct scene *two_threads(void)
+static struct synthetic_run *two_threads(void)
 {
-	struct scene *scene = scene_new("cpu-clock,page-faults");
+	struct synthetic_run *run = synthetic_new("cpu-clock,page-faults");
 
 	for (int i = 0; i < 2; i++) {
 		ADD(.thread = "hasher", .tid = 1234, .function = "hash(int)", .samples = 300,
 		    .file = "/src/a.c", .line = 7, .cpu = 1);
 		ADD(.function = "load", .samples = 100);
 		ADD(.function = "load", .event = "page-faults", .samples = 5);
-		scene_tick(scene);
-		scene_fresh_names(scene);
+		synthetic_tick(run);
+		synthetic_fresh_names(run);
 	}
-	return scene;
+	return run;
 }
 
 static void the_thread_view_has_a_row_per_thread_and_event(void **state)
 {
 	(void)state;
-	struct scene *scene = two_threads();
+	struct synthetic_run *run = two_threads();
 	struct query threads = { BY_THREAD, SPAN_ALL };
 	AUTO_FREE char *supported = layout_supported_columns(
-		scene_timeline(scene), &threads, &(struct table_layout){ .hex_ids = true }, NULL);
+		synthetic_timeline(run), &threads, &(struct table_layout){ .hex_ids = true }, NULL);
 
 	assert_view("Thread,Process,TID,PID,Event,Samples,Events,%Selection,%Total\n"
 		    "hasher,app,0x4d2,0x64,cpu-clock,600,600000000,75.0,75.0\n"
@@ -76,7 +76,7 @@ static void the_thread_view_has_a_row_per_thread_and_event(void **state)
 	assert_view("tid,Events[1],%cpu\n100,10k,10.0", threads,
 		    .layout = { " tid:DEC , Events[1]:si,%cpu,", "Samples[faults]", .limit = 1,
 				.hex_ids = true });
-	scene_free(scene);
+	synthetic_free(run);
 }
 
 static void conditions_select_by_any_key(void **state)
@@ -86,7 +86,7 @@ static void conditions_select_by_any_key(void **state)
 		"TID=0x4d2", "tid = 1234", "Thread=hasher;Thread=none", "Function=hash",
 		"File=a.c",  "Line=7",     "CPU=1;EventId=0",
 	};
-	struct scene *scene = two_threads();
+	struct synthetic_run *run = two_threads();
 
 	for (size_t i = 0; i < ARRAY_SIZE(conditions); i++)
 		assert_view("Function,%Selection,%Total\nhash(int),100.0,75.0",
@@ -98,13 +98,13 @@ static void conditions_select_by_any_key(void **state)
 	assert_view("%Selection,%Total\n100.0,37.5",
 		    .query = { .span = { 0, NS_PER_S }, .search = "HASH", .share_of_run = true },
 		    .layout.columns = "%Selection,%Total");
-	scene_free(scene);
+	synthetic_free(run);
 }
 
 static void wrong_names_are_refused_with_the_nearest(void **state)
 {
 	(void)state;
-	struct scene *scene = two_threads();
+	struct synthetic_run *run = two_threads();
 	struct ratio ratio = { (char *)"R", (char *)"2*[page-fautls]", NULL, NAN };
 	struct ratio_list ratios = { &ratio, 1 };
 
@@ -119,28 +119,28 @@ static void wrong_names_are_refused_with_the_nearest(void **state)
 	assert_refused("'page-fautls' was not", .query.optional_ratios = &ratios,
 		       .layout.columns = "R");
 	assert_refused("no call stacks", .layout.callers = "load");
-	scene_free(scene);
+	synthetic_free(run);
 }
 
 static void kernel_samples_are_shown_charged_or_hidden(void **state)
 {
 	(void)state;
-	struct scene *scene = scene_new("cpu-clock,context-switches");
+	struct synthetic_run *run = synthetic_new("cpu-clock,context-switches");
 	struct table_layout layout = { "Function,Samples[0],Samples[cs]", "Function" };
 
-	scene->plan->events.items[1].flags |= EVENT_CHARGES_CALLER;
+	run->plan->events.items[1].flags |= EVENT_CHARGES_CALLER;
 	ADD(.samples = 5);
 	ADD(.kernel = true, .function = "copy", .caller = "main", .samples = 3);
 	ADD(.kernel = true, .function = "schedule", .caller = "main", .event = "cs");
 	ADD(.kernel = true, .function = "worker", .pid = 2, .event = "cs");
-	scene_tick(scene);
+	synthetic_tick(run);
 	assert_view("Function,Samples[0],Samples[cs]\ncopy,3,0\nmain,5,1\nworker,0,1",
 		    .layout = layout);
 	assert_view("Function,Samples[0],Samples[cs]\nmain,8,1\nworker,0,1",
 		    .query.kernel = KERNEL_CALLER, .layout = layout);
 	assert_view("Function,Samples[0],Samples[cs]\nmain,5,1", .query.kernel = KERNEL_HIDE,
 		    .layout = layout);
-	scene_free(scene);
+	synthetic_free(run);
 }
 
 static void containers_are_named_from_cgroup_paths(void **state)
@@ -159,39 +159,39 @@ static void containers_are_named_from_cgroup_paths(void **state)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		struct scene *scene = scene_new("cpu-clock");
+		struct synthetic_run *run = synthetic_new("cpu-clock");
 		AUTO_FREE char *expected = str_format("Container\n%s", cases[i][1]);
 
 		ADD(.cgroup = cases[i][0]);
-		scene_tick(scene);
+		synthetic_tick(run);
 		assert_view(expected, .query.keys = BY_CGROUP, .layout.columns = "Container");
-		scene_free(scene);
+		synthetic_free(run);
 	}
 }
 
 /* A second without stacks, then one in which `leaf` is called from `a` and from a recursion. */
-static struct scene *with_stacks(void)
+static struct synthetic_run *with_stacks(void)
 {
-	struct scene *scene = scene_new("cpu-clock,x");
+	struct synthetic_run *run = synthetic_new("cpu-clock,x");
 
 	ADD(.function = "leaf", .samples = 1000);
 	ADD(.function = "early");
-	scene_tick(scene);
-	scene_plan(scene, "cpu-clock,x");
-	scene_ratio(scene, "X", "1000*[x]/[cpu-clock]", NAN);
-	scene_ratio(scene, "Own", "[callgraph:Self]/[callgraph:Total]", NAN);
+	synthetic_tick(run);
+	synthetic_plan(run, "cpu-clock,x");
+	synthetic_ratio(run, "X", "1000*[x]/[cpu-clock]", NAN);
+	synthetic_ratio(run, "Own", "[callgraph:Self]/[callgraph:Total]", NAN);
 	ADD(.function = "leaf", .stack = "main;a", .samples = 300);
 	ADD(.function = "leaf", .stack = "main;rec;rec;rec", .samples = 100);
 	ADD(.function = "rec", .stack = "main;rec", .samples = 100);
 	ADD(.function = "leaf", .stack = "main;a", .event = "x", .samples = 150);
-	scene_tick(scene);
-	return scene;
+	synthetic_tick(run);
+	return run;
 }
 
 static void totals_count_recursion_once_and_only_time_with_stacks(void **state)
 {
 	(void)state;
-	struct scene *scene = with_stacks();
+	struct synthetic_run *run = with_stacks();
 
 	assert_view(
 		"Function,Samples[0],Total[0],%CPU:total,X:total,Own\n"
@@ -200,28 +200,28 @@ static void totals_count_recursion_once_and_only_time_with_stacks(void **state)
 		.layout = { "Function,Samples[0],Total[0]:si,%CPU:total,X:total,Own", "Total[0]" });
 	assert_view("Function,Total\nmain,500M\nmain,150k", .where = "Function=main",
 		    .layout.columns = "Function,Total:si");
-	scene_free(scene);
+	synthetic_free(run);
 }
 
 static void callers_and_callees_share_a_functions_total(void **state)
 {
 	(void)state;
-	struct scene *scene = with_stacks();
+	struct synthetic_run *run = with_stacks();
 
 	assert_view("Function,%Selection[0],X\na,75.0,0.50\nrec,25.0,0.00",
 		    .layout = { "Function,%Selection[0],X", .callers = "leaf" });
 	assert_view("Function,Samples[0]\n[self],100\nleaf,100\nrec,200",
 		    .layout = { "Function,Samples[0]", "Function", .callees = "rec" });
 	assert_refused("did you mean leaf?", .layout.callees = "laef");
-	scene_free(scene);
+	synthetic_free(run);
 }
 
 static void the_tree_has_a_row_per_path(void **state)
 {
 	(void)state;
-	struct scene *scene = with_stacks();
+	struct synthetic_run *run = with_stacks();
 	struct report *tree =
-		calls_tree(scene_timeline(scene), &(struct query){ .span = SPAN_ALL }, NULL);
+		calls_tree(synthetic_timeline(run), &(struct query){ .span = SPAN_ALL }, NULL);
 	size_t a = calls_node(tree, calls_node(tree, 0).first_child).first_child;
 	struct diff *same = diff_new(tree, tree, false);
 
@@ -235,15 +235,15 @@ static void the_tree_has_a_row_per_path(void **state)
 	assert_near(report_summary(tree)->cut_off_percent, 0, 0);
 	diff_free(same);
 	report_free(tree);
-	scene_free(scene);
+	synthetic_free(run);
 }
 
 static void traces_add_up_to_the_estimates(void **state)
 {
 	(void)state;
-	struct scene *scene = with_stacks();
+	struct synthetic_run *run = with_stacks();
 	struct traces *traces =
-		traces_new(scene_timeline(scene), &(struct query){ .span = SPAN_ALL }, NULL);
+		traces_new(synthetic_timeline(run), &(struct query){ .span = SPAN_ALL }, NULL);
 	double sum = 0;
 
 	assert_int_equal(traces_count(traces), 5);
@@ -257,43 +257,43 @@ static void traces_add_up_to_the_estimates(void **state)
 	assert_string_equal(trace.frames[2].function, "leaf");
 	assert_near(trace.estimates[1], 150000, 0);
 	traces_free(traces);
-	scene_free(scene);
+	synthetic_free(run);
 }
 
-static uint32_t cut_off_stack(struct scene *scene)
+static uint32_t cut_off_stack(struct synthetic_run *run)
 {
-	struct function mark = { .name = names_add_string(scene->names, "[cut]"),
+	struct function mark = { .name = names_add_string(run->names, "[cut]"),
 				 .flags = FUNCTION_CUT_OFF };
 
-	return names_add_stack(scene->names, &(struct stack){ .function = names_add_function(
-								      scene->names, &mark) });
+	return names_add_stack(
+		run->names, &(struct stack){ .function = names_add_function(run->names, &mark) });
 }
 
 static void the_summary_tells_how_many_stacks_were_cut_off(void **state)
 {
 	(void)state;
-	struct scene *scene = scene_new("cpu-clock");
+	struct synthetic_run *run = synthetic_new("cpu-clock");
 
 	ADD(.stack = "a;b", .samples = 3);
 	ADD(.stack = "a");
-	scene->interval->cells[0].stack = cut_off_stack(scene);
-	scene_tick(scene);
-	struct report *report = scene_report(scene, (struct query){ BY_PROCESS }, NULL);
+	run->interval->cells[0].stack = cut_off_stack(run);
+	synthetic_tick(run);
+	struct report *report = synthetic_report(run, (struct query){ BY_PROCESS }, NULL);
 
 	assert_near(report_summary(report)->cut_off_percent, 75, 0);
 	report_free(report);
-	scene_free(scene);
+	synthetic_free(run);
 }
 
 static void a_rows_conditions_select_just_that_row(void **state)
 {
 	(void)state;
-	struct scene *scene = scene_new("cpu-clock");
+	struct synthetic_run *run = synthetic_new("cpu-clock");
 	struct query query = { BY_THREAD | BY_LINE | BY_CPU | BY_CGROUP, SPAN_ALL };
 
-	scene_scatter(scene, 100, 12);
-	scene_tick(scene);
-	struct report *all = scene_report(scene, query, NULL);
+	synthetic_scatter(run, 100, 12);
+	synthetic_tick(run);
+	struct report *all = synthetic_report(run, query, NULL);
 
 	assert_true(report_row_count(all) > 50);
 	for (size_t row = 0; row < report_row_count(all); row++) {
@@ -301,50 +301,50 @@ static void a_rows_conditions_select_just_that_row(void **state)
 
 		report_row_conditions(all, row, &where);
 		query.where = &where;
-		struct report *one = report_new(scene_timeline(scene), &query, NULL);
+		struct report *one = report_new(synthetic_timeline(run), &query, NULL);
 
 		assert_int_equal(report_row_count(one), 1);
 		assert_int_equal(report_row(one, 0).identity, report_row(all, row).identity);
 		report_free(one);
 	}
 	report_free(all);
-	scene_free(scene);
+	synthetic_free(run);
 }
 
 static void an_event_that_never_had_a_counter_is_unknown(void **state)
 {
 	(void)state;
-	struct scene *scene = scene_new("cpu-clock,quiet|a|starved");
+	struct synthetic_run *run = synthetic_new("cpu-clock,quiet|a|starved");
 
-	plan_add_event(scene->plan, &(struct event){ .name = (char *)"closed" });
-	for (unsigned cpu = 0; cpu < scene->cpu_count; cpu++)
-		*interval_running(scene->interval, cpu, 1) = 0;
+	plan_add_event(run->plan, &(struct event){ .name = (char *)"closed" });
+	for (unsigned cpu = 0; cpu < run->cpu_count; cpu++)
+		*interval_running(run->interval, cpu, 1) = 0;
 	ADD(.samples = 100);
-	scene_tick(scene);
+	synthetic_tick(run);
 	assert_view("Samples[quiet],Samples[starved],Samples[closed],Total[0],%CPU\n0,-,-,-,20.0",
 		    .layout.columns =
 			    "Samples[quiet],Samples[starved],Samples[closed],Total[0],%CPU");
-	scene_free(scene);
+	synthetic_free(run);
 }
 
 static void runs_are_compared_by_name_in_absolute_units(void **state)
 {
 	(void)state;
-	struct scene *scenes[3];
+	struct synthetic_run *scenes[3];
 	struct compared_run runs[3];
 	struct query query = { .keys = BY_THREAD | BY_FUNCTION };
 	struct error err = { 0 };
 
 	for (unsigned i = 0; i < 3; i++) {
-		struct scene *scene = scenes[i] = scene_new("cpu-clock");
+		struct synthetic_run *run = scenes[i] = synthetic_new("cpu-clock");
 
 		ADD(.pid = 10 + i, .function = "fixed", .samples = i ? 300 : 900);
 		ADD(.pid = 10 + i, .function = "same", .samples = 500 + 5 * i);
 		ADD(.pid = 10 + i, .function = i ? "same" : "gone", .samples = 20);
-		scene->interval->end_ns = (1 + i) * NS_PER_S;
-		*interval_running(scene->interval, 0, 0) = scene->interval->end_ns;
-		scene_tick(scene);
-		runs[i] = (struct compared_run){ scene_timeline(scene), &"abc"[i], SPAN_ALL };
+		run->interval->end_ns = (1 + i) * NS_PER_S;
+		*interval_running(run->interval, 0, 0) = run->interval->end_ns;
+		synthetic_tick(run);
+		runs[i] = (struct compared_run){ synthetic_timeline(run), &"abc"[i], SPAN_ALL };
 	}
 	AUTO_FREE char *two = table_text(
 		layout_diff(runs, 2, &query,
@@ -361,25 +361,25 @@ static void runs_are_compared_by_name_in_absolute_units(void **state)
 	assert_null(layout_diff(runs, 2, &query, &(struct table_layout){ "%Total" }, &err));
 	assert_contains(err.text, "absolute units");
 	for (unsigned i = 0; i < 3; i++)
-		scene_free(scenes[i]);
+		synthetic_free(scenes[i]);
 }
 
 static void a_function_matches_across_a_renamed_program_if_no_other_could(void **state)
 {
 	(void)state;
-	struct scene *scenes[2];
+	struct synthetic_run *scenes[2];
 	struct compared_run runs[2];
 
 	for (unsigned i = 0; i < 2; i++) {
-		struct scene *scene = scenes[i] = scene_new("cpu-clock");
+		struct synthetic_run *run = scenes[i] = synthetic_new("cpu-clock");
 
 		ADD(.module = i ? "after" : "before", .function = "hash", .samples = i ? 300 : 900);
 		ADD(.module = i ? "after" : "before", .function = "init", .samples = 100 + 100 * i);
 		ADD(.module = "libc", .function = i ? "hash" : "other", .samples = 30 + 10 * i);
 		if (!i)
 			ADD(.module = "plugin", .function = "init", .samples = 50);
-		scene_tick(scene);
-		runs[i] = (struct compared_run){ scene_timeline(scene), "", SPAN_ALL };
+		synthetic_tick(run);
+		runs[i] = (struct compared_run){ synthetic_timeline(run), "", SPAN_ALL };
 	}
 	AUTO_FREE char *text = table_text(layout_diff(runs, 2, &(struct query){ BY_FUNCTION },
 						      &(struct table_layout){ 0 }, NULL));
@@ -392,13 +392,14 @@ static void a_function_matches_across_a_renamed_program_if_no_other_could(void *
 			    "init,plugin,cpu-clock,50M,0,-100.0\n"
 			    "hash,libc,cpu-clock,0,40M,-\n"
 			    "other,libc,cpu-clock,30M,0,-100.0");
-	scene_free(scenes[0]);
-	scene_free(scenes[1]);
+	synthetic_free(scenes[0]);
+	synthetic_free(scenes[1]);
 }
 
-static double sum_estimates(struct scene *scene, unsigned keys, enum kernel_mode kernel)
+static double sum_estimates(struct synthetic_run *run, unsigned keys, enum kernel_mode kernel)
 {
-	struct report *report = scene_report(scene, (struct query){ keys, .kernel = kernel }, NULL);
+	struct report *report =
+		synthetic_report(run, (struct query){ keys, .kernel = kernel }, NULL);
 	struct column column;
 	double sum = 0;
 
@@ -412,35 +413,35 @@ static double sum_estimates(struct scene *scene, unsigned keys, enum kernel_mode
 static void every_view_adds_up_to_the_same_estimate(void **state)
 {
 	(void)state;
-	struct scene *scene = scene_new("cpu-clock|a|b|a,c");
+	struct synthetic_run *run = synthetic_new("cpu-clock|a|b|a,c");
 
 	for (int i = 0; i < 40; i++) {
-		scene_scatter(scene, 200, 30);
-		scene_tick(scene);
+		synthetic_scatter(run, 200, 30);
+		synthetic_tick(run);
 	}
-	double sum = sum_estimates(scene, BY_PROCESS, KERNEL_SHOW);
+	double sum = sum_estimates(run, BY_PROCESS, KERNEL_SHOW);
 
 	assert_true(sum > 1e6);
-	assert_near(sum_estimates(scene, BY_LINE | BY_CPU, KERNEL_SHOW), sum, 200);
-	assert_near(sum_estimates(scene, BY_THREAD | BY_FUNCTION, KERNEL_CALLER), sum, 200);
-	scene_free(scene);
+	assert_near(sum_estimates(run, BY_LINE | BY_CPU, KERNEL_SHOW), sum, 200);
+	assert_near(sum_estimates(run, BY_THREAD | BY_FUNCTION, KERNEL_CALLER), sum, 200);
+	synthetic_free(run);
 }
 
 static void a_report_outlives_the_names_of_its_rows(void **state)
 {
 	(void)state;
 	static const char *const functions[] = { "one", "two", "three", "four", "five" };
-	struct scene *scene = scene_new("cpu-clock");
+	struct synthetic_run *run = synthetic_new("cpu-clock");
 
 	for (uint32_t i = 0; i < ARRAY_SIZE(functions); i++) {
-		scene_fresh_names(scene);
-		scene_add(scene, &(struct spot){ .function = functions[i], .samples = i + 1 });
-		scene_add(scene, &(struct spot){ .function = "always", .samples = 10 });
-		scene_tick(scene);
+		synthetic_fresh_names(run);
+		synthetic_add(run, &(struct spot){ .function = functions[i], .samples = i + 1 });
+		synthetic_add(run, &(struct spot){ .function = "always", .samples = 10 });
+		synthetic_tick(run);
 	}
-	struct report *report = scene_report(scene, (struct query){ BY_FUNCTION }, NULL);
+	struct report *report = synthetic_report(run, (struct query){ BY_FUNCTION }, NULL);
 
-	scene_free(scene);
+	synthetic_free(run);
 	assert_int_equal(report_row_count(report), ARRAY_SIZE(functions) + 1);
 	assert_cell(report, "always", "Samples", 50);
 	for (uint32_t i = 0; i < ARRAY_SIZE(functions); i++)
@@ -486,27 +487,27 @@ static void the_busiest_rows_are_the_first_of_the_whole_report(void **state)
 		{ BY_THREAD_NAME | BY_FUNCTION },
 		{ BY_PROCESS | BY_FUNCTION | BY_CPU },
 	};
-	struct scene *scene = scene_new("cpu-clock|a|b");
+	struct synthetic_run *run = synthetic_new("cpu-clock|a|b");
 
-	scene->plan->stacks = STACKS_FP;
+	run->plan->stacks = STACKS_FP;
 	for (int i = 0; i < 6; i++) {
-		scene_fresh_names(scene);
-		scene_scatter(scene, 3000, 3000);
+		synthetic_fresh_names(run);
+		synthetic_scatter(run, 3000, 3000);
 		/* Hot by itself and as a caller; and one name that is hot only in sum. */
 		ADD(.function = "step3", .stack = "main", .samples = 40);
 		for (uint32_t tid = 1; tid <= 60; tid++)
 			ADD(.function = "everywhere", .tid = 1000 + tid, .stack = "");
 		for (size_t cut = 0; cut < 500; cut++)
-			scene->interval->cells[cut].stack = cut_off_stack(scene);
-		scene_tick(scene);
+			run->interval->cells[cut].stack = cut_off_stack(run);
+		synthetic_tick(run);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(views); i++) {
 		struct query query = { views[i].keys, .kernel = views[i].kernel, .totals = true };
-		struct report *whole = scene_report(scene, query, NULL);
+		struct report *whole = synthetic_report(run, query, NULL);
 
 		query.busiest = 20;
-		struct report *part = scene_report(scene, query, NULL);
-		struct report *narrowed = scene_report(scene, query, "Process=server1");
+		struct report *part = synthetic_report(run, query, NULL);
+		struct report *narrowed = synthetic_report(run, query, "Process=server1");
 
 		assert_int_equal(report_summary(whole)->rows_left_out, 0);
 		assert_int_equal(report_summary(narrowed)->rows_left_out, 0);
@@ -516,7 +517,7 @@ static void the_busiest_rows_are_the_first_of_the_whole_report(void **state)
 		report_free(part);
 		report_free(whole);
 	}
-	scene_free(scene);
+	synthetic_free(run);
 }
 
 int main(void)

@@ -40,7 +40,7 @@ const struct ratio *ratio_list_find(const struct ratio_list *list, const char *n
 void ratio_list_deinit(struct ratio_list *list);
 
 /* Events that must share a set, because one ratio divides them. Not saved. */
-struct bundle {
+struct ratio_group {
 	size_t ratio;
 	uint64_t events; /* a bit per index in the plan */
 };
@@ -59,7 +59,7 @@ struct plan {
 	size_t timer;
 	/* Those whose events are all in the plan, the group's own first. */
 	struct ratio_list ratios;
-	VEC(struct bundle) bundles;
+	VEC(struct ratio_group) ratio_groups;
 	/* What the user should know, a line each, the weightiest first: no PMU, events left out,
 	 * hidden processes, a ratio that fits no set. Safe text. */
 	struct strlist notes;

@@ -5,7 +5,7 @@
 #include "samptop/model/interval.h"
 
 /* Where and when a run was made. Strings are safe text, and never NULL. */
-struct run {
+struct run_info {
 	uint64_t start_unix_ns; /* the wall clock at time 0 */
 	char *host, *kernel, *arch, *cpu_model;
 	unsigned cpu_count;
@@ -16,8 +16,8 @@ struct run {
 	bool partial;
 };
 
-void run_copy(struct run *to, const struct run *from);
-void run_deinit(struct run *run);
+void run_info_copy(struct run_info *to, const struct run_info *from);
+void run_info_deinit(struct run_info *run);
 
 /* A stretch of a run, in time since it began. It holds the intervals whose middle is in
  * [from_ns, to_ns). */
@@ -35,13 +35,13 @@ static inline bool span_holds(struct span span, uint64_t start_ns, uint64_t end_
 }
 
 /* What is known of an interval without unpacking it. */
-struct outline {
+struct interval_header {
 	uint64_t start_ns, end_ns;
 	uint64_t selected_ns; /* interval_selected_ns() */
 };
 
-struct outline_list {
-	struct outline *items;
+struct interval_header_list {
+	struct interval_header *items;
 	size_t count, capacity;
 };
 
@@ -58,13 +58,14 @@ struct timeline_ops {
 	/* Visits a span's intervals, oldest first. One that turns out damaged is passed over. */
 	void (*each)(struct timeline *timeline, struct span span, interval_visitor *visit,
 		     void *context);
-	/* Appends the outlines of a span's intervals, oldest first. */
-	void (*outlines)(struct timeline *timeline, struct span span, struct outline_list *out);
+	/* Appends the headers of a span's intervals, oldest first. */
+	void (*headers)(struct timeline *timeline, struct span span,
+			struct interval_header_list *out);
 	/* Appends a reference to each plan of the whole timeline, oldest first. */
 	void (*plans)(struct timeline *timeline, struct plan_list *out);
 };
 
 struct timeline {
 	const struct timeline_ops *ops;
-	struct run run;
+	struct run_info run;
 };

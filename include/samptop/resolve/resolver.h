@@ -2,8 +2,8 @@
  * into intervals. */
 #pragma once
 
-#include "samptop/model/feed.h"
 #include "samptop/model/interval.h"
+#include "samptop/model/record_queue.h"
 #include "samptop/model/target.h"
 #include "samptop/symbols/binary_cache.h"
 
@@ -21,5 +21,5 @@ struct resolver;
 
 struct resolver *resolver_new(const struct resolver_options *options);
 void resolver_free(struct resolver *resolver);
-/* Takes the next record of the feed. All calls come from one thread, which `app` runs. */
+/* Takes the next record of the queue. All calls come from one thread, which `app` runs. */
 void resolver_take(struct resolver *resolver, const struct record *record);

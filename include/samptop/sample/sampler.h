@@ -1,10 +1,10 @@
 /* The sampler: packs events into sets, rotates them, calibrates SAVs and drains the rings into
- * the feed, on a thread of its own that never waits for another. */
+ * the queue, on a thread of its own that never waits for another. */
 #pragma once
 
 #include "samptop/base/error.h"
-#include "samptop/model/feed.h"
 #include "samptop/model/plan.h"
+#include "samptop/model/record_queue.h"
 #include "samptop/model/target.h"
 #include "samptop/os/cpuset.h"
 #include "samptop/os/kernel.h"
@@ -30,13 +30,13 @@ struct sampler;
 
 /* Opens the events of `request`, with the stacks that it asks for. Takes the reference to it. */
 struct sampler *sampler_new(const struct sampler_options *options, struct plan *request,
-			    struct feed *feed, struct error *err);
+			    struct record_queue *queue, struct error *err);
 /* Sampling has begun when this returns, and time 0 of the run is then. */
 void sampler_start(struct sampler *sampler);
 /* Ends the current interval early and goes on under another plan; the first intervals are short
  * again. Takes the reference. On failure the old plan stays. */
 bool sampler_change(struct sampler *sampler, struct plan *request, struct error *err);
-/* Ends the last interval and closes the feed. */
+/* Ends the last interval and closes the queue. */
 void sampler_stop(struct sampler *sampler);
 void sampler_free(struct sampler *sampler);
 

@@ -7,7 +7,7 @@ struct history;
 
 /* Keeps `keep_ns` of intervals, or fewer if they and their names would pass `limit_bytes`. The
  * newest always stays. */
-struct history *history_new(const struct run *run, uint64_t keep_ns, size_t limit_bytes);
+struct history *history_new(const struct run_info *run, uint64_t keep_ns, size_t limit_bytes);
 void history_free(struct history *history);
 /* Takes a reference of its own. For one thread at a time. */
 void history_append(struct history *history, struct interval *interval);

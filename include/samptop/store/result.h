@@ -17,7 +17,7 @@ struct result_writer;
 
 /* Takes `fd`, an empty file, and closes it also on failure; `path` is its name. For one thread
  * at a time. */
-struct result_writer *result_writer_new(int fd, const char *path, const struct run *run,
+struct result_writer *result_writer_new(int fd, const char *path, const struct run_info *run,
 					unsigned marks, struct error *err);
 /* Writes the interval, and the names and lines that are new. After a failure the intervals
  * before it still read. */
@@ -39,7 +39,7 @@ char *result_warning(struct result *result);
 /* What a list shows of a result. */
 struct result_info {
 	/* The time of its first interval is `run.start_unix_ns + extent.from_ns`. */
-	struct run run;
+	struct run_info run;
 	struct span extent;
 	/* Those that were collected under any plan, less the auxiliary ones. */
 	struct strlist events;

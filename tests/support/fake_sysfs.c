@@ -1,5 +1,5 @@
 /* A made-up computer for the event library. */
-#include "computer.h"
+#include "fake_sysfs.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -11,7 +11,7 @@ enum { ONLY_FD = 1000, ATOM_TYPE = 10 };
 static int open_event(struct kernel *kernel, const struct perf_event_attr *attr, pid_t pid, int cpu,
 		      int group_fd)
 {
-	struct computer *computer = (struct computer *)kernel;
+	struct fake_sysfs *computer = (struct fake_sysfs *)kernel;
 	uint64_t type = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE
 				? attr->config >> 32
 				: attr->type;
@@ -35,12 +35,13 @@ static int open_event(struct kernel *kernel, const struct perf_event_attr *attr,
 static void close_event(struct kernel *kernel, int fd)
 {
 	assert_int_equal(fd, ONLY_FD);
-	((struct computer *)kernel)->closed++;
+	((struct fake_sysfs *)kernel)->closed++;
 }
 
 static ssize_t read_event(struct kernel *kernel, int fd, void *buffer, size_t size)
 {
-	const uint64_t count_and_time[] = { ((struct computer *)kernel)->counts ? 3000 : 0, 1000 };
+	const uint64_t count_and_time[] = { ((struct fake_sysfs *)kernel)->counts ? 3000 : 0,
+					    1000 };
 
 	(void)fd;
 	assert_int_equal(size, sizeof count_and_time);
@@ -48,12 +49,12 @@ static ssize_t read_event(struct kernel *kernel, int fd, void *buffer, size_t si
 	return (ssize_t)size;
 }
 
-int computer_setup(void **state)
+int fake_sysfs_setup(void **state)
 {
 	static const struct kernel_ops ops = { .open = open_event,
 					       .close = close_event,
 					       .read = read_event };
-	struct computer *computer = *state = mem_new(1, sizeof *computer);
+	struct fake_sysfs *computer = *state = mem_new(1, sizeof *computer);
 
 	computer->root = scratch_new();
 	computer->proc = str_format("%s/proc", computer->root);
@@ -64,15 +65,15 @@ int computer_setup(void **state)
 	return 0;
 }
 
-static void stop_library(struct computer *computer)
+static void stop_library(struct fake_sysfs *computer)
 {
 	plan_unref(TAKE(computer->plan));
-	library_free(TAKE(computer->library));
+	registry_free(TAKE(computer->registry));
 }
 
-int computer_teardown(void **state)
+int fake_sysfs_teardown(void **state)
 {
-	AUTO_FREE struct computer *computer = *state;
+	AUTO_FREE struct fake_sysfs *computer = *state;
 
 	stop_library(computer);
 	scratch_remove(&computer->root);
@@ -81,7 +82,7 @@ int computer_teardown(void **state)
 	return computer->opened != computer->closed;
 }
 
-static void write_pmu_file(struct computer *computer, const char *pmu, const char *file,
+static void write_pmu_file(struct fake_sysfs *computer, const char *pmu, const char *file,
 			   const char *text)
 {
 	AUTO_FREE char *path = str_format("bus/event_source/devices/%s/%s", pmu, file);
@@ -90,7 +91,7 @@ static void write_pmu_file(struct computer *computer, const char *pmu, const cha
 }
 
 /* Takes `cpuinfo`. */
-static void fit(struct computer *computer, char *cpuinfo)
+static void fit(struct fake_sysfs *computer, char *cpuinfo)
 {
 	stop_library(computer);
 	scratch_write(computer->root, "proc/cpuinfo", cpuinfo);
@@ -98,7 +99,8 @@ static void fit(struct computer *computer, char *cpuinfo)
 	free(cpuinfo);
 }
 
-static void fit_x86(struct computer *computer, const char *vendor, unsigned family, unsigned model)
+static void fit_x86(struct fake_sysfs *computer, const char *vendor, unsigned family,
+		    unsigned model)
 {
 	fit(computer,
 	    str_format("processor\t: 0\nvendor_id\t: %s\ncpu family\t: %u\nmodel\t\t: %u\n"
@@ -106,7 +108,7 @@ static void fit_x86(struct computer *computer, const char *vendor, unsigned fami
 		       vendor, family, model));
 }
 
-static void add_x86_pmu(struct computer *computer, const char *pmu, const char *type)
+static void add_x86_pmu(struct fake_sysfs *computer, const char *pmu, const char *type)
 {
 	write_pmu_file(computer, pmu, "type", type);
 	write_pmu_file(computer, pmu, "format/event", "config:0-7\n");
@@ -115,7 +117,7 @@ static void add_x86_pmu(struct computer *computer, const char *pmu, const char *
 	write_pmu_file(computer, pmu, "format/cmask", "config:24-31\n");
 }
 
-static void add_big_core(struct computer *computer, const char *pmu)
+static void add_big_core(struct fake_sysfs *computer, const char *pmu)
 {
 	add_x86_pmu(computer, pmu, "4\n");
 	write_pmu_file(computer, pmu, "format/ldlat", "config1:0-15\n");
@@ -123,13 +125,13 @@ static void add_big_core(struct computer *computer, const char *pmu)
 	write_pmu_file(computer, pmu, "events/mem-loads.scale", "2\n");
 }
 
-void computer_fit_intel(struct computer *computer, unsigned model)
+void fake_sysfs_fit_intel(struct fake_sysfs *computer, unsigned model)
 {
 	fit_x86(computer, "GenuineIntel", 6, model);
 	add_big_core(computer, "cpu");
 }
 
-void computer_fit_hybrid(struct computer *computer, unsigned model)
+void fake_sysfs_fit_hybrid(struct fake_sysfs *computer, unsigned model)
 {
 	fit_x86(computer, "GenuineIntel", 6, model);
 	add_big_core(computer, "cpu_core");
@@ -138,15 +140,15 @@ void computer_fit_hybrid(struct computer *computer, unsigned model)
 	write_pmu_file(computer, "cpu_atom", "cpus", "2-3\n");
 }
 
-void computer_fit_amd(struct computer *computer, unsigned family, unsigned model)
+void fake_sysfs_fit_amd(struct fake_sysfs *computer, unsigned family, unsigned model)
 {
 	fit_x86(computer, "AuthenticAMD", family, model);
 	add_x86_pmu(computer, "cpu", "4\n");
 	write_pmu_file(computer, "cpu", "format/event", "config:0-7,32-35\n");
 }
 
-void computer_fit_arm(struct computer *computer, unsigned part, unsigned revision,
-		      const char *aliases)
+void fake_sysfs_fit_arm(struct fake_sysfs *computer, unsigned part, unsigned revision,
+			const char *aliases)
 {
 	static const char pmu[] = "armv8_pmuv3_0";
 	AUTO(strlist_deinit) struct strlist names = { 0 };
@@ -166,7 +168,7 @@ void computer_fit_arm(struct computer *computer, unsigned part, unsigned revisio
 	}
 }
 
-void computer_mount_tracefs(struct computer *computer, const char *tracepoints)
+void fake_sysfs_mount_tracefs(struct fake_sysfs *computer, const char *tracepoints)
 {
 	AUTO(strlist_deinit) struct strlist names = { 0 };
 
@@ -179,44 +181,44 @@ void computer_mount_tracefs(struct computer *computer, const char *tracepoints)
 	}
 }
 
-bool computer_configure(struct computer *computer, const char *config)
+bool fake_sysfs_configure(struct fake_sysfs *computer, const char *config)
 {
 	AUTO_FREE char *path = str_format("%s/my.ini", computer->root);
 
 	stop_library(computer);
 	scratch_write(computer->root, "my.ini", config);
-	computer->library = library_new(&computer->kernel, path, &computer->err);
-	return computer->library;
+	computer->registry = registry_new(&computer->kernel, path, &computer->err);
+	return computer->registry;
 }
 
-static struct library *library_of(struct computer *computer)
+static struct registry *registry_of(struct fake_sysfs *computer)
 {
-	if (!computer->library && !computer_configure(computer, ""))
+	if (!computer->registry && !fake_sysfs_configure(computer, ""))
 		fail_msg("%s", computer->err.text);
-	return computer->library;
+	return computer->registry;
 }
 
-const struct plan *computer_plan(struct computer *computer, const char *events, const char *groups,
-				 const char *ratio)
+const struct plan *fake_sysfs_plan(struct fake_sysfs *computer, const char *events,
+				   const char *groups, const char *ratio)
 {
-	struct library *library = library_of(computer);
-	struct wishes wishes = { 0 };
+	struct registry *registry = registry_of(computer);
+	struct event_spec wishes = { 0 };
 
 	strlist_split(&wishes.events, events ? events : "", ',');
 	strlist_split(&wishes.groups, groups ? groups : "", ',');
 	if (ratio)
 		strlist_add(&wishes.ratios, ratio);
 	plan_unref(computer->plan);
-	computer->plan = library_plan(library, &wishes, &computer->rights, &computer->err);
+	computer->plan = registry_plan(registry, &wishes, &computer->rights, &computer->err);
 	strlist_deinit(&wishes.events);
 	strlist_deinit(&wishes.groups);
 	strlist_deinit(&wishes.ratios);
 	return computer->plan;
 }
 
-const struct event *computer_event(struct computer *computer, const char *text)
+const struct event *fake_sysfs_event(struct fake_sysfs *computer, const char *text)
 {
-	const struct plan *plan = computer_plan(computer, text, NULL, NULL);
+	const struct plan *plan = fake_sysfs_plan(computer, text, NULL, NULL);
 
 	if (!plan)
 		fail_msg("%s", computer->err.text);
@@ -254,15 +256,15 @@ void assert_ratios(const struct plan *plan, const char *expected)
 	assert_names(&names, expected);
 }
 
-void assert_usable_groups(struct computer *computer, const char *expected)
+void assert_usable_groups(struct fake_sysfs *computer, const char *expected)
 {
 	AUTO(strlist_deinit) struct strlist names = { 0 };
 
-	library_usable_groups(library_of(computer), &computer->rights, &names);
+	registry_usable_groups(registry_of(computer), &computer->rights, &names);
 	assert_names(&names, expected);
 }
 
-void assert_refused(const struct computer *computer, enum error_kind kind, const char *message)
+void assert_refused(const struct fake_sysfs *computer, enum error_kind kind, const char *message)
 {
 	assert_null(computer->plan);
 	assert_contains(computer->err.text, message);

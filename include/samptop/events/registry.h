@@ -6,42 +6,42 @@
 #include "samptop/os/kernel.h"
 #include "samptop/os/rights.h"
 
-struct library;
+struct registry;
 
 /* As `config`: the built-in definitions alone. */
-#define LIBRARY_NO_CONFIG ""
+#define REGISTRY_NO_CONFIG ""
 
 /* Reads the built-in definitions, then `config` or, if that is NULL, the user's own file if there
  * is one. Opens no event yet, so that it also serves replay. */
-struct library *library_new(struct kernel *kernel, const char *config, struct error *err);
-void library_free(struct library *library);
+struct registry *registry_new(struct kernel *kernel, const char *config, struct error *err);
+void registry_free(struct registry *registry);
 /* For AUTO. */
-void library_cleanup(struct library **library);
+void registry_cleanup(struct registry **registry);
 /* The path of the user's own file, which need not exist; NULL if the user has no home. */
-char *library_default_config(void);
+char *registry_default_config(void);
 
 /* What the user asked for, an item each: `cycles:u:sa=100003`, `cache`, `NAME[=FORMULA]`. */
-struct wishes {
+struct event_spec {
 	struct strlist events, groups, ratios;
 };
 
 /* What to collect: the reference, the timer, the events wished for or else the group `general`,
  * and the ratios that they allow. An unknown name is wrong usage. */
-struct plan *library_plan(struct library *library, const struct wishes *wishes,
-			  const struct rights *rights, struct error *err);
+struct plan *registry_plan(struct registry *registry, const struct event_spec *wishes,
+			   const struct rights *rights, struct error *err);
 
 /* The groups that have something to offer here, in the order of the Tab key. */
-void library_usable_groups(struct library *library, const struct rights *rights,
-			   struct strlist *names);
+void registry_usable_groups(struct registry *registry, const struct rights *rights,
+			    struct strlist *names);
 /* The ratios that suit a result from any machine: for those that were saved before the user
  * defined one. */
-const struct ratio_list *library_ratios(struct library *library);
+const struct ratio_list *registry_ratios(struct registry *registry);
 /* The events whose name or description holds `pattern` in any letter case; NULL for all. */
-void library_catalog(struct library *library, const struct rights *rights, const char *pattern,
-		     struct catalog *out);
+void registry_catalog(struct registry *registry, const struct rights *rights, const char *pattern,
+		      struct catalog *out);
 
 /* A group or a ratio, as `list` shows it. */
-struct summary {
+struct listed_definition {
 	char *name;
 	/* What a group collects here, or a ratio's formula. */
 	char *contents;
@@ -56,21 +56,21 @@ struct summary {
 	bool mistaken;
 };
 
-struct summaries {
-	struct summary *items;
+struct definition_list {
+	struct listed_definition *items;
 	size_t count, capacity;
 };
 
-void library_describe_groups(struct library *library, const struct rights *rights,
-			     struct summaries *out);
-void library_describe_ratios(struct library *library, const struct rights *rights,
-			     struct summaries *out);
-void summaries_deinit(struct summaries *summaries);
+void registry_describe_groups(struct registry *registry, const struct rights *rights,
+			      struct definition_list *out);
+void registry_describe_ratios(struct registry *registry, const struct rights *rights,
+			      struct definition_list *out);
+void definition_list_deinit(struct definition_list *summaries);
 
 enum pmu_state { PMU_UNTRIED, PMU_WORKS, PMU_MISSING, PMU_DEAD /* opens, but never counts */ };
 
 /* What the library has found out about this machine. */
-struct survey {
+struct machine_info {
 	/* The CPU's own name, which may be empty; its id; the `[cpu]` sections that match it. */
 	char *model, *id, *families;
 	enum pmu_state pmu;
@@ -83,5 +83,6 @@ struct survey {
 	struct error tracefs_problem;
 };
 
-void library_survey(struct library *library, const struct rights *rights, struct survey *out);
-void survey_deinit(struct survey *survey);
+void registry_machine_info(struct registry *registry, const struct rights *rights,
+			   struct machine_info *out);
+void machine_info_deinit(struct machine_info *survey);

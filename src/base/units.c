@@ -1,4 +1,4 @@
-#include "quantity.h"
+#include "samptop/base/units.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -40,20 +40,20 @@ static bool parse(const char *text, const struct unit *unit, uint64_t *value)
 	return true;
 }
 
-bool quantity_parse_time(const char *text, uint64_t *ns, struct error *err)
+bool units_parse_time(const char *text, uint64_t *ns, struct error *err)
 {
 	return parse(text, time_units, ns) ||
 	       error_usage(err, "'%s' is not a time; give seconds, or say 500ms, 10m, 2h or 1d",
 			   text);
 }
 
-bool quantity_parse_size(const char *text, uint64_t *bytes, struct error *err)
+bool units_parse_size(const char *text, uint64_t *bytes, struct error *err)
 {
 	return parse(text, size_units, bytes) ||
 	       error_usage(err, "'%s' is not a size; give bytes, or say 800K, 500M or 2G", text);
 }
 
-char *quantity_format_time(uint64_t ns)
+char *units_format_time(uint64_t ns)
 {
 	unsigned long seconds = (unsigned long)((ns + NS_PER_S / 2) / NS_PER_S);
 
@@ -64,7 +64,7 @@ char *quantity_format_time(uint64_t ns)
 	return str_format("%lu h %02lu min", seconds / 3600, seconds / 60 % 60);
 }
 
-char *quantity_format_date(uint64_t unix_ns)
+char *units_format_date(uint64_t unix_ns)
 {
 	time_t seconds = (time_t)(unix_ns / NS_PER_S);
 	struct tm local;

@@ -4,11 +4,11 @@
 #include "samptop/base/strings.h"
 
 /* Keeps both ends, with `..` for the middle. */
-char *fold_middle(const char *text, int width);
+char *ellipsize_middle(const char *text, int width);
 /* Keeps the end, as suits a path. */
-char *fold_start(const char *text, int width);
+char *ellipsize_start(const char *text, int width);
 /* Gives up arguments, then template arguments, then outer scopes, so that the function's own name
  * is the last to go: `Index<..>::add`. */
-char *fold_function(const char *name, int width);
+char *ellipsize_function(const char *name, int width);
 /* Appends the lines of `text`, broken at spaces where that is possible. */
-void fold_paragraph(const char *text, int width, struct strlist *lines);
+void text_wrap(const char *text, int width, struct strlist *lines);

@@ -1,4 +1,4 @@
-#include "testbed.h"
+#include "sampler_fixture.h"
 
 #include <unistd.h>
 
@@ -23,31 +23,31 @@ static const struct {
 	{ "tp:", EVENT_KERNEL_ONLY, PERF_TYPE_TRACEPOINT },
 };
 
-struct testbed *testbed_new(const struct fake_machine *machine)
+struct sampler_fixture *sampler_fixture_new(const struct fake_machine *machine)
 {
-	struct testbed *bed = mem_new(1, sizeof *bed);
+	struct sampler_fixture *bed = mem_new(1, sizeof *bed);
 
 	bed->fake = fake_new(machine);
 	bed->options = (struct sampler_options){ fake_kernel(bed->fake), .seed = 1 };
-	bed->feed_bytes = 64 << 20;
+	bed->record_queue_bytes = 64 << 20;
 	assert_true(rights_probe(&bed->options.rights, bed->options.kernel, &bed->err));
 	fake_set_rate(bed->fake, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, 2e9);
 	fake_set_rate(bed->fake, PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS, 1e9);
 	return bed;
 }
 
-void testbed_free(struct testbed **variable)
+void sampler_fixture_free(struct sampler_fixture **variable)
 {
-	struct testbed *bed = *variable;
+	struct sampler_fixture *bed = *variable;
 
-	testbed_stop(bed);
+	sampler_fixture_stop(bed);
 	sampler_free(bed->sampler);
 	struct fake_stats stats = fake_stats(bed->fake);
 
 	vec_each (interval, &bed->intervals)
 		interval_unref(*interval);
 	vec_deinit(&bed->intervals);
-	feed_free(bed->feed);
+	record_queue_free(bed->queue);
 	fake_free(bed->fake);
 	free(bed);
 	assert_int_equal(stats.open_fds, 0);
@@ -94,7 +94,7 @@ static void add_event(struct plan *plan, char *name, bool hybrid)
 	plan_add_event(plan, &event);
 }
 
-struct plan *testbed_request(const struct testbed *bed, const char *events)
+struct plan *sampler_fixture_request(const struct sampler_fixture *bed, const char *events)
 {
 	AUTO(strlist_deinit) struct strlist names = { 0 };
 	AUTO_FREE char *atom =
@@ -114,10 +114,10 @@ struct plan *testbed_request(const struct testbed *bed, const char *events)
 	return plan;
 }
 
-void testbed_add_ratio(struct plan *request, const char *name, const char *events)
+void sampler_fixture_add_ratio(struct plan *request, const char *name, const char *events)
 {
 	AUTO(strlist_deinit) struct strlist names = { 0 };
-	struct bundle bundle = { request->ratios.count };
+	struct ratio_group bundle = { request->ratios.count };
 
 	strlist_split(&names, events, ',');
 	vec_each (event, &names) {
@@ -127,30 +127,31 @@ void testbed_add_ratio(struct plan *request, const char *name, const char *event
 		bundle.events |= UINT64_C(1) << index;
 	}
 	ratio_list_add(&request->ratios, &(struct ratio){ (char *)name, (char *)"1", NULL, NAN });
-	vec_push(&request->bundles, bundle);
+	vec_push(&request->ratio_groups, bundle);
 }
 
-bool testbed_try(struct testbed *bed, struct plan *request)
+bool sampler_fixture_try(struct sampler_fixture *bed, struct plan *request)
 {
-	bed->feed = feed_new(bed->feed_bytes);
-	bed->sampler = sampler_new(&bed->options, request, bed->feed, &bed->err);
+	bed->queue = record_queue_new(bed->record_queue_bytes);
+	bed->sampler = sampler_new(&bed->options, request, bed->queue, &bed->err);
 	if (bed->sampler)
 		sampler_start(bed->sampler);
 	return bed->sampler;
 }
 
-void testbed_start(struct testbed *bed, const char *events)
+void sampler_fixture_start(struct sampler_fixture *bed, const char *events)
 {
-	if (!testbed_try(bed, testbed_request(bed, events)))
+	if (!sampler_fixture_try(bed, sampler_fixture_request(bed, events)))
 		fail_msg("%s", bed->err.text);
 }
 
-static void take_interval(struct testbed *bed, struct interval *interval)
+static void take_interval(struct sampler_fixture *bed, struct interval *interval)
 {
 	uint64_t length_ns = interval->end_ns - interval->start_ns;
 
 	assert_ptr_equal(interval, TAKE(bed->open));
-	assert_int_equal(interval->start_ns, bed->intervals.count ? testbed_last(bed)->end_ns : 0);
+	assert_int_equal(interval->start_ns,
+			 bed->intervals.count ? sampler_fixture_last(bed)->end_ns : 0);
 	assert_in_range(length_ns, 1, NS_PER_S);
 	for (size_t lane = 0; lane < interval->plan->lanes.count; lane++)
 		assert_int_equal(interval->lanes[lane].taken, bed->lane_samples[lane]);
@@ -165,9 +166,9 @@ static void take_interval(struct testbed *bed, struct interval *interval)
 	vec_push(&bed->intervals, interval);
 }
 
-static void collect(struct testbed *bed)
+static void collect(struct sampler_fixture *bed)
 {
-	for (const struct record *record; (record = feed_next(bed->feed, false));) {
+	for (const struct record *record; (record = record_queue_next(bed->queue, false));) {
 		const struct record_sample *sample = (const void *)record;
 		const struct record_interval *edge = (const void *)record;
 		uint32_t count = record->type == RECORD_SAMPLE ? 1 + sample->repeats : 1;
@@ -190,7 +191,7 @@ static void collect(struct testbed *bed)
 	}
 }
 
-void testbed_run(struct testbed *bed, double seconds)
+void sampler_fixture_run(struct sampler_fixture *bed, double seconds)
 {
 	const uint64_t step_ns = 100 * NS_PER_MS;
 
@@ -202,7 +203,7 @@ void testbed_run(struct testbed *bed, double seconds)
 	}
 }
 
-void testbed_stop(struct testbed *bed)
+void sampler_fixture_stop(struct sampler_fixture *bed)
 {
 	if (!bed->sampler)
 		return;
@@ -211,15 +212,15 @@ void testbed_stop(struct testbed *bed)
 	assert_null(bed->open);
 }
 
-const struct interval *testbed_last(const struct testbed *bed)
+const struct interval *sampler_fixture_last(const struct sampler_fixture *bed)
 {
 	assert_true(bed->intervals.count > 0);
 	return bed->intervals.items[bed->intervals.count - 1];
 }
 
-char *testbed_notes(const struct testbed *bed)
+char *sampler_fixture_notes(const struct sampler_fixture *bed)
 {
-	return strlist_join(&testbed_last(bed)->plan->notes, "\n");
+	return strlist_join(&sampler_fixture_last(bed)->plan->notes, "\n");
 }
 
 static double watched_ns(const struct interval *interval, unsigned set)
@@ -242,7 +243,8 @@ static void add_lane(struct totals *totals, const struct lane_stats *stats)
 	totals->last_sav = stats->sav;
 }
 
-struct totals testbed_totals(const struct testbed *bed, const char *event, double from_seconds)
+struct totals sampler_fixture_totals(const struct sampler_fixture *bed, const char *event,
+				     double from_seconds)
 {
 	struct totals totals = { 0 };
 	double on_ns = 0, all_ns = 0;

@@ -5,7 +5,7 @@
 #include "samptop/model/timeline.h"
 
 /* Each appends one text per interval. */
-void spell_interval(const struct interval *interval, struct strlist *texts);
-void spell_timeline(struct timeline *timeline, struct span span, struct strlist *texts);
+void dump_interval(const struct interval *interval, struct strlist *texts);
+void dump_timeline(struct timeline *timeline, struct span span, struct strlist *texts);
 
 void assert_same_texts(const struct strlist *found, const struct strlist *expected);

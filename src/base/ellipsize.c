@@ -1,4 +1,4 @@
-#include "samptop/base/fold.h"
+#include "samptop/base/ellipsize.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -7,7 +7,7 @@
 #include "samptop/base/text.h"
 
 /* In less room, a beginning says more than two ends. */
-enum { LEAST_FOLDED_WIDTH = 8 };
+enum { LEAST_ELLIPSIZED_WIDTH = 8 };
 
 static bool fits(const char *text, int width)
 {
@@ -33,24 +33,24 @@ static const char *tail(const char *text, int width)
 	return text;
 }
 
-static char *fold_after(const char *text, int width, int head_width)
+static char *ellipsize_after(const char *text, int width, int head_width)
 {
 	if (fits(text, width))
 		return str_dup(text);
-	if (width < LEAST_FOLDED_WIDTH)
+	if (width < LEAST_ELLIPSIZED_WIDTH)
 		return str_ndup(text, head_end(text, width) - text);
 	return str_format("%.*s..%s", (int)(head_end(text, head_width) - text), text,
 			  tail(text, width - 2 - head_width));
 }
 
-char *fold_middle(const char *text, int width)
+char *ellipsize_middle(const char *text, int width)
 {
-	return fold_after(text, width, (width - 1) / 2);
+	return ellipsize_after(text, width, (width - 1) / 2);
 }
 
-char *fold_start(const char *text, int width)
+char *ellipsize_start(const char *text, int width)
 {
-	return fold_after(text, width, 0);
+	return ellipsize_after(text, width, 0);
 }
 
 /* The length of the next token. Brackets that belong to an operator's name, as in `operator<<` and
@@ -163,7 +163,7 @@ static const char *separators_of(const char *name)
 	return strpbrk(name, "(/") ? " /." : "";
 }
 
-char *fold_function(const char *name, int width)
+char *ellipsize_function(const char *name, int width)
 {
 	static char *(*const steps[])(const char *) = {
 		without_trait,
@@ -185,7 +185,7 @@ char *fold_function(const char *name, int width)
 	AUTO_FREE char *bare =
 		str_ndup(rest, strlen(rest) - (text_ends_with(rest, "<..>") ? 4 : 0));
 
-	return fold_middle(fits(rest, width) ? rest : bare, width);
+	return ellipsize_middle(fits(rest, width) ? rest : bare, width);
 }
 
 static const char *line_end(const char *text, int width)
@@ -202,7 +202,7 @@ static const char *line_end(const char *text, int width)
 	return end;
 }
 
-void fold_paragraph(const char *text, int width, struct strlist *lines)
+void text_wrap(const char *text, int width, struct strlist *lines)
 {
 	do {
 		const char *end = line_end(text, width);

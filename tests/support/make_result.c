@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "samptop/store/result.h"
-#include "scene.h"
+#include "synthetic_run.h"
 
 /* 2026-01-01 14:00:00 UTC */
 #define START_UNIX_NS (UINT64_C(1767276000) * NS_PER_S)
@@ -13,7 +13,7 @@
 static const char index_add[] = "acme::Index<std::string, long>::add(std::string const&, long)";
 
 /* `spot.samples` of cycles in each of the two sets, and the other events to match. */
-static void add_work(struct scene *scene, struct spot spot, double cpi, double branch_mpki)
+static void add_work(struct synthetic_run *run, struct spot spot, double cpi, double branch_mpki)
 {
 	double cycles = spot.samples, instructions = cycles / cpi;
 	const struct {
@@ -37,23 +37,24 @@ static void add_work(struct scene *scene, struct spot spot, double cpi, double b
 		spot.set = parts[i].set;
 		spot.samples = (uint32_t)parts[i].samples;
 		if (spot.samples)
-			scene_add(scene, &spot);
+			synthetic_add(run, &spot);
 	}
 }
 
-static void plan_pmu(struct scene *scene)
+static void plan_pmu(struct synthetic_run *run)
 {
-	scene_plan(scene, "cycles,cpu-clock|instructions,branch-misses|instructions,cache-misses");
-	scene->plan->group = str_dup("general");
-	scene->plan->stacks = STACKS_FP;
-	scene_ratio(scene, "CPI", "[cycles] / [instructions]", 4);
-	scene_ratio(scene, "BrMPKI", "1000 * [branch-misses] / [instructions]", 10);
-	scene_lane(scene, "instructions", 0)->sav = scene_lane(scene, "instructions", 1)->sav =
+	synthetic_plan(run,
+		       "cycles,cpu-clock|instructions,branch-misses|instructions,cache-misses");
+	run->plan->group = str_dup("general");
+	run->plan->stacks = STACKS_FP;
+	synthetic_ratio(run, "CPI", "[cycles] / [instructions]", 4);
+	synthetic_ratio(run, "BrMPKI", "1000 * [branch-misses] / [instructions]", 10);
+	synthetic_lane(run, "instructions", 0)->sav = synthetic_lane(run, "instructions", 1)->sav =
 		2000000;
-	scene_lane(scene, "branch-misses", 0)->sav = 20000;
+	synthetic_lane(run, "branch-misses", 0)->sav = 20000;
 }
 
-static void add_database(struct scene *scene, unsigned second, uint32_t hashing)
+static void add_database(struct synthetic_run *run, unsigned second, uint32_t hashing)
 {
 	struct spot hash = { .thread = "hasher",
 			     .tid = 101,
@@ -70,17 +71,17 @@ static void add_database(struct scene *scene, unsigned second, uint32_t hashing)
 			     .samples = 60 };
 
 	if (!second)
-		plan_pmu(scene);
-	add_work(scene, hash, 2, 1);
+		plan_pmu(run);
+	add_work(run, hash, 2, 1);
 	hash.line = 12;
 	hash.samples = hashing / 3;
-	add_work(scene, hash, 2, 1);
-	add_work(scene, copy, 1, 0);
+	add_work(run, hash, 2, 1);
+	add_work(run, copy, 1, 0);
 	copy.stack = "main;load";
 	copy.samples = 20;
-	add_work(scene, copy, 1, 0);
+	add_work(run, copy, 1, 0);
 	for (uint32_t tid = 110; tid < 114; tid++)
-		add_work(scene,
+		add_work(run,
 			 (struct spot){ .thread = "ingest",
 					.tid = tid,
 					.function = index_add,
@@ -90,7 +91,7 @@ static void add_database(struct scene *scene, unsigned second, uint32_t hashing)
 					.line = 88,
 					.samples = 40 },
 			 5, 15);
-	add_work(scene,
+	add_work(run,
 		 (struct spot){ .process = "backup",
 				.pid = 200,
 				.cgroup = "/user.slice",
@@ -102,66 +103,66 @@ static void add_database(struct scene *scene, unsigned second, uint32_t hashing)
 				.samples = 50 },
 		 1, 0);
 	if (second >= 20 && second < 25)
-		add_work(scene,
+		add_work(run,
 			 (struct spot){
 				 .function = "vacuum", .stack = "main", .cpu = 1, .samples = 250 },
 			 1, 0);
 }
 
 /* A database whose `vacuum` runs only from second 20 to 25. */
-static void play_before(struct scene *scene, unsigned second)
+static void play_before(struct synthetic_run *run, unsigned second)
 {
-	add_database(scene, second, 300);
+	add_database(run, second, 300);
 }
 
 /* The same, with `hash_rows` made twice as fast. */
-static void play_after(struct scene *scene, unsigned second)
+static void play_after(struct synthetic_run *run, unsigned second)
 {
-	add_database(scene, second, 150);
+	add_database(run, second, 150);
 }
 
-static void play_groups(struct scene *scene, unsigned second)
+static void play_groups(struct synthetic_run *run, unsigned second)
 {
 	const char *event = second < 5 ? "page-faults" : "context-switches";
 
 	if (second % 5 == 0) {
 		AUTO_FREE char *events = str_format("cpu-clock,%s", event);
 
-		scene_plan(scene, events);
-		scene->plan->group = str_dup(second < 5 ? "memory" : "scheduler");
+		synthetic_plan(run, events);
+		run->plan->group = str_dup(second < 5 ? "memory" : "scheduler");
 	}
-	scene_add(scene, &(struct spot){ .samples = 100 });
-	scene_add(scene,
-		  &(struct spot){ .function = second < 5 ? "touch" : "doze", .event = event });
+	synthetic_add(run, &(struct spot){ .samples = 100 });
+	synthetic_add(run,
+		      &(struct spot){ .function = second < 5 ? "touch" : "doze", .event = event });
 }
 
-static void play_odd_names(struct scene *scene, unsigned second)
+static void play_odd_names(struct synthetic_run *run, unsigned second)
 {
 	static const char *const names[] = { "a) R (b c", "x\ny",           "\033[7mrev",
 					     "=1+1",      "日本語日本\xe8", "100%s%n" };
 
 	(void)second;
 	for (uint32_t i = 0; i < ARRAY_SIZE(names); i++)
-		scene_add(scene, &(struct spot){ .thread = names[i],
-						 .tid = 100 + i,
-						 .function = "work",
-						 .samples = 100 - i });
+		synthetic_add(run, &(struct spot){ .thread = names[i],
+						   .tid = 100 + i,
+						   .function = "work",
+						   .samples = 100 - i });
 }
 
-static void play_crowd(struct scene *scene, unsigned second)
+static void play_crowd(struct synthetic_run *run, unsigned second)
 {
 	for (uint32_t i = 0; i < 1000; i++) {
 		AUTO_FREE char *name = str_format("function_%u", second * 1000 + i);
 
-		scene_add(scene,
-			  &(struct spot){ .function = name, .samples = i ? 1 : 100 - second });
+		synthetic_add(run,
+			      &(struct spot){ .function = name, .samples = i ? 1 : 100 - second });
 	}
 }
 
 static const struct play {
 	const char *name;
 	unsigned seconds;
-	void (*add)(struct scene *scene, unsigned second);
+	void (*add)(struct synthetic_run *run, unsigned second);
 } plays[] = {
 	{ "before", 60, play_before }, { "after", 60, play_after },
 	{ "short", 10, play_after },   { "hour", 3600, play_before },
@@ -171,23 +172,23 @@ static const struct play {
 
 static bool perform(const struct play *play, const char *path, struct error *err)
 {
-	struct scene *scene = scene_new("cpu-clock");
-	struct run run = scene_timeline(scene)->run;
+	struct synthetic_run *run = synthetic_new("cpu-clock");
+	struct run_info info = synthetic_timeline(run)->run;
 
-	run.start_unix_ns = START_UNIX_NS;
+	info.start_unix_ns = START_UNIX_NS;
 	struct result_writer *writer = result_writer_new(
-		open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644), path, &run, 0, err);
+		open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644), path, &info, 0, err);
 	bool done = writer;
 
 	for (unsigned second = 0; done && second < play->seconds; second++) {
-		play->add(scene, second);
-		struct interval *interval = scene_take(scene);
+		play->add(run, second);
+		struct interval *interval = synthetic_take(run);
 
 		done = result_writer_add(writer, interval, err);
 		interval_unref(interval);
 	}
 	done = done && result_writer_finish(writer, err);
-	scene_free(scene);
+	synthetic_free(run);
 	return done;
 }
 

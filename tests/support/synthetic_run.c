@@ -1,4 +1,4 @@
-#include "scene.h"
+#include "synthetic_run.h"
 
 #include <string.h>
 
@@ -56,31 +56,32 @@ static uint64_t default_sav(const struct event *event)
 	return strcmp(event->name, "cycles") == 0 ? 2000000 : 1000;
 }
 
-static void open_interval(struct scene *scene, uint64_t start_ns, const struct lane_stats *before)
+static void open_interval(struct synthetic_run *run, uint64_t start_ns,
+			  const struct lane_stats *before)
 {
-	struct plan *plan = scene->plan;
-	struct interval *interval = interval_new(plan, scene->cpu_count);
+	struct plan *plan = run->plan;
+	struct interval *interval = interval_new(plan, run->cpu_count);
 
-	interval->names = names_ref(scene->names);
+	interval->names = names_ref(run->names);
 	interval->start_ns = start_ns;
-	interval->end_ns = start_ns + scene->length_ns;
+	interval->end_ns = start_ns + run->length_ns;
 	for (size_t i = 0; i < plan->lanes.count; i++)
 		interval->lanes[i].sav =
 			before ? before[i].sav
 			       : default_sav(&plan->events.items[plan->lanes.items[i].event]);
-	for (unsigned cpu = 0; cpu < scene->cpu_count; cpu++) {
+	for (unsigned cpu = 0; cpu < run->cpu_count; cpu++) {
 		interval->cpus[cpu] = (uint16_t)cpu;
 		for (unsigned set = 0; set < plan->set_count; set++)
-			*interval_running(interval, cpu, set) = scene->length_ns / plan->set_count;
+			*interval_running(interval, cpu, set) = run->length_ns / plan->set_count;
 	}
-	scene->interval = interval;
+	run->interval = interval;
 }
 
-struct scene *scene_new(const char *events)
+struct synthetic_run *synthetic_new(const char *events)
 {
-	struct scene *scene = mem_new(1, sizeof *scene);
-	AUTO(run_deinit)
-	struct run run = {
+	struct synthetic_run *run = mem_new(1, sizeof *run);
+	AUTO(run_info_deinit)
+	struct run_info info = {
 		.start_unix_ns = 1700000000 * NS_PER_S,
 		.host = str_dup("testhost"),
 		.kernel = str_dup("6.1.0"),
@@ -91,52 +92,53 @@ struct scene *scene_new(const char *events)
 		.version = str_dup("0.1.0"),
 	};
 
-	scene->history = history_new(&run, UINT64_MAX, SIZE_MAX);
-	scene->names = names_new();
-	scene->cpu_count = run.cpu_count;
-	scene->length_ns = NS_PER_S;
-	scene_plan(scene, events);
-	return scene;
+	run->history = history_new(&info, UINT64_MAX, SIZE_MAX);
+	run->names = names_new();
+	run->cpu_count = info.cpu_count;
+	run->length_ns = NS_PER_S;
+	synthetic_plan(run, events);
+	return run;
 }
 
-void scene_free(struct scene *scene)
+void synthetic_free(struct synthetic_run *run)
 {
-	if (!scene)
+	if (!run)
 		return;
-	history_free(scene->history);
-	interval_unref(scene->interval);
-	plan_unref(scene->plan);
-	names_unref(scene->names);
-	free(scene);
+	history_free(run->history);
+	interval_unref(run->interval);
+	plan_unref(run->plan);
+	names_unref(run->names);
+	free(run);
 }
 
-struct timeline *scene_timeline(struct scene *scene)
+struct timeline *synthetic_timeline(struct synthetic_run *run)
 {
-	return history_timeline(scene->history);
+	return history_timeline(run->history);
 }
 
-void scene_plan(struct scene *scene, const char *events)
+void synthetic_plan(struct synthetic_run *run, const char *events)
 {
-	uint64_t start_ns = scene->interval ? scene->interval->start_ns : 0;
+	uint64_t start_ns = run->interval ? run->interval->start_ns : 0;
 
-	interval_unref(scene->interval);
-	plan_unref(scene->plan);
-	scene->plan = parse_plan(events);
-	open_interval(scene, start_ns, NULL);
+	interval_unref(run->interval);
+	plan_unref(run->plan);
+	run->plan = parse_plan(events);
+	open_interval(run, start_ns, NULL);
 }
 
-void scene_ratio(struct scene *scene, const char *name, const char *formula, double warn_above)
+void synthetic_ratio(struct synthetic_run *run, const char *name, const char *formula,
+		     double warn_above)
 {
-	ratio_list_add(&scene->plan->ratios,
+	ratio_list_add(&run->plan->ratios,
 		       &(struct ratio){ (char *)name, (char *)formula, NULL, warn_above });
 }
 
-void scene_fresh_names(struct scene *scene)
+void synthetic_fresh_names(struct synthetic_run *run)
 {
-	names_unref(scene->interval->names);
-	names_unref(scene->names);
-	scene->names = names_new();
-	scene->interval->names = names_ref(scene->names);
+	names_unref(run->interval->names);
+	names_unref(run->names);
+	run->names = names_new();
+	run->interval->names = names_ref(run->names);
 }
 
 static uint16_t find_lane(const struct plan *plan, const char *event, unsigned set)
@@ -149,15 +151,15 @@ static uint16_t find_lane(const struct plan *plan, const char *event, unsigned s
 		    (found < 0 || plan->lanes.items[i].set == set))
 			found = (int)i;
 	if (found < 0) {
-		fprintf(stderr, "scene: the plan has no event %s\n", event);
+		fprintf(stderr, "run: the plan has no event %s\n", event);
 		abort();
 	}
 	return (uint16_t)found;
 }
 
-struct lane_stats *scene_lane(struct scene *scene, const char *event, unsigned set)
+struct lane_stats *synthetic_lane(struct synthetic_run *run, const char *event, unsigned set)
 {
-	return &scene->interval->lanes[find_lane(scene->plan, event, set)];
+	return &run->interval->lanes[find_lane(run->plan, event, set)];
 }
 
 static uint32_t add_function(struct names *names, const char *module, const char *name, bool kernel)
@@ -195,10 +197,10 @@ static uint32_t add_task(struct names *names, const struct spot *spot)
 	return names_add_task(names, &task);
 }
 
-void scene_add(struct scene *scene, const struct spot *spot)
+void synthetic_add(struct synthetic_run *run, const struct spot *spot)
 {
-	struct interval *interval = scene->interval;
-	struct names *names = scene->names;
+	struct interval *interval = run->interval;
+	struct names *names = run->names;
 	uint32_t function =
 		add_function(names, or_else(spot->module, spot->kernel ? "[kernel]" : "app"),
 			     or_else(spot->function, "main"), spot->kernel);
@@ -206,7 +208,7 @@ void scene_add(struct scene *scene, const struct spot *spot)
 		.task = add_task(names, spot),
 		.location = names_add_location(names, &(struct location){ spot->line, function }),
 		.cpu = (uint16_t)spot->cpu,
-		.lane = find_lane(scene->plan, spot->event, spot->set),
+		.lane = find_lane(run->plan, spot->event, spot->set),
 		.samples = spot->samples ? spot->samples : 1,
 	};
 	struct lane_stats *lane = &interval->lanes[cell.lane];
@@ -217,13 +219,13 @@ void scene_add(struct scene *scene, const struct spot *spot)
 			&(struct location){ 0, add_function(names, "app", spot->caller, false) });
 	if (spot->stack) {
 		cell.stack = add_stack(names, spot->stack, function);
-		if (scene->plan->stacks == STACKS_NONE)
-			scene->plan->stacks = STACKS_FP;
+		if (run->plan->stacks == STACKS_NONE)
+			run->plan->stacks = STACKS_FP;
 	}
 	if (spot->file)
 		names_set_line(names, cell.location, spot->file, spot->line);
 	lane->taken += cell.samples;
-	if (scene->plan->lanes.items[cell.lane].event == scene->plan->timer)
+	if (run->plan->lanes.items[cell.lane].event == run->plan->timer)
 		*(spot->kernel ? &interval->kernel_ns : &interval->user_ns) +=
 			cell.samples * lane->sav;
 	interval->cells = mem_resize(interval->cells, interval->cell_count + 1, sizeof cell);
@@ -238,10 +240,10 @@ static unsigned skewed(struct rng *rng, unsigned bound)
 	return (unsigned)(unit * unit * unit * bound);
 }
 
-void scene_scatter(struct scene *scene, unsigned cells, unsigned functions)
+void synthetic_scatter(struct synthetic_run *run, unsigned cells, unsigned functions)
 {
-	const struct plan *plan = scene->plan;
-	struct rng *rng = &scene->rng;
+	const struct plan *plan = run->plan;
+	struct rng *rng = &run->rng;
 
 	for (unsigned i = 0; i < cells; i++) {
 		unsigned thread = skewed(rng, 16), function = skewed(rng, functions);
@@ -260,7 +262,7 @@ void scene_scatter(struct scene *scene, unsigned cells, unsigned functions)
 		};
 
 		spot.line = 10 + skewed(rng, 8);
-		spot.cpu = rng_below(rng, scene->interval->cpu_count);
+		spot.cpu = rng_below(rng, run->interval->cpu_count);
 		spot.samples = 1 + skewed(rng, 3);
 		spot.caller = spot.kernel ? "enter" : NULL;
 		spot.file = spot.kernel ? NULL : file;
@@ -269,22 +271,22 @@ void scene_scatter(struct scene *scene, unsigned cells, unsigned functions)
 		snprintf(name, sizeof name, "function%u", function);
 		snprintf(file, sizeof file, "src/file%u.c", function / 8);
 		snprintf(stack, sizeof stack, "main;stage%u;step%u", thread % 3, function % 7);
-		scene_add(scene, &spot);
+		synthetic_add(run, &spot);
 	}
 }
 
-struct interval *scene_take(struct scene *scene)
+struct interval *synthetic_take(struct synthetic_run *run)
 {
-	struct interval *interval = scene->interval;
+	struct interval *interval = run->interval;
 
-	open_interval(scene, interval->end_ns, interval->lanes);
+	open_interval(run, interval->end_ns, interval->lanes);
 	return interval;
 }
 
-void scene_tick(struct scene *scene)
+void synthetic_tick(struct synthetic_run *run)
 {
-	struct interval *interval = scene_take(scene);
+	struct interval *interval = synthetic_take(run);
 
-	history_append(scene->history, interval);
+	history_append(run->history, interval);
 	interval_unref(interval);
 }

@@ -1,4 +1,4 @@
-/* A testbed for the sampler: runs it on the fake kernel, and keeps what comes out of the feed.
+/* A testbed for the sampler: runs it on the fake kernel, and keeps what comes out of the queue.
  *
  * Every interval is checked against the sampler's promises as it arrives. */
 #pragma once
@@ -7,13 +7,13 @@
 #include "samptop/model/interval.h"
 #include "samptop/sample/sampler.h"
 
-struct testbed {
+struct sampler_fixture {
 	struct fake *fake;
 	/* A test may change these until it starts the sampler. */
 	struct sampler_options options;
-	size_t feed_bytes;
+	size_t record_queue_bytes;
 
-	struct feed *feed;
+	struct record_queue *queue;
 	struct sampler *sampler;
 	struct error err;
 	VEC(struct interval *) intervals;
@@ -28,26 +28,27 @@ struct testbed {
 };
 
 /* `cycles` come at 2 GHz, and `instructions` at half of that. */
-struct testbed *testbed_new(const struct fake_machine *machine);
+struct sampler_fixture *sampler_fixture_new(const struct fake_machine *machine);
 /* Also checks that nothing is left open, and that the kernel was asked for no blunder. */
-void testbed_free(struct testbed **variable);
+void sampler_fixture_free(struct sampler_fixture **variable);
 /* Declares a testbed for one scope, from the fields of a fake_machine. */
 #define BED(name, ...)                                                                             \
-	AUTO(testbed_free) struct testbed *name = testbed_new(&(struct fake_machine){ __VA_ARGS__ })
+	AUTO(sampler_fixture_free)                                                                 \
+	struct sampler_fixture *name = sampler_fixture_new(&(struct fake_machine){ __VA_ARGS__ })
 
 /* A request for events such as "cycles,instructions:sa=1009,r1:p,page-faults,tp:7". The first is
  * the reference; beside `cycles`, the timer is added. */
-struct plan *testbed_request(const struct testbed *bed, const char *events);
-void testbed_add_ratio(struct plan *request, const char *name, const char *events);
+struct plan *sampler_fixture_request(const struct sampler_fixture *bed, const char *events);
+void sampler_fixture_add_ratio(struct plan *request, const char *name, const char *events);
 /* False, with `err` set, if the sampler refuses. */
-bool testbed_try(struct testbed *bed, struct plan *request);
-void testbed_start(struct testbed *bed, const char *events);
-void testbed_run(struct testbed *bed, double seconds);
-void testbed_stop(struct testbed *bed);
+bool sampler_fixture_try(struct sampler_fixture *bed, struct plan *request);
+void sampler_fixture_start(struct sampler_fixture *bed, const char *events);
+void sampler_fixture_run(struct sampler_fixture *bed, double seconds);
+void sampler_fixture_stop(struct sampler_fixture *bed);
 
-const struct interval *testbed_last(const struct testbed *bed);
+const struct interval *sampler_fixture_last(const struct sampler_fixture *bed);
 /* The notes of the last interval's plan, a line each. */
-char *testbed_notes(const struct testbed *bed);
+char *sampler_fixture_notes(const struct sampler_fixture *bed);
 
 /* One event, over the intervals that begin at or after some time. */
 struct totals {
@@ -60,4 +61,5 @@ struct totals {
 	unsigned sav_changes;
 };
 
-struct totals testbed_totals(const struct testbed *bed, const char *event, double from_seconds);
+struct totals sampler_fixture_totals(const struct sampler_fixture *bed, const char *event,
+				     double from_seconds);

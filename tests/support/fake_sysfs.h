@@ -2,9 +2,9 @@
  * says which events open. */
 #pragma once
 
-#include "samptop/events/library.h"
+#include "samptop/events/registry.h"
 
-struct computer {
+struct fake_sysfs {
 	struct kernel kernel;
 	char *root, *proc, *sys;
 	struct rights rights;
@@ -15,39 +15,40 @@ struct computer {
 	uint32_t refused_config;
 	unsigned opened, closed;
 
-	struct library *library;
+	struct registry *registry;
 	struct plan *plan;
 	struct error err;
 };
 
 /* For cmocka: root on a computer with no PMU. */
-int computer_setup(void **state);
-int computer_teardown(void **state);
-#define computer_test(test) cmocka_unit_test_setup_teardown(test, computer_setup, computer_teardown)
+int fake_sysfs_setup(void **state);
+int fake_sysfs_teardown(void **state);
+#define fake_sysfs_test(test)                                                                      \
+	cmocka_unit_test_setup_teardown(test, fake_sysfs_setup, fake_sysfs_teardown)
 
 /* Each fits a CPU with a working PMU. */
-void computer_fit_intel(struct computer *computer, unsigned model);
+void fake_sysfs_fit_intel(struct fake_sysfs *computer, unsigned model);
 /* CPUs 0 and 1 are cpu_core, of type 4; CPUs 2 and 3 are cpu_atom, of type 10. */
-void computer_fit_hybrid(struct computer *computer, unsigned model);
-void computer_fit_amd(struct computer *computer, unsigned family, unsigned model);
+void fake_sysfs_fit_hybrid(struct fake_sysfs *computer, unsigned model);
+void fake_sysfs_fit_amd(struct fake_sysfs *computer, unsigned family, unsigned model);
 /* A PMU of type 8 with the comma-separated aliases, numbered from 1. */
-void computer_fit_arm(struct computer *computer, unsigned part, unsigned revision,
-		      const char *aliases);
+void fake_sysfs_fit_arm(struct fake_sysfs *computer, unsigned part, unsigned revision,
+			const char *aliases);
 /* Comma-separated `subsystem/name`, numbered from 100. */
-void computer_mount_tracefs(struct computer *computer, const char *tracepoints);
+void fake_sysfs_mount_tracefs(struct fake_sysfs *computer, const char *tracepoints);
 
 /* Starts a new library, with this text as the user's config. False with `err` set. */
-bool computer_configure(struct computer *computer, const char *config);
+bool fake_sysfs_configure(struct fake_sysfs *computer, const char *config);
 /* Plans comma-separated events and groups, and one ratio; any may be NULL. The plan lasts until
  * the next call. NULL with `err` set. */
-const struct plan *computer_plan(struct computer *computer, const char *events, const char *groups,
-				 const char *ratio);
+const struct plan *fake_sysfs_plan(struct fake_sysfs *computer, const char *events,
+				   const char *groups, const char *ratio);
 /* Plans one event, which must work. */
-const struct event *computer_event(struct computer *computer, const char *text);
+const struct event *fake_sysfs_event(struct fake_sysfs *computer, const char *text);
 
 /* These compare the names, joined by spaces. */
 void assert_events(const struct plan *plan, const char *expected);
 void assert_ratios(const struct plan *plan, const char *expected);
-void assert_usable_groups(struct computer *computer, const char *expected);
+void assert_usable_groups(struct fake_sysfs *computer, const char *expected);
 /* That the last call failed in this way. */
-void assert_refused(const struct computer *computer, enum error_kind kind, const char *message);
+void assert_refused(const struct fake_sysfs *computer, enum error_kind kind, const char *message);

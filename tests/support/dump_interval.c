@@ -1,10 +1,10 @@
-#include "spell.h"
+#include "dump_interval.h"
 
 #include <inttypes.h>
 
 #include "unit.h"
 
-static void spell_function(struct strbuf *out, const struct names *names, uint32_t id)
+static void dump_function(struct strbuf *out, const struct names *names, uint32_t id)
 {
 	const struct function *function = names_function(names, id);
 	const struct module *module = names_module(names, function->module);
@@ -15,18 +15,18 @@ static void spell_function(struct strbuf *out, const struct names *names, uint32
 		      names_string(names, module->advice), module->flags);
 }
 
-static void spell_location(struct strbuf *out, const struct names *names, uint32_t id)
+static void dump_location(struct strbuf *out, const struct names *names, uint32_t id)
 {
 	const struct location *location = names_location(names, id);
 	struct source_line place = names_line(names, id);
 
-	spell_function(out, names, location->function);
+	dump_function(out, names, location->function);
 	strbuf_format(out, "+%" PRIx64, location->offset);
 	if (place.state == LINE_KNOWN)
 		strbuf_format(out, " %s:%u", place.file, place.line);
 }
 
-static char *spell_cell(const struct names *names, const struct cell *cell)
+static char *dump_cell(const struct names *names, const struct cell *cell)
 {
 	const struct task *task = names_task(names, cell->task);
 	struct strbuf out = { 0 };
@@ -34,14 +34,14 @@ static char *spell_cell(const struct names *names, const struct cell *cell)
 	strbuf_format(&out, "%u of lane %u on %u: %u/%u %s/%s/%s", cell->samples, cell->lane,
 		      cell->cpu, task->pid, task->tid, names_string(names, task->process),
 		      names_string(names, task->thread), names_string(names, task->cgroup));
-	spell_location(&out, names, cell->location);
-	spell_location(&out, names, cell->caller);
+	dump_location(&out, names, cell->location);
+	dump_location(&out, names, cell->caller);
 	for (uint32_t id = cell->stack; id; id = names_stack(names, id)->caller)
-		spell_function(&out, names, names_stack(names, id)->function);
+		dump_function(&out, names, names_stack(names, id)->function);
 	return strbuf_take(&out);
 }
 
-static void spell_plan(struct strbuf *out, const struct plan *plan)
+static void dump_plan(struct strbuf *out, const struct plan *plan)
 {
 	strbuf_format(out, "group %s, timer %zu, %u sets, stacks %d\n",
 		      plan->group ? plan->group : "(none)", plan->timer, plan->set_count,
@@ -57,7 +57,7 @@ static void spell_plan(struct strbuf *out, const struct plan *plan)
 		strbuf_format(out, "note %s\n", *note);
 }
 
-static void spell_numbers(struct strbuf *out, const uint64_t *numbers, size_t count)
+static void dump_numbers(struct strbuf *out, const uint64_t *numbers, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
 		strbuf_format(out, "%" PRIu64 "%c", numbers[i], i + 1 < count ? ' ' : '\n');
@@ -68,27 +68,27 @@ static int compare_texts(const void *a, const void *b)
 	return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-void spell_interval(const struct interval *interval, struct strlist *texts)
+void dump_interval(const struct interval *interval, struct strlist *texts)
 {
 	const uint64_t times[] = { interval->start_ns,  interval->end_ns,     interval->user_ns,
 				   interval->kernel_ns, interval->outside_ns, interval->own_ns };
 	AUTO(strlist_deinit) struct strlist cells = { 0 };
 	struct strbuf out = { 0 };
 
-	spell_numbers(&out, times, ARRAY_SIZE(times));
-	spell_plan(&out, interval->plan);
+	dump_numbers(&out, times, ARRAY_SIZE(times));
+	dump_plan(&out, interval->plan);
 	for (size_t i = 0; i < interval->plan->lanes.count; i++) {
 		struct lane_stats lane = interval->lanes[i];
 
-		spell_numbers(&out, (uint64_t[]){ lane.sav, lane.taken, lane.lost, lane.throttled },
-			      4);
+		dump_numbers(&out, (uint64_t[]){ lane.sav, lane.taken, lane.lost, lane.throttled },
+			     4);
 	}
 	for (unsigned cpu = 0; cpu < interval->cpu_count; cpu++) {
 		strbuf_format(&out, "cpu %u: ", interval->cpus[cpu]);
-		spell_numbers(&out, interval_running(interval, cpu, 0), interval->plan->set_count);
+		dump_numbers(&out, interval_running(interval, cpu, 0), interval->plan->set_count);
 	}
 	for (size_t i = 0; i < interval->cell_count; i++)
-		vec_push(&cells, spell_cell(interval->names, &interval->cells[i]));
+		vec_push(&cells, dump_cell(interval->names, &interval->cells[i]));
 	if (cells.count)
 		qsort(cells.items, cells.count, sizeof *cells.items, compare_texts);
 	vec_each (cell, &cells)
@@ -98,11 +98,11 @@ void spell_interval(const struct interval *interval, struct strlist *texts)
 
 static bool visit(void *texts, struct interval *interval)
 {
-	spell_interval(interval, texts);
+	dump_interval(interval, texts);
 	return true;
 }
 
-void spell_timeline(struct timeline *timeline, struct span span, struct strlist *texts)
+void dump_timeline(struct timeline *timeline, struct span span, struct strlist *texts)
 {
 	timeline->ops->each(timeline, span, visit, texts);
 }

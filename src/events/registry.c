@@ -7,7 +7,7 @@
 #include "samptop/base/file.h"
 #include "samptop/base/text.h"
 
-char *library_default_config(void)
+char *registry_default_config(void)
 {
 	const char *folder = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
 
@@ -17,21 +17,21 @@ char *library_default_config(void)
 	return home && *home == '/' ? str_format("%s/.config/samptop/config.ini", home) : NULL;
 }
 
-static bool read_config(struct library *library, bool optional, struct error *err)
+static bool read_config(struct registry *registry, bool optional, struct error *err)
 {
 	struct error failure;
 	size_t size;
-	AUTO_FREE char *text = file_read(library->config, CONFIG_MAX_BYTES, &size, &failure);
+	AUTO_FREE char *text = file_read(registry->config, CONFIG_MAX_BYTES, &size, &failure);
 
 	/* After su or setpriv, HOME may be a folder that is closed to us. */
-	if (!text && optional && access(library->config, F_OK) != 0)
+	if (!text && optional && access(registry->config, F_OK) != 0)
 		return true;
 	if (!text)
 		return error_set(err, "%s", failure.text);
 	if (strlen(text) != size)
 		return error_usage(err, "%s holds NUL bytes: save it as UTF-8 text",
-				   library->config);
-	return definitions_parse(&library->definitions, text, library->config, err);
+				   registry->config);
+	return definitions_parse(&registry->definitions, text, registry->config, err);
 }
 
 struct ratio definition_ratio(const struct definition *definition)
@@ -53,49 +53,49 @@ static bool suits_any_result(const struct definition *ratio)
 	return !ratio->values[KEY_CPU].text;
 }
 
-struct library *library_new(struct kernel *kernel, const char *config, struct error *err)
+struct registry *registry_new(struct kernel *kernel, const char *config, struct error *err)
 {
-	struct library *library = mem_new(1, sizeof *library);
+	struct registry *registry = mem_new(1, sizeof *registry);
 
-	machine_init(&library->machine, kernel);
-	probe_init(library);
-	library->pfm = pfm_new();
-	library->config = config ? str_dup(config) : library_default_config();
-	if (!definitions_parse(&library->definitions, builtin_definitions, NULL, err) ||
-	    (library->config && *library->config && !read_config(library, !config, err)) ||
-	    !definitions_link(&library->definitions, &library->machine, err)) {
-		library_free(library);
+	machine_init(&registry->machine, kernel);
+	probe_init(registry);
+	registry->pfm = pfm_new();
+	registry->config = config ? str_dup(config) : registry_default_config();
+	if (!definitions_parse(&registry->definitions, builtin_definitions, NULL, err) ||
+	    (registry->config && *registry->config && !read_config(registry, !config, err)) ||
+	    !definitions_link(&registry->definitions, &registry->machine, err)) {
+		registry_free(registry);
 		return NULL;
 	}
-	vec_each (definition, &library->definitions) {
+	vec_each (definition, &registry->definitions) {
 		if (definition->kind == KIND_RATIO && suits_any_result(definition)) {
 			struct ratio ratio = definition_ratio(definition);
 
-			ratio_list_add(&library->portable_ratios, &ratio);
+			ratio_list_add(&registry->portable_ratios, &ratio);
 		}
 	}
-	return library;
+	return registry;
 }
 
-void library_free(struct library *library)
+void registry_free(struct registry *registry)
 {
-	if (!library)
+	if (!registry)
 		return;
-	keyset_deinit(&library->trials);
-	pfm_free(library->pfm);
-	ratio_list_deinit(&library->portable_ratios);
-	definitions_deinit(&library->definitions);
-	free(library->config);
-	machine_deinit(&library->machine);
-	free(library);
+	keyset_deinit(&registry->trials);
+	pfm_free(registry->pfm);
+	ratio_list_deinit(&registry->portable_ratios);
+	definitions_deinit(&registry->definitions);
+	free(registry->config);
+	machine_deinit(&registry->machine);
+	free(registry);
 }
 
-void library_cleanup(struct library **library)
+void registry_cleanup(struct registry **registry)
 {
-	library_free(*library);
+	registry_free(*registry);
 }
 
-const struct ratio_list *library_ratios(struct library *library)
+const struct ratio_list *registry_ratios(struct registry *registry)
 {
-	return &library->portable_ratios;
+	return &registry->portable_ratios;
 }

@@ -1,11 +1,11 @@
 /* Builds synthetic runs for tests: plans, names and intervals, which go into a history.
  *
- *	struct scene *scene = scene_new("cpu-clock,page-faults");
+ *	struct synthetic_run *run = synthetic_new("cpu-clock,page-faults");
  *
- *	scene_add(scene, &(struct spot){ .thread = "hasher", .function = "hash", .samples = 600 });
- *	scene_add(scene, &(struct spot){ .function = "load", .event = "page-faults" });
- *	scene_tick(scene);
- *	report_new(scene_timeline(scene), ...);
+ *	synthetic_add(run, &(struct spot){ .thread = "hasher", .function = "hash", .samples = 600
+ *}); synthetic_add(run, &(struct spot){ .function = "load", .event = "page-faults" });
+ *	synthetic_tick(run);
+ *	report_new(synthetic_timeline(run), ...);
  */
 #pragma once
 
@@ -14,14 +14,15 @@
 #include "samptop/store/history.h"
 
 /* A test may change the plan until its first tick, and the open interval at any time. */
-struct scene {
+struct synthetic_run {
 	struct history *history;
 	struct plan *plan;
 	struct names *names;
 	/* The open interval. It begins with the SAVs of the one before: at first 1 ms for a timer,
 	 * 2,000,000 for `cycles` and 1000 for the rest. Its sets share the time evenly. */
 	struct interval *interval;
-	/* These hold from the next interval on, or from scene_plan(): 2 CPUs and 1 s at first. */
+	/* These hold from the next interval on, or from synthetic_plan(): 2 CPUs and 1 s at first.
+	 */
 	unsigned cpu_count;
 	uint64_t length_ns;
 	struct rng rng;
@@ -46,25 +47,26 @@ struct spot {
 	uint32_t samples; /* 1 */
 };
 
-/* `events` is as for scene_plan(). */
-struct scene *scene_new(const char *events);
-void scene_free(struct scene *scene);
-struct timeline *scene_timeline(struct scene *scene);
+/* `events` is as for synthetic_plan(). */
+struct synthetic_run *synthetic_new(const char *events);
+void synthetic_free(struct synthetic_run *run);
+struct timeline *synthetic_timeline(struct synthetic_run *run);
 
 /* Starts the open interval afresh under a new plan. In "cycles,cpu-clock|a,b|a,c" the first event
  * is the reference, the others before the first bar are always on, and each bar begins a set. */
-void scene_plan(struct scene *scene, const char *events);
-void scene_ratio(struct scene *scene, const char *name, const char *formula, double warn_above);
+void synthetic_plan(struct synthetic_run *run, const char *events);
+void synthetic_ratio(struct synthetic_run *run, const char *name, const char *formula,
+		     double warn_above);
 /* Names start afresh. For an open interval without samples. */
-void scene_fresh_names(struct scene *scene);
+void synthetic_fresh_names(struct synthetic_run *run);
 /* An event's figures in the open interval, in `set` if it has several lanes. */
-struct lane_stats *scene_lane(struct scene *scene, const char *event, unsigned set);
+struct lane_stats *synthetic_lane(struct synthetic_run *run, const char *event, unsigned set);
 
-void scene_add(struct scene *scene, const struct spot *spot);
+void synthetic_add(struct synthetic_run *run, const struct spot *spot);
 /* Adds about `cells` random cells to the open interval, from 16 threads, `functions` functions
  * and all lanes, with lines, and with stacks if the plan has them. A few functions are hot. */
-void scene_scatter(struct scene *scene, unsigned cells, unsigned functions);
+void synthetic_scatter(struct synthetic_run *run, unsigned cells, unsigned functions);
 /* Closes the open interval, appends it to the history and opens the next. */
-void scene_tick(struct scene *scene);
+void synthetic_tick(struct synthetic_run *run);
 /* The same, but hands the interval to the caller instead of the history. */
-struct interval *scene_take(struct scene *scene);
+struct interval *synthetic_take(struct synthetic_run *run);
