@@ -14,17 +14,6 @@ static bool fits(const char *text, int width)
 	return (int)text_width(text) <= width;
 }
 
-/* The end of the longest beginning that fits. */
-static const char *head_end(const char *text, int width)
-{
-	for (const char *next = text; *next; text = next) {
-		width -= text_char_width(text_next(&next));
-		if (width < 0)
-			break;
-	}
-	return text;
-}
-
 /* The longest ending that fits. */
 static const char *tail(const char *text, int width)
 {
@@ -38,8 +27,8 @@ static char *ellipsize_after(const char *text, int width, int head_width)
 	if (fits(text, width))
 		return str_dup(text);
 	if (width < LEAST_ELLIPSIZED_WIDTH)
-		return str_ndup(text, head_end(text, width) - text);
-	return str_format("%.*s..%s", (int)(head_end(text, head_width) - text), text,
+		return str_ndup(text, text_head_end(text, width) - text);
+	return str_format("%.*s..%s", (int)(text_head_end(text, head_width) - text), text,
 			  tail(text, width - 2 - head_width));
 }
 
@@ -186,28 +175,4 @@ char *ellipsize_function(const char *name, int width)
 		str_ndup(rest, strlen(rest) - (text_ends_with(rest, "<..>") ? 4 : 0));
 
 	return ellipsize_middle(fits(rest, width) ? rest : bare, width);
-}
-
-static const char *line_end(const char *text, int width)
-{
-	const char *end = head_end(text, width), *newline = memchr(text, '\n', end - text);
-
-	if (newline || !*end || *end == '\n')
-		return newline ? newline : end;
-	for (const char *space = end; space > text; space--)
-		if (*space == ' ')
-			return space;
-	if (end == text)
-		text_next(&end);
-	return end;
-}
-
-void text_wrap(const char *text, int width, struct strlist *lines)
-{
-	do {
-		const char *end = line_end(text, width);
-
-		strlist_format(lines, "%.*s", (int)(end - text), text);
-		text = end + (*end == ' ' || *end == '\n');
-	} while (*text);
 }

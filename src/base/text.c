@@ -125,6 +125,16 @@ size_t text_width(const char *text)
 	return width;
 }
 
+const char *text_head_end(const char *text, int width)
+{
+	for (const char *next = text; *next; text = next) {
+		width -= text_char_width(text_next(&next));
+		if (width < 0)
+			break;
+	}
+	return text;
+}
+
 size_t text_clip(const char *text, size_t limit)
 {
 	size_t length = strnlen(text, limit);

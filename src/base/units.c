@@ -1,55 +1,78 @@
 #include "samptop/base/units.h"
 
+#include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "samptop/base/clock.h"
 
-struct unit {
+struct unit_suffix {
 	const char *suffix;
 	double factor;
 };
 
-static const struct unit time_units[] = {
+static const struct unit_suffix time_units[] = {
 	{ "", 1e9 },     { "ms", 1e6 },   { "s", 1e9 },     { "m", 60e9 },
 	{ "min", 60e9 }, { "h", 3600e9 }, { "d", 86400e9 }, { NULL },
 };
 
-static const struct unit size_units[] = {
+static const struct unit_suffix size_units[] = {
 	{ "", 1 },         { "B", 1 },        { "K", 0x1p10 },   { "KB", 0x1p10 },
 	{ "KiB", 0x1p10 }, { "M", 0x1p20 },   { "MB", 0x1p20 },  { "MiB", 0x1p20 },
 	{ "G", 0x1p30 },   { "GB", 0x1p30 },  { "GiB", 0x1p30 }, { "T", 0x1p40 },
 	{ "TB", 0x1p40 },  { "TiB", 0x1p40 }, { NULL },
 };
 
-static bool parse(const char *text, const struct unit *unit, uint64_t *value)
+/* Steps over a number and its unit, and adds them to `sum`. NULL if there is no such thing. */
+static const struct unit_suffix *add_quantity(const char **text, const struct unit_suffix *unit,
+					      uint64_t *sum)
 {
 	char *suffix;
-	double number = strtod(text, &suffix);
+	double number = strtod(*text, &suffix);
+	size_t length = 0;
 
-	if (suffix == text)
-		return false;
+	if (suffix == *text)
+		return NULL;
 	suffix += strspn(suffix, " ");
-	while (unit->suffix && strcasecmp(unit->suffix, suffix) != 0)
+	while (isalpha((unsigned char)suffix[length]))
+		length++;
+	while (unit->suffix &&
+	       (strlen(unit->suffix) != length || strncasecmp(unit->suffix, suffix, length) != 0))
 		unit++;
 	number *= unit->factor;
-	if (!unit->suffix || !(number >= 0 && number < 0x1p62))
-		return false;
-	*value = (uint64_t)(number + 0.5);
-	return true;
+	if (!unit->suffix || !(number >= 0 && (double)*sum + number < 0x1p62))
+		return NULL;
+	*sum += (uint64_t)(number + 0.5);
+	*text = suffix + length + strspn(suffix + length, " ");
+	return unit;
 }
 
 bool units_parse_time(const char *text, uint64_t *ns, struct error *err)
 {
-	return parse(text, time_units, ns) ||
-	       error_usage(err, "'%s' is not a time; give seconds, or say 500ms, 10m, 2h or 1d",
+	const char *rest = text;
+	const struct unit_suffix *unit;
+
+	*ns = 0;
+	for (double larger = INFINITY;
+	     (unit = add_quantity(&rest, time_units, ns)) && unit->factor < larger;
+	     larger = unit->factor) {
+		if (!*rest)
+			return true;
+		if (!*unit->suffix || !isdigit((unsigned char)*rest))
+			break;
+	}
+	return error_usage(err, "'%s' is not a time; give seconds, or say 500ms, 1m30s, 2h or 1d",
 			   text);
 }
 
 bool units_parse_size(const char *text, uint64_t *bytes, struct error *err)
 {
-	return parse(text, size_units, bytes) ||
+	const char *rest = text;
+
+	*bytes = 0;
+	return (add_quantity(&rest, size_units, bytes) && !*rest) ||
 	       error_usage(err, "'%s' is not a size; give bytes, or say 800K, 500M or 2G", text);
 }
 

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "samptop/base/ellipsize.h"
+#include "samptop/base/wrap.h"
 #include "samptop/present/explain.h"
 #include "screen.h"
 

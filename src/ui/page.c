@@ -5,6 +5,7 @@
 
 #include "fit.h"
 #include "samptop/base/ellipsize.h"
+#include "samptop/base/wrap.h"
 #include "samptop/present/explain.h"
 #include "screen.h"
 

@@ -3,6 +3,7 @@
 
 #include "fit.h"
 #include "samptop/base/ellipsize.h"
+#include "samptop/base/wrap.h"
 #include "screen.h"
 
 static void follow_row(struct ui *ui)

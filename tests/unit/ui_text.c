@@ -4,6 +4,7 @@
 #include "samptop/base/ellipsize.h"
 #include "samptop/base/rng.h"
 #include "samptop/base/text.h"
+#include "samptop/base/wrap.h"
 
 static const char index_add[] = "acme::Index<std::string, long>::add(std::string const&, long)";
 

@@ -10,5 +10,3 @@ char *ellipsize_start(const char *text, int width);
 /* Gives up arguments, then template arguments, then outer scopes, so that the function's own name
  * is the last to go: `Index<..>::add`. */
 char *ellipsize_function(const char *name, int width);
-/* Appends the lines of `text`, broken at spaces where that is possible. */
-void text_wrap(const char *text, int width, struct strlist *lines);

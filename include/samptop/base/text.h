@@ -17,6 +17,8 @@ uint32_t text_next(const char **text);
 /* Terminal columns that a character, or safe text, takes. */
 int text_char_width(uint32_t code);
 size_t text_width(const char *text);
+/* The end of the longest beginning of safe text that fits `width` columns. */
+const char *text_head_end(const char *text, int width);
 /* The length of the longest beginning of UTF-8 text that fits `limit` bytes in whole characters. */
 size_t text_clip(const char *text, size_t limit);
 

@@ -5,7 +5,7 @@
 
 #include "samptop/base/error.h"
 
-/* Seconds, or a number with ms, s, m, h or d. */
+/* Seconds, or numbers with ms, s, m, h or d, the largest unit first: `500ms`, `1m30s`. */
 bool units_parse_time(const char *text, uint64_t *ns, struct error *err);
 /* Bytes, or a number with K, M, G or T, which are powers of 1024. */
 bool units_parse_size(const char *text, uint64_t *bytes, struct error *err);
