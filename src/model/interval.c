@@ -71,7 +71,7 @@ uint64_t interval_selected_ns(const struct interval *interval)
 		const struct cell *cell = &interval->cells[i];
 
 		if (plan->lanes.items[cell->lane].event == plan->timer)
-			total_ns += cell->samples * interval->lanes[cell->lane].sav;
+			total_ns += cell_events(interval, cell);
 	}
 	return total_ns;
 }

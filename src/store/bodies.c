@@ -265,5 +265,5 @@ struct interval *get_interval(struct cursor *cursor, const struct interval_heade
 struct interval_header interval_header_of(const struct interval *interval)
 {
 	return (struct interval_header){ interval->start_ns, interval->end_ns,
-					 interval_selected_ns(interval) };
+					 interval_selected_ns(interval), interval->plan };
 }

@@ -39,6 +39,8 @@ struct history {
 	size_t packed_count, packed_bytes, unpacked_bytes;
 	/* The names of the entries, each once, oldest first. Borrowed from them. */
 	VEC(struct names *) generations;
+	/* Every plan so far, which headers point to. */
+	struct plan_list plans;
 	struct packer packer;
 };
 
@@ -184,6 +186,7 @@ void history_free(struct history *history)
 		return;
 	entry_list_deinit(&history->entries);
 	vec_deinit(&history->generations);
+	plan_list_deinit(&history->plans);
 	packer_deinit(&history->packer);
 	run_info_deinit(&history->timeline.run);
 	pthread_mutex_destroy(&history->lock);
@@ -249,6 +252,8 @@ void history_append(struct history *history, struct interval *interval)
 	entry->interval = interval_ref(interval);
 	if (!entries->count || entries->items[entries->count - 1]->names != entry->names)
 		vec_push(&history->generations, entry->names);
+	if (!entries->count || entries->items[entries->count - 1]->plan != entry->plan)
+		vec_push(&history->plans, plan_ref(entry->plan));
 	history->unpacked_bytes += entry_bytes(entry);
 	pthread_mutex_lock(&history->lock);
 	vec_push(entries, entry);

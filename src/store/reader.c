@@ -184,9 +184,14 @@ static const struct interval_header_list *outlines_of(struct result *result,
 	struct walk walk = walk_begin(stretch);
 	struct frame frame;
 
-	if (!list->count)
-		while (next_interval(result, &walk, &frame))
-			vec_push(list, frame.header);
+	const struct plan_list *plans = &result->index.plans;
+
+	if (list->count)
+		return list;
+	while (next_interval(result, &walk, &frame)) {
+		frame.header.plan = frame.plan < plans->count ? plans->items[frame.plan] : NULL;
+		vec_push(list, frame.header);
+	}
 	return list;
 }
 

@@ -17,9 +17,15 @@ struct cell {
 	uint32_t caller;
 	/* Kernel and user frames joined, ending in the location's function; 0 without stacks. */
 	uint32_t stack;
+	/* Why the samples came about, where the event has more to tell than a place; else 0. */
+	uint32_t detail;
 	uint16_t cpu; /* the kernel's number for it */
 	uint16_t lane;
 	uint32_t samples;
+	/* What the samples stand for in all, where they differ in that: nanoseconds waited, or a
+	 * sum of varying periods. 0 where each stands for its lane's SAV. Read it with
+	 * cell_events(). */
+	uint64_t weight;
 };
 
 /* Where a cell's samples were taken. */
@@ -73,6 +79,12 @@ static inline uint64_t *interval_running(const struct interval *interval, unsign
 					 unsigned set)
 {
 	return &interval->running_ns[(size_t)cpu_index * interval->plan->set_count + set];
+}
+
+/* The events that a cell's samples stand for, before any scaling. */
+static inline uint64_t cell_events(const struct interval *interval, const struct cell *cell)
+{
+	return cell->weight ? cell->weight : cell->samples * interval->lanes[cell->lane].sav;
 }
 
 /* One per cell of a finished interval. They follow from the names, but a live interval is read a

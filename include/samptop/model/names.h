@@ -76,6 +76,8 @@ struct location {
  * than the stack's own number, and 0 at the root. */
 struct stack {
 	uint32_t caller, function;
+	/* The location, in the caller's function, that called this one; 0 if it is unknown. */
+	uint32_t call_site;
 };
 
 enum line_state { LINE_NOT_ASKED, LINE_UNKNOWN, LINE_KNOWN };

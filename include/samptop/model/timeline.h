@@ -38,6 +38,8 @@ static inline bool span_holds(struct span span, uint64_t start_ns, uint64_t end_
 struct interval_header {
 	uint64_t start_ns, end_ns;
 	uint64_t selected_ns; /* interval_selected_ns() */
+	/* Lasts as long as the timeline. NULL if damage has lost it. */
+	const struct plan *plan;
 };
 
 struct interval_header_list {
