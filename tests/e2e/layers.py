@@ -24,7 +24,7 @@ LIBRARY_HOME = {
     r"(ncursesw/)?(n?curses|term|panel|menu|form)\.h": "ui",
     r"perfmon/.*": "events",
     r"ini\.h": "events",
-    r"elfutils/.*|libelf\.h|gelf\.h|dwarf\.h": "symbols",
+    r"elfutils/.*|libelf\.h|gelf\.h": "symbols",
     r"(libiberty/)?(demangle|libiberty)\.h": "symbols",
     r"lzma\.h": "symbols",
     r"zstd.*\.h": "store",
