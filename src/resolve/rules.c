@@ -146,10 +146,10 @@ static enum fde_answer find_in_tables(const struct place *place, struct cfi_rule
 	struct fde entry;
 
 	if (!place->binary)
-		return FRAME_NOT_COVERED;
+		return FDE_NOT_COVERED;
 	enum fde_answer answer = binary_find_fde(place->binary, place->key.offset, &entry);
 
-	return answer == FRAME_FOUND ? cfi_find_rule(&entry, rule, reach) : answer;
+	return answer == FDE_FOUND ? cfi_find_rule(&entry, rule, reach) : answer;
 }
 
 static uint32_t find_rule(struct rules *rules, const struct place *place, unsigned word_size)
@@ -165,7 +165,7 @@ static uint32_t find_rule(struct rules *rules, const struct place *place, unsign
 		return habit->rule;
 	if (HAS_LINK_REGISTER && is_arm_signal_return(rules->names, place)) {
 		rule = arm_signal_rule;
-	} else if (find_in_tables(place, &rule, &reach) == FRAME_NOT_COVERED) {
+	} else if (find_in_tables(place, &rule, &reach) == FDE_NOT_COVERED) {
 		rule = rule_with_frame(word_size);
 		rule.flags = CFI_GUESSED;
 	}

@@ -290,7 +290,7 @@ enum fde_answer binary_find_fde(struct binary *binary, uint64_t file_offset, str
 	uint64_t address;
 
 	if (!image || !elf_file_address(image->files.code, file_offset, &address))
-		return FRAME_UNREADABLE;
+		return FDE_UNREADABLE;
 	return functions_frame_entry(image_functions(image), address, entry);
 }
 

@@ -260,11 +260,11 @@ enum fde_answer functions_frame_entry(struct functions *functions, uint64_t addr
 
 	entry->address = address;
 	if (!span)
-		return functions->outdated ? FRAME_UNREADABLE : FRAME_NOT_COVERED;
+		return functions->outdated ? FDE_UNREADABLE : FDE_NOT_COVERED;
 	if (eh_frame_entry(&functions->frames, span, entry))
-		return FRAME_FOUND;
+		return FDE_FOUND;
 	still_sound(functions);
-	return FRAME_UNREADABLE;
+	return FDE_UNREADABLE;
 }
 
 struct functions *functions_new(const struct elf_file *file, const struct elf_file *symbols,

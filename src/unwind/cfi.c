@@ -63,7 +63,7 @@ struct run {
 
 static void advance(struct run *run, uint64_t units)
 {
-	uint64_t bytes = units * run->entry->units.code;
+	uint64_t bytes = units * run->entry->cie.code_alignment;
 
 	run->arrived = bytes > run->reach.back;
 	if (run->arrived)
@@ -88,7 +88,7 @@ static void restore(struct run *run, uint64_t number)
 
 static uint64_t read_offset(const struct run *run, struct cursor *code, bool is_signed)
 {
-	return cursor_leb128(code, is_signed) * run->entry->units.data;
+	return cursor_leb128(code, is_signed) * run->entry->cie.data_alignment;
 }
 
 static struct whereabouts read_expression(struct cursor *code, enum whereabouts_kind kind)
@@ -256,7 +256,7 @@ static void start_run(struct run *run, const struct fde *entry, const int *numbe
 	run->site = (struct recipe_site){ numbers, entry->address };
 	for (enum reg reg = 0; reg < REG_COUNT; reg++) {
 		run->numbers[reg] =
-			reg == REG_PC ? entry->units.return_register : (uint64_t)numbers[reg];
+			reg == REG_PC ? entry->cie.return_register : (uint64_t)numbers[reg];
 		run->row.registers[reg] = (struct whereabouts){ UNCHANGED };
 	}
 	run->row.cfa_offset = 0;
@@ -275,13 +275,13 @@ enum fde_answer cfi_find_rule(const struct fde *entry, struct cfi_rule *rule,
 
 	while (machine->elf_machine != entry->machine)
 		if (++machine == machines + ARRAY_SIZE(machines))
-			return FRAME_NOT_COVERED;
+			return FDE_NOT_COVERED;
 	start_run(&run, entry, machine->numbers);
-	if (!execute_all(&run, entry->common))
-		return FRAME_UNREADABLE;
+	if (!execute_all(&run, entry->cie.instructions))
+		return FDE_UNREADABLE;
 	run.first = run.row;
-	if (!execute_all(&run, entry->own))
-		return FRAME_UNREADABLE;
+	if (!execute_all(&run, entry->instructions))
+		return FDE_UNREADABLE;
 	*reach = run.reach;
 	/* An expression may depend on the address. */
 	for (enum reg reg = 0; reg < REG_COUNT; reg++)
@@ -289,13 +289,13 @@ enum fde_answer cfi_find_rule(const struct fde *entry, struct cfi_rule *rule,
 			*reach = (struct cfi_reach){ 0, 1 };
 	if (run.row.registers[REG_PC].kind == UNDEFINED) {
 		*rule = (struct cfi_rule){ .flags = CFI_OUTERMOST };
-		return FRAME_FOUND;
+		return FDE_FOUND;
 	}
 	struct recipe cfa = find_cfa(&run);
 
 	rule->recipes[REG_SP] = cfa;
 	for (enum reg reg = REG_FP; reg < REG_COUNT; reg++)
 		rule->recipes[reg] = recover(&run, reg, cfa);
-	rule->flags = entry->units.signal ? CFI_SIGNAL : 0;
-	return FRAME_FOUND;
+	rule->flags = entry->cie.signal_frame ? CFI_SIGNAL : 0;
+	return FDE_FOUND;
 }

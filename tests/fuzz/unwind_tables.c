@@ -12,7 +12,7 @@ static void check_rule(const struct fde *entry)
 	struct cfi_rule rule;
 	struct cfi_reach reach;
 
-	if (cfi_find_rule(entry, &rule, &reach) != FRAME_FOUND)
+	if (cfi_find_rule(entry, &rule, &reach) != FDE_FOUND)
 		return;
 	assert(reach.back <= entry->address - entry->start && reach.ahead > 0 &&
 	       reach.ahead <= entry->end - entry->address);

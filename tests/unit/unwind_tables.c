@@ -52,13 +52,12 @@ static const char *rule_at(uint64_t offset, const uint8_t *own, size_t size)
 			     START,
 			     START + SIZE,
 			     START + offset,
-			     { 1, -UINT64_C(8), RIP },
-			     { common, common + sizeof common },
+			     { 1, -UINT64_C(8), RIP, false, { common, common + sizeof common } },
 			     { own, own + size } };
 	struct cfi_rule rule;
 
-	return cfi_find_rule(&entry, &rule, &(struct cfi_reach){ 0 }) == FRAME_FOUND ? spell(&rule)
-										     : "unreadable";
+	return cfi_find_rule(&entry, &rule, &(struct cfi_reach){ 0 }) == FDE_FOUND ? spell(&rule)
+										   : "unreadable";
 }
 
 static void a_rule_holds_from_its_address_to_the_next_one(void **state)
@@ -181,8 +180,8 @@ static void check_same_rule(struct functions *functions, uint64_t address,
 	struct fde entry;
 	struct cfi_rule rule;
 
-	assert_int_equal(functions_frame_entry(functions, address, &entry), FRAME_FOUND);
-	assert_int_equal(cfi_find_rule(&entry, &rule, &(struct cfi_reach){ 0 }), FRAME_FOUND);
+	assert_int_equal(functions_frame_entry(functions, address, &entry), FDE_FOUND);
+	assert_int_equal(cfi_find_rule(&entry, &rule, &(struct cfi_reach){ 0 }), FDE_FOUND);
 	assert_memory_equal(&rule, expected, sizeof rule);
 }
 
@@ -196,10 +195,10 @@ static bool compare_at(struct functions *functions, Dwarf_CFI *theirs, uint64_t 
 	bool covered = dwarf_cfi_addrframe(theirs, address, &frame) == 0;
 
 	assert_int_equal(functions_frame_entry(functions, address, &entry),
-			 covered ? FRAME_FOUND : FRAME_NOT_COVERED);
+			 covered ? FDE_FOUND : FDE_NOT_COVERED);
 	if (!covered)
 		return false;
-	assert_int_equal(cfi_find_rule(&entry, &ours, &reach), FRAME_FOUND);
+	assert_int_equal(cfi_find_rule(&entry, &ours, &reach), FDE_FOUND);
 	assert_true(reach.ahead > 0);
 	check_same_rule(functions, address - reach.back, &ours);
 	check_same_rule(functions, address + reach.ahead - 1, &ours);
@@ -268,9 +267,9 @@ static void count_answers(struct functions *functions, const struct elf_file *fi
 		enum fde_answer answer =
 			functions_frame_entry(functions, random_address(file, &rng), &entry);
 
-		counts[answer == FRAME_FOUND ? cfi_find_rule(&entry, &(struct cfi_rule){ 0 },
-							     &(struct cfi_reach){ 0 })
-					     : answer]++;
+		counts[answer == FDE_FOUND ? cfi_find_rule(&entry, &(struct cfi_rule){ 0 },
+							   &(struct cfi_reach){ 0 })
+					   : answer]++;
 	}
 }
 
@@ -290,12 +289,11 @@ static void a_file_that_is_cut_short_gives_no_guess(void **state)
 	int counts[3] = { 0 };
 
 	(void)state;
-	assert_int_equal(functions_frame_entry(functions, 0, &(struct fde){ 0 }),
-			 FRAME_NOT_COVERED);
+	assert_int_equal(functions_frame_entry(functions, 0, &(struct fde){ 0 }), FDE_NOT_COVERED);
 	assert_int_equal(ftruncate(file->fd, file->info.st_size - 1), 0);
 	count_answers(functions, file, counts);
-	assert_int_equal(counts[FRAME_FOUND], 0);
-	assert_in_range(counts[FRAME_UNREADABLE], TRIES - 10, TRIES);
+	assert_int_equal(counts[FDE_FOUND], 0);
+	assert_in_range(counts[FDE_UNREADABLE], TRIES - 10, TRIES);
 	assert_true(functions_outdated(functions));
 	functions_free(functions);
 }

@@ -1,23 +1,25 @@
-/* What a binary's unwind tables say of one function. */
+/* What a binary's unwind tables say of one function: DWARF's frame description entry (FDE). */
 #pragma once
 
 #include "samptop/base/cursor.h"
 
-/* What a DWARF common information entry gives to all that refer to it. */
-struct frame_units {
-	uint64_t code, data;
+/* A common information entry (CIE): what several FDEs share. */
+struct cie {
+	/* The factors by which instructions scale addresses in code, and offsets on the stack. */
+	uint64_t code_alignment, data_alignment;
 	uint64_t return_register;
 	/* The function ends a signal, so its caller was interrupted. */
-	bool signal;
+	bool signal_frame;
+	/* The call frame instructions that come before each FDE's. */
+	struct cursor instructions;
 };
 
 struct fde {
 	uint16_t machine; /* ELF's number */
 	/* The function's bounds and the address that was asked for, as the file counts them. */
 	uint64_t start, end, address;
-	struct frame_units units;
-	/* DWARF call frame instructions: those that come first, and the function's own. */
-	struct cursor common, own;
+	struct cie cie;
+	struct cursor instructions;
 };
 
-enum fde_answer { FRAME_FOUND, FRAME_NOT_COVERED, FRAME_UNREADABLE };
+enum fde_answer { FDE_FOUND, FDE_NOT_COVERED, FDE_UNREADABLE };

@@ -18,7 +18,7 @@ struct common {
 	uint8_t encoding;
 	/* They have data of a stated size before their instructions. */
 	bool augmented;
-	struct frame_units units;
+	struct cie cie;
 	uint64_t instructions_offset, instructions_size;
 };
 
@@ -77,7 +77,7 @@ static bool read_augmentation(struct reader data, const char *letters, struct co
 			cursor_take(&data.cursor, 1);
 		if (*letter == 'P')
 			next_number(&data, cursor_next(&data.cursor, uint8_t));
-		common->units.signal |= *letter == 'S';
+		common->cie.signal_frame |= *letter == 'S';
 	}
 	return !data.cursor.failed;
 }
@@ -91,9 +91,9 @@ static bool read_common(struct reader *reader, struct common *common)
 
 	for (size_t i = 0; i < MAX_AUGMENTATION && (letters[i] = cursor_next(cursor, char)); i++)
 		continue;
-	common->units.code = cursor_unsigned(cursor);
-	common->units.data = cursor_signed(cursor);
-	common->units.return_register =
+	common->cie.code_alignment = cursor_unsigned(cursor);
+	common->cie.data_alignment = cursor_signed(cursor);
+	common->cie.return_register =
 		version == 1 ? cursor_next(cursor, uint8_t) : cursor_unsigned(cursor);
 	common->augmented = *letters == 'z';
 	if (!common->augmented)
@@ -230,8 +230,9 @@ bool eh_frame_entry(struct eh_frame *frames, const struct span *span, struct fde
 	entry->machine = contents->file->machine;
 	entry->start = bounds[0];
 	entry->end = bounds[0] + bounds[1];
-	entry->units = common->units;
-	entry->common = get(frames, common->instructions_offset, common->instructions_size);
-	entry->own = reader.cursor;
-	return !entry->common.failed && !entry->own.failed;
+	entry->cie = common->cie;
+	entry->cie.instructions =
+		get(frames, common->instructions_offset, common->instructions_size);
+	entry->instructions = reader.cursor;
+	return !entry->cie.instructions.failed && !entry->instructions.failed;
 }
