@@ -49,11 +49,7 @@ void hottest_load(struct ui *ui)
 	struct selection selection = table_pane.selection(ui);
 	struct row_info row = grid_row(selection.grid, selection.row);
 	struct query query = { row.function ? BY_LINE | BY_FUNCTION : BY_FUNCTION,
-			       window_span(&ui->window),
-			       ui->options.kernel,
-			       &where,
-			       .bare = true,
-			       .memo = ui->memo };
+			       window_span(&ui->window), ui->options.kernel, &where, .bare = true };
 
 	strlist_extend(&where, &current_place(ui)->where);
 	narrow_conditions(&where, selection);

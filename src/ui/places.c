@@ -45,7 +45,7 @@ static void gather_ratios(struct ui *ui)
 
 void place_freshen(struct ui *ui)
 {
-	if (!ui->stale && !table_lacks_rows(ui))
+	if (!ui->stale)
 		return;
 	uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
@@ -89,7 +89,6 @@ struct query place_query(const struct ui *ui)
 		.optional_ratios = &ui->ratios,
 		.totals = table && !ui->baseline && (keys & (BY_FUNCTION | BY_LINE)) == BY_FUNCTION,
 		.by_name = table && ui->baseline,
-		.memo = ui->memo,
 	};
 }
 

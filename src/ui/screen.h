@@ -74,8 +74,6 @@ struct place {
 	struct cursor cursor;
 	/* The CPU time of its last load or, before that, of its parent's. */
 	uint64_t cost_ns;
-	/* For so many more loads, a table has all its rows and not just the busiest. */
-	unsigned whole_loads;
 };
 
 /* The hottest line or function of the selected row. */
@@ -189,7 +187,6 @@ struct ui {
 	struct grid grid, callees;
 	struct ratio_list ratios; /* all that are not the plan's */
 	struct report *old_report;
-	struct memo *memo;
 	struct error failure;
 	bool lines_pending;
 	struct trend trend;
@@ -262,14 +259,6 @@ action toggle_pause, step_window, step_second, resize_window, go_live, go_to_pea
 void travel_to_start(struct ui *ui);
 /* Moves a playing replay on. */
 void travel_play(struct ui *ui);
-
-/* table_rows.c. Gives the grid a report, which may have only the busiest rows. */
-void table_load_report(struct ui *ui, struct query query);
-/* Whether it has, and the screen now needs more. */
-bool table_lacks_rows(const struct ui *ui);
-void table_load_all_rows(struct ui *ui);
-/* Roughly, and with those that were left out. */
-size_t table_whole_row_count(const struct ui *ui);
 
 /* table_pane.c. What the panes with grids share: */
 void draw_headings(struct ui *ui, struct grid *grid, int y);

@@ -20,7 +20,6 @@ static void load_old_report(struct ui *ui, struct query query)
 	if (ui->old_report && !report_summary(ui->old_report)->lines_pending)
 		return;
 	query.span = SPAN_ALL;
-	query.memo = NULL;
 	report_free(ui->old_report);
 	ui->old_report = report_new(&ui->baseline->timeline, &query, NULL);
 }
@@ -29,8 +28,8 @@ static void arrange(struct ui *ui)
 {
 	struct grid_spec spec = place_spec(ui);
 
-	spec.trends =
-		ui->grid.report && trend_is_affordable(&ui->window, table_whole_row_count(ui));
+	spec.trends = ui->grid.report &&
+		      trend_is_affordable(&ui->window, report_row_count(ui->grid.report));
 	grid_arrange(&ui->grid, &spec);
 	if (ui->options.live && ui->grid.fields.count && !ui->grid.diff && !ui->grid.reordered)
 		seating_restore(&ui->seating, ui->grid.report, &ui->grid.samples);
@@ -41,7 +40,7 @@ static void load(struct ui *ui)
 {
 	struct query query = place_query(ui);
 
-	table_load_report(ui, query);
+	ui->grid.report = report_new(ui->timeline, &query, &ui->failure);
 	if (ui->baseline)
 		load_old_report(ui, query);
 	if (ui->grid.report && ui->old_report)
@@ -60,8 +59,6 @@ static void move(struct ui *ui, long step)
 {
 	struct cursor *cursor = &current_place(ui)->cursor;
 
-	if (step == STEP_ALL)
-		table_load_all_rows(ui);
 	if (!grid_row_count(&ui->grid))
 		return;
 	cursor->index = fit_step(cursor->index, step, grid_row_count(&ui->grid));

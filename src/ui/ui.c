@@ -51,7 +51,6 @@ struct ui *ui_new(const struct ui_options *options, struct error *err)
 	if (!options->refresh_ns)
 		ui->options.refresh_ns = NS_PER_S;
 	ui->terminal = terminal;
-	ui->memo = memo_new();
 	ui->wake_fd = wake_fd;
 	wake_fd = -1;
 	ui->last_command.action = UI_ATTEND;
@@ -98,7 +97,6 @@ void ui_free(struct ui *ui)
 	strlist_deinit(&ui->page.paragraphs);
 	picker_deinit(&ui->picker);
 	vec_deinit(&ui->hotspots);
-	memo_free(ui->memo);
 	free(ui);
 }
 
