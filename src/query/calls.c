@@ -121,7 +121,7 @@ struct report *calls_report(struct timeline *timeline, const struct query *query
 
 	if (report)
 		calls_fill(report, timeline, query, function, module, direction);
-	return report;
+	return report_unless_cancelled(report, query, err);
 }
 
 struct tree {
@@ -138,9 +138,11 @@ static void add_to_tree(void *context, struct naming *naming, const struct sampl
 	report_select(tree->report, &sample->weighed, part);
 }
 
-static struct value read_function(const void *context, uint32_t id)
+static struct value read_function(const void *context, uint32_t row)
 {
-	const struct rows *rows = context;
+	const struct report *report = context;
+	const struct rows *rows = &report->rows;
+	uint32_t id = report->order.items[row];
 
 	return value_of_text(rows_string(rows, rows_get(rows, id)->keys.values[KEY_FUNCTION]));
 }
@@ -148,19 +150,20 @@ static struct value read_function(const void *context, uint32_t id)
 static void link_nodes(struct report *report)
 {
 	const struct rows *rows = &report->rows;
-	size_t count = rows->list.count;
+	size_t count = report->order.count;
 	struct call_node *nodes = report->nodes = mem_new(count, sizeof *nodes);
+	AUTO_FREE uint32_t *places = mem_new(rows->list.count, sizeof *places);
+	AUTO_FREE uint32_t *by_name = mem_new(count, sizeof *by_name);
 
-	for (uint32_t id = 0; id < count; id++) {
-		size_t parent = id ? rows_get(rows, id)->keys.parent - 1 : CALL_NONE;
+	for (uint32_t row = 0; row < count; row++) {
+		uint32_t id = report->order.items[row];
+		size_t parent = id ? places[rows_get(rows, id)->keys.parent - 1] : CALL_NONE;
 
-		nodes[id] = (struct call_node){ parent, CALL_NONE, CALL_NONE,
-						id ? nodes[parent].depth + 1 : 0 };
-		vec_push(&report->order, id);
+		nodes[row] = (struct call_node){ parent, CALL_NONE, CALL_NONE,
+						 id ? nodes[parent].depth + 1 : 0 };
+		places[id] = by_name[row] = row;
 	}
-	AUTO_FREE uint32_t *by_name = mem_dup(report->order.items, count, sizeof *by_name);
-
-	sort_by_value(by_name + 1, count - 1, read_function, rows, false);
+	sort_by_value(by_name + 1, count - 1, read_function, report, false);
 	for (size_t i = count - 1; i > 0; i--) {
 		struct call_node *node = &nodes[by_name[i]];
 
@@ -169,7 +172,48 @@ static void link_nodes(struct report *report)
 	}
 }
 
-struct report *calls_tree(struct timeline *timeline, const struct query *query, struct error *err)
+static void choose_paths(struct report *report, const struct call_tree_options *options)
+{
+	const struct rows *rows = &report->rows;
+	int named = options->event ? report_find_event(&report->summary, options->event, NULL) : -1;
+	size_t event = named < 0 ? REFERENCE : (size_t)named;
+	AUTO_FREE bool *lit = mem_new(rows->list.count, sizeof *lit);
+	AUTO(keyset_deinit) struct keyset liked;
+	double all = rows_read(rows, 0, event, PARTS_TOTAL).estimate, whole = all;
+
+	keyset_init(&liked, sizeof(uint64_t), sizeof(uint64_t));
+	for (size_t row = 0; options->like && row < report_row_count(options->like); row++)
+		keyset_add(&liked, &(uint64_t){ report_row_identity(options->like, row) }, NULL);
+	for (uint32_t id = 0; options->zoomed && id < rows->list.count; id++)
+		if (rows_identity(rows, id, NULL) == options->zoom)
+			whole = rows_read(rows, id, event, PARTS_TOTAL).estimate;
+	vec_push(&report->order, 0);
+	for (uint32_t id = 1; id < rows->list.count; id++) {
+		const struct row_keys *keys = &rows_get(rows, id)->keys;
+		const char *name = rows_string(rows, keys->values[KEY_FUNCTION]);
+		double own = rows_read(rows, id, event, PARTS_TOTAL).estimate;
+
+		lit[id] = lit[keys->parent - 1];
+		if (!lit[id] && name && options->highlight && *options->highlight &&
+		    strcasestr(name, options->highlight)) {
+			lit[id] = true;
+			report->highlighted_share += all > 0 ? own / all : 0;
+		}
+		if (options->like
+			    ? keyset_find(&liked, &(uint64_t){ rows_identity(rows, id, NULL) }) !=
+				      KEYSET_NONE
+			    : own >= options->min_share * whole)
+			vec_push(&report->order, id);
+	}
+}
+
+double calls_highlighted_share(const struct report *tree)
+{
+	return tree->highlighted_share;
+}
+
+struct report *calls_tree(struct timeline *timeline, const struct query *query,
+			  const struct call_tree_options *options, struct error *err)
 {
 	struct report *report = report_prepare(timeline, query, err);
 	struct tree tree = { .report = report };
@@ -186,8 +230,9 @@ struct report *calls_tree(struct timeline *timeline, const struct query *query, 
 	paths_deinit(&tree.paths);
 	for (uint32_t id = report->rows.list.count - 1; id > 0; id--)
 		rows_fold(&report->rows, id);
+	choose_paths(report, options ? options : &(struct call_tree_options){ 0 });
 	link_nodes(report);
-	return report;
+	return report_unless_cancelled(report, query, err);
 }
 
 struct call_node calls_node(const struct report *tree, size_t row)

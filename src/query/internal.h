@@ -28,6 +28,7 @@ struct report {
 	uint32_t *first_order;
 	/* By row, for a tree of calls; else NULL. */
 	struct call_node *nodes;
+	double highlighted_share;
 	/* By event and part, samples times their SAV: the wholes of %Total and %Selection. */
 	double (*all_events)[PART_COUNT];
 	double (*selection_events)[PART_COUNT];
@@ -79,3 +80,6 @@ void report_choose_rows(struct report *report, const struct query *query);
 /* Counts samples towards the whole of %Selection. */
 void report_select(struct report *report, const struct weighed_cell *cell, unsigned part);
 void report_cleanup(struct report **report);
+/* Returns the report; or if the query was cancelled, frees it and fails. */
+struct report *report_unless_cancelled(struct report *report, const struct query *query,
+				       struct error *err);

@@ -53,7 +53,17 @@ struct report *report_new(struct timeline *timeline, const struct query *query, 
 
 	if (report)
 		report_fill(report, timeline, query);
-	return report;
+	return report_unless_cancelled(report, query, err);
+}
+
+struct report *report_unless_cancelled(struct report *report, const struct query *query,
+				       struct error *err)
+{
+	if (!query->cancelled || !*query->cancelled)
+		return report;
+	report_free(report);
+	error_set(err, "the query was cancelled");
+	return NULL;
 }
 
 void report_free(struct report *report)

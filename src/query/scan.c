@@ -146,7 +146,7 @@ static void scan_interval(struct scan *scan, struct weights *weights, size_t ind
 	struct naming *naming = &scan->naming;
 	struct sample sample = { .stacked = interval->plan->stacks != STACKS_NONE };
 
-	if (!interval->cell_count)
+	if (!interval->cell_count || (scan->query->cancelled && *scan->query->cancelled))
 		return;
 	const struct origin *origins = interval_origins(interval);
 
@@ -234,6 +234,8 @@ static bool visit(void *context, struct interval *interval)
 {
 	struct scan *scan = context;
 
+	if (scan->query->cancelled && *scan->query->cancelled)
+		return false;
 	if (!span_holds(scan->report->span, interval->start_ns, interval->end_ns)) {
 		count_outside_span(scan, interval);
 		return true;

@@ -42,7 +42,11 @@ struct traces *traces_new(struct timeline *timeline, const struct query *query, 
 	report->keys = keys_of_query(&(struct query){ .keys = BY_THREAD | BY_LINE });
 	report_scan(report, timeline, query,
 		    &(struct grouping){ add_trace, traces, .names_all = true });
-	return traces;
+	traces->report = report_unless_cancelled(report, query, err);
+	if (traces->report)
+		return traces;
+	traces_free(traces);
+	return NULL;
 }
 
 void traces_free(struct traces *traces)

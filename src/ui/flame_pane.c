@@ -99,10 +99,10 @@ static void load(struct ui *ui)
 		load_without_stacks(ui);
 		return;
 	}
-	ui->grid.report = calls_tree(ui->timeline, &query, &ui->failure);
+	ui->grid.report = calls_tree(ui->timeline, &query, NULL, &ui->failure);
 	query.span = SPAN_ALL;
 	if (by_change(ui) && !ui->old_report)
-		ui->old_report = calls_tree(&ui->baseline->timeline, &query, NULL);
+		ui->old_report = calls_tree(&ui->baseline->timeline, &query, NULL, NULL);
 	if (by_change(ui) && ui->grid.report && ui->old_report &&
 	    report_summary(ui->old_report)->has_stacks)
 		ui->grid.diff = diff_new(ui->old_report, ui->grid.report, place_compares_rates(ui));

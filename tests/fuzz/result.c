@@ -116,7 +116,7 @@ static void print_somehow(struct timeline *timeline, struct rng *rng)
 	table_free(table);
 	export_profile_format(profiles[rng_below(rng, 2)], NULL)
 		->write(out, timeline, &query, NULL, &err);
-	report_free(calls_tree(timeline, &query, &err));
+	report_free(calls_tree(timeline, &query, NULL, &err));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

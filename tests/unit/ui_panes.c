@@ -223,8 +223,8 @@ static void flame_boxes_are_as_wide_as_their_samples(void **state)
 	synthetic_add(run, &(struct spot){ .function = "tiny", .stack = "main;b", .samples = 5 });
 	synthetic_add(run, &(struct spot){ .function = "b", .stack = "main", .samples = 245 });
 	synthetic_tick(run);
-	struct report *tree =
-		calls_tree(synthetic_timeline(run), &(struct query){ .span = SPAN_ALL }, NULL);
+	struct report *tree = calls_tree(synthetic_timeline(run),
+					 &(struct query){ .span = SPAN_ALL }, NULL, NULL);
 
 	assert_true(report_column(tree, "Estimate", &weight, NULL));
 	flame_layout(&boxes, tree, &weight, 0, 40);

@@ -220,8 +220,8 @@ static void the_tree_has_a_row_per_path(void **state)
 {
 	(void)state;
 	struct synthetic_run *run = with_stacks();
-	struct report *tree =
-		calls_tree(synthetic_timeline(run), &(struct query){ .span = SPAN_ALL }, NULL);
+	struct report *tree = calls_tree(synthetic_timeline(run),
+					 &(struct query){ .span = SPAN_ALL }, NULL, NULL);
 	size_t a = calls_node(tree, calls_node(tree, 0).first_child).first_child;
 	struct diff *same = diff_new(tree, tree, false);
 

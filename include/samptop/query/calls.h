@@ -21,7 +21,27 @@ struct call_node {
 	unsigned depth;
 };
 
-/* A row per distinct call path. Row 0 is the root, `all`. A row's measures and ratios include its
- * callees. Its identity is that of the path. Such a report cannot be sorted. */
-struct report *calls_tree(struct timeline *timeline, const struct query *query, struct error *err);
+/* Which paths get rows. The samples of the others still count in their callers' rows. */
+struct call_tree_options {
+	/* Only those with at least this share of the zoomed path's events, or else the root's. */
+	double min_share;
+	/* `zoom` is a row's identity in an earlier tree. If that path is gone, the root serves. */
+	bool zoomed;
+	uint64_t zoom;
+	/* The event that shares are of. NULL, or one that the timeline lacks, is the reference. */
+	const char *event;
+	/* For calls_highlighted_share(). May be NULL. */
+	const char *highlight;
+	/* If not NULL, exactly the paths that have rows in this tree, whatever their share. */
+	const struct report *like;
+};
+
+/* A row per distinct call path; with NULL `options`, for every one. Row 0 is the root, `all`. A
+ * row's measures and ratios include its callees. Its identity is that of the path. Such a report
+ * cannot be sorted. */
+struct report *calls_tree(struct timeline *timeline, const struct query *query,
+			  const struct call_tree_options *options, struct error *err);
+/* The share of the whole tree, from 0 to 1, at or below functions whose names contain `highlight`
+ * in any letter case. Each sample counts once, whether its path has a row or not. */
+double calls_highlighted_share(const struct report *tree);
 struct call_node calls_node(const struct report *tree, size_t row);

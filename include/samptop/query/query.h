@@ -53,4 +53,6 @@ struct query {
 	unsigned busiest;
 	/* May be NULL. */
 	struct memo *memo;
+	/* Once another thread sets this, the query soon fails. May be NULL. */
+	const atomic_bool *cancelled;
 };

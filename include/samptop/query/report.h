@@ -7,7 +7,8 @@
 
 struct report;
 
-/* NULL for wrong usage: a bad condition or ratio. A span without intervals gives no rows. */
+/* NULL if cancelled, or for wrong usage: a bad condition or ratio. A span without intervals gives
+ * no rows. */
 struct report *report_new(struct timeline *timeline, const struct query *query, struct error *err);
 void report_free(struct report *report);
 
