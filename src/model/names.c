@@ -276,6 +276,11 @@ uint32_t names_add_stack(struct names *names, const struct stack *stack)
 	return add(names, NAMES_STACKS, stack);
 }
 
+uint32_t names_add_detail(struct names *names, const struct detail *detail)
+{
+	return add(names, NAMES_DETAILS, detail);
+}
+
 void names_seal(struct names *names)
 {
 	pthread_mutex_lock(&names->lock);

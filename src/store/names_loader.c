@@ -106,7 +106,7 @@ bool names_loader_add_names(struct names_loader *loader, struct cursor *body)
 {
 	bool sound = within_budget(loader, body);
 
-	for (enum names_table table = 0; table < NAMES_TABLE_COUNT; table++)
+	for (enum names_table table = 0; table <= NAMES_STACKS; table++)
 		sound &= add_table(loader, table, body);
 	return sound && !body->failed;
 }

@@ -243,7 +243,7 @@ static void put_names(struct names_saver *saver, struct strbuf *out)
 {
 	size_t total = 0;
 
-	for (enum names_table which = 0; which < NAMES_TABLE_COUNT; which++) {
+	for (enum names_table which = 0; which <= NAMES_STACKS; which++) {
 		struct saved_table *table = &saver->tables[which];
 		size_t count = table->count - table->written;
 

@@ -173,16 +173,32 @@ static uint32_t add_function(struct names *names, const char *module, const char
 						      .name = names_add_string(names, name) });
 }
 
-static uint32_t add_stack(struct names *names, const char *callers, uint32_t function)
+static uint32_t add_location(struct names *names, uint32_t function, const char *file,
+			     uint32_t line)
 {
-	AUTO(strlist_deinit) struct strlist frames = { 0 };
-	uint32_t stack = 0;
+	uint32_t location = names_add_location(names, &(struct location){ line, function });
 
-	strlist_split(&frames, callers, ';');
-	vec_each (frame, &frames)
-		stack = names_add_stack(
-			names, &(struct stack){ stack, add_function(names, "app", *frame, false) });
-	return names_add_stack(names, &(struct stack){ stack, function });
+	if (file)
+		names_set_line(names, location, file, line);
+	return location;
+}
+
+static uint32_t add_stack(struct names *names, const struct spot *spot, uint32_t innermost)
+{
+	AUTO(strlist_deinit) struct strlist callers = { 0 };
+	AUTO(strlist_deinit) struct strlist lines = { 0 };
+	uint32_t stack = 0, call_site = 0;
+
+	strlist_split(&callers, spot->stack, ';');
+	strlist_split(&lines, or_else(spot->call_sites, ""), ';');
+	for (size_t i = 0; i < callers.count; i++) {
+		uint32_t function = add_function(names, "app", callers.items[i], false);
+		uint32_t line = i < lines.count ? (uint32_t)strtoul(lines.items[i], NULL, 10) : 0;
+
+		stack = names_add_stack(names, &(struct stack){ stack, function, call_site });
+		call_site = line ? add_location(names, function, spot->file, line) : 0;
+	}
+	return names_add_stack(names, &(struct stack){ stack, innermost, call_site });
 }
 
 static uint32_t add_task(struct names *names, const struct spot *spot)
@@ -197,6 +213,18 @@ static uint32_t add_task(struct names *names, const struct spot *spot)
 	return names_add_task(names, &task);
 }
 
+static uint32_t add_detail(struct names *names, const struct spot *spot, uint32_t pid)
+{
+	struct detail detail = { .reason = names_add_string(names, spot->reason) };
+	struct spot holder = *spot;
+
+	holder.thread = spot->holder;
+	holder.tid = spot->holder_tid ? spot->holder_tid : pid + 1;
+	if (spot->holder)
+		detail.holder = add_task(names, &holder);
+	return names_add_detail(names, &detail);
+}
+
 void synthetic_add(struct synthetic_run *run, const struct spot *spot)
 {
 	struct interval *interval = run->interval;
@@ -206,28 +234,28 @@ void synthetic_add(struct synthetic_run *run, const struct spot *spot)
 			     or_else(spot->function, "main"), spot->kernel);
 	struct cell cell = {
 		.task = add_task(names, spot),
-		.location = names_add_location(names, &(struct location){ spot->line, function }),
+		.location = add_location(names, function, spot->file, spot->line),
 		.cpu = (uint16_t)spot->cpu,
 		.lane = find_lane(run->plan, spot->event, spot->set),
 		.samples = spot->samples ? spot->samples : 1,
+		.weight = spot->weight,
 	};
 	struct lane_stats *lane = &interval->lanes[cell.lane];
 
 	if (spot->caller)
-		cell.caller = names_add_location(
-			names,
-			&(struct location){ 0, add_function(names, "app", spot->caller, false) });
+		cell.caller = add_location(names, add_function(names, "app", spot->caller, false),
+					   NULL, 0);
 	if (spot->stack) {
-		cell.stack = add_stack(names, spot->stack, function);
+		cell.stack = add_stack(names, spot, function);
 		if (run->plan->stacks == STACKS_NONE)
 			run->plan->stacks = STACKS_FP;
 	}
-	if (spot->file)
-		names_set_line(names, cell.location, spot->file, spot->line);
+	if (spot->reason)
+		cell.detail = add_detail(names, spot, names_task(names, cell.task)->pid);
 	lane->taken += cell.samples;
 	if (run->plan->lanes.items[cell.lane].event == run->plan->timer)
 		*(spot->kernel ? &interval->kernel_ns : &interval->user_ns) +=
-			cell.samples * lane->sav;
+			cell_events(interval, &cell);
 	interval->cells = mem_resize(interval->cells, interval->cell_count + 1, sizeof cell);
 	interval->cells[interval->cell_count++] = cell;
 }

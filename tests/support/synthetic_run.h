@@ -2,8 +2,8 @@
  *
  *	struct synthetic_run *run = synthetic_new("cpu-clock,page-faults");
  *
- *	synthetic_add(run, &(struct spot){ .thread = "hasher", .function = "hash", .samples = 600
- *}); synthetic_add(run, &(struct spot){ .function = "load", .event = "page-faults" });
+ *	synthetic_add(run, &(struct spot){ .function = "hash", .samples = 600 });
+ *	synthetic_add(run, &(struct spot){ .function = "load", .event = "page-faults" });
  *	synthetic_tick(run);
  *	report_new(synthetic_timeline(run), ...);
  */
@@ -45,6 +45,13 @@ struct spot {
 	unsigned set;       /* 0; ignored for an event with one lane */
 	unsigned cpu;
 	uint32_t samples; /* 1 */
+	uint64_t weight;  /* none */
+	/* A line of `file` for each function of `stack`, where it made its call, as "12;40". Each
+	 * also serves as the offset, and 0 is unknown. */
+	const char *call_sites; /* all unknown */
+	const char *reason;     /* no detail */
+	const char *holder;     /* with `reason`, a thread of the same process; none */
+	uint32_t holder_tid;    /* the pid + 1 */
 };
 
 /* `events` is as for synthetic_plan(). */

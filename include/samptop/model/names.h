@@ -20,11 +20,15 @@ enum names_table {
 	NAMES_FUNCTIONS,
 	NAMES_LOCATIONS,
 	NAMES_STACKS,
+	NAMES_DETAILS,
 	NAMES_TABLE_COUNT,
 };
 
 /* Longer strings are cut, and end in "...". */
 enum { NAMES_MAX_STRING = 4096 };
+/* No stack has more frames, its root included. Whoever adds stacks cuts deeper ones: their
+ * innermost frames stay, below a FUNCTION_CUT_OFF root. */
+enum { NAMES_MAX_STACK_DEPTH = 1024 };
 
 struct string {
 	const char *text;
@@ -80,6 +84,12 @@ struct stack {
 	uint32_t call_site;
 };
 
+/* Why samples came about, such as what a thread waited for. */
+struct detail {
+	uint32_t reason; /* a string */
+	uint32_t holder; /* the task that held a lock; 0 if there is none or it is unknown */
+};
+
 enum line_state { LINE_NOT_ASKED, LINE_UNKNOWN, LINE_KNOWN };
 
 /* The innermost inlined place in the source. */
@@ -107,6 +117,7 @@ uint32_t names_add_module(struct names *names, const struct module *module);
 uint32_t names_add_function(struct names *names, const struct function *function);
 uint32_t names_add_location(struct names *names, const struct location *location);
 uint32_t names_add_stack(struct names *names, const struct stack *stack);
+uint32_t names_add_detail(struct names *names, const struct detail *detail);
 /* Frees what finds equal entries. From then on every add appends, even of "", which is what a
  * reader of saved names needs. */
 void names_seal(struct names *names);
@@ -150,6 +161,7 @@ static inline size_t names_entry_size(enum names_table which)
 		[NAMES_FUNCTIONS] = sizeof(struct function),
 		[NAMES_LOCATIONS] = sizeof(struct location),
 		[NAMES_STACKS] = sizeof(struct stack),
+		[NAMES_DETAILS] = sizeof(struct detail),
 	};
 
 	return sizes[which];
@@ -195,6 +207,11 @@ static inline const struct location *names_location(const struct names *names, u
 static inline const struct stack *names_stack(const struct names *names, uint32_t id)
 {
 	return names_entry(names, NAMES_STACKS, id);
+}
+
+static inline const struct detail *names_detail(const struct names *names, uint32_t id)
+{
+	return names_entry(names, NAMES_DETAILS, id);
 }
 
 static inline bool names_in_kernel(const struct names *names, uint32_t function)
