@@ -38,7 +38,6 @@ enum figure {
 	TOTAL,
 	MEMORY,
 	ROWS,
-	STEP,
 	OVERVIEW,
 	FUNCTIONS,
 	THREADS,
@@ -60,7 +59,6 @@ static const struct {
 	[TOTAL] = { "all together, ms/s", 100 },
 	[MEMORY] = { "peak memory with rings, MiB" },
 	[ROWS] = { "rows in the overview" },
-	[STEP] = { "key: another window, ms", 50 },
 	[OVERVIEW] = { "key: overview, ms", 50 },
 	[FUNCTIONS] = { "key: functions, ms", 50 },
 	[THREADS] = { "key: threads, ms", 50 },
@@ -171,12 +169,11 @@ static void deliver(void *context, struct interval *interval)
 		pipeline->samples += interval->lanes[i].taken;
 }
 
-/* The cost before drawing: a report of the window, and a screenful of its values. A refresh starts
- * from nothing. A key has the memo that the last refresh left. */
-static double query_ms(struct timeline *timeline, unsigned keys, struct memo *memo, double *rows)
+/* The cost before drawing: a report of the window, and a screenful of its values. */
+static double query_ms(struct timeline *timeline, unsigned keys, double *rows)
 {
 	uint64_t end_ns = timeline->ops->extent(timeline).to_ns, best_ns = UINT64_MAX;
-	struct query query = { keys, { end_ns - WINDOW_SECONDS * NS_PER_S, end_ns }, .memo = memo };
+	struct query query = { keys, { end_ns - WINDOW_SECONDS * NS_PER_S, end_ns } };
 
 	for (int round = 0; round < QUERY_ROUNDS; round++) {
 		uint64_t start_ns = thread_ns();
@@ -241,15 +238,12 @@ static void time_stages(struct sampler_fixture *bed, struct resolver *resolver,
 
 static void time_keys(struct timeline *timeline, double *values)
 {
-	struct memo *memo = memo_new();
 	double rows;
 
-	values[REFRESH] = values[STEP] =
-		query_ms(timeline, BY_THREAD_NAME | BY_FUNCTION, NULL, &rows);
-	values[OVERVIEW] = query_ms(timeline, BY_THREAD_NAME | BY_FUNCTION, memo, &values[ROWS]);
-	values[FUNCTIONS] = query_ms(timeline, BY_FUNCTION, memo, &rows);
-	values[THREADS] = query_ms(timeline, BY_THREAD, memo, &rows);
-	memo_free(memo);
+	values[REFRESH] = values[OVERVIEW] =
+		query_ms(timeline, BY_THREAD_NAME | BY_FUNCTION, &values[ROWS]);
+	values[FUNCTIONS] = query_ms(timeline, BY_FUNCTION, &rows);
+	values[THREADS] = query_ms(timeline, BY_THREAD, &rows);
 }
 
 /* Leaves what it made to the end of the process. */

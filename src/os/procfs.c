@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/seccomp.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -95,24 +96,53 @@ bool procfs_stat(struct proc_task task, struct proc_stat *stat)
 	return true;
 }
 
+/* The value of a line of `status`, whose name is given as "\nName:"; "" if there is none. */
+static const char *status_field(const char *text, const char *name)
+{
+	const char *line = strstr(text, name);
+
+	return line ? line + strlen(name) : "";
+}
+
+static bool parse_status(const char *text, uint32_t pid, struct proc_status *status)
+{
+	char *rest;
+
+	if (!text || !*status_field(text, "\nUid:"))
+		return false;
+	status->real_uid = (uid_t)strtoul(status_field(text, "\nUid:"), &rest, 10);
+	status->effective_uid = (uid_t)strtoul(rest, NULL, 10);
+	status->pid = (uint32_t)strtoul(status_field(text, "\nTgid:"), NULL, 10);
+	status->capabilities = strtoull(status_field(text, "\nCapEff:"), NULL, 16);
+	status->seccomp_filter =
+		strtoul(status_field(text, "\nSeccomp:"), NULL, 10) == SECCOMP_MODE_FILTER;
+	status->inner_pid = pid;
+	for (const char *pids = status_field(text, "\nNStgid:"); *pids == '\t'; pids = rest)
+		status->inner_pid = (uint32_t)strtoul(pids + 1, &rest, 10);
+	return true;
+}
+
 bool procfs_status(struct proc_task task, struct proc_status *status)
 {
 	AUTO_FREE char *text = read_text(task, "status");
-	char *uids = text ? strstr(text, "\nUid:") : NULL;
 
-	if (!uids)
-		return false;
-	status->real_uid = (uid_t)strtoul(uids + strlen("\nUid:"), &uids, 10);
-	status->effective_uid = (uid_t)strtoul(uids, NULL, 10);
-	status->inner_pid = task.pid;
+	return parse_status(text, task.pid, status);
+}
 
-	char *pids = strstr(text, "\nNStgid:");
+bool procfs_own_status(const char *proc, struct proc_status *status)
+{
+	AUTO_FREE char *path = str_format("%s/self/status", proc);
+	AUTO_FREE char *text = file_read(path, SMALL_FILE_LIMIT, NULL, NULL);
 
-	if (pids) {
-		for (pids += strlen("\nNStgid:"); *pids == '\t';)
-			status->inner_pid = (uint32_t)strtoul(pids + 1, &pids, 10);
-	}
-	return true;
+	return parse_status(text, (uint32_t)getpid(), status);
+}
+
+bool procfs_is_owned_by(struct proc_task task, uid_t uid)
+{
+	AUTO_FREE char *path = task_path(task, "");
+	struct stat info;
+
+	return stat(path, &info) == 0 && info.st_uid == uid;
 }
 
 char *procfs_cgroups(struct proc_task task)

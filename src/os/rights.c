@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "samptop/base/file.h"
 #include "samptop/os/cpuset.h"
+#include "samptop/os/procfs.h"
 
 /* 0, or why a timer does not open. */
 static int try_timer(struct kernel *kernel, pid_t pid, int cpu, bool kernel_mode)
@@ -30,10 +30,9 @@ static int try_timer(struct kernel *kernel, pid_t pid, int cpu, bool kernel_mode
 
 static bool under_seccomp(const struct kernel *kernel)
 {
-	AUTO_FREE char *path = str_format("%s/self/status", kernel->proc);
-	AUTO_FREE char *status = file_read(path, 1 << 20, NULL, NULL);
+	struct proc_status status;
 
-	return status && strstr(status, "\nSeccomp:\t2");
+	return procfs_own_status(kernel->proc, &status) && status.seccomp_filter;
 }
 
 static bool explain_refusal(const struct rights *rights, const struct kernel *kernel, int cause,

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "samptop/os/sysfs.h"
 #include "trial.h"
 
 /* A set is held as a bit per event, the reference left out. */
@@ -73,10 +74,9 @@ static void add_kind(struct planner *planner, const char *pmu, struct cpuset *re
 {
 	struct layout *layout = planner->layout;
 	struct core_kind *kind = &layout->kinds[layout->kind_count];
-	AUTO_FREE char *path =
-		str_format("%s/bus/event_source/devices/%s/cpus", planner->host->kernel->sys, pmu);
 
-	if (layout->kind_count == MAX_CORE_KINDS - 1 || !cpuset_read(&kind->cpus, path, NULL))
+	if (layout->kind_count == MAX_CORE_KINDS - 1 ||
+	    !sysfs_pmu_cpus(planner->host->kernel->sys, pmu, &kind->cpus))
 		return;
 	cpuset_intersect(&kind->cpus, rest);
 	if (!cpuset_count(&kind->cpus))

@@ -1,22 +1,14 @@
 #include "threads.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "samptop/base/file.h"
-#include "samptop/base/text.h"
+#include "samptop/os/procfs.h"
 
 /* The kernel's highest pid_max. Only the pages of the bitmap that are used take memory. */
 enum { TID_LIMIT = 1 << 22, MAX_ANCESTORS = 256 };
 
 #define REMEDY "run samptop with sudo, or give it CAP_PERFMON"
-
-struct id_list {
-	pid_t *items;
-	size_t count, capacity;
-};
 
 void threads_init(struct threads *threads)
 {
@@ -43,39 +35,12 @@ static bool is_covered(const struct threads *threads, pid_t tid)
 	return threads && tid < TID_LIMIT && threads->covered[tid / 64] >> tid % 64 & 1;
 }
 
-/* The numbers among a folder's names. */
-static struct id_list list_ids(const char *path)
-{
-	struct id_list ids = { 0 };
-	DIR *folder = opendir(path);
-	uint64_t id;
-
-	if (!folder)
-		return ids;
-	for (const struct dirent *entry; (entry = readdir(folder));)
-		if (text_to_u64(entry->d_name, &id) && id < TID_LIMIT)
-			vec_push(&ids, (pid_t)id);
-	closedir(folder);
-	return ids;
-}
-
-static bool is_ours(const struct kernel *kernel, pid_t pid)
-{
-	AUTO_FREE char *path = str_format("%s/%d", kernel->proc, pid);
-	struct stat info;
-
-	return stat(path, &info) == 0 && info.st_uid == geteuid();
-}
-
 /* 0 if unknown. */
 static pid_t parent_of(const struct kernel *kernel, pid_t pid)
 {
-	AUTO_FREE char *path = str_format("%s/%d/stat", kernel->proc, pid);
-	AUTO_FREE char *text = file_read(path, 4096, NULL, NULL);
-	/* The name may hold anything. After it come the state and the parent: `) S 1`. */
-	const char *name_end = text ? strrchr(text, ')') : NULL;
+	struct proc_stat stat;
 
-	return name_end && strlen(name_end) > 4 ? (pid_t)strtol(name_end + 4, NULL, 10) : 0;
+	return procfs_stat(proc_process(kernel->proc, pid), &stat) ? (pid_t)stat.parent_pid : 0;
 }
 
 static bool is_named(const struct target *target, pid_t pid)
@@ -91,7 +56,7 @@ static bool is_wanted(const struct threads *earlier, const struct target *target
 {
 	if (is_named(target, pid))
 		return true;
-	if (!is_ours(kernel, pid))
+	if (!procfs_is_owned_by(proc_process(kernel->proc, pid), geteuid()))
 		return false;
 	for (int depth = 0; pid > 0 && depth < MAX_ANCESTORS; depth++) {
 		if (!target->pids.count || is_named(target, pid) || is_covered(earlier, pid))
@@ -104,13 +69,13 @@ static bool is_wanted(const struct threads *earlier, const struct target *target
 /* Returns whether there were any. */
 static bool find_threads(struct threads *threads, const struct kernel *kernel, pid_t pid)
 {
-	AUTO_FREE char *path = str_format("%s/%d/task", kernel->proc, pid);
-	struct id_list tids = list_ids(path);
+	struct id_list tids = { 0 };
 	size_t before = threads->found.count;
 
+	procfs_list_threads(kernel->proc, (uint32_t)pid, &tids);
 	vec_each (tid, &tids)
-		if (!is_covered(threads, *tid))
-			vec_push(&threads->found, *tid);
+		if (!is_covered(threads, (pid_t)*tid))
+			vec_push(&threads->found, (pid_t)*tid);
 	vec_deinit(&tids);
 	return threads->found.count > before;
 }
@@ -118,19 +83,20 @@ static bool find_threads(struct threads *threads, const struct kernel *kernel, p
 void threads_search(struct threads *threads, const struct threads *earlier,
 		    const struct target *target, const struct kernel *kernel)
 {
-	struct id_list pids = list_ids(kernel->proc);
+	struct id_list pids = { 0 };
 	size_t kept = 0;
 
+	procfs_list_processes(kernel->proc, &pids);
 	threads->found.count = 0;
 	vec_each (pid, &threads->fresh)
 		if (is_covered(threads, *pid) && find_threads(threads, kernel, *pid))
 			threads->fresh.items[kept++] = *pid;
 	threads->fresh.count = kept;
 	vec_each (pid, &pids)
-		if (!is_covered(threads, *pid) &&
-		    is_wanted(earlier ? earlier : threads, target, kernel, *pid) &&
-		    find_threads(threads, kernel, *pid))
-			vec_push(&threads->fresh, *pid);
+		if (!is_covered(threads, (pid_t)*pid) &&
+		    is_wanted(earlier ? earlier : threads, target, kernel, (pid_t)*pid) &&
+		    find_threads(threads, kernel, (pid_t)*pid))
+			vec_push(&threads->fresh, (pid_t)*pid);
 	vec_deinit(&pids);
 }
 

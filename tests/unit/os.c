@@ -1,8 +1,11 @@
-/* CPU lists, and what the probe for rights finds and advises. */
+/* CPU lists, tasks and cgroups in /proc, and what the probe for rights finds and advises. */
 #include <errno.h>
+#include <unistd.h>
 
 #include "../support/fake_kernel.h"
 #include "../support/unit.h"
+#include "samptop/base/strings.h"
+#include "samptop/os/cgroup.h"
 #include "samptop/os/cpuset.h"
 #include "samptop/os/rights.h"
 
@@ -64,8 +67,8 @@ static void a_refusal_names_who_refuses(void **state)
 		int refusal;
 		const char *status, *advice;
 	} cases[] = {
-		{ EPERM, "Name:\tsamptop\nSeccomp:\t2\n", "--cap-add PERFMON" },
-		{ EACCES, "Name:\tsamptop\nSeccomp:\t0\n", "SELinux" },
+		{ EPERM, "Name:\tsamptop\nUid:\t0\t0\nSeccomp:\t2\n", "--cap-add PERFMON" },
+		{ EACCES, "Name:\tsamptop\nUid:\t0\t0\nSeccomp:\t0\n", "SELinux" },
 		{ ENOSYS, "", "CONFIG_PERF_EVENTS" },
 		{ EMFILE, "", "ulimit -n" },
 	};
@@ -84,9 +87,76 @@ static void a_refusal_names_who_refuses(void **state)
 	}
 }
 
+static void status_tells_users_process_and_capabilities(void **state)
+{
+	AUTO(scratch_remove) char *proc = scratch_new();
+	struct proc_status status;
+
+	(void)state;
+	scratch_write(proc, "12/status",
+		      "Name:\tUid: 9\nTgid:\t10\nUid:\t5\t6\t7\t8\nNStgid:\t10\t4\t1\n"
+		      "CapPrm:\t00ff\nCapEff:\t0000004000000002\n");
+	assert_true(procfs_status(proc_process(proc, 12), &status));
+	assert_int_equal(status.pid, 10);
+	assert_int_equal(status.inner_pid, 1);
+	assert_int_equal(status.real_uid, 5);
+	assert_int_equal(status.effective_uid, 6);
+	assert_int_equal(status.capabilities, UINT64_C(1) << 38 | 2);
+	assert_false(status.seccomp_filter);
+	assert_false(procfs_status(proc_process(proc, 13), &status));
+
+	assert_true(procfs_own_status("/proc", &status));
+	assert_int_equal(status.inner_pid, getpid());
+	assert_int_equal(status.effective_uid, geteuid());
+}
+
+static void of_several_cgroups_the_wanted_or_most_telling_is_taken(void **state)
+{
+	static const char *const cases[][3] = {
+		{ "3:memory:/m\n2:cpu,cpuacct:/c\n0::/\n", NULL, "/c" },
+		{ "3:memory:/m\n2:cpu,cpuacct:/c\n0::/u:v\n", NULL, "/u:v" },
+		{ "3:memory:/m/n\n0::/u\n", "/m/", "/m/n" },
+		{ "3:memory:/mn\n0::/u\n", "/m", "/u" },
+		{ "", NULL, "" },
+	};
+	AUTO(scratch_remove) char *proc = scratch_new();
+
+	(void)state;
+	assert_null(cgroup_of_task(proc_process(proc, 1), NULL));
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		scratch_write(proc, "1/cgroup", cases[i][0]);
+		AUTO_FREE char *path = cgroup_of_task(proc_process(proc, 1), cases[i][1]);
+
+		assert_string_equal(path, cases[i][2]);
+	}
+}
+
+static void a_cgroup_is_found_by_folder_or_path_within_its_hierarchy(void **state)
+{
+	AUTO(scratch_remove) char *scratch = scratch_new();
+	AUTO_FREE char *root = realpath(scratch, NULL);
+	AUTO_FREE char *mounts =
+		str_format("tmpfs %s tmpfs rw 0 0\nnone %s/v2 cgroup2 rw 0 0\n", root, root);
+	AUTO_FREE char *folder = str_format("%s/v2/a/b", root);
+
+	(void)state;
+	scratch_write(root, "self/mounts", mounts);
+	scratch_write(root, "v2/a/b/cgroup.procs", "");
+	AUTO_FREE char *by_folder = cgroup_find(root, folder);
+	AUTO_FREE char *by_path = cgroup_find(root, "a/b/");
+
+	assert_string_equal(by_folder, "/a/b");
+	assert_string_equal(by_path, "/a/b");
+	assert_null(cgroup_find(root, "a/b/cgroup.procs"));
+	assert_null(cgroup_find(root, "../self"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(status_tells_users_process_and_capabilities),
+		cmocka_unit_test(of_several_cgroups_the_wanted_or_most_telling_is_taken),
+		cmocka_unit_test(a_cgroup_is_found_by_folder_or_path_within_its_hierarchy),
 		cmocka_unit_test(cpu_lists_are_read_in_any_form_and_written_in_one),
 		cmocka_unit_test(what_is_no_cpu_list_is_refused),
 		cmocka_unit_test(rights_follow_the_paranoia_level),

@@ -15,6 +15,11 @@ struct proc_task {
 	uint32_t pid, tid;
 };
 
+static inline struct proc_task proc_process(const char *proc, pid_t pid)
+{
+	return (struct proc_task){ proc, (uint32_t)pid, (uint32_t)pid };
+}
+
 struct proc_stat {
 	uint32_t parent_pid;
 	bool exiting;
@@ -23,8 +28,11 @@ struct proc_stat {
 
 struct proc_status {
 	uid_t real_uid, effective_uid;
-	/* The process's number in its own pid namespace. */
-	uint32_t inner_pid;
+	/* The task's process, and that process's number in its own pid namespace. */
+	uint32_t pid, inner_pid;
+	/* The effective ones, a bit for each CAP_* number. */
+	uint64_t capabilities;
+	bool seccomp_filter;
 };
 
 struct id_list {
@@ -41,6 +49,9 @@ bool procfs_may_exist(struct proc_task task);
 bool procfs_name(struct proc_task task, char name[TASK_NAME_SIZE]);
 bool procfs_stat(struct proc_task task, struct proc_stat *stat);
 bool procfs_status(struct proc_task task, struct proc_status *status);
+bool procfs_own_status(const char *proc, struct proc_status *status);
+/* By its folder, which for a task that may not be traced is root's, whoever runs it. */
+bool procfs_is_owned_by(struct proc_task task, uid_t uid);
 /* The text of the `cgroup` file for the caller to free, or NULL. */
 char *procfs_cgroups(struct proc_task task);
 /* A descriptor of the task's root folder, or -1 with errno set. */
