@@ -41,7 +41,6 @@ SAMPTOP_MODULE([inih], [libinih-dev], [inih-devel])
 SAMPTOP_MODULE([jansson], [libjansson-dev], [jansson-devel])
 SAMPTOP_LIBRARY([pfm], [pfm_initialize], [libpfm4-dev], [libpfm-devel])
 SAMPTOP_LIBRARY([iberty], [cplus_demangle], [libiberty-dev], [binutils-devel])
-AC_CHECK_HEADER([uthash.h], [], [SAMPTOP_MISSING([uthash-dev], [uthash-devel])])
 AS_IF([test -n "$missing_debian"], [AC_MSG_ERROR([libraries are missing. Install them with
   Debian, Ubuntu:  apt-get install$missing_debian
   Fedora:          dnf install$missing_fedora])])

@@ -21,7 +21,6 @@ build  liblzma.so              liblzma-dev            xz-devel
 build  libiberty.a             libiberty-dev          binutils-devel
 build  libinih.so              libinih-dev            inih-devel
 build  libjansson.so           libjansson-dev         jansson-devel
-build  /usr/include/uthash.h   uthash-dev             uthash-devel
 test   libcmocka.so            libcmocka-dev          libcmocka-devel
 test   python3                 python3                python3
 test   tmux                    tmux                   tmux
