@@ -2,55 +2,34 @@
 
 #include <string.h>
 
-#include "samptop/base/keyset.h"
-#include "samptop/base/mem.h"
-
-/* A slot holds a string's number plus one, or 0 if it is free. Its bits above the mask are
- * those of the hash, which saves looking at most of the entries that differ. */
-static uint32_t *find_slot(const struct intern *table, const char *text, uint32_t hash)
+static bool has_text(const void *table, uint32_t id, const void *text)
 {
-	for (uint32_t at = hash;; at++) {
-		uint32_t *slot = &table->slots[at & table->mask];
-
-		if (!*slot || ((*slot ^ hash) <= table->mask &&
-			       strcmp(intern_text(table, (*slot & table->mask) - 1), text) == 0))
-			return slot;
-	}
+	return strcmp(intern_text(table, id), text) == 0;
 }
 
-static void grow(struct intern *table)
+uint32_t intern_find(const struct intern *table, const char *text)
 {
-	size_t slot_count = table->slots ? ((size_t)table->mask + 1) * 2 : 16;
-
-	free(table->slots);
-	table->slots = mem_new(slot_count, sizeof *table->slots);
-	table->mask = (uint32_t)(slot_count - 1);
-	for (uint32_t i = 0; i < table->strings.count; i++) {
-		const char *text = intern_text(table, i);
-		uint32_t hash = hash_bytes(text, strlen(text));
-
-		*find_slot(table, text, hash) = (hash & ~table->mask) | (i + 1);
-	}
+	return hash_index_find(&table->index, hash_bytes(text, strlen(text)), has_text, table,
+			       text);
 }
 
 uint32_t intern_add(struct intern *table, const char *text)
 {
-	if (!table->slots || table->strings.count > table->mask / 2)
-		grow(table);
-	uint32_t hash = hash_bytes(text, strlen(text));
-	uint32_t *slot = find_slot(table, text, hash);
+	size_t length = strlen(text);
+	uint32_t hash = hash_bytes(text, length);
+	uint32_t id = hash_index_find(&table->index, hash, has_text, table, text);
 
-	if (!*slot) {
-		vec_push(&table->strings, arena_copy(&table->arena, text, strlen(text)));
-		*slot = (hash & ~table->mask) | (uint32_t)table->strings.count;
-	}
-	return (*slot & table->mask) - 1;
+	if (id != INTERN_NONE)
+		return id;
+	id = (uint32_t)table->strings.count;
+	hash_index_add(&table->index, hash, id);
+	vec_push(&table->strings, arena_copy(&table->arena, text, length));
+	return id;
 }
 
 void intern_deinit(struct intern *table)
 {
 	vec_deinit(&table->strings);
 	arena_deinit(&table->arena);
-	free(table->slots);
-	*table = (struct intern){ 0 };
+	hash_index_deinit(&table->index);
 }

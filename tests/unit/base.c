@@ -1,13 +1,18 @@
-/* Safe text, containers and files. */
+/* Safe text, containers, units, jobs and files. */
 #include <fcntl.h>
 
 #include "../support/unit.h"
+#include "samptop/base/clock.h"
+#include "samptop/base/cursor.h"
 #include "samptop/base/file.h"
 #include "samptop/base/intern.h"
+#include "samptop/base/job_queue.h"
 #include "samptop/base/keyset.h"
+#include "samptop/base/leb128.h"
 #include "samptop/base/rng.h"
 #include "samptop/base/strings.h"
 #include "samptop/base/text.h"
+#include "samptop/base/units.h"
 
 static void controls_and_broken_characters_are_escaped(void **state)
 {
@@ -142,6 +147,110 @@ static void sets_number_their_items_in_order_of_arrival(void **state)
 	assert_int_equal(keyset_find(&set, &(uint32_t){ 0 }), KEYSET_NONE);
 }
 
+static bool is_number(const void *numbers, uint32_t id, const void *key)
+{
+	return ((const int *)numbers)[id] == *(const int *)key;
+}
+
+static void items_with_one_hash_are_told_apart(void **state)
+{
+	AUTO(hash_index_deinit) struct hash_index index = { 0 };
+	int numbers[100];
+
+	(void)state;
+	for (uint32_t id = 0; id < ARRAY_SIZE(numbers); id++) {
+		numbers[id] = 7 * (int)id;
+		hash_index_add(&index, UINT32_MAX, id);
+	}
+	for (int key = 0; key < 700; key++)
+		assert_int_equal(hash_index_find(&index, UINT32_MAX, is_number, numbers, &key),
+				 key % 7 ? HASH_INDEX_NONE : (uint32_t)key / 7);
+}
+
+static void leb128_reads_back_at_every_length(void **state)
+{
+	(void)state;
+	for (unsigned bits = 1; bits <= 64; bits++) {
+		uint64_t number = UINT64_MAX >> (64 - bits);
+		uint8_t bytes[LEB128_MAX_BYTES];
+		size_t size = leb128_encode(bytes, number);
+		struct cursor whole = cursor_over(bytes, size), cut = cursor_over(bytes, size - 1);
+
+		assert_int_equal(size, (bits + 6) / 7);
+		assert_int_equal(cursor_unsigned(&whole), number);
+		assert_true(cursor_unsigned(&cut) == 0 && cut.failed);
+	}
+}
+
+static void times_take_one_unit_or_several_from_the_largest_down(void **state)
+{
+	static const struct {
+		const char *text;
+		uint64_t ms;
+	} right[] = { { "90", 90000 },    { "0.5", 500 },      { "500ms", 500 },
+		      { "1m30s", 90000 }, { "1m30", 90000 },   { "1H 30 Min", 5400000 },
+		      { "1.5 m", 90000 }, { "1s500ms", 1500 }, { "1d", 86400000 } };
+	static const char *const wrong[] = { "",     "s",     "-1",   "1x",    "30s1m", "1s1s",
+					     "1 30", "1m-1s", "1e30", "1m30x", "nan" };
+	uint64_t ns;
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(right); i++) {
+		assert_true(units_parse_time(right[i].text, &ns, NULL));
+		assert_int_equal(ns, right[i].ms * NS_PER_MS);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(wrong); i++)
+		assert_false(units_parse_time(wrong[i], &ns, NULL));
+}
+
+static void append_job(void *log, void *text)
+{
+	strbuf_add(log, text);
+}
+
+static void jobs_run_in_order_and_none_is_dropped(void **state)
+{
+	AUTO(strbuf_deinit) struct strbuf log = { 0 };
+	struct job_queue *queue = job_queue_new("test", 1, &log);
+	char texts[][2] = { "a", "b", "c", "d" };
+
+	(void)state;
+	for (size_t i = 0; i < 3; i++)
+		job_queue_add(queue, append_job, texts[i]);
+	job_queue_wait(queue);
+	assert_string_equal(strbuf_text(&log), "abc");
+	job_queue_add(queue, append_job, texts[3]);
+	job_queue_free(queue);
+	assert_string_equal(strbuf_text(&log), "abcd");
+}
+
+static void sleep_until_needed(void *log, void *queue)
+{
+	strbuf_add(log, job_queue_sleep(queue, INT64_MAX, true) ? "slept " : "needed ");
+}
+
+static void sleep_until_closing(void *log, void *queue)
+{
+	strbuf_add(log, job_queue_sleep(queue, 0, false) || job_queue_is_closing(queue) ? "" : "?");
+	job_queue_sleep(queue, INT64_MAX, false);
+	strbuf_add(log, job_queue_is_closing(queue) ? "closing " : "early ");
+}
+
+static void a_sleeping_job_wakes_for_another_a_waiter_or_the_end(void **state)
+{
+	AUTO(strbuf_deinit) struct strbuf log = { 0 };
+	struct job_queue *queue = job_queue_new("test", 0, &log);
+
+	(void)state;
+	job_queue_add(queue, sleep_until_needed, queue);
+	job_queue_add(queue, sleep_until_needed, queue);
+	job_queue_wait(queue);
+	job_queue_add(queue, sleep_until_closing, queue);
+	job_queue_add(queue, sleep_until_needed, queue);
+	job_queue_free(queue);
+	assert_string_equal(strbuf_text(&log), "needed needed closing needed ");
+}
+
 static void an_error_keeps_its_lines_and_kind_but_no_escapes(void **state)
 {
 	struct error err;
@@ -183,6 +292,11 @@ int main(void)
 		cmocka_unit_test(only_a_close_name_is_suggested),
 		cmocka_unit_test(lists_split_outside_brackets_only),
 		cmocka_unit_test(sets_number_their_items_in_order_of_arrival),
+		cmocka_unit_test(items_with_one_hash_are_told_apart),
+		cmocka_unit_test(leb128_reads_back_at_every_length),
+		cmocka_unit_test(times_take_one_unit_or_several_from_the_largest_down),
+		cmocka_unit_test(jobs_run_in_order_and_none_is_dropped),
+		cmocka_unit_test(a_sleeping_job_wakes_for_another_a_waiter_or_the_end),
 		cmocka_unit_test(an_error_keeps_its_lines_and_kind_but_no_escapes),
 		cmocka_unit_test(only_regular_files_within_the_limit_are_read),
 	};

@@ -1,19 +1,17 @@
 /* A hash set of fixed-size items in one dense array, for hot paths. Items are only ever added. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "samptop/base/hash_index.h"
 
-#define KEYSET_NONE UINT32_MAX
+#define KEYSET_NONE HASH_INDEX_NONE
 
 /* An item begins with its key: a multiple of four bytes, without padding. */
 struct keyset {
 	void *items;
+	size_t capacity;
 	uint32_t count;
 	uint32_t key_size, item_size;
-	uint32_t mask;
-	uint32_t *slots;
+	struct hash_index index;
 };
 
 void keyset_init(struct keyset *set, size_t key_size, size_t item_size);
@@ -31,6 +29,3 @@ static inline void *keyset_item(const struct keyset *set, uint32_t index)
 {
 	return (char *)set->items + (size_t)index * set->item_size;
 }
-
-uint32_t hash_bytes(const void *bytes, size_t size);
-uint64_t hash_text(const char *text);
