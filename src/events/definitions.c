@@ -1,7 +1,7 @@
-/* Finds definitions by name, and works out which of them hold for this CPU. */
 #include "definitions.h"
 
 #include <fnmatch.h>
+#include <math.h>
 #include <string.h>
 #include <strings.h>
 
@@ -9,6 +9,18 @@
 
 /* In a `cpu` list: every CPU that no [cpu] section matches. */
 #define OTHER_CPUS "other"
+
+const char *definition_kind_name(enum definition_kind kind)
+{
+	static const char *const names[KIND_COUNT] = {
+		[KIND_CPU] = "cpu",
+		[KIND_EVENT] = "event",
+		[KIND_GROUP] = "group",
+		[KIND_RATIO] = "ratio",
+	};
+
+	return names[kind];
+}
 
 void definitions_deinit(struct definitions *all)
 {
@@ -20,7 +32,7 @@ void definitions_deinit(struct definitions *all)
 	vec_deinit(all);
 }
 
-const struct definition *definitions_find(const struct definitions *all, enum kind kind,
+const struct definition *definitions_find(const struct definitions *all, enum definition_kind kind,
 					  const char *name)
 {
 	const struct definition *found = NULL;
@@ -35,14 +47,15 @@ const struct definition *definitions_find(const struct definitions *all, enum ki
 	return found;
 }
 
-void definitions_names(const struct definitions *all, enum kind kind, struct strlist *names)
+void definitions_names(const struct definitions *all, enum definition_kind kind,
+		       struct strlist *names)
 {
 	vec_each (definition, all)
 		if (definition->kind == kind && strlist_find(names, definition->name) < 0)
 			strlist_add(names, definition->name);
 }
 
-const struct definition *definitions_need(const struct definitions *all, enum kind kind,
+const struct definition *definitions_need(const struct definitions *all, enum definition_kind kind,
 					  const char *name, struct error *err)
 {
 	const struct definition *found = definitions_find(all, kind, name);
@@ -57,10 +70,11 @@ const struct definition *definitions_need(const struct definitions *all, enum ki
 	AUTO_FREE char *list = strlist_join(&names, ", ");
 
 	if (nearest.best)
-		error_usage(err, "unknown %s '%s'; did you mean '%s'?", kind_name(kind), name,
-			    nearest.best);
+		error_usage(err, "unknown %s '%s'; did you mean '%s'?", definition_kind_name(kind),
+			    name, nearest.best);
 	else
-		error_usage(err, "unknown %s '%s'; there are %s", kind_name(kind), name, list);
+		error_usage(err, "unknown %s '%s'; there are %s", definition_kind_name(kind), name,
+			    list);
 	return NULL;
 }
 
@@ -80,7 +94,19 @@ void split_events(const char *text, struct strlist *events)
 	}
 }
 
-void definition_items(const struct definition *definition, enum key key, struct strlist *items)
+struct ratio definition_ratio(const struct definition *definition)
+{
+	const struct definition_value *values = definition->values;
+	struct ratio ratio = { definition->name, values[KEY_FORMULA].text, values[KEY_HELP].text,
+			       NAN };
+
+	if (values[KEY_WARN_ABOVE].text)
+		text_to_double(values[KEY_WARN_ABOVE].text, &ratio.warn_above);
+	return ratio;
+}
+
+void definition_items(const struct definition *definition, enum definition_key key,
+		      struct strlist *items)
 {
 	const char *text = definition->values[key].text;
 
@@ -92,18 +118,19 @@ void definition_items(const struct definition *definition, enum key key, struct 
 		strlist_split(items, text, ',');
 }
 
-bool definition_blame(const struct definition *definition, enum key key, size_t offset,
-		      struct error *err)
+bool definition_error_at(const struct definition *definition, enum definition_key key,
+			 size_t offset, struct error *err)
 {
-	const struct value *value = &definition->values[key];
+	const struct definition_value *value = &definition->values[key];
 
 	if (!definition->file)
-		return error_wrap(err, "%s %s", kind_name(definition->kind), definition->name);
+		return error_wrap(err, "%s %s", definition_kind_name(definition->kind),
+				  definition->name);
 	return error_wrap(err, "%s:%u:%zu", definition->file, value->line, value->column + offset);
 }
 
-bool definition_blame_item(const struct definition *definition, enum key key, const char *item,
-			   struct error *err)
+bool definition_error_at_item(const struct definition *definition, enum definition_key key,
+			      const char *item, struct error *err)
 {
 	const char *text = definition->values[key].text, *place = text;
 
@@ -111,11 +138,11 @@ bool definition_blame_item(const struct definition *definition, enum key key, co
 	while ((place = strstr(place, item)) &&
 	       !((place == text || strchr(", ", place[-1])) && strchr(", ", place[strlen(item)])))
 		place++;
-	return definition_blame(definition, key, place ? (size_t)(place - text) : 0, err);
+	return definition_error_at(definition, key, place ? (size_t)(place - text) : 0, err);
 }
 
 /* An id is a shell pattern, with `/PMU` after it if it means one kind of this CPU's cores. */
-static void match_ids(struct definition *cpu, const struct machine *machine)
+static void match_ids(struct definition *cpu, const struct processor *processor)
 {
 	AUTO(strlist_deinit) struct strlist ids = { 0 };
 
@@ -123,9 +150,9 @@ static void match_ids(struct definition *cpu, const struct machine *machine)
 	vec_each (id, &ids) {
 		char *pmu = *id;
 
-		if (fnmatch(strsep(&pmu, "/"), machine->id, FNM_CASEFOLD) != 0)
+		if (fnmatch(strsep(&pmu, "/"), processor->id, FNM_CASEFOLD) != 0)
 			continue;
-		vec_each (core, &machine->cores)
+		vec_each (core, &processor->cores)
 			if (pmu && strcasecmp(pmu, core->name) == 0)
 				cpu->only_on = core;
 		cpu->applies |= !pmu || cpu->only_on;
@@ -147,7 +174,7 @@ static bool match_cpus(const struct definitions *all, struct definition *definit
 		const struct definition *cpu = definitions_need(all, KIND_CPU, *name, err);
 
 		if (!cpu)
-			return definition_blame_item(definition, KEY_CPU, *name, err);
+			return definition_error_at_item(definition, KEY_CPU, *name, err);
 		if (cpu->applies) {
 			/* What holds for two kinds of core holds for the whole CPU. */
 			bool second = definition->applies && definition->only_on != cpu->only_on;
@@ -160,39 +187,40 @@ static bool match_cpus(const struct definitions *all, struct definition *definit
 }
 
 static bool check_names(const struct definitions *all, const struct definition *definition,
-			enum key key, enum kind kind, struct error *err)
+			enum definition_key key, enum definition_kind kind, struct error *err)
 {
 	AUTO(strlist_deinit) struct strlist names = { 0 };
 
 	definition_items(definition, key, &names);
 	vec_each (name, &names)
 		if (!definitions_need(all, kind, *name, err))
-			return definition_blame_item(definition, key, *name, err);
+			return definition_error_at_item(definition, key, *name, err);
 	return true;
 }
 
 /* A ratio's variants for several CPUs need state its help and threshold only once. */
-static void inherit(const struct definitions *all, struct definition *heir)
+static void inherit(const struct definitions *all, struct definition *variant)
 {
-	static const enum key inherited[] = { KEY_HELP, KEY_WARN_ABOVE };
+	static const enum definition_key inherited[] = { KEY_HELP, KEY_WARN_ABOVE };
 	const struct definition *first = all->items;
 
-	while (first->kind != heir->kind || first->file != heir->file ||
-	       strcasecmp(first->name, heir->name) != 0)
+	while (first->kind != variant->kind || first->file != variant->file ||
+	       strcasecmp(first->name, variant->name) != 0)
 		first++;
 	for (size_t i = 0; i < ARRAY_SIZE(inherited); i++)
-		if (!heir->values[inherited[i]].text)
-			heir->values[inherited[i]].text = str_dup(first->values[inherited[i]].text);
+		if (!variant->values[inherited[i]].text)
+			variant->values[inherited[i]].text =
+				str_dup(first->values[inherited[i]].text);
 }
 
-bool definitions_link(struct definitions *all, const struct machine *machine, struct error *err)
+bool definitions_link(struct definitions *all, const struct processor *processor, struct error *err)
 {
 	bool known_cpu = false;
 
 	vec_each (definition, all) {
 		inherit(all, definition);
 		if (definition->kind == KIND_CPU) {
-			match_ids(definition, machine);
+			match_ids(definition, processor);
 			known_cpu |= definition->applies && !definition->file;
 		}
 	}

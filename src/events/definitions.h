@@ -1,15 +1,14 @@
-/* Definitions of CPUs, events, groups and ratios, read from INI text. */
+/* Definitions of CPUs, events, groups and ratios: finds them by name, and works out which hold
+ * for this CPU. */
 #pragma once
 
-#include "machine.h"
+#include "processor.h"
 #include "samptop/base/error.h"
+#include "samptop/model/plan.h"
 
-/* With no more sections than this, a plan has room for every ratio. */
-enum { CONFIG_MAX_BYTES = 256 * 1024, CONFIG_MAX_LINE = 4096, CONFIG_MAX_SECTIONS = 200 };
+enum definition_kind { KIND_CPU, KIND_EVENT, KIND_GROUP, KIND_RATIO, KIND_COUNT };
 
-enum kind { KIND_CPU, KIND_EVENT, KIND_GROUP, KIND_RATIO, KIND_COUNT };
-
-enum key {
+enum definition_key {
 	KEY_IDS,
 	KEY_CODE,
 	KEY_EVENTS,
@@ -22,7 +21,7 @@ enum key {
 	KEY_COUNT
 };
 
-struct value {
+struct definition_value {
 	/* Safe text; NULL if the key was left out. */
 	char *text;
 	unsigned line, column;
@@ -30,12 +29,12 @@ struct value {
 
 /* One section. */
 struct definition {
-	enum kind kind;
+	enum definition_kind kind;
 	char *name;
 	/* The user's file, or NULL for a built-in definition. */
 	const char *file;
 	unsigned line;
-	struct value values[KEY_COUNT];
+	struct definition_value values[KEY_COUNT];
 	/* Whether it holds for this CPU, and for which of its PMUs if not for all. */
 	bool applies;
 	const struct core_pmu *only_on;
@@ -46,31 +45,31 @@ struct definitions {
 	size_t count, capacity;
 };
 
-extern const char builtin_definitions[];
-
-/* Appends the sections of `text`. `file` must outlive them. */
-bool definitions_parse(struct definitions *all, const char *text, const char *file,
-		       struct error *err);
 /* Checks the names by which sections refer to each other, and finds which apply. */
-bool definitions_link(struct definitions *all, const struct machine *machine, struct error *err);
+bool definitions_link(struct definitions *all, const struct processor *processor,
+		      struct error *err);
 void definitions_deinit(struct definitions *all);
 
-const char *kind_name(enum kind kind);
+const char *definition_kind_name(enum definition_kind kind);
 /* The last one of this name that applies; if none does, the last one; or NULL. */
-const struct definition *definitions_find(const struct definitions *all, enum kind kind,
+const struct definition *definitions_find(const struct definitions *all, enum definition_kind kind,
 					  const char *name);
 /* The same, but an unknown name is wrong usage, with the nearest known one. */
-const struct definition *definitions_need(const struct definitions *all, enum kind kind,
+const struct definition *definitions_need(const struct definitions *all, enum definition_kind kind,
 					  const char *name, struct error *err);
 /* The names of one kind, once each, in the order in which they first appear. */
-void definitions_names(const struct definitions *all, enum kind kind, struct strlist *names);
+void definitions_names(const struct definitions *all, enum definition_kind kind,
+		       struct strlist *names);
 
+/* Borrows the definition's strings. */
+struct ratio definition_ratio(const struct definition *definition);
 /* Appends the comma-separated items of a value. */
-void definition_items(const struct definition *definition, enum key key, struct strlist *items);
+void definition_items(const struct definition *definition, enum definition_key key,
+		      struct strlist *items);
 /* Appends comma-separated events. A comma between the slashes of `pmu/a,b/` does not split. */
 void split_events(const char *text, struct strlist *events);
 /* Puts the file, line and column of a place in a value before the message. Returns false. */
-bool definition_blame(const struct definition *definition, enum key key, size_t offset,
-		      struct error *err);
-bool definition_blame_item(const struct definition *definition, enum key key, const char *item,
-			   struct error *err);
+bool definition_error_at(const struct definition *definition, enum definition_key key,
+			 size_t offset, struct error *err);
+bool definition_error_at_item(const struct definition *definition, enum definition_key key,
+			      const char *item, struct error *err);

@@ -1,9 +1,10 @@
-/* The events that the kernel defines for every CPU, by perf's names, and raw codes. */
+#include "generic.h"
+
 #include <string.h>
 #include <strings.h>
 
+#include "catalog.h"
 #include "samptop/base/text.h"
-#include "sources.h"
 
 #define HARDWARE(id) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id
 #define SOFTWARE(id) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id
@@ -22,7 +23,7 @@
 	CACHE_LOADS(__VA_ARGS__), CACHE_OPERATION(__VA_ARGS__, "store", "stores", WRITE),          \
 		CACHE_OPERATION(__VA_ARGS__, "prefetch", "prefetches", PREFETCH)
 
-static const struct generic {
+static const struct generic_event {
 	const char *name;
 	uint32_t type;
 	uint32_t config;
@@ -76,7 +77,7 @@ static bool parse_raw(const char *name, uint64_t *config)
 	return text_to_u64(hex, config);
 }
 
-bool generic_encode(const struct machine *machine, const char *name, struct event *event)
+bool generic_encode(const struct processor *processor, const char *name, struct event *event)
 {
 	struct event_encoding encoding = { .type = PERF_TYPE_RAW };
 	bool found = parse_raw(name, &encoding.config);
@@ -87,7 +88,7 @@ bool generic_encode(const struct machine *machine, const char *name, struct even
 		encoding.config = generics[i].config;
 	}
 	if (found)
-		machine_add_encoding(machine, encoding, event);
+		processor_add_encoding(processor, encoding, event);
 	return found;
 }
 

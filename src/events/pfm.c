@@ -1,10 +1,10 @@
-/* The vendors' event names, from libpfm4. Merely linking that library costs every run start-up
- * time and megabytes of relocated tables, so it is loaded when a name first needs it. */
-#include "sources.h"
+#include "pfm.h"
 
 /* After the kernel's header, which clashes with libpfm4's copy of it in the other order. */
 #include <dlfcn.h>
 #include <perfmon/pfmlib_perf_event.h>
+
+#include "catalog.h"
 
 #define FUNCTIONS(each)                                                                            \
 	each(initialize) each(terminate) each(get_os_event_encoding) each(get_pmu_info)            \
@@ -42,7 +42,7 @@ static bool load(struct pfm *pfm)
 	return pfm->ready;
 }
 
-bool pfm_encode(struct pfm *pfm, const struct machine *machine, const char *name,
+bool pfm_encode(struct pfm *pfm, const struct processor *processor, const char *name,
 		struct event *event)
 {
 	/* The library may have been built for a longer perf_event_attr than ours. */
@@ -60,10 +60,10 @@ bool pfm_encode(struct pfm *pfm, const struct machine *machine, const char *name
 					   .config1 = out.attr.config1,
 					   .config2 = out.attr.config2 };
 
-	if (machine_core(machine, encoding.type))
-		machine_add_pmu_encoding(machine, encoding, event);
+	if (processor_core(processor, encoding.type))
+		processor_add_pmu_encoding(processor, encoding, event);
 	else
-		machine_add_encoding(machine, encoding, event);
+		processor_add_encoding(processor, encoding, event);
 	event->exclude_user |= out.attr.exclude_user;
 	event->exclude_kernel |= out.attr.exclude_kernel;
 	return true;

@@ -1,11 +1,27 @@
-/* The library's life: the built-in definitions, and the user's on top of them. */
-#include <math.h>
+#include "samptop/events/registry.h"
+
 #include <string.h>
 #include <unistd.h>
 
-#include "internal.h"
+#include "config_parser.h"
+#include "dry_run.h"
 #include "samptop/base/file.h"
 #include "samptop/base/text.h"
+#include "spec_plan.h"
+#include "tracefs.h"
+
+/* The text of builtin.ini. */
+extern const char builtin_definitions[];
+
+struct registry {
+	struct processor processor;
+	/* The user's file, which need not exist; NULL if there is no home to look in. */
+	char *config;
+	/* The built-in ones, and the user's on top of them. */
+	struct definitions definitions;
+	struct ratio_list portable_ratios;
+	struct lookup_context context;
+};
 
 char *registry_default_config(void)
 {
@@ -31,18 +47,7 @@ static bool read_config(struct registry *registry, bool optional, struct error *
 	if (strlen(text) != size)
 		return error_usage(err, "%s holds NUL bytes: save it as UTF-8 text",
 				   registry->config);
-	return definitions_parse(&registry->definitions, text, registry->config, err);
-}
-
-struct ratio definition_ratio(const struct definition *definition)
-{
-	const struct value *values = definition->values;
-	struct ratio ratio = { definition->name, values[KEY_FORMULA].text, values[KEY_HELP].text,
-			       NAN };
-
-	if (values[KEY_WARN_ABOVE].text)
-		text_to_double(values[KEY_WARN_ABOVE].text, &ratio.warn_above);
-	return ratio;
+	return config_parse(&registry->definitions, text, registry->config, err);
 }
 
 static bool suits_any_result(const struct definition *ratio)
@@ -57,13 +62,13 @@ struct registry *registry_new(struct kernel *kernel, const char *config, struct 
 {
 	struct registry *registry = mem_new(1, sizeof *registry);
 
-	machine_init(&registry->machine, kernel);
-	probe_init(registry);
-	registry->pfm = pfm_new();
+	processor_init(&registry->processor, kernel);
+	registry->context = (struct lookup_context){ &registry->processor, &registry->definitions,
+						     pfm_new(), probe_new(&registry->processor) };
 	registry->config = config ? str_dup(config) : registry_default_config();
-	if (!definitions_parse(&registry->definitions, builtin_definitions, NULL, err) ||
+	if (!config_parse(&registry->definitions, builtin_definitions, NULL, err) ||
 	    (registry->config && *registry->config && !read_config(registry, !config, err)) ||
-	    !definitions_link(&registry->definitions, &registry->machine, err)) {
+	    !definitions_link(&registry->definitions, &registry->processor, err)) {
 		registry_free(registry);
 		return NULL;
 	}
@@ -81,12 +86,12 @@ void registry_free(struct registry *registry)
 {
 	if (!registry)
 		return;
-	keyset_deinit(&registry->trials);
-	pfm_free(registry->pfm);
+	probe_free(registry->context.probe);
+	pfm_free(registry->context.pfm);
 	ratio_list_deinit(&registry->portable_ratios);
 	definitions_deinit(&registry->definitions);
 	free(registry->config);
-	machine_deinit(&registry->machine);
+	processor_deinit(&registry->processor);
 	free(registry);
 }
 
@@ -98,4 +103,103 @@ void registry_cleanup(struct registry **registry)
 const struct ratio_list *registry_ratios(struct registry *registry)
 {
 	return &registry->portable_ratios;
+}
+
+struct plan *registry_plan(struct registry *registry, const struct event_spec *spec,
+			   const struct rights *rights, struct error *err)
+{
+	return spec_plan(&registry->context, spec, rights, err);
+}
+
+void registry_usable_groups(struct registry *registry, const struct rights *rights,
+			    struct strlist *names)
+{
+	dry_run_usable_groups(&registry->context, rights, names);
+}
+
+static char *find_problem(struct registry *registry, const struct rights *rights,
+			  const struct catalog_entry *entry)
+{
+	/* It is there, and looking up thousands of them would read their folders over and over. */
+	if (strcmp(entry->source, "tracepoint") == 0 && rights->kernel_mode)
+		return NULL;
+	AUTO(lookup_deinit)
+	struct lookup found = lookup_event(&registry->context, entry->name, rights, NULL);
+
+	/* libpfm4 lists some unit masks that it encodes only together with others. */
+	return str_dup(found.status == STATUS_UNKNOWN ? "needs more unit masks" : found.problem);
+}
+
+void registry_catalog(struct registry *registry, const struct rights *rights, const char *pattern,
+		      struct catalog *out)
+{
+	AUTO(catalog_deinit) struct catalog all = { 0 };
+
+	lookup_list_events(&registry->context, &all);
+	vec_each (entry, &all) {
+		if (pattern && !strcasestr(entry->name, pattern) &&
+		    !strcasestr(entry->description, pattern) &&
+		    strcasecmp(entry->source, pattern) != 0)
+			continue;
+		entry->problem = find_problem(registry, rights, entry);
+		vec_push(out, *entry);
+		*entry = (struct catalog_entry){ 0 };
+	}
+}
+
+void registry_describe_groups(struct registry *registry, const struct rights *rights,
+			      struct definition_list *out)
+{
+	dry_run_describe(&registry->context, rights, KIND_GROUP, out);
+}
+
+void registry_describe_ratios(struct registry *registry, const struct rights *rights,
+			      struct definition_list *out)
+{
+	dry_run_describe(&registry->context, rights, KIND_RATIO, out);
+}
+
+void definition_list_deinit(struct definition_list *summaries)
+{
+	vec_each (summary, summaries) {
+		free(summary->name);
+		free(summary->contents);
+		free(summary->ratios);
+		free(summary->help);
+		free(summary->problem);
+	}
+	vec_deinit(summaries);
+}
+
+void registry_machine_info(struct registry *registry, const struct rights *rights,
+			   struct machine_info *out)
+{
+	const struct processor *processor = &registry->processor;
+	AUTO(strlist_deinit) struct strlist families = { 0 }, pmus = { 0 };
+	enum event_status status;
+
+	vec_each (definition, &registry->definitions)
+		if (definition->kind == KIND_CPU && definition->applies)
+			strlist_add(&families, definition->name);
+	vec_each (core, &processor->cores)
+		strlist_add(&pmus, core->name);
+	*out = (struct machine_info){
+		.model = str_dup(processor->model),
+		.id = str_dup(processor->id),
+		.families = strlist_join(&families, ", "),
+		.pmu = probe_pmu(registry->context.probe, rights),
+		.pmu_names = strlist_join(&pmus, ", "),
+		.pfm_name = str_dup(pfm_cpu_name(registry->context.pfm)),
+	};
+	out->tracefs = tracefs_find(processor, &status, &out->tracefs_problem);
+}
+
+void machine_info_deinit(struct machine_info *info)
+{
+	free(info->model);
+	free(info->id);
+	free(info->families);
+	free(info->pmu_names);
+	free(info->pfm_name);
+	free(info->tracefs);
 }

@@ -1,22 +1,24 @@
-/* Events as a PMU's driver describes them in sysfs: named terms, and aliases made of terms. */
+#include "sysfs.h"
+
 #include <string.h>
 #include <strings.h>
 
+#include "catalog.h"
 #include "samptop/base/text.h"
-#include "sources.h"
 
 /* An event being put together on one PMU. */
-struct draft {
-	const struct machine *machine;
+struct sysfs_event {
+	const struct processor *processor;
 	const char *pmu;
 	struct event_encoding encoding;
 	struct error *err;
 };
 
 /* The contents of the PMU's file `folder/name`, with the name in any letter case. */
-static char *read_named(const struct draft *draft, const char *folder, const char *name)
+static char *read_named(const struct sysfs_event *draft, const char *folder, const char *name)
 {
-	AUTO_FREE char *path = str_format("%s/%s/%s", draft->machine->devices, draft->pmu, folder);
+	AUTO_FREE char *path =
+		str_format("%s/%s/%s", draft->processor->devices, draft->pmu, folder);
 	AUTO(strlist_deinit) struct strlist names = { 0 };
 
 	list_matching_paths(path, "*", &names);
@@ -27,7 +29,7 @@ static char *read_named(const struct draft *draft, const char *folder, const cha
 		return NULL;
 	AUTO_FREE char *file = str_format("%s/%s", folder, names.items[index]);
 
-	return machine_read(draft->machine, draft->pmu, file);
+	return processor_read(draft->processor, draft->pmu, file);
 }
 
 static uint64_t *config_field(struct event_encoding *encoding, const char *name)
@@ -55,9 +57,9 @@ static bool deposit(struct event_encoding *encoding, char *format, uint64_t valu
 	return value == 0;
 }
 
-static enum verdict unknown_term(const struct draft *draft, const char *term)
+static enum event_status unknown_term(const struct sysfs_event *draft, const char *term)
 {
-	AUTO_FREE char *path = str_format("%s/%s/format", draft->machine->devices, draft->pmu);
+	AUTO_FREE char *path = str_format("%s/%s/format", draft->processor->devices, draft->pmu);
 	AUTO(strlist_deinit) struct strlist terms = { 0 };
 
 	strlist_add(&terms, "config");
@@ -65,10 +67,10 @@ static enum verdict unknown_term(const struct draft *draft, const char *term)
 	AUTO_FREE char *known = strlist_join(&terms, ", ");
 
 	error_usage(draft->err, "the PMU %s has no term '%s'; it has %s", draft->pmu, term, known);
-	return VERDICT_MALFORMED;
+	return STATUS_MALFORMED;
 }
 
-static enum verdict set_term(struct draft *draft, const char *term, const char *text)
+static enum event_status set_term(struct sysfs_event *draft, const char *term, const char *text)
 {
 	uint64_t value, *field = config_field(&draft->encoding, term);
 	AUTO_FREE char *format = field ? NULL : read_named(draft, "format", term);
@@ -78,32 +80,32 @@ static enum verdict set_term(struct draft *draft, const char *term, const char *
 	if (!text_to_u64(text, &value)) {
 		error_usage(draft->err, "%s needs a number such as 60 or 0x3c, not '%s'", term,
 			    text);
-		return VERDICT_MALFORMED;
+		return STATUS_MALFORMED;
 	}
 	if (field) {
 		*field = value;
 	} else if (!deposit(&draft->encoding, format, value)) {
 		error_usage(draft->err, "%s is too large for %s on the PMU %s", text, term,
 			    draft->pmu);
-		return VERDICT_MALFORMED;
+		return STATUS_MALFORMED;
 	}
-	return VERDICT_OK;
+	return STATUS_OK;
 }
 
-static enum verdict apply_terms(struct draft *draft, const char *text, bool in_alias);
+static enum event_status apply_terms(struct sysfs_event *draft, const char *text, bool in_alias);
 
 /* A word by itself is an alias, or a term that is set to 1. */
-static enum verdict apply_word(struct draft *draft, const char *word, bool in_alias)
+static enum event_status apply_word(struct sysfs_event *draft, const char *word, bool in_alias)
 {
 	AUTO_FREE char *alias = in_alias ? NULL : read_named(draft, "events", word);
 	AUTO_FREE char *format = alias ? NULL : read_named(draft, "format", word);
 
 	if (alias)
 		return apply_terms(draft, alias, true);
-	return format ? set_term(draft, word, "1") : VERDICT_UNKNOWN;
+	return format ? set_term(draft, word, "1") : STATUS_UNKNOWN;
 }
 
-static enum verdict apply_terms(struct draft *draft, const char *text, bool in_alias)
+static enum event_status apply_terms(struct sysfs_event *draft, const char *text, bool in_alias)
 {
 	AUTO(strlist_deinit) struct strlist terms = { 0 };
 
@@ -111,46 +113,46 @@ static enum verdict apply_terms(struct draft *draft, const char *text, bool in_a
 	vec_each (item, &terms) {
 		char *value = *item;
 		const char *term = text_trim(strsep(&value, "="));
-		enum verdict verdict = value ? set_term(draft, term, text_trim(value))
-					     : apply_word(draft, term, in_alias);
+		enum event_status status = value ? set_term(draft, term, text_trim(value))
+						 : apply_word(draft, term, in_alias);
 
-		if (verdict != VERDICT_OK)
-			return verdict;
+		if (status != STATUS_OK)
+			return status;
 	}
-	return VERDICT_OK;
+	return STATUS_OK;
 }
 
-static enum verdict encode_on(struct draft draft, const char *terms, struct event *event)
+static enum event_status encode_on(struct sysfs_event draft, const char *terms, struct event *event)
 {
-	if (!machine_pmu_type(draft.machine, draft.pmu, &draft.encoding.type))
-		return VERDICT_UNKNOWN;
-	enum verdict verdict = apply_terms(&draft, terms, false);
+	if (!processor_pmu_type(draft.processor, draft.pmu, &draft.encoding.type))
+		return STATUS_UNKNOWN;
+	enum event_status status = apply_terms(&draft, terms, false);
 
-	if (verdict == VERDICT_OK)
-		machine_add_pmu_encoding(draft.machine, draft.encoding, event);
-	return verdict;
+	if (status == STATUS_OK)
+		processor_add_pmu_encoding(draft.processor, draft.encoding, event);
+	return status;
 }
 
 /* It is enough that one kind of core has the event. */
-static enum verdict encode_on_cores(struct draft draft, const char *terms, bool alias_only,
-				    struct event *event)
+static enum event_status encode_on_cores(struct sysfs_event draft, const char *terms,
+					 bool alias_only, struct event *event)
 {
-	enum verdict verdict = VERDICT_UNKNOWN;
+	enum event_status status = STATUS_UNKNOWN;
 
-	vec_each (core, &draft.machine->cores) {
+	vec_each (core, &draft.processor->cores) {
 		draft.pmu = core->name;
 		AUTO_FREE char *alias = alias_only ? read_named(&draft, "events", terms) : NULL;
 
 		if (alias || !alias_only)
-			verdict = encode_on(draft, terms, event);
+			status = encode_on(draft, terms, event);
 	}
-	return event->encoding_count ? VERDICT_OK : verdict;
+	return event->encoding_count ? STATUS_OK : status;
 }
 
-enum verdict sysfs_encode(const struct machine *machine, const char *name, struct event *event,
-			  struct error *err)
+enum event_status sysfs_encode(const struct processor *processor, const char *name,
+			       struct event *event, struct error *err)
 {
-	struct draft draft = { machine, .err = err };
+	struct sysfs_event draft = { processor, .err = err };
 	AUTO_FREE char *copy = str_dup(name);
 	char *rest = copy;
 	const char *pmu = strsep(&rest, "/"), *terms = strsep(&rest, "/");
@@ -159,36 +161,36 @@ enum verdict sysfs_encode(const struct machine *machine, const char *name, struc
 		return encode_on_cores(draft, name, true, event);
 	if (!rest || *rest) {
 		error_usage(err, "expected the form pmu/term=value,.../");
-		return VERDICT_MALFORMED;
+		return STATUS_MALFORMED;
 	}
-	if (strcasecmp(pmu, "cpu") == 0 && machine->cores.count)
+	if (strcasecmp(pmu, "cpu") == 0 && processor->cores.count)
 		return encode_on_cores(draft, terms, false, event);
 
 	AUTO(strlist_deinit) struct strlist pmus = { 0 };
 
-	list_matching_paths(machine->devices, "*", &pmus);
+	list_matching_paths(processor->devices, "*", &pmus);
 	int index = strlist_find(&pmus, pmu);
 
 	if (index < 0) {
 		AUTO_FREE char *known = strlist_join(&pmus, ", ");
 
 		error_set(err, "this machine has no PMU '%s', only %s", pmu, known);
-		return VERDICT_ABSENT;
+		return STATUS_ABSENT;
 	}
 	draft.pmu = pmus.items[index];
 	return encode_on(draft, terms, event);
 }
 
-void sysfs_list(const struct machine *machine, struct catalog *catalog)
+void sysfs_list(const struct processor *processor, struct catalog *catalog)
 {
 	AUTO(strlist_deinit) struct strlist paths = { 0 };
 
-	list_matching_paths(machine->devices, "*/events/*", &paths);
+	list_matching_paths(processor->devices, "*/events/*", &paths);
 	vec_each (path, &paths) {
 		char *file = *path;
 		const char *pmu = strsep(&file, "/"), *alias = strchr(file, '/') + 1;
 		AUTO_FREE char *terms =
-			strchr(alias, '.') ? NULL : machine_read(machine, pmu, file);
+			strchr(alias, '.') ? NULL : processor_read(processor, pmu, file);
 		AUTO_FREE char *name = str_format("%s/%s/", pmu, alias);
 
 		if (terms)

@@ -1,12 +1,13 @@
-/* Tracepoints, by the numbers that tracefs gives them. */
+#include "tracefs.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <string.h>
 #include <strings.h>
 
+#include "catalog.h"
 #include "samptop/base/file.h"
 #include "samptop/base/text.h"
-#include "sources.h"
 
 static bool is_readable(const char *folder)
 {
@@ -15,20 +16,20 @@ static bool is_readable(const char *folder)
 	return dir && closedir(dir) == 0;
 }
 
-char *tracefs_find(const struct machine *machine, enum verdict *verdict, struct error *err)
+char *tracefs_find(const struct processor *processor, enum event_status *status, struct error *err)
 {
-	const char *sys = machine->kernel->sys;
+	const char *sys = processor->kernel->sys;
 	AUTO_FREE char *own = str_format("%s/kernel/tracing/events", sys);
 	AUTO_FREE char *in_debugfs = str_format("%s/kernel/debug/tracing/events", sys);
 
-	*verdict = VERDICT_OK;
+	*status = STATUS_OK;
 	if (is_readable(own))
 		return TAKE(own);
 	bool denied = errno == EACCES;
 
 	if (is_readable(in_debugfs))
 		return TAKE(in_debugfs);
-	*verdict = denied ? VERDICT_FORBIDDEN : VERDICT_ABSENT;
+	*status = denied ? STATUS_FORBIDDEN : STATUS_ABSENT;
 	if (denied)
 		error_set(err, "tracefs is closed to this user; run samptop with sudo");
 	else
@@ -63,37 +64,37 @@ static char *find_entry(const char *folder, const char *name)
 	return index < 0 ? NULL : str_format("%s/%s", folder, names.items[index]);
 }
 
-enum verdict tracefs_encode(const struct machine *machine, const char *name, struct event *event,
-			    struct error *err)
+enum event_status tracefs_encode(const struct processor *processor, const char *name,
+				 struct event *event, struct error *err)
 {
 	const char *colon = strchr(name, ':');
-	enum verdict verdict = VERDICT_UNKNOWN;
-	AUTO_FREE char *events = colon ? tracefs_find(machine, &verdict, err) : NULL;
+	enum event_status status = STATUS_UNKNOWN;
+	AUTO_FREE char *events = colon ? tracefs_find(processor, &status, err) : NULL;
 
 	if (!events)
-		return verdict;
+		return status;
 	AUTO_FREE char *prefix = str_ndup(name, (size_t)(colon - name));
 	AUTO_FREE char *subsystem = find_entry(events, prefix);
 	AUTO_FREE char *folder = subsystem ? find_entry(subsystem, colon + 1) : NULL;
 
 	if (!folder)
-		return VERDICT_UNKNOWN;
+		return STATUS_UNKNOWN;
 	AUTO_FREE char *path = str_format("%s/id", folder);
 	AUTO_FREE char *id = file_read(path, TEXT_NUMBER_SIZE, NULL, err);
 	struct event_encoding encoding = { .type = PERF_TYPE_TRACEPOINT };
 
 	if (!id)
-		return errno == EACCES ? VERDICT_FORBIDDEN : VERDICT_UNKNOWN;
+		return errno == EACCES ? STATUS_FORBIDDEN : STATUS_UNKNOWN;
 	if (!text_to_u64(text_trim(id), &encoding.config))
-		return VERDICT_UNKNOWN;
-	machine_add_encoding(machine, encoding, event);
-	return VERDICT_OK;
+		return STATUS_UNKNOWN;
+	processor_add_encoding(processor, encoding, event);
+	return STATUS_OK;
 }
 
-void tracefs_list(const struct machine *machine, struct catalog *catalog)
+void tracefs_list(const struct processor *processor, struct catalog *catalog)
 {
-	enum verdict verdict;
-	AUTO_FREE char *events = tracefs_find(machine, &verdict, NULL);
+	enum event_status status;
+	AUTO_FREE char *events = tracefs_find(processor, &status, NULL);
 	AUTO(strlist_deinit) struct strlist paths = { 0 };
 
 	if (events)

@@ -10,25 +10,35 @@
 #include "samptop/base/text.h"
 #include "samptop/base/vec.h"
 
-enum opcode { CONSTANT, OPERAND, NEGATE, ADD, SUBTRACT, MULTIPLY, DIVIDE, MINIMUM, MAXIMUM };
+enum formula_opcode {
+	CONSTANT,
+	OPERAND,
+	NEGATE,
+	ADD,
+	SUBTRACT,
+	MULTIPLY,
+	DIVIDE,
+	MINIMUM,
+	MAXIMUM
+};
 
-struct step {
-	enum opcode opcode;
+struct formula_step {
+	enum formula_opcode opcode;
 	double constant;
-	/* For an operand: its index, and the stretch of text that names it. */
+	/* For an operand: its index, and the part of the text that names it. */
 	size_t operand, start, end;
 };
 
 struct formula {
 	char *text;
-	VEC(struct step) steps;
+	VEC(struct formula_step) steps;
 	VEC(struct operand) operands;
 };
 
 /* Each level of nesting holds at most a function's earlier arguments, a sum and a product. */
 enum { STACK_SIZE = 3 * (FORMULA_MAX_DEPTH + 1) };
 
-struct parser {
+struct formula_parser {
 	struct formula *formula;
 	/* After a failure, where the fault is. */
 	const char *at;
@@ -38,31 +48,31 @@ struct parser {
 
 static const struct {
 	const char *name;
-	enum opcode opcode;
+	enum formula_opcode opcode;
 } functions[] = { { "min", MINIMUM }, { "max", MAXIMUM } };
 
 /* The operands that are no events. */
 static const struct {
-	const char *generator, *name;
+	const char *prefix, *name;
 	enum operand_kind kind;
-} quantities[] = {
+} special_operands[] = {
 	{ "callgraph", "Self", OPERAND_SELF },
 	{ "callgraph", "Total", OPERAND_TOTAL },
 	{ "window", "seconds", OPERAND_SECONDS },
 };
 
-static size_t offset(const struct parser *parser)
+static size_t offset(const struct formula_parser *parser)
 {
 	return (size_t)(parser->at - parser->formula->text);
 }
 
-static char peek(struct parser *parser)
+static char peek(struct formula_parser *parser)
 {
 	parser->at += strspn(parser->at, " \t\r\n");
 	return *parser->at;
 }
 
-static bool accept(struct parser *parser, char symbol)
+static bool accept(struct formula_parser *parser, char symbol)
 {
 	if (peek(parser) != symbol)
 		return false;
@@ -70,7 +80,7 @@ static bool accept(struct parser *parser, char symbol)
 	return true;
 }
 
-static bool expected(struct parser *parser, const char *what)
+static bool expected(struct formula_parser *parser, const char *what)
 {
 	if (!peek(parser))
 		return error_usage(parser->err, "expected %s, but the formula ends", what);
@@ -78,12 +88,12 @@ static bool expected(struct parser *parser, const char *what)
 			   (int)text_clip(parser->at, 12), parser->at);
 }
 
-static void emit(struct parser *parser, enum opcode opcode)
+static void emit(struct formula_parser *parser, enum formula_opcode opcode)
 {
-	vec_push(&parser->formula->steps, (struct step){ .opcode = opcode });
+	vec_push(&parser->formula->steps, (struct formula_step){ .opcode = opcode });
 }
 
-static bool parse_constant(struct parser *parser)
+static bool parse_constant(struct formula_parser *parser)
 {
 	const char *end = parser->at;
 
@@ -91,7 +101,7 @@ static bool parse_constant(struct parser *parser)
 	       ((*end == '+' || *end == '-') && tolower((unsigned char)end[-1]) == 'e'))
 		end++;
 	AUTO_FREE char *text = str_ndup(parser->at, (size_t)(end - parser->at));
-	struct step step = { .opcode = CONSTANT };
+	struct formula_step step = { .opcode = CONSTANT };
 
 	if (!text_to_double(text, &step.constant))
 		return error_usage(parser->err, "'%s' is not a number such as 1000, 0.5 or 1e6",
@@ -104,31 +114,30 @@ static bool parse_constant(struct parser *parser)
 /* The name and kind of the operand that has `text` between its brackets, or NULL. */
 static char *read_operand(char *text, enum operand_kind *kind, struct error *err)
 {
-	const char *generator = strchr(text, ':') ? text_trim(strsep(&text, ":")) : "";
+	const char *prefix = strchr(text, ':') ? text_trim(strsep(&text, ":")) : "";
 	const char *name = text_trim(text), *example = NULL;
 	struct nearest nearest = { .wanted = name };
 
-	for (size_t i = 0; i < ARRAY_SIZE(quantities); i++) {
-		if (strcasecmp(generator, quantities[i].generator) != 0)
+	for (size_t i = 0; i < ARRAY_SIZE(special_operands); i++) {
+		if (strcasecmp(prefix, special_operands[i].prefix) != 0)
 			continue;
-		if (strcasecmp(name, quantities[i].name) == 0) {
-			*kind = quantities[i].kind;
-			return str_dup(quantities[i].name);
+		if (strcasecmp(name, special_operands[i].name) == 0) {
+			*kind = special_operands[i].kind;
+			return str_dup(special_operands[i].name);
 		}
-		example = quantities[i].name;
+		example = special_operands[i].name;
 		nearest_offer(&nearest, example);
 	}
 	*kind = OPERAND_EVENT;
 	if (example)
-		error_usage(err, "%s has no '%s'; did you mean [%s:%s]?", generator, name,
-			    generator, nearest.best ? nearest.best : example);
+		error_usage(err, "%s has no '%s'; did you mean [%s:%s]?", prefix, name, prefix,
+			    nearest.best ? nearest.best : example);
 	else if (!*name)
 		error_usage(err, "expected an event's name, as in [cpu:cycles]");
-	else if (!*generator || strcasecmp(generator, "cpu") == 0 ||
-		 strcasecmp(generator, "os") == 0)
+	else if (!*prefix || strcasecmp(prefix, "cpu") == 0 || strcasecmp(prefix, "os") == 0)
 		return str_dup(name);
 	else
-		return str_format("%s:%s", generator, name);
+		return str_format("%s:%s", prefix, name);
 	return NULL;
 }
 
@@ -145,14 +154,15 @@ static size_t add_operand(struct formula *formula, struct operand operand)
 	return formula->operands.count - 1;
 }
 
-static bool parse_operand(struct parser *parser)
+static bool parse_operand(struct formula_parser *parser)
 {
 	size_t length = strcspn(parser->at + 1, "[]");
 
 	if (parser->at[1 + length] != ']')
 		return error_usage(parser->err, "this '[' has no ']'");
 	AUTO_FREE char *text = str_ndup(parser->at + 1, length);
-	struct step step = { OPERAND, .start = offset(parser), .end = offset(parser) + length + 2 };
+	struct formula_step step = { OPERAND, .start = offset(parser),
+				     .end = offset(parser) + length + 2 };
 	struct operand operand = { .position = step.start + 1 };
 
 	operand.name = read_operand(text, &operand.kind, parser->err);
@@ -167,9 +177,9 @@ static bool parse_operand(struct parser *parser)
 	return true;
 }
 
-static bool parse_sum(struct parser *parser);
+static bool parse_sum(struct formula_parser *parser);
 
-static bool parse_arguments(struct parser *parser, enum opcode opcode)
+static bool parse_arguments(struct formula_parser *parser, enum formula_opcode opcode)
 {
 	if (!accept(parser, '('))
 		return expected(parser, "'('");
@@ -185,7 +195,7 @@ static bool parse_arguments(struct parser *parser, enum opcode opcode)
 	return accept(parser, ')') || expected(parser, "')'");
 }
 
-static bool parse_call(struct parser *parser)
+static bool parse_call(struct formula_parser *parser)
 {
 	const char *end = parser->at;
 
@@ -205,7 +215,7 @@ static bool parse_call(struct parser *parser)
 	return error_usage(parser->err, "an event goes in brackets: write [%s]", word);
 }
 
-static bool parse_value(struct parser *parser)
+static bool parse_value(struct formula_parser *parser)
 {
 	unsigned char next = (unsigned char)peek(parser);
 
@@ -220,7 +230,7 @@ static bool parse_value(struct parser *parser)
 	return parse_sum(parser) && (accept(parser, ')') || expected(parser, "')'"));
 }
 
-static bool parse_signed(struct parser *parser)
+static bool parse_signed(struct formula_parser *parser)
 {
 	bool negative = !accept(parser, '+') && accept(parser, '-');
 
@@ -231,12 +241,12 @@ static bool parse_signed(struct parser *parser)
 	return true;
 }
 
-static bool parse_product(struct parser *parser)
+static bool parse_product(struct formula_parser *parser)
 {
 	if (!parse_signed(parser))
 		return false;
 	while (peek(parser) == '*' || peek(parser) == '/') {
-		enum opcode opcode = *parser->at++ == '*' ? MULTIPLY : DIVIDE;
+		enum formula_opcode opcode = *parser->at++ == '*' ? MULTIPLY : DIVIDE;
 
 		if (!parse_signed(parser))
 			return false;
@@ -245,7 +255,7 @@ static bool parse_product(struct parser *parser)
 	return true;
 }
 
-static bool parse_sum(struct parser *parser)
+static bool parse_sum(struct formula_parser *parser)
 {
 	if (parser->depth++ > FORMULA_MAX_DEPTH)
 		return error_usage(parser->err, "a formula may nest at most %d levels deep",
@@ -253,7 +263,7 @@ static bool parse_sum(struct parser *parser)
 	if (!parse_product(parser))
 		return false;
 	while (peek(parser) == '+' || peek(parser) == '-') {
-		enum opcode opcode = *parser->at++ == '+' ? ADD : SUBTRACT;
+		enum formula_opcode opcode = *parser->at++ == '+' ? ADD : SUBTRACT;
 
 		if (!parse_product(parser))
 			return false;
@@ -271,7 +281,7 @@ struct formula *formula_parse_locating(const char *text, size_t *position, struc
 		return NULL;
 	}
 	struct formula *formula = mem_new(1, sizeof *formula);
-	struct parser parser = { formula, formula->text = str_dup(text), .err = err };
+	struct formula_parser parser = { formula, formula->text = str_dup(text), .err = err };
 
 	if (parse_sum(&parser) && (!peek(&parser) || expected(&parser, "one of + - * /")))
 		return formula;
@@ -317,7 +327,7 @@ const struct operand *formula_operand(const struct formula *formula, size_t inde
 	return &formula->operands.items[index];
 }
 
-static double combine(enum opcode opcode, double left, double right)
+static double combine(enum formula_opcode opcode, double left, double right)
 {
 	switch (opcode) {
 	case ADD:

@@ -24,7 +24,9 @@ class EmulatedPmu(TestCase):
                      "dd if=/dev/zero of=/dev/null bs=1 count=600000 && samptop view r -processes "
                      "--where Process=dd -cl R0,R1,R2,R3 --format csv", cpu="cortex-a76").stdout
         self.assertRegex(out, r"(?m)^limit +libpfm4 +does not know this CPU")
-        for value in re.search(r"R0,R1,R2,R3\s+(\S+)", out)[1].split(","):
+        values = re.search(r"R0,R1,R2,R3\s+(\S+)", out)[1].split(",")
+        self.assertEqual(len(values), len(names))
+        for value in values:
             self.assertAlmostEqual(float(value), 2, delta=0.1)
 
 

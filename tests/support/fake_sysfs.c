@@ -1,4 +1,4 @@
-/* A made-up computer for the event library. */
+/* A made-up machine for the event registry. */
 #include "fake_sysfs.h"
 
 #include <errno.h>
@@ -11,7 +11,7 @@ enum { ONLY_FD = 1000, ATOM_TYPE = 10 };
 static int open_event(struct kernel *kernel, const struct perf_event_attr *attr, pid_t pid, int cpu,
 		      int group_fd)
 {
-	struct fake_sysfs *computer = (struct fake_sysfs *)kernel;
+	struct fake_sysfs *fake = (struct fake_sysfs *)kernel;
 	uint64_t type = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE
 				? attr->config >> 32
 				: attr->type;
@@ -20,15 +20,15 @@ static int open_event(struct kernel *kernel, const struct perf_event_attr *attr,
 	/* Trying these costs time, and tells nothing. */
 	assert_int_not_equal(attr->type, PERF_TYPE_TRACEPOINT);
 	assert_int_not_equal(attr->type, PERF_TYPE_SOFTWARE);
-	if ((pid < 0 && !computer->rights.whole_cpus) ||
-	    (!attr->exclude_kernel && !computer->rights.kernel_mode))
+	if ((pid < 0 && !fake->rights.whole_cpus) ||
+	    (!attr->exclude_kernel && !fake->rights.kernel_mode))
 		return -EACCES;
-	if (!computer->has_pmu || (cpu >= 0 && (type == ATOM_TYPE) != (cpu >= 2)) ||
-	    (computer->refused_config && (uint32_t)attr->config == computer->refused_config))
+	if (!fake->has_pmu || (cpu >= 0 && (type == ATOM_TYPE) != (cpu >= 2)) ||
+	    (fake->refused_config && (uint32_t)attr->config == fake->refused_config))
 		return -ENOENT;
-	if (attr->precise_ip > computer->max_precise)
+	if (attr->precise_ip > fake->max_precise)
 		return -EOPNOTSUPP;
-	computer->opened++;
+	fake->opened++;
 	return ONLY_FD;
 }
 
@@ -54,121 +54,120 @@ int fake_sysfs_setup(void **state)
 	static const struct kernel_ops ops = { .open = open_event,
 					       .close = close_event,
 					       .read = read_event };
-	struct fake_sysfs *computer = *state = mem_new(1, sizeof *computer);
+	struct fake_sysfs *fake = *state = mem_new(1, sizeof *fake);
 
-	computer->root = scratch_new();
-	computer->proc = str_format("%s/proc", computer->root);
-	computer->sys = str_format("%s/sys", computer->root);
-	computer->kernel = (struct kernel){ &ops, computer->proc, computer->sys };
-	computer->rights = (struct rights){ .whole_cpus = true, .kernel_mode = true };
-	scratch_write(computer->root, "sys/devices/system/cpu/online", "0-3\n");
+	fake->root = scratch_new();
+	fake->proc = str_format("%s/proc", fake->root);
+	fake->sys = str_format("%s/sys", fake->root);
+	fake->kernel = (struct kernel){ &ops, fake->proc, fake->sys };
+	fake->rights = (struct rights){ .whole_cpus = true, .kernel_mode = true };
+	scratch_write(fake->root, "sys/devices/system/cpu/online", "0-3\n");
 	return 0;
 }
 
-static void stop_library(struct fake_sysfs *computer)
+static void free_registry(struct fake_sysfs *fake)
 {
-	plan_unref(TAKE(computer->plan));
-	registry_free(TAKE(computer->registry));
+	plan_unref(TAKE(fake->plan));
+	registry_free(TAKE(fake->registry));
 }
 
 int fake_sysfs_teardown(void **state)
 {
-	AUTO_FREE struct fake_sysfs *computer = *state;
+	AUTO_FREE struct fake_sysfs *fake = *state;
 
-	stop_library(computer);
-	scratch_remove(&computer->root);
-	free(computer->proc);
-	free(computer->sys);
-	return computer->opened != computer->closed;
+	free_registry(fake);
+	scratch_remove(&fake->root);
+	free(fake->proc);
+	free(fake->sys);
+	return fake->opened != fake->closed;
 }
 
-static void write_pmu_file(struct fake_sysfs *computer, const char *pmu, const char *file,
+static void write_pmu_file(struct fake_sysfs *fake, const char *pmu, const char *file,
 			   const char *text)
 {
 	AUTO_FREE char *path = str_format("bus/event_source/devices/%s/%s", pmu, file);
 
-	scratch_write(computer->sys, path, text);
+	scratch_write(fake->sys, path, text);
 }
 
 /* Takes `cpuinfo`. */
-static void fit(struct fake_sysfs *computer, char *cpuinfo)
+static void set_cpu(struct fake_sysfs *fake, char *cpuinfo)
 {
-	stop_library(computer);
-	scratch_write(computer->root, "proc/cpuinfo", cpuinfo);
-	computer->has_pmu = computer->counts = true;
+	free_registry(fake);
+	scratch_write(fake->root, "proc/cpuinfo", cpuinfo);
+	fake->has_pmu = fake->counts = true;
 	free(cpuinfo);
 }
 
-static void fit_x86(struct fake_sysfs *computer, const char *vendor, unsigned family,
-		    unsigned model)
+static void set_x86(struct fake_sysfs *fake, const char *vendor, unsigned family, unsigned model)
 {
-	fit(computer,
-	    str_format("processor\t: 0\nvendor_id\t: %s\ncpu family\t: %u\nmodel\t\t: %u\n"
-		       "model name\t: Made up\n\nprocessor\t: 1\n",
-		       vendor, family, model));
+	set_cpu(fake,
+		str_format("processor\t: 0\nvendor_id\t: %s\ncpu family\t: %u\nmodel\t\t: %u\n"
+			   "model name\t: Made up\n\nprocessor\t: 1\n",
+			   vendor, family, model));
 }
 
-static void add_x86_pmu(struct fake_sysfs *computer, const char *pmu, const char *type)
+static void add_x86_pmu(struct fake_sysfs *fake, const char *pmu, const char *type)
 {
-	write_pmu_file(computer, pmu, "type", type);
-	write_pmu_file(computer, pmu, "format/event", "config:0-7\n");
-	write_pmu_file(computer, pmu, "format/umask", "config:8-15\n");
-	write_pmu_file(computer, pmu, "format/inv", "config:23\n");
-	write_pmu_file(computer, pmu, "format/cmask", "config:24-31\n");
+	write_pmu_file(fake, pmu, "type", type);
+	write_pmu_file(fake, pmu, "format/event", "config:0-7\n");
+	write_pmu_file(fake, pmu, "format/umask", "config:8-15\n");
+	write_pmu_file(fake, pmu, "format/inv", "config:23\n");
+	write_pmu_file(fake, pmu, "format/cmask", "config:24-31\n");
 }
 
-static void add_big_core(struct fake_sysfs *computer, const char *pmu)
+static void add_big_core(struct fake_sysfs *fake, const char *pmu)
 {
-	add_x86_pmu(computer, pmu, "4\n");
-	write_pmu_file(computer, pmu, "format/ldlat", "config1:0-15\n");
-	write_pmu_file(computer, pmu, "events/mem-loads", "event=0xcd,umask=0x1,ldlat=3\n");
-	write_pmu_file(computer, pmu, "events/mem-loads.scale", "2\n");
+	add_x86_pmu(fake, pmu, "4\n");
+	write_pmu_file(fake, pmu, "format/ldlat", "config1:0-15\n");
+	write_pmu_file(fake, pmu, "events/mem-loads", "event=0xcd,umask=0x1,ldlat=3\n");
+	write_pmu_file(fake, pmu, "events/mem-loads.scale", "2\n");
 }
 
-void fake_sysfs_fit_intel(struct fake_sysfs *computer, unsigned model)
+void fake_sysfs_set_intel(struct fake_sysfs *fake, unsigned model)
 {
-	fit_x86(computer, "GenuineIntel", 6, model);
-	add_big_core(computer, "cpu");
+	set_x86(fake, "GenuineIntel", 6, model);
+	add_big_core(fake, "cpu");
 }
 
-void fake_sysfs_fit_hybrid(struct fake_sysfs *computer, unsigned model)
+void fake_sysfs_set_hybrid(struct fake_sysfs *fake, unsigned model)
 {
-	fit_x86(computer, "GenuineIntel", 6, model);
-	add_big_core(computer, "cpu_core");
-	write_pmu_file(computer, "cpu_core", "cpus", "0-1\n");
-	add_x86_pmu(computer, "cpu_atom", "10\n");
-	write_pmu_file(computer, "cpu_atom", "cpus", "2-3\n");
+	set_x86(fake, "GenuineIntel", 6, model);
+	add_big_core(fake, "cpu_core");
+	write_pmu_file(fake, "cpu_core", "cpus", "0-1\n");
+	add_x86_pmu(fake, "cpu_atom", "10\n");
+	write_pmu_file(fake, "cpu_atom", "cpus", "2-3\n");
 }
 
-void fake_sysfs_fit_amd(struct fake_sysfs *computer, unsigned family, unsigned model)
+void fake_sysfs_set_amd(struct fake_sysfs *fake, unsigned family, unsigned model)
 {
-	fit_x86(computer, "AuthenticAMD", family, model);
-	add_x86_pmu(computer, "cpu", "4\n");
-	write_pmu_file(computer, "cpu", "format/event", "config:0-7,32-35\n");
+	set_x86(fake, "AuthenticAMD", family, model);
+	add_x86_pmu(fake, "cpu", "4\n");
+	write_pmu_file(fake, "cpu", "format/event", "config:0-7,32-35\n");
 }
 
-void fake_sysfs_fit_arm(struct fake_sysfs *computer, unsigned part, unsigned revision,
+void fake_sysfs_set_arm(struct fake_sysfs *fake, unsigned part, unsigned revision,
 			const char *aliases)
 {
 	static const char pmu[] = "armv8_pmuv3_0";
 	AUTO(strlist_deinit) struct strlist names = { 0 };
 
-	fit(computer, str_format("processor\t: 0\nCPU implementer\t: 0x41\nCPU variant\t: 0x0\n"
+	set_cpu(fake, str_format("processor\t: 0\nCPU implementer\t: 0x41\nCPU variant\t: 0x0\n"
 				 "CPU part\t: 0x%x\nCPU revision\t: %u\n\n",
 				 part, revision));
-	write_pmu_file(computer, pmu, "type", "8\n");
-	write_pmu_file(computer, pmu, "cpus", "0-3\n");
-	write_pmu_file(computer, pmu, "format/event", "config:0-15\n");
+	write_pmu_file(fake, pmu, "type", "8\n");
+	write_pmu_file(fake, pmu, "cpus", "0-3\n");
+	write_pmu_file(fake, pmu, "format/event", "config:0-15\n");
 	strlist_split(&names, aliases, ',');
 	for (size_t i = 0; i < names.count; i++) {
 		AUTO_FREE char *file = str_format("events/%s", names.items[i]);
 		AUTO_FREE char *terms = str_format("event=0x%04zx\n", i + 1);
 
-		write_pmu_file(computer, pmu, file, terms);
+		write_pmu_file(fake, pmu, file, terms);
 	}
 }
 
-void fake_sysfs_mount_tracefs(struct fake_sysfs *computer, const char *tracepoints)
+void fake_sysfs_mount_tracefs(struct fake_sysfs *fake, const char *tracepoints)
 {
 	AUTO(strlist_deinit) struct strlist names = { 0 };
 
@@ -177,51 +176,51 @@ void fake_sysfs_mount_tracefs(struct fake_sysfs *computer, const char *tracepoin
 		AUTO_FREE char *file = str_format("kernel/tracing/events/%s/id", names.items[i]);
 		AUTO_FREE char *id = str_format("%zu\n", 100 + i);
 
-		scratch_write(computer->sys, file, id);
+		scratch_write(fake->sys, file, id);
 	}
 }
 
-bool fake_sysfs_configure(struct fake_sysfs *computer, const char *config)
+bool fake_sysfs_configure(struct fake_sysfs *fake, const char *config)
 {
-	AUTO_FREE char *path = str_format("%s/my.ini", computer->root);
+	AUTO_FREE char *path = str_format("%s/my.ini", fake->root);
 
-	stop_library(computer);
-	scratch_write(computer->root, "my.ini", config);
-	computer->registry = registry_new(&computer->kernel, path, &computer->err);
-	return computer->registry;
+	free_registry(fake);
+	scratch_write(fake->root, "my.ini", config);
+	fake->registry = registry_new(&fake->kernel, path, &fake->err);
+	return fake->registry;
 }
 
-static struct registry *registry_of(struct fake_sysfs *computer)
+static struct registry *registry_of(struct fake_sysfs *fake)
 {
-	if (!computer->registry && !fake_sysfs_configure(computer, ""))
-		fail_msg("%s", computer->err.text);
-	return computer->registry;
+	if (!fake->registry && !fake_sysfs_configure(fake, ""))
+		fail_msg("%s", fake->err.text);
+	return fake->registry;
 }
 
-const struct plan *fake_sysfs_plan(struct fake_sysfs *computer, const char *events,
-				   const char *groups, const char *ratio)
+const struct plan *fake_sysfs_plan(struct fake_sysfs *fake, const char *events, const char *groups,
+				   const char *ratio)
 {
-	struct registry *registry = registry_of(computer);
-	struct event_spec wishes = { 0 };
+	struct registry *registry = registry_of(fake);
+	struct event_spec spec = { 0 };
 
-	strlist_split(&wishes.events, events ? events : "", ',');
-	strlist_split(&wishes.groups, groups ? groups : "", ',');
+	strlist_split(&spec.events, events ? events : "", ',');
+	strlist_split(&spec.groups, groups ? groups : "", ',');
 	if (ratio)
-		strlist_add(&wishes.ratios, ratio);
-	plan_unref(computer->plan);
-	computer->plan = registry_plan(registry, &wishes, &computer->rights, &computer->err);
-	strlist_deinit(&wishes.events);
-	strlist_deinit(&wishes.groups);
-	strlist_deinit(&wishes.ratios);
-	return computer->plan;
+		strlist_add(&spec.ratios, ratio);
+	plan_unref(fake->plan);
+	fake->plan = registry_plan(registry, &spec, &fake->rights, &fake->err);
+	strlist_deinit(&spec.events);
+	strlist_deinit(&spec.groups);
+	strlist_deinit(&spec.ratios);
+	return fake->plan;
 }
 
-const struct event *fake_sysfs_event(struct fake_sysfs *computer, const char *text)
+const struct event *fake_sysfs_event(struct fake_sysfs *fake, const char *text)
 {
-	const struct plan *plan = fake_sysfs_plan(computer, text, NULL, NULL);
+	const struct plan *plan = fake_sysfs_plan(fake, text, NULL, NULL);
 
 	if (!plan)
-		fail_msg("%s", computer->err.text);
+		fail_msg("%s", fake->err.text);
 	assert_non_null(plan);
 	int index = plan_find_event(plan, text);
 
@@ -256,17 +255,17 @@ void assert_ratios(const struct plan *plan, const char *expected)
 	assert_names(&names, expected);
 }
 
-void assert_usable_groups(struct fake_sysfs *computer, const char *expected)
+void assert_usable_groups(struct fake_sysfs *fake, const char *expected)
 {
 	AUTO(strlist_deinit) struct strlist names = { 0 };
 
-	registry_usable_groups(registry_of(computer), &computer->rights, &names);
+	registry_usable_groups(registry_of(fake), &fake->rights, &names);
 	assert_names(&names, expected);
 }
 
-void assert_refused(const struct fake_sysfs *computer, enum error_kind kind, const char *message)
+void assert_refused(const struct fake_sysfs *fake, enum error_kind kind, const char *message)
 {
-	assert_null(computer->plan);
-	assert_contains(computer->err.text, message);
-	assert_int_equal(computer->err.kind, kind);
+	assert_null(fake->plan);
+	assert_contains(fake->err.text, message);
+	assert_int_equal(fake->err.kind, kind);
 }

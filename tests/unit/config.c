@@ -4,11 +4,11 @@
 #include "../support/fake_sysfs.h"
 #include "../support/unit.h"
 
-static void expect_sample(struct fake_sysfs *computer, const char *config)
+static void expect_sample(struct fake_sysfs *fake, const char *config)
 {
-	if (!fake_sysfs_configure(computer, config))
-		fail_msg("%s", computer->err.text);
-	const struct plan *plan = fake_sysfs_plan(computer, NULL, "mine", NULL);
+	if (!fake_sysfs_configure(fake, config))
+		fail_msg("%s", fake->err.text);
+	const struct plan *plan = fake_sysfs_plan(fake, NULL, "mine", NULL);
 
 	assert_events(plan, "cpu-clock minor-faults alignment-faults");
 	assert_ratios(plan, "MinFlt/ms odd");
@@ -58,57 +58,53 @@ static void a_mistake_gets_its_line_column_and_nearest_name(void **state)
 		  ":3:12: unknown group 'os, sched'" },
 		{ "[event x]\ncode = cs\n[group y]\nevents = ,", ":4:10: events needs a value" },
 	};
-	struct fake_sysfs *computer = *state;
+	struct fake_sysfs *fake = *state;
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		AUTO_FREE char *message = str_format("my.ini%s", cases[i][1]);
 
-		assert_false(fake_sysfs_configure(computer, cases[i][0]));
-		assert_refused(computer, ERROR_USAGE, message);
+		assert_false(fake_sysfs_configure(fake, cases[i][0]));
+		assert_refused(fake, ERROR_USAGE, message);
 	}
 }
 
 static void a_misspelt_event_fails_its_use_and_is_noted_otherwise(void **state)
 {
 	static const char in_ratio[] = "my.ini:4:15: unknown event 'minor-fault'; did you mean";
-	struct fake_sysfs *computer = *state;
+	struct fake_sysfs *fake = *state;
 
-	assert_true(fake_sysfs_configure(computer, "[group g]\nevents = page-faults, page-fault\n"
-						   "[ratio r]\nformula = 2 * [minor-fault]\n"));
-	fake_sysfs_plan(computer, NULL, "g", NULL);
-	assert_refused(computer, ERROR_USAGE,
-		       "my.ini:2:23: unknown event 'page-fault'; did you mean");
-	fake_sysfs_plan(computer, NULL, NULL, "r");
-	assert_refused(computer, ERROR_USAGE, in_ratio);
-	assert_contains(fake_sysfs_plan(computer, "cpu-clock", NULL, NULL)->notes.items[0],
-			in_ratio);
-	assert_usable_groups(computer, "general os faults sched");
+	assert_true(fake_sysfs_configure(fake, "[group g]\nevents = page-faults, page-fault\n"
+					       "[ratio r]\nformula = 2 * [minor-fault]\n"));
+	fake_sysfs_plan(fake, NULL, "g", NULL);
+	assert_refused(fake, ERROR_USAGE, "my.ini:2:23: unknown event 'page-fault'; did you mean");
+	fake_sysfs_plan(fake, NULL, NULL, "r");
+	assert_refused(fake, ERROR_USAGE, in_ratio);
+	assert_contains(fake_sysfs_plan(fake, "cpu-clock", NULL, NULL)->notes.items[0], in_ratio);
+	assert_usable_groups(fake, "general os faults sched");
 }
 
 static void a_tracepoint_that_cannot_be_checked_is_no_mistake(void **state)
 {
-	struct fake_sysfs *computer = *state;
+	struct fake_sysfs *fake = *state;
 
-	assert_true(
-		fake_sysfs_configure(computer, "[group g]\nevents = faults, ext4:ext4_sync_fs\n"));
-	assert_events(fake_sysfs_plan(computer, NULL, "g", NULL), "cpu-clock faults");
-	assert_string_equal(computer->plan->notes.items[1],
+	assert_true(fake_sysfs_configure(fake, "[group g]\nevents = faults, ext4:ext4_sync_fs\n"));
+	assert_events(fake_sysfs_plan(fake, NULL, "g", NULL), "cpu-clock faults");
+	assert_string_equal(fake->plan->notes.items[1],
 			    "g lacks ext4:ext4_sync_fs: tracefs is not mounted");
 }
 
 static void the_user_can_replace_what_is_built_in(void **state)
 {
-	struct fake_sysfs *computer = *state;
+	struct fake_sysfs *fake = *state;
 
-	assert_true(fake_sysfs_configure(computer, "[group general]\nratios = faults/ms\n"
-						   "[ratio Faults/ms]\nformula = [minor-faults]\n"
-						   "[group last]\nevents = cs\n"));
-	assert_events(fake_sysfs_plan(computer, NULL, NULL, NULL), "cpu-clock minor-faults");
-	assert_null(computer->plan->ratios.items[0].help);
-	assert_string_equal(
-		ratio_list_find(registry_ratios(computer->registry), "Faults/ms")->formula,
-		"[minor-faults]");
-	assert_usable_groups(computer, "general os faults sched last");
+	assert_true(fake_sysfs_configure(fake, "[group general]\nratios = faults/ms\n"
+					       "[ratio Faults/ms]\nformula = [minor-faults]\n"
+					       "[group last]\nevents = cs\n"));
+	assert_events(fake_sysfs_plan(fake, NULL, NULL, NULL), "cpu-clock minor-faults");
+	assert_null(fake->plan->ratios.items[0].help);
+	assert_string_equal(ratio_list_find(registry_ratios(fake->registry), "Faults/ms")->formula,
+			    "[minor-faults]");
+	assert_usable_groups(fake, "general os faults sched last");
 }
 
 static void one_file_serves_several_cpus(void **state)
@@ -118,61 +114,59 @@ static void one_file_serves_several_cpus(void **state)
 		"[event divides]\ncpu = lab\ncode = cpu/event=0x14,umask=1/\n"
 		"[event divides]\ncpu = zen\ncode = rd4\n"
 		"[group math]\nevents = divides:u, cpu/event=1,umask=2/, page-faults\n";
-	struct fake_sysfs *computer = *state;
+	struct fake_sysfs *fake = *state;
 
-	assert_true(fake_sysfs_configure(computer, config));
-	assert_events(fake_sysfs_plan(computer, NULL, "math", NULL), "cpu-clock page-faults");
-	fake_sysfs_fit_intel(computer, 0x55);
-	assert_true(fake_sysfs_configure(computer, config));
-	assert_int_equal(fake_sysfs_event(computer, "divides")->encodings[0].config, 0x114);
-	assert_events(fake_sysfs_plan(computer, NULL, "math", NULL),
+	assert_true(fake_sysfs_configure(fake, config));
+	assert_events(fake_sysfs_plan(fake, NULL, "math", NULL), "cpu-clock page-faults");
+	fake_sysfs_set_intel(fake, 0x55);
+	assert_true(fake_sysfs_configure(fake, config));
+	assert_int_equal(fake_sysfs_event(fake, "divides")->encodings[0].config, 0x114);
+	assert_events(fake_sysfs_plan(fake, NULL, "math", NULL),
 		      "cycles cpu-clock divides:u cpu/event=1,umask=2/ page-faults instructions");
-	fake_sysfs_fit_amd(computer, 25, 1);
-	assert_true(fake_sysfs_configure(computer, config));
-	assert_int_equal(fake_sysfs_event(computer, "divides")->encodings[0].config, 0xd4);
+	fake_sysfs_set_amd(fake, 25, 1);
+	assert_true(fake_sysfs_configure(fake, config));
+	assert_int_equal(fake_sysfs_event(fake, "divides")->encodings[0].config, 0xd4);
 }
 
 static void a_file_past_a_limit_is_refused(void **state)
 {
-	struct fake_sysfs *computer = *state;
+	struct fake_sysfs *fake = *state;
 	AUTO_FREE char *longest = str_format("[group g]\nevents = cs\nhelp = %04089d\r\n", 0);
 	AUTO_FREE char *too_long = str_format("[group g]\nevents = cs\nhelp = %04090d\r\n", 0);
 	AUTO_FREE char *too_big = str_format("%*s", 256 * 1024 + 1, "");
 	AUTO(strbuf_deinit) struct strbuf many = { 0 };
 
-	assert_true(fake_sysfs_configure(computer, longest));
-	assert_false(fake_sysfs_configure(computer, too_long));
-	assert_refused(computer, ERROR_USAGE, "my.ini:3:1: a line may be at most 4096 bytes");
-	assert_false(fake_sysfs_configure(computer, too_big));
-	assert_refused(computer, ERROR_FAILURE, "limit of 256 KiB");
+	assert_true(fake_sysfs_configure(fake, longest));
+	assert_false(fake_sysfs_configure(fake, too_long));
+	assert_refused(fake, ERROR_USAGE, "my.ini:3:1: a line may be at most 4096 bytes");
+	assert_false(fake_sysfs_configure(fake, too_big));
+	assert_refused(fake, ERROR_FAILURE, "limit of 256 KiB");
 	for (int i = 0; i < 200; i++)
 		strbuf_format(&many, "[ratio r%d]\nformula = %d\n", i, i);
-	assert_true(fake_sysfs_configure(computer, many.data));
-	assert_non_null(
-		ratio_list_find(&fake_sysfs_plan(computer, NULL, NULL, NULL)->ratios, "r199"));
+	assert_true(fake_sysfs_configure(fake, many.data));
+	assert_non_null(ratio_list_find(&fake_sysfs_plan(fake, NULL, NULL, NULL)->ratios, "r199"));
 	strbuf_add(&many, "[ratio more]\n");
-	assert_false(fake_sysfs_configure(computer, many.data));
-	assert_refused(computer, ERROR_USAGE, "at most 200 sections");
+	assert_false(fake_sysfs_configure(fake, many.data));
+	assert_refused(fake, ERROR_USAGE, "at most 200 sections");
 }
 
 static void only_the_default_file_may_be_missing(void **state)
 {
-	struct fake_sysfs *computer = *state;
+	struct fake_sysfs *fake = *state;
 
 	setenv("XDG_CONFIG_HOME", "relative", 1);
-	setenv("HOME", computer->root, 1);
+	setenv("HOME", fake->root, 1);
 	AUTO_FREE char *path = registry_default_config();
 	AUTO(registry_cleanup)
-	struct registry *without = registry_new(&computer->kernel, NULL, NULL);
+	struct registry *without = registry_new(&fake->kernel, NULL, NULL);
 
 	assert_non_null(without);
-	assert_null(registry_new(&computer->kernel, path, &computer->err));
-	assert_refused(computer, ERROR_FAILURE, "/.config/samptop/config.ini: No such file");
+	assert_null(registry_new(&fake->kernel, path, &fake->err));
+	assert_refused(fake, ERROR_FAILURE, "/.config/samptop/config.ini: No such file");
 
-	scratch_write(computer->root, "samptop/config.ini",
-		      "[ratio r]\nformula = 1\nhelp = \x1b[7m");
-	setenv("XDG_CONFIG_HOME", computer->root, 1);
-	AUTO(registry_cleanup) struct registry *with = registry_new(&computer->kernel, NULL, NULL);
+	scratch_write(fake->root, "samptop/config.ini", "[ratio r]\nformula = 1\nhelp = \x1b[7m");
+	setenv("XDG_CONFIG_HOME", fake->root, 1);
+	AUTO(registry_cleanup) struct registry *with = registry_new(&fake->kernel, NULL, NULL);
 
 	assert_string_equal(ratio_list_find(registry_ratios(with), "r")->help, "\\x1b[7m");
 }

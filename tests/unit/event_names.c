@@ -6,10 +6,10 @@
 
 enum { SKYLAKE = 0x55, ALDER_LAKE = 0x97 };
 
-static void expect_encoding(struct fake_sysfs *computer, const char *text, uint32_t type,
+static void expect_encoding(struct fake_sysfs *fake, const char *text, uint32_t type,
 			    uint64_t config)
 {
-	const struct event *event = fake_sysfs_event(computer, text);
+	const struct event *event = fake_sysfs_event(fake, text);
 
 	assert_int_equal(event->encoding_count, 1);
 	assert_string_equal(event->encodings[0].pmu, "");
@@ -17,11 +17,11 @@ static void expect_encoding(struct fake_sysfs *computer, const char *text, uint3
 	assert_int_equal(event->encodings[0].config, config);
 }
 
-static void expect_refusal(struct fake_sysfs *computer, const char *text, enum error_kind kind,
+static void expect_refusal(struct fake_sysfs *fake, const char *text, enum error_kind kind,
 			   const char *message)
 {
-	fake_sysfs_plan(computer, text, NULL, NULL);
-	assert_refused(computer, kind, message);
+	fake_sysfs_plan(fake, text, NULL, NULL);
+	assert_refused(fake, kind, message);
 }
 
 static void force_libpfm(const char *pmu)
@@ -34,34 +34,34 @@ static void force_libpfm(const char *pmu)
 
 static void generic_names_aliases_and_raw_codes_work_in_any_case(void **state)
 {
-	struct fake_sysfs *computer = *state;
+	struct fake_sysfs *fake = *state;
 
-	fake_sysfs_fit_intel(computer, SKYLAKE);
-	expect_encoding(computer, "BRANCH-misses", PERF_TYPE_HARDWARE, 5);
-	expect_encoding(computer, "clockticks", PERF_TYPE_HARDWARE, 0);
-	expect_encoding(computer, "CPU_CLK_UNHALTED.CORE", PERF_TYPE_HARDWARE, 0);
-	expect_encoding(computer, "Instructions Retired", PERF_TYPE_HARDWARE, 1);
-	expect_encoding(computer, "inst_retired:any", PERF_TYPE_HARDWARE, 1);
-	expect_encoding(computer, "dtlb-store-misses", PERF_TYPE_HW_CACHE, 0x10103);
-	expect_encoding(computer, "LLC-prefetches", PERF_TYPE_HW_CACHE, 0x00202);
-	expect_encoding(computer, "Faults", PERF_TYPE_SOFTWARE, 2);
-	expect_encoding(computer, "R00C0", PERF_TYPE_RAW, 0xc0);
-	expect_encoding(computer, "r0x1000001a0", PERF_TYPE_RAW, 0x1000001a0);
-	assert_string_equal(fake_sysfs_event(computer, "Faults")->name, "Faults");
+	fake_sysfs_set_intel(fake, SKYLAKE);
+	expect_encoding(fake, "BRANCH-misses", PERF_TYPE_HARDWARE, 5);
+	expect_encoding(fake, "clockticks", PERF_TYPE_HARDWARE, 0);
+	expect_encoding(fake, "CPU_CLK_UNHALTED.CORE", PERF_TYPE_HARDWARE, 0);
+	expect_encoding(fake, "Instructions Retired", PERF_TYPE_HARDWARE, 1);
+	expect_encoding(fake, "inst_retired:any", PERF_TYPE_HARDWARE, 1);
+	expect_encoding(fake, "dtlb-store-misses", PERF_TYPE_HW_CACHE, 0x10103);
+	expect_encoding(fake, "LLC-prefetches", PERF_TYPE_HW_CACHE, 0x00202);
+	expect_encoding(fake, "Faults", PERF_TYPE_SOFTWARE, 2);
+	expect_encoding(fake, "R00C0", PERF_TYPE_RAW, 0xc0);
+	expect_encoding(fake, "r0x1000001a0", PERF_TYPE_RAW, 0x1000001a0);
+	assert_string_equal(fake_sysfs_event(fake, "Faults")->name, "Faults");
 }
 
 static void flags_follow_from_the_encoding(void **state)
 {
-	struct fake_sysfs *computer = *state;
+	struct fake_sysfs *fake = *state;
 	unsigned in_kernel = EVENT_KERNEL_ONLY | EVENT_CHARGES_CALLER;
 
-	fake_sysfs_fit_intel(computer, SKYLAKE);
-	fake_sysfs_mount_tracefs(computer, "sched/sched_switch");
-	assert_int_equal(fake_sysfs_event(computer, "r1")->flags, EVENT_HARDWARE);
-	assert_int_equal(fake_sysfs_event(computer, "task-clock")->flags, EVENT_TIMER);
-	assert_int_equal(fake_sysfs_event(computer, "page-faults")->flags, 0);
-	assert_int_equal(fake_sysfs_event(computer, "cs")->flags, in_kernel);
-	assert_int_equal(fake_sysfs_event(computer, "sched:sched_switch")->flags, in_kernel);
+	fake_sysfs_set_intel(fake, SKYLAKE);
+	fake_sysfs_mount_tracefs(fake, "sched/sched_switch");
+	assert_int_equal(fake_sysfs_event(fake, "r1")->flags, EVENT_HARDWARE);
+	assert_int_equal(fake_sysfs_event(fake, "task-clock")->flags, EVENT_TIMER);
+	assert_int_equal(fake_sysfs_event(fake, "page-faults")->flags, 0);
+	assert_int_equal(fake_sysfs_event(fake, "cs")->flags, in_kernel);
+	assert_int_equal(fake_sysfs_event(fake, "sched:sched_switch")->flags, in_kernel);
 }
 
 static void modifiers_come_in_any_order(void **state)
@@ -69,62 +69,61 @@ static void modifiers_come_in_any_order(void **state)
 	static const char *const spellings[] = { "branches:u:p:sa=5003", "branches:SA=5003:PU",
 						 "branches : p : sa=0x138b : u",
 						 "cpu/event=0xc4/up:sa=5003" };
-	struct fake_sysfs *computer = *state;
+	struct fake_sysfs *fake = *state;
 
-	fake_sysfs_fit_intel(computer, SKYLAKE);
-	computer->max_precise = 2;
+	fake_sysfs_set_intel(fake, SKYLAKE);
+	fake->max_precise = 2;
 	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) {
-		const struct event *event = fake_sysfs_event(computer, spellings[i]);
+		const struct event *event = fake_sysfs_event(fake, spellings[i]);
 
 		assert_true(event->exclude_kernel && !event->exclude_user);
 		assert_int_equal(event->precise, 1);
 		assert_int_equal(event->fixed_sav, 5003);
 	}
-	assert_string_equal(fake_sysfs_event(computer, "branches:sa=5003:k")->name, "branches:k");
-	assert_true(fake_sysfs_event(computer, "branches:k")->exclude_user);
-	assert_false(fake_sysfs_event(computer, "branches:uk")->exclude_user);
+	assert_string_equal(fake_sysfs_event(fake, "branches:sa=5003:k")->name, "branches:k");
+	assert_true(fake_sysfs_event(fake, "branches:k")->exclude_user);
+	assert_false(fake_sysfs_event(fake, "branches:uk")->exclude_user);
 }
 
 static void precision_steps_down_to_what_opens_and_says_so(void **state)
 {
-	struct fake_sysfs *computer = *state;
+	struct fake_sysfs *fake = *state;
 
-	fake_sysfs_fit_intel(computer, SKYLAKE);
-	computer->max_precise = 1;
-	assert_int_equal(fake_sysfs_event(computer, "branches:ppp")->precise, 1);
-	assert_contains(computer->plan->notes.items[0], "precision 1");
-	fake_sysfs_fit_amd(computer, 25, 1);
-	assert_int_equal(fake_sysfs_event(computer, "cycles:p")->precise, 0);
+	fake_sysfs_set_intel(fake, SKYLAKE);
+	fake->max_precise = 1;
+	assert_int_equal(fake_sysfs_event(fake, "branches:ppp")->precise, 1);
+	assert_contains(fake->plan->notes.items[0], "precision 1");
+	fake_sysfs_set_amd(fake, 25, 1);
+	assert_int_equal(fake_sysfs_event(fake, "cycles:p")->precise, 0);
 }
 
 static void sysfs_terms_and_aliases_are_encoded_by_the_formats(void **state)
 {
-	struct fake_sysfs *computer = *state;
+	struct fake_sysfs *fake = *state;
 
-	fake_sysfs_fit_intel(computer, SKYLAKE);
-	expect_encoding(computer, "cpu/event=0x3c,UMASK=1,inv,cmask=2/", 4, 0x280013c);
-	expect_encoding(computer, "cpu/config=0x1234/", 4, 0x1234);
-	expect_encoding(computer, "MEM-LOADS", 4, 0x1cd);
-	assert_int_equal(fake_sysfs_event(computer, "cpu/mem-loads/")->encodings[0].config1, 3);
-	assert_int_equal(
-		fake_sysfs_event(computer, "cpu/mem-loads,ldlat=64/")->encodings[0].config1, 64);
-	expect_refusal(computer, "cpu/evnt=1/", ERROR_USAGE,
-		       "no term 'evnt'; it has config, cmask");
-	expect_refusal(computer, "cpu/event=0x100/", ERROR_USAGE, "too large for event");
-	expect_refusal(computer, "cpu/event=many/", ERROR_USAGE, "needs a number");
-	expect_refusal(computer, "cpu/event=1", ERROR_USAGE, "pmu/term=value");
-	expect_refusal(computer, "cpu/mem-load/", ERROR_USAGE, "did you mean 'cpu/mem-loads/'");
-	expect_refusal(computer, "gpu/event=1/", ERROR_FAILURE, "no PMU 'gpu'");
-	fake_sysfs_fit_amd(computer, 25, 1);
-	expect_encoding(computer, "cpu/event=0x1a0,umask=0x1e/", 4, 0x100001ea0);
+	fake_sysfs_set_intel(fake, SKYLAKE);
+	expect_encoding(fake, "cpu/event=0x3c,UMASK=1,inv,cmask=2/", 4, 0x280013c);
+	expect_encoding(fake, "cpu/config=0x1234/", 4, 0x1234);
+	expect_encoding(fake, "MEM-LOADS", 4, 0x1cd);
+	assert_int_equal(fake_sysfs_event(fake, "cpu/mem-loads/")->encodings[0].config1, 3);
+	assert_int_equal(fake_sysfs_event(fake, "cpu/mem-loads,ldlat=64/")->encodings[0].config1,
+			 64);
+	expect_refusal(fake, "cpu/evnt=1/", ERROR_USAGE, "no term 'evnt'; it has config, cmask");
+	expect_refusal(fake, "cpu/event=0x100/", ERROR_USAGE, "too large for event");
+	expect_refusal(fake, "cpu/event=many/", ERROR_USAGE, "needs a number");
+	expect_refusal(fake, "cpu/event=1", ERROR_USAGE, "pmu/term=value");
+	expect_refusal(fake, "cpu/mem-load/", ERROR_USAGE, "did you mean 'cpu/mem-loads/'");
+	expect_refusal(fake, "gpu/event=1/", ERROR_FAILURE, "no PMU 'gpu'");
+	fake_sysfs_set_amd(fake, 25, 1);
+	expect_encoding(fake, "cpu/event=0x1a0,umask=0x1e/", 4, 0x100001ea0);
 }
 
 static void hybrid_cores_each_get_their_own_encoding(void **state)
 {
-	struct fake_sysfs *computer = *state;
+	struct fake_sysfs *fake = *state;
 
-	fake_sysfs_fit_hybrid(computer, ALDER_LAKE);
-	const struct event *event = fake_sysfs_event(computer, "branches");
+	fake_sysfs_set_hybrid(fake, ALDER_LAKE);
+	const struct event *event = fake_sysfs_event(fake, "branches");
 
 	assert_int_equal(event->encoding_count, 2);
 	assert_string_equal(event->encodings[0].pmu, "cpu_atom");
@@ -132,110 +131,110 @@ static void hybrid_cores_each_get_their_own_encoding(void **state)
 	assert_string_equal(event->encodings[1].pmu, "cpu_core");
 	assert_int_equal(event->encodings[1].config, 0x400000004);
 
-	event = fake_sysfs_event(computer, "r00c0");
+	event = fake_sysfs_event(fake, "r00c0");
 	assert_int_equal(event->encoding_count, 2);
 	assert_int_equal(event->encodings[0].type, 10);
 
-	event = fake_sysfs_event(computer, "cpu_atom/event=1/");
+	event = fake_sysfs_event(fake, "cpu_atom/event=1/");
 	assert_int_equal(event->encoding_count, 1);
 	assert_string_equal(event->encodings[0].pmu, "cpu_atom");
 	assert_int_equal(event->flags, EVENT_HARDWARE);
 
-	event = fake_sysfs_event(computer, "mem-loads");
+	event = fake_sysfs_event(fake, "mem-loads");
 	assert_int_equal(event->encoding_count, 1);
 	assert_string_equal(event->encodings[0].pmu, "cpu_core");
 }
 
 static void tracepoints_are_read_from_tracefs(void **state)
 {
-	struct fake_sysfs *computer = *state;
+	struct fake_sysfs *fake = *state;
 
-	expect_refusal(computer, "sched:sched_switch", ERROR_FAILURE, "sudo mount -t tracefs");
-	expect_refusal(computer, "ext4:ext4_sync_fs", ERROR_USAGE, "sudo mount -t tracefs");
-	fake_sysfs_mount_tracefs(computer, "sched/sched_switch, ext4/ext4_sync_fs");
-	expect_encoding(computer, "SCHED:Sched_Switch", PERF_TYPE_TRACEPOINT, 100);
-	expect_encoding(computer, "ext4:ext4_sync_fs:sa=1", PERF_TYPE_TRACEPOINT, 101);
-	expect_refusal(computer, "sched:sched_swich", ERROR_USAGE, "mean 'sched:sched_switch'");
+	expect_refusal(fake, "sched:sched_switch", ERROR_FAILURE, "sudo mount -t tracefs");
+	expect_refusal(fake, "ext4:ext4_sync_fs", ERROR_USAGE, "sudo mount -t tracefs");
+	fake_sysfs_mount_tracefs(fake, "sched/sched_switch, ext4/ext4_sync_fs");
+	expect_encoding(fake, "SCHED:Sched_Switch", PERF_TYPE_TRACEPOINT, 100);
+	expect_encoding(fake, "ext4:ext4_sync_fs:sa=1", PERF_TYPE_TRACEPOINT, 101);
+	expect_refusal(fake, "sched:sched_swich", ERROR_USAGE, "mean 'sched:sched_switch'");
 }
 
 static void vendor_names_come_from_libpfm(void **state)
 {
-	struct fake_sysfs *computer = *state;
+	struct fake_sysfs *fake = *state;
 
 	force_libpfm("skl");
-	fake_sysfs_fit_intel(computer, SKYLAKE);
-	expect_encoding(computer, "l2_rqsts.miss", PERF_TYPE_RAW, 0x3f24);
-	expect_encoding(computer, "skl::L2_RQSTS:MISS:sa=1009:c=2:u", PERF_TYPE_RAW, 0x2003f24);
-	expect_refusal(computer, "L2_RQSTS.MISSS", ERROR_USAGE, "mean 'L2_RQSTS.MISS'");
+	fake_sysfs_set_intel(fake, SKYLAKE);
+	expect_encoding(fake, "l2_rqsts.miss", PERF_TYPE_RAW, 0x3f24);
+	expect_encoding(fake, "skl::L2_RQSTS:MISS:sa=1009:c=2:u", PERF_TYPE_RAW, 0x2003f24);
+	expect_refusal(fake, "L2_RQSTS.MISSS", ERROR_USAGE, "mean 'L2_RQSTS.MISS'");
 }
 
 static void dtlb_misses_any_is_the_real_event_or_the_generic_one(void **state)
 {
-	struct fake_sysfs *computer = *state;
+	struct fake_sysfs *fake = *state;
 
 	force_libpfm("core");
-	fake_sysfs_fit_intel(computer, 0x0f);
-	expect_encoding(computer, "DTLB_MISSES.ANY", PERF_TYPE_RAW, 0x108);
+	fake_sysfs_set_intel(fake, 0x0f);
+	expect_encoding(fake, "DTLB_MISSES.ANY", PERF_TYPE_RAW, 0x108);
 	force_libpfm("skl");
-	fake_sysfs_fit_intel(computer, SKYLAKE);
-	expect_encoding(computer, "DTLB_MISSES.ANY", PERF_TYPE_HW_CACHE, 0x10003);
-	assert_contains(computer->plan->notes.items[0], "stands for dTLB-load-misses");
+	fake_sysfs_set_intel(fake, SKYLAKE);
+	expect_encoding(fake, "DTLB_MISSES.ANY", PERF_TYPE_HW_CACHE, 0x10003);
+	assert_contains(fake->plan->notes.items[0], "stands for dTLB-load-misses");
 }
 
 static void a_cpu_that_libpfm_lacks_keeps_generic_and_sysfs_events(void **state)
 {
-	struct fake_sysfs *computer = *state;
+	struct fake_sysfs *fake = *state;
 
 	force_libpfm("no-such-cpu");
-	fake_sysfs_fit_intel(computer, 0xfe);
-	expect_encoding(computer, "mem-loads", 4, 0x1cd);
-	assert_ratios(fake_sysfs_plan(computer, NULL, NULL, NULL), "CPI BrMPKI LLCMPKI");
-	expect_refusal(computer, "L2_RQSTS.MISS", ERROR_USAGE, "unknown event");
+	fake_sysfs_set_intel(fake, 0xfe);
+	expect_encoding(fake, "mem-loads", 4, 0x1cd);
+	assert_ratios(fake_sysfs_plan(fake, NULL, NULL, NULL), "CPI BrMPKI LLCMPKI");
+	expect_refusal(fake, "L2_RQSTS.MISS", ERROR_USAGE, "unknown event");
 }
 
 static void wrong_and_absent_events_are_told_apart(void **state)
 {
-	struct fake_sysfs *computer = *state;
+	struct fake_sysfs *fake = *state;
 
-	expect_refusal(computer, "cycles", ERROR_FAILURE, "no working PMU");
-	expect_refusal(computer, "page-fautls", ERROR_USAGE, "did you mean 'page-faults'?");
-	expect_refusal(computer, "\x1b[7m", ERROR_USAGE, "unknown event '\\x1b[7m'");
-	expect_refusal(computer, "cycles:x", ERROR_USAGE, "unknown modifier ':x'");
-	expect_refusal(computer, "faults:sa=0", ERROR_USAGE, "whole number above 0");
-	expect_refusal(computer, "faults:sa=-1", ERROR_USAGE, "whole number above 0");
-	expect_refusal(computer, "cpu-clock:sa=19999", ERROR_USAGE, "between 20000 and");
-	expect_refusal(computer, "cs:u", ERROR_USAGE, "leave out :u");
-	fake_sysfs_fit_intel(computer, SKYLAKE);
-	computer->refused_config = PERF_COUNT_HW_BUS_CYCLES;
-	expect_refusal(computer, "bus-cycles", ERROR_FAILURE, "this CPU cannot sample it");
-	expect_refusal(computer, "branches:sa=1", ERROR_USAGE, "between 128 and");
+	expect_refusal(fake, "cycles", ERROR_FAILURE, "no working PMU");
+	expect_refusal(fake, "page-fautls", ERROR_USAGE, "did you mean 'page-faults'?");
+	expect_refusal(fake, "\x1b[7m", ERROR_USAGE, "unknown event '\\x1b[7m'");
+	expect_refusal(fake, "cycles:x", ERROR_USAGE, "unknown modifier ':x'");
+	expect_refusal(fake, "faults:sa=0", ERROR_USAGE, "whole number above 0");
+	expect_refusal(fake, "faults:sa=-1", ERROR_USAGE, "whole number above 0");
+	expect_refusal(fake, "cpu-clock:sa=19999", ERROR_USAGE, "between 20000 and");
+	expect_refusal(fake, "cs:u", ERROR_USAGE, "leave out :u");
+	fake_sysfs_set_intel(fake, SKYLAKE);
+	fake->refused_config = PERF_COUNT_HW_BUS_CYCLES;
+	expect_refusal(fake, "bus-cycles", ERROR_FAILURE, "this CPU cannot sample it");
+	expect_refusal(fake, "branches:sa=1", ERROR_USAGE, "between 128 and");
 }
 
 static void without_kernel_rights_its_events_are_unknown_not_zero(void **state)
 {
-	struct fake_sysfs *computer = *state;
+	struct fake_sysfs *fake = *state;
 
-	fake_sysfs_fit_intel(computer, SKYLAKE);
-	computer->rights = (struct rights){ .paranoid = 2 };
-	assert_true(fake_sysfs_event(computer, "branches")->exclude_kernel);
-	assert_string_equal(fake_sysfs_event(computer, "branches")->name, "branches");
-	assert_int_equal(fake_sysfs_event(computer, "context-switches")->encoding_count, 0);
-	assert_string_equal(computer->plan->notes.items[0], "only root can count context-switches");
-	expect_refusal(computer, "page-faults:k", ERROR_FAILURE,
+	fake_sysfs_set_intel(fake, SKYLAKE);
+	fake->rights = (struct rights){ .paranoid = 2 };
+	assert_true(fake_sysfs_event(fake, "branches")->exclude_kernel);
+	assert_string_equal(fake_sysfs_event(fake, "branches")->name, "branches");
+	assert_int_equal(fake_sysfs_event(fake, "context-switches")->encoding_count, 0);
+	assert_string_equal(fake->plan->notes.items[0], "only root can count context-switches");
+	expect_refusal(fake, "page-faults:k", ERROR_FAILURE,
 		       "needs the right to sample the kernel");
 }
 
 static void the_catalog_marks_what_does_not_open(void **state)
 {
-	struct fake_sysfs *computer = *state;
+	struct fake_sysfs *fake = *state;
 	AUTO(catalog_deinit) struct catalog catalog = { 0 };
 
 	force_libpfm("skl");
-	fake_sysfs_fit_intel(computer, SKYLAKE);
-	fake_sysfs_mount_tracefs(computer, "sched/sched_switch");
-	computer->refused_config = PERF_COUNT_HW_BUS_CYCLES;
-	assert_true(fake_sysfs_configure(computer, ""));
-	registry_catalog(computer->registry, &computer->rights, NULL, &catalog);
+	fake_sysfs_set_intel(fake, SKYLAKE);
+	fake_sysfs_mount_tracefs(fake, "sched/sched_switch");
+	fake->refused_config = PERF_COUNT_HW_BUS_CYCLES;
+	assert_true(fake_sysfs_configure(fake, ""));
+	registry_catalog(fake->registry, &fake->rights, NULL, &catalog);
 
 	AUTO(strlist_deinit) struct strlist lines = { 0 };
 
@@ -249,7 +248,7 @@ static void the_catalog_marks_what_does_not_open(void **state)
 	assert_true(strlist_find(&lines, "sched:sched_switch tracepoint opens") >= 0);
 
 	catalog_deinit(&catalog);
-	registry_catalog(computer->registry, &computer->rights, "WAITED FOR A DISK", &catalog);
+	registry_catalog(fake->registry, &fake->rights, "WAITED FOR A DISK", &catalog);
 	assert_int_equal(catalog.count, 1);
 	assert_string_equal(catalog.items[0].name, "major-faults");
 }

@@ -62,7 +62,7 @@ static void what_is_unknown_never_becomes_a_number(void **state)
 	assert_false(signbit(evaluate("-[a]", 0, 0)));
 }
 
-static void generators_are_told_from_parts_of_names(void **state)
+static void prefixes_are_told_from_parts_of_names(void **state)
 {
 	static const struct {
 		enum operand_kind kind;
@@ -176,7 +176,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(operators_bind_as_in_arithmetic),
 		cmocka_unit_test(what_is_unknown_never_becomes_a_number),
-		cmocka_unit_test(generators_are_told_from_parts_of_names),
+		cmocka_unit_test(prefixes_are_told_from_parts_of_names),
 		cmocka_unit_test(numbers_are_filled_in_where_the_operands_stood),
 		cmocka_unit_test(a_fault_is_reported_with_its_position),
 		cmocka_unit_test(the_limits_are_exact),

@@ -1,4 +1,4 @@
-/* What is planned for each wish on each kind of machine, and the vendors' encodings. */
+/* What is planned for each request on each kind of machine, and the vendors' encodings. */
 #include <dlfcn.h>
 #include <stdlib.h>
 
@@ -12,9 +12,9 @@
 #define NEOVERSE_V1                                                                                \
 	NEOVERSE_N1 ", op_retired, op_spec, stall_slot, stall_slot_frontend, stall_slot_backend"
 
-static const struct plan *plan_group(struct fake_sysfs *computer, const char *groups)
+static const struct plan *plan_group(struct fake_sysfs *fake, const char *groups)
 {
-	return fake_sysfs_plan(computer, NULL, groups, NULL);
+	return fake_sysfs_plan(fake, NULL, groups, NULL);
 }
 
 static void without_a_pmu_the_timer_and_the_os_events_stand_in(void **state)
@@ -32,20 +32,20 @@ static void without_a_pmu_the_timer_and_the_os_events_stand_in(void **state)
 
 static void a_pmu_that_never_counts_is_no_pmu(void **state)
 {
-	struct fake_sysfs *computer = *state;
+	struct fake_sysfs *fake = *state;
 
-	fake_sysfs_fit_intel(computer, 0x55);
-	computer->counts = false;
-	assert_string_equal(plan_group(computer, NULL)->events.items[0].name, "cpu-clock");
-	assert_contains(computer->plan->notes.items[0], "counts nothing");
+	fake_sysfs_set_intel(fake, 0x55);
+	fake->counts = false;
+	assert_string_equal(plan_group(fake, NULL)->events.items[0].name, "cpu-clock");
+	assert_contains(fake->plan->notes.items[0], "counts nothing");
 }
 
 static void with_a_pmu_cycles_lead_and_the_timer_runs_beside_them(void **state)
 {
-	struct fake_sysfs *computer = *state;
+	struct fake_sysfs *fake = *state;
 
-	fake_sysfs_fit_intel(computer, 0x55);
-	const struct plan *plan = plan_group(computer, NULL);
+	fake_sysfs_set_intel(fake, 0x55);
+	const struct plan *plan = plan_group(fake, NULL);
 
 	assert_events(plan, "cycles cpu-clock instructions branch-misses cache-misses");
 	assert_int_equal(plan->timer, 1);
@@ -58,50 +58,50 @@ static void with_a_pmu_cycles_lead_and_the_timer_runs_beside_them(void **state)
 
 static void naming_a_clock_sets_its_spelling_and_sav(void **state)
 {
-	struct fake_sysfs *computer = *state;
+	struct fake_sysfs *fake = *state;
 
-	fake_sysfs_fit_intel(computer, 0x55);
-	assert_events(fake_sysfs_plan(computer, "cpu-clock:sa=50000", NULL, NULL), "cpu-clock");
-	assert_int_equal(computer->plan->events.items[0].fixed_sav, 50000);
-	assert_ratios(computer->plan, "");
+	fake_sysfs_set_intel(fake, 0x55);
+	assert_events(fake_sysfs_plan(fake, "cpu-clock:sa=50000", NULL, NULL), "cpu-clock");
+	assert_int_equal(fake->plan->events.items[0].fixed_sav, 50000);
+	assert_ratios(fake->plan, "");
 
 	const struct plan *plan =
-		fake_sysfs_plan(computer, "cpu-clock,Clockticks:sa=2000003", NULL, NULL);
+		fake_sysfs_plan(fake, "cpu-clock,Clockticks:sa=2000003", NULL, NULL);
 
 	assert_events(plan, "Clockticks cpu-clock instructions");
 	assert_int_equal(plan->events.items[0].fixed_sav, 2000003);
 	assert_int_equal(plan->events.items[1].flags, EVENT_TIMER);
 	assert_null(plan->group);
-	assert_events(fake_sysfs_plan(computer, "cycles:u", NULL, NULL),
+	assert_events(fake_sysfs_plan(fake, "cycles:u", NULL, NULL),
 		      "cycles cpu-clock cycles:u instructions");
 }
 
 static void ratios_appear_when_their_events_are_collected_and_only_then(void **state)
 {
-	struct fake_sysfs *computer = *state;
+	struct fake_sysfs *fake = *state;
 
-	assert_ratios(fake_sysfs_plan(computer, "faults", NULL, NULL), "Faults/ms");
-	assert_ratios(fake_sysfs_plan(computer, "alignment-faults", NULL, NULL), "");
-	fake_sysfs_fit_intel(computer, 0x55);
-	assert_ratios(fake_sysfs_plan(computer, "branches", NULL, NULL), "CPI");
-	assert_ratios(fake_sysfs_plan(computer, "branches,branch-misses", NULL, NULL),
+	assert_ratios(fake_sysfs_plan(fake, "faults", NULL, NULL), "Faults/ms");
+	assert_ratios(fake_sysfs_plan(fake, "alignment-faults", NULL, NULL), "");
+	fake_sysfs_set_intel(fake, 0x55);
+	assert_ratios(fake_sysfs_plan(fake, "branches", NULL, NULL), "CPI");
+	assert_ratios(fake_sysfs_plan(fake, "branches,branch-misses", NULL, NULL),
 		      "CPI BrMPKI %BrMiss");
 }
 
 static void a_ratio_brings_its_events(void **state)
 {
-	struct fake_sysfs *computer = *state;
+	struct fake_sysfs *fake = *state;
 
-	assert_events(fake_sysfs_plan(computer, NULL, NULL, "migr/MS"), "cpu-clock cpu-migrations");
-	assert_events(fake_sysfs_plan(computer, NULL, NULL, "%Kernel"), "cpu-clock");
-	assert_events(fake_sysfs_plan(computer, "faults", NULL,
-				      "x=[os:page-faults]/[cs]/[window:seconds]"),
-		      "cpu-clock faults cs");
-	assert_ratios(computer->plan, "x Faults/ms CSw/ms");
-	assert_int_equal(computer->plan->ratio_groups.items[0].events, 1 << 1 | 1 << 2);
+	assert_events(fake_sysfs_plan(fake, NULL, NULL, "migr/MS"), "cpu-clock cpu-migrations");
+	assert_events(fake_sysfs_plan(fake, NULL, NULL, "%Kernel"), "cpu-clock");
+	assert_events(
+		fake_sysfs_plan(fake, "faults", NULL, "x=[os:page-faults]/[cs]/[window:seconds]"),
+		"cpu-clock faults cs");
+	assert_ratios(fake->plan, "x Faults/ms CSw/ms");
+	assert_int_equal(fake->plan->ratio_groups.items[0].events, 1 << 1 | 1 << 2);
 }
 
-static void wishes_that_cannot_be_met_say_why(void **state)
+static void requests_that_cannot_be_met_say_why(void **state)
 {
 	static const struct {
 		const char *group, *ratio;
@@ -120,56 +120,56 @@ static void wishes_that_cannot_be_met_say_why(void **state)
 		  "ratio x: position 10: unknown event 'pgae-faults'; did you mean 'page-faults'?" },
 		{ NULL, "x=[faults:sa=5]", ERROR_USAGE, "not in a formula" },
 	};
-	struct fake_sysfs *computer = *state;
+	struct fake_sysfs *fake = *state;
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		fake_sysfs_plan(computer, NULL, cases[i].group, cases[i].ratio);
-		assert_refused(computer, cases[i].kind, cases[i].message);
+		fake_sysfs_plan(fake, NULL, cases[i].group, cases[i].ratio);
+		assert_refused(fake, cases[i].kind, cases[i].message);
 	}
 }
 
 static void too_many_events_are_refused(void **state)
 {
-	struct fake_sysfs *computer = *state;
+	struct fake_sysfs *fake = *state;
 	AUTO(strbuf_deinit) struct strbuf events = { 0 };
 
-	fake_sysfs_fit_intel(computer, 0x55);
+	fake_sysfs_set_intel(fake, 0x55);
 	for (int i = 0; i < PLAN_MAX_EVENTS - 2; i++)
 		strbuf_format(&events, "r%x,", i + 1);
-	assert_non_null(fake_sysfs_plan(computer, events.data, NULL, NULL));
-	assert_int_equal(computer->plan->events.count, PLAN_MAX_EVENTS);
+	assert_non_null(fake_sysfs_plan(fake, events.data, NULL, NULL));
+	assert_int_equal(fake->plan->events.count, PLAN_MAX_EVENTS);
 	strbuf_add(&events, "faults");
-	fake_sysfs_plan(computer, events.data, NULL, NULL);
-	assert_refused(computer, ERROR_USAGE, "at most 64 events");
+	fake_sysfs_plan(fake, events.data, NULL, NULL);
+	assert_refused(fake, ERROR_USAGE, "at most 64 events");
 }
 
-static void a_group_offers_what_opens_and_says_what_does_not(void **state)
+static void a_group_collects_what_opens_and_says_what_does_not(void **state)
 {
-	struct fake_sysfs *computer = *state;
+	struct fake_sysfs *fake = *state;
 
-	fake_sysfs_fit_intel(computer, 0x55);
-	computer->refused_config = PERF_COUNT_HW_CACHE_ITLB | PERF_COUNT_HW_CACHE_RESULT_MISS << 16;
-	assert_ratios(plan_group(computer, "TLB"), "dTLB-MPKI CPI");
-	assert_string_equal(computer->plan->notes.items[0],
+	fake_sysfs_set_intel(fake, 0x55);
+	fake->refused_config = PERF_COUNT_HW_CACHE_ITLB | PERF_COUNT_HW_CACHE_RESULT_MISS << 16;
+	assert_ratios(plan_group(fake, "TLB"), "dTLB-MPKI CPI");
+	assert_string_equal(fake->plan->notes.items[0],
 			    "tlb lacks iTLB-load-misses: this CPU cannot sample it");
-	assert_string_equal(plan_group(computer, "tlb,cpi,tlb")->group, "tlb,cpi");
+	assert_string_equal(plan_group(fake, "tlb,cpi,tlb")->group, "tlb,cpi");
 }
 
 static void the_usable_groups_follow_the_machine_and_the_rights(void **state)
 {
-	struct fake_sysfs *computer = *state;
+	struct fake_sysfs *fake = *state;
 
-	assert_usable_groups(computer, "general os faults sched");
-	fake_sysfs_mount_tracefs(computer, "raw_syscalls/sys_enter, block/block_bio_queue");
-	assert_usable_groups(computer, "general os faults sched syscalls io");
-	assert_ratios(plan_group(computer, "io"), "BlkIO/ms");
-	fake_sysfs_fit_amd(computer, 25, 1);
-	assert_usable_groups(computer, HARDWARE_GROUPS " os faults sched syscalls io");
-	computer->rights = (struct rights){ .paranoid = 2 };
-	assert_usable_groups(computer, HARDWARE_GROUPS " os faults");
-	assert_ratios(plan_group(computer, "os"), "Faults/ms CSw/ms MajFlt/ms Migr/ms CPI");
-	assert_int_equal(computer->plan->notes.count, 1);
-	assert_string_equal(computer->plan->notes.items[0],
+	assert_usable_groups(fake, "general os faults sched");
+	fake_sysfs_mount_tracefs(fake, "raw_syscalls/sys_enter, block/block_bio_queue");
+	assert_usable_groups(fake, "general os faults sched syscalls io");
+	assert_ratios(plan_group(fake, "io"), "BlkIO/ms");
+	fake_sysfs_set_amd(fake, 25, 1);
+	assert_usable_groups(fake, HARDWARE_GROUPS " os faults sched syscalls io");
+	fake->rights = (struct rights){ .paranoid = 2 };
+	assert_usable_groups(fake, HARDWARE_GROUPS " os faults");
+	assert_ratios(plan_group(fake, "os"), "Faults/ms CSw/ms MajFlt/ms Migr/ms CPI");
+	assert_int_equal(fake->plan->notes.count, 1);
+	assert_string_equal(fake->plan->notes.items[0],
 			    "only root can count context-switches, cpu-clock:k, cpu-migrations");
 	/* Loading it would cost every start time and memory. */
 	assert_null(dlopen("libpfm.so.4", RTLD_NOW | RTLD_NOLOAD));
@@ -185,46 +185,47 @@ static const char *formula_of(const struct plan *plan, const char *name)
 
 static void generic_cache_misses_are_labelled_with_their_level(void **state)
 {
-	struct fake_sysfs *computer = *state;
+	struct fake_sysfs *fake = *state;
 
-	fake_sysfs_fit_intel(computer, 0x55);
-	assert_ratios(fake_sysfs_plan(computer, "cache-misses", NULL, NULL), "CPI LLCMPKI");
-	fake_sysfs_fit_amd(computer, 23, 0x31);
-	assert_ratios(fake_sysfs_plan(computer, "cache-misses", NULL, NULL), "CPI L2MPKI");
-	fake_sysfs_fit_amd(computer, 21, 2);
-	assert_ratios(fake_sysfs_plan(computer, "cache-misses", NULL, NULL), "CPI CacheMPKI");
+	fake_sysfs_set_intel(fake, 0x55);
+	assert_ratios(fake_sysfs_plan(fake, "cache-misses", NULL, NULL), "CPI LLCMPKI");
+	fake_sysfs_set_amd(fake, 23, 0x31);
+	assert_ratios(fake_sysfs_plan(fake, "cache-misses", NULL, NULL), "CPI L2MPKI");
+	fake_sysfs_set_amd(fake, 21, 2);
+	assert_ratios(fake_sysfs_plan(fake, "cache-misses", NULL, NULL), "CPI CacheMPKI");
 	/* A result from another machine must not get this one's label. */
-	vec_each (ratio, registry_ratios(computer->registry))
+	assert_non_null(ratio_list_find(registry_ratios(fake->registry), "CPI"));
+	vec_each (ratio, registry_ratios(fake->registry))
 		assert_null(strstr(ratio->formula, "[cache-misses]"));
 }
 
 static void an_arm_core_gets_only_the_events_that_its_driver_lists(void **state)
 {
-	struct fake_sysfs *computer = *state;
+	struct fake_sysfs *fake = *state;
 
-	fake_sysfs_fit_arm(computer, 0xd07, 0, "");
-	assert_ratios(plan_group(computer, NULL), "CPI BrMPKI");
-	fake_sysfs_fit_arm(computer, 0xd0c, 1, NEOVERSE_N1);
-	assert_ratios(plan_group(computer, NULL), "CPI BrMPKI L2MPKI");
-	assert_ratios(plan_group(computer, "topdown"), "%StallFE %StallBE CPI");
-	assert_contains(formula_of(plan_group(computer, "branch"), "%BrMiss"), "[br_retired]");
-	assert_true(ratio_list_find(&computer->plan->ratios, "%BrMiss")->warn_above == 5);
+	fake_sysfs_set_arm(fake, 0xd07, 0, "");
+	assert_ratios(plan_group(fake, NULL), "CPI BrMPKI");
+	fake_sysfs_set_arm(fake, 0xd0c, 1, NEOVERSE_N1);
+	assert_ratios(plan_group(fake, NULL), "CPI BrMPKI L2MPKI");
+	assert_ratios(plan_group(fake, "topdown"), "%StallFE %StallBE CPI");
+	assert_contains(formula_of(plan_group(fake, "branch"), "%BrMiss"), "[br_retired]");
+	assert_true(ratio_list_find(&fake->plan->ratios, "%BrMiss")->warn_above == 5);
 }
 
-struct count {
+struct event_count {
 	const char *event;
 	double value;
 };
 
 /* Over 1000 cycles, with `counts` for the other events: 20% front end, 10% wasted, 30% back end
  * and 40% retired. */
-static void expect_topdown(struct fake_sysfs *computer, const char *suffix,
-			   const struct count *counts)
+static void expect_topdown(struct fake_sysfs *fake, const char *suffix,
+			   const struct event_count *counts)
 {
-	static const struct count shares[] = {
+	static const struct event_count shares[] = {
 		{ "%Front", 20 }, { "%BadSpec", 10 }, { "%Back", 30 }, { "%Retire", 40 }
 	};
-	const struct plan *plan = plan_group(computer, "topdown");
+	const struct plan *plan = plan_group(fake, "topdown");
 
 	assert_non_null(plan);
 	for (size_t i = 0; i < ARRAY_SIZE(shares); i++) {
@@ -237,7 +238,7 @@ static void expect_topdown(struct fake_sysfs *computer, const char *suffix,
 			const char *event = formula_operand(formula, j)->name;
 
 			values[j] = strcmp(event, "cycles") == 0 ? 1000 : NAN;
-			for (const struct count *count = counts; count->event; count++)
+			for (const struct event_count *count = counts; count->event; count++)
 				if (strstr(event, count->event))
 					values[j] = count->value;
 		}
@@ -245,40 +246,39 @@ static void expect_topdown(struct fake_sysfs *computer, const char *suffix,
 	}
 }
 
-#define COUNTS(...) ((const struct count[]){ __VA_ARGS__, { NULL } })
+#define COUNTS(...) ((const struct event_count[]){ __VA_ARGS__, { NULL } })
 
 static void topdown_divides_all_slots_on_x86(void **state)
 {
-	struct fake_sysfs *computer = *state;
+	struct fake_sysfs *fake = *state;
 
-	fake_sysfs_fit_intel(computer, 0x55);
+	fake_sysfs_set_intel(fake, 0x55);
 	expect_topdown(
-		computer, "",
+		fake, "",
 		COUNTS({ "IDQ", 800 }, { "ISSUED", 1800 }, { "RETIRE", 1600 }, { "RECOVERY", 50 }));
-	fake_sysfs_fit_intel(computer, 0x8f);
-	expect_topdown(computer, "",
+	fake_sysfs_set_intel(fake, 0x8f);
+	expect_topdown(fake, "",
 		       COUNTS({ "SLOTS_P", 6000 }, { "IDQ", 1200 }, { "BACKEND", 1800 },
 			      { "RETIRED", 2400 }));
-	fake_sysfs_fit_intel(computer, 0xbe);
-	expect_topdown(computer, "E",
-		       COUNTS({ "FE_", 1000 }, { "BE_", 1500 }, { "RETIRING", 2000 }));
-	fake_sysfs_fit_intel(computer, 0xaf);
+	fake_sysfs_set_intel(fake, 0xbe);
+	expect_topdown(fake, "E", COUNTS({ "FE_", 1000 }, { "BE_", 1500 }, { "RETIRING", 2000 }));
+	fake_sysfs_set_intel(fake, 0xaf);
 	expect_topdown(
-		computer, "E",
+		fake, "E",
 		COUNTS({ "FE_", 1200 }, { "BAD", 600 }, { "BE_", 1800 }, { "RETIRING", 2400 }));
-	fake_sysfs_fit_amd(computer, 25, 0x11);
-	expect_topdown(computer, "",
+	fake_sysfs_set_amd(fake, 25, 0x11);
+	expect_topdown(fake, "",
 		       COUNTS({ "frontend", 1200 }, { "src_op", 3000 }, { "backend", 1800 },
 			      { "ret_ops", 2400 }));
-	fake_sysfs_fit_amd(computer, 26, 2);
-	expect_topdown(computer, "",
+	fake_sysfs_set_amd(fake, 26, 2);
+	expect_topdown(fake, "",
 		       COUNTS({ "frontend", 1600 }, { "src_op", 4000 }, { "backend", 2400 },
 			      { "ret_ops", 3200 }));
 }
 
-static void expect_neoverse(struct fake_sysfs *computer, double stalls, double front, double back)
+static void expect_neoverse(struct fake_sysfs *fake, double stalls, double front, double back)
 {
-	expect_topdown(computer, "",
+	expect_topdown(fake, "",
 		       COUNTS({ "stall_slot", stalls }, { "frontend", front }, { "backend", back },
 			      { "op_retired", 4000 }, { "op_spec", 4600 },
 			      { "branch-misses", 10 }));
@@ -286,37 +286,41 @@ static void expect_neoverse(struct fake_sysfs *computer, double stalls, double f
 
 static void topdown_divides_all_slots_on_neoverse(void **state)
 {
-	struct fake_sysfs *computer = *state;
+	struct fake_sysfs *fake = *state;
 
-	fake_sysfs_fit_arm(computer, 0xd40, 1, NEOVERSE_V1);
-	expect_neoverse(computer, 8 * 540, 8 * 240, 8 * 300);
-	fake_sysfs_fit_arm(computer, 0xd4f, 1, NEOVERSE_V1);
-	expect_neoverse(computer, 8 * 540, 8 * 210, 8 * 330);
-	fake_sysfs_fit_arm(computer, 0xd49, 3, NEOVERSE_V1);
-	expect_neoverse(computer, 5 * 540, 5 * 210, 5 * 330);
-	fake_sysfs_fit_arm(computer, 0xd49, 0, NEOVERSE_V1);
-	expect_neoverse(computer, 5 * 540 + 1000, 5 * 210 + 1000, 5 * 330);
+	fake_sysfs_set_arm(fake, 0xd40, 1, NEOVERSE_V1);
+	expect_neoverse(fake, 8 * 540, 8 * 240, 8 * 300);
+	fake_sysfs_set_arm(fake, 0xd4f, 1, NEOVERSE_V1);
+	expect_neoverse(fake, 8 * 540, 8 * 210, 8 * 330);
+	fake_sysfs_set_arm(fake, 0xd49, 3, NEOVERSE_V1);
+	expect_neoverse(fake, 5 * 540, 5 * 210, 5 * 330);
+	fake_sysfs_set_arm(fake, 0xd49, 0, NEOVERSE_V1);
+	expect_neoverse(fake, 5 * 540 + 1000, 5 * 210 + 1000, 5 * 330);
 }
 
 static void on_a_hybrid_cpu_each_kind_of_core_has_its_own_topdown(void **state)
 {
-	struct fake_sysfs *computer = *state;
+	struct fake_sysfs *fake = *state;
 
-	fake_sysfs_fit_hybrid(computer, 0x97);
-	assert_ratios(plan_group(computer, "topdown"),
+	fake_sysfs_set_hybrid(fake, 0x97);
+	assert_ratios(plan_group(fake, "topdown"),
 		      TOPDOWN " %FrontE %BadSpecE %BackE %RetireE CPI");
-	vec_each (event, &computer->plan->events) {
+	unsigned checked = 0;
+
+	vec_each (event, &fake->plan->events) {
 		if (!strchr(event->name, '.'))
 			continue;
+		checked++;
 		assert_int_equal(event->encoding_count, 1);
 		assert_string_equal(event->encodings[0].pmu,
 				    strstr(event->name, ".ALL") ? "cpu_atom" : "cpu_core");
 	}
+	assert_int_equal(checked, 7);
 }
 
-static uint64_t code_of(struct fake_sysfs *computer, const char *name)
+static uint64_t code_of(struct fake_sysfs *fake, const char *name)
 {
-	return fake_sysfs_event(computer, name)->encodings[0].config;
+	return fake_sysfs_event(fake, name)->encodings[0].config;
 }
 
 static void need_all_x86_tables(void)
@@ -334,15 +338,15 @@ static void intel_encodings_agree_with_libpfm(void **state)
 		const char *table;
 	} cpus[] = { { 0x3a, "ivb" }, { 0x3f, "hsw_ep" }, { 0x4f, "bdw_ep" }, { 0x5e, "skl" },
 		     { 0x55, "skx" }, { 0x7e, "icl" },    { 0x6a, "icx" },    { 0x8f, "spr" } };
-	struct fake_sysfs *computer = *state;
+	struct fake_sysfs *fake = *state;
 
 	need_all_x86_tables();
 	for (size_t i = 0; i < ARRAY_SIZE(cpus); i++) {
 		AUTO(strlist_deinit) struct strlist names = { 0 };
 
-		fake_sysfs_fit_intel(computer, cpus[i].model);
-		assert_non_null(plan_group(computer, "cache,stalls,topdown"));
-		vec_each (event, &computer->plan->events)
+		fake_sysfs_set_intel(fake, cpus[i].model);
+		assert_non_null(plan_group(fake, "cache,stalls,topdown"));
+		vec_each (event, &fake->plan->events)
 			if (strchr(event->name, '.'))
 				strlist_add(&names, event->name);
 		assert_true(names.count >= 7);
@@ -351,11 +355,10 @@ static void intel_encodings_agree_with_libpfm(void **state)
 
 			/* libpfm 4.13 gives this one event code 0; Intel defines it as 0xa4. */
 			if (strcmp(*name, "TOPDOWN.BACKEND_BOUND_SLOTS") == 0)
-				assert_int_equal(code_of(computer, *name),
-						 code_of(computer, theirs) | 0xa4);
+				assert_int_equal(code_of(fake, *name),
+						 code_of(fake, theirs) | 0xa4);
 			else
-				assert_int_equal(code_of(computer, *name),
-						 code_of(computer, theirs));
+				assert_int_equal(code_of(fake, *name), code_of(fake, theirs));
 		}
 	}
 }
@@ -371,16 +374,16 @@ static void amd_encodings_agree_with_libpfm(void **state)
 		{ "ls_any_fills_from_sys.all_dram_io",
 		  "ANY_DATA_CACHE_FILLS_FROM_SYSTEM:DRAM_IO_NEAR:DRAM_IO_FAR" },
 	};
-	struct fake_sysfs *computer = *state;
+	struct fake_sysfs *fake = *state;
 
 	need_all_x86_tables();
-	fake_sysfs_fit_amd(computer, 25, 0x11);
-	if (!fake_sysfs_plan(computer, "amd64_fam19h_zen4::RETIRED_OPS", NULL, NULL))
+	fake_sysfs_set_amd(fake, 25, 0x11);
+	if (!fake_sysfs_plan(fake, "amd64_fam19h_zen4::RETIRED_OPS", NULL, NULL))
 		skip_because("this libpfm4 has no table for Zen 4");
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		AUTO_FREE char *theirs = str_format("amd64_fam19h_zen4::%s", names[i][1]);
 
-		assert_int_equal(code_of(computer, names[i][0]), code_of(computer, theirs));
+		assert_int_equal(code_of(fake, names[i][0]), code_of(fake, theirs));
 	}
 }
 
@@ -393,9 +396,9 @@ int main(void)
 		fake_sysfs_test(naming_a_clock_sets_its_spelling_and_sav),
 		fake_sysfs_test(ratios_appear_when_their_events_are_collected_and_only_then),
 		fake_sysfs_test(a_ratio_brings_its_events),
-		fake_sysfs_test(wishes_that_cannot_be_met_say_why),
+		fake_sysfs_test(requests_that_cannot_be_met_say_why),
 		fake_sysfs_test(too_many_events_are_refused),
-		fake_sysfs_test(a_group_offers_what_opens_and_says_what_does_not),
+		fake_sysfs_test(a_group_collects_what_opens_and_says_what_does_not),
 		fake_sysfs_test(the_usable_groups_follow_the_machine_and_the_rights),
 		fake_sysfs_test(generic_cache_misses_are_labelled_with_their_level),
 		fake_sysfs_test(an_arm_core_gets_only_the_events_that_its_driver_lists),

@@ -1,7 +1,11 @@
-/* The library of events, groups and ratios that this machine and this user know. For one thread. */
+/* The registry of events, groups and ratios that this machine and this user know. For one thread.
+ */
 #pragma once
 
 #include "samptop/base/error.h"
+#include "samptop/events/definition_list.h"
+#include "samptop/events/event_spec.h"
+#include "samptop/events/pmu_state.h"
 #include "samptop/model/plan.h"
 #include "samptop/os/kernel.h"
 #include "samptop/os/rights.h"
@@ -20,17 +24,12 @@ void registry_cleanup(struct registry **registry);
 /* The path of the user's own file, which need not exist; NULL if the user has no home. */
 char *registry_default_config(void);
 
-/* What the user asked for, an item each: `cycles:u:sa=100003`, `cache`, `NAME[=FORMULA]`. */
-struct event_spec {
-	struct strlist events, groups, ratios;
-};
-
-/* What to collect: the reference, the timer, the events wished for or else the group `general`,
+/* What to collect: the reference, the timer, the events named or else the group `general`,
  * and the ratios that they allow. An unknown name is wrong usage. */
-struct plan *registry_plan(struct registry *registry, const struct event_spec *wishes,
+struct plan *registry_plan(struct registry *registry, const struct event_spec *spec,
 			   const struct rights *rights, struct error *err);
 
-/* The groups that have something to offer here, in the order of the Tab key. */
+/* The groups of which something works here, in the order of the Tab key. */
 void registry_usable_groups(struct registry *registry, const struct rights *rights,
 			    struct strlist *names);
 /* The ratios that suit a result from any machine: for those that were saved before the user
@@ -40,36 +39,13 @@ const struct ratio_list *registry_ratios(struct registry *registry);
 void registry_catalog(struct registry *registry, const struct rights *rights, const char *pattern,
 		      struct catalog *out);
 
-/* A group or a ratio, as `list` shows it. */
-struct listed_definition {
-	char *name;
-	/* What a group collects here, or a ratio's formula. */
-	char *contents;
-	/* The ratios that a group shows here. */
-	char *ratios;
-	char *help;
-	double warn_above; /* NAN: no threshold */
-	bool usable;
-	/* What it lacks here and why, or NULL. */
-	char *problem;
-	/* The problem is a mistake in the user's file. */
-	bool mistaken;
-};
-
-struct definition_list {
-	struct listed_definition *items;
-	size_t count, capacity;
-};
-
 void registry_describe_groups(struct registry *registry, const struct rights *rights,
 			      struct definition_list *out);
 void registry_describe_ratios(struct registry *registry, const struct rights *rights,
 			      struct definition_list *out);
 void definition_list_deinit(struct definition_list *summaries);
 
-enum pmu_state { PMU_UNTRIED, PMU_WORKS, PMU_MISSING, PMU_DEAD /* opens, but never counts */ };
-
-/* What the library has found out about this machine. */
+/* What the registry has found out about this machine. */
 struct machine_info {
 	/* The CPU's own name, which may be empty; its id; the `[cpu]` sections that match it. */
 	char *model, *id, *families;
@@ -85,4 +61,4 @@ struct machine_info {
 
 void registry_machine_info(struct registry *registry, const struct rights *rights,
 			   struct machine_info *out);
-void machine_info_deinit(struct machine_info *survey);
+void machine_info_deinit(struct machine_info *info);

@@ -1,5 +1,4 @@
-/* Finds out which processor this is and which PMUs count for its cores. */
-#include "machine.h"
+#include "processor.h"
 
 #include <glob.h>
 #include <string.h>
@@ -32,71 +31,71 @@ static unsigned number(const struct strlist *fields, const char *key)
 	return text_to_u64(fields_get(fields, key), &value) ? (unsigned)value : 0;
 }
 
-static void identify(struct machine *machine)
+static void identify(struct processor *processor)
 {
 	AUTO(strlist_deinit) struct strlist fields = { 0 };
 
-	fields_read(&fields, machine->kernel->proc, "cpuinfo");
+	fields_read(&fields, processor->kernel->proc, "cpuinfo");
 	const char *vendor = fields_get(&fields, "vendor_id");
 
 	if (*vendor)
-		machine->id = str_format("%s-%u-%02X", vendor, number(&fields, "cpu family"),
-					 number(&fields, "model"));
+		processor->id = str_format("%s-%u-%02X", vendor, number(&fields, "cpu family"),
+					   number(&fields, "model"));
 	else if (number(&fields, "CPU implementer"))
-		machine->id =
+		processor->id =
 			str_format("arm-%02X-%03X-r%up%u", number(&fields, "CPU implementer"),
 				   number(&fields, "CPU part"), number(&fields, "CPU variant"),
 				   number(&fields, "CPU revision"));
 	else
-		machine->id = str_dup("unknown");
-	machine->model = str_dup(fields_get(&fields, "model name"));
+		processor->id = str_dup("unknown");
+	processor->model = str_dup(fields_get(&fields, "model name"));
 }
 
 /* The kernel calls a core PMU `cpu`, or else lists its CPUs in a file `cpus`. */
-static void find_cores(struct machine *machine)
+static void find_cores(struct processor *processor)
 {
 	AUTO(strlist_deinit) struct strlist paths = { 0 };
 
-	list_matching_paths(machine->devices, "cpu/type", &paths);
+	list_matching_paths(processor->devices, "cpu/type", &paths);
 	if (!paths.count)
-		list_matching_paths(machine->devices, "*/cpus", &paths);
+		list_matching_paths(processor->devices, "*/cpus", &paths);
 	vec_each (path, &paths) {
 		struct core_pmu core = { 0 };
 
 		snprintf(core.name, sizeof core.name, "%.*s", (int)strcspn(*path, "/"), *path);
-		if (machine->cores.count < EVENT_MAX_ENCODINGS &&
-		    machine_pmu_type(machine, core.name, &core.type))
-			vec_push(&machine->cores, core);
+		if (processor->cores.count < EVENT_MAX_ENCODINGS &&
+		    processor_pmu_type(processor, core.name, &core.type))
+			vec_push(&processor->cores, core);
 	}
 }
 
-void machine_init(struct machine *machine, struct kernel *kernel)
+void processor_init(struct processor *processor, struct kernel *kernel)
 {
-	*machine =
-		(struct machine){ kernel, str_format("%s/bus/event_source/devices", kernel->sys) };
-	identify(machine);
-	find_cores(machine);
+	*processor = (struct processor){ kernel,
+					 str_format("%s/bus/event_source/devices", kernel->sys) };
+	identify(processor);
+	find_cores(processor);
 }
 
-void machine_deinit(struct machine *machine)
+void processor_deinit(struct processor *processor)
 {
-	free(machine->devices);
-	free(machine->id);
-	free(machine->model);
-	vec_deinit(&machine->cores);
+	free(processor->devices);
+	free(processor->id);
+	free(processor->model);
+	vec_deinit(&processor->cores);
 }
 
-char *machine_read(const struct machine *machine, const char *pmu, const char *file)
+char *processor_read(const struct processor *processor, const char *pmu, const char *file)
 {
-	AUTO_FREE char *path = str_format("%s/%s/%s", machine->devices, pmu, file);
+	AUTO_FREE char *path = str_format("%s/%s/%s", processor->devices, pmu, file);
 	AUTO_FREE char *text = file_read(path, SYSFS_FILE_LIMIT, NULL, NULL);
 
 	return text ? str_dup(text_trim(text)) : NULL;
 }
 
-bool machine_pmu_type(const struct machine *machine, const char *pmu, uint32_t *type)
+bool processor_pmu_type(const struct processor *processor, const char *pmu, uint32_t *type)
 {
-	AUTO_FREE char *text = machine_read(machine, pmu, "type");
+	AUTO_FREE char *text = processor_read(processor, pmu, "type");
 	uint64_t value;
 
 	if (!text || !text_to_u64(text, &value))
@@ -105,20 +104,20 @@ bool machine_pmu_type(const struct machine *machine, const char *pmu, uint32_t *
 	return true;
 }
 
-const struct core_pmu *machine_core(const struct machine *machine, uint32_t type)
+const struct core_pmu *processor_core(const struct processor *processor, uint32_t type)
 {
-	vec_each (core, &machine->cores)
+	vec_each (core, &processor->cores)
 		if (core->type == type)
 			return core;
 	return NULL;
 }
 
-int machine_first_cpu(const struct machine *machine, const char *pmu)
+int processor_first_cpu(const struct processor *processor, const char *pmu)
 {
-	AUTO_FREE char *listed = *pmu ? machine_read(machine, pmu, "cpus") : NULL;
+	AUTO_FREE char *listed = *pmu ? processor_read(processor, pmu, "cpus") : NULL;
 	struct cpuset online, own;
 
-	if (!cpuset_read_online(&online, machine->kernel->sys, NULL))
+	if (!cpuset_read_online(&online, processor->kernel->sys, NULL))
 		return -1;
 	if (!listed || !cpuset_parse(&own, listed))
 		own = online;
@@ -137,23 +136,23 @@ static void add_for_core(const struct core_pmu *core, struct event_encoding enco
 	event->encodings[event->encoding_count++] = encoding;
 }
 
-void machine_add_pmu_encoding(const struct machine *machine, struct event_encoding encoding,
-			      struct event *event)
+void processor_add_pmu_encoding(const struct processor *processor, struct event_encoding encoding,
+				struct event *event)
 {
-	add_for_core(machine->cores.count > 1 ? machine_core(machine, encoding.type) : NULL,
+	add_for_core(processor->cores.count > 1 ? processor_core(processor, encoding.type) : NULL,
 		     encoding, event);
 }
 
-void machine_add_encoding(const struct machine *machine, struct event_encoding encoding,
-			  struct event *event)
+void processor_add_encoding(const struct processor *processor, struct event_encoding encoding,
+			    struct event *event)
 {
 	bool generic = encoding.type == PERF_TYPE_HARDWARE || encoding.type == PERF_TYPE_HW_CACHE;
 
-	if (machine->cores.count < 2 || !(generic || encoding.type == PERF_TYPE_RAW)) {
-		machine_add_pmu_encoding(machine, encoding, event);
+	if (processor->cores.count < 2 || !(generic || encoding.type == PERF_TYPE_RAW)) {
+		processor_add_pmu_encoding(processor, encoding, event);
 		return;
 	}
-	vec_each (core, &machine->cores) {
+	vec_each (core, &processor->cores) {
 		struct event_encoding own = encoding;
 
 		if (generic)

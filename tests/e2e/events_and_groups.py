@@ -25,7 +25,7 @@ def finding(report, topic):
     return match[1], match[2]
 
 
-class LibraryTest(TestCase):
+class ConfigTest(TestCase):
     def write_config(self, text):
         path = self.tmp / "config/samptop/config.ini"
         path.parent.mkdir(parents=True)
@@ -33,7 +33,7 @@ class LibraryTest(TestCase):
         return path
 
 
-class Lists(LibraryTest):
+class Lists(ConfigTest):
     def test_events_are_listed_with_source_and_description(self):
         out = self.samptop("list", "events").stdout
         self.assertRegex(out, r"(?m)^page-faults +\[software\]\n +Page faults")
@@ -47,7 +47,9 @@ class Lists(LibraryTest):
     @needs_root
     def test_what_is_listed_as_working_can_be_recorded_and_the_rest_cannot(self):
         out = self.samptop("list", "events", "cycles").stdout
-        for name, problem in re.findall(r"(?m)^(\S+) +\[generic\](.*)", out):
+        listed = dict(re.findall(r"(?m)^(\S+) +\[generic\](.*)", out))
+        self.assertLessEqual({"cycles", "ref-cycles", "bus-cycles"}, set(listed))
+        for name, problem in listed.items():
             self.samptop("record", "-e", name, "--", "true", status=1 if problem else 0)
 
     def test_groups_and_ratios_include_the_users_own(self):
@@ -72,7 +74,7 @@ class Lists(LibraryTest):
 
 
 @needs_root
-class Collecting(LibraryTest):
+class Collecting(ConfigTest):
     def test_a_ratio_from_the_config_shows_when_its_events_are_collected(self):
         self.write_config(CONFIG)
         self.samptop("record", "--group", "memory", "--", *COPY)
@@ -110,7 +112,7 @@ class Collecting(LibraryTest):
 
 
 @needs_root
-class Doctor(LibraryTest):
+class Doctor(ConfigTest):
     def test_it_covers_every_topic(self):
         report = self.call(with_tracefs([SAMPTOP, "doctor"])).stdout
         for topic in ("CPU", "PMU", "libpfm4", "capabilities", "kernel symbols", "pid namespace",
@@ -149,11 +151,13 @@ class Doctor(LibraryTest):
         finding(report, "PMU")
 
 
-class Manual(LibraryTest):
+class Manual(ConfigTest):
     def entries(self, heading):
         """The names under a heading of the manual, in order, each with its text."""
         section = MANUAL.read_text().split(f".Sh {heading}\n")[1].split(".El\n")[0]
-        return dict(re.findall(r"(?ms)^\.It Cm (\S+)\n(.*?)(?=^\.It|\Z)", section))
+        found = dict(re.findall(r"(?ms)^\.It Cm (\S+)\n(.*?)(?=^\.It|\Z)", section))
+        self.assertTrue(found, heading)
+        return found
 
     def built_in(self, kind):
         """The built-in names of a kind, in order, each with the text of all its sections."""
@@ -161,6 +165,7 @@ class Manual(LibraryTest):
         for name, text in re.findall(rf"(?m)^\[{kind} (\S+)\]\n((?:\w.*\n)+)",
                                      (SOURCE / "src/events/builtin.ini").read_text()):
             found[name] = found.get(name, "") + text
+        self.assertTrue(found, kind)
         return found
 
     def test_it_lists_what_is_built_in(self):

@@ -1,25 +1,24 @@
-/* Reads INI text into definitions, with inih. We hand it the lines ourselves, to know the line
- * and column of every value. */
+/* We hand inih the lines ourselves, to know the line and column of every value. */
+#include "config_parser.h"
+
 #include <ctype.h>
 #include <ini.h>
 #include <string.h>
 #include <strings.h>
 
-#include "definitions.h"
 #include "samptop/base/text.h"
 #include "samptop/ratio/formula.h"
 
 #define IN(kind) (1U << KIND_##kind)
 
+/* A section needs one of these keys. */
 static const struct {
-	const char *name;
-	/* It needs one of these keys. */
-	enum key needs, or_else;
-} kinds[KIND_COUNT] = {
-	[KIND_CPU] = { "cpu", KEY_IDS, KEY_IDS },
-	[KIND_EVENT] = { "event", KEY_CODE, KEY_CODE },
-	[KIND_GROUP] = { "group", KEY_EVENTS, KEY_RATIOS },
-	[KIND_RATIO] = { "ratio", KEY_FORMULA, KEY_FORMULA },
+	enum definition_key needs, or_else;
+} required[KIND_COUNT] = {
+	[KIND_CPU] = { KEY_IDS, KEY_IDS },
+	[KIND_EVENT] = { KEY_CODE, KEY_CODE },
+	[KIND_GROUP] = { KEY_EVENTS, KEY_RATIOS },
+	[KIND_RATIO] = { KEY_FORMULA, KEY_FORMULA },
 };
 
 static const struct {
@@ -37,7 +36,7 @@ static const struct {
 	[KEY_HELP] = { "help", IN(EVENT) | IN(GROUP) | IN(RATIO) },
 };
 
-struct reader {
+struct config_parser {
 	struct definitions *all;
 	/* Where this text's sections begin in `all`. */
 	size_t first;
@@ -50,48 +49,44 @@ struct reader {
 	struct error *err;
 };
 
-const char *kind_name(enum kind kind)
+static unsigned column_of(const struct config_parser *parser, const char *place)
 {
-	return kinds[kind].name;
+	return parser->indent + (unsigned)(place - parser->buffer) + 1;
 }
 
-static unsigned column_of(const struct reader *reader, const char *place)
+static bool fail_at(struct config_parser *parser, unsigned line, unsigned column)
 {
-	return reader->indent + (unsigned)(place - reader->buffer) + 1;
-}
-
-static bool fail_at(struct reader *reader, unsigned line, unsigned column)
-{
-	reader->failed = true;
-	return error_wrap(reader->err, "%s:%u:%u", reader->file ? reader->file : "built-in", line,
+	parser->failed = true;
+	return error_wrap(parser->err, "%s:%u:%u", parser->file ? parser->file : "built-in", line,
 			  column);
 }
 
 /* Puts a place in the current line before the message. */
-static bool fail(struct reader *reader, const char *place)
+static bool fail(struct config_parser *parser, const char *place)
 {
-	return fail_at(reader, reader->line, column_of(reader, place));
+	return fail_at(parser, parser->line, column_of(parser, place));
 }
 
-static struct definition *current_section(const struct reader *reader)
+static struct definition *current_section(const struct config_parser *parser)
 {
-	return reader->all->count > reader->first ? &reader->all->items[reader->all->count - 1]
+	return parser->all->count > parser->first ? &parser->all->items[parser->all->count - 1]
 						  : NULL;
 }
 
-static bool end_section(struct reader *reader)
+static bool end_section(struct config_parser *parser)
 {
-	const struct definition *section = current_section(reader);
+	const struct definition *section = current_section(parser);
 
-	if (!section || section->values[kinds[section->kind].needs].text ||
-	    section->values[kinds[section->kind].or_else].text)
+	if (!section || section->values[required[section->kind].needs].text ||
+	    section->values[required[section->kind].or_else].text)
 		return true;
-	error_usage(reader->err, "[%s %s] needs a line '%s = ...'", kind_name(section->kind),
-		    section->name, keys[kinds[section->kind].needs].name);
-	return fail_at(reader, section->line, 1);
+	error_usage(parser->err, "[%s %s] needs a line '%s = ...'",
+		    definition_kind_name(section->kind), section->name,
+		    keys[required[section->kind].needs].name);
+	return fail_at(parser, section->line, 1);
 }
 
-static bool check_name(enum kind kind, const char *name, struct error *err)
+static bool check_name(enum definition_kind kind, const char *name, struct error *err)
 {
 	enum { MAX_NAME = 64 };
 	size_t length = 0;
@@ -104,17 +99,17 @@ static bool check_name(enum kind kind, const char *name, struct error *err)
 	return (length && length <= MAX_NAME && !name[length]) ||
 	       error_usage(err,
 			   "expected [%s NAME], with a name of up to %d letters, digits and _ - .",
-			   kind_name(kind), MAX_NAME);
+			   definition_kind_name(kind), MAX_NAME);
 }
 
-static bool find_kind(const char *word, enum kind *kind, struct error *err)
+static bool find_kind(const char *word, enum definition_kind *kind, struct error *err)
 {
 	struct nearest nearest = { .wanted = word };
 
 	for (*kind = 0; *kind < KIND_COUNT; ++*kind) {
-		if (strcasecmp(word, kind_name(*kind)) == 0)
+		if (strcasecmp(word, definition_kind_name(*kind)) == 0)
 			return true;
-		nearest_offer(&nearest, kind_name(*kind));
+		nearest_offer(&nearest, definition_kind_name(*kind));
 	}
 	if (nearest.best)
 		return error_usage(err, "unknown section '%s'; did you mean '%s'?", word,
@@ -123,63 +118,63 @@ static bool find_kind(const char *word, enum kind *kind, struct error *err)
 }
 
 /* inih would cut a long heading short, and tells nothing of a section without keys. */
-static bool begin_section(struct reader *reader, char *line)
+static bool begin_section(struct config_parser *parser, char *line)
 {
 	char *end = strchr(line, ']');
-	struct definition section = { .file = reader->file, .line = reader->line };
+	struct definition section = { .file = parser->file, .line = parser->line };
 
-	if (!end_section(reader))
+	if (!end_section(parser))
 		return false;
 	if (!end || !strchr(";#", end[1 + strspn(end + 1, " ")]))
-		return error_usage(reader->err, "a section's heading ends with ']'") ||
-		       fail(reader, end ? end + 1 : line + strlen(line));
-	if (reader->all->count - reader->first == CONFIG_MAX_SECTIONS)
-		return error_usage(reader->err, "a file may have at most %d sections",
+		return error_usage(parser->err, "a section's heading ends with ']'") ||
+		       fail(parser, end ? end + 1 : line + strlen(line));
+	if (parser->all->count - parser->first == CONFIG_MAX_SECTIONS)
+		return error_usage(parser->err, "a file may have at most %d sections",
 				   CONFIG_MAX_SECTIONS) ||
-		       fail(reader, line);
+		       fail(parser, line);
 	*end = '\0';
 	char *rest = text_trim(line + 1);
 	const char *word = strsep(&rest, " "), *name = rest ? text_trim(rest) : end;
 
-	if (!find_kind(word, &section.kind, reader->err))
-		return fail(reader, word);
-	if (!check_name(section.kind, name, reader->err))
-		return fail(reader, name);
+	if (!find_kind(word, &section.kind, parser->err))
+		return fail(parser, word);
+	if (!check_name(section.kind, name, parser->err))
+		return fail(parser, name);
 	section.name = str_dup(name);
-	vec_push(reader->all, section);
+	vec_push(parser->all, section);
 	return true;
 }
 
 static char *next_line(char *buffer, int size, void *stream)
 {
-	struct reader *reader = stream;
+	struct config_parser *parser = stream;
 
-	if (reader->failed || !*reader->rest)
+	if (parser->failed || !*parser->rest)
 		return NULL;
 	/* inih would take an indented line for the rest of the value above it. */
-	reader->indent = (unsigned)strspn(reader->rest, " ");
-	const char *start = reader->rest + reader->indent;
+	parser->indent = (unsigned)strspn(parser->rest, " ");
+	const char *start = parser->rest + parser->indent;
 	size_t length = strcspn(start, "\r\n");
 
-	reader->line++;
-	reader->buffer = buffer;
-	reader->rest =
+	parser->line++;
+	parser->buffer = buffer;
+	parser->rest =
 		start + length + (text_starts_with(start + length, "\r\n") ? 2 : !!start[length]);
 	if (length > CONFIG_MAX_LINE || length >= (size_t)size) {
-		error_usage(reader->err, "a line may be at most %d bytes long", CONFIG_MAX_LINE);
-		fail(reader, buffer);
+		error_usage(parser->err, "a line may be at most %d bytes long", CONFIG_MAX_LINE);
+		fail(parser, buffer);
 		return NULL;
 	}
 	memcpy(buffer, start, length);
 	buffer[length] = '\0';
 	if (*buffer == '[') {
-		begin_section(reader, buffer);
+		begin_section(parser, buffer);
 		*buffer = '\0';
 	}
 	return buffer;
 }
 
-static bool find_key(const struct definition *section, const char *name, enum key *key,
+static bool find_key(const struct definition *section, const char *name, enum definition_key *key,
 		     struct error *err)
 {
 	AUTO(strlist_deinit) struct strlist known = { 0 };
@@ -199,11 +194,12 @@ static bool find_key(const struct definition *section, const char *name, enum ke
 
 	if (nearest.best)
 		return error_usage(err, "unknown key '%s'; did you mean '%s'?", name, nearest.best);
-	return error_usage(err, "unknown key '%s'; [%s] takes %s", name, kind_name(section->kind),
-			   list);
+	return error_usage(err, "unknown key '%s'; [%s] takes %s", name,
+			   definition_kind_name(section->kind), list);
 }
 
-static bool check_value(struct reader *reader, enum key key, const struct value *value)
+static bool check_value(struct config_parser *parser, enum definition_key key,
+			const struct definition_value *value)
 {
 	size_t position = 1;
 	double number;
@@ -211,44 +207,45 @@ static bool check_value(struct reader *reader, enum key key, const struct value 
 	if (key == KEY_FORMULA) {
 		AUTO(formula_cleanup)
 		struct formula *formula =
-			formula_parse_locating(value->text, &position, reader->err);
+			formula_parse_locating(value->text, &position, parser->err);
 
 		if (formula)
 			return true;
 	} else if (key == KEY_WARN_ABOVE && !text_to_double(value->text, &number)) {
-		error_usage(reader->err, "expected a number such as 10 or 0.5, not '%s'",
+		error_usage(parser->err, "expected a number such as 10 or 0.5, not '%s'",
 			    value->text);
 	} else if (key != KEY_HELP && !value->text[strspn(value->text, ", ")]) {
-		error_usage(reader->err, "%s needs a value", keys[key].name);
+		error_usage(parser->err, "%s needs a value", keys[key].name);
 	} else {
 		return true;
 	}
-	return fail_at(reader, value->line, value->column + (unsigned)position - 1);
+	return fail_at(parser, value->line, value->column + (unsigned)position - 1);
 }
 
-static bool store_value(struct reader *reader, const char *name, const char *text)
+static bool store_value(struct config_parser *parser, const char *name, const char *text)
 {
-	struct definition *section = current_section(reader);
-	enum key key;
+	struct definition *section = current_section(parser);
+	enum definition_key key;
 
 	if (!section)
-		return error_usage(reader->err, "expected [group NAME] or [ratio NAME] first") ||
-		       fail(reader, name);
-	if (!find_key(section, name, &key, reader->err))
-		return fail(reader, name);
-	struct value *value = &section->values[key];
+		return error_usage(parser->err, "expected [group NAME] or [ratio NAME] first") ||
+		       fail(parser, name);
+	if (!find_key(section, name, &key, parser->err))
+		return fail(parser, name);
+	struct definition_value *value = &section->values[key];
 
 	if (value->text)
-		return error_usage(reader->err, "%s was already set in line %u", name,
+		return error_usage(parser->err, "%s was already set in line %u", name,
 				   value->line) ||
-		       fail(reader, name);
+		       fail(parser, name);
 	size_t length = strlen(text);
 	bool quoted =
 		length >= 2 && strchr("\"'", *text) && strchr(text + 1, *text) == text + length - 1;
 	AUTO_FREE char *plain = str_ndup(text + quoted, quoted ? length - 2 : length);
 
-	*value = (struct value){ text_safe(plain), reader->line, column_of(reader, text + quoted) };
-	return check_value(reader, key, value);
+	*value = (struct definition_value){ text_safe(plain), parser->line,
+					    column_of(parser, text + quoted) };
+	return check_value(parser, key, value);
 }
 
 /* Our own faults stay in the reader, so that inih reports only lines that it cannot split. */
@@ -274,23 +271,22 @@ static char *with_plain_spaces(const char *text)
 	return plain;
 }
 
-bool definitions_parse(struct definitions *all, const char *text, const char *file,
-		       struct error *err)
+bool config_parse(struct definitions *all, const char *text, const char *file, struct error *err)
 {
 	static const char mark[] = "\xef\xbb\xbf";
 	static char comment_marks[] = ";#";
 	AUTO_FREE char *plain = with_plain_spaces(text);
-	struct reader reader = { all, all->count, file, plain, .err = err };
+	struct config_parser parser = { all, all->count, file, plain, .err = err };
 
 	if (text_starts_with(text, mark))
-		reader.rest += strlen(mark);
+		parser.rest += strlen(mark);
 	ini_inline_comment_prefixes = comment_marks;
 	ini_max_line = CONFIG_MAX_LINE + 3;
-	int bad_line = ini_parse_stream(next_line, &reader, on_value, &reader);
+	int bad_line = ini_parse_stream(next_line, &parser, on_value, &parser);
 
 	if (bad_line) {
 		error_usage(err, "expected 'key = value' on one line, a [section] or a comment");
-		return fail_at(&reader, (unsigned)bad_line, 1);
+		return fail_at(&parser, (unsigned)bad_line, 1);
 	}
-	return !reader.failed && end_section(&reader);
+	return !parser.failed && end_section(&parser);
 }

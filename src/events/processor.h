@@ -12,7 +12,7 @@ struct core_pmu {
 	uint32_t type;
 };
 
-struct machine {
+struct processor {
 	struct kernel *kernel;
 	/* The folder that has a folder for each PMU. */
 	char *devices;
@@ -23,23 +23,23 @@ struct machine {
 	VEC(struct core_pmu) cores;
 };
 
-void machine_init(struct machine *machine, struct kernel *kernel);
-void machine_deinit(struct machine *machine);
+void processor_init(struct processor *processor, struct kernel *kernel);
+void processor_deinit(struct processor *processor);
 
 /* A small file of a PMU's folder, trimmed; NULL if it cannot be read. */
-char *machine_read(const struct machine *machine, const char *pmu, const char *file);
-bool machine_pmu_type(const struct machine *machine, const char *pmu, uint32_t *type);
+char *processor_read(const struct processor *processor, const char *pmu, const char *file);
+bool processor_pmu_type(const struct processor *processor, const char *pmu, uint32_t *type);
 /* The core PMU with this perf_event_attr type, or NULL. */
-const struct core_pmu *machine_core(const struct machine *machine, uint32_t type);
+const struct core_pmu *processor_core(const struct processor *processor, uint32_t type);
 /* An online CPU on which an encoding's `pmu` holds, or -1. */
-int machine_first_cpu(const struct machine *machine, const char *pmu);
+int processor_first_cpu(const struct processor *processor, const char *pmu);
 
 /* Adds an encoding to an event. A generic or raw one becomes one for each kind of core. */
-void machine_add_encoding(const struct machine *machine, struct event_encoding encoding,
-			  struct event *event);
+void processor_add_encoding(const struct processor *processor, struct event_encoding encoding,
+			    struct event *event);
 /* Adds an encoding whose type names one PMU. */
-void machine_add_pmu_encoding(const struct machine *machine, struct event_encoding encoding,
-			      struct event *event);
+void processor_add_pmu_encoding(const struct processor *processor, struct event_encoding encoding,
+				struct event *event);
 
 /* The paths that match a shell pattern below `folder`, relative to it and sorted. */
 void list_matching_paths(const char *folder, const char *pattern, struct strlist *paths);

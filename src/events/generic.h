@@ -1,0 +1,7 @@
+/* The events that the kernel defines for every CPU, by perf's names, and raw codes. */
+#pragma once
+
+#include "processor.h"
+
+bool generic_encode(const struct processor *processor, const char *name, struct event *event);
+void generic_list(struct catalog *catalog);
