@@ -10,6 +10,8 @@ struct live {
 	/* What is being collected: groups, or else the events last chosen; and the user's ratios.
 	 */
 	struct event_spec wishes;
+	/* The events last chosen by name, with the groups that were asked for beside them. */
+	struct event_spec chosen;
 	enum stack_mode stacks;
 };
 
@@ -34,7 +36,11 @@ static bool collect_differently(struct live *live, const struct ui_command *comm
 	enum stack_mode stacks =
 		command->action == UI_COLLECT_STACKS ? command->stacks : live->stacks;
 
-	if (command->action == UI_SET_GROUP || command->action == UI_SET_EVENTS) {
+	if (command->action == UI_SET_GROUP && !command->text) {
+		strlist_extend(&wishes.events, &live->chosen.events);
+		strlist_extend(&wishes.groups, &live->chosen.groups);
+		strlist_extend(&wishes.ratios, &live->wishes.ratios);
+	} else if (command->action == UI_SET_GROUP || command->action == UI_SET_EVENTS) {
 		strlist_add(command->action == UI_SET_GROUP ? &wishes.groups : &wishes.events,
 			    command->text);
 		strlist_extend(&wishes.ratios, &live->wishes.ratios);
@@ -51,6 +57,10 @@ static bool collect_differently(struct live *live, const struct ui_command *comm
 		return false;
 	wishes_deinit(&live->wishes);
 	wishes_copy(&live->wishes, &wishes);
+	if (command->action == UI_SET_EVENTS) {
+		wishes_deinit(&live->chosen);
+		wishes_copy(&live->chosen, &wishes);
+	}
 	live->stacks = stacks;
 	return true;
 }
@@ -106,7 +116,7 @@ static bool obey(struct live *live, const struct ui_command *command)
 	case UI_ADD_RATIO:
 	case UI_COLLECT_STACKS:
 		if (!collect_differently(live, command, &err))
-			ui_tell(live->ui, UI_PROBLEM, err.text);
+			ui_command_failed(live->ui, err.text);
 		break;
 	case UI_NEED_GROUPS:
 		offer_groups(live);
@@ -118,7 +128,10 @@ static bool obey(struct live *live, const struct ui_command *command)
 		saver_save(collector->saver, command->span, NULL);
 		break;
 	case UI_NEED_LINES:
-		collector_ask_for_lines(collector, command->span, command->text);
+		if (command->text)
+			line_worker_ask_if_cheap(collector->lines, command->names, command->text);
+		else
+			line_worker_ask(collector->lines, command->names);
 		break;
 	case UI_STEP_RESULT:
 		break;
@@ -166,13 +179,16 @@ int cmd_live(struct options *options, struct error *err)
 	struct ui_options ui_options = options_screen(options, collector->signal_fd);
 	struct live live = { .collector = collector, .stacks = options->stacks };
 
+	ui_options.chose_events = options->wishes.events.count;
 	live.ui = ui_new(&ui_options, err);
 	if (!live.ui)
 		return err->kind;
 	wishes_copy(&live.wishes, &options->wishes);
+	wishes_copy(&live.chosen, &options->wishes);
 	show(&live, err);
 	ui_free(live.ui);
 	wishes_deinit(&live.wishes);
+	wishes_deinit(&live.chosen);
 	saver_recap(collector->saver);
 	return err->kind;
 }

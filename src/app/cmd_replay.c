@@ -113,7 +113,7 @@ static bool obey(struct replay *replay, const struct ui_command *command)
 		ok = extra_ratios_add(&replay->ratios, command->text, &err) &&
 		     accept_ratios(replay, &err);
 	if (!ok)
-		ui_tell(replay->ui, UI_PROBLEM, err.text);
+		ui_command_failed(replay->ui, err.text);
 	return command->action != UI_QUIT;
 }
 

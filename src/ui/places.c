@@ -121,12 +121,28 @@ struct grid_spec place_spec(const struct ui *ui)
 	};
 }
 
+struct lines_wanted {
+	struct ui *ui;
+	const char *module;
+	const struct names *last;
+};
+
+static bool ask_for_lines(void *context, struct interval *interval)
+{
+	struct lines_wanted *wanted = context;
+
+	if (interval->names != wanted->last)
+		screen_ask(wanted->ui, (struct ui_command){ UI_NEED_LINES, wanted->module,
+							    .names = names_ref(interval->names) });
+	wanted->last = interval->names;
+	return true;
+}
+
 void place_ask_for_lines(struct ui *ui, const char *module)
 {
-	struct span span = window_span(&ui->window);
-
 	if (ui->options.live)
-		screen_ask(ui, (struct ui_command){ UI_NEED_LINES, module, span });
+		ui->timeline->ops->each(ui->timeline, window_span(&ui->window), ask_for_lines,
+					&(struct lines_wanted){ ui, module });
 }
 
 void place_deinit(struct place *place)

@@ -160,6 +160,7 @@ struct ui {
 	uint64_t news_ns; /* the end of the timeline, in its own time */
 	VEC(struct ui_command) commands;
 	struct ui_command last_command;
+	bool command_failed;
 	struct messages messages;
 
 	/* The run. */

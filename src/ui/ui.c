@@ -65,6 +65,7 @@ struct ui *ui_new(const struct ui_options *options, struct error *err)
 static void command_deinit(struct ui_command *command)
 {
 	free((char *)command->text);
+	names_unref(command->names);
 	*command = (struct ui_command){ UI_ATTEND };
 }
 
@@ -178,8 +179,8 @@ void screen_ask(struct ui *ui, struct ui_command command)
 	vec_push(&ui->commands, command);
 }
 
-/* A problem stays until the next key; news also goes by itself. Says whether a problem shows. */
-static bool check_messages(struct ui *ui)
+/* A problem stays until the next key; news also goes by itself. */
+static void check_messages(struct ui *ui)
 {
 	struct messages *messages = &ui->messages;
 
@@ -188,19 +189,22 @@ static bool check_messages(struct ui *ui)
 		free(TAKE(messages->text));
 		messages->changed = true;
 	}
-	bool problem = messages->text && messages->tone == UI_PROBLEM;
-
 	ui->dirty |= messages->changed;
 	messages->changed = false;
 	pthread_mutex_unlock(&messages->lock);
-	return problem;
 }
 
-/* A command has failed if a problem was told since the key that led to it. */
+void ui_command_failed(struct ui *ui, const char *why)
+{
+	ui->command_failed = true;
+	ui_tell(ui, UI_PROBLEM, why);
+}
+
 static void settle_command(struct ui *ui)
 {
-	bool failed = check_messages(ui);
+	bool failed = ui->command_failed;
 
+	ui->command_failed = false;
 	if (failed && ui->last_command.action == UI_SET_GROUP)
 		free(TAKE(ui->wanted_group));
 	if (failed && ui->last_command.action == UI_COLLECT_STACKS)

@@ -7,6 +7,8 @@
 /* Strings are copied. */
 struct ui_options {
 	bool live;
+	/* Live: the user chose events by name, which Tab then offers beside the groups. */
+	bool chose_events;
 	uint64_t window_ns; /* 0: the default */
 	uint64_t refresh_ns;
 	/* The first view, as a VIEW's keys; 0 for the overview. */
@@ -24,7 +26,7 @@ enum ui_action {
 	UI_QUIT,   /* also when the terminal has gone */
 	UI_ATTEND, /* `attend_fd` can be read */
 	/* Live only. */
-	UI_SET_GROUP,      /* text: its name */
+	UI_SET_GROUP,      /* text: its name, or NULL for the events last chosen by name */
 	UI_SET_EVENTS,     /* text: names, comma separated */
 	UI_NEED_GROUPS,    /* answer with ui_set_groups() */
 	UI_NEED_CATALOG,   /* answer with ui_set_catalog() */
@@ -33,18 +35,19 @@ enum ui_action {
 	 * the result. Either way it comes back through the plan or `ratios`. */
 	UI_ADD_RATIO,
 	UI_SAVE,       /* span */
-	UI_NEED_LINES, /* span; text: a module, for its lines only if they are cheap, or NULL */
+	UI_NEED_LINES, /* names; text: a module, for its lines only if they are cheap, or NULL */
 	/* Replay only. step: -1 or 1, to the activity's previous or next result. */
 	UI_STEP_RESULT,
 };
 
-/* `text` lasts until the next ui_run(). */
+/* `text` and `names` last until the next ui_run(). */
 struct ui_command {
 	enum ui_action action;
 	const char *text;
 	struct span span;
 	enum stack_mode stacks;
 	int step;
+	struct names *names;
 };
 
 struct ui;
@@ -67,6 +70,9 @@ void ui_set_catalog(struct ui *ui, struct catalog *catalog);
 
 /* Draws and reads keys until there is something for the caller to do. */
 struct ui_command ui_run(struct ui *ui);
+/* The command that ui_run() has just returned failed, and the screen shows why. Without this call
+ * it has succeeded. */
+void ui_command_failed(struct ui *ui, const char *why);
 
 /* From any thread: the timeline has new intervals, or new lines. */
 void ui_notify(struct ui *ui);
