@@ -69,6 +69,13 @@ def _add_usage(reading: Reading, pid: int) -> None:
                 _add_usage(reading, int(child))
 
 
+def usage_of(pid: int) -> Reading:
+    """The totals so far of a process that someone else started."""
+    reading = Reading(0, 0)
+    _add_usage(reading, pid)
+    return reading
+
+
 def _resize(master: int, size: Size) -> None:
     fcntl.ioctl(master, termios.TIOCSWINSZ, struct.pack("4H", size[1], size[0], 0, 0))
 

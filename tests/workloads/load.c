@@ -4,10 +4,12 @@
  *   load busy THREADS SECONDS    threads that spin in hot_spin()
  *   load idle THREADS SECONDS    threads that sleep, beside two busy ones
  *   load forks RATE SECONDS      RATE children a second, each busy for about a millisecond
+ *   load execs RATE SECONDS      the same, but each child first runs this program afresh
  *   load timed THREADS SECONDS   busy threads; prints work per second, and the share of time lost
  */
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,6 +22,7 @@
 /* A step of timed work takes a fraction of this, unless something interrupts it. */
 #define INTERRUPTED_NS 2000
 
+static const char *program;
 static uint64_t end_ns;
 static atomic_ullong steps_done, lost_ns;
 
@@ -107,11 +110,13 @@ static void run_two_busy(void)
 	run_threads(be_busy, 2, NULL);
 }
 
-static void run_forks(long rate)
+static void run_forks(long rate, bool execs)
 {
 	for (uint64_t due = now_ns(); now_ns() < end_ns; due += SECOND_NS / rate) {
 		sleep_until(due);
 		if (fork() == 0) {
+			if (execs)
+				execl(program, program, "child", NULL);
 			spin_until(now_ns() + SECOND_NS / 1000);
 			_exit(0);
 		}
@@ -133,18 +138,21 @@ int main(int argc, char **argv)
 	const char *mode = count > 0 && seconds > 0 ? argv[1] : "";
 
 	end_ns = now_ns() + (uint64_t)(seconds * SECOND_NS);
-	if (strcmp(mode, "busy") == 0) {
+	program = argv[0];
+	if (argc == 2 && strcmp(argv[1], "child") == 0) {
+		spin_until(now_ns() + SECOND_NS / 1000);
+	} else if (strcmp(mode, "busy") == 0) {
 		run_threads(be_busy, count, NULL);
 	} else if (strcmp(mode, "idle") == 0) {
 		run_threads(be_idle, count, run_two_busy);
-	} else if (strcmp(mode, "forks") == 0) {
-		run_forks(count);
+	} else if (strcmp(mode, "forks") == 0 || strcmp(mode, "execs") == 0) {
+		run_forks(count, strcmp(mode, "execs") == 0);
 	} else if (strcmp(mode, "timed") == 0) {
 		run_threads(be_timed, count, NULL);
 		printf("%.0f %.6f\n", steps_done / seconds,
 		       lost_ns / (seconds * SECOND_NS * count));
 	} else {
-		fputs("usage: load busy|idle|forks|timed COUNT SECONDS\n", stderr);
+		fputs("usage: load busy|idle|forks|execs|timed COUNT SECONDS\n", stderr);
 		return 2;
 	}
 	return 0;
