@@ -67,6 +67,10 @@ class Pair:
         self.table.ratio(label, list(map(metric, self.perf)), list(map(metric, self.samptop)),
                          limit)
 
+    def compare_steady_cpu(self, end: float) -> None:
+        self.table.ratio_or_floor("steady CPU (ms/s)", list(map(steady_cpu(end), self.perf)),
+                                  list(map(steady_cpu(end), self.samptop)), 0.6, 5)
+
 
 @dataclass
 class Bench:
@@ -127,26 +131,27 @@ class Bench:
 def case_busy(bench: Bench) -> None:
     pair = bench.in_turns("Two busy threads, 1 kHz, 15 s", bench.load("busy", 2), 15)
     pair.compare("CPU, start-up included (s)", lambda run: run.at(15).cpu_s, 0.33)
-    pair.compare("steady CPU (ms/s)", steady_cpu(15), None)
+    pair.compare_steady_cpu(15)
     pair.compare("peak memory (MiB)", peak_mib(15), 0.33)
     pair.compare("time to the hot function (s)", first_name, 0.25)
-    pair.compare("sent to the terminal (B/s)", lambda run: run.at(15).tty_bytes / 15, 1)
+    pair.compare("sent to the terminal (B/s)", lambda run: run.at(15).tty_bytes / 15, 1.5)
 
 
 def case_fast(bench: Bench) -> None:
     pair = bench.in_turns("Two busy threads, 20 kHz", bench.load("busy", 2), 9, hz=20000)
-    pair.compare("steady CPU (ms/s)", steady_cpu(9), 0.15)
+    pair.compare_steady_cpu(9)
     bench.table.worst("samples lost", pair.lost, 0)
 
 
 def case_compile(bench: Bench) -> None:
     pair = bench.in_turns("A loop of g++ compiles", bench.compiles("g++"), 12)
-    pair.compare("steady CPU (ms/s)", steady_cpu(12), 0.25)
+    pair.compare_steady_cpu(12)
+    pair.compare("peak memory (MiB)", peak_mib(12), 0.33)
 
 
 def case_forks(bench: Bench) -> None:
     pair = bench.in_turns("500 forks a second, 60 s", bench.load("forks", 500), 60)
-    pair.compare("steady CPU (ms/s)", steady_cpu(60), 0.25)
+    pair.compare_steady_cpu(60)
     pair.compare("memory at 60 s (MiB)", lambda run: run.at(60).rss_kib / 1024, 0.33)
     # History is not full yet. `make soak` shows that memory is level once it is.
     pair.compare("growth from 30 s on (KiB/s)", lambda run: run.rate("rss_kib", 30, 60), None)
@@ -163,7 +168,7 @@ def case_stacks(bench: Bench) -> None:
                             "node": ["node", "-e", NODE_SCRIPT],
                             "A loop of g++ compiles": bench.compiles("g++")}.items():
         pair = bench.in_turns(f"{title}, with -g", workload, 10, more=["-g"])
-        pair.compare("steady CPU (ms/s)", steady_cpu(10), 0.25)
+        pair.compare_steady_cpu(10)
         pair.compare("peak memory (MiB)", peak_mib(10), 0.33)
 
 

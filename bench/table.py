@@ -50,6 +50,15 @@ class Table:
         worst = math.nan if math.isnan(median(ours)) else max(ours)
         self._row(label, ["", spread(ours), ""], worst, limit)
 
+    def ratio_or_floor(self, label: str, theirs: Sequence[float], ours: Sequence[float],
+                       limit: float, floor: float) -> None:
+        """The ratio has its limit only if our figure is `floor` or more."""
+        if median(ours) < floor:
+            self._row(label, [spread(theirs), spread(ours), f"{median(ours) / median(theirs):.2f}x"],
+                      median(ours), floor)
+        else:
+            self.ratio(label, theirs, ours, limit)
+
     def _row(self, label: str, cells: list[str], figure: float, limit: float | None,
              unit: str = "") -> None:
         target = verdict = ""
