@@ -49,6 +49,7 @@ ci     -                       libclang-rt-dev        compiler-rt
 ci     clang-format            clang-format           clang-tools-extra
 ci     clang-tidy              clang-tidy             clang-tools-extra
 ci     shellcheck              shellcheck             ShellCheck
+ci     flake8                  flake8                 python3-flake8
 deb    dpkg-shlibdeps          dpkg-dev               dpkg-dev
 root   debootstrap             debootstrap            debootstrap
 END
