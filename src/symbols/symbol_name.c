@@ -10,11 +10,11 @@
 #endif
 #undef ARRAY_SIZE
 
+#include "cpu_timeout.h"
 #include "samptop/base/clock.h"
 #include "samptop/base/strings.h"
 #include "samptop/base/text.h"
 #include "samptop/model/names.h"
-#include "time_limit.h"
 
 /* A short symbol can stand for gigabytes of text, or for years of work that yields none. */
 enum { MAX_DEMANGLED_BYTES = 64 << 10 };
@@ -26,7 +26,7 @@ enum { MAX_CXX_SYMBOL_BYTES = DEMANGLE_RECURSION_LIMIT / 2 };
 
 typedef int demangler(const char *symbol, int options, demangle_callbackref emit, void *context);
 
-struct job {
+struct demangling {
 	const char *symbol, *head;
 	bool demangled;
 	jmp_buf too_long;
@@ -36,7 +36,7 @@ struct job {
 
 static void emit(const char *text, size_t length, void *context)
 {
-	struct job *job = context;
+	struct demangling *job = context;
 
 	if (job->length + length >= MAX_DEMANGLED_BYTES)
 		longjmp(job->too_long, 1);
@@ -45,7 +45,7 @@ static void emit(const char *text, size_t length, void *context)
 }
 
 /* The demanglers that take a callback keep their state on the stack, so a jump may leave them. */
-static bool attempt(struct job *job, demangler *demangle, const char *symbol, int options)
+static bool attempt(struct demangling *job, demangler *demangle, const char *symbol, int options)
 {
 	job->length = 0;
 	if (setjmp(job->too_long))
@@ -57,7 +57,7 @@ static bool attempt(struct job *job, demangler *demangle, const char *symbol, in
  * without its parameters, for which the head of the symbol is enough. */
 static void demangle(void *context)
 {
-	struct job *job = context;
+	struct demangling *job = context;
 
 	job->demangled = attempt(job, rust_demangle_callback, job->symbol, DMGL_NO_OPTS) ||
 			 attempt(job, cplus_demangle_v3_callback, job->symbol,
@@ -98,20 +98,20 @@ static size_t length_without_suffix(const char *symbol)
 	return length ? length : strlen(symbol);
 }
 
-char *symbol_name_readable(const char *symbol, bool *distrusted)
+char *symbol_name_readable(const char *symbol, bool *demangler_hung)
 {
 	AUTO_FREE char *bare = str_ndup(symbol, length_without_suffix(symbol));
 
-	if (*distrusted || !(text_starts_with(bare, "_Z") || text_starts_with(bare, "_R")))
+	if (*demangler_hung || !(text_starts_with(bare, "_Z") || text_starts_with(bare, "_R")))
 		return TAKE(bare);
 	AUTO_FREE char *head = str_ndup(bare, strnlen(bare, MAX_CXX_SYMBOL_BYTES));
 	AUTO_FREE char *text = mem_resize(NULL, MAX_DEMANGLED_BYTES, 1);
-	struct job job = { bare, head, .text = text };
+	struct demangling job = { bare, head, .text = text };
 
 	if (text_starts_with(bare, "_Z") && strlen(bare) <= HARMLESS_CXX_BYTES)
 		demangle(&job);
 	else
-		*distrusted = !time_limit_run(MAX_DEMANGLING_NS, demangle, &job);
+		*demangler_hung = !cpu_timeout_run(MAX_DEMANGLING_NS, demangle, &job);
 	if (!job.demangled)
 		return TAKE(bare);
 	return job.length > NAMES_MAX_STRING ? without_arguments(text) : str_dup(text);

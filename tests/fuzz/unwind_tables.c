@@ -23,23 +23,24 @@ static void check_rule(const struct fde *entry)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO(elf_file_cleanup) struct elf_file *file = elf_file_from_memory(data, size);
-	struct spans spans = { 0 };
+	struct address_ranges ranges = { 0 };
 	struct eh_frame frames;
 	struct fde entry;
 
 	if (!file)
 		return 0;
-	eh_frame_init(&frames, file, &spans);
-	vec_each (span, &spans.list) {
-		if (!eh_frame_entry(&frames, span, &entry))
+	eh_frame_init(&frames, file, &ranges);
+	address_ranges_sort(&ranges);
+	vec_each (range, &ranges.list) {
+		if (!eh_frame_read_fde(&frames, range, &entry))
 			continue;
-		assert(entry.start == span_address(&spans, span));
+		assert(entry.start == range_start(&ranges, range));
 		for (uint64_t step = 0; step <= 2; step++) {
-			entry.address = entry.start + step * (span->size - 1) / 2;
+			entry.address = entry.start + step * (range->size - 1) / 2;
 			check_rule(&entry);
 		}
 	}
 	eh_frame_deinit(&frames);
-	spans_deinit(&spans);
+	address_ranges_deinit(&ranges);
 	return 0;
 }

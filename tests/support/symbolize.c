@@ -31,21 +31,21 @@ static void print_location(const struct names *names, uint32_t id)
 	       line.file ? line.file : "", line.line);
 }
 
-static void symbolize(struct binary_cache *binaries, struct binary *binary,
+static void symbolize(struct binary_cache *cache, struct binary *binary,
 		      const struct elf_file *file)
 {
 	struct names *names = names_new();
-	struct line_worker *lines = line_worker_new(binaries, NULL, NULL);
+	struct line_worker *lines = line_worker_new(cache, NULL, NULL);
 	VEC(uint32_t) locations = { 0 };
 	char text[32];
 
 	while (fgets(text, sizeof text, stdin)) {
-		struct elf_section place = { 0 };
+		struct elf_section part = { 0 };
 		struct symbol symbol;
 
 		if (file)
-			elf_file_loaded_from(file, strtoull(text, NULL, 16), &place);
-		binary_symbol(binary, place.offset, &symbol);
+			elf_file_loaded_from(file, strtoull(text, NULL, 16), &part);
+		binary_symbol(binary, part.offset, &symbol);
 		vec_push(&locations, add_location(names, &symbol));
 	}
 	line_worker_ask(lines, names);
@@ -68,17 +68,17 @@ int main(int argc, char **argv)
 	}
 	kernel_init_real(&kernel);
 	kernel.proc = "/nonexistent";
-	struct binary_cache *binaries = binary_cache_new(&(struct binary_cache_options){ &kernel });
+	struct binary_cache *cache = binary_cache_new(&(struct binary_cache_options){ &kernel });
 	struct record_map map = { .major = major(info.st_dev),
 				  .minor = minor(info.st_dev),
 				  .inode = info.st_ino };
-	struct binary *binary = binary_cache_get(binaries, &map, argv[1]);
+	struct binary *binary = binary_cache_get(cache, &map, argv[1]);
 
 	binary_load(binary, &(struct binary_user){ 0 });
 	AUTO(elf_file_cleanup) struct elf_file *file = elf_file_new(binary_open(binary));
 
-	symbolize(binaries, binary, file);
+	symbolize(cache, binary, file);
 	binary_unref(binary);
-	binary_cache_free(binaries);
+	binary_cache_free(cache);
 	return 0;
 }

@@ -1,6 +1,6 @@
 /* Symbols as people should see them, and the tables that find them. */
+#include "../../src/symbols/elf/address_ranges.h"
 #include "../../src/symbols/kernel/packed_symbols.h"
-#include "../../src/symbols/spans.h"
 #include "../../src/symbols/symbol_name.h"
 #include "../support/unit.h"
 #include "samptop/base/rng.h"
@@ -8,11 +8,11 @@
 
 static void check_readable(const char *symbol, const char *expected)
 {
-	bool distrusted = false;
-	AUTO_FREE char *name = symbol_name_readable(symbol, &distrusted);
+	bool demangler_hung = false;
+	AUTO_FREE char *name = symbol_name_readable(symbol, &demangler_hung);
 
 	assert_string_equal(name, expected);
-	assert_false(distrusted);
+	assert_false(demangler_hung);
 }
 
 static void symbols_are_demangled_and_lose_versions_and_hashes(void **state)
@@ -81,8 +81,8 @@ static void a_symbol_that_hangs_the_demangler_is_left_as_it_is(void **state)
 #endif
 #endif
 	for (size_t i = 0; i < ARRAY_SIZE(symbols); i++) {
-		bool distrusted = false;
-		AUTO_FREE char *name = symbol_name_readable(symbols[i], &distrusted);
+		bool demangler_hung = false;
+		AUTO_FREE char *name = symbol_name_readable(symbols[i], &demangler_hung);
 
 		assert_string_equal(name, symbols[i]);
 	}
@@ -105,10 +105,10 @@ static void the_familiar_alias_wins(void **state)
 	}
 }
 
-static void spans_find_the_innermost_that_contains_an_address(void **state)
+static void address_ranges_find_the_innermost_that_contains_an_address(void **state)
 {
 	enum { COUNT = 500, BASE = 0x400000, STEP = 1 << 15, ROOM = 8000 };
-	AUTO(spans_deinit) struct spans spans = { .base = BASE };
+	AUTO(address_ranges_deinit) struct address_ranges ranges = { .base = BASE };
 	struct rng rng = { 1 };
 	uint64_t starts[COUNT], sizes[COUNT];
 
@@ -116,21 +116,21 @@ static void spans_find_the_innermost_that_contains_an_address(void **state)
 	for (uint32_t i = 0; i < COUNT; i++) {
 		starts[i] = BASE + (uint64_t)rng_below(&rng, ROOM) * (STEP + 1);
 		sizes[i] = 1 + rng_below(&rng, 30 * STEP);
-		spans_add(&spans, starts[i], sizes[i], SPAN_PLAIN, i);
+		address_ranges_add(&ranges, starts[i], sizes[i], RANGE_PLAIN, i);
 	}
-	spans_sort(&spans);
+	address_ranges_sort(&ranges);
 	for (int round = 0; round < 5000; round++) {
 		uint32_t near = rng_below(&rng, COUNT);
 		uint64_t address =
 			starts[near] + (round % 2 ? sizes[near] : 0) - rng_below(&rng, 2);
-		const struct span *found = spans_find(&spans, address);
+		const struct address_range *found = address_ranges_find(&ranges, address);
 		int expected = -1;
 
 		for (int i = 0; i < COUNT; i++)
 			if (address - starts[i] < sizes[i] &&
 			    (expected < 0 || starts[i] >= starts[expected]))
 				expected = i;
-		assert_int_equal(found ? (int)found->name : -1, expected);
+		assert_int_equal(found ? (int)found->value : -1, expected);
 	}
 }
 
@@ -171,7 +171,7 @@ int main(void)
 		cmocka_unit_test(an_overlong_name_keeps_its_method),
 		cmocka_unit_test(a_symbol_that_hangs_the_demangler_is_left_as_it_is),
 		cmocka_unit_test(the_familiar_alias_wins),
-		cmocka_unit_test(spans_find_the_innermost_that_contains_an_address),
+		cmocka_unit_test(address_ranges_find_the_innermost_that_contains_an_address),
 		cmocka_unit_test(packed_symbols_give_back_what_was_added),
 	};
 

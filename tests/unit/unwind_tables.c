@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "../../src/resolve/rules.h"
-#include "../../src/symbols/functions.h"
+#include "../../src/symbols/symbolizer.h"
 #include "../support/unit.h"
 #include "samptop/base/file.h"
 #include "samptop/base/rng.h"
@@ -174,19 +174,19 @@ static bool expect_rule(Dwarf_Frame *frame, struct cfi_rule *rule)
 	return true;
 }
 
-static void check_same_rule(struct functions *functions, uint64_t address,
+static void check_same_rule(struct symbolizer *symbolizer, uint64_t address,
 			    const struct cfi_rule *expected)
 {
 	struct fde entry;
 	struct cfi_rule rule;
 
-	assert_int_equal(functions_frame_entry(functions, address, &entry), FDE_FOUND);
+	assert_int_equal(symbolizer_find_fde(symbolizer, address, &entry), FDE_FOUND);
 	assert_int_equal(cfi_find_rule(&entry, &rule, &(struct cfi_reach){ 0 }), FDE_FOUND);
 	assert_memory_equal(&rule, expected, sizeof rule);
 }
 
 /* Says whether libdw's rule was plain enough to compare. */
-static bool compare_at(struct functions *functions, Dwarf_CFI *theirs, uint64_t address)
+static bool compare_at(struct symbolizer *symbolizer, Dwarf_CFI *theirs, uint64_t address)
 {
 	AUTO_FREE Dwarf_Frame *frame = NULL;
 	struct cfi_rule ours, expected = { 0 };
@@ -194,14 +194,14 @@ static bool compare_at(struct functions *functions, Dwarf_CFI *theirs, uint64_t 
 	struct cfi_reach reach;
 	bool covered = dwarf_cfi_addrframe(theirs, address, &frame) == 0;
 
-	assert_int_equal(functions_frame_entry(functions, address, &entry),
+	assert_int_equal(symbolizer_find_fde(symbolizer, address, &entry),
 			 covered ? FDE_FOUND : FDE_NOT_COVERED);
 	if (!covered)
 		return false;
 	assert_int_equal(cfi_find_rule(&entry, &ours, &reach), FDE_FOUND);
 	assert_true(reach.ahead > 0);
-	check_same_rule(functions, address - reach.back, &ours);
-	check_same_rule(functions, address + reach.ahead - 1, &ours);
+	check_same_rule(symbolizer, address - reach.back, &ours);
+	check_same_rule(symbolizer, address + reach.ahead - 1, &ours);
 	if (!expect_rule(frame, &expected) || ours.flags & CFI_OUTERMOST)
 		return false;
 	assert_memory_equal(ours.recipes, expected.recipes, sizeof ours.recipes);
@@ -243,29 +243,29 @@ static void real_tables_give_the_rules_that_libdw_finds(void **state)
 	elf_version(EV_CURRENT);
 	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
 		AUTO(elf_file_cleanup) struct elf_file *file = open_elf(paths[i]);
-		struct functions *functions = functions_new(file, NULL, "file");
+		struct symbolizer *symbolizer = symbolizer_new(file, NULL, "file");
 		Elf *elf = elf_begin(file->fd, ELF_C_READ, NULL);
 		Dwarf_CFI *theirs = dwarf_getcfi_elf(elf);
 		int compared = 0;
 
 		for (int try = 0; try < TRIES; try++)
-			compared += compare_at(functions, theirs, random_address(file, &rng));
+			compared += compare_at(symbolizer, theirs, random_address(file, &rng));
 		assert_in_range(compared, TRIES / 2, TRIES);
 		dwarf_cfi_end(theirs);
 		elf_end(elf);
-		functions_free(functions);
+		symbolizer_free(symbolizer);
 	}
 }
 
 /* How many of some addresses have each answer. */
-static void count_answers(struct functions *functions, const struct elf_file *file, int counts[3])
+static void count_answers(struct symbolizer *symbolizer, const struct elf_file *file, int counts[3])
 {
 	struct rng rng = { 2 };
 
 	for (int try = 0; try < TRIES; try++) {
 		struct fde entry;
 		enum fde_answer answer =
-			functions_frame_entry(functions, random_address(file, &rng), &entry);
+			symbolizer_find_fde(symbolizer, random_address(file, &rng), &entry);
 
 		counts[answer == FDE_FOUND ? cfi_find_rule(&entry, &(struct cfi_rule){ 0 },
 							   &(struct cfi_reach){ 0 })
@@ -285,17 +285,17 @@ static struct elf_file *copy_of_libc(void)
 static void a_file_that_is_cut_short_gives_no_guess(void **state)
 {
 	AUTO(elf_file_cleanup) struct elf_file *file = copy_of_libc();
-	struct functions *functions = functions_new(file, NULL, "file");
+	struct symbolizer *symbolizer = symbolizer_new(file, NULL, "file");
 	int counts[3] = { 0 };
 
 	(void)state;
-	assert_int_equal(functions_frame_entry(functions, 0, &(struct fde){ 0 }), FDE_NOT_COVERED);
+	assert_int_equal(symbolizer_find_fde(symbolizer, 0, &(struct fde){ 0 }), FDE_NOT_COVERED);
 	assert_int_equal(ftruncate(file->fd, file->info.st_size - 1), 0);
-	count_answers(functions, file, counts);
+	count_answers(symbolizer, file, counts);
 	assert_int_equal(counts[FDE_FOUND], 0);
 	assert_in_range(counts[FDE_UNREADABLE], TRIES - 10, TRIES);
-	assert_true(functions_outdated(functions));
-	functions_free(functions);
+	assert_true(symbolizer_outdated(symbolizer));
+	symbolizer_free(symbolizer);
 }
 
 int main(void)

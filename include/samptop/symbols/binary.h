@@ -1,19 +1,14 @@
-/* What the resolver asks of the binaries: the file behind a mapping, and the function at an
- * address in it or in the kernel. For the resolver's thread. */
+/* A file that processes have mapped: the function and the unwind table entry at an offset in it.
+ * For the resolver's thread. */
 #pragma once
 
 #include <stdint.h>
 
-#include "samptop/model/record.h"
 #include "samptop/symbols/binary_cache.h"
 #include "samptop/symbols/fde.h"
 
 struct binary;
 
-/* The binary behind a file mapping or `[vdso]`, with a reference for the caller. Does no I/O, so
- * it suits every MAP record: one file is one binary, whichever processes map it. */
-struct binary *binary_cache_get(struct binary_cache *binaries, const struct record_map *map,
-				const char *path);
 struct binary *binary_ref(struct binary *binary);
 void binary_unref(struct binary *binary);
 
@@ -31,7 +26,7 @@ void binary_load(struct binary *binary, const struct binary_user *user);
 /* Changes when the binary learns more names, so that cached answers are out of date. */
 uint32_t binary_version(const struct binary *binary);
 
-/* Strings last until the next call into the binaries. */
+/* Strings last until the next call of a binary or its cache. */
 struct module_info {
 	const char *name, *path, *build_id, *advice;
 	uint32_t flags;  /* enum module_flag */
@@ -54,18 +49,10 @@ struct symbol {
 
 /* Starts to fetch into the cache what asking about this offset will read. */
 void binary_prefetch(const struct binary *binary, uint64_t file_offset);
-/* The function that contains a file offset, or an address in the kernel. Always an answer. */
+/* The function that contains a file offset. Always an answer. */
 void binary_symbol(struct binary *binary, uint64_t file_offset, struct symbol *out);
-void binary_cache_kernel_symbol(struct binary_cache *binaries, uint64_t address,
-				struct symbol *out);
-/* Changes when kernel code came or went. */
-uint32_t binary_cache_kernel_version(const struct binary_cache *binaries);
-void binary_cache_note_ksymbol(struct binary_cache *binaries, const struct record_ksymbol *record);
 
 /* For unwinding: a descriptor of the loaded file for the caller to close, or -1. */
 int binary_open(struct binary *binary);
-/* For unwinding too. The entry lasts until the next call into the binaries. */
-enum fde_answer binary_find_fde(struct binary *binary, uint64_t file_offset, struct fde *entry);
-
-/* Call once an interval: keeps memory and descriptors bounded by dropping what is long unused. */
-void binary_cache_tidy(struct binary_cache *binaries);
+/* For unwinding too. The entry lasts as the strings above do. */
+enum fde_answer binary_find_fde(struct binary *binary, uint64_t file_offset, struct fde *fde);

@@ -1,9 +1,11 @@
-/* The executable files that sampled processes have mapped, with their symbols. Shared by the
- * resolver and the line worker, and must outlive both. */
+/* One binary for each file that sampled processes have mapped, and the kernel's symbols. Must
+ * outlive the resolver and the line worker. For the resolver's thread, unless a function says
+ * otherwise. */
 #pragma once
 
 #include <stdbool.h>
 
+#include "samptop/model/record.h"
 #include "samptop/os/kernel.h"
 
 struct binary_cache_options {
@@ -13,10 +15,31 @@ struct binary_cache_options {
 };
 
 struct binary_cache;
+struct debug_files;
+struct symbol;
 
 struct binary_cache *binary_cache_new(const struct binary_cache_options *options);
-void binary_cache_free(struct binary_cache *binaries);
-/* Whether this build can do `debuginfod`. */
+void binary_cache_free(struct binary_cache *cache);
+/* Call once an interval: keeps memory and descriptors bounded by dropping what is long unused. */
+void binary_cache_tidy(struct binary_cache *cache);
+
+/* The binary behind a file mapping or `[vdso]`, with a reference for the caller. Does no I/O, so
+ * it suits every MAP record: one file is one binary, whichever processes map it. */
+struct binary *binary_cache_get(struct binary_cache *cache, const struct record_map *map,
+				const char *path);
+
+/* The function at an address in the kernel. Always an answer. */
+void binary_cache_kernel_symbol(struct binary_cache *cache, uint64_t address, struct symbol *out);
+/* Changes when kernel code came or went. */
+uint32_t binary_cache_kernel_version(const struct binary_cache *cache);
+void binary_cache_note_ksymbol(struct binary_cache *cache, const struct record_ksymbol *record);
+
+/* The files behind a module's `binary`, for the workers of `symbols`. False, with `files` empty,
+ * if they were closed. From any thread. */
+bool binary_cache_copy_files(struct binary_cache *cache, uint32_t handle,
+			     struct debug_files *files);
+
+/* Whether this machine can do `debuginfod`. */
 bool binary_cache_can_fetch(void);
 /* A line on the download under way, for the caller to free; or NULL. From any thread. */
-char *binary_cache_progress(struct binary_cache *binaries);
+char *binary_cache_progress(struct binary_cache *cache);

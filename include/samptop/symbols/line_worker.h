@@ -8,15 +8,15 @@
 struct line_worker;
 
 /* `done` is called on the worker's thread after lines were added. It may be NULL. */
-struct line_worker *line_worker_new(struct binary_cache *binaries, void (*done)(void *context),
+struct line_worker *line_worker_new(struct binary_cache *cache, void (*done)(void *context),
 				    void *context);
 /* Drops the work that is left. */
-void line_worker_free(struct line_worker *lines);
+void line_worker_free(struct line_worker *worker);
 
 /* Asks for the line of every location that `names` has by now, and returns at once. Cheap if
  * there is nothing new. */
-void line_worker_ask(struct line_worker *lines, struct names *names);
+void line_worker_ask(struct line_worker *worker, struct names *names);
 /* The same for the modules of one name, and only where their DWARF is small. */
-void line_worker_ask_if_cheap(struct line_worker *lines, struct names *names, const char *module);
+void line_worker_ask_if_cheap(struct line_worker *worker, struct names *names, const char *module);
 /* Waits until all that was asked before this call is answered. */
-void line_worker_wait(struct line_worker *lines);
+void line_worker_wait(struct line_worker *worker);

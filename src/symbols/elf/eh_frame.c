@@ -8,13 +8,13 @@
 enum { FORMAT_MASK = 0x0f, RELATIVE_MASK = 0x70, MAX_AUGMENTATION = 8 };
 /* What comes before an entry's instructions is no longer than this. */
 enum { MAX_HEAD_BYTES = 96 };
-/* Each new address in a function takes a run through its entry. */
+/* Each new address in a function takes a run through its FDE. */
 enum { MAX_ENTRY_BYTES = 256 << 10 };
 
-/* A common information entry. */
-struct common {
+/* A CIE, and what it takes to read the FDEs that refer to it. */
+struct parsed_cie {
 	uint32_t offset;
-	/* How the entries that refer to it write their addresses. */
+	/* How they write their addresses. */
 	uint8_t encoding;
 	/* They have data of a stated size before their instructions. */
 	bool augmented;
@@ -23,20 +23,20 @@ struct common {
 };
 
 /* A cursor that knows at what address its bytes are loaded. */
-struct reader {
+struct eh_reader {
 	struct cursor cursor;
 	const uint8_t *start;
 	uint64_t start_address;
 	bool wide;
 };
 
-static struct reader reader_of(const struct elf_file *file, const uint8_t *bytes, size_t size,
-			       uint64_t address)
+static struct eh_reader reader_of(const struct elf_file *file, const uint8_t *bytes, size_t size,
+				  uint64_t address)
 {
-	return (struct reader){ cursor_over(bytes, size), bytes, address, file->wide };
+	return (struct eh_reader){ cursor_over(bytes, size), bytes, address, file->wide };
 }
 
-static uint64_t next_number(struct reader *reader, uint8_t encoding)
+static uint64_t next_number(struct eh_reader *reader, uint8_t encoding)
 {
 	struct cursor *cursor = &reader->cursor;
 
@@ -56,7 +56,7 @@ static uint64_t next_number(struct reader *reader, uint8_t encoding)
 	}
 }
 
-static uint64_t next_address(struct reader *reader, uint8_t encoding)
+static uint64_t next_address(struct eh_reader *reader, uint8_t encoding)
 {
 	uint64_t here = reader->start_address + (uint64_t)(reader->cursor.at - reader->start);
 	uint64_t value = next_number(reader, encoding);
@@ -68,22 +68,22 @@ static uint64_t next_address(struct reader *reader, uint8_t encoding)
 	return value;
 }
 
-static bool read_augmentation(struct reader data, const char *letters, struct common *common)
+static bool read_augmentation(struct eh_reader data, const char *letters, struct parsed_cie *parsed)
 {
 	for (const char *letter = letters; *letter; letter++) {
 		if (*letter == 'R')
-			common->encoding = cursor_next(&data.cursor, uint8_t);
+			parsed->encoding = cursor_next(&data.cursor, uint8_t);
 		if (*letter == 'L')
 			cursor_take(&data.cursor, 1);
 		if (*letter == 'P')
 			next_number(&data, cursor_next(&data.cursor, uint8_t));
-		common->cie.signal_frame |= *letter == 'S';
+		parsed->cie.signal_frame |= *letter == 'S';
 	}
 	return !data.cursor.failed;
 }
 
 /* The reader stands at the version. */
-static bool read_common(struct reader *reader, struct common *common)
+static bool read_cie(struct eh_reader *reader, struct parsed_cie *parsed)
 {
 	struct cursor *cursor = &reader->cursor;
 	char letters[MAX_AUGMENTATION + 1] = "";
@@ -91,68 +91,70 @@ static bool read_common(struct reader *reader, struct common *common)
 
 	for (size_t i = 0; i < MAX_AUGMENTATION && (letters[i] = cursor_next(cursor, char)); i++)
 		continue;
-	common->cie.code_alignment = cursor_unsigned(cursor);
-	common->cie.data_alignment = cursor_signed(cursor);
-	common->cie.return_register =
+	parsed->cie.code_alignment = cursor_unsigned(cursor);
+	parsed->cie.data_alignment = cursor_signed(cursor);
+	parsed->cie.return_register =
 		version == 1 ? cursor_next(cursor, uint8_t) : cursor_unsigned(cursor);
-	common->augmented = *letters == 'z';
-	if (!common->augmented)
+	parsed->augmented = *letters == 'z';
+	if (!parsed->augmented)
 		return !*letters && !cursor->failed;
-	struct reader data = *reader;
+	struct eh_reader data = *reader;
 
 	data.cursor = cursor_take(cursor, cursor_unsigned(cursor));
-	return read_augmentation(data, letters + 1, common);
+	return read_augmentation(data, letters + 1, parsed);
 }
 
-static void add_common(struct eh_frame *frames, struct reader *reader, uint32_t offset,
-		       uint64_t size)
+static void add_cie(struct eh_frame *frames, struct eh_reader *reader, uint32_t offset,
+		    uint64_t size)
 {
-	struct common common = { offset, DW_EH_PE_absptr };
+	struct parsed_cie parsed = { offset, DW_EH_PE_absptr };
 
-	if (!read_common(reader, &common))
+	if (!read_cie(reader, &parsed))
 		return;
 	uint64_t head_size = (uint64_t)(reader->cursor.at - reader->start);
-	uint32_t index = keyset_add(&frames->commons, &offset, NULL);
+	uint32_t index = keyset_add(&frames->cies, &offset, NULL);
 
-	common.instructions_offset = offset + head_size;
-	common.instructions_size = size - head_size;
-	*(struct common *)keyset_item(&frames->commons, index) = common;
+	parsed.instructions_offset = offset + head_size;
+	parsed.instructions_size = size - head_size;
+	*(struct parsed_cie *)keyset_item(&frames->cies, index) = parsed;
 }
 
-/* The reader has just read `back`, the distance to the common entry. NULL if there is none. */
-static const struct common *read_bounds(const struct eh_frame *frames, struct reader *reader,
-					uint32_t offset, uint32_t back, uint64_t bounds[2])
+/* The reader has just read `cie_pointer`, the distance back to the CIE. NULL if there is none. */
+static const struct parsed_cie *read_bounds(const struct eh_frame *frames, struct eh_reader *reader,
+					    uint32_t offset, uint32_t cie_pointer,
+					    uint64_t bounds[2])
 {
-	uint32_t index = keyset_find(&frames->commons, &(uint32_t){ offset + sizeof back - back });
+	uint32_t index = keyset_find(&frames->cies,
+				     &(uint32_t){ offset + sizeof cie_pointer - cie_pointer });
 
 	if (index == KEYSET_NONE)
 		return NULL;
-	const struct common *common = keyset_item(&frames->commons, index);
+	const struct parsed_cie *parsed = keyset_item(&frames->cies, index);
 
-	bounds[0] = next_address(reader, common->encoding);
-	bounds[1] = next_number(reader, common->encoding);
-	return reader->cursor.failed ? NULL : common;
+	bounds[0] = next_address(reader, parsed->encoding);
+	bounds[1] = next_number(reader, parsed->encoding);
+	return reader->cursor.failed ? NULL : parsed;
 }
 
 /* `size` includes the length that the entry begins with. */
 static void scan_entry(struct eh_frame *frames, struct elf_window *window, uint32_t offset,
-		       uint64_t size, struct spans *spans)
+		       uint64_t size, struct address_ranges *ranges)
 {
 	uint8_t head[MAX_HEAD_BYTES];
 	uint64_t bounds[2];
 
 	if (!elf_window_read(window, offset, head, MIN(size, sizeof head)))
 		return;
-	struct reader reader = reader_of(window->file, head, MIN(size, sizeof head),
-					 window->section->address + offset);
+	struct eh_reader reader = reader_of(window->file, head, MIN(size, sizeof head),
+					    window->section->address + offset);
 
 	cursor_take(&reader.cursor, sizeof(uint32_t));
-	uint32_t back = cursor_next(&reader.cursor, uint32_t);
+	uint32_t cie_pointer = cursor_next(&reader.cursor, uint32_t);
 
-	if (!back)
-		add_common(frames, &reader, offset, size);
-	else if (read_bounds(frames, &reader, offset, back, bounds))
-		spans_add(spans, bounds[0], bounds[1], SPAN_PLAIN, offset);
+	if (!cie_pointer)
+		add_cie(frames, &reader, offset, size);
+	else if (read_bounds(frames, &reader, offset, cie_pointer, bounds))
+		address_ranges_add(ranges, bounds[0], bounds[1], RANGE_PLAIN, offset);
 }
 
 /* Without section headers, the frames run from where their index says to the segment's end. */
@@ -166,7 +168,7 @@ static bool find_by_segments(const struct elf_file *file, struct elf_section *fr
 		return false;
 	struct elf_section start = { .offset = index->offset,
 				     .size = MIN(index->size, sizeof bytes) };
-	struct reader reader = reader_of(file, bytes, start.size, index->address);
+	struct eh_reader reader = reader_of(file, bytes, start.size, index->address);
 
 	if (!elf_file_read(file, &start, 0, bytes, start.size))
 		return false;
@@ -175,13 +177,14 @@ static bool find_by_segments(const struct elf_file *file, struct elf_section *fr
 	       !reader.cursor.failed;
 }
 
-void eh_frame_init(struct eh_frame *frames, const struct elf_file *file, struct spans *spans)
+void eh_frame_init(struct eh_frame *frames, const struct elf_file *file,
+		   struct address_ranges *ranges)
 {
 	const struct elf_section *section = elf_file_section(file, ".eh_frame");
 	struct elf_section found;
 
 	*frames = (struct eh_frame){ .contents.file = file };
-	keyset_init(&frames->commons, sizeof(uint32_t), sizeof(struct common));
+	keyset_init(&frames->cies, sizeof(uint32_t), sizeof(struct parsed_cie));
 	if (!section && find_by_segments(file, &found))
 		section = &found;
 	if (!section || section->size > ELF_MAX_TABLE_BYTES)
@@ -192,13 +195,13 @@ void eh_frame_init(struct eh_frame *frames, const struct elf_file *file, struct 
 	frames->contents.section = *section;
 	for (uint64_t at = 0; elf_window_read(&window, at, &length, sizeof length) && length;
 	     at += sizeof length + length)
-		scan_entry(frames, &window, (uint32_t)at, sizeof length + length, spans);
+		scan_entry(frames, &window, (uint32_t)at, sizeof length + length, ranges);
 }
 
 void eh_frame_deinit(struct eh_frame *frames)
 {
 	lazy_section_deinit(&frames->contents);
-	keyset_deinit(&frames->commons);
+	keyset_deinit(&frames->cies);
 }
 
 static struct cursor get(struct eh_frame *frames, uint64_t offset, uint64_t size)
@@ -209,30 +212,30 @@ static struct cursor get(struct eh_frame *frames, uint64_t offset, uint64_t size
 	return bytes ? cursor_over(bytes, size) : (struct cursor){ .failed = true };
 }
 
-bool eh_frame_entry(struct eh_frame *frames, const struct span *span, struct fde *entry)
+bool eh_frame_read_fde(struct eh_frame *frames, const struct address_range *range, struct fde *fde)
 {
 	const struct lazy_section *contents = &frames->contents;
-	struct cursor length = get(frames, span->name, sizeof(uint32_t));
-	uint64_t start = span->name + sizeof(uint32_t), bounds[2];
+	struct cursor length = get(frames, range->value, sizeof(uint32_t));
+	uint64_t start = range->value + sizeof(uint32_t), bounds[2];
 	struct cursor body = get(frames, start, cursor_next(&length, uint32_t));
 
 	if (body.failed)
 		return false;
-	struct reader reader = { body, body.at, contents->section.address + start,
-				 contents->file->wide };
-	uint32_t back = cursor_next(&reader.cursor, uint32_t);
-	const struct common *common = read_bounds(frames, &reader, span->name, back, bounds);
+	struct eh_reader reader = { body, body.at, contents->section.address + start,
+				    contents->file->wide };
+	uint32_t cie_pointer = cursor_next(&reader.cursor, uint32_t);
+	const struct parsed_cie *parsed =
+		read_bounds(frames, &reader, range->value, cie_pointer, bounds);
 
-	if (!common)
+	if (!parsed)
 		return false;
-	if (common->augmented)
+	if (parsed->augmented)
 		cursor_take(&reader.cursor, cursor_unsigned(&reader.cursor));
-	entry->machine = contents->file->machine;
-	entry->start = bounds[0];
-	entry->end = bounds[0] + bounds[1];
-	entry->cie = common->cie;
-	entry->cie.instructions =
-		get(frames, common->instructions_offset, common->instructions_size);
-	entry->instructions = reader.cursor;
-	return !entry->cie.instructions.failed && !entry->instructions.failed;
+	fde->machine = contents->file->machine;
+	fde->start = bounds[0];
+	fde->end = bounds[0] + bounds[1];
+	fde->cie = parsed->cie;
+	fde->cie.instructions = get(frames, parsed->instructions_offset, parsed->instructions_size);
+	fde->instructions = reader.cursor;
+	return !fde->cie.instructions.failed && !fde->instructions.failed;
 }

@@ -1,8 +1,8 @@
-/* The unwind tables that even stripped files keep: the bounds of functions, and for each an entry
- * that says how to find its caller. */
+/* The unwind tables that even stripped files keep: the bounds of functions, and for each a frame
+ * description entry (FDE) that says how to find its caller. */
 #pragma once
 
-#include "../spans.h"
+#include "address_ranges.h"
 #include "lazy_section.h"
 #include "samptop/base/keyset.h"
 #include "samptop/symbols/fde.h"
@@ -10,12 +10,13 @@
 /* Zeroed, it has no entries. */
 struct eh_frame {
 	struct lazy_section contents;
-	/* What entries have in common, by its offset. */
-	struct keyset commons;
+	/* The common information entries (CIEs), by their offsets. */
+	struct keyset cies;
 };
 
-/* Adds a span for each entry of `.eh_frame`. Borrows the file. */
-void eh_frame_init(struct eh_frame *frames, const struct elf_file *file, struct spans *spans);
+/* Adds a range for each FDE of `.eh_frame`. Borrows the file. */
+void eh_frame_init(struct eh_frame *frames, const struct elf_file *file,
+		   struct address_ranges *ranges);
 void eh_frame_deinit(struct eh_frame *frames);
-/* Reads the entry of one of those spans, all but its `address`. It lasts as long as `frames`. */
-bool eh_frame_entry(struct eh_frame *frames, const struct span *span, struct fde *entry);
+/* Reads the FDE of one of those ranges, all but its `address`. It lasts as long as `frames`. */
+bool eh_frame_read_fde(struct eh_frame *frames, const struct address_range *range, struct fde *fde);

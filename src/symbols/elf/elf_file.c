@@ -68,20 +68,30 @@ char *elf_file_string(const struct elf_file *file, const struct elf_section *sec
 	return length ? str_ndup(text, length) : NULL;
 }
 
-bool elf_window_read(struct elf_window *window, uint64_t at, void *out, size_t size)
+struct cursor elf_window_at(struct elf_window *window, uint64_t at, size_t wanted)
 {
-	if (at < window->start || !within(at - window->start, size, window->size)) {
-		if (!within(at, size, window->section->size))
-			return false;
+	if (at >= window->section->size)
+		return cursor_over(window->bytes, 0);
+	uint64_t left = window->section->size - at;
+
+	if (at < window->start || !within(at - window->start, MIN(wanted, left), window->size)) {
 		window->start = at;
-		window->size = MIN(sizeof window->bytes, window->section->size - at);
+		window->size = MIN(sizeof window->bytes, left);
 		if (!elf_file_read(window->file, window->section, at, window->bytes, window->size))
 			window->size = 0;
-		if (size > window->size)
-			return false;
 	}
-	memcpy(out, window->bytes + (at - window->start), size);
-	return true;
+	size_t skipped = at - window->start;
+
+	return cursor_over(window->bytes + skipped, window->size - skipped);
+}
+
+bool elf_window_read(struct elf_window *window, uint64_t at, void *out, size_t size)
+{
+	struct cursor rest = elf_window_at(window, at, size), bytes = cursor_take(&rest, size);
+
+	if (!bytes.failed)
+		memcpy(out, bytes.at, size);
+	return !bytes.failed;
 }
 
 bool elf_window_symbol(struct elf_window *window, uint64_t index, Elf64_Sym *symbol)
@@ -158,17 +168,17 @@ void elf_format_build_id(char *out, const uint8_t *bytes, size_t size)
 static void find_build_id_in(struct elf_file *file, uint64_t offset, uint64_t size)
 {
 	uint8_t notes[MAX_NOTES_BYTES];
-	struct elf_section place = { .offset = offset, .size = MIN(size, sizeof notes) };
+	struct elf_section part = { .offset = offset, .size = MIN(size, sizeof notes) };
 	Elf64_Nhdr note; /* the same in both widths */
 
-	if (*file->build_id || !elf_file_read(file, &place, 0, notes, place.size))
+	if (*file->build_id || !elf_file_read(file, &part, 0, notes, part.size))
 		return;
-	for (uint64_t at = 0; within(at, sizeof note, place.size);) {
+	for (uint64_t at = 0; within(at, sizeof note, part.size);) {
 		memcpy(&note, notes + at, sizeof note);
 		uint64_t name = at + sizeof note;
 		uint64_t value = name + roundup((uint64_t)note.n_namesz, 4);
 
-		if (!within(value, note.n_descsz, place.size))
+		if (!within(value, note.n_descsz, part.size))
 			return;
 		if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof ELF_NOTE_GNU &&
 		    memcmp(notes + name, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0)

@@ -1,11 +1,13 @@
 #include "go_table.h"
 
+#include "samptop/base/leb128.h"
+
 #define GO_1_18_MAGIC 0xfffffff0U
 #define GO_1_20_MAGIC 0xfffffff1U
 
-enum { MAX_PROGRAM_BYTES = 1 << 20 };
+enum { MAX_PROGRAM_BYTES = 1 << 20, MAX_STEP_BYTES = 2 * LEB128_MAX_BYTES };
 
-struct header {
+struct go_header {
 	uint32_t magic;
 	uint16_t zero;
 	uint8_t instruction_bytes, word_bytes;
@@ -14,7 +16,7 @@ struct header {
 /* The words that follow the header. */
 enum { FUNCTION_COUNT, FILE_COUNT, TEXT, NAMES, UNITS, FILES, PROGRAMS, FUNCTIONS, WORD_COUNT };
 
-struct index_entry {
+struct go_index_entry {
 	uint32_t start, function;
 };
 
@@ -24,7 +26,7 @@ struct go_function {
 	uint32_t program_count, unit;
 };
 
-static bool is_header(const struct elf_file *file, const struct header *header)
+static bool is_header(const struct elf_file *file, const struct go_header *header)
 {
 	return (header->magic == GO_1_18_MAGIC || header->magic == GO_1_20_MAGIC) &&
 	       !header->zero && header->instruction_bytes &&
@@ -36,7 +38,7 @@ static bool search_data(const struct elf_file *file, struct elf_section *found)
 {
 	const struct elf_section *data = elf_file_section(file, ".data.rel.ro");
 	struct elf_window window = { file, data };
-	struct header header;
+	struct go_header header;
 
 	if (!data || data->size > ELF_MAX_TABLE_BYTES)
 		return false;
@@ -61,7 +63,7 @@ bool go_table_init(struct go_table *table, const struct elf_file *file)
 {
 	const struct elf_section *text = elf_file_section(file, ".text");
 	struct elf_section section;
-	struct header header;
+	struct go_header header;
 	uint64_t words[WORD_COUNT];
 
 	if (!text || !find_section(file, &section) ||
@@ -95,12 +97,12 @@ bool go_table_init(struct go_table *table, const struct elf_file *file)
 	return table->function_count <= ELF_MAX_TABLE_BYTES / sizeof(struct go_function);
 }
 
-void go_table_read_functions(const struct go_table *table, struct spans *spans)
+void go_table_read_functions(const struct go_table *table, struct address_ranges *ranges)
 {
 	struct elf_window window = { table->file, &table->section };
 	/* A function ends where the next begins; a last start follows the index. */
 	struct {
-		struct index_entry entry;
+		struct go_index_entry entry;
 		uint32_t end;
 	} item;
 
@@ -108,8 +110,8 @@ void go_table_read_functions(const struct go_table *table, struct spans *spans)
 		if (!elf_window_read(&window, table->functions + i * sizeof item.entry, &item,
 				     sizeof item))
 			return;
-		spans_add(spans, table->text_address + item.entry.start,
-			  item.end - item.entry.start, SPAN_PLAIN, item.entry.function);
+		address_ranges_add(ranges, table->text_address + item.entry.start,
+				   item.end - item.entry.start, RANGE_PLAIN, item.entry.function);
 	}
 }
 
@@ -128,21 +130,7 @@ char *go_table_name(const struct go_table *table, uint32_t function)
 	return elf_file_string(table->file, &table->section, table->names + entry.name);
 }
 
-/* Gives 0 at the end of the table, which also ends a program. */
-static uint32_t next_varint(struct elf_window *window, uint64_t *at)
-{
-	uint32_t value = 0;
-	uint8_t byte = 0x80;
-
-	for (unsigned shift = 0; byte & 0x80 && shift < 32; shift += 7) {
-		if (!elf_window_read(window, (*at)++, &byte, 1))
-			return 0;
-		value |= (uint32_t)(byte & 0x7f) << shift;
-	}
-	return value;
-}
-
-/* A program is a list of steps: a change of the value, and the stretch of code that has it. */
+/* A program is a list of steps: a change of the value, and the range of code that has it. */
 static bool run_program(const struct go_table *table, uint32_t program, uint64_t code_offset,
 			uint32_t *value)
 {
@@ -151,12 +139,16 @@ static bool run_program(const struct go_table *table, uint32_t program, uint64_t
 
 	*value = UINT32_MAX;
 	while (program && at - start < MAX_PROGRAM_BYTES) {
-		uint32_t zigzag = next_varint(&window, &at);
+		struct cursor step = elf_window_at(&window, at, MAX_STEP_BYTES);
+		const uint8_t *step_start = step.at;
+		uint32_t zigzag = (uint32_t)cursor_unsigned(&step);
+		uint32_t instructions = (uint32_t)cursor_unsigned(&step);
 
-		if (!zigzag && covered)
+		if (step.failed || (!zigzag && covered))
 			break;
+		at += (uint64_t)(step.at - step_start);
 		*value += zigzag & 1 ? ~(zigzag >> 1) : zigzag >> 1;
-		covered += (uint64_t)next_varint(&window, &at) * table->instruction_bytes;
+		covered += (uint64_t)instructions * table->instruction_bytes;
 		if (code_offset < covered)
 			return *value <= INT32_MAX;
 	}

@@ -2,7 +2,7 @@
  * layout of Go 1.18 and later. */
 #pragma once
 
-#include "../spans.h"
+#include "address_ranges.h"
 #include "elf_file.h"
 
 struct go_table {
@@ -16,8 +16,8 @@ struct go_table {
 
 /* False if the file has none. The table needs no cleanup, and borrows the file. */
 bool go_table_init(struct go_table *table, const struct elf_file *file);
-void go_table_read_functions(const struct go_table *table, struct spans *spans);
-/* Both take the `name` of a span, and return text to be freed, or NULL. */
+void go_table_read_functions(const struct go_table *table, struct address_ranges *ranges);
+/* Both take the `value` of a range, and return text to be freed, or NULL. */
 char *go_table_name(const struct go_table *table, uint32_t function);
 char *go_table_line(const struct go_table *table, uint32_t function, uint64_t address,
 		    uint32_t *line);

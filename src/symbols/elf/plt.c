@@ -122,11 +122,11 @@ static bool read_relocation(struct elf_window *window, uint64_t index, Elf64_Rel
 
 static uint64_t addend_in_slot(const struct elf_file *file, uint64_t slot)
 {
-	struct elf_section place;
+	struct elf_section part;
 	uint32_t addend;
 
-	if (elf_file_loaded_from(file, slot, &place) &&
-	    elf_file_read(file, &place, 0, &addend, sizeof addend))
+	if (elf_file_loaded_from(file, slot, &part) &&
+	    elf_file_read(file, &part, 0, &addend, sizeof addend))
 		return addend;
 	return 0;
 }
@@ -142,7 +142,7 @@ static char *symbol_name(const struct elf_file *file, const struct elf_section *
 	return elf_file_string(file, elf_file_linked(file, symbols), symbol.st_name);
 }
 
-char *plt_target(const struct elf_file *file, const struct plt_stub *stub, uint64_t *chooser)
+char *plt_target(const struct elf_file *file, const struct plt_stub *stub, uint64_t *ifunc)
 {
 	uint64_t budget = ELF_MAX_TABLE_BYTES;
 
@@ -163,8 +163,8 @@ char *plt_target(const struct elf_file *file, const struct plt_stub *stub, uint6
 			if (ELF64_R_SYM(entry.r_info))
 				return symbol_name(file, elf_file_linked(file, table),
 						   ELF64_R_SYM(entry.r_info));
-			*chooser = file->wide ? (uint64_t)entry.r_addend
-					      : addend_in_slot(file, stub->slot);
+			*ifunc = file->wide ? (uint64_t)entry.r_addend
+					    : addend_in_slot(file, stub->slot);
 			return NULL;
 		}
 	}

@@ -11,5 +11,5 @@ struct plt_stub {
 /* The stub that contains `address`. */
 bool plt_find_stub(const struct elf_file *file, uint64_t address, struct plt_stub *stub);
 /* The mangled name of what a stub calls, to be freed; or NULL. Where a function of the file
- * itself chooses the target (an ifunc), there is no name, and `chooser` is set to its address. */
-char *plt_target(const struct elf_file *file, const struct plt_stub *stub, uint64_t *chooser);
+ * itself chooses the target (an ifunc), there is no name, and `ifunc` is set to its address. */
+char *plt_target(const struct elf_file *file, const struct plt_stub *stub, uint64_t *ifunc);

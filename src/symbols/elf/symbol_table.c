@@ -23,7 +23,8 @@ static bool is_function(const struct elf_file *file, const Elf64_Sym *symbol)
 	       (file->machine == EM_X86_64 || file->machine == EM_386);
 }
 
-static void add_symbol(const struct elf_file *file, const Elf64_Sym *symbol, struct spans *spans)
+static void add_symbol(const struct elf_file *file, const Elf64_Sym *symbol,
+		       struct address_ranges *ranges)
 {
 	/* On 32-bit Arm the lowest bit stands for Thumb code. */
 	uint64_t address = symbol->st_value - (file->machine == EM_ARM ? symbol->st_value % 2 : 0);
@@ -31,17 +32,17 @@ static void add_symbol(const struct elf_file *file, const Elf64_Sym *symbol, str
 	if (!symbol->st_name || symbol->st_shndx == SHN_UNDEF || !is_function(file, symbol))
 		return;
 	if (symbol->st_size) {
-		bool chooser = ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC;
+		bool ifunc = ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC;
 
-		spans_add(spans, address, symbol->st_size, chooser ? SPAN_CHOOSER : SPAN_PLAIN,
-			  symbol->st_name);
+		address_ranges_add(ranges, address, symbol->st_size,
+				   ifunc ? RANGE_IFUNC : RANGE_PLAIN, symbol->st_name);
 	} else if (symbol->st_shndx < file->sections.count) {
 		const struct elf_section *section = &file->sections.items[symbol->st_shndx];
 		uint64_t at = address - section->address;
 
 		if (section->flags & SHF_EXECINSTR && at < section->size)
-			spans_add(spans, address, section->size - at, SPAN_OPEN_ENDED,
-				  symbol->st_name);
+			address_ranges_add(ranges, address, section->size - at, RANGE_OPEN_ENDED,
+					   symbol->st_name);
 	}
 }
 
@@ -49,8 +50,8 @@ static void add_symbol(const struct elf_file *file, const Elf64_Sym *symbol, str
 static uint64_t dynamic_value(const struct elf_file *file, const struct elf_segment *dynamic,
 			      int32_t tag)
 {
-	struct elf_section place = { .offset = dynamic->offset, .size = dynamic->size };
-	struct elf_window window = { file, &place };
+	struct elf_section part = { .offset = dynamic->offset, .size = dynamic->size };
+	struct elf_window window = { file, &part };
 	Elf64_Dyn wide;
 	Elf32_Dyn narrow;
 
@@ -99,7 +100,7 @@ static bool find_table(struct symbol_table *table, uint32_t type)
 }
 
 void symbol_table_read(struct symbol_table *table, const struct elf_file *file, uint32_t type,
-		       struct spans *spans)
+		       struct address_ranges *ranges)
 {
 	*table = (struct symbol_table){ file };
 	if (!file || !find_table(table, type) || table->symbols.size > ELF_MAX_TABLE_BYTES)
@@ -108,7 +109,7 @@ void symbol_table_read(struct symbol_table *table, const struct elf_file *file, 
 	Elf64_Sym symbol;
 
 	for (uint64_t i = 0; elf_window_symbol(&window, i, &symbol); i++)
-		add_symbol(file, &symbol, spans);
+		add_symbol(file, &symbol, ranges);
 }
 
 void symbol_table_deinit(struct symbol_table *table)
@@ -116,7 +117,7 @@ void symbol_table_deinit(struct symbol_table *table)
 	free(TAKE(table->text));
 }
 
-char *symbol_table_name(struct symbol_table *table, const struct span *span)
+char *symbol_table_name(struct symbol_table *table, const struct address_range *range)
 {
 	if (table->reads++ == MIN_READS + table->strings.size / BYTES_PER_READ) {
 		table->text = elf_file_contents(table->file, &table->strings, MAX_TEXT_BYTES);
@@ -124,8 +125,8 @@ char *symbol_table_name(struct symbol_table *table, const struct span *span)
 			symbol_table_deinit(table);
 	}
 	if (!table->text)
-		return elf_file_string(table->file, &table->strings, span->name);
-	const char *name = table->text + MIN(span->name, table->strings.size);
+		return elf_file_string(table->file, &table->strings, range->value);
+	const char *name = table->text + MIN(range->value, table->strings.size);
 
 	return *name ? str_ndup(name, strnlen(name, ELF_MAX_STRING_BYTES)) : NULL;
 }

@@ -1,7 +1,7 @@
 /* The functions in an ELF symbol table. */
 #pragma once
 
-#include "../spans.h"
+#include "address_ranges.h"
 #include "elf_file.h"
 
 /* Borrows the file. */
@@ -14,9 +14,9 @@ struct symbol_table {
 	size_t reads;
 };
 
-/* Adds a span for each function in the SHT_SYMTAB or SHT_DYNSYM of `file`, which may be NULL. */
+/* Adds a range for each function in the SHT_SYMTAB or SHT_DYNSYM of `file`, which may be NULL. */
 void symbol_table_read(struct symbol_table *table, const struct elf_file *file, uint32_t type,
-		       struct spans *spans);
+		       struct address_ranges *ranges);
 void symbol_table_deinit(struct symbol_table *table);
 /* The symbol as it is spelled in the file, to be freed; or NULL. */
-char *symbol_table_name(struct symbol_table *table, const struct span *span);
+char *symbol_table_name(struct symbol_table *table, const struct address_range *range);

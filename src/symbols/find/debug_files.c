@@ -14,9 +14,9 @@
 enum { MAX_CHECKSUMMED_BYTES = 512 << 20 };
 
 /* Where a debug file may be, as changes to the binary's folder. */
-static const struct place {
+static const struct debug_folder {
 	const char *before, *without, *after;
-} places[] = {
+} folders[] = {
 	{ "", "", "" },
 	{ "", "", "/.debug" },
 	{ DEBUG_ROOT, "", "" },
@@ -24,7 +24,7 @@ static const struct place {
 	{ DEBUG_ROOT, "/usr", "" },
 };
 
-bool debug_has_dwarf(const struct elf_file *file)
+static bool has_dwarf(const struct elf_file *file)
 {
 	return elf_file_section(file, ".debug_line") || elf_file_section(file, ".zdebug_line");
 }
@@ -54,14 +54,14 @@ static bool belongs(const struct elf_file *debug, const struct elf_file *file, u
 	return has_checksum(debug, checksum);
 }
 
-static char *path_in(const struct place *place, const char *binary, const char *name)
+static char *path_in(const struct debug_folder *folder, const char *binary, const char *name)
 {
-	if (text_starts_with(binary, place->without))
-		binary += strlen(place->without);
+	if (text_starts_with(binary, folder->without))
+		binary += strlen(folder->without);
 	const char *slash = strrchr(binary, '/');
 
-	return str_format("%s%.*s%s/%s", place->before, slash ? (int)(slash - binary) : 0, binary,
-			  place->after, name);
+	return str_format("%s%.*s%s/%s", folder->before, slash ? (int)(slash - binary) : 0, binary,
+			  folder->after, name);
 }
 
 static struct elf_file *find_by_build_id(const struct roots *roots, const char *id)
@@ -86,13 +86,13 @@ static char *read_link(const struct elf_file *file, uint32_t *checksum)
 }
 
 static struct elf_file *find_by_link(const struct roots *roots, const struct elf_file *file,
-				     const char *path, char **stranger)
+				     const char *path, char **wrong_debug_file)
 {
 	uint32_t checksum = 0;
 	AUTO_FREE char *name = read_link(file, &checksum);
 
-	for (size_t i = 0; name && i < ARRAY_SIZE(places) * ROOT_COUNT; i++) {
-		AUTO_FREE char *candidate = path_in(&places[i / ROOT_COUNT], path, name);
+	for (size_t i = 0; name && i < ARRAY_SIZE(folders) * ROOT_COUNT; i++) {
+		AUTO_FREE char *candidate = path_in(&folders[i / ROOT_COUNT], path, name);
 		AUTO(elf_file_cleanup)
 		struct elf_file *debug = roots_open(roots, i % ROOT_COUNT, candidate);
 
@@ -101,21 +101,21 @@ static struct elf_file *find_by_link(const struct roots *roots, const struct elf
 			continue;
 		if (belongs(debug, file, checksum))
 			return TAKE(debug);
-		if (!*stranger && strcmp(candidate, path) != 0)
-			*stranger = TAKE(candidate);
+		if (!*wrong_debug_file && strcmp(candidate, path) != 0)
+			*wrong_debug_file = TAKE(candidate);
 	}
 	return NULL;
 }
 
-struct elf_file *debug_find(const struct roots *roots, const struct elf_file *file,
-			    const char *path, char **stranger)
+static struct elf_file *find_separate(const struct roots *roots, const struct elf_file *file,
+				      const char *path, char **wrong_debug_file)
 {
 	struct elf_file *debug = find_by_build_id(roots, file->build_id);
 
-	return debug ? debug : find_by_link(roots, file, path, stranger);
+	return debug ? debug : find_by_link(roots, file, path, wrong_debug_file);
 }
 
-char *debug_shared_link(const struct elf_file *dwarf, char build_id[ELF_BUILD_ID_SIZE])
+char *debug_files_shared_link(const struct elf_file *dwarf, char build_id[ELF_BUILD_ID_SIZE])
 {
 	const struct elf_section *section = elf_file_section(dwarf, ".gnu_debugaltlink");
 	char *link = elf_file_contents(dwarf, section, PATH_MAX);
@@ -128,11 +128,11 @@ char *debug_shared_link(const struct elf_file *dwarf, char build_id[ELF_BUILD_ID
 	return link;
 }
 
-struct elf_file *debug_find_shared(const struct roots *roots, const struct elf_file *dwarf,
-				   const char *path)
+static struct elf_file *find_shared(const struct roots *roots, const struct elf_file *dwarf,
+				    const char *path)
 {
 	char id[ELF_BUILD_ID_SIZE];
-	AUTO_FREE char *link = debug_shared_link(dwarf, id);
+	AUTO_FREE char *link = debug_files_shared_link(dwarf, id);
 
 	if (!link)
 		return NULL;
@@ -143,11 +143,59 @@ struct elf_file *debug_find_shared(const struct roots *roots, const struct elf_f
 	}
 	struct elf_file *shared = find_by_build_id(roots, id);
 
-	/* A relative link starts at the debug file, which is in one of the usual places. */
-	for (size_t i = 0; !shared && i < ARRAY_SIZE(places); i++) {
-		AUTO_FREE char *candidate = path_in(&places[i], path, link);
+	/* A relative link starts at the debug file, which is in one of the usual folders. */
+	for (size_t i = 0; !shared && i < ARRAY_SIZE(folders); i++) {
+		AUTO_FREE char *candidate = path_in(&folders[i], path, link);
 
 		shared = roots_open_build(roots, candidate, id);
 	}
 	return shared;
+}
+
+static void replace(struct elf_file **slot, struct elf_file *file)
+{
+	elf_file_ref(file);
+	elf_file_unref(*slot);
+	*slot = file;
+}
+
+void debug_files_add(struct debug_files *files, struct elf_file *debug,
+		     struct elf_file *shared_dwarf)
+{
+	if (elf_file_section_of_type(debug, SHT_SYMTAB))
+		replace(&files->symbols, debug);
+	if (has_dwarf(debug)) {
+		replace(&files->dwarf, debug);
+		replace(&files->shared_dwarf, shared_dwarf);
+	}
+}
+
+void debug_files_init(struct debug_files *files, struct elf_file *code, const char *path,
+		      const struct roots *roots, char **wrong_debug_file)
+{
+	*files = (struct debug_files){ .code = elf_file_ref(code) };
+	debug_files_add(files, code, NULL);
+	if (!files->symbols || !files->dwarf) {
+		AUTO(elf_file_cleanup)
+		struct elf_file *debug = find_separate(roots, code, path, wrong_debug_file);
+
+		if (debug)
+			debug_files_add(files, debug, NULL);
+	}
+	if (files->dwarf)
+		files->shared_dwarf = find_shared(roots, files->dwarf, path);
+}
+
+void debug_files_copy(struct debug_files *to, const struct debug_files *from)
+{
+	*to = (struct debug_files){ elf_file_ref(from->code), elf_file_ref(from->symbols),
+				    elf_file_ref(from->dwarf), elf_file_ref(from->shared_dwarf) };
+}
+
+void debug_files_deinit(struct debug_files *files)
+{
+	elf_file_unref(TAKE(files->code));
+	elf_file_unref(TAKE(files->symbols));
+	elf_file_unref(TAKE(files->dwarf));
+	elf_file_unref(TAKE(files->shared_dwarf));
 }

@@ -7,17 +7,11 @@
 #include <unistd.h>
 
 #include "samptop/base/file.h"
+#include "samptop/os/procfs.h"
 
 #ifdef SYS_openat2
 #include <linux/openat2.h>
 #endif
-
-static int open_root_of(const char *proc, uint32_t task)
-{
-	AUTO_FREE char *path = str_format("%s/%u/root", proc, task);
-
-	return task ? open(path, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
-}
 
 void roots_init(struct roots *roots, const char *proc, const struct binary_user *user)
 {
@@ -27,7 +21,9 @@ void roots_init(struct roots *roots, const char *proc, const struct binary_user 
 	const uint32_t tasks[] = { user->tid, user->pid, user->parent_pid };
 
 	for (size_t i = 0; i < ARRAY_SIZE(tasks) && roots->fds[0] < 0; i++)
-		roots->fds[0] = open_root_of(proc, tasks[i]);
+		if (tasks[i])
+			roots->fds[0] =
+				procfs_open_root((struct proc_task){ proc, tasks[i], tasks[i] });
 }
 
 void roots_deinit(struct roots *roots)

@@ -1,9 +1,10 @@
-/* Reading /proc/kallsyms and /proc/modules into compact tables. */
+/* Reading /proc/kallsyms into compact tables. */
 #pragma once
 
 #include <stdatomic.h>
 
 #include "packed_symbols.h"
+#include "proc_modules.h"
 
 struct kernel_module {
 	char *name; /* in brackets */
@@ -28,7 +29,6 @@ struct kallsyms {
 };
 
 /* Ends early once `stop` is set. */
-void kallsyms_read(struct kallsyms *table, const char *proc, const atomic_bool *stop);
+void kallsyms_read(struct kallsyms *table, const char *proc, const struct proc_modules *modules,
+		   const atomic_bool *stop);
 void kallsyms_deinit(struct kallsyms *table);
-/* A number that changes when a module is loaded or unloaded. */
-uint32_t kallsyms_modules_stamp(const char *proc);

@@ -4,10 +4,12 @@
 #include <sys/param.h>
 
 #include "../symbol_name.h"
+#include "samptop/base/cursor.h"
+#include "samptop/base/leb128.h"
 
-/* A symbol is: the distance from the last, 7 bits a byte; the number of bytes that its name
+/* A symbol is: the distance from the last, as LEB128; the number of bytes that its name
  * shares with the last; the number of further bytes; and those. */
-enum { BLOCK_SYMBOLS = 32, MAX_SYMBOL_BYTES = 10 + 2 + PACKED_NAME_SIZE };
+enum { BLOCK_SYMBOLS = 32, MAX_SYMBOL_BYTES = LEB128_MAX_BYTES + 2 + PACKED_NAME_SIZE };
 
 void packed_symbols_add(struct packed_symbols *table, uint64_t address, const char *name,
 			size_t length)
@@ -30,11 +32,8 @@ void packed_symbols_add(struct packed_symbols *table, uint64_t address, const ch
 		shared++;
 	vec_reserve(&table->bytes, table->bytes.count + MAX_SYMBOL_BYTES);
 	uint8_t *out = table->bytes.items + table->bytes.count;
-	uint64_t distance = address - last->address;
 
-	for (; distance >= 0x80; distance >>= 7)
-		*out++ = (uint8_t)(distance | 0x80);
-	*out++ = (uint8_t)distance;
+	out += leb128_encode(out, address - last->address);
 	*out++ = (uint8_t)shared;
 	*out++ = (uint8_t)(length - shared);
 	out = mempcpy(out, name + shared, length - shared);
@@ -51,36 +50,18 @@ void packed_symbols_deinit(struct packed_symbols *table)
 	*table = (struct packed_symbols){ 0 };
 }
 
-static const uint8_t *add_distance(const uint8_t *at, uint64_t *address)
+/* Turns `symbol` into the next one, unless that lies above `limit`. */
+static bool unpack(struct cursor *block, struct packed_symbol *symbol, uint64_t limit)
 {
-	unsigned shift = 0;
+	uint64_t distance = cursor_unsigned(block);
+	size_t shared = cursor_next(block, uint8_t), further = cursor_next(block, uint8_t);
+	struct cursor text = cursor_take(block, further);
 
-	do {
-		*address += (uint64_t)(*at & 0x7f) << shift;
-		shift += 7;
-	} while (*at++ & 0x80);
-	return at;
-}
-
-/* Turns `symbol` into the next one, and returns where the one after that begins. */
-static const uint8_t *unpack(const uint8_t *at, struct packed_symbol *symbol)
-{
-	at = add_distance(at, &symbol->address);
-	size_t shared = at[0], further = at[1];
-
-	*(char *)mempcpy(symbol->name + shared, at + 2, further) = '\0';
-	return at + 2 + further;
-}
-
-/* The last address of a block that is not above `limit`. `start` is the block's first. */
-static uint64_t last_address(const uint8_t *at, const uint8_t *end, uint64_t start, uint64_t limit)
-{
-	for (uint64_t next = start; at < end; start = next, at += 2 + at[1]) {
-		at = add_distance(at, &next);
-		if (next > limit)
-			break;
-	}
-	return start;
+	if (text.failed || distance > limit - symbol->address)
+		return false;
+	symbol->address += distance;
+	*(char *)mempcpy(symbol->name + shared, text.at, further) = '\0';
+	return true;
 }
 
 bool packed_symbols_find(const struct packed_symbols *table, uint64_t address,
@@ -100,19 +81,14 @@ bool packed_symbols_find(const struct packed_symbols *table, uint64_t address,
 		else
 			high = middle;
 	}
-	const uint8_t *at = table->bytes.items + blocks[low].at;
-	const uint8_t *end = table->bytes.items +
-			     (high < table->blocks.count ? blocks[high].at : table->bytes.count);
-	struct packed_symbol symbol = { blocks[low].address };
+	size_t end = high < table->blocks.count ? blocks[high].at : table->bytes.count;
+	struct cursor block =
+		cursor_over(table->bytes.items + blocks[low].at, end - blocks[low].at);
+	struct packed_symbol symbol = *out = (struct packed_symbol){ blocks[low].address };
 
-	out->address = last_address(at, end, symbol.address, address);
-	*out->name = '\0';
-	while (at < end && symbol.address <= out->address) {
-		at = unpack(at, &symbol);
-		if (symbol.address == out->address &&
-		    (!*out->name ||
-		     (*symbol.name && symbol_name_is_better(symbol.name, out->name))))
+	while (unpack(&block, &symbol, address))
+		if (symbol.address != out->address || !*out->name ||
+		    (*symbol.name && symbol_name_is_better(symbol.name, out->name)))
 			*out = symbol;
-	}
 	return *out->name;
 }

@@ -23,7 +23,7 @@ struct packed_block {
 
 struct packed_symbols {
 	VEC(uint8_t) bytes;
-	/* The places at which unpacking can begin. */
+	/* Where unpacking can begin. */
 	VEC(struct packed_block) blocks;
 	size_t count;
 	struct packed_symbol last;

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "../spans.h"
+#include "../elf/address_ranges.h"
 #include "samptop/base/mem.h"
 #include "samptop/base/text.h"
 
@@ -22,25 +22,25 @@ enum { MAX_UNIT_RANGES = 8 << 20 };
 /* libdw unpacks all the lines of a unit at once, and keeps them. One byte can make a row. */
 enum { MAX_UNIT_PROGRAM_BYTES = 32 << 20, MAX_ROWS = 4 << 20 };
 
-struct handle {
+struct libdw_handle {
 	Elf *elf;
 	Dwarf *dwarf;
 	/* The line programs. */
 	const Elf_Data *programs;
 };
 
-struct unit {
+struct compile_unit {
 	Dwarf_Die die;
 	bool unpacked;
 	/* Its lines for lower addresses are not to be believed. */
-	uint64_t sound_from;
+	uint64_t valid_from;
 };
 
 struct dwarf_lines {
-	struct handle main, shared;
-	/* Our own index, because clang writes no .debug_aranges. A span's name is its unit's. */
-	struct spans ranges;
-	VEC(struct unit) units;
+	struct libdw_handle main, shared;
+	/* Our own index, because clang writes no .debug_aranges. A range's value is its unit. */
+	struct address_ranges ranges;
+	VEC(struct compile_unit) units;
 	/* Unpacked so far, and how many of them the largest unit has. */
 	size_t rows, most_rows;
 };
@@ -103,7 +103,7 @@ static bool hide_sections(Elf *elf, const struct elf_file *file)
 }
 
 /* Finds the line programs, and ends the last string, past which libdw would read on. */
-static void inspect_sections(struct handle *handle, const struct elf_file *file)
+static void inspect_sections(struct libdw_handle *handle, const struct elf_file *file)
 {
 	for (size_t i = 0; i < file->sections.count; i++) {
 		const char *name = file->sections.items[i].name;
@@ -120,7 +120,7 @@ static void inspect_sections(struct handle *handle, const struct elf_file *file)
 }
 
 /* ELF_C_READ copies, where a mapping would raise SIGBUS once the file is cut short. */
-static bool handle_open(struct handle *handle, const struct elf_file *file)
+static bool handle_open(struct libdw_handle *handle, const struct elf_file *file)
 {
 	const char *link;
 	const void *link_id;
@@ -139,7 +139,7 @@ static bool handle_open(struct handle *handle, const struct elf_file *file)
 	return !elf_file_changed(file);
 }
 
-static void handle_close(struct handle *handle)
+static void handle_close(struct libdw_handle *handle)
 {
 	dwarf_end(handle->dwarf);
 	elf_end(handle->elf);
@@ -154,10 +154,10 @@ static void list_units(struct dwarf_lines *lines)
 
 	while (dwarf_get_units(lines->main.dwarf, unit, &unit, NULL, &type, &die, NULL) == 0)
 		if (type == DW_UT_compile || type == DW_UT_skeleton)
-			vec_push(&lines->units, (struct unit){ die });
+			vec_push(&lines->units, (struct compile_unit){ die });
 }
 
-/* Backwards: an inline function that several units have is the first one's, and of equal spans
+/* Backwards: an inline function that several units have is the first one's, and of equal ranges
  * the last added wins. Code that the linker dropped is left at addresses below all code. */
 static void index_units(struct dwarf_lines *lines, const struct elf_file *file)
 {
@@ -174,9 +174,10 @@ static void index_units(struct dwarf_lines *lines, const struct elf_file *file)
 		for (; budget &&
 		       (at = dwarf_ranges(&lines->units.items[i].die, at, &base, &start, &end)) > 0;
 		     budget--)
-			spans_add(&lines->ranges, start, end - start, SPAN_PLAIN, (uint32_t)i);
+			address_ranges_add(&lines->ranges, start, end - start, RANGE_PLAIN,
+					   (uint32_t)i);
 	}
-	spans_sort(&lines->ranges);
+	address_ranges_sort(&lines->ranges);
 }
 
 struct dwarf_lines *dwarf_lines_new(const struct elf_file *file, const struct elf_file *shared)
@@ -200,7 +201,7 @@ void dwarf_lines_free(struct dwarf_lines *lines)
 		return;
 	handle_close(&lines->main);
 	handle_close(&lines->shared);
-	spans_deinit(&lines->ranges);
+	address_ranges_deinit(&lines->ranges);
 	vec_deinit(&lines->units);
 	free(lines);
 }
@@ -235,16 +236,17 @@ static uint64_t program_size(const struct dwarf_lines *lines, Dwarf_Die *unit)
 	return head.size == DWARF3_LENGTH_64_BIT ? head.wide_size : head.size;
 }
 
-static bool ends_a_range(const struct spans *ranges, uint64_t address)
+static bool ends_a_range(const struct address_ranges *ranges, uint64_t address)
 {
-	const struct span *range = spans_find(ranges, address - 1);
+	const struct address_range *range = address_ranges_find(ranges, address - 1);
 
-	return range && !span_contains(ranges, range, address);
+	return range && !range_contains(ranges, range, address);
 }
 
 /* The lines of a function that the linker dropped count from address 0. If it was long enough,
  * libdw has mixed them with those of real code, up to the address that this returns. */
-static uint64_t end_of_dropped_lines(const struct spans *ranges, Dwarf_Lines *rows, size_t count)
+static uint64_t end_of_dropped_lines(const struct address_ranges *ranges, Dwarf_Lines *rows,
+				     size_t count)
 {
 	uint64_t end = 0;
 	bool reaches_code = false;
@@ -266,17 +268,17 @@ static uint64_t end_of_dropped_lines(const struct spans *ranges, Dwarf_Lines *ro
 	return end;
 }
 
-static void unpack(struct dwarf_lines *lines, struct unit *unit)
+static void unpack(struct dwarf_lines *lines, struct compile_unit *unit)
 {
 	Dwarf_Lines *rows;
 	size_t count;
 
 	unit->unpacked = true;
-	unit->sound_from = UINT64_MAX;
+	unit->valid_from = UINT64_MAX;
 	if (program_size(lines, &unit->die) > MAX_UNIT_PROGRAM_BYTES ||
 	    dwarf_getsrclines(&unit->die, &rows, &count) != 0)
 		return;
-	unit->sound_from = end_of_dropped_lines(&lines->ranges, rows, count);
+	unit->valid_from = end_of_dropped_lines(&lines->ranges, rows, count);
 	lines->rows += count;
 	lines->most_rows = MAX(lines->most_rows, count);
 }
@@ -288,15 +290,15 @@ bool dwarf_lines_full(const struct dwarf_lines *lines)
 
 char *dwarf_lines_find(struct dwarf_lines *lines, uint64_t address, uint32_t *line)
 {
-	const struct span *range = spans_find(&lines->ranges, address);
+	const struct address_range *range = address_ranges_find(&lines->ranges, address);
 
 	if (!range)
 		return NULL;
-	struct unit *unit = &lines->units.items[range->name];
+	struct compile_unit *unit = &lines->units.items[range->value];
 
 	if (!unit->unpacked)
 		unpack(lines, unit);
-	if (address < unit->sound_from)
+	if (address < unit->valid_from)
 		return NULL;
 	Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
 	const char *path = dwarf_linesrc(row, NULL, NULL);

@@ -16,5 +16,5 @@ struct dwarf_lines *dwarf_lines_new(const struct elf_file *file, const struct el
 void dwarf_lines_free(struct dwarf_lines *lines);
 /* Whether so many lines have been unpacked that it is time to start afresh. */
 bool dwarf_lines_full(const struct dwarf_lines *lines);
-/* The full path of the innermost inlined place at `address`, to be freed; or NULL. */
+/* The full path of the innermost inlined line at `address`, to be freed; or NULL. */
 char *dwarf_lines_find(struct dwarf_lines *lines, uint64_t address, uint32_t *line);

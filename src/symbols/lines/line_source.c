@@ -1,40 +1,41 @@
 #include "line_source.h"
 
 #include "../elf/go_table.h"
+#include "../find/debug_files.h"
 #include "dwarf_lines.h"
 #include "samptop/base/mem.h"
 
 struct line_source {
-	struct image_files files;
+	struct debug_files files;
 	uint64_t cost;
 	bool opened;
 	struct dwarf_lines *dwarf;
 	struct go_table go;
-	struct spans go_functions;
+	struct address_ranges go_functions;
 };
 
 /* For a file that was closed or rewritten since: the same build may still be at its path. */
-static void reopen(struct image_files *files, const char *path, const char *build_id)
+static void reopen(struct debug_files *files, const char *path, const char *build_id)
 {
 	AUTO(roots_deinit) struct roots roots;
-	AUTO_FREE char *stranger = NULL;
+	AUTO_FREE char *wrong_debug_file = NULL;
 
 	roots_init(&roots, NULL, NULL);
 	AUTO(elf_file_cleanup) struct elf_file *code = roots_open_build(&roots, path, build_id);
 
 	if (code) {
-		image_files_deinit(files);
-		image_files_init(files, code, path, &roots, &stranger);
+		debug_files_deinit(files);
+		debug_files_init(files, code, path, &roots, &wrong_debug_file);
 	}
 }
 
-struct line_source *line_source_new(struct images *images, const struct names *names,
+struct line_source *line_source_new(struct binary_cache *cache, const struct names *names,
 				    const struct module *module)
 {
 	struct line_source *source = mem_new(1, sizeof *source);
-	struct image_files *files = &source->files;
+	struct debug_files *files = &source->files;
 
-	if (!images_files(images, module->binary, files) ||
+	if (!binary_cache_copy_files(cache, module->binary, files) ||
 	    elf_file_changed(files->dwarf ? files->dwarf : files->code))
 		reopen(files, names_string(names, module->path),
 		       names_string(names, module->build_id));
@@ -50,8 +51,8 @@ void line_source_free(struct line_source *source)
 	if (!source)
 		return;
 	dwarf_lines_free(source->dwarf);
-	spans_deinit(&source->go_functions);
-	image_files_deinit(&source->files);
+	address_ranges_deinit(&source->go_functions);
+	debug_files_deinit(&source->files);
 	free(source);
 }
 
@@ -62,7 +63,7 @@ uint64_t line_source_cost(const struct line_source *source)
 
 static void open_tables(struct line_source *source)
 {
-	const struct image_files *files = &source->files;
+	const struct debug_files *files = &source->files;
 
 	source->opened = true;
 	if (files->dwarf)
@@ -70,7 +71,7 @@ static void open_tables(struct line_source *source)
 	if (!source->dwarf && files->code && go_table_init(&source->go, files->code)) {
 		source->go_functions.base = source->go.text_address;
 		go_table_read_functions(&source->go, &source->go_functions);
-		spans_sort(&source->go_functions);
+		address_ranges_sort(&source->go_functions);
 	}
 }
 
@@ -84,9 +85,9 @@ char *line_source_find(struct line_source *source, uint64_t address, uint32_t *l
 		open_tables(source);
 	if (source->dwarf)
 		return dwarf_lines_find(source->dwarf, address, line);
-	const struct span *function = spans_find(&source->go_functions, address);
+	const struct address_range *function = address_ranges_find(&source->go_functions, address);
 	AUTO_FREE char *path =
-		function ? go_table_line(&source->go, function->name, address, line) : NULL;
+		function ? go_table_line(&source->go, function->value, address, line) : NULL;
 
 	return path && !elf_file_changed(source->files.code) ? TAKE(path) : NULL;
 }

@@ -2,13 +2,13 @@
  * large is read until a line is asked for. For one thread. */
 #pragma once
 
-#include "../images.h"
 #include "samptop/model/names.h"
+#include "samptop/symbols/binary_cache.h"
 
 struct line_source;
 
 /* Never NULL: a source without files knows no lines. */
-struct line_source *line_source_new(struct images *images, const struct names *names,
+struct line_source *line_source_new(struct binary_cache *cache, const struct names *names,
 				    const struct module *module);
 void line_source_free(struct line_source *source);
 /* The memory that it takes once in use, roughly. */

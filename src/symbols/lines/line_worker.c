@@ -2,14 +2,16 @@
 
 #include <libelf.h>
 #include <malloc.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 
-#include "../registry.h"
 #include "line_source.h"
 #include "samptop/base/clock.h"
+#include "samptop/base/job_queue.h"
 #include "samptop/base/keyset.h"
 #include "samptop/base/mem.h"
-#include "samptop/base/thread.h"
+#include "samptop/base/vec.h"
 
 enum { CHEAP_BYTES = 2 << 20 };
 /* What may stay open for the next request, besides the source in use, and for how long. */
@@ -17,17 +19,17 @@ enum { MAX_IDLE_BYTES = 256 << 20, MAX_IDLE_SOURCES = 32 };
 #define CLOSE_AFTER_NS (10 * NS_PER_S)
 enum { REMEMBERED_REQUESTS = 64 };
 
-/* The locations [from, to) of some names: all of them, or those of one module if that is cheap. */
-struct request {
+/* The locations of some names from one on: all of them, or those of one module if that is cheap. */
+struct line_job {
 	struct names *names;
-	uint32_t from, to;
+	uint32_t from;
 	char *module;
 };
 
 /* How far some names were asked for. Forgetting it costs only a second look at each location. */
-struct progress {
+struct asked_range {
 	uint64_t serial;
-	uint32_t module_hash, asked;
+	uint32_t module_hash, end;
 };
 
 struct open_source {
@@ -36,88 +38,107 @@ struct open_source {
 	struct line_source *source;
 };
 
-struct wanted {
+struct wanted_line {
 	uint32_t module, location;
 	uint64_t address;
 };
 
 struct line_worker {
-	struct images *images;
+	struct binary_cache *cache;
 	void (*done)(void *context);
 	void *context;
-	pthread_t thread;
+	struct job_queue *queue;
 	atomic_bool stopping;
 
-	pthread_mutex_t lock;
-	pthread_cond_t changed;
-	VEC(struct request) requests;
-	uint64_t asked, answered;
-	struct progress progress[REMEMBERED_REQUESTS];
-	size_t next_progress;
+	pthread_mutex_t asked_lock;
+	struct asked_range asked[REMEMBERED_REQUESTS];
+	size_t next_asked;
 
-	/* The worker's own, the one unused for longest first. */
+	/* The rest is the worker's own. The source unused for longest comes first. */
 	VEC(struct open_source) sources;
+	bool closing_queued;
 };
 
-static struct open_source take_source(struct line_worker *lines, size_t index)
+static struct open_source take_source(struct line_worker *worker, size_t index)
 {
-	struct open_source *items = lines->sources.items, taken = items[index];
+	struct open_source *items = worker->sources.items, taken = items[index];
 
-	memmove(items + index, items + index + 1, (--lines->sources.count - index) * sizeof *items);
+	memmove(items + index, items + index + 1,
+		(--worker->sources.count - index) * sizeof *items);
 	return taken;
 }
 
-static bool too_much_open(const struct line_worker *lines)
+/* Past the limit on their number the cheapest goes, not the oldest: each request visits the same
+ * modules in turn, and the many that have no DWARF would push out the few that are slow to open. */
+static void make_room(struct line_worker *worker)
 {
-	uint64_t bytes = 0;
+	for (;;) {
+		const struct open_source *items = worker->sources.items;
+		uint64_t bytes = 0;
+		size_t cheapest = 0;
 
-	vec_each (open, &lines->sources)
-		bytes += line_source_cost(open->source);
-	return bytes > MAX_IDLE_BYTES || lines->sources.count > MAX_IDLE_SOURCES;
+		for (size_t i = 0; i < worker->sources.count; i++) {
+			uint64_t cost = line_source_cost(items[i].source);
+
+			bytes += cost;
+			if (cost < line_source_cost(items[cheapest].source))
+				cheapest = i;
+		}
+		if (bytes <= MAX_IDLE_BYTES && worker->sources.count <= MAX_IDLE_SOURCES)
+			return;
+		line_source_free(take_source(worker, bytes > MAX_IDLE_BYTES ? 0 : cheapest).source);
+	}
 }
 
-static struct line_source *source_for(struct line_worker *lines, const struct names *names,
+static struct line_source *source_for(struct line_worker *worker, const struct names *names,
 				      const struct module *module)
 {
 	struct open_source open = { module->binary };
 
-	for (size_t i = 0; i < lines->sources.count && !open.source; i++)
-		if (lines->sources.items[i].binary == module->binary)
-			open = take_source(lines, i);
+	for (size_t i = 0; i < worker->sources.count && !open.source; i++)
+		if (worker->sources.items[i].binary == module->binary)
+			open = take_source(worker, i);
 	if (!open.source) {
-		while (too_much_open(lines))
-			line_source_free(take_source(lines, 0).source);
-		open.source = line_source_new(lines->images, names, module);
+		make_room(worker);
+		open.source = line_source_new(worker->cache, names, module);
 	}
 	open.used_ns = clock_ns(CLOCK_MONOTONIC);
-	vec_push(&lines->sources, open);
+	vec_push(&worker->sources, open);
 	return open.source;
 }
 
-static void close_idle_sources(struct line_worker *lines)
+/* A job that sleeps until each source is due, and goes to the back of the queue for any other. */
+static void close_idle_sources(void *context, void *unused)
 {
-	size_t before = lines->sources.count;
+	struct line_worker *worker = context;
 
-	while (lines->sources.count &&
-	       lines->sources.items[0].used_ns + CLOSE_AFTER_NS <= clock_ns(CLOCK_MONOTONIC))
-		line_source_free(take_source(lines, 0).source);
+	while (worker->sources.count && !worker->stopping) {
+		uint64_t due_ns = worker->sources.items[0].used_ns + CLOSE_AFTER_NS;
+
+		if (clock_ns(CLOCK_MONOTONIC) < due_ns &&
+		    !job_queue_sleep(worker->queue, due_ns, true)) {
+			job_queue_add(worker->queue, close_idle_sources, unused);
+			return;
+		}
+		line_source_free(take_source(worker, 0).source);
 #ifdef __GLIBC__
-	/* libdw's many small blocks would otherwise stay with us. */
-	if (lines->sources.count < before)
+		/* libdw's many small blocks would otherwise stay with us. */
 		malloc_trim(0);
 #endif
+	}
+	worker->closing_queued = false;
 }
 
-static void answer_module(struct line_worker *lines, const struct request *request,
-			  const struct wanted *wanted, size_t count)
+static void answer_module(struct line_worker *worker, const struct line_job *request,
+			  const struct wanted_line *wanted, size_t count)
 {
 	struct names *names = request->names;
 	const struct module *module = names_module(names, wanted->module);
-	struct line_source *source = module->binary ? source_for(lines, names, module) : NULL;
+	struct line_source *source = module->binary ? source_for(worker, names, module) : NULL;
 
 	if (source && request->module && line_source_cost(source) > CHEAP_BYTES)
 		return;
-	for (size_t i = 0; i < count && !lines->stopping; i++) {
+	for (size_t i = 0; i < count && !worker->stopping; i++) {
 		uint32_t line = 0;
 		AUTO_FREE char *path =
 			source ? line_source_find(source, wanted[i].address, &line) : NULL;
@@ -128,179 +149,128 @@ static void answer_module(struct line_worker *lines, const struct request *reque
 
 static int compare_wanted(const void *left, const void *right)
 {
-	const struct wanted *a = left, *b = right;
+	const struct wanted_line *a = left, *b = right;
 
 	if (a->module != b->module)
 		return a->module < b->module ? -1 : 1;
 	return (a->address > b->address) - (a->address < b->address);
 }
 
-/* By module and address, so that each file's DWARF, and each unit in it, is read once. */
-static void answer(struct line_worker *lines, const struct request *request)
+/* By module and address, so that each file's DWARF, and each unit in it, is read once. Takes the
+ * locations that came since the request too, so that a backlog of requests is one pass. */
+static void answer(struct line_worker *worker, const struct line_job *request)
 {
 	const struct names *names = request->names;
-	VEC(struct wanted) wanted = { 0 };
+	VEC(struct wanted_line) wanted = { 0 };
 
-	for (uint32_t id = request->from; id < request->to; id++) {
+	for (uint32_t id = request->from, end = names_count(names, NAMES_LOCATIONS); id < end;
+	     id++) {
 		const struct location *location = names_location(names, id);
 		uint32_t module = names_function(names, location->function)->module;
 		const char *name = names_string(names, names_module(names, module)->name);
 
 		if (names_line(names, id).state == LINE_NOT_ASKED &&
 		    (!request->module || strcmp(name, request->module) == 0))
-			vec_push(&wanted, (struct wanted){ module, id, location->offset });
+			vec_push(&wanted, (struct wanted_line){ module, id, location->offset });
 	}
 	if (wanted.count)
 		qsort(wanted.items, wanted.count, sizeof *wanted.items, compare_wanted);
-	for (size_t first = 0, next = 0; first < wanted.count && !lines->stopping; first = next) {
+	for (size_t first = 0, next = 0; first < wanted.count && !worker->stopping; first = next) {
 		while (next < wanted.count &&
 		       wanted.items[next].module == wanted.items[first].module)
 			next++;
-		answer_module(lines, request, wanted.items + first, next - first);
+		answer_module(worker, request, wanted.items + first, next - first);
 	}
 	vec_deinit(&wanted);
 }
 
-static void request_deinit(struct request *request)
+static void serve(void *context, void *item)
 {
-	names_unref(request->names);
-	free(request->module);
-}
-
-/* False when it is time to close a source, or to stop. */
-static bool next_request(struct line_worker *lines, struct request *request)
-{
-	pthread_mutex_lock(&lines->lock);
-	if (!lines->requests.count && !lines->stopping) {
-		if (lines->sources.count) {
-			uint64_t due_ns = lines->sources.items[0].used_ns + CLOSE_AFTER_NS;
-			struct timespec due = { (time_t)(due_ns / NS_PER_S),
-						(long)(due_ns % NS_PER_S) };
-
-			pthread_cond_timedwait(&lines->changed, &lines->lock, &due);
-		} else {
-			pthread_cond_wait(&lines->changed, &lines->lock);
-		}
-	}
-	bool any = lines->requests.count;
-
-	if (any) {
-		*request = lines->requests.items[0];
-		memmove(lines->requests.items, lines->requests.items + 1,
-			--lines->requests.count * sizeof *request);
-	}
-	pthread_mutex_unlock(&lines->lock);
-	return any;
-}
-
-static void serve(struct line_worker *lines, struct request *request)
-{
+	struct line_worker *worker = context;
+	AUTO_FREE struct line_job *request = item;
 	uint64_t changes = names_line_changes(request->names);
 
-	answer(lines, request);
-	if (lines->done && names_line_changes(request->names) != changes)
-		lines->done(lines->context);
-	request_deinit(request);
-	pthread_mutex_lock(&lines->lock);
-	lines->answered++;
-	pthread_cond_broadcast(&lines->changed);
-	pthread_mutex_unlock(&lines->lock);
+	if (!worker->stopping)
+		answer(worker, request);
+	if (worker->done && names_line_changes(request->names) != changes)
+		worker->done(worker->context);
+	names_unref(request->names);
+	free(request->module);
+	if (!worker->closing_queued)
+		job_queue_add(worker->queue, close_idle_sources, NULL);
+	worker->closing_queued = true;
 }
 
-static void *work(void *argument)
-{
-	struct line_worker *lines = argument;
-	struct request request;
-
-	while (!lines->stopping) {
-		if (next_request(lines, &request))
-			serve(lines, &request);
-		close_idle_sources(lines);
-	}
-	return NULL;
-}
-
-struct line_worker *line_worker_new(struct binary_cache *binaries, void (*done)(void *context),
+struct line_worker *line_worker_new(struct binary_cache *cache, void (*done)(void *context),
 				    void *context)
 {
-	struct line_worker *lines = mem_new(1, sizeof *lines);
+	struct line_worker *worker = mem_new(1, sizeof *worker);
 
 	elf_version(EV_CURRENT);
-	lines->images = binary_cache_images(binaries);
-	lines->done = done;
-	lines->context = context;
-	pthread_mutex_init(&lines->lock, NULL);
-	thread_cond_init(&lines->changed);
-	lines->thread = thread_start("samptop-lines", work, lines);
-	return lines;
+	worker->cache = cache;
+	worker->done = done;
+	worker->context = context;
+	worker->queue = job_queue_new("samptop-lines", 0, worker);
+	pthread_mutex_init(&worker->asked_lock, NULL);
+	return worker;
 }
 
-void line_worker_free(struct line_worker *lines)
+void line_worker_free(struct line_worker *worker)
 {
-	if (!lines)
+	if (!worker)
 		return;
-	pthread_mutex_lock(&lines->lock);
-	lines->stopping = true;
-	pthread_cond_broadcast(&lines->changed);
-	pthread_mutex_unlock(&lines->lock);
-	pthread_join(lines->thread, NULL);
-	vec_each (request, &lines->requests)
-		request_deinit(request);
-	vec_each (open, &lines->sources)
+	worker->stopping = true;
+	job_queue_free(worker->queue);
+	vec_each (open, &worker->sources)
 		line_source_free(open->source);
-	vec_deinit(&lines->requests);
-	vec_deinit(&lines->sources);
-	pthread_cond_destroy(&lines->changed);
-	pthread_mutex_destroy(&lines->lock);
-	free(lines);
+	vec_deinit(&worker->sources);
+	pthread_mutex_destroy(&worker->asked_lock);
+	free(worker);
 }
 
-static struct progress *progress_of(struct line_worker *lines, const struct names *names,
-				    const char *module)
+static struct asked_range *asked_range_of(struct line_worker *worker, const struct names *names,
+					  const char *module)
 {
-	struct progress fresh = { names_serial(names),
-				  module ? hash_bytes(module, strlen(module)) | 1 : 0, .asked = 1 };
+	struct asked_range fresh = { names_serial(names),
+				     module ? hash_bytes(module, strlen(module)) | 1 : 0,
+				     .end = 1 };
 
 	for (size_t i = 0; i < REMEMBERED_REQUESTS; i++)
-		if (lines->progress[i].serial == fresh.serial &&
-		    lines->progress[i].module_hash == fresh.module_hash)
-			return &lines->progress[i];
-	struct progress *slot = &lines->progress[lines->next_progress++ % REMEMBERED_REQUESTS];
+		if (worker->asked[i].serial == fresh.serial &&
+		    worker->asked[i].module_hash == fresh.module_hash)
+			return &worker->asked[i];
+	struct asked_range *slot = &worker->asked[worker->next_asked++ % REMEMBERED_REQUESTS];
 
 	*slot = fresh;
 	return slot;
 }
 
-static void ask(struct line_worker *lines, struct names *names, const char *module)
+static void ask(struct line_worker *worker, struct names *names, const char *module)
 {
-	pthread_mutex_lock(&lines->lock);
-	struct progress *progress = progress_of(lines, names, module);
+	pthread_mutex_lock(&worker->asked_lock);
+	struct asked_range *asked = asked_range_of(worker, names, module);
 	uint32_t count = names_count(names, NAMES_LOCATIONS);
 
-	if (progress->asked < count) {
-		vec_push(&lines->requests, (struct request){ names_ref(names), progress->asked,
-							     count, str_dup(module) });
-		progress->asked = count;
-		lines->asked++;
-		pthread_cond_broadcast(&lines->changed);
+	if (asked->end < count) {
+		struct line_job request = { names_ref(names), asked->end, str_dup(module) };
+
+		job_queue_add(worker->queue, serve, mem_dup(&request, 1, sizeof request));
+		asked->end = count;
 	}
-	pthread_mutex_unlock(&lines->lock);
+	pthread_mutex_unlock(&worker->asked_lock);
 }
 
-void line_worker_ask(struct line_worker *lines, struct names *names)
+void line_worker_ask(struct line_worker *worker, struct names *names)
 {
-	ask(lines, names, NULL);
+	ask(worker, names, NULL);
 }
 
-void line_worker_ask_if_cheap(struct line_worker *lines, struct names *names, const char *module)
+void line_worker_ask_if_cheap(struct line_worker *worker, struct names *names, const char *module)
 {
-	ask(lines, names, module);
+	ask(worker, names, module);
 }
 
-void line_worker_wait(struct line_worker *lines)
+void line_worker_wait(struct line_worker *worker)
 {
-	pthread_mutex_lock(&lines->lock);
-	for (uint64_t asked = lines->asked; lines->answered < asked;)
-		pthread_cond_wait(&lines->changed, &lines->lock);
-	pthread_mutex_unlock(&lines->lock);
+	job_queue_wait(worker->queue);
 }

@@ -1,4 +1,4 @@
-#include "locate.h"
+#include "find_mapped.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -17,15 +17,15 @@
 
 enum { MAX_DESCRIPTORS_SEARCHED = 1024 };
 
-struct search {
-	const struct identity *identity;
+struct file_search {
+	const struct file_identity *identity;
 	struct elf_file *found;
 	int failure;
 };
 
 /* On overlayfs and btrfs, stat gives a device of its own making, and overlayfs may also put the
  * layer's number into the inode's high bits. */
-static bool same_inode(const struct identity *identity, const struct elf_file *file)
+static bool same_inode(const struct file_identity *identity, const struct elf_file *file)
 {
 	struct statfs system;
 
@@ -49,7 +49,7 @@ static bool written_since(const struct elf_file *file, uint64_t time_ns)
 }
 
 /* What a process still maps has the contents that it runs, whenever they were written. */
-static bool is_wanted(const struct identity *identity, const struct elf_file *file,
+static bool is_wanted(const struct file_identity *identity, const struct elf_file *file,
 		      bool still_mapped)
 {
 	if (*identity->build_id)
@@ -59,7 +59,7 @@ static bool is_wanted(const struct identity *identity, const struct elf_file *fi
 }
 
 /* Takes a candidate, or NULL with errno set. */
-static bool consider(struct search *search, struct elf_file *file, bool still_mapped)
+static bool consider(struct file_search *search, struct elf_file *file, bool still_mapped)
 {
 	int failure = file ? ESTALE : errno;
 
@@ -78,7 +78,7 @@ static struct elf_file *open_at(int folder, const char *path)
 	return elf_file_new(file_open_regular(folder, path, NULL));
 }
 
-static bool search_paths(struct search *search, const struct roots *roots)
+static bool search_paths(struct file_search *search, const struct roots *roots)
 {
 	for (int i = 0; i < ROOT_COUNT; i++)
 		if (consider(search, roots_open(roots, i, search->identity->path), false))
@@ -87,7 +87,7 @@ static bool search_paths(struct search *search, const struct roots *roots)
 }
 
 /* Needs root. */
-static bool search_mapping(struct search *search, int task, const struct binary_user *user)
+static bool search_mapping(struct file_search *search, int task, const struct binary_user *user)
 {
 	AUTO_FREE char *path = str_format("map_files/%" PRIx64 "-%" PRIx64, user->start, user->end);
 
@@ -103,7 +103,7 @@ static bool links_to(int folder, const char *link, const char *path)
 }
 
 /* Without root, a deleted library or a memfd can be reached only while the process has it open. */
-static bool search_descriptors(struct search *search, const char *task_folder)
+static bool search_descriptors(struct file_search *search, const char *task_folder)
 {
 	AUTO_FREE char *path = str_format("%s/fd", task_folder);
 	DIR *folder = opendir(path);
@@ -119,7 +119,7 @@ static bool search_descriptors(struct search *search, const char *task_folder)
 	return search->found;
 }
 
-static bool search_task(struct search *search, const char *proc, uint32_t id,
+static bool search_task(struct file_search *search, const char *proc, uint32_t id,
 			const struct binary_user *user)
 {
 	AUTO_FREE char *folder = str_format("%s/%u", proc, id);
@@ -131,10 +131,10 @@ static bool search_task(struct search *search, const char *proc, uint32_t id,
 		consider(search, open_at(task, "exe"), true) || search_descriptors(search, folder));
 }
 
-struct elf_file *locate_mapped(const struct identity *identity, const char *proc,
-			       const struct binary_user *user, const struct roots *roots)
+struct elf_file *find_mapped_file(const struct file_identity *identity, const char *proc,
+				  const struct binary_user *user, const struct roots *roots)
 {
-	struct search search = { identity, .failure = ENOENT };
+	struct file_search search = { identity, .failure = ENOENT };
 
 	/* The thread comes before the process, whose first thread may have ended. */
 	if (search_paths(&search, roots) || search_task(&search, proc, user->tid, user) ||
@@ -144,7 +144,7 @@ struct elf_file *locate_mapped(const struct identity *identity, const char *proc
 	return NULL;
 }
 
-struct elf_file *locate_vdso(void)
+struct elf_file *find_mapped_vdso(void)
 {
 	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
 

@@ -3,8 +3,10 @@
 
 #include "roots.h"
 
+#define VDSO_PATH "[vdso]"
+
 /* What the kernel said about a mapped file. */
-struct identity {
+struct file_identity {
 	const char *path;
 	/* In hex. If it is empty, the device and inode count. */
 	char build_id[2 * BUILD_ID_MAX + 1];
@@ -16,7 +18,7 @@ struct identity {
 
 /* NULL with the most telling errno: ESTALE if only other files were found, ENOEXEC if it is no
  * ELF file. */
-struct elf_file *locate_mapped(const struct identity *identity, const char *proc,
-			       const struct binary_user *user, const struct roots *roots);
+struct elf_file *find_mapped_file(const struct file_identity *identity, const char *proc,
+				  const struct binary_user *user, const struct roots *roots);
 /* The vdso that the kernel gives to every process of our word size. */
-struct elf_file *locate_vdso(void);
+struct elf_file *find_mapped_vdso(void);

@@ -6,4 +6,4 @@
 
 /* Calls `run`, and jumps out of it once it has taken `cpu_ns` (under a second) of this thread's
  * CPU time; then false. So `run` must take no lock and own nothing. Uses SIGVTALRM. */
-bool time_limit_run(uint64_t cpu_ns, void (*run)(void *context), void *context);
+bool cpu_timeout_run(uint64_t cpu_ns, void (*run)(void *context), void *context);

@@ -1,0 +1,206 @@
+/* A binary finds its file when first asked, and again if that was closed or rewritten. */
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+#include "binary_lifetime.h"
+#include "samptop/base/mem.h"
+
+/* Searches for one missing file between two tidyings, however many processes map it. */
+enum { MAX_SEARCHES = 8 };
+
+struct binary {
+	struct file_identity *identity;
+	const char *proc;
+	struct file_pool *pool;
+	unsigned refs;
+	/* NULL until it is found. */
+	struct symbol_file *file;
+	uint32_t version;
+	struct binary_user last_user;
+	unsigned searches;
+	int failure;
+	/* The made-up texts of the latest answer. */
+	char *name, *advice;
+};
+
+struct binary *binary_new(struct file_identity *identity, const char *proc, struct file_pool *pool)
+{
+	return mem_dup(&(struct binary){ identity, proc, pool }, 1, sizeof(struct binary));
+}
+
+void binary_free(struct binary *binary)
+{
+	symbol_file_unref(binary->file);
+	free(binary->name);
+	free(binary->advice);
+	free(binary);
+}
+
+static struct symbol_file *open_file(const struct binary *binary)
+{
+	return binary->file && !binary->file->closed ? binary->file : NULL;
+}
+
+const struct elf_file *binary_code(const struct binary *binary)
+{
+	return open_file(binary) ? binary->file->files.code : NULL;
+}
+
+bool binary_tidy(struct binary *binary)
+{
+	binary->searches = 0;
+	return binary->refs;
+}
+
+struct binary *binary_ref(struct binary *binary)
+{
+	binary->refs++;
+	return binary;
+}
+
+/* The cache frees it, unless its file may serve the next process. */
+void binary_unref(struct binary *binary)
+{
+	if (binary)
+		binary->refs--;
+}
+
+static struct elf_file *find_file(const struct binary *binary, const struct roots *roots)
+{
+	if (strcmp(binary->identity->path, VDSO_PATH) != 0)
+		return find_mapped_file(binary->identity, binary->proc, &binary->last_user, roots);
+	errno = ENOTSUP;
+	return binary->identity->device ? NULL : find_mapped_vdso();
+}
+
+/* If that fails, an outdated file stays: the names that it has read are still right. */
+static void search(struct binary *binary)
+{
+	AUTO(roots_deinit) struct roots roots;
+
+	/* File times are coarse, and may not show that the change came after the mapping. */
+	if (open_file(binary) && elf_file_changed(binary->file->files.code))
+		binary->identity->mapped_ns = 0;
+	binary->searches++;
+	roots_init(&roots, binary->proc, &binary->last_user);
+	AUTO(elf_file_cleanup) struct elf_file *code = find_file(binary, &roots);
+
+	binary->failure = code ? 0 : errno;
+	if (!code)
+		return;
+	binary->version = binary_version(binary) + 1;
+	symbol_file_unref(binary->file);
+	binary->file = file_pool_get(binary->pool, code, binary->identity->path, &roots);
+}
+
+void binary_load(struct binary *binary, const struct binary_user *user)
+{
+	const struct symbol_file *file = open_file(binary);
+	bool tried = binary->searches && binary->failure && binary->last_user.pid == user->pid;
+
+	binary->last_user = *user;
+	if ((!file || symbol_file_outdated(file)) && !tried && binary->searches < MAX_SEARCHES)
+		search(binary);
+}
+
+uint32_t binary_version(const struct binary *binary)
+{
+	return binary->version + (binary->file ? binary->file->version : 0);
+}
+
+static char *explain_failure(const char *name, int failure)
+{
+	switch (failure) {
+	case ENOTSUP:
+		return str_dup("the vdso of 32-bit processes has no names");
+	case ENOEXEC:
+		return str_format("%s is not an ELF file, so it has no symbols", name);
+	case 0: /* found, and closed again to make room */
+	case EMFILE:
+	case ENFILE:
+		return str_format("no descriptor is left to read %s: raise 'ulimit -n'", name);
+	case EACCES:
+	case EPERM:
+		return str_format("%s cannot be read with these rights: run samptop as root", name);
+	case ESTALE:
+	case ENOENT:
+		return str_format("%s was deleted or replaced: run samptop as root while it runs",
+				  name);
+	default:
+		return str_format("%s cannot be read: %s", name, strerror(failure));
+	}
+}
+
+static const char *keep(char **slot, char *text)
+{
+	free(*slot);
+	return *slot = text;
+}
+
+static void look_up(struct binary *binary, uint64_t file_offset, struct symbol *out)
+{
+	struct symbol_file *file = open_file(binary);
+
+	*out = (struct symbol){ .module = { module_name(binary->identity->path),
+					    binary->identity->path, binary->identity->build_id },
+				.offset = file_offset };
+	if (!file)
+		return;
+	if (elf_file_address(file->files.code, file_offset, &out->offset)) {
+		symbolizer_find(symbol_file_symbolizer(file), out);
+		out->module.binary = file_pool_handle(file);
+	}
+	out->module.build_id = file->files.code->build_id;
+	out->module.advice = symbol_file_advice(file);
+}
+
+void binary_prefetch(const struct binary *binary, uint64_t file_offset)
+{
+	const struct symbol_file *file = open_file(binary);
+	uint64_t address;
+
+	if (file && file->symbolizer && elf_file_address(file->files.code, file_offset, &address))
+		symbolizer_prefetch(file->symbolizer, address);
+}
+
+void binary_symbol(struct binary *binary, uint64_t file_offset, struct symbol *out)
+{
+	const struct symbol_file *file = open_file(binary);
+	bool was_current = file && !symbol_file_outdated(file);
+
+	look_up(binary, file_offset, out);
+	if (was_current && symbol_file_outdated(file) && binary->searches < MAX_SEARCHES) {
+		/* It may only have been touched, or copied over with the same contents. */
+		search(binary);
+		look_up(binary, file_offset, out);
+	}
+	const char *module = out->module.name;
+
+	if (!out->name) {
+		out->unnamed = true;
+		out->name =
+			*module == '[' ? module : keep(&binary->name, str_format("[%s]", module));
+	}
+	file = open_file(binary);
+	if (!file || (out->unnamed && symbol_file_outdated(file)))
+		out->module.advice = keep(&binary->advice,
+					  explain_failure(module, file ? ESTALE : binary->failure));
+}
+
+int binary_open(struct binary *binary)
+{
+	const struct elf_file *code = binary_code(binary);
+
+	return code && !elf_file_changed(code) ? fcntl(code->fd, F_DUPFD_CLOEXEC, 0) : -1;
+}
+
+enum fde_answer binary_find_fde(struct binary *binary, uint64_t file_offset, struct fde *fde)
+{
+	struct symbol_file *file = open_file(binary);
+	uint64_t address;
+
+	if (!file || !elf_file_address(file->files.code, file_offset, &address))
+		return FDE_UNREADABLE;
+	return symbolizer_find_fde(symbol_file_symbolizer(file), address, fde);
+}

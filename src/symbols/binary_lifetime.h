@@ -1,0 +1,13 @@
+/* What only the binary cache does with a binary. */
+#pragma once
+
+#include "file_pool.h"
+#include "find/find_mapped.h"
+
+/* Borrows all three, and starts with no references. */
+struct binary *binary_new(struct file_identity *identity, const char *proc, struct file_pool *pool);
+void binary_free(struct binary *binary);
+/* Its file while that is open, or NULL. */
+const struct elf_file *binary_code(const struct binary *binary);
+/* Allows more searches for a missing file, and says whether the binary has references. */
+bool binary_tidy(struct binary *binary);

@@ -1,0 +1,324 @@
+#include "symbolizer.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "elf/eh_frame.h"
+#include "elf/go_table.h"
+#include "elf/plt.h"
+#include "elf/symbol_table.h"
+#include "samptop/base/arena.h"
+#include "samptop/base/keyset.h"
+#include "samptop/base/mem.h"
+#include "symbol_name.h"
+
+/* A linker that folds identical code can give thousands of names to one function. */
+enum { MAX_ALIASES = 16 };
+enum { MAX_KNOWN_NAME_BYTES = 4 << 20 };
+
+/* In the order in which they are believed. Stubs have no table. */
+enum function_source { SOURCE_SYMTAB, SOURCE_DYNSYM, SOURCE_GO, SOURCE_EH_FRAME, SOURCE_PLT };
+
+struct function_table {
+	bool read;
+	struct address_ranges ranges;
+	struct symbol_table symbols;
+};
+
+/* A function, found but not yet named. */
+struct found_function {
+	enum function_source source;
+	uint64_t start;
+	/* Its note is where its name last was among the known ones. */
+	struct address_range *range;
+	struct plt_stub stub;
+};
+
+struct known_name {
+	uint64_t start;
+	uint32_t size, source;
+	/* The key ends here. */
+	const char *name;
+	struct symbol_cache_slot note;
+	bool unnamed;
+};
+
+struct symbolizer {
+	const struct elf_file *file, *symbols;
+	const char *module;
+	bool outdated, demangler_hung;
+	struct function_table tables[SOURCE_PLT];
+	struct go_table go;
+	struct eh_frame eh_frame;
+	struct keyset known;
+	struct arena names;
+};
+
+static uint64_t start_of_code(const struct elf_file *file)
+{
+	vec_each (segment, &file->segments)
+		if (segment->type == PT_LOAD && segment->flags & PF_X)
+			return segment->address;
+	return 0;
+}
+
+/* Call after reading: whether what was read can be believed. */
+static bool check_unchanged(struct symbolizer *symbolizer)
+{
+	const struct elf_file *symbols = symbolizer->symbols;
+
+	if (elf_file_changed(symbolizer->file) ||
+	    (symbols && symbols != symbolizer->file && elf_file_changed(symbols)))
+		symbolizer->outdated = true;
+	return !symbolizer->outdated;
+}
+
+static const struct address_ranges *ranges_of(struct symbolizer *symbolizer,
+					      enum function_source source)
+{
+	struct function_table *table = &symbolizer->tables[source];
+
+	if (table->read)
+		return &table->ranges;
+	table->read = true;
+	table->ranges.base = start_of_code(symbolizer->file);
+	if (source == SOURCE_SYMTAB)
+		symbol_table_read(&table->symbols, symbolizer->symbols, SHT_SYMTAB, &table->ranges);
+	else if (source == SOURCE_DYNSYM)
+		symbol_table_read(&table->symbols, symbolizer->file, SHT_DYNSYM, &table->ranges);
+	else if (source == SOURCE_EH_FRAME)
+		eh_frame_init(&symbolizer->eh_frame, symbolizer->file, &table->ranges);
+	else if (go_table_init(&symbolizer->go, symbolizer->file))
+		go_table_read_functions(&symbolizer->go, &table->ranges);
+	if (!check_unchanged(symbolizer))
+		address_ranges_deinit(&table->ranges);
+	address_ranges_sort(&table->ranges);
+	return &table->ranges;
+}
+
+/* Whether a symbol without a size, at `start`, goes as far as `address`. The FDEs know best.
+ * Without them, only a full symbol table shows that no other function comes in between. */
+static bool reaches(struct symbolizer *symbolizer, enum function_source source, uint64_t start,
+		    uint64_t address)
+{
+	const struct address_ranges *fdes = ranges_of(symbolizer, SOURCE_EH_FRAME);
+	const struct address_range *fde = address_ranges_before(fdes, address);
+
+	if (fde && range_start(fdes, fde) >= start)
+		return range_start(fdes, fde) == start && range_contains(fdes, fde, address);
+	return source == SOURCE_SYMTAB;
+}
+
+static bool find_in(struct symbolizer *symbolizer, enum function_source source, uint64_t address,
+		    struct found_function *function)
+{
+	const struct address_ranges *ranges = ranges_of(symbolizer, source);
+	struct address_range *range = address_ranges_find(ranges, address);
+
+	if (!range)
+		return false;
+	*function = (struct found_function){ source, range_start(ranges, range), range };
+	return range->kind != RANGE_OPEN_ENDED ||
+	       reaches(symbolizer, source, function->start, address);
+}
+
+static bool find_symbol(struct symbolizer *symbolizer, uint64_t address,
+			struct found_function *function)
+{
+	return find_in(symbolizer, SOURCE_SYMTAB, address, function) ||
+	       find_in(symbolizer, SOURCE_DYNSYM, address, function);
+}
+
+static bool find_stub(const struct symbolizer *symbolizer, uint64_t address,
+		      struct found_function *function)
+{
+	struct plt_stub stub;
+
+	if (!plt_find_stub(symbolizer->file, address, &stub))
+		return false;
+	*function = (struct found_function){ SOURCE_PLT, stub.address, .stub = stub };
+	return true;
+}
+
+/* The best of the aliases, or of those among them that are ifuncs. */
+static char *read_symbol_name(struct symbolizer *symbolizer, const struct found_function *function,
+			      bool ifuncs)
+{
+	struct function_table *table = &symbolizer->tables[function->source];
+	const struct address_range *alias = function->range;
+	AUTO_FREE char *best = NULL;
+
+	for (int i = 0; i < MAX_ALIASES && alias->start == function->range->start; i++, alias--) {
+		AUTO_FREE char *name = symbol_table_name(&table->symbols, alias);
+
+		if (name && (!ifuncs || alias->kind == RANGE_IFUNC) &&
+		    alias->size >= function->range->size &&
+		    (!best || symbol_name_is_better(name, best))) {
+			free(best);
+			best = TAKE(name);
+		}
+		if (alias == table->ranges.list.items)
+			break;
+	}
+	return best ? symbol_name_readable(best, &symbolizer->demangler_hung) : NULL;
+}
+
+static char *read_stub_name(struct symbolizer *symbolizer, const struct plt_stub *stub)
+{
+	uint64_t ifunc = 0;
+	AUTO_FREE char *symbol = plt_target(symbolizer->file, stub, &ifunc);
+	AUTO_FREE char *target =
+		symbol ? symbol_name_readable(symbol, &symbolizer->demangler_hung) : NULL;
+	struct found_function function;
+
+	if (ifunc && find_symbol(symbolizer, ifunc, &function))
+		target = read_symbol_name(symbolizer, &function, true);
+	return target ? str_format("%s@plt", target) : NULL;
+}
+
+static char *read_name(struct symbolizer *symbolizer, const struct found_function *function)
+{
+	switch (function->source) {
+	case SOURCE_SYMTAB:
+	case SOURCE_DYNSYM:
+		return read_symbol_name(symbolizer, function, false);
+	case SOURCE_GO:
+		return go_table_name(&symbolizer->go, function->range->value);
+	case SOURCE_PLT:
+		return read_stub_name(symbolizer, &function->stub);
+	default:
+		return NULL;
+	}
+}
+
+/* Whether naming a function took a read of the file. */
+static bool read_file_for(const struct symbolizer *symbolizer,
+			  const struct found_function *function)
+{
+	return function->source == SOURCE_PLT ||
+	       (function->source != SOURCE_EH_FRAME &&
+		!symbolizer->tables[function->source].symbols.text);
+}
+
+static struct known_name *name_of(struct symbolizer *symbolizer,
+				  const struct found_function *function)
+{
+	struct known_name key = { function->start, function->range ? function->range->size : 0,
+				  function->source };
+	bool added;
+
+	if (function->range && function->range->note < symbolizer->known.count) {
+		struct known_name *last = keyset_item(&symbolizer->known, function->range->note);
+
+		if (last->start == key.start && last->size == key.size &&
+		    last->source == key.source)
+			return last;
+	}
+	if (symbolizer->names.bytes > MAX_KNOWN_NAME_BYTES) {
+		arena_deinit(&symbolizer->names);
+		keyset_deinit(&symbolizer->known);
+	}
+	uint32_t index = keyset_add(&symbolizer->known, &key, &added);
+	struct known_name *known = keyset_item(&symbolizer->known, index);
+
+	if (function->range)
+		function->range->note = index;
+	if (added) {
+		AUTO_FREE char *name = read_name(symbolizer, function);
+
+		known->unnamed =
+			(read_file_for(symbolizer, function) && !check_unchanged(symbolizer)) ||
+			!name;
+		if (known->unnamed) {
+			free(name);
+			name = str_format("%s+0x%" PRIx64, symbolizer->module, function->start);
+		}
+		known->name = arena_copy(&symbolizer->names, name, strlen(name));
+	}
+	return known;
+}
+
+void symbolizer_prefetch(const struct symbolizer *symbolizer, uint64_t address)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(symbolizer->tables); i++)
+		address_ranges_prefetch(&symbolizer->tables[i].ranges, address);
+}
+
+void symbolizer_find(struct symbolizer *symbolizer, struct symbol *symbol)
+{
+	uint64_t address = symbol->offset;
+	struct found_function function;
+
+	if (!find_symbol(symbolizer, address, &function) &&
+	    !find_stub(symbolizer, address, &function) &&
+	    !find_in(symbolizer, SOURCE_GO, address, &function) &&
+	    !find_in(symbolizer, SOURCE_EH_FRAME, address, &function))
+		return;
+	struct known_name *known = name_of(symbolizer, &function);
+
+	symbol->name = known->name;
+	symbol->unnamed = known->unnamed;
+	symbol->note = &known->note;
+}
+
+enum fde_answer symbolizer_find_fde(struct symbolizer *symbolizer, uint64_t address,
+				    struct fde *fde)
+{
+	const struct address_range *range =
+		address_ranges_find(ranges_of(symbolizer, SOURCE_EH_FRAME), address);
+
+	fde->address = address;
+	if (!range)
+		return symbolizer->outdated ? FDE_UNREADABLE : FDE_NOT_COVERED;
+	if (eh_frame_read_fde(&symbolizer->eh_frame, range, fde))
+		return FDE_FOUND;
+	check_unchanged(symbolizer);
+	return FDE_UNREADABLE;
+}
+
+struct symbolizer *symbolizer_new(const struct elf_file *file, const struct elf_file *symbols,
+				  const char *module)
+{
+	struct symbolizer *symbolizer = mem_new(1, sizeof *symbolizer);
+
+	symbolizer->file = file;
+	symbolizer->symbols = symbols;
+	symbolizer->module = module;
+	keyset_init(&symbolizer->known, offsetof(struct known_name, name),
+		    sizeof(struct known_name));
+	return symbolizer;
+}
+
+void symbolizer_free(struct symbolizer *symbolizer)
+{
+	if (!symbolizer)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(symbolizer->tables); i++) {
+		address_ranges_deinit(&symbolizer->tables[i].ranges);
+		symbol_table_deinit(&symbolizer->tables[i].symbols);
+	}
+	eh_frame_deinit(&symbolizer->eh_frame);
+	keyset_deinit(&symbolizer->known);
+	arena_deinit(&symbolizer->names);
+	free(symbolizer);
+}
+
+bool symbolizer_outdated(const struct symbolizer *symbolizer)
+{
+	return symbolizer->outdated;
+}
+
+size_t symbolizer_bytes(const struct symbolizer *symbolizer)
+{
+	size_t bytes = symbolizer->names.bytes +
+		       symbolizer->known.count * sizeof(struct known_name) +
+		       symbolizer->eh_frame.contents.bytes_read;
+
+	for (size_t i = 0; i < ARRAY_SIZE(symbolizer->tables); i++) {
+		const struct function_table *table = &symbolizer->tables[i];
+
+		bytes += table->ranges.list.capacity * sizeof(struct address_range) +
+			 (table->symbols.text ? table->symbols.strings.size : 0);
+	}
+	return bytes;
+}

@@ -1,0 +1,27 @@
+/* Names the functions of one ELF file, from every table that tells of them. A table is read when an
+ * address first needs it, and a name when its function is first asked for. */
+#pragma once
+
+#include "elf/elf_file.h"
+#include "samptop/symbols/binary.h"
+
+struct symbolizer;
+
+/* `symbols` holds the full symbol table: `file` itself, a debug file, or NULL. `module` begins
+ * the names of unnamed functions. All are borrowed. */
+struct symbolizer *symbolizer_new(const struct elf_file *file, const struct elf_file *symbols,
+				  const char *module);
+void symbolizer_free(struct symbolizer *symbolizer);
+
+/* Starts to fetch what the next two will read for this address. */
+void symbolizer_prefetch(const struct symbolizer *symbolizer, uint64_t address);
+/* Sets the name and note of the function that contains the symbol's offset, which last until the
+ * next call. Sets nothing if not even its bounds are known. */
+void symbolizer_find(struct symbolizer *symbolizer, struct symbol *symbol);
+/* The entry lasts as long as `symbolizer`. */
+enum fde_answer symbolizer_find_fde(struct symbolizer *symbolizer, uint64_t address,
+				    struct fde *fde);
+/* Whether a file turned out to be rewritten, so that no further names can be read from it. */
+bool symbolizer_outdated(const struct symbolizer *symbolizer);
+/* Heap memory held, roughly. */
+size_t symbolizer_bytes(const struct symbolizer *symbolizer);
