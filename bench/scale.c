@@ -3,13 +3,12 @@
  *
  * Every CPU is busy, four sets rotate, and all threads and functions are equally hot, which is the
  * worst case: hardly any two samples share a row. Each machine runs in a process of its own. */
-#include <elf.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include <utime.h>
 
+#include "../tests/support/fake_program.h"
 #include "../tests/support/sampler_fixture.h"
 #include "../tests/support/unit.h"
 #include "samptop/base/clock.h"
@@ -19,15 +18,14 @@
 #include "samptop/store/history.h"
 
 enum { SECONDS = 10, WINDOW_SECONDS = 5, QUERY_ROUNDS = 3, THREADS_PER_PROCESS = 20 };
-enum { FIRST_PID = 100000, FUNCTION_BYTES = 64, CODE_OFFSET = 4096, SCREEN_ROWS = 40 };
-#define LOAD_ADDRESS UINT64_C(0x10000000)
+enum { FIRST_PID = 100000, SCREEN_ROWS = 40 };
 #define MIB (1024.0 * 1024)
 
-struct size {
+struct machine_size {
 	unsigned cpus, threads, functions;
 };
 
-enum figure {
+enum scale_figure {
 	SAMPLES,
 	LOST,
 	CALLS,
@@ -64,8 +62,8 @@ static const struct {
 	[THREADS] = { "key: threads, ms", 50 },
 };
 
-struct pipeline {
-	struct size size;
+struct scale_run {
+	struct machine_size size;
 	struct rng rng;
 	struct history *history;
 	uint64_t history_ns, samples, lost;
@@ -76,73 +74,19 @@ static uint64_t thread_ns(void)
 	return clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
-/* A program with nothing but room for its code, and a symbol for each function. */
-static void write_program(const char *path, unsigned functions)
-{
-	AUTO(strbuf_deinit) struct strbuf names = { 0 };
-	AUTO_FREE Elf64_Sym *symbols = mem_new(functions + 1, sizeof *symbols);
-	AUTO_FCLOSE FILE *file = fopen(path, "w");
-	size_t code_bytes = (size_t)functions * FUNCTION_BYTES, end = CODE_OFFSET + code_bytes;
-	size_t table_bytes = (functions + 1) * sizeof *symbols;
-
-	strbuf_append(&names, "", 1);
-	for (unsigned i = 0; i < functions; i++) {
-		symbols[i + 1] = (Elf64_Sym){ (uint32_t)names.length,
-					      ELF64_ST_INFO(STB_GLOBAL, STT_FUNC),
-					      0,
-					      1,
-					      CODE_OFFSET + i * FUNCTION_BYTES,
-					      FUNCTION_BYTES };
-		strbuf_format(&names, "handle_request_of_kind_%u", i);
-		strbuf_append(&names, "", 1);
-	}
-	struct {
-		Elf64_Ehdr file;
-		Elf64_Phdr segment;
-		Elf64_Shdr sections[5];
-	} head = {
-		{ { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT },
-		  ET_DYN,
-		  EM_X86_64,
-		  EV_CURRENT,
-		  .e_phoff = sizeof head.file,
-		  .e_shoff = sizeof head.file + sizeof head.segment,
-		  .e_ehsize = sizeof head.file,
-		  sizeof head.segment,
-		  1,
-		  sizeof *head.sections,
-		  5,
-		  4 },
-		{ PT_LOAD, PF_R | PF_X, .p_filesz = end, end, CODE_OFFSET },
-		{ { 0 },
-		  { 0, SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, CODE_OFFSET, CODE_OFFSET,
-		    code_bytes },
-		  { 0, SHT_SYMTAB, 0, 0, end, table_bytes, 3, 1, 8, sizeof *symbols },
-		  { 0, SHT_STRTAB, 0, 0, end + table_bytes, names.length },
-		  { 0, SHT_STRTAB, 0, 0, end + table_bytes, 1 } },
-	};
-
-	assert_non_null(file);
-	fwrite(&head, sizeof head, 1, file);
-	fseek(file, (long)end, SEEK_SET);
-	fwrite(symbols, table_bytes, 1, file);
-	fwrite(names.data, names.length, 1, file);
-}
-
 /* Each thread has functions of its own, and runs them on any CPU. */
-static struct fake_place locate(void *context, int cpu, uint64_t time_ns)
+static struct fake_sample locate(void *context, int cpu, uint64_t time_ns)
 {
-	struct pipeline *pipeline = context;
+	struct scale_run *pipeline = context;
 	uint32_t function = rng_below(&pipeline->rng, pipeline->size.functions);
 	uint32_t thread = function % pipeline->size.threads;
 
 	(void)cpu, (void)time_ns;
-	return (struct fake_place){ FIRST_PID + thread - thread % THREADS_PER_PROCESS,
-				    FIRST_PID + thread,
-				    LOAD_ADDRESS + CODE_OFFSET + function * FUNCTION_BYTES };
+	return (struct fake_sample){ FIRST_PID + thread - thread % THREADS_PER_PROCESS,
+				     FIRST_PID + thread, fake_program_address(function) };
 }
 
-static void start_threads(struct fake *fake, struct size size, const char *program)
+static void start_threads(struct fake *fake, struct machine_size size, const char *program)
 {
 	for (uint32_t i = 0; i < size.threads; i++) {
 		uint32_t tid = FIRST_PID + i, pid = tid - i % THREADS_PER_PROCESS;
@@ -152,14 +96,13 @@ static void start_threads(struct fake *fake, struct size size, const char *progr
 		fake_fork(fake, cpu, tid == pid ? 1 : pid, pid, tid);
 		fake_name(fake, cpu, pid, tid, name, tid == pid);
 		if (tid == pid)
-			fake_map(fake, cpu, pid, LOAD_ADDRESS,
-				 CODE_OFFSET + (uint64_t)size.functions * FUNCTION_BYTES, program);
+			fake_program_map(fake, cpu, pid, program, size.functions);
 	}
 }
 
 static void deliver(void *context, struct interval *interval)
 {
-	struct pipeline *pipeline = context;
+	struct scale_run *pipeline = context;
 	uint64_t start_ns = thread_ns();
 
 	history_append(pipeline->history, interval);
@@ -195,15 +138,17 @@ static double query_ms(struct timeline *timeline, unsigned keys, double *rows)
 }
 
 /* Returns the CPU time that the resolver took, history's included. */
-static uint64_t run_for(struct sampler_fixture *bed, struct resolver *resolver, unsigned seconds)
+static uint64_t run_for(struct sampler_fixture *fixture, struct resolver *resolver,
+			unsigned seconds)
 {
 	uint64_t resolver_ns = 0;
 
 	for (unsigned step = 0; step < 10 * seconds; step++) {
-		fake_run(bed->fake, NS_PER_S / 10);
+		fake_run(fixture->fake, NS_PER_S / 10);
 		uint64_t start_ns = thread_ns();
 
-		for (const struct record *record; (record = record_queue_next(bed->queue, false));)
+		for (const struct record *record;
+		     (record = record_queue_next(fixture->queue, false));)
 			resolver_take(resolver, record);
 		resolver_ns += thread_ns() - start_ns;
 	}
@@ -216,16 +161,16 @@ static double per_second(uint64_t time_ns)
 }
 
 /* The first window, in which every name is new, is left out. */
-static void time_stages(struct sampler_fixture *bed, struct resolver *resolver,
-			struct pipeline *pipeline, double *values)
+static void time_stages(struct sampler_fixture *fixture, struct resolver *resolver,
+			struct scale_run *pipeline, double *values)
 {
-	run_for(bed, resolver, WINDOW_SECONDS);
-	struct fake_stats before = fake_stats(bed->fake);
+	run_for(fixture, resolver, WINDOW_SECONDS);
+	struct fake_stats before = fake_stats(fixture->fake);
 	uint64_t others_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - thread_ns();
 
 	pipeline->history_ns = pipeline->samples = 0;
-	uint64_t resolver_ns = run_for(bed, resolver, SECONDS);
-	struct fake_stats after = fake_stats(bed->fake);
+	uint64_t resolver_ns = run_for(fixture, resolver, SECONDS);
+	struct fake_stats after = fake_stats(fixture->fake);
 
 	others_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - thread_ns() - others_ns;
 	values[SAMPLES] = (double)pipeline->samples / SECONDS;
@@ -247,39 +192,38 @@ static void time_keys(struct timeline *timeline, double *values)
 }
 
 /* Leaves what it made to the end of the process. */
-static void measure(struct size size, double *values)
+static void measure(struct machine_size size, double *values)
 {
 	char empty[] = "";
 	struct run_info run = { 0, empty, empty, empty, empty, size.cpus, empty, empty };
-	struct pipeline pipeline = { size, .history = history_new(&run, 600 * NS_PER_S, 64 << 20) };
-	struct sampler_fixture *bed = sampler_fixture_new(&(struct fake_machine){
+	struct scale_run pipeline = { size,
+				      .history = history_new(&run, 600 * NS_PER_S, 64 << 20) };
+	struct sampler_fixture *fixture = sampler_fixture_new(&(struct fake_machine){
 		size.cpus, .counters = 2, .locate = locate, .context = &pipeline });
-	struct kernel *kernel = bed->options.kernel;
+	struct kernel *kernel = fixture->options.kernel;
 	AUTO_FREE char *program = str_format("%s/program", kernel->proc);
 	struct resolver *resolver = resolver_new(&(struct resolver_options){
 		kernel, &(struct target){ 0 },
 		binary_cache_new(&(struct binary_cache_options){ kernel }), deliver, &pipeline });
 	struct rusage usage;
 
-	write_program(program, size.functions);
-	/* The fake's clock runs fast, so that a new file would seem newer than its mappings. */
-	utime(program, &(struct utimbuf){ 0 });
+	fake_program_write(program, size.functions);
 	for (unsigned i = 1; i <= 7; i++)
-		fake_set_rate(bed->fake, PERF_TYPE_RAW, i, i * 1e6);
-	fake_set_rate(bed->fake, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS, 1e4);
-	sampler_fixture_start(bed, "cycles,instructions,r1,r2,r3,r4,r5,r6,r7,page-faults");
-	start_threads(bed->fake, size, program);
-	time_stages(bed, resolver, &pipeline, values);
+		fake_set_rate(fixture->fake, PERF_TYPE_RAW, i, i * 1e6);
+	fake_set_rate(fixture->fake, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS, 1e4);
+	sampler_fixture_start(fixture, "cycles,instructions,r1,r2,r3,r4,r5,r6,r7,page-faults");
+	start_threads(fixture->fake, size, program);
+	time_stages(fixture, resolver, &pipeline, values);
 	time_keys(history_timeline(pipeline.history), values);
 	for (int stage = CALLS; stage < TOTAL; stage++)
 		values[TOTAL] += values[stage];
 	getrusage(RUSAGE_SELF, &usage);
 	values[MEMORY] = (double)usage.ru_maxrss * 1024 / MIB;
-	sampler_free(bed->sampler);
-	fake_free(bed->fake);
+	sampler_free(fixture->sampler);
+	fake_free(fixture->fake);
 }
 
-static bool print_figure(enum figure figure, double small, double large)
+static bool print_figure(enum scale_figure figure, double small, double large)
 {
 	double limit = figures[figure].limit;
 	/* Ten times the machine may cost ten times as much. */
@@ -296,7 +240,7 @@ static bool print_figure(enum figure figure, double small, double large)
 
 int main(void)
 {
-	static const struct size sizes[] = { { 26, 2000, 10000 }, { 256, 20000, 100000 } };
+	static const struct machine_size sizes[] = { { 26, 2000, 10000 }, { 256, 20000, 100000 } };
 	double(*values)[FIGURE_COUNT] =
 		mmap(NULL, sizeof(double[2][FIGURE_COUNT]), PROT_READ | PROT_WRITE,
 		     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -319,7 +263,7 @@ int main(void)
 	       "limit");
 	printf("%-32s %10u %10u\n", "threads", sizes[0].threads, sizes[1].threads);
 	printf("%-32s %10u %10u\n", "functions", sizes[0].functions, sizes[1].functions);
-	for (enum figure figure = 0; figure < FIGURE_COUNT; figure++)
+	for (enum scale_figure figure = 0; figure < FIGURE_COUNT; figure++)
 		met &= print_figure(figure, values[0][figure], values[1][figure]);
 	return !met;
 }

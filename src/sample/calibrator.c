@@ -1,6 +1,10 @@
 #include "calibrator.h"
 
+#include <inttypes.h>
 #include <math.h>
+
+#include "perf_attr.h"
+#include "samptop/base/clock.h"
 
 /* The reference's default rate: on one CPU, on all together, and at the least. */
 #define DEFAULT_HZ 1000.0
@@ -23,6 +27,8 @@ enum { MANY_CPUS = 64 };
 /* A timer's period is this much longer than the round number, so that its samples drift through
  * work that repeats at a round period. */
 #define TIMER_DETUNING 1.003
+/* Below this, the kernel's timer silently takes fewer samples than it should. */
+#define LEAST_TIMER_SAV (20 * NS_PER_US)
 #define LEAST_HARDWARE_SAV 503
 #define MOST_SAV 1e12
 /* First guesses of events per second. They are low, because a change of SAV discards up to one
@@ -37,13 +43,18 @@ enum { MANY_CPUS = 64 };
 #define TOLERANCE 2.0
 #define EARLY_TOLERANCE 1.3
 /* A SAV comes down only after so long, because the next burst would push it up again. */
-#define LULL_NS (3 * NS_PER_S)
+#define LOWERING_DELAY_NS (3 * NS_PER_S)
 /* A burst is taken to last this long at least. Thus its SAV rises in steps, and the events that
  * are left over at its end are few beside those that were sampled. */
 #define BURST_NS (100 * NS_PER_MS)
 #define LEAST_WATCHED_NS (20 * NS_PER_MS)
-enum { ENOUGH_TIMER_SAMPLES = 8, FLOOD_FACTOR = 4, FLOOD_ALLOWANCE = 500, MOST_RELIEF = 64 };
-#define RELIEF_PAUSE_NS (250 * NS_PER_MS)
+enum {
+	ENOUGH_TIMER_SAMPLES = 8,
+	FLOOD_FACTOR = 4,
+	FLOOD_ALLOWANCE = 500,
+	MAX_OVERLOAD_DIVISOR = 64
+};
+#define BACK_OFF_PAUSE_NS (250 * NS_PER_MS)
 #define RECOVERY_NS (10 * NS_PER_S)
 
 static bool is_prime(uint64_t number)
@@ -54,10 +65,10 @@ static bool is_prime(uint64_t number)
 	return true;
 }
 
-/* An odd prime, which beats with no loop; or 1. */
-static uint64_t round_sav(const struct gauge *gauge, double wanted)
+/* An odd prime, so that it keeps step with no loop; or 1. */
+static uint64_t round_sav(const struct sav_state *state, double wanted)
 {
-	uint64_t sav = (uint64_t)fmin(fmax(wanted, (double)gauge->least_sav), MOST_SAV);
+	uint64_t sav = (uint64_t)fmin(fmax(wanted, (double)state->least_sav), MOST_SAV);
 
 	while (sav % 2 == 0 || !is_prime(sav))
 		sav++;
@@ -69,15 +80,16 @@ static uint64_t busy_time_ns(const struct interval *interval)
 	return interval->user_ns + interval->kernel_ns + interval->outside_ns;
 }
 
-static double gauge_hz(const struct calibrator *calibrator, size_t event)
+static double target_hz(const struct calibrator *calibrator, size_t event)
 {
-	return calibrator->gauges[event].hz / calibrator->relief / fmax(calibrator->crowding, 1);
+	return calibrator->states[event].hz / calibrator->overload_divisor /
+	       fmax(calibrator->busy_divisor, 1);
 }
 
 static uint64_t timer_sav(const struct calibrator *calibrator, size_t event)
 {
-	return round_sav(&calibrator->gauges[event],
-			 TIMER_DETUNING * NS_PER_S / gauge_hz(calibrator, event));
+	return round_sav(&calibrator->states[event],
+			 TIMER_DETUNING * NS_PER_S / target_hz(calibrator, event));
 }
 
 static bool interrupts(const struct event *event)
@@ -102,11 +114,11 @@ static unsigned most_at_once(const struct plan *plan, bool interrupting)
 	return steady + most;
 }
 
-static double choose_hz(const struct rig *rig, size_t index, double user_hz)
+static double choose_hz(const struct evlist *evlist, size_t index, double user_hz)
 {
-	const struct plan *plan = rig->plan;
+	const struct plan *plan = evlist->plan;
 	const struct event *event = &plan->events.items[index];
-	double hz = fmin(DEFAULT_HZ, DEFAULT_TOTAL_HZ / (double)rig->sampled_count);
+	double hz = fmin(DEFAULT_HZ, DEFAULT_TOTAL_HZ / (double)evlist->sampled_count);
 
 	hz = fmax(plan->stacks == STACKS_DWARF ? hz * DWARF_RATE : hz, LEAST_DEFAULT_HZ);
 	if (index == PLAN_REFERENCE)
@@ -116,7 +128,7 @@ static double choose_hz(const struct rig *rig, size_t index, double user_hz)
 	if (user_hz)
 		return user_hz;
 	double software =
-		rig->sampled_count > MANY_CPUS ? MANY_CPUS_SOFTWARE_RATES : SOFTWARE_RATES;
+		evlist->sampled_count > MANY_CPUS ? MANY_CPUS_SOFTWARE_RATES : SOFTWARE_RATES;
 	double rates = interrupts(event) ? HARDWARE_RATES : software;
 	unsigned sharers = most_at_once(plan, interrupts(event));
 	int divisor = interrupts(event) ? plan_find_event(plan, "instructions") : -1;
@@ -127,27 +139,40 @@ static double choose_hz(const struct rig *rig, size_t index, double user_hz)
 	return hz * fmin(1, rates / fmax(sharers, 1));
 }
 
-static size_t ring_samples(const struct rig *rig)
+static size_t ring_samples(const struct evlist *evlist)
 {
-	return rig->cpus.items[0].ring.size / host_sample_bytes(rig->plan->stacks);
+	return evlist->cpus.items[0].ring.size / perf_attr_sample_bytes(evlist->plan->stacks);
 }
 
-/* Software events start low, so that even a short program gets samples: a flood is soon met. */
-void calibrator_init(struct calibrator *calibrator, const struct rig *rig, double hz)
+bool calibrator_check_request(const struct plan *request, struct error *err)
 {
-	const struct plan *plan = rig->plan;
+	vec_each (event, &request->events)
+		if (event->flags & EVENT_TIMER && event->fixed_sav &&
+		    event->fixed_sav < LEAST_TIMER_SAV)
+			return error_usage(err,
+					   "%s counts nanoseconds, and the kernel cannot keep up "
+					   "with a SAV below %" PRIu64,
+					   event->name, LEAST_TIMER_SAV);
+	return true;
+}
 
-	*calibrator = (struct calibrator){ .relief = 1, .crowding = hz ? 0 : 1 };
+/* Software events start low, so that even a short program gets samples: if it floods, the SAV soon
+ * rises. */
+void calibrator_init(struct calibrator *calibrator, const struct evlist *evlist, double hz)
+{
+	const struct plan *plan = evlist->plan;
+
+	*calibrator = (struct calibrator){ .overload_divisor = 1, .busy_divisor = hz ? 0 : 1 };
 	for (size_t i = 0; i < plan->events.count; i++) {
 		const struct event *event = &plan->events.items[i];
-		struct gauge *gauge = &calibrator->gauges[i];
+		struct sav_state *state = &calibrator->states[i];
 		uint64_t *sav = &calibrator->savs[i];
 
-		gauge->hz = choose_hz(rig, i, hz);
+		state->hz = choose_hz(evlist, i, hz);
 		if (event->fixed_sav) {
 			*sav = event->fixed_sav;
 		} else if (event->flags & EVENT_TIMER) {
-			gauge->least_sav = LEAST_TIMER_SAV;
+			state->least_sav = LEAST_TIMER_SAV;
 			*sav = timer_sav(calibrator, i);
 		} else if (event->flags & EVENT_HARDWARE) {
 			double guess = i == PLAN_REFERENCE ? CYCLES_GUESS
@@ -155,11 +180,11 @@ void calibrator_init(struct calibrator *calibrator, const struct rig *rig, doubl
 					       ? INSTRUCTIONS_GUESS
 					       : HARDWARE_GUESS;
 
-			gauge->least_sav = LEAST_HARDWARE_SAV;
-			*sav = round_sav(gauge, guess / gauge->hz);
+			state->least_sav = LEAST_HARDWARE_SAV;
+			*sav = round_sav(state, guess / state->hz);
 		} else {
-			gauge->least_sav = BURST_EVENTS / ring_samples(rig);
-			*sav = round_sav(gauge, 0);
+			state->least_sav = BURST_EVENTS / ring_samples(evlist);
+			*sav = round_sav(state, 0);
 		}
 	}
 }
@@ -174,168 +199,173 @@ void calibrator_inherit(struct calibrator *calibrator, const struct plan *plan,
 {
 	for (size_t i = 0; i < plan->events.count; i++) {
 		int known = plan_find_event(old_plan, plan->events.items[i].name);
-		struct gauge *gauge = &calibrator->gauges[i];
+		struct sav_state *state = &calibrator->states[i];
 
 		if (known >= 0 && follows_rate(&plan->events.items[i]) &&
 		    follows_rate(&old_plan->events.items[known]) &&
-		    old->savs[known] > round_sav(&old->gauges[known], 0))
-			calibrator->savs[i] = round_sav(
-				gauge, (double)old->savs[known] * gauge_hz(old, known) / gauge->hz);
+		    old->savs[known] > round_sav(&old->states[known], 0))
+			calibrator->savs[i] =
+				round_sav(state, (double)old->savs[known] * target_hz(old, known) /
+							 state->hz);
 	}
 }
 
-bool calibrator_flooded(const struct calibrator *calibrator, const struct rig *rig,
+bool calibrator_flooded(const struct calibrator *calibrator, const struct evlist *evlist,
 			uint64_t elapsed_ns)
 {
-	for (unsigned lane = 0; lane < rig->plan->lanes.count; lane++) {
-		double hz = gauge_hz(calibrator, rig->plan->lanes.items[lane].event);
+	for (unsigned lane = 0; lane < evlist->plan->lanes.count; lane++) {
+		double hz = target_hz(calibrator, evlist->plan->lanes.items[lane].event);
 		/* Less than wakes us, unless that would be too little to raise the SAV. */
-		double allowance = fmax(fmin(FLOOD_ALLOWANCE, (double)ring_samples(rig) / 5),
+		double allowance = fmax(fmin(FLOOD_ALLOWANCE, (double)ring_samples(evlist) / 5),
 					FLOOD_FACTOR * hz * BURST_NS / NS_PER_S);
 		double limit = FLOOD_FACTOR * hz * (double)elapsed_ns / NS_PER_S + allowance;
 
-		if (!follows_rate(rig_event(rig, lane)))
+		if (!follows_rate(evlist_event(evlist, lane)))
 			continue;
-		vec_each (cpu, &rig->cpus)
-			if ((double)cpu->tallies[lane].seen > limit)
+		vec_each (cpu, &evlist->cpus)
+			if ((double)cpu->lanes[lane].seen > limit)
 				return true;
 	}
 	return false;
 }
 
-bool calibrator_relieve(struct calibrator *calibrator, uint64_t now_ns)
+bool calibrator_back_off(struct calibrator *calibrator, uint64_t now_ns)
 {
-	if (now_ns - calibrator->relieved_ns < RELIEF_PAUSE_NS)
+	if (now_ns - calibrator->divisor_changed_ns < BACK_OFF_PAUSE_NS)
 		return false;
-	calibrator->relieved_ns = now_ns;
-	if (calibrator->relief == MOST_RELIEF)
+	calibrator->divisor_changed_ns = now_ns;
+	if (calibrator->overload_divisor == MAX_OVERLOAD_DIVISOR)
 		return false;
-	calibrator->relief *= 2;
+	calibrator->overload_divisor *= 2;
 	return true;
 }
 
 /* What an interval says about one event. */
-struct activity {
+struct event_rate {
 	/* Events per second on the CPUs where they come, each weighed by its events. */
 	double rate;
 	/* The events of tasks, and the share of the time for which they were watched. */
 	double busy_events, share;
 };
 
-static struct activity measure(const struct rig *rig, const struct interval *interval, size_t event)
+static struct event_rate measure(const struct evlist *evlist, const struct interval *interval,
+				 size_t event)
 {
-	const struct plan *plan = rig->plan;
+	const struct plan *plan = evlist->plan;
 	double length_ns = (double)(interval->end_ns - interval->start_ns);
 	double stretch = fmax(1, BURST_NS / length_ns), all_events = 0, all_watched_ns = 0;
-	struct activity activity = { 0 };
+	struct event_rate measured = { 0 };
 
-	for (unsigned i = 0; i < rig->sampled_count; i++) {
+	for (unsigned i = 0; i < evlist->sampled_count; i++) {
 		double events = 0, watched_ns = 0;
 
 		for (size_t lane = 0; lane < plan->lanes.count; lane++) {
-			const struct tally *tally = &rig->cpus.items[i].tallies[lane];
+			const struct lane_state *state = &evlist->cpus.items[i].lanes[lane];
 			unsigned set = plan->lanes.items[lane].set;
 
 			if (plan->lanes.items[lane].event != event)
 				continue;
-			events += (double)(tally->seen * tally->period) + tally->missed_events;
-			activity.busy_events -= (double)(tally->idle * tally->period);
+			events += (double)(state->seen * state->period) + state->missed_events;
+			measured.busy_events -= (double)(state->idle * state->period);
 			watched_ns += set == SET_ALWAYS
 					      ? length_ns
 					      : (double)*interval_running(interval, i, set);
 		}
-		activity.rate +=
+		measured.rate +=
 			events * events * NS_PER_S / fmax(watched_ns * stretch, LEAST_WATCHED_NS);
 		all_events += events;
 		all_watched_ns += watched_ns;
 	}
-	activity.rate = all_events ? activity.rate / all_events : 0;
-	activity.busy_events += all_events;
-	activity.share = all_watched_ns / length_ns / (double)rig->sampled_count;
-	return activity;
+	measured.rate = all_events ? measured.rate / all_events : 0;
+	measured.busy_events += all_events;
+	measured.share = all_watched_ns / length_ns / (double)evlist->sampled_count;
+	return measured;
 }
 
 /* A hardware event's rate on a busy CPU, even if no CPU was busy for long: a SAV that suits an
  * idle machine would flood when work comes. NAN until there is enough to go by. */
-static double busy_rate(struct gauge *gauge, const struct activity *activity,
+static double busy_rate(struct sav_state *state, const struct event_rate *measured,
 			const struct interval *interval, uint64_t sav, uint64_t timer_period)
 {
-	gauge->events += activity->busy_events;
-	gauge->busy_ns += (double)busy_time_ns(interval) * activity->share;
-	if (gauge->busy_ns < ENOUGH_TIMER_SAMPLES * (double)timer_period * activity->share ||
-	    !gauge->busy_ns)
+	state->events += measured->busy_events;
+	state->busy_ns += (double)busy_time_ns(interval) * measured->share;
+	if (state->busy_ns < ENOUGH_TIMER_SAMPLES * (double)timer_period * measured->share ||
+	    !state->busy_ns)
 		return NAN;
 	/* Without a sample, all we know is that there were fewer events than that. */
-	double rate = fmax(gauge->events, (double)sav) * NS_PER_S / gauge->busy_ns;
+	double rate = fmax(state->events, (double)sav) * NS_PER_S / state->busy_ns;
 
-	gauge->events = gauge->busy_ns = 0;
+	state->events = state->busy_ns = 0;
 	return rate;
 }
 
-static uint64_t follow(struct calibrator *calibrator, const struct rig *rig,
-		       const struct interval *interval, size_t event, bool warming_up)
+static uint64_t next_sav(struct calibrator *calibrator, const struct evlist *evlist,
+			 const struct interval *interval, size_t event, bool warming_up)
 {
-	struct gauge *gauge = &calibrator->gauges[event];
-	struct activity activity = measure(rig, interval, event);
+	struct sav_state *state = &calibrator->states[event];
+	struct event_rate measured = measure(evlist, interval, event);
 	uint64_t sav = calibrator->savs[event];
-	bool hardware = rig->plan->events.items[event].flags & EVENT_HARDWARE;
+	bool hardware = evlist->plan->events.items[event].flags & EVENT_HARDWARE;
 	/* Only hardware events start from a guess, which may be too high. */
-	bool guessed = hardware && (warming_up || !gauge->measured);
+	bool guessed = hardware && (warming_up || !state->has_rate);
 	double tolerance = warming_up || guessed ? EARLY_TOLERANCE : TOLERANCE;
-	double rate = activity.share ? 0 : NAN;
+	double rate = measured.share ? 0 : NAN;
 
 	if (hardware)
-		rate = busy_rate(gauge, &activity, interval, sav,
-				 calibrator->savs[rig->plan->timer]);
-	gauge->measured |= !isnan(rate);
-	double wanted = fmax(rate, activity.rate) / gauge_hz(calibrator, event);
+		rate = busy_rate(state, &measured, interval, sav,
+				 calibrator->savs[evlist->plan->timer]);
+	state->has_rate |= !isnan(rate);
+	double wanted = fmax(rate, measured.rate) / target_hz(calibrator, event);
 
 	if (wanted * tolerance >= (double)sav) {
-		gauge->low_since_ns = 0;
-		return wanted > (double)sav * tolerance ? round_sav(gauge, wanted) : sav;
+		state->low = false;
+		return wanted > (double)sav * tolerance ? round_sav(state, wanted) : sav;
 	}
 	if (isnan(rate))
 		return sav;
-	if (!gauge->low_since_ns) {
-		gauge->low_since_ns = interval->start_ns + 1;
-		gauge->low_peak = 0;
+	if (!state->low) {
+		state->low = true;
+		state->low_since_ns = interval->start_ns;
+		state->low_peak = 0;
 	}
-	gauge->low_peak = fmax(gauge->low_peak, wanted);
-	if (!guessed && interval->end_ns < gauge->low_since_ns + LULL_NS - 1)
+	state->low_peak = fmax(state->low_peak, wanted);
+	if (!guessed && interval->end_ns < state->low_since_ns + LOWERING_DELAY_NS)
 		return sav;
-	gauge->low_since_ns = 0;
-	return round_sav(gauge, gauge->low_peak);
+	state->low = false;
+	return round_sav(state, state->low_peak);
 }
 
-/* A short interval holds too few timer samples to show that the crowd has gone. */
-static void follow_crowding(struct calibrator *calibrator, const struct interval *interval)
+/* A short interval holds too few timer samples to show that fewer CPUs are busy. */
+static void update_busy_divisor(struct calibrator *calibrator, const struct interval *interval)
 {
 	uint64_t length_ns = interval->end_ns - interval->start_ns;
 	double busy_cpus = (double)busy_time_ns(interval) / fmax((double)length_ns, BURST_NS);
-	double wanted = calibrator->gauges[PLAN_REFERENCE].hz * busy_cpus / BUSY_TOTAL_HZ;
+	double wanted = calibrator->states[PLAN_REFERENCE].hz * busy_cpus / BUSY_TOTAL_HZ;
 
-	if (calibrator->crowding && (wanted > 1.5 * calibrator->crowding ||
-				     (wanted < calibrator->crowding / 2 && length_ns >= BURST_NS)))
-		calibrator->crowding = fmax(wanted, 1);
+	if (calibrator->busy_divisor &&
+	    (wanted > 1.5 * calibrator->busy_divisor ||
+	     (wanted < calibrator->busy_divisor / 2 && length_ns >= BURST_NS)))
+		calibrator->busy_divisor = fmax(wanted, 1);
 }
 
-bool calibrator_update(struct calibrator *calibrator, const struct rig *rig,
+bool calibrator_update(struct calibrator *calibrator, const struct evlist *evlist,
 		       const struct interval *interval, uint64_t now_ns, bool warming_up)
 {
 	bool changed = false;
 
-	follow_crowding(calibrator, interval);
-	if (calibrator->relief > 1 && now_ns - calibrator->relieved_ns > RECOVERY_NS) {
-		calibrator->relief /= 2;
-		calibrator->relieved_ns = now_ns;
+	update_busy_divisor(calibrator, interval);
+	if (calibrator->overload_divisor > 1 &&
+	    now_ns - calibrator->divisor_changed_ns > RECOVERY_NS) {
+		calibrator->overload_divisor /= 2;
+		calibrator->divisor_changed_ns = now_ns;
 	}
-	for (size_t i = 0; i < rig->plan->events.count; i++) {
-		const struct event *event = &rig->plan->events.items[i];
+	for (size_t i = 0; i < evlist->plan->events.count; i++) {
+		const struct event *event = &evlist->plan->events.items[i];
 
 		if (event->fixed_sav)
 			continue;
 		uint64_t sav = follows_rate(event)
-				       ? follow(calibrator, rig, interval, i, warming_up)
+				       ? next_sav(calibrator, evlist, interval, i, warming_up)
 				       : timer_sav(calibrator, i);
 
 		changed |= sav != calibrator->savs[i];

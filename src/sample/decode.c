@@ -29,19 +29,19 @@ struct raw_ksymbol {
 };
 
 /* Moves `count` words from the front of `rest` into `part`. */
-static bool take_words(struct words *rest, uint64_t count, struct words *part)
+static bool take_words(struct word_slice *rest, uint64_t count, struct word_slice *part)
 {
 	if (count > rest->count)
 		return false;
-	*part = (struct words){ rest->items, (size_t)count };
+	*part = (struct word_slice){ rest->items, (size_t)count };
 	rest->items += count;
 	rest->count -= (size_t)count;
 	return true;
 }
 
-static bool take_word(struct words *rest, uint64_t *word)
+static bool take_word(struct word_slice *rest, uint64_t *word)
 {
-	struct words part;
+	struct word_slice part;
 
 	if (!take_words(rest, 1, &part))
 		return false;
@@ -50,12 +50,12 @@ static bool take_word(struct words *rest, uint64_t *word)
 }
 
 /* A marker stands before the frames of each context. */
-static void split_chain(struct sample *sample, struct words chain)
+static void split_chain(struct decoded_sample *sample, struct word_slice chain)
 {
 	for (size_t from = 0, to = 1; from < chain.count; from = to++) {
 		while (to < chain.count && chain.items[to] < (uint64_t)PERF_CONTEXT_MAX)
 			to++;
-		struct words frames = { &chain.items[from + 1], to - from - 1 };
+		struct word_slice frames = { &chain.items[from + 1], to - from - 1 };
 
 		if (chain.items[from] == (uint64_t)PERF_CONTEXT_KERNEL)
 			sample->kernel_frames = frames;
@@ -65,10 +65,10 @@ static void split_chain(struct sample *sample, struct words chain)
 }
 
 /* A kernel thread has neither registers nor a stack. */
-static bool decode_user_state(struct sample *sample, struct words rest)
+static bool decode_user_state(struct decoded_sample *sample, struct word_slice rest)
 {
 	uint64_t abi, room, used;
-	struct words stack;
+	struct word_slice stack;
 
 	if (!take_word(&rest, &abi) ||
 	    !take_words(&rest, abi ? (uint64_t)__builtin_popcountll(USER_REGISTER_MASK) : 0,
@@ -86,18 +86,13 @@ static bool decode_user_state(struct sample *sample, struct words rest)
 	return true;
 }
 
-bool decode_sample(struct sample *sample, const struct raw_sample *raw, enum stack_mode stacks,
-		   unsigned max_frames)
+bool decode_sample(struct decoded_sample *sample, const struct raw_sample *raw,
+		   enum stack_mode stacks, unsigned max_frames)
 {
 	unsigned mode = raw->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
-	struct words rest = { raw->chain, (raw->header.size - sizeof *raw) / 8 }, chain;
+	struct word_slice rest = { raw->chain, (raw->header.size - sizeof *raw) / 8 }, chain;
 
-	/* Member by member: gcc clears a whole struct with an instruction that is slow to start. */
-	sample->raw = raw;
-	sample->flags = 0;
-	sample->user_ip = sample->stack_bytes = 0;
-	sample->kernel_frames = sample->user_frames = sample->registers = (struct words){ 0 };
-	sample->stack = NULL;
+	*sample = (struct decoded_sample){ .raw = raw };
 	if (raw->header.size < sizeof *raw || !take_words(&rest, raw->chain_length, &chain))
 		return false;
 	split_chain(sample, chain);
@@ -121,8 +116,8 @@ static void *append(void *to, const void *bytes, size_t size)
 	return size ? mempcpy(to, bytes, size) : to;
 }
 
-struct record_sample *decode_feed_sample(struct record_queue *queue, const struct sample *sample,
-					 int cpu, unsigned lane)
+bool decode_queue_sample(struct record_queue *queue, const struct decoded_sample *sample, int cpu,
+			 unsigned lane)
 {
 	size_t words =
 		sample->kernel_frames.count + sample->user_frames.count + sample->registers.count;
@@ -130,7 +125,7 @@ struct record_sample *decode_feed_sample(struct record_queue *queue, const struc
 		queue, RECORD_SAMPLE, sizeof *record + 8 * words + sample->stack_bytes);
 
 	if (!record)
-		return NULL;
+		return false;
 	*record = (struct record_sample){
 		.head = record->head,
 		.ip = sample->raw->ip,
@@ -151,7 +146,7 @@ struct record_sample *decode_feed_sample(struct record_queue *queue, const struc
 	to = append(to, sample->user_frames.items, 8 * sample->user_frames.count);
 	to = append(to, sample->registers.items, 8 * sample->registers.count);
 	append(to, sample->stack, sample->stack_bytes);
-	return record;
+	return true;
 }
 
 /* The length of the text that ends a record. */
@@ -172,8 +167,7 @@ static void *add_blank(struct record_queue *queue, enum record_type type, size_t
 	return record;
 }
 
-static bool record_queue_map(struct record_queue *queue, const struct raw_map *raw,
-			     uint64_t time_ns)
+static bool queue_map(struct record_queue *queue, const struct raw_map *raw, uint64_t time_ns)
 {
 	size_t length = text_length(&raw->header, raw->path);
 	struct record_map *map = add_blank(queue, RECORD_MAP, sizeof *map + length + 1);
@@ -199,8 +193,7 @@ static bool record_queue_map(struct record_queue *queue, const struct raw_map *r
 	return true;
 }
 
-static bool record_queue_comm(struct record_queue *queue, const struct raw_comm *raw,
-			      uint64_t time_ns)
+static bool queue_comm(struct record_queue *queue, const struct raw_comm *raw, uint64_t time_ns)
 {
 	size_t length = text_length(&raw->header, raw->name);
 	struct record_comm *comm = add_blank(queue, RECORD_COMM, sizeof *comm);
@@ -215,8 +208,8 @@ static bool record_queue_comm(struct record_queue *queue, const struct raw_comm 
 	return true;
 }
 
-static bool record_queue_task(struct record_queue *queue, enum record_type type,
-			      const struct raw_task *raw, uint64_t time_ns)
+static bool queue_task(struct record_queue *queue, enum record_type type,
+		       const struct raw_task *raw, uint64_t time_ns)
 {
 	struct record_task *task = add_blank(queue, type, sizeof *task);
 
@@ -230,7 +223,7 @@ static bool record_queue_task(struct record_queue *queue, enum record_type type,
 	return true;
 }
 
-static bool record_queue_ksymbol(struct record_queue *queue, const struct raw_ksymbol *raw)
+static bool queue_ksymbol(struct record_queue *queue, const struct raw_ksymbol *raw)
 {
 	size_t length = text_length(&raw->header, raw->name);
 	struct record_ksymbol *symbol =
@@ -246,22 +239,22 @@ static bool record_queue_ksymbol(struct record_queue *queue, const struct raw_ks
 	return true;
 }
 
-bool decode_feed_side_band(struct record_queue *queue, const struct perf_event_header *header,
-			   uint64_t time_ns)
+bool decode_queue_side_band(struct record_queue *queue, const struct perf_event_header *header,
+			    uint64_t time_ns)
 {
 	const void *raw = header;
 
 	switch (header->type) {
 	case PERF_RECORD_MMAP2:
-		return record_queue_map(queue, raw, time_ns);
+		return queue_map(queue, raw, time_ns);
 	case PERF_RECORD_COMM:
-		return record_queue_comm(queue, raw, time_ns);
+		return queue_comm(queue, raw, time_ns);
 	case PERF_RECORD_FORK:
-		return record_queue_task(queue, RECORD_FORK, raw, time_ns);
+		return queue_task(queue, RECORD_FORK, raw, time_ns);
 	case PERF_RECORD_EXIT:
-		return record_queue_task(queue, RECORD_EXIT, raw, time_ns);
+		return queue_task(queue, RECORD_EXIT, raw, time_ns);
 	case PERF_RECORD_KSYMBOL:
-		return record_queue_ksymbol(queue, raw);
+		return queue_ksymbol(queue, raw);
 	default:
 		return true;
 	}

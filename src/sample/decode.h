@@ -1,7 +1,7 @@
 /* Turns the kernel's records into ours. */
 #pragma once
 
-#include "host.h"
+#include "perf_api.h"
 #include "samptop/model/record_queue.h"
 
 /* How every sample begins. */
@@ -13,30 +13,30 @@ struct raw_sample {
 	uint64_t chain[];
 };
 
-struct words {
+struct word_slice {
 	const uint64_t *items;
 	size_t count;
 };
 
 /* The parts of a sample, which point into it. */
-struct sample {
+struct decoded_sample {
 	const struct raw_sample *raw;
 	uint16_t flags;
 	uint64_t user_ip;
-	struct words kernel_frames, user_frames, registers;
+	struct word_slice kernel_frames, user_frames, registers;
 	const void *stack;
 	size_t stack_bytes;
 };
 
 /* False if the sample is shorter than it claims. */
-bool decode_sample(struct sample *sample, const struct raw_sample *raw, enum stack_mode stacks,
-		   unsigned max_frames);
-/* NULL if the queue is full. */
-struct record_sample *decode_feed_sample(struct record_queue *queue, const struct sample *sample,
-					 int cpu, unsigned lane);
+bool decode_sample(struct decoded_sample *sample, const struct raw_sample *raw,
+		   enum stack_mode stacks, unsigned max_frames);
+/* False if the queue is full. */
+bool decode_queue_sample(struct record_queue *queue, const struct decoded_sample *sample, int cpu,
+			 unsigned lane);
 /* False if the queue is full. Records that tell nothing about tasks or code are skipped. */
-bool decode_feed_side_band(struct record_queue *queue, const struct perf_event_header *header,
-			   uint64_t time_ns);
+bool decode_queue_side_band(struct record_queue *queue, const struct perf_event_header *header,
+			    uint64_t time_ns);
 
 /* FORK and EXIT. */
 struct raw_task {

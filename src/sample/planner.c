@@ -3,29 +3,30 @@
 #include <errno.h>
 #include <string.h>
 
+#include "fit_test.h"
+#include "perf_attr.h"
 #include "samptop/os/sysfs.h"
-#include "trial.h"
 
 /* A set is held as a bit per event, the reference left out. */
 #define BIT(event) (UINT64_C(1) << (event))
 
 struct planner {
-	const struct host *host;
-	const struct constraints *constraints;
-	struct layout *layout;
+	const struct perf_api *perf;
+	const struct plan_constraints *constraints;
+	struct placement *placement;
 	struct plan *plan;
 
 	/* The kind of core being planned, and its sets. */
-	const struct core_kind *kind;
+	const struct core_sets *kind;
 	VEC(uint64_t) sets;
 
 	/* The ratios that fit no set, and the events that got no counter. */
 	struct strlist split_ratios, left_out;
-	struct trial trial;
+	struct fit_test test;
 };
 
 const struct event_encoding *planner_encoding(const struct event *event,
-					      const struct core_kind *kind)
+					      const struct core_sets *kind)
 {
 	for (unsigned i = 0; i < event->encoding_count; i++)
 		if (!*event->encodings[i].pmu || strcmp(event->encodings[i].pmu, kind->pmu) == 0)
@@ -59,86 +60,87 @@ void planner_warn(struct plan *plan, const char *note)
 static bool is_collected(const struct planner *planner, const struct event *event)
 {
 	return event->encoding_count &&
-	       (planner->host->rights.kernel_mode ||
+	       (planner->perf->rights.kernel_mode ||
 		!(event->flags & EVENT_KERNEL_ONLY || event->exclude_user));
 }
 
 static bool rotates(const struct planner *planner, size_t index)
 {
 	return planner->plan->events.items[index].flags & EVENT_HARDWARE ||
-	       (planner->constraints->counters && index != planner->plan->timer);
+	       (planner->constraints->max_counters && index != planner->plan->timer);
 }
 
 /* Adds the kind of core that an encoding names, and takes its CPUs out of `rest`. */
 static void add_kind(struct planner *planner, const char *pmu, struct cpuset *rest)
 {
-	struct layout *layout = planner->layout;
-	struct core_kind *kind = &layout->kinds[layout->kind_count];
+	struct placement *placement = planner->placement;
+	struct core_sets *kind = &placement->kinds[placement->kind_count];
 
-	if (layout->kind_count == MAX_CORE_KINDS - 1 ||
-	    !sysfs_pmu_cpus(planner->host->kernel->sys, pmu, &kind->cpus))
+	if (placement->kind_count == MAX_CORE_KINDS - 1 ||
+	    !sysfs_pmu_cpus(planner->perf->kernel->sys, pmu, &kind->cpus))
 		return;
 	cpuset_intersect(&kind->cpus, rest);
 	if (!cpuset_count(&kind->cpus))
 		return;
 	cpuset_subtract(rest, &kind->cpus);
 	snprintf(kind->pmu, sizeof kind->pmu, "%s", pmu);
-	layout->kind_count++;
+	placement->kind_count++;
 }
 
 static void find_kinds(struct planner *planner)
 {
-	struct layout *layout = planner->layout;
-	struct cpuset rest = layout->cpus;
+	struct placement *placement = planner->placement;
+	struct cpuset rest = placement->cpus;
 
-	layout->kind_count = 0;
+	placement->kind_count = 0;
 	vec_each (event, &planner->plan->events)
 		for (unsigned i = 0; i < event->encoding_count; i++)
 			if (*event->encodings[i].pmu)
 				add_kind(planner, event->encodings[i].pmu, &rest);
 	if (cpuset_count(&rest))
-		layout->kinds[layout->kind_count++] = (struct core_kind){ .cpus = rest };
+		placement->kinds[placement->kind_count++] = (struct core_sets){ .cpus = rest };
 }
 
 /* Tries the hardware events of a set, on `cpu` or with -1 on this thread. Software events always
  * fit, and closing a tracepoint is slow. */
-static enum verdict try_on(struct planner *planner, uint64_t set, int cpu)
+static enum fit_result try_on(struct planner *planner, uint64_t set, int cpu)
 {
-	struct trial *trial = &planner->trial;
+	struct fit_test *test = &planner->test;
 
-	trial->cpu = cpu;
-	trial->count = 0;
+	test->cpu = cpu;
+	test->count = 0;
 	for (set |= BIT(PLAN_REFERENCE); set; set &= set - 1) {
 		const struct event *event = &planner->plan->events.items[__builtin_ctzll(set)];
 
 		/* The period is long enough to take no sample, which precise events must ask for.
 		 */
 		if (is_hardware(event))
-			trial->attrs[trial->count++] = host_event_attr(
-				planner->host, event, planner_encoding(event, planner->kind),
+			test->attrs[test->count++] = perf_attr_sampling(
+				planner->perf, event, planner_encoding(event, planner->kind),
 				INT32_MAX, STACKS_NONE);
 	}
-	return trial->count ? trial_run(trial, planner->host) : VERDICT_RUNS;
+	return test->count ? fit_test_run(test, planner->perf) : FIT_RUNS;
 }
 
 static bool fits(struct planner *planner, uint64_t set)
 {
-	const struct constraints *constraints = planner->constraints;
-	const struct core_kind *kind = planner->kind;
+	const struct plan_constraints *constraints = planner->constraints;
+	const struct core_sets *kind = planner->kind;
 
-	if (constraints->counters && (unsigned)__builtin_popcountll(set) > constraints->counters)
+	if (constraints->max_counters &&
+	    (unsigned)__builtin_popcountll(set) > constraints->max_counters)
 		return false;
-	if (!planner->host->rights.whole_cpus) {
-		enum verdict verdict = try_on(planner, set, -1);
+	if (!planner->perf->rights.whole_cpus) {
+		enum fit_result result = try_on(planner, set, -1);
 
 		/* This thread may be on another kind of core. */
-		return verdict == VERDICT_RUNS || (verdict == VERDICT_STARVES && *kind->pmu);
+		return result == FIT_RUNS || (result == FIT_STARVES && *kind->pmu);
 	}
 	bool suspect = cpuset_has(&kind->cpus, constraints->starved_cpu);
 
 	return try_on(planner, set,
 		      suspect ? constraints->starved_cpu : cpuset_next(&kind->cpus, -1)) ==
-	       VERDICT_RUNS;
+	       FIT_RUNS;
 }
 
 /* Whether an event can run beside the reference, if need be with less precision. */
@@ -148,7 +150,7 @@ static bool fits_alone(struct planner *planner, size_t index)
 	uint64_t set = BIT(index) & ~BIT(PLAN_REFERENCE);
 
 	while (!fits(planner, set)) {
-		if (!event->precise || !planner->trial.refusal)
+		if (!event->precise || !planner->test.refusal)
 			return false;
 		event->precise--;
 	}
@@ -200,7 +202,7 @@ static bool place(struct planner *planner, uint64_t events)
 	return true;
 }
 
-/* The largest ratio_groups go first, while there is most room. */
+/* The ratios with most events go first, while there is most room. */
 static void pack(struct planner *planner, uint64_t candidates)
 {
 	const struct plan *plan = planner->plan;
@@ -210,11 +212,11 @@ static void pack(struct planner *planner, uint64_t candidates)
 		return;
 	}
 	for (int size = __builtin_popcountll(candidates); size > 1; size--)
-		vec_each (bundle, &plan->ratio_groups)
-			if (__builtin_popcountll(bundle->events & candidates) == size &&
-			    !place(planner, bundle->events & candidates))
+		vec_each (group, &plan->ratio_groups)
+			if (__builtin_popcountll(group->events & candidates) == size &&
+			    !place(planner, group->events & candidates))
 				add_once(&planner->split_ratios,
-					 plan->ratios.items[bundle->ratio].name);
+					 plan->ratios.items[group->ratio].name);
 	for (; candidates; candidates &= candidates - 1)
 		place(planner, candidates & -candidates);
 }
@@ -231,8 +233,8 @@ static void plan_sets(struct planner *planner)
 	struct plan *plan = planner->plan;
 
 	find_kinds(planner);
-	for (unsigned i = 0; i < planner->layout->kind_count; i++) {
-		struct core_kind *kind = &planner->layout->kinds[i];
+	for (unsigned i = 0; i < planner->placement->kind_count; i++) {
+		struct core_sets *kind = &planner->placement->kinds[i];
 
 		planner->kind = kind;
 		planner->sets.count = 0;
@@ -263,10 +265,10 @@ static bool reference_is_silent(struct planner *planner)
 {
 	const struct event *reference = &planner->plan->events.items[PLAN_REFERENCE];
 
-	planner->kind = &(struct core_kind){ 0 };
+	planner->kind = &(struct core_sets){ 0 };
 	bool silent = is_hardware(reference) && !reference->exclude_user &&
 		      planner_encoding(reference, planner->kind) &&
-		      try_on(planner, 0, -1) == VERDICT_RUNS && planner->trial.silent;
+		      try_on(planner, 0, -1) == FIT_RUNS && planner->test.silent;
 
 	planner->kind = NULL;
 	return silent;
@@ -282,9 +284,9 @@ static void fall_back_on_timer(struct plan *plan, const char *reason)
 	timer.flags &= ~(unsigned)EVENT_AUXILIARY;
 	events[plan->timer] = events[PLAN_REFERENCE];
 	events[PLAN_REFERENCE] = timer;
-	vec_each (bundle, &plan->ratio_groups)
-		if (__builtin_popcountll(bundle->events & both) == 1 && both != BIT(PLAN_REFERENCE))
-			bundle->events ^= both;
+	vec_each (group, &plan->ratio_groups)
+		if (__builtin_popcountll(group->events & both) == 1 && both != BIT(PLAN_REFERENCE))
+			group->events ^= both;
 	plan->timer = PLAN_REFERENCE;
 	vec_each (event, &plan->events)
 		if (event->flags & EVENT_HARDWARE)
@@ -315,19 +317,19 @@ static bool check_limits(const struct plan *plan, struct error *err)
 	return true;
 }
 
-bool planner_lay_out(struct layout *layout, const struct plan *request,
-		     const struct constraints *constraints, const struct host *host,
-		     struct error *err)
+bool planner_place(struct placement *placement, const struct plan *request,
+		   const struct plan_constraints *constraints, const struct perf_api *perf,
+		   struct error *err)
 {
 	struct plan *plan = plan_copy_request(request);
-	struct planner planner = { host, constraints, layout, plan };
+	struct planner planner = { perf, constraints, placement, plan };
 
-	layout->plan = plan;
+	placement->plan = plan;
 	if (planner_uses_pmu(plan) && (constraints->dead_pmu || reference_is_silent(&planner)))
 		fall_back_on_timer(plan, "The hardware counters open but never fire");
 	plan_sets(&planner);
 	if (!plan->set_count && planner_uses_pmu(plan)) {
-		fall_back_on_timer(plan, planner.trial.refusal && planner.trial.refusal != EBUSY
+		fall_back_on_timer(plan, planner.test.refusal && planner.test.refusal != EBUSY
 						 ? "The hardware counters cannot take samples"
 						 : "Another program holds the hardware counters");
 		plan_sets(&planner);
@@ -343,6 +345,6 @@ bool planner_lay_out(struct layout *layout, const struct plan *request,
 	vec_deinit(&planner.sets);
 	if (check_limits(plan, err))
 		return true;
-	plan_unref(TAKE(layout->plan));
+	plan_unref(TAKE(placement->plan));
 	return false;
 }

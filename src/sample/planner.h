@@ -1,11 +1,11 @@
 /* The planner: packs the events of a request into sets that fit the counters. */
 #pragma once
 
-#include "host.h"
+#include "perf_api.h"
 #include "samptop/os/cpuset.h"
 
 /* The CPUs of one kind, and the sets that take turns on them. */
-struct core_kind {
+struct core_sets {
 	/* Empty where cores don't differ. */
 	char pmu[PMU_NAME_SIZE];
 	struct cpuset cpus;
@@ -16,32 +16,32 @@ enum { MAX_CORE_KINDS = EVENT_MAX_ENCODINGS + 1 };
 
 /* A plan, and where its sets run. The lanes of a set stand together, the reference's first. After
  * the sets come the timers that never rotate, and then the other such lanes. */
-struct layout {
+struct placement {
 	struct plan *plan;
 	/* The CPUs that are online, and those of them that are sampled. */
 	struct cpuset online, cpus;
-	struct core_kind kinds[MAX_CORE_KINDS];
+	struct core_sets kinds[MAX_CORE_KINDS];
 	unsigned kind_count;
 };
 
 /* What the planner must allow for. */
-struct constraints {
+struct plan_constraints {
 	/* --counters; 0 for as many as fit. */
-	unsigned counters;
+	unsigned max_counters;
 	/* A CPU on which a set stopped running, or -1. */
 	int starved_cpu;
 	/* Hardware events were seen to take no samples. */
 	bool dead_pmu;
 };
 
-/* Runs trials, so no set of ours may have the counters. Takes a layout with only its CPUs set. The
- * caller owns `layout->plan`. */
-bool planner_lay_out(struct layout *layout, const struct plan *request,
-		     const struct constraints *constraints, const struct host *host,
-		     struct error *err);
+/* Runs fit tests, so no set of ours may have the counters. Takes a placement with only its CPUs
+ * set. The caller owns `placement->plan`. */
+bool planner_place(struct placement *placement, const struct plan *request,
+		   const struct plan_constraints *constraints, const struct perf_api *perf,
+		   struct error *err);
 /* How to ask for an event on one kind of core; NULL if it is absent there. */
 const struct event_encoding *planner_encoding(const struct event *event,
-					      const struct core_kind *kind);
+					      const struct core_sets *kind);
 bool planner_uses_pmu(const struct plan *plan);
 /* Puts a note before all others. */
 void planner_warn(struct plan *plan, const char *note);

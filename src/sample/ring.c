@@ -2,45 +2,42 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 /* Where the time stands in a sample, and in every other record. */
 enum { SAMPLE_TIME_OFFSET = 32, TIME_FROM_END = 16 };
-/* Records were written long ago or on another CPU, so they are fetched this far ahead. */
-enum { READ_AHEAD = 2048 };
 
 static size_t page_size(void)
 {
 	return (size_t)sysconf(_SC_PAGESIZE);
 }
 
-int ring_open(struct ring *ring, const struct host *host, struct perf_event_attr owner, pid_t pid,
-	      int cpu, size_t size)
+int ring_open(struct ring *ring, const struct perf_api *perf, struct perf_event_attr owner,
+	      pid_t pid, int cpu, size_t size)
 {
 	owner.watermark = 1;
 	owner.wakeup_watermark = (uint32_t)(size / 4);
-	int fd = host_open(host, &owner, pid, cpu, -1);
+	int fd = perf_open(perf, &owner, pid, cpu, -1);
 	void *memory;
 
 	if (fd < 0)
 		return fd;
-	int status = host->kernel->ops->map(host->kernel, fd, page_size() + size, &memory);
+	int status = perf->kernel->ops->map(perf->kernel, fd, page_size() + size, &memory);
 
 	if (status < 0) {
-		host_close(host, fd);
+		perf_close(perf, fd);
 		return status == -EPERM || status == -ENOMEM ? -ENOBUFS : status;
 	}
 	*ring = (struct ring){ fd, memory, (char *)memory + page_size(), size };
 	return 0;
 }
 
-void ring_close(struct ring *ring, const struct host *host)
+void ring_close(struct ring *ring, const struct perf_api *perf)
 {
 	if (!ring->page)
 		return;
-	host->kernel->ops->unmap(host->kernel, TAKE(ring->page), page_size() + ring->size);
-	host_close(host, ring->fd);
+	perf->kernel->ops->unmap(perf->kernel, TAKE(ring->page), page_size() + ring->size);
+	perf_close(perf, ring->fd);
 }
 
 size_t ring_refresh(struct ring *ring)
@@ -84,8 +81,6 @@ const struct perf_event_header *ring_take(struct ring *ring, void *scratch)
 	const struct perf_event_header *header = ring_header(ring, ring->tail);
 	size_t before_end = (size_t)(ring->data + ring->size - (const char *)header);
 
-	for (size_t at = 0; at < MIN(header->size, READ_AHEAD); at += CACHE_LINE)
-		__builtin_prefetch(ring_at(ring, ring->tail + READ_AHEAD + at));
 	ring->tail += header->size;
 	if (header->size <= before_end)
 		return header;

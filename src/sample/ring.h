@@ -1,7 +1,7 @@
 /* One CPU's ring of kernel records. A dummy event owns it, so that it outlives every turn. */
 #pragma once
 
-#include "host.h"
+#include "perf_api.h"
 
 enum { RING_MAX_RECORD = UINT16_MAX + 1 };
 
@@ -12,16 +12,16 @@ struct ring {
 	size_t size;
 	/* The records between these are ours to read. */
 	uint64_t tail, head;
-	/* How far the lookout has come. */
+	/* How far wakeup_check() has read. */
 	uint64_t seen;
 };
 
 /* `size` is a power of two, of a page or more. Returns 0, or a negative errno: -ENOBUFS if so
  * much memory may not be locked. */
-int ring_open(struct ring *ring, const struct host *host, struct perf_event_attr owner, pid_t pid,
-	      int cpu, size_t size);
+int ring_open(struct ring *ring, const struct perf_api *perf, struct perf_event_attr owner,
+	      pid_t pid, int cpu, size_t size);
 /* Takes a zeroed ring too. */
-void ring_close(struct ring *ring, const struct host *host);
+void ring_close(struct ring *ring, const struct perf_api *perf);
 
 /* Takes in what the kernel has written, and returns how many bytes it has left. */
 size_t ring_refresh(struct ring *ring);
@@ -43,12 +43,7 @@ static inline const struct perf_event_header *ring_header(const struct ring *rin
 /* The position of the record after this one. */
 static inline uint64_t ring_skip(const struct ring *ring, uint64_t position)
 {
-	uint64_t size = ring_header(ring, position)->size;
-
-	/* Records were written long ago or on another CPU, and most are as long as the next. */
-	if (position + 8 * size < ring->head)
-		__builtin_prefetch(ring_at(ring, position + 8 * size));
-	return position + size;
+	return position + ring_header(ring, position)->size;
 }
 
 /* The time of the next record; UINT64_MAX if there is none. */

@@ -4,7 +4,7 @@
  * length, so that no periodic work can keep in step with them. */
 #pragma once
 
-#include "rig.h"
+#include "evlist.h"
 #include "samptop/base/rng.h"
 
 struct rotation {
@@ -16,7 +16,7 @@ struct rotation {
 };
 
 /* Turns on the lanes that never rotate, and a set on each CPU. */
-void rotation_start(struct rotation *rotation, struct rig *rig);
-void rotation_turn(struct rotation *rotation, struct rig *rig);
+void rotation_start(struct rotation *rotation, struct evlist *evlist);
+void rotation_turn(struct rotation *rotation, struct evlist *evlist);
 /* Frees the counters. The lanes that never rotate go on. */
-void rotation_halt(struct rotation *rotation, struct rig *rig);
+void rotation_stop(struct rotation *rotation, struct evlist *evlist);

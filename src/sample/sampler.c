@@ -1,4 +1,4 @@
-/* The sampler's thread, and the orders that other threads give it. */
+/* The sampler's thread, and the messages by which other threads control it. */
 #include "samptop/sample/sampler.h"
 
 #include <errno.h>
@@ -7,85 +7,60 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "fit_test.h"
 #include "samptop/base/thread.h"
 #include "session.h"
 
 enum { URGENT_NICENESS = -10 };
 
-/* A new plan, or with none the order to stop. Whoever gives it waits until it is done. */
-struct order {
+/* A new plan, or without one a call to stop. Its sender waits until it is handled. */
+struct control_message {
 	struct plan *request;
 	struct error *err;
 	bool succeeded;
 };
 
 struct sampler {
-	struct session session;
+	struct sampler_session *session;
 	pthread_t thread;
 	bool running;
 
-	/* Readable while there is an order. */
-	int bell_fd;
+	/* Readable while there is a message. */
+	int wake_fd;
 	pthread_mutex_t lock;
 	pthread_cond_t done;
-	struct order *order;
-
-	/* The bell, and then the rings. */
-	VEC(struct pollfd) waits;
+	struct control_message *message;
 };
 
 /* Returns whether to go on. */
-static bool obey(struct sampler *sampler)
+static bool handle_message(struct sampler *sampler)
 {
-	eventfd_t rings;
+	eventfd_t count;
 
-	eventfd_read(sampler->bell_fd, &rings);
+	eventfd_read(sampler->wake_fd, &count);
 	pthread_mutex_lock(&sampler->lock);
-	struct order *order = TAKE(sampler->order);
-	bool goes_on = order->request;
+	struct control_message *message = TAKE(sampler->message);
+	bool goes_on = message->request;
 
 	if (goes_on)
-		order->succeeded = session_change(&sampler->session, order->request, order->err);
+		message->succeeded =
+			session_change(sampler->session, message->request, message->err);
 	else
-		session_stop(&sampler->session);
+		session_stop(sampler->session);
 	pthread_cond_signal(&sampler->done);
 	pthread_mutex_unlock(&sampler->lock);
 	return goes_on;
 }
 
-static bool give_order(struct sampler *sampler, struct order order)
+static bool send_message(struct sampler *sampler, struct control_message message)
 {
 	pthread_mutex_lock(&sampler->lock);
-	sampler->order = &order;
-	eventfd_write(sampler->bell_fd, 1);
-	while (sampler->order)
+	sampler->message = &message;
+	eventfd_write(sampler->wake_fd, 1);
+	while (sampler->message)
 		pthread_cond_wait(&sampler->done, &sampler->lock);
 	pthread_mutex_unlock(&sampler->lock);
-	return order.succeeded;
-}
-
-/* Sleeps until there is work, and returns whether a ring is filling up. */
-static bool sleep_until_due(struct sampler *sampler)
-{
-	struct kernel *kernel = sampler->session.host.kernel;
-	struct rig *rig = sampler->session.setup.rig;
-	bool filling = false;
-
-	sampler->waits.count = 0;
-	vec_push(&sampler->waits, (struct pollfd){ sampler->bell_fd, POLLIN });
-	vec_each (cpu, &rig->cpus)
-		vec_push(&sampler->waits,
-			 (struct pollfd){ cpu->hung_up ? -1 : cpu->ring.fd, POLLIN });
-	kernel->ops->wait(kernel, sampler->waits.items, sampler->waits.count,
-			  session_due_ns(&sampler->session));
-	for (size_t i = 0; i < rig->cpus.count; i++) {
-		int events = sampler->waits.items[i + 1].revents;
-
-		filling |= events & POLLIN;
-		if (events & ~POLLIN)
-			rig->broken = rig->cpus.items[i].hung_up = true;
-	}
-	return filling;
+	return message.succeeded;
 }
 
 static void *run(void *argument)
@@ -97,8 +72,8 @@ static void *run(void *argument)
 	if (getpriority(PRIO_PROCESS, 0) == 0)
 		setpriority(PRIO_PROCESS, 0, URGENT_NICENESS);
 	do
-		session_work(&sampler->session, sleep_until_due(sampler));
-	while (!sampler->waits.items[0].revents || obey(sampler));
+		session_run(sampler->session, sampler->wake_fd);
+	while (handle_message(sampler));
 	return NULL;
 }
 
@@ -109,10 +84,11 @@ struct sampler *sampler_new(const struct sampler_options *options, struct plan *
 
 	pthread_mutex_init(&sampler->lock, NULL);
 	pthread_cond_init(&sampler->done, NULL);
-	sampler->bell_fd = -1;
-	if (session_init(&sampler->session, options, request, queue, err)) {
-		sampler->bell_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-		if (sampler->bell_fd >= 0)
+	sampler->wake_fd = -1;
+	sampler->session = session_new(options, request, queue, err);
+	if (sampler->session) {
+		sampler->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+		if (sampler->wake_fd >= 0)
 			return sampler;
 		error_set(err, "cannot start sampling: %s", strerror(errno));
 	}
@@ -122,7 +98,7 @@ struct sampler *sampler_new(const struct sampler_options *options, struct plan *
 
 void sampler_start(struct sampler *sampler)
 {
-	session_start(&sampler->session);
+	session_start(sampler->session);
 	sampler->thread = thread_start("samptop-sample", run, sampler);
 	sampler->running = true;
 }
@@ -130,7 +106,7 @@ void sampler_start(struct sampler *sampler)
 bool sampler_change(struct sampler *sampler, struct plan *request, struct error *err)
 {
 	if (sampler->running)
-		return give_order(sampler, (struct order){ request, err });
+		return send_message(sampler, (struct control_message){ request, err });
 	plan_unref(request);
 	return error_set(err, "sampling has ended");
 }
@@ -139,7 +115,7 @@ void sampler_stop(struct sampler *sampler)
 {
 	if (!sampler->running)
 		return;
-	give_order(sampler, (struct order){ 0 });
+	send_message(sampler, (struct control_message){ 0 });
 	pthread_join(sampler->thread, NULL);
 	sampler->running = false;
 }
@@ -149,11 +125,18 @@ void sampler_free(struct sampler *sampler)
 	if (!sampler)
 		return;
 	sampler_stop(sampler);
-	session_deinit(&sampler->session);
-	if (sampler->bell_fd >= 0)
-		close(sampler->bell_fd);
-	vec_deinit(&sampler->waits);
+	session_free(sampler->session);
+	if (sampler->wake_fd >= 0)
+		close(sampler->wake_fd);
 	pthread_cond_destroy(&sampler->done);
 	pthread_mutex_destroy(&sampler->lock);
 	free(sampler);
+}
+
+unsigned sampler_count_counters(struct kernel *kernel, const struct rights *rights)
+{
+	AUTO(perf_api_deinit) struct perf_api perf;
+
+	perf_api_init(&perf, kernel, rights);
+	return fit_test_count_counters(&perf);
 }

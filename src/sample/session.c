@@ -1,38 +1,60 @@
 #include "session.h"
 
-#include <string.h>
+#include <sys/param.h>
 
-#include "account.h"
+#include "active_plan.h"
+#include "drain.h"
+#include "health.h"
+#include "interval_stats.h"
+#include "perf_group.h"
+#include "rotation.h"
 #include "samptop/base/clock.h"
+#include "wakeup.h"
 
 /* Often enough that the resolver finds most tasks still alive. */
-#define LOOK_NS (100 * NS_PER_MS)
-#define LONGEST_REPAIR_PAUSE_NS (64 * NS_PER_S)
+#define CHECK_NS (100 * NS_PER_MS)
 /* When the queue is this full, the resolver is falling behind. */
 #define HIGH_LOAD 0.25
-/* The ids of closed events that a rig may hold before it is built afresh. */
-enum { SPENT_IDS = 65536 };
+/* The ids of closed events that an evlist may hold before it is opened afresh. */
+enum { MAX_STALE_IDS = 65536 };
 
 /* Where the first intervals end, so that a screen fills and SAVs settle at once. */
 static const uint64_t warm_up_ends_ns[] = { 100 * NS_PER_MS, 250 * NS_PER_MS, 500 * NS_PER_MS,
 					    NS_PER_S };
 
-static uint64_t earlier(uint64_t a_ns, uint64_t b_ns)
+struct sampler_session {
+	struct perf_api perf;
+	struct sampling_scope scope;
+	struct plan *request;
+
+	struct active_plan active;
+	struct counter_health health;
+	struct rotation rotation;
+	struct wakeup wakeup;
+	struct drain drain;
+	/* The descriptor that ends session_run(), and then the rings. */
+	VEC(struct pollfd) polled;
+
+	uint64_t interval_ns;
+	/* Time 0 of the run, and the time from which intervals were last short. */
+	uint64_t origin_ns, warm_up_ns;
+	/* When the interval ends at the latest, and when the rings are next checked. */
+	uint64_t interval_due_ns, check_due_ns;
+	/* The CPU time that this process had taken when the interval began. */
+	uint64_t own_ns;
+};
+
+static uint64_t now(const struct sampler_session *session)
 {
-	return a_ns < b_ns ? a_ns : b_ns;
+	return perf_now(&session->perf);
 }
 
-static uint64_t now(const struct session *session)
-{
-	return host_now(&session->host);
-}
-
-static uint64_t interval_start_ns(const struct session *session)
+static uint64_t interval_start_ns(const struct sampler_session *session)
 {
 	return session->origin_ns + session->drain.interval->start_ns;
 }
 
-static void announce(struct session *session, enum record_type type)
+static void announce(struct sampler_session *session, enum record_type type)
 {
 	struct record_interval *record =
 		record_queue_add(session->drain.queue, type, sizeof *record);
@@ -41,60 +63,39 @@ static void announce(struct session *session, enum record_type type)
 }
 
 /* An interval that follows one that ended early keeps the same due time. */
-static void begin_interval(struct session *session, uint64_t start_ns)
+static void begin_interval(struct sampler_session *session, uint64_t start_ns)
 {
 	if (start_ns >= session->interval_due_ns) {
-		session->interval_due_ns = start_ns + session->options.interval_ns;
+		session->interval_due_ns = start_ns + session->interval_ns;
 		for (size_t i = 0; i < ARRAY_SIZE(warm_up_ends_ns); i++)
 			if (session->warm_up_ns + warm_up_ends_ns[i] > start_ns)
 				session->interval_due_ns =
-					earlier(session->interval_due_ns,
-						session->warm_up_ns + warm_up_ends_ns[i]);
+					MIN(session->interval_due_ns,
+					    session->warm_up_ns + warm_up_ends_ns[i]);
 	}
-	session->drain.interval = account_open(session->setup.rig, session->setup.calibrator.savs,
-					       start_ns - session->origin_ns);
+	session->drain.interval =
+		interval_stats_begin(session->active.evlist, session->active.calibrator.savs,
+				     start_ns - session->origin_ns);
 	announce(session, RECORD_BEGIN);
 }
 
-/* Some virtual machines have counters that count, but never interrupt. */
-static void check_reference(struct session *session, const struct interval *interval)
-{
-	const struct plan *plan = interval->plan;
-	const struct event *reference = &plan->events.items[PLAN_REFERENCE];
-
-	if (session->owed_samples < 0 || !(reference->flags & EVENT_HARDWARE) ||
-	    reference->exclude_user)
-		return;
-	for (size_t i = 0; i < plan->lanes.count; i++) {
-		if (plan->lanes.items[i].event == PLAN_REFERENCE &&
-		    interval->lanes[i].taken + interval->lanes[i].lost) {
-			session->owed_samples = -1;
-			return;
-		}
-	}
-	session->owed_samples += account_expected_samples(interval);
-	/* Each CPU and set may hold an unfinished period. */
-	session->constraints.dead_pmu =
-		session->owed_samples > 50 + 2.0 * interval->cpu_count * plan->set_count;
-}
-
 /* Completes the interval, which stays ours until it is announced. */
-static void complete_interval(struct session *session, uint64_t end_ns)
+static void complete_interval(struct sampler_session *session, uint64_t end_ns)
 {
-	struct kernel *kernel = session->host.kernel;
+	struct kernel *kernel = session->perf.kernel;
 	struct interval *interval = session->drain.interval;
 
 	drain_until(&session->drain, end_ns);
-	account_read(session->setup.rig);
+	interval_stats_read(session->active.evlist);
 	interval->end_ns = end_ns - session->origin_ns;
-	account_close(session->setup.rig, interval, session->origin_ns);
+	interval_stats_finish(session->active.evlist, interval, session->origin_ns);
 	interval->own_ns = kernel->ops->own_time(kernel) - session->own_ns;
 	session->own_ns += interval->own_ns;
-	check_reference(session, interval);
+	health_note_interval(&session->health, interval);
 }
 
 /* Ends the intervals that were due before `time_ns`, of which there are many if we were stopped. */
-static void catch_up(struct session *session, uint64_t time_ns)
+static void catch_up(struct sampler_session *session, uint64_t time_ns)
 {
 	while (session->interval_due_ns < time_ns) {
 		uint64_t due_ns = session->interval_due_ns;
@@ -106,7 +107,7 @@ static void catch_up(struct session *session, uint64_t time_ns)
 }
 
 /* Ends the interval now, and returns when that is. No interval is empty. */
-static uint64_t end_interval(struct session *session)
+static uint64_t end_interval(struct sampler_session *session)
 {
 	uint64_t end_ns = now(session);
 
@@ -118,202 +119,207 @@ static uint64_t end_interval(struct session *session)
 	return end_ns;
 }
 
-/* What a rig did before it took over belongs to no interval. */
-static void take_over(struct session *session, uint64_t start_ns, bool warm_up)
+/* What a new evlist did before `start_ns` belongs to no interval. */
+static void begin_plan(struct sampler_session *session, uint64_t start_ns, bool warm_up)
 {
-	struct rig *rig = session->setup.rig;
+	struct evlist *evlist = session->active.evlist;
 
-	vec_each (cpu, &rig->cpus)
-		for (size_t i = 0; i < rig->groups.count; i++)
-			cpu->duties[i].charged_ns = duty_total_ns(&cpu->duties[i], start_ns);
-	session->drain.rig = rig;
+	vec_each (cpu, &evlist->cpus)
+		for (size_t i = 0; i < evlist->groups.count; i++)
+			cpu->clocks[i].accounted_ns =
+				group_clock_total_ns(&cpu->clocks[i], start_ns);
+	session->drain.evlist = evlist;
 	session->drain.since_ns = start_ns;
-	session->drain.lost_track = false;
+	session->drain.lost_tasks = false;
 	if (warm_up)
 		session->warm_up_ns = session->interval_due_ns = start_ns;
 	begin_interval(session, start_ns);
 	record_queue_flush(session->drain.queue);
 }
 
-/* The new rig starts before the old one ends, so that no record is missed. Only the counters
+/* The new events start before the old ones end, so that no record is missed. Only the counters
  * cannot serve both. */
-static void replace_setup(struct session *session, const struct setup *next, bool warm_up)
+static void switch_plan(struct sampler_session *session, const struct active_plan *next,
+			bool warm_up)
 {
-	struct setup old = session->setup;
+	struct active_plan old = session->active;
 
-	if (planner_uses_pmu(old.rig->plan))
-		rotation_halt(&session->rotation, old.rig);
-	rotation_start(&session->rotation, next->rig);
+	if (planner_uses_pmu(old.evlist->plan))
+		rotation_stop(&session->rotation, old.evlist);
+	rotation_start(&session->rotation, next->evlist);
 	uint64_t time_ns = end_interval(session);
 
-	session->setup = *next;
-	take_over(session, time_ns, warm_up);
-	setup_deinit(&old);
+	session->active = *next;
+	begin_plan(session, time_ns, warm_up);
+	active_plan_deinit(&old);
 }
 
-static bool replan(struct session *session, const struct plan *request, struct error *err)
+static bool replan(struct sampler_session *session, const struct plan *request, struct error *err)
 {
-	bool frees_counters = planner_uses_pmu(session->setup.rig->plan);
-	struct setup next;
+	bool frees_counters = planner_uses_pmu(session->active.evlist->plan);
+	struct active_plan next;
 
 	if (frees_counters)
-		rotation_halt(&session->rotation, session->setup.rig);
-	if (setup_plan(&next, session, request, err)) {
-		replace_setup(session, &next, true);
+		rotation_stop(&session->rotation, session->active.evlist);
+	if (active_plan_open(&next, &session->active, &session->scope, request,
+			     &session->health.constraints, err)) {
+		switch_plan(session, &next, true);
 		return true;
 	}
 	if (frees_counters)
-		rotation_start(&session->rotation, session->setup.rig);
+		rotation_start(&session->rotation, session->active.evlist);
 	return false;
 }
 
-static bool cpus_changed(const struct session *session)
-{
-	const struct rig *rig = session->setup.rig;
-	struct layout found;
-
-	return setup_find_cpus(&found, &session->options, NULL) &&
-	       (rig->broken ||
-		memcmp(&found.online, &rig->layout.online, sizeof found.online) != 0);
-}
-
 /* Plans again if CPUs came or went, or if the counters don't do what the plan expects. */
-static bool repair(struct session *session)
+static bool replan_if_needed(struct sampler_session *session)
 {
-	const struct rig *rig = session->setup.rig;
-	bool pmu = planner_uses_pmu(rig->plan), moved = cpus_changed(session);
-	int starved_cpu = pmu ? account_starved_cpu(rig) : -1;
+	bool cpus_changed = active_plan_cpus_changed(&session->active, &session->scope);
 	uint64_t now_ns = now(session);
 
-	if (!moved && starved_cpu < 0 && !(pmu && session->constraints.dead_pmu)) {
-		if (now_ns > session->repair_due_ns + session->repair_pause_ns)
-			session->repair_pause_ns = 0;
+	if (!health_wants_new_plan(&session->health, session->active.evlist, cpus_changed, now_ns))
 		return false;
-	}
-	if (now_ns < session->repair_due_ns)
-		return false;
-	if (starved_cpu >= 0)
-		session->constraints.starved_cpu = starved_cpu;
 	bool replanned = replan(session, session->request, NULL);
 
-	/* Nobody watched the tasks on a CPU that is new. */
-	session->drain.owes_rescan |= replanned && moved;
-	if (!replanned || !moved) {
-		session->repair_due_ns = now_ns + session->repair_pause_ns;
-		session->repair_pause_ns =
-			earlier(2 * session->repair_pause_ns + NS_PER_S, LONGEST_REPAIR_PAUSE_NS);
-	}
+	/* Nobody tracked the tasks on a CPU that is new. */
+	if (replanned && cpus_changed)
+		session->drain.needs_rescan = true;
+	else
+		health_delay_retry(&session->health, now_ns);
 	return replanned;
 }
 
 /* Without whole CPUs, a new SAV takes new events. So does doubt about which threads have some. */
-static void tend_threads(struct session *session, const struct calibrator *wanted, bool retuned)
+static void update_threads(struct sampler_session *session, const struct calibrator *wanted,
+			   bool savs_changed)
 {
-	struct setup *setup = &session->setup, next;
+	struct active_plan *active = &session->active, next;
 
-	if ((retuned || session->drain.lost_track ||
-	     setup->rig->ids.count > setup->rig->fd_count + SPENT_IDS) &&
-	    setup_reopen(&next, session, wanted)) {
-		replace_setup(session, &next, false);
+	if ((savs_changed || session->drain.lost_tasks ||
+	     active->evlist->ids.count > active->evlist->fd_count + MAX_STALE_IDS) &&
+	    active_plan_reopen(&next, active, &session->scope, wanted)) {
+		switch_plan(session, &next, false);
 		return;
 	}
-	if (!retuned)
-		setup->calibrator = *wanted;
-	rig_release_dead(setup->rig);
-	threads_search(&setup->threads, NULL, session->options.target, session->host.kernel);
-	if (!setup->threads.found.count || session->drain.lost_track)
+	if (!savs_changed)
+		active->calibrator = *wanted;
+	evlist_release_dead(active->evlist);
+	attach_search(&active->attach, NULL, session->scope.target, session->perf.kernel);
+	if (!active->attach.found.count || session->drain.lost_tasks)
 		return;
 	/* The records up to here tell which of those found have inherited events. */
 	uint64_t now_ns = now(session);
 
 	catch_up(session, now_ns);
 	drain_until(&session->drain, now_ns);
-	threads_attach(&setup->threads, setup->rig, NULL);
+	attach_found(&active->attach, active->evlist, NULL);
 }
 
 /* Goes from one interval to the next, with new SAVs and a new plan where they are needed. */
-static void turn_interval(struct session *session, uint64_t end_ns)
+static void next_interval(struct sampler_session *session, uint64_t end_ns)
 {
-	struct setup *setup = &session->setup;
+	struct active_plan *active = &session->active;
 	bool warming_up = end_ns <= session->warm_up_ns + NS_PER_S;
-	struct calibrator wanted = setup->calibrator;
+	struct calibrator wanted = active->calibrator;
 
 	complete_interval(session, end_ns);
-	bool retuned =
-		calibrator_update(&wanted, setup->rig, session->drain.interval, end_ns, warming_up);
+	bool savs_changed = calibrator_update(&wanted, active->evlist, session->drain.interval,
+					      end_ns, warming_up);
 
-	if (session->host.rights.whole_cpus) {
-		setup->calibrator = wanted;
-		if (retuned)
-			rig_retune(setup->rig, wanted.savs);
+	if (session->perf.rights.whole_cpus) {
+		active->calibrator = wanted;
+		if (savs_changed)
+			perf_group_set_periods(active->evlist, wanted.savs);
 	}
 	announce(session, RECORD_END);
 	begin_interval(session, end_ns);
 	record_queue_flush(session->drain.queue);
-	if (!repair(session) && !session->host.rights.whole_cpus)
-		tend_threads(session, &wanted, retuned);
+	if (!replan_if_needed(session) && !session->perf.rights.whole_cpus)
+		update_threads(session, &wanted, savs_changed);
 }
 
 /* Whether samples come faster than they are handled. With copied stacks a ring is soon full. */
-static bool overloaded(struct session *session)
+static bool overloaded(struct sampler_session *session)
 {
 	bool overflowed = false, refused = session->drain.refused;
 
 	session->drain.refused = false;
-	vec_each (cpu, &session->setup.rig->cpus)
+	vec_each (cpu, &session->active.evlist->cpus)
 		overflowed |= cpu->overflowed;
 	return refused || record_queue_load(session->drain.queue) > HIGH_LOAD ||
-	       (overflowed && session->setup.rig->plan->stacks == STACKS_DWARF);
+	       (overflowed && session->active.evlist->plan->stacks == STACKS_DWARF);
 }
 
-static void drain_rings(struct session *session, uint64_t now_ns)
+static void drain_rings(struct sampler_session *session, uint64_t now_ns)
 {
-	struct calibrator *calibrator = &session->setup.calibrator;
+	struct calibrator *calibrator = &session->active.calibrator;
 
-	if (now_ns > session->interval_due_ns + session->options.interval_ns)
-		catch_up(session, now_ns - session->options.interval_ns);
+	if (now_ns > session->interval_due_ns + session->interval_ns)
+		catch_up(session, now_ns - session->interval_ns);
 	while (session->interval_due_ns <= now_ns)
-		turn_interval(session, session->interval_due_ns);
+		next_interval(session, session->interval_due_ns);
 	if (now_ns <= interval_start_ns(session))
 		return;
 	drain_until(&session->drain, now_ns);
-	bool relieved = overloaded(session) && calibrator_relieve(calibrator, now_ns);
+	bool backed_off = overloaded(session) && calibrator_back_off(calibrator, now_ns);
 
-	if (relieved ||
-	    calibrator_flooded(calibrator, session->setup.rig, now_ns - interval_start_ns(session)))
-		turn_interval(session, now_ns);
+	if (backed_off || calibrator_flooded(calibrator, session->active.evlist,
+					     now_ns - interval_start_ns(session)))
+		next_interval(session, now_ns);
 }
 
-static void tend_rings(struct session *session, bool filling, uint64_t now_ns)
+static void check_rings(struct sampler_session *session, bool filling, uint64_t now_ns)
 {
-	const struct target *target = session->options.target;
-	enum urgency urgency = lookout_look(&session->lookout, session->setup.rig,
-					    target->by_user || target->cgroup, now_ns);
+	const struct target *target = session->scope.target;
+	enum wakeup_need need = wakeup_check(&session->wakeup, session->active.evlist,
+					     target->by_user || target->cgroup, now_ns);
 
-	session->look_due_ns = now_ns + LOOK_NS;
-	if (urgency != URGENCY_NONE || filling || now_ns >= session->interval_due_ns)
+	session->check_due_ns = now_ns + CHECK_NS;
+	if (need != WAKEUP_NONE || filling || now_ns >= session->interval_due_ns)
 		drain_rings(session, now_ns);
-	if (urgency == URGENCY_RESOLVE)
+	if (need == WAKEUP_RESOLVE)
 		record_queue_flush(session->drain.queue);
 }
 
-uint64_t session_due_ns(const struct session *session)
+/* Sleeps until there is work, and returns whether a ring is filling up. */
+static bool sleep_until_due(struct sampler_session *session, int wake_fd)
 {
-	return earlier(session->rotation.due_ns,
-		       earlier(session->interval_due_ns, session->look_due_ns));
+	struct kernel *kernel = session->perf.kernel;
+	struct evlist *evlist = session->active.evlist;
+	uint64_t due_ns = MIN(session->interval_due_ns, session->check_due_ns);
+	bool filling = false;
+
+	session->polled.count = 0;
+	vec_push(&session->polled, (struct pollfd){ wake_fd, POLLIN });
+	vec_each (cpu, &evlist->cpus)
+		vec_push(&session->polled,
+			 (struct pollfd){ cpu->hung_up ? -1 : cpu->ring.fd, POLLIN });
+	kernel->ops->wait(kernel, session->polled.items, session->polled.count,
+			  MIN(due_ns, session->rotation.due_ns));
+	for (size_t i = 0; i < evlist->cpus.count; i++) {
+		int events = session->polled.items[i + 1].revents;
+
+		filling |= events & POLLIN;
+		if (events & ~POLLIN)
+			evlist->broken = evlist->cpus.items[i].hung_up = true;
+	}
+	return filling;
 }
 
-void session_work(struct session *session, bool ring_filling)
+void session_run(struct sampler_session *session, int wake_fd)
 {
-	uint64_t now_ns = now(session);
+	do {
+		bool filling = sleep_until_due(session, wake_fd);
+		uint64_t now_ns = now(session);
 
-	if (ring_filling || now_ns >= earlier(session->interval_due_ns, session->look_due_ns))
-		tend_rings(session, ring_filling, now_ns);
-	if (now_ns >= session->rotation.due_ns)
-		rotation_turn(&session->rotation, session->setup.rig);
+		if (filling || now_ns >= MIN(session->interval_due_ns, session->check_due_ns))
+			check_rings(session, filling, now_ns);
+		if (now_ns >= session->rotation.due_ns)
+			rotation_turn(&session->rotation, session->active.evlist);
+	} while (!session->polled.items[0].revents);
 }
 
-bool session_change(struct session *session, struct plan *request, struct error *err)
+bool session_change(struct sampler_session *session, struct plan *request, struct error *err)
 {
 	if (!replan(session, request, err)) {
 		plan_unref(request);
@@ -324,56 +330,62 @@ bool session_change(struct session *session, struct plan *request, struct error 
 	return true;
 }
 
-bool session_init(struct session *session, const struct sampler_options *options,
-		  struct plan *request, struct record_queue *queue, struct error *err)
+struct sampler_session *session_new(const struct sampler_options *options, struct plan *request,
+				    struct record_queue *queue, struct error *err)
 {
 	static const struct target everything;
-	struct setup first;
+	const struct target *target = options->target ? options->target : &everything;
+	struct sampler_session *session = mem_new(1, sizeof *session);
+	struct active_plan first;
 
-	session->options = *options;
-	if (!options->target)
-		session->options.target = &everything;
-	if (!options->interval_ns || options->interval_ns > NS_PER_S)
-		session->options.interval_ns = NS_PER_S;
-	session->constraints = (struct constraints){ options->counters, .starved_cpu = -1 };
+	perf_api_init(&session->perf, options->kernel, &options->rights);
+	session->scope =
+		(struct sampling_scope){ &session->perf, target, options->cpus, options->hz };
 	session->request = request;
+	session->health.constraints =
+		(struct plan_constraints){ options->counters, .starved_cpu = -1 };
 	session->rotation.rng.state = options->seed;
 	session->drain.queue = queue;
-	session->drain.threads = &session->setup.threads;
-	host_init(&session->host, options->kernel, &options->rights);
-	closer_init(&session->closer, &session->host);
-	if (!options->rights.whole_cpus &&
-	    !threads_check_target(session->options.target, &session->host, err))
-		return false;
-	if (!setup_plan(&first, session, request, err))
-		return false;
-	session->setup = first;
-	return true;
+	session->drain.attach = &session->active.attach;
+	session->interval_ns =
+		options->interval_ns ? MIN(options->interval_ns, NS_PER_S) : NS_PER_S;
+	if ((!options->rights.whole_cpus && !attach_check_target(target, &session->perf, err)) ||
+	    !active_plan_open(&first, &session->active, &session->scope, request,
+			      &session->health.constraints, err)) {
+		session_free(session);
+		return NULL;
+	}
+	session->active = first;
+	return session;
 }
 
-void session_deinit(struct session *session)
+void session_free(struct sampler_session *session)
 {
-	setup_deinit(&session->setup);
-	closer_deinit(&session->closer);
+	if (!session)
+		return;
+	active_plan_deinit(&session->active);
+	perf_api_deinit(&session->perf);
 	vec_deinit(&session->drain.heap);
+	vec_deinit(&session->polled);
 	plan_unref(session->request);
+	free(session);
 }
 
-void session_start(struct session *session)
+void session_start(struct sampler_session *session)
 {
-	struct kernel *kernel = session->host.kernel;
+	struct kernel *kernel = session->perf.kernel;
 
-	rotation_start(&session->rotation, session->setup.rig);
+	rotation_start(&session->rotation, session->active.evlist);
 	session->own_ns = kernel->ops->own_time(kernel);
 	session->origin_ns = now(session);
-	session->look_due_ns = session->origin_ns + LOOK_NS;
+	session->check_due_ns = session->origin_ns + CHECK_NS;
 	record_queue_add(session->drain.queue, RECORD_RESCAN, sizeof(struct record));
-	take_over(session, session->origin_ns, true);
+	begin_plan(session, session->origin_ns, true);
 }
 
-void session_stop(struct session *session)
+void session_stop(struct sampler_session *session)
 {
 	end_interval(session);
 	record_queue_close(session->drain.queue);
-	setup_deinit(&session->setup);
+	active_plan_deinit(&session->active);
 }

@@ -106,9 +106,9 @@ static int fake_open(struct kernel *kernel, const struct perf_event_attr *attr, 
 		free(event);
 		return -refusal;
 	}
-	fake->stats.blunders += attr->pinned || attr->sample_type & PERF_SAMPLE_PERIOD;
+	fake->stats.harmful_calls += attr->pinned || attr->sample_type & PERF_SAMPLE_PERIOD;
 	fake->stats.open_fds++;
-	fake_settle(event->cpu, fake->now_ns);
+	fake_update_counts(event->cpu, fake->now_ns);
 	vec_push(&event->cpu->events, event);
 	fake_schedule(fake, event->cpu);
 	vec_push(&fake->events, event);
@@ -127,7 +127,7 @@ static void fake_close(struct kernel *kernel, int fd)
 	fake->stats.slow_closes += event->attr.type == PERF_TYPE_TRACEPOINT &&
 				   fake->stats.wake_ups &&
 				   pthread_equal(fake->waiter, pthread_self());
-	fake_settle(cpu, fake->now_ns);
+	fake_update_counts(cpu, fake->now_ns);
 	vec_each (other, &cpu->events) {
 		if ((*other)->leader == event)
 			(*other)->leader = *other;
@@ -146,14 +146,14 @@ static int control(struct fake *fake, struct fake_event *event, unsigned long re
 	case PERF_EVENT_IOC_ENABLE:
 	case PERF_EVENT_IOC_DISABLE:
 		fake->stats.switches++;
-		fake->stats.blunders += argument != 0;
+		fake->stats.harmful_calls += argument != 0;
 		event->enabled = request == PERF_EVENT_IOC_ENABLE;
 		return 0;
 	case PERF_EVENT_IOC_PERIOD: {
 		uint64_t period = *(const uint64_t *)argument;
 
 		fake->stats.period_changes++;
-		fake->stats.blunders += event->running || period == event->attr.sample_period;
+		fake->stats.harmful_calls += event->running || period == event->attr.sample_period;
 		event->attr.sample_period = period;
 		event->left = (double)period;
 		return period ? 0 : -EINVAL;
@@ -182,10 +182,10 @@ static int fake_ioctl(struct kernel *kernel, int fd, unsigned long request, uint
 	struct fake_event *event = event_of(fake, fd);
 
 	if (!event) {
-		fake->stats.blunders++;
+		fake->stats.harmful_calls++;
 		return -EBADF;
 	}
-	fake_settle(event->cpu, fake->now_ns);
+	fake_update_counts(event->cpu, fake->now_ns);
 	int status = control(fake, event, request, argument);
 
 	fake_schedule(fake, event->cpu);
@@ -206,7 +206,7 @@ static ssize_t fake_read(struct kernel *kernel, int fd, void *buffer, size_t siz
 		fake->stats.calls_ns += REMOTE_CALL_NS;
 		fake_advance(fake, fake->now_ns + REMOTE_CALL_NS);
 	}
-	fake_settle(leader->cpu, fake->now_ns);
+	fake_update_counts(leader->cpu, fake->now_ns);
 	words[0] = 0;
 	words[1] = leader->enabled_ns;
 	words[2] = leader->running_ns;
@@ -273,9 +273,9 @@ static int poll_rings(const struct fake *fake, struct pollfd *fds, size_t count)
 static int park(struct fake *fake, struct pollfd *real)
 {
 	struct pollfd fds[] = { *real, { fake->resume_fd, POLLIN } };
-	eventfd_t rings;
+	eventfd_t count;
 
-	eventfd_read(fake->resume_fd, &rings);
+	eventfd_read(fake->resume_fd, &count);
 	fake->parked = true;
 	pthread_cond_signal(&fake->has_parked);
 	pthread_mutex_unlock(&fake->lock);
@@ -301,8 +301,8 @@ static int fake_wait(struct kernel *kernel, struct pollfd *fds, size_t count, ui
 
 		if (until_ns > deadline_ns)
 			until_ns = deadline_ns;
-		if (may_park && until_ns > fake->horizon_ns)
-			until_ns = fake->horizon_ns;
+		if (may_park && until_ns > fake->run_until_ns)
+			until_ns = fake->run_until_ns;
 		if (until_ns > fake->now_ns)
 			fake_advance(fake, until_ns);
 		else if ((ready = park(fake, fds)))

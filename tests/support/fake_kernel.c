@@ -13,59 +13,59 @@
 enum { SAMPLES_PER_TICK = 400, GROUP_THROTTLING_VERSION = 616, NEWEST_VERSION = 703 };
 
 /* A record being made. */
-struct draft {
+struct fake_record {
 	size_t count;
 	uint64_t words[2200];
 };
 
-static void put(struct draft *draft, uint64_t word)
+static void put(struct fake_record *record, uint64_t word)
 {
-	draft->words[draft->count++] = word;
+	record->words[record->count++] = word;
 }
 
-static void put_pair(struct draft *draft, uint32_t first, uint32_t second)
+static void put_pair(struct fake_record *record, uint32_t first, uint32_t second)
 {
-	memcpy(&draft->words[draft->count++], (uint32_t[]){ first, second }, 8);
+	memcpy(&record->words[record->count++], (uint32_t[]){ first, second }, 8);
 }
 
-static void put_blanks(struct draft *draft, size_t count)
+static void put_blanks(struct fake_record *record, size_t count)
 {
-	memset(&draft->words[draft->count], 0, 8 * count);
-	draft->count += count;
+	memset(&record->words[record->count], 0, 8 * count);
+	record->count += count;
 }
 
-static void put_text(struct draft *draft, const char *text)
+static void put_text(struct fake_record *record, const char *text)
 {
-	void *start = &draft->words[draft->count];
+	void *start = &record->words[record->count];
 
-	put_blanks(draft, strlen(text) / 8 + 1);
+	put_blanks(record, strlen(text) / 8 + 1);
 	memcpy(start, text, strlen(text) + 1);
 }
 
-static void start_draft(struct draft *draft, uint32_t type, uint16_t misc)
+static void start_record(struct fake_record *record, uint32_t type, uint16_t misc)
 {
-	memcpy(draft->words, &(struct perf_event_header){ type, misc }, 8);
-	draft->count = 1;
+	memcpy(record->words, &(struct perf_event_header){ type, misc }, 8);
+	record->count = 1;
 }
 
 /* Ends a record other than a sample. */
-static void put_source(struct draft *draft, const struct fake_event *event, uint64_t time_ns)
+static void put_source(struct fake_record *record, const struct fake_event *event, uint64_t time_ns)
 {
-	put_pair(draft, 0, 0);
-	put(draft, time_ns);
-	put(draft, event->id);
+	put_pair(record, 0, 0);
+	put(record, time_ns);
+	put(record, event->id);
 }
 
-static void copy_in(struct fake_ring *ring, const struct draft *draft)
+static void copy_in(struct fake_ring *ring, const struct fake_record *record)
 {
 	uint64_t head = ring->page->data_head;
 	struct perf_event_header header;
 
-	memcpy(&header, draft->words, sizeof header);
-	header.size = (uint16_t)(8 * draft->count);
-	for (size_t i = 0; i < draft->count; i++, head += 8)
+	memcpy(&header, record->words, sizeof header);
+	header.size = (uint16_t)(8 * record->count);
+	for (size_t i = 0; i < record->count; i++, head += 8)
 		memcpy(ring->data + (head & (ring->size - 1)),
-		       i ? (const void *)&draft->words[i] : &header, 8);
+		       i ? (const void *)&record->words[i] : &header, 8);
 	__atomic_store_n(&ring->page->data_head, head, __ATOMIC_RELEASE);
 	if (head - ring->woken_at > ring->watermark) {
 		ring->woken_at += ring->watermark;
@@ -74,7 +74,7 @@ static void copy_in(struct fake_ring *ring, const struct draft *draft)
 }
 
 /* A loss is reported only before the next record that fits. */
-static void emit(struct fake_event *event, const struct draft *draft, uint64_t time_ns)
+static void emit(struct fake_event *event, const struct fake_record *record, uint64_t time_ns)
 {
 	enum { LOST_BYTES = 48 };
 	struct fake_ring *ring = event->ring;
@@ -84,57 +84,57 @@ static void emit(struct fake_event *event, const struct draft *draft, uint64_t t
 	uint64_t used =
 		ring->page->data_head - __atomic_load_n(&ring->page->data_tail, __ATOMIC_ACQUIRE);
 
-	if (used + 8 * draft->count + (ring->unreported_losses ? LOST_BYTES : 0) >= ring->size) {
+	if (used + 8 * record->count + (ring->unreported_losses ? LOST_BYTES : 0) >= ring->size) {
 		ring->unreported_losses++;
 		event->lost++;
 		return;
 	}
 	if (ring->unreported_losses) {
-		struct draft lost;
+		struct fake_record lost;
 
-		start_draft(&lost, PERF_RECORD_LOST, 0);
+		start_record(&lost, PERF_RECORD_LOST, 0);
 		put(&lost, event->id);
 		put(&lost, ring->unreported_losses);
 		put_source(&lost, event, time_ns);
 		copy_in(ring, &lost);
 		ring->unreported_losses = 0;
 	}
-	copy_in(ring, draft);
+	copy_in(ring, record);
 }
 
 static void emit_sample(struct fake *fake, struct fake_event *event, uint64_t time_ns)
 {
 	const struct perf_event_attr *attr = &event->attr;
 	int cpu = event->cpu->number;
-	struct fake_place place = { FAKE_PID + (uint32_t)cpu, FAKE_PID + (uint32_t)cpu, 0x401000 };
-	struct draft draft;
+	struct fake_sample place = { FAKE_PID + (uint32_t)cpu, FAKE_PID + (uint32_t)cpu, 0x401000 };
+	struct fake_record record;
 
 	if (fake->machine.locate)
 		place = fake->machine.locate(fake->machine.context, cpu, time_ns);
 	bool kernel_frame = place.user_ip && !attr->exclude_callchain_kernel;
 
-	start_draft(&draft, PERF_RECORD_SAMPLE,
-		    place.user_ip ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER);
-	put(&draft, event->id);
-	put(&draft, place.ip);
-	put_pair(&draft, place.pid, place.tid);
-	put(&draft, time_ns);
-	put(&draft, kernel_frame ? 4 : 2);
+	start_record(&record, PERF_RECORD_SAMPLE,
+		     place.user_ip ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER);
+	put(&record, event->id);
+	put(&record, place.ip);
+	put_pair(&record, place.pid, place.tid);
+	put(&record, time_ns);
+	put(&record, kernel_frame ? 4 : 2);
 	if (kernel_frame) {
-		put(&draft, (uint64_t)PERF_CONTEXT_KERNEL);
-		put(&draft, place.ip);
+		put(&record, (uint64_t)PERF_CONTEXT_KERNEL);
+		put(&record, place.ip);
 	}
-	put(&draft, (uint64_t)PERF_CONTEXT_USER);
-	put(&draft, place.user_ip ? place.user_ip : place.ip);
+	put(&record, (uint64_t)PERF_CONTEXT_USER);
+	put(&record, place.user_ip ? place.user_ip : place.ip);
 	if (attr->sample_type & PERF_SAMPLE_STACK_USER) {
-		put(&draft, PERF_SAMPLE_REGS_ABI_64);
-		put_blanks(&draft, (size_t)__builtin_popcountll(attr->sample_regs_user));
-		put(&draft, attr->sample_stack_user);
-		put_blanks(&draft, attr->sample_stack_user / 8);
-		put(&draft, attr->sample_stack_user / 2);
+		put(&record, PERF_SAMPLE_REGS_ABI_64);
+		put_blanks(&record, (size_t)__builtin_popcountll(attr->sample_regs_user));
+		put(&record, attr->sample_stack_user);
+		put_blanks(&record, attr->sample_stack_user / 8);
+		put(&record, attr->sample_stack_user / 2);
 	}
 	fake->stats.samples++;
-	emit(event, &draft, time_ns);
+	emit(event, &record, time_ns);
 }
 
 bool fake_is_hardware(const struct perf_event_attr *attr)
@@ -197,11 +197,11 @@ static double rate_of(struct fake *fake, const struct fake_event *event)
 		->per_ns;
 }
 
-void fake_settle(struct fake_cpu *cpu, uint64_t time_ns)
+void fake_update_counts(struct fake_cpu *cpu, uint64_t time_ns)
 {
-	uint64_t step_ns = time_ns - cpu->settled_ns;
+	uint64_t step_ns = time_ns - cpu->updated_ns;
 
-	cpu->settled_ns = time_ns;
+	cpu->updated_ns = time_ns;
 	vec_each (each, &cpu->events) {
 		struct fake_event *event = *each;
 
@@ -231,7 +231,7 @@ static void find_next(const struct fake *fake, struct fake_cpu *cpu)
 		uint64_t due_ns = event->throttled_until_ns;
 
 		if (!due_ns && takes_samples(fake, event))
-			due_ns = cpu->settled_ns +
+			due_ns = cpu->updated_ns +
 				 (uint64_t)ceil(fmax(event->left, 0) / event->rate);
 		if (due_ns && due_ns < cpu->next_ns)
 			cpu->next_ns = due_ns;
@@ -262,14 +262,14 @@ void fake_schedule(struct fake *fake, struct fake_cpu *cpu)
 
 static void emit_throttle(struct fake_event *event, uint32_t type, uint64_t time_ns)
 {
-	struct draft draft;
+	struct fake_record record;
 
-	start_draft(&draft, type, 0);
-	put(&draft, time_ns);
-	put(&draft, event->id);
-	put(&draft, event->id);
-	put_source(&draft, event, time_ns);
-	emit(event, &draft, time_ns);
+	start_record(&record, type, 0);
+	put(&record, time_ns);
+	put(&record, event->id);
+	put(&record, event->id);
+	put_source(&record, event, time_ns);
+	emit(event, &record, time_ns);
 }
 
 /* Only events that interrupt are throttled. */
@@ -293,7 +293,7 @@ static void step(struct fake *fake, struct fake_cpu *cpu)
 {
 	uint64_t time_ns = cpu->next_ns;
 
-	fake_settle(cpu, time_ns);
+	fake_update_counts(cpu, time_ns);
 	vec_each (each, &cpu->events) {
 		struct fake_event *event = *each;
 
@@ -330,7 +330,7 @@ void fake_advance(struct fake *fake, uint64_t until_ns)
 void fake_run(struct fake *fake, uint64_t length_ns)
 {
 	pthread_mutex_lock(&fake->lock);
-	fake->horizon_ns = fake->now_ns + length_ns;
+	fake->run_until_ns = fake->now_ns + length_ns;
 	fake->parked = false;
 	eventfd_write(fake->resume_fd, 1);
 	while (!fake->parked)
@@ -350,7 +350,7 @@ static void begin_change(struct fake *fake)
 {
 	pthread_mutex_lock(&fake->lock);
 	for (unsigned i = 0; i < fake->machine.cpus; i++)
-		fake_settle(&fake->cpus[i], fake->now_ns);
+		fake_update_counts(&fake->cpus[i], fake->now_ns);
 }
 
 static void end_change(struct fake *fake)
@@ -414,9 +414,9 @@ void fake_set_online(struct fake *fake, int cpu, bool online)
 	scratch_write(fake->sys, "devices/system/cpu/online", list);
 }
 
-static void report(struct fake *fake, int cpu, struct draft *draft)
+static void report(struct fake *fake, int cpu, struct fake_record *record)
 {
-	size_t body = draft->count;
+	size_t body = record->count;
 
 	pthread_mutex_lock(&fake->lock);
 	/* No two records of tasks have the same time. */
@@ -424,51 +424,51 @@ static void report(struct fake *fake, int cpu, struct draft *draft)
 	vec_each (event, &fake->cpus[cpu].events) {
 		if (!(*event)->attr.task || !(*event)->running)
 			continue;
-		draft->count = body;
-		put_source(draft, *event, fake->now_ns);
-		emit(*event, draft, fake->now_ns);
+		record->count = body;
+		put_source(record, *event, fake->now_ns);
+		emit(*event, record, fake->now_ns);
 	}
 	pthread_mutex_unlock(&fake->lock);
 }
 
 void fake_fork(struct fake *fake, int cpu, uint32_t parent, uint32_t pid, uint32_t tid)
 {
-	struct draft draft;
+	struct fake_record record;
 
-	start_draft(&draft, PERF_RECORD_FORK, 0);
-	put_pair(&draft, pid, parent);
-	put_pair(&draft, tid, parent);
-	put_blanks(&draft, 1);
-	report(fake, cpu, &draft);
+	start_record(&record, PERF_RECORD_FORK, 0);
+	put_pair(&record, pid, parent);
+	put_pair(&record, tid, parent);
+	put_blanks(&record, 1);
+	report(fake, cpu, &record);
 }
 
 void fake_name(struct fake *fake, int cpu, uint32_t pid, uint32_t tid, const char *name, bool exec)
 {
-	struct draft draft;
+	struct fake_record record;
 
-	start_draft(&draft, PERF_RECORD_COMM, exec ? PERF_RECORD_MISC_COMM_EXEC : 0);
-	put_pair(&draft, pid, tid);
-	put_text(&draft, name);
-	report(fake, cpu, &draft);
+	start_record(&record, PERF_RECORD_COMM, exec ? PERF_RECORD_MISC_COMM_EXEC : 0);
+	put_pair(&record, pid, tid);
+	put_text(&record, name);
+	report(fake, cpu, &record);
 }
 
 void fake_map(struct fake *fake, int cpu, uint32_t pid, uint64_t start, uint64_t length,
 	      const char *path)
 {
 	struct stat info = { 0 };
-	struct draft draft;
+	struct fake_record record;
 
 	stat(path, &info);
-	start_draft(&draft, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER);
-	put_pair(&draft, pid, pid);
-	put(&draft, start);
-	put(&draft, length);
-	put_blanks(&draft, 1);
-	put_pair(&draft, major(info.st_dev), minor(info.st_dev));
-	put(&draft, info.st_ino);
-	put_blanks(&draft, 2);
-	put_text(&draft, path);
-	report(fake, cpu, &draft);
+	start_record(&record, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER);
+	put_pair(&record, pid, pid);
+	put(&record, start);
+	put(&record, length);
+	put_blanks(&record, 1);
+	put_pair(&record, major(info.st_dev), minor(info.st_dev));
+	put(&record, info.st_ino);
+	put_blanks(&record, 2);
+	put_text(&record, path);
+	report(fake, cpu, &record);
 }
 
 static void describe_pmu(const struct fake *fake, const char *name, unsigned type, unsigned first,

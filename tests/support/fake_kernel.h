@@ -8,7 +8,7 @@
 #include "samptop/os/kernel.h"
 
 enum fake_fault {
-	FAKE_SOUND,
+	FAKE_NO_FAULT,
 	FAKE_COUNTS_NOTHING,
 	FAKE_NEVER_INTERRUPTS,
 };
@@ -16,7 +16,7 @@ enum fake_fault {
 /* The types of a hybrid machine's PMUs, `cpu_core` and `cpu_atom`. */
 enum { FAKE_CORE_PMU = PERF_TYPE_RAW, FAKE_ATOM_PMU = 10 };
 
-struct fake_place {
+struct fake_sample {
 	uint32_t pid, tid;
 	uint64_t ip;
 	/* Not 0 for a sample in the kernel. */
@@ -42,7 +42,7 @@ struct fake_machine {
 	unsigned file_limit;
 	size_t lockable_bytes;
 	/* Says who takes a sample. Without it, process FAKE_PID + CPU does, in user mode. */
-	struct fake_place (*locate)(void *context, int cpu, uint64_t time_ns);
+	struct fake_sample (*locate)(void *context, int cpu, uint64_t time_ns);
 	void *context;
 };
 
@@ -51,7 +51,7 @@ enum { FAKE_PID = 1000 };
 struct fake_stats {
 	unsigned open_fds, wake_ups, switches, period_changes;
 	/* Requests that lose or falsify samples on a real kernel. */
-	unsigned blunders;
+	unsigned harmful_calls;
 	/* Tracepoints closed by the thread that waits for the rings. */
 	unsigned slow_closes;
 	size_t locked_bytes;

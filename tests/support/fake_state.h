@@ -41,8 +41,8 @@ struct fake_cpu {
 	bool online, busy;
 	unsigned held;
 	VEC(struct fake_event *) events;
-	/* The events' times and counts are of `settled_ns`; nothing happens before `next_ns`. */
-	uint64_t settled_ns, next_ns;
+	/* The events' times and counts are of `updated_ns`; nothing happens before `next_ns`. */
+	uint64_t updated_ns, next_ns;
 };
 
 struct fake_rate {
@@ -65,8 +65,9 @@ struct fake {
 	VEC(struct fake_ring *) rings;
 	struct fake_stats stats;
 
-	/* Time stops at `horizon_ns`, where the waiting thread parks until `resume_fd` rings. */
-	uint64_t horizon_ns;
+	/* Time stops at `run_until_ns`, where the waiting thread parks until `resume_fd` is
+	 * written. */
+	uint64_t run_until_ns;
 	pthread_t waiter;
 	bool parked;
 	pthread_cond_t has_parked;
@@ -83,5 +84,5 @@ bool fake_fits(const struct fake *fake, const struct fake_event *leader,
 /* Moves the clock, and writes the samples that fall due. */
 void fake_advance(struct fake *fake, uint64_t until_ns);
 /* Any change to a CPU or its events goes between these two. */
-void fake_settle(struct fake_cpu *cpu, uint64_t time_ns);
+void fake_update_counts(struct fake_cpu *cpu, uint64_t time_ns);
 void fake_schedule(struct fake *fake, struct fake_cpu *cpu);

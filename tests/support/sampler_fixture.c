@@ -25,34 +25,34 @@ static const struct {
 
 struct sampler_fixture *sampler_fixture_new(const struct fake_machine *machine)
 {
-	struct sampler_fixture *bed = mem_new(1, sizeof *bed);
+	struct sampler_fixture *fixture = mem_new(1, sizeof *fixture);
 
-	bed->fake = fake_new(machine);
-	bed->options = (struct sampler_options){ fake_kernel(bed->fake), .seed = 1 };
-	bed->record_queue_bytes = 64 << 20;
-	assert_true(rights_probe(&bed->options.rights, bed->options.kernel, &bed->err));
-	fake_set_rate(bed->fake, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, 2e9);
-	fake_set_rate(bed->fake, PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS, 1e9);
-	return bed;
+	fixture->fake = fake_new(machine);
+	fixture->options = (struct sampler_options){ fake_kernel(fixture->fake), .seed = 1 };
+	fixture->queue_bytes = 64 << 20;
+	assert_true(rights_probe(&fixture->options.rights, fixture->options.kernel, &fixture->err));
+	fake_set_rate(fixture->fake, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, 2e9);
+	fake_set_rate(fixture->fake, PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS, 1e9);
+	return fixture;
 }
 
 void sampler_fixture_free(struct sampler_fixture **variable)
 {
-	struct sampler_fixture *bed = *variable;
+	struct sampler_fixture *fixture = *variable;
 
-	sampler_fixture_stop(bed);
-	sampler_free(bed->sampler);
-	struct fake_stats stats = fake_stats(bed->fake);
+	sampler_fixture_stop(fixture);
+	sampler_free(fixture->sampler);
+	struct fake_stats stats = fake_stats(fixture->fake);
 
-	vec_each (interval, &bed->intervals)
+	vec_each (interval, &fixture->intervals)
 		interval_unref(*interval);
-	vec_deinit(&bed->intervals);
-	record_queue_free(bed->queue);
-	fake_free(bed->fake);
-	free(bed);
+	vec_deinit(&fixture->intervals);
+	record_queue_free(fixture->queue);
+	fake_free(fixture->fake);
+	free(fixture);
 	assert_int_equal(stats.open_fds, 0);
 	assert_int_equal(stats.locked_bytes, 0);
-	assert_int_equal(stats.blunders, 0);
+	assert_int_equal(stats.harmful_calls, 0);
 }
 
 /* On a hybrid machine, generic events have an encoding for each kind of core, and raw ones are
@@ -94,11 +94,11 @@ static void add_event(struct plan *plan, char *name, bool hybrid)
 	plan_add_event(plan, &event);
 }
 
-struct plan *sampler_fixture_request(const struct sampler_fixture *bed, const char *events)
+struct plan *sampler_fixture_request(const struct sampler_fixture *fixture, const char *events)
 {
 	AUTO(strlist_deinit) struct strlist names = { 0 };
 	AUTO_FREE char *atom =
-		str_format("%s/bus/event_source/devices/cpu_atom", bed->options.kernel->sys);
+		str_format("%s/bus/event_source/devices/cpu_atom", fixture->options.kernel->sys);
 	struct plan *plan = plan_new();
 	bool cycles = text_starts_with(events, "cycles");
 
@@ -117,45 +117,45 @@ struct plan *sampler_fixture_request(const struct sampler_fixture *bed, const ch
 void sampler_fixture_add_ratio(struct plan *request, const char *name, const char *events)
 {
 	AUTO(strlist_deinit) struct strlist names = { 0 };
-	struct ratio_group bundle = { request->ratios.count };
+	struct ratio_group group = { request->ratios.count };
 
 	strlist_split(&names, events, ',');
 	vec_each (event, &names) {
 		int index = plan_find_event(request, *event);
 
 		assert_true(index >= 0);
-		bundle.events |= UINT64_C(1) << index;
+		group.events |= UINT64_C(1) << index;
 	}
 	ratio_list_add(&request->ratios, &(struct ratio){ (char *)name, (char *)"1", NULL, NAN });
-	vec_push(&request->ratio_groups, bundle);
+	vec_push(&request->ratio_groups, group);
 }
 
-bool sampler_fixture_try(struct sampler_fixture *bed, struct plan *request)
+bool sampler_fixture_try(struct sampler_fixture *fixture, struct plan *request)
 {
-	bed->queue = record_queue_new(bed->record_queue_bytes);
-	bed->sampler = sampler_new(&bed->options, request, bed->queue, &bed->err);
-	if (bed->sampler)
-		sampler_start(bed->sampler);
-	return bed->sampler;
+	fixture->queue = record_queue_new(fixture->queue_bytes);
+	fixture->sampler = sampler_new(&fixture->options, request, fixture->queue, &fixture->err);
+	if (fixture->sampler)
+		sampler_start(fixture->sampler);
+	return fixture->sampler;
 }
 
-void sampler_fixture_start(struct sampler_fixture *bed, const char *events)
+void sampler_fixture_start(struct sampler_fixture *fixture, const char *events)
 {
-	if (!sampler_fixture_try(bed, sampler_fixture_request(bed, events)))
-		fail_msg("%s", bed->err.text);
+	if (!sampler_fixture_try(fixture, sampler_fixture_request(fixture, events)))
+		fail_msg("%s", fixture->err.text);
 }
 
-static void take_interval(struct sampler_fixture *bed, struct interval *interval)
+static void take_interval(struct sampler_fixture *fixture, struct interval *interval)
 {
 	uint64_t length_ns = interval->end_ns - interval->start_ns;
 
-	assert_ptr_equal(interval, TAKE(bed->open));
+	assert_ptr_equal(interval, TAKE(fixture->open));
 	assert_int_equal(interval->start_ns,
-			 bed->intervals.count ? sampler_fixture_last(bed)->end_ns : 0);
+			 fixture->intervals.count ? sampler_fixture_last(fixture)->end_ns : 0);
 	assert_in_range(length_ns, 1, NS_PER_S);
 	for (size_t lane = 0; lane < interval->plan->lanes.count; lane++)
-		assert_int_equal(interval->lanes[lane].taken, bed->lane_samples[lane]);
-	memset(bed->lane_samples, 0, sizeof bed->lane_samples);
+		assert_int_equal(interval->lanes[lane].taken, fixture->lane_samples[lane]);
+	memset(fixture->lane_samples, 0, sizeof fixture->lane_samples);
 	for (unsigned cpu = 0; cpu < interval->cpu_count; cpu++) {
 		uint64_t running_ns = 0;
 
@@ -163,64 +163,63 @@ static void take_interval(struct sampler_fixture *bed, struct interval *interval
 			running_ns += *interval_running(interval, cpu, set);
 		assert_true(running_ns <= length_ns);
 	}
-	vec_push(&bed->intervals, interval);
+	vec_push(&fixture->intervals, interval);
 }
 
-static void collect(struct sampler_fixture *bed)
+static void collect(struct sampler_fixture *fixture)
 {
-	for (const struct record *record; (record = record_queue_next(bed->queue, false));) {
+	for (const struct record *record; (record = record_queue_next(fixture->queue, false));) {
 		const struct record_sample *sample = (const void *)record;
 		const struct record_interval *edge = (const void *)record;
-		uint32_t count = record->type == RECORD_SAMPLE ? 1 + sample->repeats : 1;
 
-		bed->records[record->type] += count;
-		assert_true(bed->records[RECORD_RESCAN] > 0);
-		for (uint32_t i = 0; bed->observe && i < count; i++)
-			bed->observe(bed->context, record);
+		fixture->records[record->type]++;
+		assert_true(fixture->records[RECORD_RESCAN] > 0);
+		if (fixture->observe)
+			fixture->observe(fixture->context, record);
 		if (record->type == RECORD_BEGIN) {
-			assert_null(bed->open);
-			bed->open = edge->interval;
+			assert_null(fixture->open);
+			fixture->open = edge->interval;
 		} else if (record->type == RECORD_END) {
-			take_interval(bed, edge->interval);
+			take_interval(fixture, edge->interval);
 		} else if (record->type == RECORD_SAMPLE) {
-			assert_non_null(bed->open);
-			assert_true(sample->lane < bed->open->plan->lanes.count);
-			bed->lane_samples[sample->lane] += count;
-			bed->cpu_samples[sample->cpu] += count;
+			assert_non_null(fixture->open);
+			assert_true(sample->lane < fixture->open->plan->lanes.count);
+			fixture->lane_samples[sample->lane]++;
+			fixture->cpu_samples[sample->cpu]++;
 		}
 	}
 }
 
-void sampler_fixture_run(struct sampler_fixture *bed, double seconds)
+void sampler_fixture_run(struct sampler_fixture *fixture, double seconds)
 {
 	const uint64_t step_ns = 100 * NS_PER_MS;
 
 	for (uint64_t left_ns = (uint64_t)(seconds * NS_PER_S), run_ns; left_ns;
 	     left_ns -= run_ns) {
 		run_ns = left_ns < step_ns ? left_ns : step_ns;
-		fake_run(bed->fake, run_ns);
-		collect(bed);
+		fake_run(fixture->fake, run_ns);
+		collect(fixture);
 	}
 }
 
-void sampler_fixture_stop(struct sampler_fixture *bed)
+void sampler_fixture_stop(struct sampler_fixture *fixture)
 {
-	if (!bed->sampler)
+	if (!fixture->sampler)
 		return;
-	sampler_stop(bed->sampler);
-	collect(bed);
-	assert_null(bed->open);
+	sampler_stop(fixture->sampler);
+	collect(fixture);
+	assert_null(fixture->open);
 }
 
-const struct interval *sampler_fixture_last(const struct sampler_fixture *bed)
+const struct interval *sampler_fixture_last(const struct sampler_fixture *fixture)
 {
-	assert_true(bed->intervals.count > 0);
-	return bed->intervals.items[bed->intervals.count - 1];
+	assert_true(fixture->intervals.count > 0);
+	return fixture->intervals.items[fixture->intervals.count - 1];
 }
 
-char *sampler_fixture_notes(const struct sampler_fixture *bed)
+char *sampler_fixture_notes(const struct sampler_fixture *fixture)
 {
-	return strlist_join(&sampler_fixture_last(bed)->plan->notes, "\n");
+	return strlist_join(&sampler_fixture_last(fixture)->plan->notes, "\n");
 }
 
 static double watched_ns(const struct interval *interval, unsigned set)
@@ -233,7 +232,7 @@ static double watched_ns(const struct interval *interval, unsigned set)
 	return total_ns;
 }
 
-static void add_lane(struct totals *totals, const struct lane_stats *stats)
+static void add_lane(struct event_totals *totals, const struct lane_stats *stats)
 {
 	totals->samples += (double)stats->taken;
 	totals->lost += (double)stats->lost;
@@ -243,13 +242,13 @@ static void add_lane(struct totals *totals, const struct lane_stats *stats)
 	totals->last_sav = stats->sav;
 }
 
-struct totals sampler_fixture_totals(const struct sampler_fixture *bed, const char *event,
-				     double from_seconds)
+struct event_totals sampler_fixture_totals(const struct sampler_fixture *fixture, const char *event,
+					   double from_seconds)
 {
-	struct totals totals = { 0 };
+	struct event_totals totals = { 0 };
 	double on_ns = 0, all_ns = 0;
 
-	vec_each (each, &bed->intervals) {
+	vec_each (each, &fixture->intervals) {
 		const struct interval *interval = *each;
 		const struct plan *plan = interval->plan;
 		int index = plan_find_event(plan, event);

@@ -1,6 +1,6 @@
-/* A testbed for the sampler: runs it on the fake kernel, and keeps what comes out of the queue.
+/* Runs the sampler on the fake kernel, and keeps what comes out of the queue.
  *
- * Every interval is checked against the sampler's promises as it arrives. */
+ * Every interval is checked against what the sampler guarantees as it arrives. */
 #pragma once
 
 #include "fake_kernel.h"
@@ -11,7 +11,7 @@ struct sampler_fixture {
 	struct fake *fake;
 	/* A test may change these until it starts the sampler. */
 	struct sampler_options options;
-	size_t record_queue_bytes;
+	size_t queue_bytes;
 
 	struct record_queue *queue;
 	struct sampler *sampler;
@@ -19,7 +19,8 @@ struct sampler_fixture {
 	VEC(struct interval *) intervals;
 	/* Records by type, and samples by CPU. */
 	uint64_t records[RECORD_RESCAN + 1], cpu_samples[256];
-	/* Sees every record, if it is set, until the bed is freed: declare the context first. */
+	/* Sees every record, if it is set, until the fixture is freed: declare the context first.
+	 */
 	void (*observe)(void *context, const struct record *record);
 	void *context;
 
@@ -29,29 +30,29 @@ struct sampler_fixture {
 
 /* `cycles` come at 2 GHz, and `instructions` at half of that. */
 struct sampler_fixture *sampler_fixture_new(const struct fake_machine *machine);
-/* Also checks that nothing is left open, and that the kernel was asked for no blunder. */
+/* Also checks that nothing is left open, and that the kernel got no harmful call. */
 void sampler_fixture_free(struct sampler_fixture **variable);
-/* Declares a testbed for one scope, from the fields of a fake_machine. */
-#define BED(name, ...)                                                                             \
+/* Declares a fixture for one scope, from the fields of a fake_machine. */
+#define SAMPLER_FIXTURE(name, ...)                                                                 \
 	AUTO(sampler_fixture_free)                                                                 \
 	struct sampler_fixture *name = sampler_fixture_new(&(struct fake_machine){ __VA_ARGS__ })
 
 /* A request for events such as "cycles,instructions:sa=1009,r1:p,page-faults,tp:7". The first is
  * the reference; beside `cycles`, the timer is added. */
-struct plan *sampler_fixture_request(const struct sampler_fixture *bed, const char *events);
+struct plan *sampler_fixture_request(const struct sampler_fixture *fixture, const char *events);
 void sampler_fixture_add_ratio(struct plan *request, const char *name, const char *events);
 /* False, with `err` set, if the sampler refuses. */
-bool sampler_fixture_try(struct sampler_fixture *bed, struct plan *request);
-void sampler_fixture_start(struct sampler_fixture *bed, const char *events);
-void sampler_fixture_run(struct sampler_fixture *bed, double seconds);
-void sampler_fixture_stop(struct sampler_fixture *bed);
+bool sampler_fixture_try(struct sampler_fixture *fixture, struct plan *request);
+void sampler_fixture_start(struct sampler_fixture *fixture, const char *events);
+void sampler_fixture_run(struct sampler_fixture *fixture, double seconds);
+void sampler_fixture_stop(struct sampler_fixture *fixture);
 
-const struct interval *sampler_fixture_last(const struct sampler_fixture *bed);
+const struct interval *sampler_fixture_last(const struct sampler_fixture *fixture);
 /* The notes of the last interval's plan, a line each. */
-char *sampler_fixture_notes(const struct sampler_fixture *bed);
+char *sampler_fixture_notes(const struct sampler_fixture *fixture);
 
 /* One event, over the intervals that begin at or after some time. */
-struct totals {
+struct event_totals {
 	double samples, lost, throttled;
 	/* Samples of all three kinds times the SAV; and that scaled to the whole time. */
 	double events, estimate;
@@ -61,5 +62,5 @@ struct totals {
 	unsigned sav_changes;
 };
 
-struct totals sampler_fixture_totals(const struct sampler_fixture *bed, const char *event,
-				     double from_seconds);
+struct event_totals sampler_fixture_totals(const struct sampler_fixture *fixture, const char *event,
+					   double from_seconds);

@@ -5,26 +5,7 @@
 #include "samptop/base/error.h"
 #include "samptop/model/plan.h"
 #include "samptop/model/record_queue.h"
-#include "samptop/model/target.h"
-#include "samptop/os/cpuset.h"
-#include "samptop/os/kernel.h"
-#include "samptop/os/rights.h"
-
-/* What it points to must outlive the sampler. */
-struct sampler_options {
-	struct kernel *kernel;
-	struct rights rights;
-	/* NULL: every CPU that is or comes online. */
-	const struct cpuset *cpus;
-	/* Needed only without the right to whole CPUs. */
-	const struct target *target;
-	double hz;         /* -F; 0 for the default */
-	unsigned counters; /* --counters; 0 for as many as fit */
-	/* At most a second; 0 for that. The first few are shorter, so that a screen fills at once.
-	 */
-	uint64_t interval_ns;
-	uint64_t seed;
-};
+#include "samptop/sample/options.h"
 
 struct sampler;
 

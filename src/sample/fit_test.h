@@ -2,16 +2,16 @@
  * empty PMU only, so one that opens may still never run. */
 #pragma once
 
-#include "host.h"
+#include "perf_api.h"
 
-enum verdict {
-	VERDICT_RUNS,
+enum fit_result {
+	FIT_RUNS,
 	/* It opens, but others hold the counters that it needs. */
-	VERDICT_STARVES,
-	VERDICT_REFUSED,
+	FIT_STARVES,
+	FIT_REFUSED,
 };
 
-struct trial {
+struct fit_test {
 	/* A whole CPU, or -1 for the calling thread. */
 	int cpu;
 	/* The first leads. */
@@ -23,4 +23,6 @@ struct trial {
 	bool silent;
 };
 
-enum verdict trial_run(struct trial *trial, const struct host *host);
+enum fit_result fit_test_run(struct fit_test *test, const struct perf_api *perf);
+/* How many general counters a set can really use now; 0 without a PMU. */
+unsigned fit_test_count_counters(const struct perf_api *perf);

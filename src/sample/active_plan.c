@@ -1,0 +1,111 @@
+#include "active_plan.h"
+
+#include <string.h>
+
+/* Makes a placement that has only its CPUs set. */
+static bool find_cpus(struct placement *placement, const struct sampling_scope *scope,
+		      struct error *err)
+{
+	*placement = (struct placement){ 0 };
+	if (!cpuset_read_online(&placement->online, scope->perf->kernel->sys, err))
+		return false;
+	placement->cpus = placement->online;
+	if (scope->cpus)
+		cpuset_intersect(&placement->cpus, scope->cpus);
+	return cpuset_count(&placement->cpus) ||
+	       error_set(err, "none of the chosen CPUs is online");
+}
+
+bool active_plan_cpus_changed(const struct active_plan *active, const struct sampling_scope *scope)
+{
+	const struct evlist *evlist = active->evlist;
+	struct placement found;
+
+	return find_cpus(&found, scope, NULL) &&
+	       (evlist->broken ||
+		memcmp(&found.online, &evlist->placement.online, sizeof found.online) != 0);
+}
+
+static void note_blind_spots(const struct active_plan *active, const struct sampling_scope *scope)
+{
+	const struct rights *rights = &scope->perf->rights;
+	struct plan *plan = active->evlist->plan;
+
+	if (active->attach.left_out) {
+		AUTO_FREE char *note = str_format(
+			"%zu threads are not sampled: raise `ulimit -n`, or use -p or sudo",
+			active->attach.left_out);
+
+		planner_warn(plan, note);
+	}
+	if (rights->whole_cpus && kernel_hides_tasks(scope->perf->kernel))
+		planner_warn(
+			plan,
+			"Partial view: tasks outside this pid namespace have no names; run samptop on the host");
+	if (!rights->whole_cpus && !scope->target->pids.count)
+		planner_warn(
+			plan,
+			rights->kernel_mode
+				? "Other users' processes are hidden: run with sudo to see them"
+				: "Other users' processes and the kernel are hidden: run with sudo to see them");
+	else if (!rights->kernel_mode)
+		planner_warn(plan,
+			     "Time and events in the kernel are hidden: run with sudo to see them");
+}
+
+static bool open_events(struct active_plan *active, const struct active_plan *old,
+			const struct sampling_scope *scope, struct error *err)
+{
+	evlist_preset_periods(active->evlist, active->calibrator.savs);
+	if (scope->perf->rights.whole_cpus)
+		return evlist_attach(active->evlist, -1, err);
+	attach_init(&active->attach);
+	attach_search(&active->attach, old->evlist ? &old->attach : NULL, scope->target,
+		      scope->perf->kernel);
+	return attach_found(&active->attach, active->evlist, err);
+}
+
+bool active_plan_open(struct active_plan *active, const struct active_plan *old,
+		      const struct sampling_scope *scope, const struct plan *request,
+		      const struct plan_constraints *constraints, struct error *err)
+{
+	struct placement placement;
+
+	*active = (struct active_plan){ 0 };
+	async_close_delay(scope->perf->async_close);
+	if (!calibrator_check_request(request, err) || !find_cpus(&placement, scope, err) ||
+	    !planner_place(&placement, request, constraints, scope->perf, err))
+		return false;
+	active->evlist = evlist_new(&placement, scope->perf, err);
+	if (!active->evlist)
+		return false;
+	calibrator_init(&active->calibrator, active->evlist, scope->hz);
+	if (old->evlist)
+		calibrator_inherit(&active->calibrator, active->evlist->plan, &old->calibrator,
+				   old->evlist->plan);
+	if (!open_events(active, old, scope, err)) {
+		active_plan_deinit(active);
+		return false;
+	}
+	note_blind_spots(active, scope);
+	return true;
+}
+
+bool active_plan_reopen(struct active_plan *active, const struct active_plan *old,
+			const struct sampling_scope *scope, const struct calibrator *calibrator)
+{
+	const struct placement *placement = &old->evlist->placement;
+
+	plan_ref(placement->plan);
+	*active = (struct active_plan){ evlist_new(placement, scope->perf, NULL), *calibrator };
+	if (active->evlist && open_events(active, old, scope, NULL))
+		return true;
+	active_plan_deinit(active);
+	return false;
+}
+
+void active_plan_deinit(struct active_plan *active)
+{
+	evlist_free(TAKE(active->evlist));
+	attach_deinit(&active->attach);
+}

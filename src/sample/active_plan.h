@@ -1,0 +1,36 @@
+/* A plan being carried out: its open events, its SAVs, and the threads that it is attached to. */
+#pragma once
+
+#include "attach.h"
+#include "calibrator.h"
+#include "samptop/os/cpuset.h"
+
+struct active_plan {
+	struct evlist *evlist;
+	struct calibrator calibrator;
+	/* Zeroed where whole CPUs are sampled. */
+	struct attach_state attach;
+};
+
+/* What stays the same from one plan to the next. */
+struct sampling_scope {
+	const struct perf_api *perf;
+	const struct target *target;
+	/* NULL for all. */
+	const struct cpuset *cpus;
+	/* -F, or 0. */
+	double hz;
+};
+
+/* Plans `request` for the CPUs that are online, and opens its events, all still off. What `old`
+ * has learnt carries over; it is zeroed before the first plan. */
+bool active_plan_open(struct active_plan *active, const struct active_plan *old,
+		      const struct sampling_scope *scope, const struct plan *request,
+		      const struct plan_constraints *constraints, struct error *err);
+/* Opens the events of `old` once more, with the SAVs of `calibrator`. */
+bool active_plan_reopen(struct active_plan *active, const struct active_plan *old,
+			const struct sampling_scope *scope, const struct calibrator *calibrator);
+/* Takes a zeroed one too. */
+void active_plan_deinit(struct active_plan *active);
+/* Whether CPUs have come or gone since it was opened, and some are left to sample. */
+bool active_plan_cpus_changed(const struct active_plan *active, const struct sampling_scope *scope);

@@ -1,0 +1,119 @@
+/* An evlist: opens and closes the rings and events that carry out one plan on its CPUs. Whatever
+ * cannot be changed in open events is changed by opening a second evlist beside the first. */
+#pragma once
+
+#include "planner.h"
+#include "ring.h"
+#include "samptop/base/keyset.h"
+
+/* Lanes that the kernel turns on and off together. The first groups are the plan's sets. */
+struct perf_group {
+	unsigned first_lane, lane_count;
+};
+
+/* The events that watch a whole CPU, or one thread and its descendants while on that CPU. */
+struct attachment {
+	pid_t tid;       /* -1 for the whole CPU */
+	int tracking_fd; /* -1 for the whole CPU, whose ring's owner tracks the tasks */
+	struct attached_event {
+		int fd; /* -1 where the lane's set is for another kind of core */
+		uint64_t lost;
+	} * lanes;
+};
+
+/* The running times of one group on one CPU. */
+struct group_clock {
+	bool on;
+	/* By our clock: when it last went on and off, its time on up to then, and how much of that
+	 * has gone into intervals. */
+	uint64_t on_ns, off_ns, total_ns, accounted_ns;
+	/* At the last reading: the kernel's times and ours. */
+	uint64_t enabled_ns, running_ns, read_total_ns;
+	/* The share of its time on for which it really had the counters. */
+	double share;
+	/* For how long it has been on without running at all. */
+	uint64_t starved_ns;
+};
+
+/* The period, samples and losses of one lane on one CPU. */
+struct lane_state {
+	uint64_t period;
+	/* Samples older than `changed_ns` stand for `old_period` events, which add up in `credit`.
+	 */
+	uint64_t old_period, changed_ns, credit;
+	/* Samples in this interval, and how many of them were of the idle task. */
+	uint64_t seen, idle;
+	/* Samples of late, the older ones counting less. */
+	double recent;
+	/* The last sample, the usual time between two, and since when it is throttled, or 0. */
+	uint64_t last_ns, gap_ns, throttled_ns;
+	/* Events whose samples were lost or throttled, and that no interval holds yet. */
+	double lost_events, throttled_events;
+	/* Those of both kinds that went into the last interval. */
+	double missed_events;
+};
+
+/* What the kernel's id of an event stands for. */
+struct lane_id {
+	uint64_t id;
+	uint32_t lane, group;
+};
+
+struct evlist_cpu {
+	int number;
+	/* One without sets if the CPU is not sampled. */
+	const struct core_sets *kind;
+	struct ring ring;
+	VEC(struct attachment) attachments;
+	struct group_clock *clocks; /* per group */
+	struct lane_state *lanes;   /* per lane */
+
+	/* The sets in this round's order, the place in it, and the set that is on. */
+	uint8_t order[PLAN_MAX_SETS];
+	unsigned turn, set;
+
+	/* The ring may have dropped records since the last reading. */
+	bool overflowed;
+	/* When it last filled up, and when we found it so. */
+	uint64_t full_ns, found_full_ns;
+	uint64_t tracking_lost;
+	/* The ring can no longer be waited for. */
+	bool hung_up;
+};
+
+struct evlist {
+	const struct perf_api *perf;
+
+	struct placement placement;
+	struct plan *plan;
+	VEC(struct perf_group) groups;
+	/* The sampled CPUs come first. The others only report their tasks, which may move. */
+	VEC(struct evlist_cpu) cpus;
+	unsigned sampled_count;
+	/* Of struct lane_id. */
+	struct keyset ids;
+	size_t fd_count;
+	/* A CPU went offline, which ends its events for good. */
+	bool broken;
+};
+
+/* Opens the rings, and takes the placement's reference to its plan even if that fails. */
+struct evlist *evlist_new(const struct placement *placement, const struct perf_api *perf,
+			  struct error *err);
+void evlist_free(struct evlist *evlist);
+
+/* Sets the periods, a SAV per event, with which events are opened from now on. */
+void evlist_preset_periods(struct evlist *evlist, const uint64_t *savs);
+/* Opens the events on every CPU, for one thread or with -1 for all. They follow their groups on
+ * and off. False with errno set, and then nothing is left open. */
+bool evlist_attach(struct evlist *evlist, pid_t tid, struct error *err);
+/* Closes the events of the threads that are gone with all their descendants. */
+void evlist_release_dead(struct evlist *evlist);
+
+/* Whether a CPU has a group's events: it is sampled, and of the kind that the set is for. */
+bool evlist_has_group(const struct evlist *evlist, const struct evlist_cpu *cpu, unsigned group);
+
+static inline const struct event *evlist_event(const struct evlist *evlist, unsigned lane)
+{
+	return &evlist->plan->events.items[evlist->plan->lanes.items[lane].event];
+}

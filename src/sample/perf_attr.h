@@ -1,0 +1,15 @@
+/* The perf_event_attr of each kind of event that the sampler opens. */
+#pragma once
+
+#include "perf_api.h"
+
+/* An event that counts nothing, to own a ring. */
+struct perf_event_attr perf_attr_dummy(const struct perf_api *perf);
+/* A dummy that reports tasks and their mappings. */
+struct perf_event_attr perf_attr_tracking(const struct perf_api *perf);
+/* An enabled event that samples every `sav` counts, or with 0 only counts. */
+struct perf_event_attr perf_attr_sampling(const struct perf_api *perf, const struct event *event,
+					  const struct event_encoding *encoding, uint64_t sav,
+					  enum stack_mode stacks);
+/* About how much of a ring one sample takes. */
+size_t perf_attr_sample_bytes(enum stack_mode stacks);
