@@ -10,17 +10,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "log.h"
 #include "samptop/base/thread.h"
-#include "say.h"
 
-enum { TAIL_BYTES = 8192, PATIENCE_MS = 5000, POLL_MS = 10 };
+enum { TAIL_BYTES = 8192, EXIT_TIMEOUT_MS = 5000, POLL_MS = 10 };
 
 struct child {
 	const char *program;
 	pid_t pid;
 	int status;
 	/* A byte lets the child go; it answers with an errno, or by closing at its exec. */
-	int gate;
+	int start_fd;
 
 	/* With CHILD_OFF_TERMINAL; else -1. */
 	int output;
@@ -40,18 +40,18 @@ static void leave_terminal(int output)
 			dup2(output, fd);
 }
 
-_Noreturn static void run_when_released(char **argv, int gate)
+_Noreturn static void run_when_released(char **argv, int start_fd)
 {
 	sigset_t none;
 	char go;
 
-	if (read(gate, &go, 1) == 1) {
+	if (read(start_fd, &go, 1) == 1) {
 		sigemptyset(&none);
 		sigprocmask(SIG_SETMASK, &none, NULL);
 		execvp(argv[0], argv);
 		int cause = errno;
 
-		send(gate, &cause, sizeof cause, MSG_NOSIGNAL);
+		send(start_fd, &cause, sizeof cause, MSG_NOSIGNAL);
 	}
 	_exit(127);
 }
@@ -74,10 +74,10 @@ static void *keep_tail(void *argument)
 
 struct child *child_new(char **argv, enum child_output output, struct error *err)
 {
-	int gate[2], kept[2] = { -1, -1 };
+	int start_fd[2], kept[2] = { -1, -1 };
 	pid_t pid = -1;
 
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) == 0 &&
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, start_fd) == 0 &&
 	    (output != CHILD_OFF_TERMINAL ||
 	     socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, kept) == 0))
 		pid = fork();
@@ -86,21 +86,21 @@ struct child *child_new(char **argv, enum child_output output, struct error *err
 		return NULL;
 	}
 	if (pid == 0) {
-		close(gate[0]);
+		close(start_fd[0]);
 		if (output == CHILD_OUTPUT_TO_STDERR)
 			dup2(STDERR_FILENO, STDOUT_FILENO);
 		if (output == CHILD_OFF_TERMINAL)
 			leave_terminal(kept[1]);
-		run_when_released(argv, gate[1]);
+		run_when_released(argv, start_fd[1]);
 	}
-	close(gate[1]);
+	close(start_fd[1]);
 	fd_cleanup(&kept[1]);
 	struct child *child = mem_new(1, sizeof *child);
 
 	child->program = argv[0];
 	child->pid = pid;
 	child->status = -1;
-	child->gate = gate[0];
+	child->start_fd = start_fd[0];
 	child->output = kept[0];
 	if (child->output >= 0)
 		child->reader = thread_start("samptop-output", keep_tail, child);
@@ -114,12 +114,12 @@ pid_t child_pid(const struct child *child)
 
 bool child_release(struct child *child, struct error *err)
 {
-	AUTO_CLOSE int gate = child->gate;
+	AUTO_CLOSE int start_fd = child->start_fd;
 	int cause;
 
-	child->gate = -1;
-	send(gate, "", 1, MSG_NOSIGNAL);
-	if (read(gate, &cause, sizeof cause) != sizeof cause)
+	child->start_fd = -1;
+	send(start_fd, "", 1, MSG_NOSIGNAL);
+	if (read(start_fd, &cause, sizeof cause) != sizeof cause)
 		return true;
 	waitpid(child->pid, NULL, 0);
 	child->status = 127;
@@ -138,18 +138,18 @@ int child_status(struct child *child)
 	return child->status;
 }
 
-void child_end(struct child *child, struct signal_news news)
+void child_end(struct child *child, struct stop_signal stop)
 {
 	bool own_session = child->output >= 0;
 
-	if (child->gate >= 0 || child_status(child) >= 0)
+	if (child->start_fd >= 0 || child_status(child) >= 0)
 		return;
-	if (own_session || !news.from_terminal)
-		kill(own_session ? -child->pid : child->pid, news.stop ? news.stop : SIGTERM);
+	if (own_session || !stop.from_terminal)
+		kill(own_session ? -child->pid : child->pid, stop.number ? stop.number : SIGTERM);
 	for (int waited_ms = 0; child_status(child) < 0; waited_ms += POLL_MS) {
-		if (waited_ms >= PATIENCE_MS) {
-			say("%s was asked to end, but still runs as pid %d", child->program,
-			    child->pid);
+		if (waited_ms >= EXIT_TIMEOUT_MS) {
+			log_message("%s was asked to end, but still runs as pid %d", child->program,
+				    child->pid);
 			return;
 		}
 		poll(NULL, 0, POLL_MS);
@@ -162,7 +162,7 @@ static void print_tail(struct child *child)
 	const char *newline = memchr(start, '\n', child->tail_length);
 
 	if (child->tail_cut) {
-		say("the end of the output of %s:", child->program);
+		log_message("the end of the output of %s:", child->program);
 		start = newline ? newline + 1 : start;
 	}
 	fwrite(start, 1, (size_t)(end - start), stdout);
@@ -172,8 +172,8 @@ void child_free(struct child *child)
 {
 	if (!child)
 		return;
-	if (child->gate >= 0) {
-		close(child->gate);
+	if (child->start_fd >= 0) {
+		close(child->start_fd);
 		waitpid(child->pid, NULL, 0);
 	}
 	if (child->output >= 0) {

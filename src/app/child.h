@@ -29,4 +29,4 @@ bool child_release(struct child *child, struct error *err);
 int child_status(struct child *child);
 /* Passes on the signal that stopped us, or else SIGTERM, and waits a few seconds for the child to
  * end. It is never killed outright, since it may have data to save. */
-void child_end(struct child *child, struct signal_news news);
+void child_end(struct child *child, struct stop_signal stop);

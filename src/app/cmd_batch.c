@@ -4,10 +4,9 @@
 
 #include "collector.h"
 #include "commands.h"
+#include "print.h"
 #include "samptop/base/units.h"
 #include "samptop/query/report.h"
-#include "say.h"
-#include "tables.h"
 
 static bool needs_lines(const struct options *options)
 {
@@ -16,6 +15,12 @@ static bool needs_lines(const struct options *options)
 		    strcasestr(*condition, "line") == *condition)
 			return true;
 	return options->keys & BY_LINE;
+}
+
+static bool ask_for_lines(void *lines, struct interval *interval)
+{
+	line_worker_ask(lines, interval->names);
+	return true;
 }
 
 static void print_heading(struct timeline *timeline, struct span window)
@@ -37,13 +42,15 @@ static void print_heading(struct timeline *timeline, struct span window)
 static bool print_window(struct collector *collector, bool first, struct error *err)
 {
 	const struct options *options = collector->options;
-	struct timeline *timeline = collector->timeline;
+	struct timeline *timeline = collection_timeline(collector->collection);
 	struct query query = options_query(options, options_window(options, timeline));
-	struct table_layout layout = tables_layout(options);
+	struct table_layout layout = options_layout(options);
 
 	if (needs_lines(options)) {
-		collector_ask_for_lines(collector, query.span, NULL);
-		line_worker_wait(collector->lines);
+		struct line_worker *lines = collection_lines(collector->collection);
+
+		timeline->ops->each(timeline, query.span, ask_for_lines, lines);
+		line_worker_wait(lines);
 	}
 	struct table *table = layout_view(timeline, &query, &layout, err);
 
@@ -51,7 +58,7 @@ static bool print_window(struct collector *collector, bool first, struct error *
 		putchar('\n');
 	if (table && options->table_format->for_people)
 		print_heading(timeline, query.span);
-	return tables_print(options, table) && stdout_flush(err);
+	return print_table(options, table) && stdout_flush(err);
 }
 
 static void print_until_done(struct collector *collector, struct error *err)
@@ -62,7 +69,9 @@ static void print_until_done(struct collector *collector, struct error *err)
 	uint64_t slack_ns = collector_interval_ns(options) / 4;
 
 	while (collector_wait(collector, UINT64_MAX)) {
-		uint64_t now_ns = options_window(options, collector->timeline).to_ns + slack_ns;
+		uint64_t now_ns =
+			options_window(options, collection_timeline(collector->collection)).to_ns +
+			slack_ns;
 
 		if (now_ns < due_ns)
 			continue;
@@ -70,9 +79,9 @@ static void print_until_done(struct collector *collector, struct error *err)
 			return;
 		due_ns = (now_ns / refresh_ns + 1) * refresh_ns;
 	}
-	collector_stop(collector);
-	collector_say_notes(collector);
-	if (!collector->stop.stop || !printed)
+	collection_stop(collector->collection);
+	collector_log_notes(collector);
+	if (!collector->stop.number || !printed)
 		print_window(collector, !printed, err);
 }
 
@@ -80,12 +89,13 @@ static void print_until_done(struct collector *collector, struct error *err)
 static bool check_view(struct collector *collector, struct error *err)
 {
 	struct query query = options_query(collector->options, SPAN_ALL);
-	struct table_layout layout = tables_layout(collector->options);
+	struct table_layout layout = options_layout(collector->options);
 
 	if (layout.callers || layout.callees)
 		return collector->options->stacks ||
 		       error_usage(err, "-callers and -callees need call stacks; add -g");
-	struct table *table = layout_view(collector->preview, &query, &layout, err);
+	struct table *table =
+		layout_view(collection_preview(collector->collection), &query, &layout, err);
 
 	table_free(table);
 	return !err->kind;
@@ -99,7 +109,8 @@ int cmd_batch(struct options *options, struct error *err)
 	if (!collector)
 		return err->kind;
 	if (options->supported_columns)
-		tables_print_columns(options, collector->preview, &query, err);
+		print_supported_columns(options, collection_preview(collector->collection), &query,
+					err);
 	else if (check_view(collector, err) && collector_start(collector, err))
 		print_until_done(collector, err);
 	return err->kind ? (int)err->kind : collector_status(collector);

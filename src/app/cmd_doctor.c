@@ -8,10 +8,10 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "cmd_library.h"
-#include "samptop/base/file.h"
+#include "commands.h"
 #include "samptop/base/text.h"
 #include "samptop/events/registry.h"
+#include "samptop/os/fields.h"
 #include "samptop/sample/sampler.h"
 #include "samptop/store/folder.h"
 
@@ -19,7 +19,7 @@
 #define CAP_PERFMON 38
 #endif
 
-enum grade { FINE, LIMITED, BROKEN };
+enum check_grade { FINE, LIMITED, BROKEN };
 
 enum { TEXT_COLUMN = 22 };
 
@@ -30,7 +30,7 @@ struct doctor {
 	struct error refusal;
 	struct registry *registry;
 	struct error config_problem;
-	struct machine_info survey;
+	struct machine_info machine;
 	unsigned cpus;
 	uint64_t capabilities;
 	unsigned broken;
@@ -38,14 +38,14 @@ struct doctor {
 
 static void doctor_deinit(struct doctor *doctor)
 {
-	machine_info_deinit(&doctor->survey);
+	machine_info_deinit(&doctor->machine);
 	registry_free(doctor->registry);
 }
 
 /* The first line is the finding; any others are its remedy. */
 PRINTF_LIKE(4, 5)
-static void report(struct doctor *doctor, enum grade grade, const char *topic, const char *format,
-		   ...)
+static void report(struct doctor *doctor, enum check_grade grade, const char *topic,
+		   const char *format, ...)
 {
 	static const char *const marks[] = { "ok", "limit", "FAIL" };
 	va_list args;
@@ -70,56 +70,54 @@ static bool capable(const struct doctor *doctor, int capability)
 
 static uint64_t read_capabilities(const struct kernel *kernel)
 {
-	static const char key[] = "\nCapEff:";
-	AUTO_FREE char *path = str_format("%s/self/status", kernel->proc);
-	AUTO_FREE char *status = file_read(path, 1 << 20, NULL, NULL);
-	const char *line = status ? strstr(status, key) : NULL;
+	AUTO(strlist_deinit) struct strlist status = { 0 };
 
-	return line ? strtoull(line + strlen(key), NULL, 16) : 0;
+	fields_read(&status, kernel->proc, "self/status");
+	return strtoull(fields_get(&status, "CapEff"), NULL, 16);
 }
 
 static void check_cpu(struct doctor *doctor)
 {
-	const struct machine_info *survey = &doctor->survey;
+	const struct machine_info *machine = &doctor->machine;
 	struct utsname system = { 0 };
 
 	uname(&system);
 	report(doctor, FINE, "system", "Linux %s on %s, %u CPUs online", system.release,
 	       system.machine, doctor->cpus);
-	report(doctor, FINE, "CPU", "%s%s%s (%s)", survey->model, *survey->model ? ", " : "",
-	       survey->id, *survey->families ? survey->families : "generic groups only");
-	if (!survey->pfm_name)
+	report(doctor, FINE, "CPU", "%s%s%s (%s)", machine->model, *machine->model ? ", " : "",
+	       machine->id, *machine->families ? machine->families : "generic groups only");
+	if (!machine->pfm_name)
 		report(doctor, LIMITED, "libpfm4",
 		       "missing, so vendors' event names are unknown\n"
 		       "Install libpfm4 (Debian, Ubuntu) or libpfm (Fedora).");
-	else if (!*survey->pfm_name)
+	else if (!*machine->pfm_name)
 		report(doctor, LIMITED, "libpfm4",
 		       "does not know this CPU\n"
 		       "Groups, generic, sysfs and raw events work without it.\n"
 		       "For the vendor's names, install a newer libpfm4.");
 	else
-		report(doctor, FINE, "libpfm4", "%s", survey->pfm_name);
+		report(doctor, FINE, "libpfm4", "%s", machine->pfm_name);
 }
 
 static void check_pmu(struct doctor *doctor)
 {
-	const struct machine_info *survey = &doctor->survey;
+	const struct machine_info *machine = &doctor->machine;
 
 	if (!doctor->may_sample)
 		return;
-	if (survey->pmu != PMU_WORKS) {
+	if (machine->pmu != PMU_WORKS) {
 		report(doctor, LIMITED, "PMU",
 		       "%s: sampling by timer, without CPI\n"
 		       "A virtual machine needs a virtual PMU: -cpu host in QEMU,\n"
 		       "host-passthrough in libvirt, vpmc.enable in VMware. In a\n"
 		       "cloud, choose bare metal or an instance type that has one.",
-		       survey->pmu == PMU_DEAD ? "counts nothing" : "none");
+		       machine->pmu == PMU_DEAD ? "counts nothing" : "none");
 		return;
 	}
 	unsigned counters = sampler_count_counters(&doctor->kernel, &doctor->rights);
 
 	report(doctor, counters ? FINE : LIMITED, "PMU", "%s: %u usable counters beside cycles%s",
-	       survey->pmu_names, counters,
+	       machine->pmu_names, counters,
 	       counters ? "" : "\nStop the tool that holds them: perf, a monitoring agent.");
 	if (kernel_setting(&doctor->kernel, "nmi_watchdog", 0))
 		report(doctor, LIMITED, "NMI watchdog",
@@ -207,11 +205,11 @@ static void check_kernel_symbols(struct doctor *doctor)
 
 static void check_tracefs(struct doctor *doctor)
 {
-	if (doctor->survey.tracefs)
-		report(doctor, FINE, "tracefs", "tracepoints from %s", doctor->survey.tracefs);
+	if (doctor->machine.tracefs)
+		report(doctor, FINE, "tracefs", "tracepoints from %s", doctor->machine.tracefs);
 	else
 		report(doctor, LIMITED, "tracefs", "no tracepoints, so no syscalls or io group\n%s",
-		       doctor->survey.tracefs_problem.text);
+		       doctor->machine.tracefs_problem.text);
 }
 
 static void check_namespace(struct doctor *doctor)
@@ -226,8 +224,7 @@ static void check_namespace(struct doctor *doctor)
 
 static void check_open_files(struct doctor *doctor)
 {
-	/* A large group with its sets' leaders on every CPU, and the binaries that are kept open.
-	 */
+	/* A large group with its sets' leaders on every CPU, and the binaries held open. */
 	enum { PER_CPU = 16, BESIDES = 256 };
 	unsigned long long wanted = (unsigned long long)doctor->cpus * PER_CPU + BESIDES;
 	struct rlimit limit = { 0 };
@@ -327,9 +324,9 @@ static void check_config(struct doctor *doctor, const char *config)
 	}
 	registry_describe_groups(doctor->registry, &doctor->rights, &all);
 	registry_describe_ratios(doctor->registry, &doctor->rights, &all);
-	vec_each (summary, &all)
-		if (summary->mistaken && strlist_find(&mistakes, summary->problem) < 0)
-			strlist_add(&mistakes, summary->problem);
+	vec_each (definition, &all)
+		if (definition->mistaken && strlist_find(&mistakes, definition->problem) < 0)
+			strlist_add(&mistakes, definition->problem);
 	vec_each (mistake, &mistakes)
 		report(doctor, BROKEN, "config", "%s", *mistake);
 	if (!mistakes.count && path)
@@ -349,7 +346,7 @@ static void check_groups(struct doctor *doctor)
 	report(doctor, FINE, "groups", "%s", names);
 }
 
-bool doctor_report(const char *config, struct error *err)
+int cmd_doctor(struct options *options, struct error *err)
 {
 	static void (*const checks[])(struct doctor *) = {
 		check_cpu,           check_pmu,          check_groups,
@@ -365,17 +362,19 @@ bool doctor_report(const char *config, struct error *err)
 	doctor.cpus =
 		cpuset_read_online(&online, doctor.kernel.sys, NULL) ? cpuset_count(&online) : 1;
 	doctor.capabilities = read_capabilities(&doctor.kernel);
-	doctor.registry = registry_new(&doctor.kernel, config, &doctor.config_problem);
+	doctor.registry = registry_new(&doctor.kernel, options->config, &doctor.config_problem);
 	/* A broken config must not hide the other findings. */
 	if (!doctor.registry)
 		doctor.registry = registry_new(&doctor.kernel, REGISTRY_NO_CONFIG, err);
 	if (!doctor.registry)
-		return false;
-	registry_machine_info(doctor.registry, &doctor.rights, &doctor.survey);
+		return err->kind;
+	registry_machine_info(doctor.registry, &doctor.rights, &doctor.machine);
 
 	for (size_t i = 0; i < ARRAY_SIZE(checks); i++)
 		checks[i](&doctor);
-	check_config(&doctor, config);
+	check_config(&doctor, options->config);
 	fflush(stdout);
-	return !doctor.broken || error_set(err, "mend what is marked FAIL above");
+	if (doctor.broken)
+		error_set(err, "mend what is marked FAIL above");
+	return err->kind;
 }

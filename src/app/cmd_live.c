@@ -1,137 +1,212 @@
 /* `samptop`: the live screen, and what it asks of the collector. */
 #include "collector.h"
 #include "commands.h"
+#include "log.h"
 #include "samptop/query/report.h"
-#include "say.h"
+#include "screen_worker.h"
 
-struct live {
+struct live_screen {
 	struct collector *collector;
 	struct ui *ui;
-	/* What is being collected: groups, or else the events last chosen; and the user's ratios.
-	 */
-	struct event_spec wishes;
+	/* Once sampling has begun, only this uses the registry, or changes the collection. */
+	struct screen_worker *worker;
+	bool command_ended;
+
+	/* The worker's own. Groups, or else the events last chosen; and the user's ratios. */
+	struct event_spec spec;
 	/* The events last chosen by name, with the groups that were asked for beside them. */
 	struct event_spec chosen;
 	enum stack_mode stacks;
 };
 
-static void wishes_deinit(struct event_spec *wishes)
+static void spec_deinit(struct event_spec *spec)
 {
-	strlist_deinit(&wishes->events);
-	strlist_deinit(&wishes->groups);
-	strlist_deinit(&wishes->ratios);
+	strlist_deinit(&spec->events);
+	strlist_deinit(&spec->groups);
+	strlist_deinit(&spec->ratios);
 }
 
-static void wishes_copy(struct event_spec *to, const struct event_spec *from)
+static void spec_copy(struct event_spec *to, const struct event_spec *from)
 {
 	strlist_extend(&to->events, &from->events);
 	strlist_extend(&to->groups, &from->groups);
 	strlist_extend(&to->ratios, &from->ratios);
 }
 
-static bool collect_differently(struct live *live, const struct ui_command *command,
-				struct error *err)
+static void change_events(void *context, struct screen_job *job)
 {
-	AUTO(wishes_deinit) struct event_spec wishes = { 0 };
+	struct live_screen *live = context;
+	const struct ui_command *command = &job->command;
+	AUTO(spec_deinit) struct event_spec spec = { 0 };
 	enum stack_mode stacks =
 		command->action == UI_COLLECT_STACKS ? command->stacks : live->stacks;
 
 	if (command->action == UI_SET_GROUP && !command->text) {
-		strlist_extend(&wishes.events, &live->chosen.events);
-		strlist_extend(&wishes.groups, &live->chosen.groups);
-		strlist_extend(&wishes.ratios, &live->wishes.ratios);
+		strlist_extend(&spec.events, &live->chosen.events);
+		strlist_extend(&spec.groups, &live->chosen.groups);
+		strlist_extend(&spec.ratios, &live->spec.ratios);
 	} else if (command->action == UI_SET_GROUP || command->action == UI_SET_EVENTS) {
-		strlist_add(command->action == UI_SET_GROUP ? &wishes.groups : &wishes.events,
+		strlist_add(command->action == UI_SET_GROUP ? &spec.groups : &spec.events,
 			    command->text);
-		strlist_extend(&wishes.ratios, &live->wishes.ratios);
+		strlist_extend(&spec.ratios, &live->spec.ratios);
 	} else {
-		wishes_copy(&wishes, &live->wishes);
+		spec_copy(&spec, &live->spec);
 	}
 	if (command->action == UI_ADD_RATIO) {
 		/* The default group would give way to the ratio. */
-		if (!wishes.events.count && !wishes.groups.count && !wishes.ratios.count)
-			strlist_add(&wishes.groups, "general");
-		strlist_add(&wishes.ratios, command->text);
+		if (!spec.events.count && !spec.groups.count && !spec.ratios.count)
+			strlist_add(&spec.groups, "general");
+		strlist_add(&spec.ratios, command->text);
 	}
-	if (!collector_change(live->collector, &wishes, stacks, err))
-		return false;
-	wishes_deinit(&live->wishes);
-	wishes_copy(&live->wishes, &wishes);
+	if (!collector_change(live->collector, &spec, stacks, &job->err))
+		return;
+	spec_deinit(&live->spec);
+	spec_copy(&live->spec, &spec);
 	if (command->action == UI_SET_EVENTS) {
-		wishes_deinit(&live->chosen);
-		wishes_copy(&live->chosen, &wishes);
+		spec_deinit(&live->chosen);
+		spec_copy(&live->chosen, &spec);
 	}
 	live->stacks = stacks;
-	return true;
 }
 
-static void offer_groups(struct live *live)
+static void show_outcome(void *context, struct screen_job *job)
 {
-	AUTO(strlist_deinit) struct strlist names = { 0 };
-
-	registry_usable_groups(live->collector->registry, &live->collector->rights, &names);
-	ui_set_groups(live->ui, &names);
+	if (job->err.kind)
+		ui_tell(((struct live_screen *)context)->ui, UI_PROBLEM, job->err.text);
 }
 
-static void offer_catalog(struct live *live)
+static void fail_command(void *context, struct screen_job *job)
 {
-	struct catalog catalog = { 0 };
+	if (job->err.kind)
+		ui_command_failed(((struct live_screen *)context)->ui, job->err.text);
+}
 
-	registry_catalog(live->collector->registry, &live->collector->rights, NULL, &catalog);
-	ui_set_catalog(live->ui, &catalog);
+static void find_groups(void *context, struct screen_job *job)
+{
+	struct collector *collector = ((struct live_screen *)context)->collector;
+
+	job->result = mem_new(1, sizeof(struct strlist));
+	registry_usable_groups(collector->registry, &collector->rights, job->result);
+}
+
+static void show_groups(void *context, struct screen_job *job)
+{
+	ui_set_groups(((struct live_screen *)context)->ui, job->result);
+}
+
+static void free_groups(void *groups)
+{
+	strlist_deinit(groups);
+	free(groups);
+}
+
+static void find_catalog(void *context, struct screen_job *job)
+{
+	struct collector *collector = ((struct live_screen *)context)->collector;
+
+	job->result = mem_new(1, sizeof(struct catalog));
+	registry_catalog(collector->registry, &collector->rights, NULL, job->result);
+}
+
+static void show_catalog(void *context, struct screen_job *job)
+{
+	ui_set_catalog(((struct live_screen *)context)->ui, job->result);
+}
+
+static void free_catalog(void *catalog)
+{
+	catalog_deinit(catalog);
+	free(catalog);
+}
+
+static void stop_sampling(void *context, struct screen_job *job)
+{
+	(void)job;
+	collection_stop(((struct live_screen *)context)->collector->collection);
 }
 
 /* When COMMAND ends the screen stays, so that there is time to look. */
-static bool attend(struct live *live)
+static void show_command_status(void *context, struct screen_job *job)
+{
+	struct live_screen *live = context;
+	AUTO_FREE char *text = str_format(
+		"%s ended with status %d. Its samples stay here until you quit.",
+		live->collector->options->command[0], child_status(live->collector->child));
+
+	(void)job;
+	ui_set_ended(live->ui);
+	ui_tell(live->ui, UI_NEWS, text);
+}
+
+static const struct screen_job_type change_job = { change_events, show_outcome };
+static const struct screen_job_type awaited_change_job = { change_events, fail_command };
+static const struct screen_job_type groups_job = { find_groups, show_groups, free_groups };
+static const struct screen_job_type catalog_job = { find_catalog, show_catalog, free_catalog };
+static const struct screen_job_type stop_job = { stop_sampling, show_command_status };
+
+static bool handle_wakeup(struct live_screen *live)
 {
 	struct collector *collector = live->collector;
 
-	collector_attend(collector);
-	if (collector->stop.stop)
+	collector_check(collector);
+	if (collector->stop.number)
 		return false;
-	if (collector->running && collector->child && child_status(collector->child) >= 0) {
-		AUTO_FREE char *text =
-			str_format("%s ended with status %d. Its samples stay here until you quit.",
-				   collector->options->command[0], child_status(collector->child));
-
-		collector_stop(collector);
-		ui_set_ended(live->ui);
-		ui_tell(live->ui, UI_NEWS, text);
+	if (!live->command_ended && collector->child && child_status(collector->child) >= 0) {
+		live->command_ended = true;
+		screen_worker_add(live->worker, &stop_job, NULL, NULL);
 	}
+	screen_worker_finish_jobs(live->worker);
 	return true;
 }
 
-static bool obey(struct live *live, const struct ui_command *command)
+static void request_change(struct live_screen *live, const struct ui_command *command)
 {
-	struct collector *collector = live->collector;
-	struct error err;
+	/* A prompt stays open after a mistake, so the screen must know before it goes on. */
+	bool typed = command->action == UI_SET_EVENTS || command->action == UI_ADD_RATIO;
 
+	if (typed || live->command_ended) {
+		screen_worker_add(live->worker, &awaited_change_job, command, NULL);
+		screen_worker_wait(live->worker);
+	} else {
+		screen_worker_add(live->worker, &change_job, command, NULL);
+	}
+}
+
+static void ask_for_lines(struct live_screen *live, const struct ui_command *command)
+{
+	struct line_worker *lines = collection_lines(live->collector->collection);
+
+	if (command->text)
+		line_worker_ask_if_cheap(lines, command->names, command->text);
+	else
+		line_worker_ask(lines, command->names);
+}
+
+/* False when it is time to quit. */
+static bool handle_command(struct live_screen *live, const struct ui_command *command)
+{
 	switch (command->action) {
 	case UI_QUIT:
 		return false;
 	case UI_ATTEND:
-		return attend(live);
+		return handle_wakeup(live);
 	case UI_SET_GROUP:
 	case UI_SET_EVENTS:
 	case UI_ADD_RATIO:
 	case UI_COLLECT_STACKS:
-		if (!collect_differently(live, command, &err))
-			ui_command_failed(live->ui, err.text);
+		request_change(live, command);
 		break;
 	case UI_NEED_GROUPS:
-		offer_groups(live);
+		screen_worker_add(live->worker, &groups_job, command, NULL);
 		break;
 	case UI_NEED_CATALOG:
-		offer_catalog(live);
+		screen_worker_add(live->worker, &catalog_job, command, NULL);
 		break;
 	case UI_SAVE:
-		saver_save(collector->saver, command->span, NULL);
+		snapshots_save(live->collector->snapshots, command->span);
 		break;
 	case UI_NEED_LINES:
-		if (command->text)
-			line_worker_ask_if_cheap(collector->lines, command->names, command->text);
-		else
-			line_worker_ask(collector->lines, command->names);
+		ask_for_lines(live, command);
 		break;
 	case UI_STEP_RESULT:
 		break;
@@ -142,53 +217,53 @@ static bool obey(struct live *live, const struct ui_command *command)
 static bool check_selection(struct collector *collector, struct error *err)
 {
 	struct query query = options_query(collector->options, SPAN_ALL);
-	struct report *report = report_new(collector->preview, &query, err);
 
-	report_free(report);
+	report_free(report_new(collection_preview(collector->collection), &query, err));
 	return !err->kind;
 }
 
-static void show(struct live *live, struct error *err)
+static void run_screen(struct live_screen *live, struct error *err)
 {
 	struct collector *collector = live->collector;
+	struct ui_options options =
+		options_screen(collector->options, screen_worker_fd(live->worker));
 
-	collector_set_screen(collector, live->ui);
+	live->ui = ui_new(&options, err);
+	if (!live->ui)
+		return;
+	notice_router_set_screen(collector->notices, live->ui);
 	if (collector_start(collector, err)) {
 		struct ui_command command;
 
-		ui_set_timeline(live->ui, collector->timeline, NULL);
+		ui_set_timeline(live->ui, collection_timeline(collector->collection), NULL);
 		do
 			command = ui_run(live->ui);
-		while (obey(live, &command));
+		while (handle_command(live, &command));
 	}
 	/* The terminal is given back first: stopping waits for samples that are yet to be named. */
-	collector_set_screen(collector, NULL);
+	notice_router_close_screen(collector->notices);
 }
 
 int cmd_live(struct options *options, struct error *err)
 {
 	if (!ui_can_run()) {
-		say("this is no terminal that can show the screen, so here are plain tables, as with -b");
+		log_message(
+			"this is no terminal that can show the screen, so here are plain tables, as with -b");
 		options->mode = MODE_BATCH;
 		return cmd_batch(options, err);
 	}
 	AUTO(collector_cleanup) struct collector *collector = collector_new(options, err);
+	struct live_screen live = { .collector = collector, .stacks = options->stacks };
 
 	if (!collector || !check_selection(collector, err))
 		return err->kind;
-	struct ui_options ui_options = options_screen(options, collector->signal_fd);
-	struct live live = { .collector = collector, .stacks = options->stacks };
-
-	ui_options.chose_events = options->wishes.events.count;
-	live.ui = ui_new(&ui_options, err);
-	if (!live.ui)
-		return err->kind;
-	wishes_copy(&live.wishes, &options->wishes);
-	wishes_copy(&live.chosen, &options->wishes);
-	show(&live, err);
-	ui_free(live.ui);
-	wishes_deinit(&live.wishes);
-	wishes_deinit(&live.chosen);
-	saver_recap(collector->saver);
+	spec_copy(&live.spec, &options->event_spec);
+	spec_copy(&live.chosen, &options->event_spec);
+	live.worker = screen_worker_new(&live, collector->signal_fd, err);
+	if (live.worker)
+		run_screen(&live, err);
+	screen_worker_free(live.worker);
+	spec_deinit(&live.spec);
+	spec_deinit(&live.chosen);
 	return err->kind;
 }

@@ -1,33 +1,34 @@
 /* `samptop record`: saves a result without a screen. */
 #include "collector.h"
 #include "commands.h"
+#include "log.h"
 #include "samptop/base/clock.h"
 #include "samptop/base/units.h"
-#include "say.h"
+#include "samptop/run/recorder.h"
 
 static void show_progress(struct collector *collector, struct recorder_progress progress)
 {
 	const struct options *options = collector->options;
-	struct span extent = collector->timeline->ops->extent(collector->timeline);
-	AUTO_FREE char *elapsed = units_format_time(extent.to_ns);
+	struct timeline *timeline = collection_timeline(collector->collection);
+	AUTO_FREE char *elapsed = units_format_time(timeline->ops->extent(timeline).to_ns);
 	AUTO_FREE char *total = units_format_time(options->duration_ns);
-	AUTO_FREE char *download = binary_cache_progress(collector->binaries);
+	AUTO_FREE char *download = collection_download_progress(collector->collection);
 	char samples[TEXT_NUMBER_SIZE], lost[TEXT_NUMBER_SIZE], bytes[TEXT_NUMBER_SIZE];
 
-	say_progress("recording: %s%s%s, %s samples, %s lost, %sB; %s", elapsed,
+	log_progress("recording: %s%s%s, %s samples, %s lost, %sB; %s", elapsed,
 		     options->duration_ns ? " of " : "", options->duration_ns ? total : "",
 		     text_si(samples, (double)progress.samples),
 		     text_si(lost, (double)progress.lost), text_si(bytes, (double)progress.bytes),
 		     download ? download : "Ctrl-C ends it");
 }
 
-static void record_until_done(struct collector *collector)
+static void record_until_done(struct collector *collector, struct recorder *recorder)
 {
 	uint64_t duration_ns = collector->options->duration_ns;
 	uint64_t deadline_ns = duration_ns ? clock_ns(CLOCK_MONOTONIC) + duration_ns : UINT64_MAX;
 
 	while (collector_wait(collector, deadline_ns) && clock_ns(CLOCK_MONOTONIC) < deadline_ns) {
-		struct recorder_progress progress = recorder_progress(collector->recorder);
+		struct recorder_progress progress = recorder_progress(recorder);
 
 		if (progress.failed)
 			return;
@@ -49,17 +50,28 @@ int cmd_record(struct options *options, struct error *err)
 
 	if (!collector)
 		return err->kind;
-	collector->recorder = recorder_new(options, &collector->timeline->run,
-					   options->no_lines ? NULL : collector->lines, err);
-	if (!collector->recorder)
+	struct recorder *recorder = recorder_new(
+		&(struct recorder_options){
+			.output = options->output,
+			.force = options->force,
+			.activity = options_activity(options),
+			.rotate_ns = options->rotate_ns,
+			.keep = { (size_t)options->keep_count, options->keep_bytes },
+			.run = &collection_timeline(collector->collection)->run,
+			.lines = collector_lines_to_save(collector),
+			.listener = notice_router_listener(collector->notices) },
+		err);
+
+	if (!recorder)
 		return err->kind;
-	if (collector_start(collector, err) && recorder_commit(collector->recorder, err))
-		record_until_done(collector);
-	collector_stop(collector);
+	collection_add_sink(collector->collection, recorder_sink(recorder));
+	if (collector_start(collector, err) && recorder_commit(recorder, err))
+		record_until_done(collector, recorder);
+	collection_stop(collector->collection);
 	if (!err->kind) {
-		collector_say_notes(collector);
-		say_progress("finishing ...");
+		collector_log_notes(collector);
+		log_progress("finishing ...");
 	}
-	recorder_finish(collector->recorder, err);
+	recorder_finish(recorder, err);
 	return err->kind ? (int)err->kind : collector_status(collector);
 }

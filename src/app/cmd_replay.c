@@ -2,29 +2,67 @@
 #include <string.h>
 
 #include "commands.h"
-#include "reading.h"
+#include "log.h"
+#include "notice_router.h"
+#include "open_result.h"
+#include "ratios.h"
 #include "samptop/query/report.h"
-#include "saver.h"
-#include "say.h"
+#include "samptop/run/snapshots.h"
+#include "screen_worker.h"
 #include "signals.h"
-#include "tables.h"
+
+struct replayed_result {
+	struct open_result opened;
+	struct snapshots *snapshots;
+};
 
 struct replay {
 	const struct options *options;
 	struct extra_ratios ratios;
-	/* The library's ratios and the user's, which need not suit every result of the activity. */
+	/* The registry's ratios and the user's, which need not suit every result of the activity.
+	 */
 	struct ratio_list shown_ratios;
-	struct reading reading;
-	struct saver *saver;
+	struct replayed_result *shown;
+	struct notice_router *notices;
 	struct ui *ui;
 	int signal_fd;
+
+	struct screen_worker *worker;
+	/* The worker's own: the result that it opened last, from which the next step goes on. */
+	char *last_opened;
 };
 
-/* Checks the selection and the ratios that are wanted, which are then shown wherever they can be.
- */
+/* Waits for its snapshots. */
+static void replayed_result_free(void *item)
+{
+	struct replayed_result *result = item;
+
+	snapshots_free(result->snapshots);
+	open_result_close(&result->opened);
+	free(result);
+}
+
+static struct replayed_result *replayed_result_new(struct replay *replay, const char *name,
+						   struct error *err)
+{
+	struct replayed_result *result = mem_new(1, sizeof *result);
+
+	if (!open_result_init(&result->opened, replay->options, name, err)) {
+		replayed_result_free(result);
+		return NULL;
+	}
+	result->snapshots = snapshots_new(result_timeline(result->opened.result),
+					  options_activity(replay->options), NULL,
+					  notice_router_listener(replay->notices));
+	free(replay->last_opened);
+	replay->last_opened = str_dup(result->opened.place.name);
+	return result;
+}
+
+/* Checks the selection and the ratios that are wanted, which are then shown where they can be. */
 static bool accept_ratios(struct replay *replay, struct error *err)
 {
-	struct timeline *timeline = result_timeline(replay->reading.result);
+	struct timeline *timeline = result_timeline(replay->shown->opened.result);
 	struct query query =
 		extra_ratios_query(&replay->ratios, replay->options, (struct span){ 0 });
 	struct report *report = report_new(timeline, &query, err);
@@ -38,16 +76,12 @@ static bool accept_ratios(struct replay *replay, struct error *err)
 	return ok;
 }
 
-/* Shows the result that has just been opened. */
-static void show(struct replay *replay)
+static void show_result(struct replay *replay)
 {
-	struct timeline *timeline = result_timeline(replay->reading.result);
-	AUTO_FREE char *warning = result_warning(replay->reading.result);
+	struct open_result *opened = &replay->shown->opened;
+	AUTO_FREE char *warning = result_warning(opened->result);
 
-	saver_free(replay->saver);
-	replay->saver = saver_new(timeline, replay->options->activity, NULL);
-	saver_set_screen(replay->saver, replay->ui);
-	ui_set_timeline(replay->ui, timeline, replay->reading.place.name);
+	ui_set_timeline(replay->ui, result_timeline(opened->result), opened->place.name);
 	if (warning)
 		ui_tell(replay->ui, UI_PROBLEM, warning);
 }
@@ -75,52 +109,83 @@ static char *find_neighbour(const char *name, int step, struct error *err)
 }
 
 /* Passes over results that do not open. */
-static bool step_result(struct replay *replay, int step, struct error *err)
+static void open_neighbour(void *context, struct screen_job *job)
 {
-	AUTO_FREE char *name = str_dup(replay->reading.place.name);
-	struct reading next, old = replay->reading;
+	struct replay *replay = context;
+	AUTO_FREE char *name = str_dup(replay->last_opened);
 
-	for (;;) {
+	while (name && !job->result) {
 		AUTO_FREE char *previous = name;
 
-		name = find_neighbour(previous, step, err->kind ? NULL : err);
-		if (!name)
-			return false;
-		if (reading_open(&next, replay->options, name, err))
-			break;
-		reading_close(&next);
+		name = find_neighbour(previous, job->command.step,
+				      job->err.kind ? NULL : &job->err);
+		if (name)
+			job->result = replayed_result_new(replay, name, &job->err);
 	}
-	replay->reading = next;
-	show(replay);
-	if (err->kind)
-		ui_tell(replay->ui, UI_NEWS, err->text);
-	reading_close(&old);
-	return true;
 }
 
-static bool obey(struct replay *replay, const struct ui_command *command)
+static void close_result(void *context, struct screen_job *job)
+{
+	(void)context;
+	replayed_result_free(TAKE(job->result));
+}
+
+static const struct screen_job_type close_job = { close_result, NULL, replayed_result_free };
+
+static void show_neighbour(void *context, struct screen_job *job)
+{
+	struct replay *replay = context;
+	struct replayed_result *old = replay->shown;
+
+	if (!job->result) {
+		ui_tell(replay->ui, UI_PROBLEM, job->err.text);
+		return;
+	}
+	replay->shown = TAKE(job->result);
+	show_result(replay);
+	if (job->err.kind)
+		ui_tell(replay->ui, UI_NEWS, job->err.text);
+	screen_worker_add(replay->worker, &close_job, NULL, old);
+}
+
+static const struct screen_job_type step_job = { open_neighbour, show_neighbour,
+						 replayed_result_free };
+
+/* False when it is time to quit. Nothing here may take long. */
+static bool handle_command(struct replay *replay, const struct ui_command *command)
 {
 	struct error err = { 0 };
-	bool ok = true;
 
-	if (command->action == UI_ATTEND)
-		return !signals_read(replay->signal_fd).stop;
-	if (command->action == UI_SAVE)
-		saver_save(replay->saver, command->span, NULL);
-	else if (command->action == UI_STEP_RESULT)
-		ok = step_result(replay, command->step, &err);
-	else if (command->action == UI_ADD_RATIO)
-		ok = extra_ratios_add(&replay->ratios, command->text, &err) &&
-		     accept_ratios(replay, &err);
-	if (!ok)
-		ui_command_failed(replay->ui, err.text);
-	return command->action != UI_QUIT;
+	switch (command->action) {
+	case UI_ATTEND:
+		screen_worker_finish_jobs(replay->worker);
+		return !signals_read(replay->signal_fd).number;
+	case UI_SAVE:
+		snapshots_save(replay->shown->snapshots, command->span);
+		return true;
+	case UI_STEP_RESULT:
+		screen_worker_add(replay->worker, &step_job, command, NULL);
+		return true;
+	case UI_ADD_RATIO:
+		if (!extra_ratios_add(&replay->ratios, command->text, &err) ||
+		    !accept_ratios(replay, &err))
+			ui_command_failed(replay->ui, err.text);
+		return true;
+	default:
+		return command->action != UI_QUIT;
+	}
 }
 
 static void replay_deinit(struct replay *replay)
 {
-	saver_free(replay->saver);
-	reading_deinit(&replay->reading);
+	screen_worker_free(replay->worker);
+	if (replay->shown) {
+		snapshots_free(replay->shown->snapshots);
+		open_result_deinit(&replay->shown->opened);
+		free(replay->shown);
+	}
+	free(replay->last_opened);
+	notice_router_free(replay->notices);
 	ratio_list_deinit(&replay->shown_ratios);
 	extra_ratios_deinit(&replay->ratios);
 }
@@ -128,29 +193,33 @@ static void replay_deinit(struct replay *replay)
 int cmd_replay(struct options *options, struct error *err)
 {
 	if (!ui_can_run()) {
-		say("this is no terminal that can show the screen, so here is a plain table, as from 'samptop view'");
+		log_message(
+			"this is no terminal that can show the screen, so here is a plain table, as from 'samptop view'");
 		return cmd_view(options, err);
 	}
 	AUTO_CLOSE int signal_fd = signals_open();
-	AUTO(replay_deinit) struct replay replay = { .options = options, .signal_fd = signal_fd };
+	AUTO(replay_deinit)
+	struct replay replay = { .options = options,
+				 .notices = notice_router_new(),
+				 .signal_fd = signal_fd };
 
 	if (!extra_ratios_init(&replay.ratios, options, err) ||
-	    !reading_open(&replay.reading, options, result_argument(options), err))
+	    !(replay.shown = replayed_result_new(&replay, result_argument(options), err)) ||
+	    !(replay.worker = screen_worker_new(&replay, signal_fd, err)))
 		return err->kind;
 	vec_each (ratio, registry_ratios(replay.ratios.registry))
 		ratio_list_add(&replay.shown_ratios, ratio);
-	struct ui_options ui_options = options_screen(options, signal_fd);
+	struct ui_options ui_options = options_screen(options, screen_worker_fd(replay.worker));
 	struct ui_command command;
 
 	ui_options.optional_ratios = &replay.shown_ratios;
 	if (!accept_ratios(&replay, err) || !(replay.ui = ui_new(&ui_options, err)))
 		return err->kind;
-	show(&replay);
+	notice_router_set_screen(replay.notices, replay.ui);
+	show_result(&replay);
 	do
 		command = ui_run(replay.ui);
-	while (obey(&replay, &command));
-	saver_set_screen(replay.saver, NULL);
-	ui_free(replay.ui);
-	saver_recap(replay.saver);
+	while (handle_command(&replay, &command));
+	notice_router_close_screen(replay.notices);
 	return 0;
 }

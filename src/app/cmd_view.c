@@ -1,25 +1,26 @@
 /* `samptop view`: prints a result as a table. */
 #include "commands.h"
-#include "reading.h"
-#include "tables.h"
+#include "open_result.h"
+#include "print.h"
+#include "ratios.h"
 
 int cmd_view(struct options *options, struct error *err)
 {
 	AUTO(extra_ratios_deinit) struct extra_ratios ratios = { 0 };
-	AUTO(reading_deinit) struct reading reading = { 0 };
+	AUTO(open_result_deinit) struct open_result opened = { 0 };
 	struct span span;
 
 	if (!extra_ratios_init(&ratios, options, err) ||
-	    !reading_open(&reading, options, result_argument(options), err) ||
-	    !reading_span(&reading, options, &span, err))
+	    !open_result_init(&opened, options, result_argument(options), err) ||
+	    !open_result_span(&opened, options, &span, err))
 		return err->kind;
 	struct query query = extra_ratios_query(&ratios, options, span);
-	struct table_layout layout = tables_layout(options);
+	struct table_layout layout = options_layout(options);
 
 	query.share_of_run = true;
 	if (options->supported_columns)
-		tables_print_columns(options, &reading.timeline, &query, err);
+		print_supported_columns(options, &opened.timeline, &query, err);
 	else
-		tables_print(options, layout_view(&reading.timeline, &query, &layout, err));
+		print_table(options, layout_view(&opened.timeline, &query, &layout, err));
 	return err->kind;
 }

@@ -1,10 +1,10 @@
-/* --help, from the tables of commands, options, columns and keys. */
-#include <string.h>
+#include "help.h"
 
-#include "commands.h"
+#include "option_table.h"
+#include "print.h"
 #include "samptop/ui/ui.h"
 
-enum { HELP_COLUMN = 29, LINE_WIDTH = 80 };
+enum { HELP_COLUMN = 29 };
 
 static const char *const section_titles[] = {
 	[SECTION_GENERAL] = "Options",
@@ -15,28 +15,16 @@ static const char *const section_titles[] = {
 
 static void print_entry(const char *term, const char *help)
 {
-	int width = printf("  %s", term);
+	AUTO_FREE char *indented = str_format("  %s", term);
 
-	if (width + 2 > HELP_COLUMN) {
-		putchar('\n');
-		width = 0;
-	}
-	while (*help) {
-		size_t length = strnlen(help, LINE_WIDTH - HELP_COLUMN);
-
-		while (length > 1 && help[length] && help[length] != ' ')
-			length--;
-		printf("%*s%.*s\n", HELP_COLUMN - width, "", (int)length, help);
-		help += length + (help[length] == ' ');
-		width = 0;
-	}
+	print_definition(indented, HELP_COLUMN, help);
 }
 
 static void print_section(enum option_section section, unsigned modes)
 {
 	bool titled = false;
 
-	for (const struct option *option = option_table; option->set; option++) {
+	for (const struct option_spec *option = option_table; option->set; option++) {
 		if (option->section != section || !(option->modes & modes))
 			continue;
 		if (!titled)
@@ -45,7 +33,7 @@ static void print_section(enum option_section section, unsigned modes)
 		AUTO(strbuf_deinit) struct strbuf term = { 0 };
 
 		strbuf_add(&term, option_spelling(option));
-		if (option->brief && option->name)
+		if (option->short_name && option->name)
 			strbuf_format(&term, ", %s", option->name);
 		if (option->argument)
 			strbuf_format(&term, " %s", option->argument);
@@ -74,17 +62,17 @@ static void print_keys(void)
 	}
 }
 
-static void print_synopsis(const char *lead, const struct command *command)
+static void print_synopsis(const char *lead, const struct subcommand *command)
 {
 	printf("%s%s%s%s\n", lead, mode_name(command->mode), *command->synopsis ? " " : "",
 	       command->synopsis);
 }
 
-void help_print(const struct command *command, bool whole)
+void help_print(const struct subcommand *command, const struct subcommand *all)
 {
-	if (whole) {
+	if (all) {
 		puts("samptop: a live, top-like sampling monitor\n\nUsage:");
-		for (const struct command *each = command_table; each->run; each++) {
+		for (const struct subcommand *each = all; each->run; each++) {
 			print_synopsis("  ", each);
 			printf("      %s\n", each->summary);
 		}
@@ -99,7 +87,7 @@ void help_print(const struct command *command, bool whole)
 		print_columns();
 	if (command->mode == MODE_REPLAY)
 		print_keys();
-	if (whole)
+	if (all)
 		puts("\nFor more, see 'samptop view --help' and the like, or 'man samptop'.");
 }
 

@@ -1,19 +1,15 @@
 /* Picks the command, runs it, and prints its error. */
-#include <errno.h>
 #include <signal.h>
 #include <string.h>
 
-#include "cmd_library.h"
 #include "commands.h"
-#include "say.h"
+#include "help.h"
+#include "lists.h"
+#include "log.h"
+#include "option_parser.h"
+#include "print.h"
 
-static int cmd_doctor(struct options *options, struct error *err)
-{
-	doctor_report(options->config, err);
-	return err->kind;
-}
-
-const struct command command_table[] = {
+static const struct subcommand command_table[] = {
 	{ NULL, MODE_LIVE, cmd_live, 0, 0, "[COLLECT] [-d SECS] [-w SECS] [-- COMMAND]",
 	  "Show what is busy, live. Press ? there for the keys." },
 	{ NULL, MODE_REPLAY, cmd_replay, 0, 1, "[RESULT]", "Replay a result in the same screen." },
@@ -34,21 +30,21 @@ const struct command command_table[] = {
 	{ NULL },
 };
 
-static const struct command *find_command(const char *word, enum mode mode)
+static const struct subcommand *find_command(const char *word, enum app_mode mode)
 {
-	for (const struct command *command = command_table; command->run; command++)
+	for (const struct subcommand *command = command_table; command->run; command++)
 		if (word ? command->word && strcmp(command->word, word) == 0
 			 : command->mode == mode)
 			return command;
 	return NULL;
 }
 
-static bool refuse_argument(const struct command *command, const char *extra, struct error *err)
+static bool refuse_argument(const struct subcommand *command, const char *extra, struct error *err)
 {
 	struct nearest nearest = { .wanted = extra };
 	const char *name = mode_name(command->mode);
 
-	for (const struct command *other = command_table; other->run; other++)
+	for (const struct subcommand *other = command_table; other->run; other++)
 		if (other->word)
 			nearest_offer(&nearest, other->word);
 	if (command->mode == MODE_LIVE && nearest.best)
@@ -62,7 +58,7 @@ static bool refuse_argument(const struct command *command, const char *extra, st
 	return error_usage(err, "unexpected '%s'; usage: %s %s", extra, name, command->synopsis);
 }
 
-static bool check_arguments(const struct command *command, const struct strlist *arguments,
+static bool check_arguments(const struct subcommand *command, const struct strlist *arguments,
 			    struct error *err)
 {
 	if (arguments->count > command->most_arguments)
@@ -95,14 +91,14 @@ static int run(char **argv, struct error *err)
 	bool help_word = *argv && strcmp(*argv, "help") == 0;
 
 	argv += help_word;
-	const struct command *command = *argv ? find_command(*argv, 0) : NULL;
+	const struct subcommand *command = *argv ? find_command(*argv, 0) : NULL;
 	AUTO(options_deinit) struct options options = { 0 };
 
 	if (!options_parse(&options, command ? command->mode : MODES_PLAIN, argv + !!command, err))
 		return err->kind;
 	command = find_command(NULL, options.mode);
 	if (options.help || help_word)
-		help_print(command, command->mode == MODE_LIVE);
+		help_print(command, command->mode == MODE_LIVE ? command_table : NULL);
 	else if (options.version)
 		puts(PACKAGE_STRING);
 	else if (check_arguments(command, &options.arguments, err))
@@ -127,6 +123,6 @@ int main(int argc, char **argv)
 	if (!err.kind && !stdout_flush(&err) && err.kind)
 		status = err.kind;
 	if (err.kind)
-		say("%s", err.text);
+		log_message("%s", err.text);
 	return status;
 }

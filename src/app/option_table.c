@@ -1,10 +1,10 @@
-/* Every option: its names, where it applies, its help, and how its value is read. */
+#include "option_table.h"
+
 #include <limits.h>
 #include <pwd.h>
 #include <string.h>
 #include <strings.h>
 
-#include "options.h"
 #include "samptop/base/clock.h"
 #include "samptop/base/units.h"
 #include "samptop/store/folder.h"
@@ -14,13 +14,13 @@
 
 #define SETTER(function)                                                                           \
 	static bool function(struct options *options,                                              \
-			     const struct option *option __attribute__((unused)),                  \
+			     const struct option_spec *option __attribute__((unused)),             \
 			     const char *value __attribute__((unused)),                            \
 			     struct error *err __attribute__((unused)))
 
 #define AT(member) offsetof(struct options, member)
 
-static void *field(struct options *options, const struct option *option)
+static void *field(struct options *options, const struct option_spec *option)
 {
 	return (char *)options + option->detail;
 }
@@ -62,7 +62,7 @@ SETTER(set_mode)
 {
 	if (options->mode != MODE_LIVE && options->mode != option->detail)
 		return error_usage(err, "-r and -b do not combine; 'samptop view' prints a result");
-	options->mode = (enum mode)option->detail;
+	options->mode = (enum app_mode)option->detail;
 	return true;
 }
 
@@ -98,12 +98,12 @@ SETTER(set_counters)
 	return true;
 }
 
-SETTER(set_moment)
+SETTER(set_time)
 {
 	return units_parse_time(value, field(options, option), err);
 }
 
-SETTER(set_length)
+SETTER(set_duration)
 {
 	uint64_t *ns = field(options, option);
 
@@ -178,7 +178,7 @@ SETTER(set_activity)
 }
 
 /* The index of `value` among the words of the option's argument, `a|b|c`; or -1. */
-static int choose(const struct option *option, const char *value, struct error *err)
+static int choose(const struct option_spec *option, const char *value, struct error *err)
 {
 	AUTO(strlist_deinit) struct strlist words = { 0 };
 
@@ -233,20 +233,20 @@ enum {
 #define RECORD SECTION_RECORD, MODE_RECORD
 #define VIEW(modes) SECTION_VIEW, (modes)
 
-const struct option option_table[] = {
+const struct option_spec option_table[] = {
 	{ "-r", "--replay", NULL, GENERAL(MODES_PLAIN), set_mode, MODE_REPLAY,
 	  "Replay a result; without one, the newest" },
 	{ "-b", "--batch", NULL, GENERAL(MODES_PLAIN), set_mode, MODE_BATCH,
 	  "Print tables instead of showing the screen" },
 	{ "-n", "--count", "COUNT", GENERAL(MODE_BATCH), set_count, AT(count),
 	  "With -b, stop after this many tables" },
-	{ "-d", "--delay", "SECS", GENERAL(MODE_LIVE | MODE_BATCH), set_length, AT(refresh_ns),
+	{ "-d", "--delay", "SECS", GENERAL(MODE_LIVE | MODE_BATCH), set_duration, AT(refresh_ns),
 	  "Time between refreshes (1)" },
-	{ "-w", "--window", "SECS", GENERAL(MODES_PLAIN | MODE_RECORD), set_length, AT(window_ns),
+	{ "-w", "--window", "SECS", GENERAL(MODES_PLAIN | MODE_RECORD), set_duration, AT(window_ns),
 	  "Time that a table adds up (5)" },
 	{ NULL, "--source-dir", "DIR", GENERAL(SCREENS), add_text, AT(source_dirs),
 	  "Look for source files here too; may repeat" },
-	{ "-e", "--event", "EVENT", GENERAL(MODE_EXPORT), add_text, AT(wishes.events),
+	{ "-e", "--event", "EVENT", GENERAL(MODE_EXPORT), add_text, AT(event_spec.events),
 	  "The event to write, or to show first" },
 	{ NULL, "--format", "folded|pprof", GENERAL(MODE_EXPORT), set_profile_format, 0,
 	  "What to write" },
@@ -263,11 +263,11 @@ const struct option option_table[] = {
 	{ "-h", "--help", NULL, GENERAL(MODES_ALL), set_flag, AT(help), "Print this help" },
 	{ "-V", "--version", NULL, GENERAL(MODES_ALL), set_flag, AT(version), "Print the version" },
 
-	{ "-e", "--event", "EVENT[:sa=N],...", COLLECT, add_text, AT(wishes.events),
+	{ "-e", "--event", "EVENT[:sa=N],...", COLLECT, add_text, AT(event_spec.events),
 	  "Events; see 'samptop list events'" },
-	{ NULL, "--group", "NAME,...", COLLECT, add_names, AT(wishes.groups),
+	{ NULL, "--group", "NAME,...", COLLECT, add_names, AT(event_spec.groups),
 	  "Groups of events; see 'samptop list groups'" },
-	{ NULL, "--ratio", "NAME[=FORMULA]", COLLECT, add_text, AT(wishes.ratios),
+	{ NULL, "--ratio", "NAME[=FORMULA]", COLLECT, add_text, AT(event_spec.ratios),
 	  "Collect what this ratio needs, or define it" },
 	{ "-F", "--freq", "HZ", COLLECT, set_hz, 0, "Samples per second per busy CPU, per event" },
 	{ NULL, "--counters", "N", COLLECT, set_counters, 0,
@@ -285,15 +285,15 @@ const struct option option_table[] = {
 	  "Collect call stacks; dwarf needs no frame pointers" },
 	{ NULL, "--snapshot-when", "'COL>VALUE'", COLLECT, set_text, AT(snapshot_when),
 	  "Save the window when a row passes this value" },
-	{ NULL, "--snapshot-gap", "SECS", COLLECT, set_length, AT(snapshot_gap_ns),
+	{ NULL, "--snapshot-gap", "SECS", COLLECT, set_duration, AT(snapshot_gap_ns),
 	  "The least time between such snapshots (60)" },
 	{ NULL, "--no-lines", NULL, COLLECT, set_flag, AT(no_lines),
 	  "Save no source lines, which spares reading DWARF" },
 	{ NULL, "--debuginfod", NULL, COLLECT, set_flag, AT(debuginfod),
 	  "Fetch missing debug files from $DEBUGINFOD_URLS" },
 
-	{ "-t", "--time", "SECS", RECORD, set_length, AT(duration_ns), "Stop after this time" },
-	{ NULL, "--rotate", "SECS", RECORD, set_length, AT(rotate_ns),
+	{ "-t", "--time", "SECS", RECORD, set_duration, AT(duration_ns), "Stop after this time" },
+	{ NULL, "--rotate", "SECS", RECORD, set_duration, AT(rotate_ns),
 	  "Start a new result at this age, such as 1h" },
 	{ NULL, "--keep", "N", RECORD, set_count, AT(keep_count),
 	  "Keep only the newest N rotated results" },
@@ -323,14 +323,14 @@ const struct option option_table[] = {
 	{ NULL, "--reverse", NULL, VIEW(TABLES), set_flag, AT(layout.reverse),
 	  "Sort the other way round" },
 	{ NULL, "--limit", "N", VIEW(TABLES), set_limit, 0, "Print only the first N rows" },
-	{ NULL, "--from", "SECS", VIEW(SAVED), set_moment, AT(span.from_ns),
+	{ NULL, "--from", "SECS", VIEW(SAVED), set_time, AT(span.from_ns),
 	  "Begin this far into the result" },
-	{ NULL, "--to", "SECS", VIEW(SAVED), set_moment, AT(span.to_ns),
+	{ NULL, "--to", "SECS", VIEW(SAVED), set_time, AT(span.to_ns),
 	  "End this far into the result" },
 	{ NULL, "--kernel", "show|caller|hide", VIEW(SELECTING | MODE_RECORD), set_kernel, 0,
 	  "Kernel samples: own rows, their caller's, or none" },
 	{ NULL, "--ratio", "NAME=FORMULA", VIEW(MODE_REPLAY | MODE_VIEW | MODE_DIFF), add_text,
-	  AT(wishes.ratios), "One more column, from collected events" },
+	  AT(event_spec.ratios), "One more column, from collected events" },
 	{ NULL, "--per-second", NULL, VIEW(MODE_DIFF), set_flag, AT(layout.per_second),
 	  "Compare counts per second" },
 	{ NULL, "--format", "table|csv|json", VIEW(TABLES | MODE_LIST), set_table_format, 0,

@@ -1,4 +1,4 @@
-/* The command line, parsed. One table of options serves parsing, --help and the manual's test. */
+/* The command line, parsed, and what follows from it. */
 #pragma once
 
 #include "samptop/events/registry.h"
@@ -8,7 +8,7 @@
 #include "samptop/present/table_layout.h"
 #include "samptop/ui/ui.h"
 
-enum mode {
+enum app_mode {
 	MODE_LIVE = 1 << 0,
 	MODE_REPLAY = 1 << 1,
 	MODE_BATCH = 1 << 2,
@@ -29,7 +29,7 @@ enum {
 
 /* Plain strings point into argv. */
 struct options {
-	enum mode mode;
+	enum app_mode mode;
 	bool help, version;
 	struct strlist arguments;
 	char **command; /* after `--`; NULL if there is none */
@@ -37,7 +37,7 @@ struct options {
 	uint64_t refresh_ns, window_ns; /* 0: the default */
 	uint64_t count;                 /* of tables; 0 for no end */
 
-	struct event_spec wishes;
+	struct event_spec event_spec;
 	double hz;
 	unsigned counters;
 	enum stack_mode stacks;
@@ -61,42 +61,20 @@ struct options {
 	const struct profile_format *profile_format;
 };
 
-enum option_section { SECTION_GENERAL, SECTION_COLLECT, SECTION_RECORD, SECTION_VIEW };
-
-struct option {
-	/* With their usual dashes; either may be NULL. `brief` must be typed whole, `name` may be
-	 * cut short. */
-	const char *brief, *name;
-	const char *argument; /* NULL for a flag */
-	enum option_section section;
-	unsigned modes;
-	bool (*set)(struct options *options, const struct option *option, const char *value,
-		    struct error *err);
-	/* For setters that serve several options: where the value goes, or what it is. */
-	size_t detail;
-	const char *help;
-};
-
-/* Ends with an entry that has no `set`. */
-extern const struct option option_table[];
-
-/* `modes` are those that the command word allows. Deinit the options even after a failure. */
-bool options_parse(struct options *options, unsigned modes, char **argv, struct error *err);
 void options_deinit(struct options *options);
 
-static inline const char *option_spelling(const struct option *option)
-{
-	return option->brief ? option->brief : option->name;
-}
-
 /* "samptop -b", "samptop view". */
-const char *mode_name(enum mode mode);
+const char *mode_name(enum app_mode mode);
 
+/* The activity to save in. */
+const char *options_activity(const struct options *options);
 uint64_t options_window_ns(const struct options *options);
 uint64_t options_refresh_ns(const struct options *options);
 /* The window that ends with the timeline's newest interval. */
 struct span options_window(const struct options *options, struct timeline *timeline);
 /* The query that the VIEW options describe, less any ratios. */
 struct query options_query(const struct options *options, struct span span);
-/* The same for the screen. */
+/* The layout that they describe. */
+struct table_layout options_layout(const struct options *options);
+/* What the screen begins with. */
 struct ui_options options_screen(const struct options *options, int attend_fd);

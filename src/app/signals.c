@@ -22,14 +22,14 @@ int signals_open(void)
 	return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
-struct signal_news signals_read(int fd)
+struct stop_signal signals_read(int fd)
 {
-	struct signal_news news = { 0 };
+	struct stop_signal stop = { 0 };
 	struct signalfd_siginfo info;
 
 	while (read(fd, &info, sizeof info) == sizeof info)
 		if (info.ssi_signo != SIGCHLD)
-			news = (struct signal_news){ (int)info.ssi_signo,
+			stop = (struct stop_signal){ (int)info.ssi_signo,
 						     info.ssi_code == SI_KERNEL };
-	return news;
+	return stop;
 }

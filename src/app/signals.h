@@ -5,12 +5,12 @@
 
 int signals_open(void);
 
-struct signal_news {
+struct stop_signal {
 	/* SIGINT, SIGTERM or SIGHUP; else 0. */
-	int stop;
+	int number;
 	/* It came from the terminal, which sent it to our whole process group. */
 	bool from_terminal;
 };
 
 /* Takes all signals that are pending, without waiting. */
-struct signal_news signals_read(int fd);
+struct stop_signal signals_read(int fd);

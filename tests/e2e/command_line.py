@@ -31,7 +31,7 @@ class BadInput(harness.TestCase):
         self.refused(["list", "things"], "events, groups, ratios or results")
 
     def test_a_wrong_value_is_named_with_what_would_do(self):
-        self.refused(["record", "-t", "soon"], "'soon'", "10m")
+        self.refused(["record", "-t", "soon"], "'soon'", "1m30s")
         self.refused(["record", "-t", "-1"], "'-1'")
         self.refused(["record", "-F", "0"], "1 to 50000")
         self.refused(["record", "-F", "nan"], "1 to 50000")
@@ -84,6 +84,20 @@ class Spellings(harness.TestCase):
                      ["-thread", "-column", "thread, %cpu ", "--lim", "2", "a0::r0"]):
             self.assertEqual(self.samptop("view", *args).stdout.lower(), plain.lower())
 
+    def test_every_option_for_a_time_takes_several_units(self):
+        self.samptop("record", "-t", "1m30s", "--rotate", "1h30m", "-w", "1s500ms",
+                     "--snapshot-gap", "1m30s", "--", "sleep", "0.3")
+        self.assertIn("--from must be less", self.samptop(
+            "view", "--from", "1m30s", "--to", "90", status=2).stderr)
+        self.assertIn("--from is past the end", self.samptop(
+            "view", "--from", "1m30s", "--to", "90.1", status=2).stderr)
+        self.assertIn("10 minutes", self.samptop("-b", "-w", "10m1s", status=2).stderr)
+        self.samptop("-b", "-w", "9m59s", "-d", "1m30s", "--", "true")
+
+    def test_a_command_is_not_abbreviated(self):
+        for word in ("recor", "vie", "dif", "expor", "lis", "docto"):
+            self.assertIn(f"unexpected '{word}'", self.samptop(word, status=2).stderr)
+
 
 class Help(harness.TestCase):
     def test_each_command_has_help_that_fits_80_columns(self):
@@ -115,7 +129,11 @@ class Help(harness.TestCase):
         keys = {key for line in re.findall(r"^    (\S+(?: \S+)*)", keys, re.MULTILINE)
                 for key in line.split()}
         self.assertLessEqual({"Samples", "Tab"}, columns | keys)
-        self.assertEqual((columns | keys) - words, set())
+        self.assertEqual(columns - words, set())
+
+        screen = page.partition(".SH THE SCREEN")[2].partition(".SH ")[0]
+        rows = re.findall(r"^(.+)\t(?:T\{\n)?\w", screen, re.MULTILINE)
+        self.assertEqual({key for row in rows for key in row.split()}, keys)
 
 
 class Pipes(harness.TestCase):

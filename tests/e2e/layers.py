@@ -17,7 +17,8 @@ MAY_INCLUDE = {
     "present": "model query",
     "export": "model query present",
     "ui": "model query present",
-    "app": "model os ratio events sample symbols resolve store query present export ui",
+    "run": "model os sample symbols resolve store query",
+    "app": "model os ratio events sample symbols resolve store query present export run ui",
 }
 # The headers of each outside library, and the one module that may know it.
 LIBRARY_HOME = {

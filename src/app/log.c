@@ -1,9 +1,7 @@
-#include "say.h"
+#include "log.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -13,7 +11,7 @@
  * Atomic too, because ThreadSanitizer cannot see that lock. */
 static _Atomic int progress_width;
 
-void say_progress_end(void)
+void log_progress_end(void)
 {
 	flockfile(stderr);
 	if (progress_width)
@@ -22,7 +20,7 @@ void say_progress_end(void)
 	funlockfile(stderr);
 }
 
-void say(const char *format, ...)
+void log_message(const char *format, ...)
 {
 	struct error safe;
 	va_list args;
@@ -32,27 +30,20 @@ void say(const char *format, ...)
 	va_end(args);
 	error_set(&safe, "%s", text);
 	flockfile(stderr);
-	say_progress_end();
+	log_progress_end();
 	fprintf(stderr, "samptop: %s\n", safe.text);
 	funlockfile(stderr);
 }
 
-/* What poll() says about writing to a descriptor now. */
-static int write_state(int fd)
+void log_progress(const char *format, ...)
 {
-	struct pollfd state = { .fd = fd, .events = POLLOUT };
-
-	poll(&state, 1, 0);
-	return state.revents;
-}
-
-void say_progress(const char *format, ...)
-{
+	struct pollfd state = { .fd = STDERR_FILENO, .events = POLLOUT };
 	struct winsize size = { 0 };
 	va_list args;
 
 	/* A stalled link must not hold up the work that the line is about. */
-	if (tcgetpgrp(STDERR_FILENO) != getpgrp() || write_state(STDERR_FILENO) != POLLOUT)
+	if (tcgetpgrp(STDERR_FILENO) != getpgrp() || poll(&state, 1, 0) < 0 ||
+	    state.revents != POLLOUT)
 		return;
 	va_start(args, format);
 	AUTO_FREE char *text = str_vformat(format, args);
@@ -67,16 +58,4 @@ void say_progress(const char *format, ...)
 	if (length > progress_width)
 		progress_width = length;
 	funlockfile(stderr);
-}
-
-bool stdout_flush(struct error *err)
-{
-	errno = 0;
-	if (fflush(stdout) == 0 && !ferror(stdout))
-		return true;
-	int cause = errno ? errno : EIO;
-
-	if (cause != EPIPE && !(write_state(STDOUT_FILENO) & (POLLERR | POLLHUP)))
-		error_set(err, "cannot write the output: %s", strerror(cause));
-	return false;
 }

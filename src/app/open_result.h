@@ -6,7 +6,7 @@
 #include "samptop/store/folder.h"
 #include "samptop/store/result.h"
 
-struct reading {
+struct open_result {
 	/* The result's own, with a progress line for long walks. */
 	struct timeline timeline;
 	struct result_place place;
@@ -17,16 +17,16 @@ struct reading {
 	uint64_t lost;
 };
 
-/* `argument` is a RESULT, or NULL for the newest. Deinit the reading even after a failure. */
-bool reading_open(struct reading *reading, const struct options *options, const char *argument,
-		  struct error *err);
-void reading_deinit(struct reading *reading);
+/* `argument` is a RESULT, or NULL for the newest. Deinit it even after a failure. */
+bool open_result_init(struct open_result *opened, const struct options *options,
+		      const char *argument, struct error *err);
+void open_result_deinit(struct open_result *opened);
 /* The same without the warning. */
-void reading_close(struct reading *reading);
+void open_result_close(struct open_result *opened);
 
 /* The span of --from and --to, which count from the result's first interval. */
-bool reading_span(struct reading *reading, const struct options *options, struct span *span,
-		  struct error *err);
+bool open_result_span(struct open_result *opened, const struct options *options, struct span *span,
+		      struct error *err);
 
 /* The one RESULT on the command line, or NULL. */
 static inline const char *result_argument(const struct options *options)

@@ -1,9 +1,8 @@
-#include "tables.h"
+#include "ratios.h"
 
 #include <math.h>
 
 #include "samptop/ratio/formula.h"
-#include "say.h"
 
 bool extra_ratios_init(struct extra_ratios *ratios, const struct options *options,
 		       struct error *err)
@@ -13,7 +12,7 @@ bool extra_ratios_init(struct extra_ratios *ratios, const struct options *option
 	ratios->registry = registry_new(&ratios->kernel, options->config, err);
 	if (!ratios->registry)
 		return false;
-	vec_each (definition, &options->wishes.ratios)
+	vec_each (definition, &options->event_spec.ratios)
 		if (!extra_ratios_add(ratios, *definition, err))
 			return error_wrap(err, "--ratio");
 	return true;
@@ -60,37 +59,4 @@ struct query extra_ratios_query(struct extra_ratios *ratios, const struct option
 	query.ratios = &ratios->wanted;
 	query.optional_ratios = registry_ratios(ratios->registry);
 	return query;
-}
-
-struct table_layout tables_layout(const struct options *options)
-{
-	struct table_layout layout = options->layout;
-
-	layout.plain_numbers = !options->table_format->for_people;
-	layout.hex_ids = options->mode == MODE_VIEW && options->table_format->for_people;
-	return layout;
-}
-
-bool tables_print_columns(const struct options *options, struct timeline *timeline,
-			  const struct query *query, struct error *err)
-{
-	struct table_layout layout = tables_layout(options);
-	AUTO_FREE char *columns = layout_supported_columns(timeline, query, &layout, err);
-
-	say_progress_end();
-	if (columns)
-		puts(columns);
-	return columns;
-}
-
-bool tables_print(const struct options *options, struct table *table)
-{
-	if (!table)
-		return false;
-	say_progress_end();
-	options->table_format->write(stdout, table);
-	if (!table->row_count && options->where.count && options->mode != MODE_BATCH)
-		say("no samples match --where; without it, the table shows the names that there are");
-	table_free(table);
-	return true;
 }

@@ -1,9 +1,9 @@
-#include "reading.h"
+#include "open_result.h"
 
+#include "log.h"
 #include "samptop/base/clock.h"
 #include "samptop/base/job_queue.h"
 #include "samptop/base/units.h"
-#include "say.h"
 
 #define PROGRESS_PERIOD_NS (250 * NS_PER_MS)
 /* Intervals that are unpacked, and wait for the visitor. A query takes 16 at a time. */
@@ -12,7 +12,7 @@ enum { READ_AHEAD = 24 };
 /* The timeline is the first member. */
 static struct timeline *inner(struct timeline *timeline)
 {
-	return result_timeline(((struct reading *)timeline)->result);
+	return result_timeline(((struct open_result *)timeline)->result);
 }
 
 static struct span extent(struct timeline *timeline)
@@ -31,8 +31,8 @@ static void plans(struct timeline *timeline, struct plan_list *out)
 }
 
 /* Unpacking a result takes about as long as adding it up, so the visitor has its own thread. */
-struct walk {
-	struct reading *reading;
+struct read_ahead {
+	struct open_result *opened;
 	interval_visitor *visit;
 	void *context;
 	struct job_queue *visitor;
@@ -41,7 +41,7 @@ struct walk {
 
 static void visit_job(void *context, void *interval)
 {
-	struct walk *walk = context;
+	struct read_ahead *walk = context;
 
 	if (!walk->ended && !walk->visit(walk->context, interval))
 		walk->ended = true;
@@ -50,21 +50,20 @@ static void visit_job(void *context, void *interval)
 
 static bool visit_with_progress(void *context, struct interval *interval)
 {
-	struct walk *walk = context;
-	struct reading *reading = walk->reading;
+	struct read_ahead *walk = context;
+	struct open_result *opened = walk->opened;
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
-	if (now_ns >= reading->next_progress_ns) {
-		struct span whole = extent(&reading->timeline);
+	if (now_ns >= opened->next_progress_ns) {
+		struct span whole = extent(&opened->timeline);
 
-		reading->next_progress_ns = now_ns + PROGRESS_PERIOD_NS;
-		say_progress("reading %s: %.0f%%", reading->place.name,
+		opened->next_progress_ns = now_ns + PROGRESS_PERIOD_NS;
+		log_progress("reading %s: %.0f%%", opened->place.name,
 			     100.0 * (double)(interval->end_ns - whole.from_ns) /
 				     (double)(whole.to_ns - whole.from_ns));
 	}
-	if (span_holds(reading->asked, interval->start_ns, interval->end_ns))
-		reading->lost += interval_lost(interval);
-	interval_origins(interval);
+	if (span_holds(opened->asked, interval->start_ns, interval->end_ns))
+		opened->lost += interval_lost(interval);
 	job_queue_add(walk->visitor, visit_job, interval_ref(interval));
 	return !walk->ended;
 }
@@ -72,66 +71,66 @@ static bool visit_with_progress(void *context, struct interval *interval)
 static void each(struct timeline *timeline, struct span span, interval_visitor *visit,
 		 void *context)
 {
-	struct walk walk = { (struct reading *)timeline, visit, context };
+	struct read_ahead walk = { (struct open_result *)timeline, visit, context };
 
-	walk.reading->lost = 0;
+	walk.opened->lost = 0;
 	walk.visitor = job_queue_new("samptop-query", READ_AHEAD, &walk);
 	inner(timeline)->ops->each(inner(timeline), span, visit_with_progress, &walk);
 	job_queue_free(walk.visitor);
 }
 
-bool reading_open(struct reading *reading, const struct options *options, const char *argument,
-		  struct error *err)
+bool open_result_init(struct open_result *opened, const struct options *options,
+		      const char *argument, struct error *err)
 {
 	static const struct timeline_ops ops = { extent, each, headers, plans };
 	/* A file needs no results folder, so the lack of one must not stand in its way. */
 	AUTO_FREE char *folder = folder_default(argument ? NULL : err);
 
-	*reading = (struct reading){ .next_progress_ns =
-					     clock_ns(CLOCK_MONOTONIC) + PROGRESS_PERIOD_NS,
-				     .asked = SPAN_ALL };
+	*opened = (struct open_result){ .next_progress_ns =
+						clock_ns(CLOCK_MONOTONIC) + PROGRESS_PERIOD_NS,
+					.asked = SPAN_ALL };
 	if (!folder && !argument)
 		return false;
-	if (!folder_find(folder ? folder : ".", options->activity, argument, &reading->place, err))
+	if (!folder_find(folder ? folder : ".", options->activity, argument, &opened->place, err))
 		return false;
-	reading->result = result_open(reading->place.path, err);
-	if (reading->result)
-		reading->timeline =
-			(struct timeline){ &ops, result_timeline(reading->result)->run };
-	return reading->result;
+	opened->result = result_open(opened->place.path, err);
+	if (opened->result)
+		opened->timeline = (struct timeline){ &ops, result_timeline(opened->result)->run };
+	return opened->result;
 }
 
-void reading_close(struct reading *reading)
+void open_result_close(struct open_result *opened)
 {
-	result_free(TAKE(reading->result));
-	result_place_deinit(&reading->place);
+	result_free(TAKE(opened->result));
+	result_place_deinit(&opened->place);
 }
 
-void reading_deinit(struct reading *reading)
+void open_result_deinit(struct open_result *opened)
 {
-	AUTO_FREE char *warning = reading->result ? result_warning(reading->result) : NULL;
+	AUTO_FREE char *warning = opened->result ? result_warning(opened->result) : NULL;
 
-	say_progress_end();
+	log_progress_end();
 	if (warning)
-		say("warning: %s", warning);
-	if (reading->lost)
-		say("warning: %llu samples were lost in %s. Estimates allow for that; Samples and Events do not",
-		    (unsigned long long)reading->lost, reading->place.name);
-	reading_close(reading);
+		log_message("warning: %s", warning);
+	if (opened->lost)
+		log_message(
+			"warning: %llu samples were lost in %s. Estimates allow for that; Samples and Events do not",
+			(unsigned long long)opened->lost, opened->place.name);
+	open_result_close(opened);
 }
 
-bool reading_span(struct reading *reading, const struct options *options, struct span *span,
-		  struct error *err)
+bool open_result_span(struct open_result *opened, const struct options *options, struct span *span,
+		      struct error *err)
 {
-	struct span whole = extent(&reading->timeline), asked = options->span;
+	struct span whole = extent(&opened->timeline), asked = options->span;
 	uint64_t length_ns = whole.to_ns - whole.from_ns;
 	AUTO_FREE char *length = units_format_time(length_ns);
 
 	if (asked.from_ns >= length_ns)
-		return error_usage(err, "--from is past the end: %s is %s long",
-				   reading->place.name, length);
+		return error_usage(err, "--from is past the end: %s is %s long", opened->place.name,
+				   length);
 	span->from_ns = whole.from_ns + asked.from_ns;
 	span->to_ns = asked.to_ns < length_ns ? whole.from_ns + asked.to_ns : UINT64_MAX;
-	reading->asked = *span;
+	opened->asked = *span;
 	return true;
 }

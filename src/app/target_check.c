@@ -1,10 +1,8 @@
-#include "scope.h"
+#include "target_check.h"
 
 #include <mntent.h>
-#include <pwd.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "samptop/os/fields.h"
@@ -78,8 +76,8 @@ static char *find_cgroup(const char *given, const struct kernel *kernel)
 	return found;
 }
 
-bool scope_check(struct options *options, const struct kernel *kernel, const struct rights *rights,
-		 struct error *err)
+bool target_check(struct options *options, const struct kernel *kernel, const struct rights *rights,
+		  struct error *err)
 {
 	struct target *target = &options->target;
 
@@ -100,59 +98,4 @@ bool scope_check(struct options *options, const struct kernel *kernel, const str
 		       err,
 		       "--in-cgroup: there is no cgroup %s; /proc/PID/cgroup shows that of a process",
 		       given);
-}
-
-static char *describe_selection(const struct options *options)
-{
-	const struct target *target = &options->target;
-	AUTO(strlist_deinit) struct strlist parts = { 0 };
-
-	if (options->command && !options->all_tasks)
-		for (char **word = options->command; *word; word++)
-			strlist_add(&parts, *word);
-	vec_each (pid, &target->pids)
-		if (*pid != target->command)
-			strlist_format(&parts, "pid %d", *pid);
-	if (target->by_user) {
-		const struct passwd *user = getpwuid(target->uid);
-
-		if (user)
-			strlist_format(&parts, "user %s", user->pw_name);
-		else
-			strlist_format(&parts, "uid %u", target->uid);
-	}
-	if (target->cgroup)
-		strlist_format(&parts, "cgroup %s", target->cgroup);
-	if (options->cpus) {
-		AUTO_FREE char *list = cpuset_format(options->cpus);
-
-		strlist_format(&parts, "CPU %s", list);
-	}
-	AUTO_FREE char *joined = strlist_join(&parts, " ");
-	char *safe = text_safe(joined);
-
-	safe[text_clip(safe, 1024)] = '\0';
-	return safe;
-}
-
-void scope_describe(const struct options *options, const struct kernel *kernel,
-		    const struct rights *rights, struct run_info *run)
-{
-	AUTO(strlist_deinit) struct strlist cpuinfo = { 0 };
-	struct utsname system = { 0 };
-	struct cpuset online = { 0 };
-
-	fields_read(&cpuinfo, kernel->proc, "cpuinfo");
-	uname(&system);
-	cpuset_read_online(&online, kernel->sys, NULL);
-	*run = (struct run_info){
-		.host = text_safe(system.nodename),
-		.kernel = text_safe(system.release),
-		.arch = text_safe(system.machine),
-		.cpu_model = str_dup(fields_get(&cpuinfo, "model name")),
-		.cpu_count = cpuset_count(&online),
-		.scope = describe_selection(options),
-		.version = str_dup(PACKAGE_VERSION),
-		.partial = !rights->whole_cpus,
-	};
 }

@@ -1,10 +1,11 @@
-/* The commands that show the library of events, groups and ratios. They print to stdout. */
+/* The lists that `samptop list` prints on stdout. `pattern` may be NULL. */
 #pragma once
 
-#include "samptop/base/error.h"
+#include "options.h"
 
-/* `config` and `pattern` may be NULL. `names_only` prints bare names, for shell completion. */
+/* `config` may be NULL. `names_only` prints bare names, for shell completion. */
 bool list_events(const char *config, const char *pattern, bool names_only, struct error *err);
 bool list_groups(const char *config, const char *pattern, bool names_only, struct error *err);
 bool list_ratios(const char *config, const char *pattern, bool names_only, struct error *err);
-bool doctor_report(const char *config, struct error *err);
+
+void list_results(const struct options *options, const char *pattern, struct error *err);

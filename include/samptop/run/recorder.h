@@ -1,0 +1,44 @@
+/* The recorder: appends intervals to a result in the background and, when asked to, starts a new
+ * result at a given age and deletes the oldest. */
+#pragma once
+
+#include "samptop/model/timeline.h"
+#include "samptop/run/notice.h"
+#include "samptop/run/sink.h"
+#include "samptop/store/folder.h"
+#include "samptop/symbols/line_worker.h"
+
+/* What it points to must outlive the recorder. */
+struct recorder_options {
+	/* The file to write, which may exist only with `force`; or NULL for the activity's next. */
+	const char *output;
+	bool force;
+	const char *activity;
+	/* The age at which a new result begins, or 0; and how much of such a series stays. */
+	uint64_t rotate_ns;
+	struct retention keep;
+	/* Read from the first interval on. */
+	const struct run_info *run;
+	/* NULL saves no source lines. */
+	struct line_worker *lines;
+	/* Is told what was saved. */
+	struct notice_listener listener;
+};
+
+struct recorder;
+
+/* Creates the first file. */
+struct recorder *recorder_new(const struct recorder_options *options, struct error *err);
+/* Lets the new file take the place of the one that --force replaces. Without this call, the
+ * recording is thrown away. */
+bool recorder_commit(struct recorder *recorder, struct error *err);
+struct sink recorder_sink(struct recorder *recorder);
+
+struct recorder_progress {
+	uint64_t samples, lost, bytes;
+	bool failed;
+};
+
+struct recorder_progress recorder_progress(struct recorder *recorder);
+/* Writes what is left, says what was saved, and frees the recorder. */
+bool recorder_finish(struct recorder *recorder, struct error *err);

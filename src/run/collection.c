@@ -1,0 +1,159 @@
+#include "samptop/run/collection.h"
+
+#include "samptop/base/clock.h"
+#include "samptop/base/thread.h"
+#include "samptop/resolve/resolver.h"
+#include "samptop/store/history.h"
+
+/* What may pile up while the resolver loads symbols. */
+#define RECORD_QUEUE_BYTES ((size_t)64 << 20)
+
+struct collection {
+	struct sampler *sampler;
+	struct record_queue *queue;
+	struct resolver *resolver;
+	pthread_t resolver_thread;
+	bool running;
+	VEC(struct sink) sinks;
+
+	struct binary_cache *binaries;
+	struct line_worker *lines;
+	struct history *history, *preview;
+};
+
+static void deliver(void *context, struct interval *interval)
+{
+	struct collection *collection = context;
+
+	vec_each (sink, &collection->sinks)
+		sink->add(sink->context, interval);
+}
+
+static void *resolve(void *argument)
+{
+	struct collection *collection = argument;
+
+	for (const struct record *record; (record = record_queue_next(collection->queue, true));)
+		resolver_take(collection->resolver, record);
+	return NULL;
+}
+
+static void add_to_history(void *history, struct interval *interval)
+{
+	history_append(history, interval);
+}
+
+static struct history *preview_new(const struct run_info *run, const struct plan *request)
+{
+	struct history *preview = history_new(run, NS_PER_S, SIZE_MAX);
+	struct plan *plan = plan_copy_request(request);
+
+	for (size_t event = 0; event < plan->events.count; event++)
+		vec_push(&plan->lanes, (struct lane){ (uint16_t)event, SET_ALWAYS });
+	struct interval *empty = interval_new(plan, 1);
+
+	empty->end_ns = NS_PER_S;
+	empty->names = names_new();
+	history_append(preview, empty);
+	interval_unref(empty);
+	plan_unref(plan);
+	return preview;
+}
+
+struct collection *collection_new(const struct collection_options *options, struct plan *request,
+				  struct error *err)
+{
+	struct collection *collection = mem_new(1, sizeof *collection);
+
+	/* First, since it begins to read the kernel's names. */
+	collection->binaries = binary_cache_new(&(struct binary_cache_options){
+		.kernel = options->sampler.kernel, .debuginfod = options->debuginfod });
+	collection->preview = preview_new(options->run, request);
+	collection->history =
+		history_new(options->run, options->history_ns, options->history_bytes);
+	collection->queue = record_queue_new(RECORD_QUEUE_BYTES);
+	collection->sampler = sampler_new(&options->sampler, request, collection->queue, err);
+	if (!collection->sampler) {
+		collection_free(collection);
+		return NULL;
+	}
+	collection->lines =
+		line_worker_new(collection->binaries, options->lines_added, options->context);
+	collection->resolver =
+		resolver_new(&(struct resolver_options){ .kernel = options->sampler.kernel,
+							 .target = options->sampler.target,
+							 .binaries = collection->binaries,
+							 .deliver = deliver,
+							 .context = collection });
+	collection_add_sink(collection,
+			    (struct sink){ .add = add_to_history, .context = collection->history });
+	return collection;
+}
+
+void collection_free(struct collection *collection)
+{
+	if (!collection)
+		return;
+	line_worker_free(collection->lines);
+	resolver_free(collection->resolver);
+	sampler_free(collection->sampler);
+	history_free(collection->history);
+	history_free(collection->preview);
+	binary_cache_free(collection->binaries);
+	record_queue_free(collection->queue);
+	vec_deinit(&collection->sinks);
+	free(collection);
+}
+
+void collection_add_sink(struct collection *collection, struct sink sink)
+{
+	vec_push(&collection->sinks, sink);
+}
+
+void collection_start(struct collection *collection)
+{
+	collection_timeline(collection)->run.start_unix_ns = clock_ns(CLOCK_REALTIME);
+	sampler_start(collection->sampler);
+	collection->resolver_thread = thread_start("samptop-resolve", resolve, collection);
+	collection->running = true;
+}
+
+bool collection_change(struct collection *collection, struct plan *request, struct error *err)
+{
+	if (collection->running)
+		return sampler_change(collection->sampler, request, err);
+	plan_unref(request);
+	return error_set(err, "sampling has ended, so nothing more can be collected");
+}
+
+void collection_stop(struct collection *collection)
+{
+	if (!collection->running)
+		return;
+	collection->running = false;
+	sampler_stop(collection->sampler);
+	pthread_join(collection->resolver_thread, NULL);
+	vec_each (sink, &collection->sinks)
+		if (sink->end)
+			sink->end(sink->context);
+}
+
+struct timeline *collection_timeline(struct collection *collection)
+{
+	return history_timeline(collection->history);
+}
+
+struct timeline *collection_preview(struct collection *collection)
+{
+	return history_timeline(collection->preview);
+}
+
+struct line_worker *collection_lines(struct collection *collection)
+{
+	return collection->lines;
+}
+
+char *collection_download_progress(struct collection *collection)
+{
+	return binary_cache_progress(collection->binaries);
+}
