@@ -12,7 +12,7 @@
 enum { THREADS = 64, FUNCTIONS = 5000, OFFSETS = 64, TIMER_CELLS = 2000, FAULT_CELLS = 200 };
 
 /* The numbers of what the current names already hold, or 0. */
-struct known {
+struct known_names {
 	uint32_t tasks[THREADS];
 	uint32_t functions[FUNCTIONS];
 	uint32_t locations[FUNCTIONS][OFFSETS];
@@ -33,7 +33,7 @@ static uint32_t add_numbered(struct names *names, const char *stem, unsigned num
 	return names_add_string(names, text);
 }
 
-static uint32_t task_of(struct known *known, struct names *names, unsigned thread)
+static uint32_t task_of(struct known_names *known, struct names *names, unsigned thread)
 {
 	if (!known->tasks[thread])
 		known->tasks[thread] = names_add_task(
@@ -44,7 +44,7 @@ static uint32_t task_of(struct known *known, struct names *names, unsigned threa
 	return known->tasks[thread];
 }
 
-static uint32_t function_of(struct known *known, struct names *names, unsigned number)
+static uint32_t function_of(struct known_names *known, struct names *names, unsigned number)
 {
 	if (!known->functions[number]) {
 		AUTO_FREE char *name = str_format("acme::Store%u<long>::lookup%u(acme::Key const&)",
@@ -58,7 +58,7 @@ static uint32_t function_of(struct known *known, struct names *names, unsigned n
 	return known->functions[number];
 }
 
-static uint32_t location_of(struct known *known, struct names *names, unsigned function,
+static uint32_t location_of(struct known_names *known, struct names *names, unsigned function,
 			    unsigned offset)
 {
 	uint32_t *id = &known->locations[function][offset];
@@ -74,7 +74,7 @@ static uint32_t location_of(struct known *known, struct names *names, unsigned f
 	return *id;
 }
 
-static void fill(struct synthetic_run *run, struct known *known)
+static void fill(struct synthetic_run *run, struct known_names *known)
 {
 	struct interval *interval = run->interval;
 	struct lane_stats *timer = synthetic_lane(run, "cpu-clock", 0);
@@ -103,7 +103,7 @@ static void fill(struct synthetic_run *run, struct known *known)
 
 static bool generate(uint64_t seconds, const char *path, struct error *err)
 {
-	AUTO_FREE struct known *known = mem_new(1, sizeof *known);
+	AUTO_FREE struct known_names *known = mem_new(1, sizeof *known);
 	struct synthetic_run *run = synthetic_new("cpu-clock,page-faults");
 	struct result_writer *writer =
 		result_writer_new(open(path, O_WRONLY | O_CREAT | O_EXCL, 0600), path,

@@ -22,7 +22,7 @@ static const struct {
 	{ "migrations", "cpu-migrations" },
 };
 
-static int fold(char letter)
+static int normalize(char letter)
 {
 	return letter == '.' ? ':' : tolower((unsigned char)letter);
 }
@@ -30,7 +30,7 @@ static int fold(char letter)
 static bool begins_with(const char *name, const char *prefix)
 {
 	for (; *prefix; name++, prefix++)
-		if (fold(*name) != fold(*prefix))
+		if (normalize(*name) != normalize(*prefix))
 			return false;
 	return true;
 }
@@ -53,7 +53,7 @@ static struct plain_name make_plain(const char *name)
 
 static int next_letter(struct plain_name *name)
 {
-	return fold(*(*name->generic ? name->generic++ : name->rest++));
+	return normalize(*(*name->generic ? name->generic++ : name->rest++));
 }
 
 const char *event_unalias(const char *name)

@@ -1,5 +1,7 @@
 #include "samptop/model/interval.h"
 
+#include <string.h>
+
 struct interval *interval_new(struct plan *plan, unsigned cpu_count)
 {
 	struct interval *interval = mem_new(1, sizeof *interval);
@@ -11,6 +13,27 @@ struct interval *interval_new(struct plan *plan, unsigned cpu_count)
 	interval->cpus = mem_new(cpu_count, sizeof *interval->cpus);
 	interval->running_ns = mem_new((size_t)cpu_count * plan->set_count, sizeof(uint64_t));
 	return interval;
+}
+
+struct interval *interval_copy_without_cells(const struct interval *interval)
+{
+	const size_t skipped = sizeof interval->refs;
+	const struct plan *plan = interval->plan;
+	struct interval *copy = mem_new(1, sizeof *copy);
+
+	/* All members at once, so that a new one needs a line here only if it owns memory. */
+	memcpy((char *)copy + skipped, (const char *)interval + skipped,
+	       offsetof(struct interval, origins) - skipped);
+	atomic_init(&copy->refs, 1);
+	plan_ref(copy->plan);
+	names_ref(copy->names);
+	copy->lanes = mem_dup(copy->lanes, plan->lanes.count, sizeof *copy->lanes);
+	copy->cpus = mem_dup(copy->cpus, copy->cpu_count, sizeof *copy->cpus);
+	copy->running_ns = mem_dup(copy->running_ns, (size_t)copy->cpu_count * plan->set_count,
+				   sizeof(uint64_t));
+	copy->cells = NULL;
+	copy->cell_count = 0;
+	return copy;
 }
 
 struct interval *interval_ref(struct interval *interval)

@@ -5,20 +5,13 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "samptop/base/hash_index.h"
 #include "samptop/base/intern.h"
-#include "samptop/base/keyset.h"
 #include "samptop/base/mem.h"
 #include "samptop/base/text.h"
 
 /* Beside those that callers know: one line per location, and the lines' files. */
 enum { TABLE_LINES = NAMES_TABLE_COUNT, TABLE_FILES, TABLE_COUNT };
-
-/* Finds equal entries until the names are sealed. */
-struct index {
-	/* An entry's number plus one, or 0. The bits above the mask are those of its hash. */
-	uint32_t *slots;
-	uint32_t mask;
-};
 
 /* A file's number in `files` and a line, in one word so that it changes at once. */
 typedef _Atomic uint64_t packed_line;
@@ -26,13 +19,14 @@ typedef _Atomic uint64_t packed_line;
 
 struct names {
 	/* Must come first: see names_entry(). */
-	struct names_segments segments[TABLE_COUNT];
+	struct names_chunks chunks[TABLE_COUNT];
 	_Atomic uint32_t counts[TABLE_COUNT];
 	atomic_uint refs;
 	uint64_t serial;
 	pthread_mutex_t lock;
 	bool sealed;
-	struct index indexes[NAMES_TABLE_COUNT];
+	/* These find equal entries until the names are sealed. */
+	struct hash_index indexes[NAMES_TABLE_COUNT];
 	struct arena strings;
 	struct intern file_numbers;
 	_Atomic uint64_t line_changes;
@@ -47,7 +41,7 @@ static size_t entry_size(unsigned table)
 
 static void *table_entry(const struct names *names, unsigned table, uint32_t id)
 {
-	return names_segment_entry(&names->segments[table], entry_size(table), id);
+	return names_chunk_entry(&names->chunks[table], entry_size(table), id);
 }
 
 /* NULL `entries` are all zero. Returns the number of the first. */
@@ -57,9 +51,9 @@ static uint32_t table_append(struct names *names, unsigned table, const void *en
 	size_t size = entry_size(table);
 
 	for (size_t done = 0, index, part; done < count; done += part) {
-		unsigned segment = names_segment_of(first + (uint32_t)done, &index);
-		size_t room = (size_t)1 << (segment + NAMES_FIRST_SEGMENT_BITS);
-		char **start = &names->segments[table].starts[segment];
+		unsigned chunk = names_chunk_of(first + (uint32_t)done, &index);
+		size_t room = (size_t)1 << (chunk + NAMES_FIRST_CHUNK_BITS);
+		char **start = &names->chunks[table].starts[chunk];
 
 		part = MIN(count - done, room - index);
 		if (index == 0)
@@ -74,60 +68,26 @@ static uint32_t table_append(struct names *names, unsigned table, const void *en
 	return first;
 }
 
+struct entry_key {
+	enum names_table which;
+	const void *entry;
+};
+
 static uint32_t hash_entry(enum names_table which, const void *entry)
 {
 	return which == NAMES_STRINGS ? (uint32_t)(((const struct string *)entry)->hash >> 32)
-				      : hash_bytes(entry, names_entry_size(which));
+				      : hash_words(entry, names_entry_size(which));
 }
 
-static bool same_entry(enum names_table which, const void *a, const void *b)
+static bool has_entry(const void *names, uint32_t id, const void *wanted)
 {
-	if (which == NAMES_STRINGS)
-		return strcmp(((const struct string *)a)->text, ((const struct string *)b)->text) ==
+	const struct entry_key *key = wanted;
+
+	if (key->which == NAMES_STRINGS)
+		return strcmp(names_string(names, id), ((const struct string *)key->entry)->text) ==
 		       0;
-	return memcmp(a, b, names_entry_size(which)) == 0;
-}
-
-static uint32_t *find_slot(struct names *names, enum names_table which, const void *entry,
-			   uint32_t hash)
-{
-	const struct index *index = &names->indexes[which];
-
-	for (uint32_t at = hash;; at++) {
-		uint32_t *slot = &index->slots[at & index->mask];
-
-		if (!*slot ||
-		    ((*slot ^ hash) <= index->mask &&
-		     same_entry(which, names_entry(names, which, (*slot & index->mask) - 1),
-				entry)))
-			return slot;
-	}
-}
-
-static void index_entry(struct names *names, enum names_table which, uint32_t id)
-{
-	const void *entry = names_entry(names, which, id);
-	uint32_t hash = hash_entry(which, entry);
-
-	*find_slot(names, which, entry, hash) = (hash & ~names->indexes[which].mask) | (id + 1);
-}
-
-/* Entries that were only appended stay out of it, but their numbers must fit its mask. */
-static void make_room_in_index(struct names *names, enum names_table which)
-{
-	struct index *index = &names->indexes[which], old = *index;
-	uint32_t count = names_count(names, which);
-
-	if (old.slots && count <= old.mask / 2)
-		return;
-	for (index->mask = 63; count > index->mask / 2;)
-		index->mask = index->mask * 2 + 1;
-	index->slots = mem_new((size_t)index->mask + 1, sizeof *index->slots);
-	index_entry(names, which, 0);
-	for (size_t at = 0; old.slots && at <= old.mask; at++)
-		if (old.slots[at])
-			index_entry(names, which, (old.slots[at] & old.mask) - 1);
-	free(old.slots);
+	return memcmp(names_entry(names, key->which, id), key->entry,
+		      names_entry_size(key->which)) == 0;
 }
 
 static uint32_t append(struct names *names, enum names_table which, const void *entries,
@@ -150,16 +110,19 @@ static uint32_t append_one(struct names *names, enum names_table which, const vo
 
 static uint32_t find_or_append(struct names *names, enum names_table which, const void *entry)
 {
-	make_room_in_index(names, which);
-	uint32_t mask = names->indexes[which].mask, hash = hash_entry(which, entry);
-	uint32_t *slot = find_slot(names, which, entry, hash);
+	struct hash_index *index = &names->indexes[which];
+	uint32_t hash = hash_entry(which, entry);
+	uint32_t id =
+		hash_index_find(index, hash, has_entry, names, &(struct entry_key){ which, entry });
 
-	if (!*slot)
-		*slot = (hash & ~mask) | (append_one(names, which, entry) + 1);
-	return (*slot & mask) - 1;
+	if (id == HASH_INDEX_NONE) {
+		id = append_one(names, which, entry);
+		hash_index_add(index, hash, id);
+	}
+	return id;
 }
 
-static uint32_t add(struct names *names, enum names_table which, const void *entry)
+uint32_t names_add(struct names *names, enum names_table which, const void *entry)
 {
 	pthread_mutex_lock(&names->lock);
 	uint32_t id = (names->sealed ? append_one : find_or_append)(names, which, entry);
@@ -176,9 +139,14 @@ struct names *names_new(void)
 	atomic_init(&names->refs, 1);
 	names->serial = ++last_serial;
 	pthread_mutex_init(&names->lock, NULL);
-	for (enum names_table which = 0; which < NAMES_TABLE_COUNT; which++)
+	for (enum names_table which = 0; which < NAMES_TABLE_COUNT; which++) {
 		append(names, which,
 		       which == NAMES_STRINGS ? &(struct string){ "", hash_text("") } : NULL, 1);
+		hash_index_add(&names->indexes[which],
+			       hash_entry(which, names_entry(names, which, 0)), 0);
+	}
+	table_append(names, TABLE_FILES, NULL, 1);
+	intern_add(&names->file_numbers, "");
 	*(packed_line *)table_entry(names, TABLE_LINES, 0) = LINE_ANSWERED;
 	return names;
 }
@@ -194,10 +162,10 @@ void names_unref(struct names *names)
 	if (!names || atomic_fetch_sub(&names->refs, 1) > 1)
 		return;
 	for (size_t table = 0; table < TABLE_COUNT; table++)
-		for (size_t i = 0; i < NAMES_SEGMENT_COUNT; i++)
-			free(names->segments[table].starts[i]);
+		for (size_t i = 0; i < NAMES_CHUNK_COUNT; i++)
+			free(names->chunks[table].starts[i]);
 	for (size_t i = 0; i < NAMES_TABLE_COUNT; i++)
-		free(names->indexes[i].slots);
+		hash_index_deinit(&names->indexes[i]);
 	arena_deinit(&names->strings);
 	intern_deinit(&names->file_numbers);
 	pthread_mutex_destroy(&names->lock);
@@ -221,14 +189,14 @@ size_t names_bytes(struct names *names)
 
 	for (unsigned table = 0; table < TABLE_COUNT; table++)
 		bytes += names->counts[table] * entry_size(table);
-	for (size_t i = 0; !names->sealed && i < NAMES_TABLE_COUNT; i++)
-		bytes += names->indexes[i].mask * sizeof(uint32_t);
+	for (size_t i = 0; i < NAMES_TABLE_COUNT; i++)
+		bytes += hash_index_bytes(&names->indexes[i]);
 	pthread_mutex_unlock(&names->lock);
 	return bytes;
 }
 
 /* A safe copy within the length limit, or NULL if `text` will do as it is. */
-static char *tame(const char *text)
+static char *make_safe(const char *text)
 {
 	if (strnlen(text, NAMES_MAX_STRING + 1) <= NAMES_MAX_STRING && text_is_safe(text))
 		return NULL;
@@ -244,41 +212,41 @@ uint32_t names_add_string(struct names *names, const char *text)
 {
 	if (!text)
 		return 0;
-	AUTO_FREE char *tamed = tame(text);
+	AUTO_FREE char *safe = make_safe(text);
 
-	if (tamed)
-		text = tamed;
-	return add(names, NAMES_STRINGS, &(struct string){ text, hash_text(text) });
+	if (safe)
+		text = safe;
+	return names_add(names, NAMES_STRINGS, &(struct string){ text, hash_text(text) });
 }
 
 uint32_t names_add_task(struct names *names, const struct task *task)
 {
-	return add(names, NAMES_TASKS, task);
+	return names_add(names, NAMES_TASKS, task);
 }
 
 uint32_t names_add_module(struct names *names, const struct module *module)
 {
-	return add(names, NAMES_MODULES, module);
+	return names_add(names, NAMES_MODULES, module);
 }
 
 uint32_t names_add_function(struct names *names, const struct function *function)
 {
-	return add(names, NAMES_FUNCTIONS, function);
+	return names_add(names, NAMES_FUNCTIONS, function);
 }
 
 uint32_t names_add_location(struct names *names, const struct location *location)
 {
-	return add(names, NAMES_LOCATIONS, location);
+	return names_add(names, NAMES_LOCATIONS, location);
 }
 
 uint32_t names_add_stack(struct names *names, const struct stack *stack)
 {
-	return add(names, NAMES_STACKS, stack);
+	return names_add(names, NAMES_STACKS, stack);
 }
 
 uint32_t names_add_detail(struct names *names, const struct detail *detail)
 {
-	return add(names, NAMES_DETAILS, detail);
+	return names_add(names, NAMES_DETAILS, detail);
 }
 
 void names_seal(struct names *names)
@@ -286,7 +254,7 @@ void names_seal(struct names *names)
 	pthread_mutex_lock(&names->lock);
 	names->sealed = true;
 	for (size_t i = 0; i < NAMES_TABLE_COUNT; i++)
-		free(TAKE(names->indexes[i].slots));
+		hash_index_deinit(&names->indexes[i]);
 	pthread_mutex_unlock(&names->lock);
 }
 
@@ -302,15 +270,15 @@ uint32_t names_append(struct names *names, enum names_table which, const void *e
 
 uint32_t names_add_file(struct names *names, const char *file)
 {
-	AUTO_FREE char *tamed = tame(file);
+	AUTO_FREE char *safe = make_safe(file);
 
 	pthread_mutex_lock(&names->lock);
-	uint32_t number = intern_add(&names->file_numbers, tamed ? tamed : file);
+	uint32_t number = intern_add(&names->file_numbers, safe ? safe : file);
 
 	if (number == names->counts[TABLE_FILES])
 		table_append(names, TABLE_FILES, &names->file_numbers.strings.items[number], 1);
 	pthread_mutex_unlock(&names->lock);
-	return number + 1;
+	return number;
 }
 
 void names_set_file_line(struct names *names, uint32_t location, uint32_t file, uint32_t line)
@@ -333,7 +301,7 @@ struct source_line names_line(const struct names *names, uint32_t location)
 	if (!file)
 		return (struct source_line){ .state = packed ? LINE_UNKNOWN : LINE_NOT_ASKED };
 	return (struct source_line){ LINE_KNOWN,
-				     *(const char **)table_entry(names, TABLE_FILES, file - 1),
+				     *(const char **)table_entry(names, TABLE_FILES, file),
 				     (uint32_t)packed };
 }
 

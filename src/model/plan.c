@@ -57,8 +57,8 @@ struct plan *plan_copy_request(const struct plan *plan)
 		plan_add_event(copy, event);
 	vec_each (ratio, &plan->ratios)
 		ratio_list_add(&copy->ratios, ratio);
-	vec_each (bundle, &plan->ratio_groups)
-		vec_push(&copy->ratio_groups, *bundle);
+	vec_each (group, &plan->ratio_groups)
+		vec_push(&copy->ratio_groups, *group);
 	strlist_extend(&copy->notes, &plan->notes);
 	return copy;
 }

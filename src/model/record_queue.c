@@ -9,10 +9,9 @@
 enum { BLOCK_BYTES = 120 * 1024 };
 /* A reader that wakes finds its caches cold, so it sleeps until a flush, or this many blocks. */
 enum { BATCH_BLOCKS = 16 };
-enum { READ_AHEAD = 1024 };
 
-struct block {
-	struct block *next;
+struct record_block {
+	struct record_block *next;
 	size_t used;
 	_Alignas(uint64_t) char bytes[BLOCK_BYTES];
 };
@@ -20,16 +19,15 @@ struct block {
 struct record_queue {
 	pthread_mutex_t lock;
 	pthread_cond_t ready;
-	struct block *first, *last; /* passed on, and not yet read */
-	struct block *spare;
-	size_t spare_count, busy_count, limit_count;
+	struct record_block *first, *last; /* passed on, and not yet read */
+	size_t busy_count, limit_count;
 	bool closed;
 
 	/* The writer's own. */
-	struct block *writing;
+	struct record_block *writing;
 	uint64_t round;
 	/* The reader's own. */
-	struct block *reading;
+	struct record_block *reading;
 	size_t read_at;
 };
 
@@ -44,22 +42,16 @@ struct record_queue *record_queue_new(size_t limit_bytes)
 	return queue;
 }
 
-static void free_blocks(struct block *block)
-{
-	while (block) {
-		struct block *next = block->next;
-
-		free(block);
-		block = next;
-	}
-}
-
 void record_queue_free(struct record_queue *queue)
 {
 	if (!queue)
 		return;
-	free_blocks(queue->first);
-	free_blocks(queue->spare);
+	while (queue->first) {
+		struct record_block *block = queue->first;
+
+		queue->first = block->next;
+		free(block);
+	}
 	free(queue->writing);
 	free(queue->reading);
 	pthread_cond_destroy(&queue->ready);
@@ -70,7 +62,7 @@ void record_queue_free(struct record_queue *queue)
 /* Returns how many blocks are in use. */
 static size_t pass_block_on(struct record_queue *queue)
 {
-	struct block *block = TAKE(queue->writing);
+	struct record_block *block = TAKE(queue->writing);
 
 	queue->round++;
 	pthread_mutex_lock(&queue->lock);
@@ -89,24 +81,17 @@ void record_queue_flush(struct record_queue *queue)
 	pthread_cond_signal(&queue->ready);
 }
 
-static struct block *take_block(struct record_queue *queue, bool past_limit)
+static struct record_block *take_block(struct record_queue *queue, bool past_limit)
 {
-	struct block *block = NULL;
-
 	pthread_mutex_lock(&queue->lock);
 	bool allowed = past_limit || queue->busy_count < queue->limit_count;
 
 	queue->busy_count += allowed;
-	if (allowed && queue->spare) {
-		block = queue->spare;
-		queue->spare = block->next;
-		queue->spare_count--;
-	}
 	pthread_mutex_unlock(&queue->lock);
 	if (!allowed)
 		return NULL;
-	if (!block)
-		block = mem_resize(NULL, 1, sizeof *block);
+	struct record_block *block = mem_resize(NULL, 1, sizeof *block);
+
 	block->next = NULL;
 	block->used = 0;
 	return block;
@@ -158,15 +143,11 @@ void record_queue_close(struct record_queue *queue)
 
 static void read_next_block(struct record_queue *queue, bool wait)
 {
-	struct block *done = queue->reading;
+	bool finished_one = queue->reading != NULL;
 
+	free(queue->reading);
 	pthread_mutex_lock(&queue->lock);
-	queue->busy_count -= done != NULL;
-	if (done && queue->spare_count < BATCH_BLOCKS) {
-		done->next = queue->spare;
-		queue->spare = TAKE(done);
-		queue->spare_count++;
-	}
+	queue->busy_count -= finished_one;
 	while (wait && !queue->first && !queue->closed)
 		pthread_cond_wait(&queue->ready, &queue->lock);
 	queue->reading = queue->first;
@@ -174,7 +155,6 @@ static void read_next_block(struct record_queue *queue, bool wait)
 		queue->first = queue->first->next;
 	pthread_mutex_unlock(&queue->lock);
 	queue->read_at = 0;
-	free(done);
 }
 
 const struct record *record_queue_next(struct record_queue *queue, bool wait)
@@ -185,9 +165,6 @@ const struct record *record_queue_next(struct record_queue *queue, bool wait)
 		return NULL;
 	const struct record *record = (struct record *)(queue->reading->bytes + queue->read_at);
 
-	/* The writer ran on another CPU, or long ago. */
-	for (size_t at = 0; at < MIN(record->size, READ_AHEAD); at += CACHE_LINE)
-		__builtin_prefetch((const char *)record + READ_AHEAD + at);
 	queue->read_at += record->size;
 	return record;
 }

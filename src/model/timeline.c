@@ -21,3 +21,9 @@ void run_info_deinit(struct run_info *run)
 	free(run->version);
 	*run = (struct run_info){ 0 };
 }
+
+struct interval_header interval_header_of(const struct interval *interval)
+{
+	return (struct interval_header){ interval->start_ns, interval->end_ns,
+					 interval_selected_ns(interval), interval->plan };
+}

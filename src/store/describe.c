@@ -22,12 +22,12 @@ static void add_collected_events(struct strlist *events, const struct plan *plan
 bool result_describe(const char *path, struct result_info *info, struct error *err)
 {
 	AUTO(frame_file_deinit) struct frame_file file;
-	AUTO(index_deinit) struct index index = { 0 };
+	AUTO(index_deinit) struct result_index index = { 0 };
 
 	*info = (struct result_info){ 0 };
 	if (!frame_file_open(&file, path, err))
 		return false;
-	index_skim(&index, &file);
+	index_scan_ending(&index, &file);
 	run_info_copy(&info->run, &index.run);
 	info->extent = index.extent;
 	info->bytes = file.size;

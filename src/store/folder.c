@@ -17,12 +17,12 @@ enum { MAX_ACTIVITY_LENGTH = 64, MAX_NUMBER_DIGITS = 18, MAX_LINKS = 16 };
 
 static const char suffix[] = ".samptop";
 
-struct numbers {
+struct result_numbers {
 	uint64_t *items;
 	size_t count, capacity;
 };
 
-static void numbers_deinit(struct numbers *numbers)
+static void numbers_deinit(struct result_numbers *numbers)
 {
 	vec_deinit(numbers);
 }
@@ -116,7 +116,7 @@ static bool read_folder(int dir_fd, const char *path, struct strlist *names)
 }
 
 /* Ascending. */
-static bool read_numbers(int dir_fd, const char *path, struct numbers *numbers)
+static bool read_numbers(int dir_fd, const char *path, struct result_numbers *numbers)
 {
 	AUTO(strlist_deinit) struct strlist names = { 0 };
 	uint64_t number;
@@ -179,7 +179,7 @@ static bool cannot_save(const char *folder, const char *activity, struct error *
 }
 
 /* Opens an activity's folder in order to change it, and lists its results. */
-static int open_activity(const char *folder, const char *activity, struct numbers *numbers,
+static int open_activity(const char *folder, const char *activity, struct result_numbers *numbers,
 			 struct error *err)
 {
 	if (!folder_check_activity(activity, err))
@@ -197,7 +197,7 @@ static int open_activity(const char *folder, const char *activity, struct number
 int folder_create(const char *folder, const char *activity, struct result_place *place,
 		  struct error *err)
 {
-	AUTO(numbers_deinit) struct numbers used = { 0 };
+	AUTO(numbers_deinit) struct result_numbers used = { 0 };
 	AUTO_CLOSE int dir_fd = open_activity(folder, activity, &used, err);
 
 	if (dir_fd < 0)
@@ -226,7 +226,7 @@ static bool cannot_list(const char *path, struct error *err)
 static bool list_activity(const char *folder, const char *activity, struct result_places *out,
 			  struct error *err)
 {
-	AUTO(numbers_deinit) struct numbers numbers = { 0 };
+	AUTO(numbers_deinit) struct result_numbers numbers = { 0 };
 	AUTO_FREE char *path = str_format("%s/%s", folder, activity);
 
 	if (!read_numbers(AT_FDCWD, path, &numbers))
@@ -356,7 +356,7 @@ static bool is_rotating(int dir_fd, const struct result_place *place, struct res
 bool folder_prune(const char *folder, const char *activity, struct retention keep,
 		  struct error *err)
 {
-	AUTO(numbers_deinit) struct numbers numbers = { 0 };
+	AUTO(numbers_deinit) struct result_numbers numbers = { 0 };
 	AUTO_CLOSE int dir_fd = open_activity(folder, activity, &numbers, err);
 	struct retention seen = { 0 };
 

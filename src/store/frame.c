@@ -10,13 +10,14 @@
 #include "samptop/store/result.h"
 
 static const uint8_t file_magic[8] = { 0x89, 's', 'a', 'm', 'p', 't', 'o', 'p' };
-/* Its first byte occurs in no UTF-8 text, so a name cannot pose as a frame. */
-static const uint8_t marker[4] = { 0xf5, 'S', 'T', '1' };
+/* Its first byte occurs in no UTF-8 text, so a name cannot pose as a frame. The version follows as
+ * a digit, so that a file which has lost its preamble is not read as another version. */
+static const uint8_t marker[3] = { 0xf5, 'S', 'T' };
 
 enum {
 	CHECKED_SIZE = FRAME_HEADER_SIZE - sizeof(uint32_t),
 	/* Room for a body that does not compress. */
-	MAX_PACKED_SIZE = PACKER_MAX_BODY + (1 << 20),
+	MAX_COMPRESSED_BYTES = MAX_BODY_BYTES + (1 << 20),
 	/* How far to look for a frame in a file that lacks the magic. */
 	LOST_START_REACH = 1 << 20,
 };
@@ -50,46 +51,49 @@ void frame_put_preamble(struct strbuf *out)
 	put_fixed(out, FORMAT_VERSION, 4);
 }
 
-void frame_put(struct strbuf *out, struct packer *packer, const struct frame *frame,
+void frame_put(struct strbuf *out, struct compressor *compressor, const struct file_frame *frame,
 	       const struct strbuf *body)
 {
-	size_t start = out->length, size = body ? packer_pack(packer, body) : 0;
+	size_t start = out->length, size = body ? compress_body(compressor, body) : 0;
 
 	strbuf_append(out, marker, sizeof marker);
+	put_fixed(out, '0' + frame->version, 1);
 	put_fixed(out, frame->type, 2);
 	put_fixed(out, frame->plan, 2);
-	put_fixed(out, frame->stretch, 4);
+	put_fixed(out, frame->segment, 4);
 	put_fixed(out, size, 4);
 	put_fixed(out, frame->header.start_ns, 8);
 	put_fixed(out, frame->header.end_ns, 8);
 	put_fixed(out, frame->header.selected_ns, 8);
-	put_fixed(out, checksum(packer->bytes, size), 4);
+	put_fixed(out, checksum(compressor->bytes, size), 4);
 	put_fixed(out, checksum(out->data + start, CHECKED_SIZE), 4);
-	strbuf_append(out, packer->bytes, size);
+	strbuf_append(out, compressor->bytes, size);
 }
 
-static bool parse_header(const uint8_t *bytes, uint64_t offset, struct frame *frame)
+static bool parse_header(const uint8_t *bytes, uint64_t offset, struct file_frame *frame)
 {
 	if (memcmp(bytes, marker, sizeof marker) != 0 ||
 	    checksum(bytes, CHECKED_SIZE) != get_fixed(bytes + CHECKED_SIZE, 4))
 		return false;
-	*frame = (struct frame){
+	*frame = (struct file_frame){
 		.type = (uint16_t)get_fixed(bytes + 4, 2),
 		.plan = (uint16_t)get_fixed(bytes + 6, 2),
-		.stretch = (uint32_t)get_fixed(bytes + 8, 4),
+		.segment = (uint32_t)get_fixed(bytes + 8, 4),
 		.body_size = (uint32_t)get_fixed(bytes + 12, 4),
 		.header = { get_fixed(bytes + 16, 8), get_fixed(bytes + 24, 8),
 			    get_fixed(bytes + 32, 8) },
+		.version = (uint8_t)(bytes[3] - '0'),
 		.body_crc = (uint32_t)get_fixed(bytes + 40, 4),
 		.offset = offset,
 	};
-	return frame->body_size <= MAX_PACKED_SIZE;
+	return frame->version >= 1 && frame->version <= FORMAT_VERSION &&
+	       frame->body_size <= MAX_COMPRESSED_BYTES;
 }
 
 /* Puts one changed byte right. A CRC is linear: the difference between two of them is the changed
  * bits, carried through the register once for every byte up to the end. Running the register
  * backwards until only its low byte is set finds both the place and the bits. */
-static bool mend(uint8_t *bytes, size_t size, uint32_t difference)
+static bool repair(uint8_t *bytes, size_t size, uint32_t difference)
 {
 	const uint32_t polynomial = 0xedb88320;
 
@@ -105,7 +109,7 @@ static bool mend(uint8_t *bytes, size_t size, uint32_t difference)
 	return false;
 }
 
-static bool mend_header(uint8_t *bytes)
+static bool repair_header(uint8_t *bytes)
 {
 	uint8_t *saved = bytes + CHECKED_SIZE;
 	uint32_t difference = checksum(bytes, CHECKED_SIZE) ^ (uint32_t)get_fixed(saved, 4);
@@ -117,7 +121,7 @@ static bool mend_header(uint8_t *bytes)
 			return true;
 		}
 	}
-	return mend(bytes, CHECKED_SIZE, difference);
+	return repair(bytes, CHECKED_SIZE, difference);
 }
 
 /* Not mapped, because the file may be cut while we read. Bytes that cannot be read are missing. */
@@ -128,16 +132,26 @@ static size_t read_at(const struct frame_file *file, uint64_t offset, void *byte
 	return got < 0 ? 0 : (size_t)got;
 }
 
-void frame_file_note(struct frame_file *file, enum damage kind, uint64_t offset)
+void note_damage(struct frame_file *file, enum damage kind, uint64_t offset)
 {
 	uint64_t place = offset * DAMAGE_KIND_COUNT + kind;
 	bool added;
 
+	pthread_mutex_lock(&file->lock);
 	keyset_add(&file->damaged_places, &place, &added);
+	pthread_mutex_unlock(&file->lock);
 	file->damage[kind] += added;
 }
 
-bool frame_at(struct frame_file *file, uint64_t offset, struct frame *frame)
+bool frame_file_is_damaged(const struct frame_file *file)
+{
+	for (size_t kind = 0; kind < DAMAGE_KIND_COUNT; kind++)
+		if (file->damage[kind])
+			return true;
+	return false;
+}
+
+bool frame_at(struct frame_file *file, uint64_t offset, struct file_frame *frame)
 {
 	uint8_t bytes[FRAME_HEADER_SIZE];
 
@@ -145,14 +159,15 @@ bool frame_at(struct frame_file *file, uint64_t offset, struct frame *frame)
 		return false;
 	if (parse_header(bytes, offset, frame))
 		return true;
-	if (!mend_header(bytes) || !parse_header(bytes, offset, frame))
+	if (!repair_header(bytes) || !parse_header(bytes, offset, frame))
 		return false;
-	frame_file_note(file, DAMAGE_MENDED, offset);
+	note_damage(file, DAMAGE_REPAIRED, offset);
 	return true;
 }
 
 /* Finds the first sound header that begins in [from, end). */
-static bool search(const struct frame_file *file, uint64_t from, uint64_t end, struct frame *frame)
+static bool search(const struct frame_file *file, uint64_t from, uint64_t end,
+		   struct file_frame *frame)
 {
 	enum { STEP = 4096 };
 	uint8_t chunk[STEP + FRAME_HEADER_SIZE - 1];
@@ -167,12 +182,12 @@ static bool search(const struct frame_file *file, uint64_t from, uint64_t end, s
 	return false;
 }
 
-bool frame_next(struct frame_file *file, uint64_t *offset, uint64_t end, struct frame *frame)
+bool frame_next(struct frame_file *file, uint64_t *offset, uint64_t end, struct file_frame *frame)
 {
 	if (*offset + FRAME_HEADER_SIZE > end)
 		return false;
 	if (!frame_at(file, *offset, frame)) {
-		frame_file_note(file, DAMAGE_SKIPPED, *offset);
+		note_damage(file, DAMAGE_SKIPPED, *offset);
 		if (!search(file, *offset + 1, end, frame))
 			return false;
 	}
@@ -180,19 +195,26 @@ bool frame_next(struct frame_file *file, uint64_t *offset, uint64_t end, struct 
 	return *offset <= file->size;
 }
 
-struct cursor frame_body(struct frame_file *file, const struct frame *frame)
+void frame_reader_deinit(struct frame_reader *reader)
 {
-	uint8_t *packed = vec_reserve(&file->packed, frame->body_size);
-	size_t size = read_at(file, frame->offset + FRAME_HEADER_SIZE, packed, frame->body_size);
-	uint32_t difference = checksum(packed, size) ^ frame->body_crc;
+	compressor_deinit(&reader->compressor);
+	vec_deinit(&reader->compressed);
+}
 
-	if (difference && !mend(packed, size, difference))
+struct cursor frame_bytes(struct frame_reader *reader, const struct file_frame *frame)
+{
+	struct frame_file *file = reader->file;
+	uint8_t *bytes = vec_reserve(&reader->compressed, frame->body_size);
+	size_t size = read_at(file, frame->offset + FRAME_HEADER_SIZE, bytes, frame->body_size);
+	uint32_t difference = checksum(bytes, size) ^ frame->body_crc;
+
+	if (difference && !repair(bytes, size, difference))
 		size = 0;
 	/* zstd's own checksum tells a true repair from a chance one. */
-	struct cursor body = packer_unpack(&file->packer, packed, size);
+	struct cursor body = decompress_body(&reader->compressor, bytes, size);
 
 	if (difference && !body.failed)
-		frame_file_note(file, DAMAGE_MENDED, frame->offset + FRAME_HEADER_SIZE);
+		note_damage(file, DAMAGE_REPAIRED, frame->offset + FRAME_HEADER_SIZE);
 	return body;
 }
 
@@ -222,7 +244,7 @@ static bool check_preamble(struct frame_file *file, const char *path, struct err
 	size_t size = read_at(file, 0, start, sizeof start);
 	bool has_magic = memcmp(start, file_magic, sizeof file_magic) == 0;
 	uint32_t version = (uint32_t)get_fixed(start + sizeof file_magic, 4);
-	struct frame first;
+	struct file_frame first;
 
 	if (has_magic && version > FORMAT_VERSION)
 		return error_set(err,
@@ -232,7 +254,7 @@ static bool check_preamble(struct frame_file *file, const char *path, struct err
 	if (!has_magic && !search(file, 0, LOST_START_REACH, &first))
 		return refuse(path, start, size, err);
 	if (!has_magic || !version)
-		frame_file_note(file, DAMAGE_SKIPPED, 0);
+		note_damage(file, DAMAGE_SKIPPED, 0);
 	return true;
 }
 
@@ -241,6 +263,7 @@ bool frame_file_open(struct frame_file *file, const char *path, struct error *er
 	struct stat info;
 
 	*file = (struct frame_file){ .fd = file_open_regular(AT_FDCWD, path, &info) };
+	pthread_mutex_init(&file->lock, NULL);
 	keyset_init(&file->damaged_places, sizeof(uint64_t), sizeof(uint64_t));
 	if (file->fd < 0 && (errno == EINVAL || errno == EISDIR))
 		return error_set(err, "%s is not a samptop result: it is not a regular file", path);
@@ -254,7 +277,6 @@ bool frame_file_open(struct frame_file *file, const char *path, struct error *er
 void frame_file_deinit(struct frame_file *file)
 {
 	fd_cleanup(&file->fd);
-	packer_deinit(&file->packer);
-	vec_deinit(&file->packed);
+	pthread_mutex_destroy(&file->lock);
 	keyset_deinit(&file->damaged_places);
 }

@@ -3,27 +3,24 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "bodies.h"
-#include "packer.h"
+#include "packed_cells.h"
 #include "samptop/base/clock.h"
 
 /* The screen reads its window at every refresh, so the newest intervals stay as they are, in at
- * most a quarter of the memory. Older ones are packed, to about an eighth. */
+ * most a quarter of the memory. Older ones have their cells packed, to about a tenth. */
 #define UNPACKED_NS (10 * NS_PER_S)
 
 /* Immutable. A walk holds references, so neither packing nor eviction disturbs it. */
-struct entry {
+struct history_entry {
 	atomic_uint refs;
 	struct interval_header header;
-	struct plan *plan;
-	struct names *names;
-	struct interval *interval; /* NULL once packed */
-	size_t size;
-	uint8_t packed[];
+	/* Without its cells, if they are packed. */
+	struct interval *interval;
+	struct packed_cells packed;
 };
 
-struct entry_list {
-	struct entry **items;
+struct history_entries {
+	struct history_entry **items;
 	size_t count, capacity;
 };
 
@@ -34,81 +31,85 @@ struct history {
 	/* Taken to change `entries`, and by all but the appending thread to read them. */
 	pthread_mutex_t lock;
 	/* Oldest first, and so the packed ones first. */
-	struct entry_list entries;
+	struct history_entries entries;
 
 	size_t packed_count, packed_bytes, unpacked_bytes;
 	/* The names of the entries, each once, oldest first. Borrowed from them. */
-	VEC(struct names *) generations;
+	VEC(struct names *) names_held;
 	/* Every plan so far, which headers point to. */
 	struct plan_list plans;
-	struct packer packer;
+	struct compressor compressor;
 };
 
-static struct entry *entry_new(const struct interval *interval, size_t packed_size)
+/* Takes over the reference to the interval. */
+static struct history_entry *entry_new(struct interval_header header, struct interval *interval)
 {
-	struct entry *entry = mem_new(1, sizeof *entry + packed_size);
+	struct history_entry *entry = mem_new(1, sizeof *entry);
 
 	atomic_init(&entry->refs, 1);
-	entry->header = interval_header_of(interval);
-	entry->plan = plan_ref(interval->plan);
-	entry->names = names_ref(interval->names);
-	entry->size = packed_size;
+	entry->header = header;
+	entry->interval = interval;
 	return entry;
 }
 
-static void entry_unref(struct entry *entry)
+static void entry_unref(struct history_entry *entry)
 {
 	if (atomic_fetch_sub(&entry->refs, 1) > 1)
 		return;
 	interval_unref(entry->interval);
-	plan_unref(entry->plan);
-	names_unref(entry->names);
+	free(entry->packed.bytes);
 	free(entry);
 }
 
-static void entry_list_deinit(struct entry_list *list)
+static void entries_deinit(struct history_entries *list)
 {
 	vec_each (entry, list)
 		entry_unref(*entry);
 	vec_deinit(list);
 }
 
-static size_t entry_bytes(const struct entry *entry)
+static size_t entry_bytes(const struct history_entry *entry)
 {
 	const struct interval *interval = entry->interval;
 
-	if (!interval)
-		return sizeof *entry + entry->size;
-	return sizeof *entry + sizeof *interval +
-	       interval->cell_count * (sizeof(struct cell) + sizeof(struct origin)) +
-	       entry->plan->lanes.count * sizeof(struct lane_stats) +
-	       (size_t)interval->cpu_count * (entry->plan->set_count + 1) * sizeof(uint64_t);
+	return sizeof *entry + sizeof *interval + entry->packed.size +
+	       interval->cell_count * sizeof(struct cell) +
+	       interval->plan->lanes.count * sizeof(struct lane_stats) +
+	       (size_t)interval->cpu_count *
+		       (interval->plan->set_count * sizeof(uint64_t) + sizeof(uint16_t));
 }
 
-static struct entry *entry_pack(const struct interval *interval, struct packer *packer)
+static struct history_entry *entry_pack(const struct history_entry *plain,
+					struct compressor *compressor)
 {
-	AUTO(strbuf_deinit) struct strbuf body = { 0 };
+	const struct interval *interval = plain->interval;
+	struct history_entry *entry =
+		entry_new(plain->header, interval_copy_without_cells(interval));
 
-	put_interval(&body, interval, interval->cells);
-	struct entry *entry = entry_new(interval, packer_pack(packer, &body));
-
-	memcpy(entry->packed, packer->bytes, entry->size);
+	entry->packed = cells_pack(compressor, interval->cells, interval->cell_count);
 	return entry;
 }
 
-static struct interval *entry_unpack(const struct entry *entry, struct packer *packer)
+static struct interval *entry_unpack(const struct history_entry *entry,
+				     struct compressor *compressor)
 {
-	if (entry->interval)
+	if (!entry->packed.bytes)
 		return interval_ref(entry->interval);
-	struct cursor body = packer_unpack(packer, entry->packed, entry->size);
+	struct cell *cells = cells_unpack(compressor, &entry->packed);
 
-	return get_interval(&body, &entry->header, entry->plan, entry->names);
+	if (!cells)
+		return NULL;
+	struct interval *interval = interval_copy_without_cells(entry->interval);
+
+	interval->cells = cells;
+	interval->cell_count = entry->packed.count;
+	return interval;
 }
 
-static struct entry_list hold(struct timeline *timeline, struct span span)
+static struct history_entries hold(struct timeline *timeline, struct span span)
 {
 	struct history *history = (struct history *)timeline;
-	struct entry_list held = { 0 };
+	struct history_entries held = { 0 };
 
 	pthread_mutex_lock(&history->lock);
 	vec_each (entry, &history->entries) {
@@ -124,7 +125,7 @@ static struct entry_list hold(struct timeline *timeline, struct span span)
 static struct span extent(struct timeline *timeline)
 {
 	struct history *history = (struct history *)timeline;
-	const struct entry_list *entries = &history->entries;
+	const struct history_entries *entries = &history->entries;
 	struct span span = { 0 };
 
 	pthread_mutex_lock(&history->lock);
@@ -138,12 +139,12 @@ static struct span extent(struct timeline *timeline)
 static void each(struct timeline *timeline, struct span span, interval_visitor *visit,
 		 void *context)
 {
-	AUTO(entry_list_deinit) struct entry_list held = hold(timeline, span);
-	AUTO(packer_deinit) struct packer packer = { 0 };
+	AUTO(entries_deinit) struct history_entries held = hold(timeline, span);
+	AUTO(compressor_deinit) struct compressor compressor = { 0 };
 	bool more = true;
 
 	for (size_t i = 0; more && i < held.count; i++) {
-		struct interval *interval = entry_unpack(held.items[i], &packer);
+		struct interval *interval = entry_unpack(held.items[i], &compressor);
 
 		more = !interval || visit(context, interval);
 		interval_unref(interval);
@@ -152,7 +153,7 @@ static void each(struct timeline *timeline, struct span span, interval_visitor *
 
 static void headers(struct timeline *timeline, struct span span, struct interval_header_list *out)
 {
-	AUTO(entry_list_deinit) struct entry_list held = hold(timeline, span);
+	AUTO(entries_deinit) struct history_entries held = hold(timeline, span);
 
 	vec_each (entry, &held)
 		vec_push(out, (*entry)->header);
@@ -160,11 +161,11 @@ static void headers(struct timeline *timeline, struct span span, struct interval
 
 static void plans(struct timeline *timeline, struct plan_list *out)
 {
-	AUTO(entry_list_deinit) struct entry_list held = hold(timeline, SPAN_ALL);
+	AUTO(entries_deinit) struct history_entries held = hold(timeline, SPAN_ALL);
 
 	for (size_t i = 0; i < held.count; i++)
-		if (!i || held.items[i]->plan != held.items[i - 1]->plan)
-			vec_push(out, plan_ref(held.items[i]->plan));
+		if (!i || held.items[i]->header.plan != held.items[i - 1]->header.plan)
+			vec_push(out, plan_ref(held.items[i]->interval->plan));
 }
 
 struct history *history_new(const struct run_info *run, uint64_t keep_ns, size_t limit_bytes)
@@ -184,10 +185,10 @@ void history_free(struct history *history)
 {
 	if (!history)
 		return;
-	entry_list_deinit(&history->entries);
-	vec_deinit(&history->generations);
+	entries_deinit(&history->entries);
+	vec_deinit(&history->names_held);
 	plan_list_deinit(&history->plans);
-	packer_deinit(&history->packer);
+	compressor_deinit(&history->compressor);
 	run_info_deinit(&history->timeline.run);
 	pthread_mutex_destroy(&history->lock);
 	free(history);
@@ -197,15 +198,15 @@ size_t history_bytes(const struct history *history)
 {
 	size_t bytes = history->packed_bytes + history->unpacked_bytes;
 
-	vec_each (names, &history->generations)
+	vec_each (names, &history->names_held)
 		bytes += names_bytes(*names);
 	return bytes;
 }
 
 static void pack_next(struct history *history)
 {
-	struct entry **slot = &history->entries.items[history->packed_count++];
-	struct entry *plain = *slot, *packed = entry_pack(plain->interval, &history->packer);
+	struct history_entry **slot = &history->entries.items[history->packed_count++];
+	struct history_entry *plain = *slot, *packed = entry_pack(plain, &history->compressor);
 
 	pthread_mutex_lock(&history->lock);
 	*slot = packed;
@@ -217,16 +218,15 @@ static void pack_next(struct history *history)
 
 static void evict_oldest(struct history *history)
 {
-	struct entry **entries = history->entries.items, *oldest = entries[0];
-	struct names **generations = history->generations.items;
+	struct history_entry **entries = history->entries.items, *oldest = entries[0];
+	struct names **names_held = history->names_held.items;
 
 	pthread_mutex_lock(&history->lock);
 	memmove(entries, entries + 1, --history->entries.count * sizeof(void *));
 	pthread_mutex_unlock(&history->lock);
-	if (oldest->names != entries[0]->names)
-		memmove(generations, generations + 1,
-			--history->generations.count * sizeof(void *));
-	if (oldest->interval) {
+	if (oldest->interval->names != entries[0]->interval->names)
+		memmove(names_held, names_held + 1, --history->names_held.count * sizeof(void *));
+	if (!oldest->packed.bytes) {
 		history->unpacked_bytes -= entry_bytes(oldest);
 	} else {
 		history->packed_bytes -= entry_bytes(oldest);
@@ -238,7 +238,7 @@ static void evict_oldest(struct history *history)
 /* How long ago an entry ended. */
 static uint64_t age_ns(const struct history *history, size_t index)
 {
-	const struct entry_list *entries = &history->entries;
+	const struct history_entries *entries = &history->entries;
 
 	return entries->items[entries->count - 1]->header.end_ns -
 	       entries->items[index]->header.end_ns;
@@ -246,14 +246,16 @@ static uint64_t age_ns(const struct history *history, size_t index)
 
 void history_append(struct history *history, struct interval *interval)
 {
-	struct entry_list *entries = &history->entries;
-	struct entry *entry = entry_new(interval, 0);
+	struct history_entries *entries = &history->entries;
+	struct history_entry *entry =
+		entry_new(interval_header_of(interval), interval_ref(interval));
+	const struct interval *before =
+		entries->count ? entries->items[entries->count - 1]->interval : NULL;
 
-	entry->interval = interval_ref(interval);
-	if (!entries->count || entries->items[entries->count - 1]->names != entry->names)
-		vec_push(&history->generations, entry->names);
-	if (!entries->count || entries->items[entries->count - 1]->plan != entry->plan)
-		vec_push(&history->plans, plan_ref(entry->plan));
+	if (!before || before->names != interval->names)
+		vec_push(&history->names_held, interval->names);
+	if (!before || before->plan != interval->plan)
+		vec_push(&history->plans, plan_ref(interval->plan));
 	history->unpacked_bytes += entry_bytes(entry);
 	pthread_mutex_lock(&history->lock);
 	vec_push(entries, entry);

@@ -3,12 +3,15 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "bodies.h"
+#include "codec.h"
+#include "samptop/base/text.h"
 
-bool outline_fits(const struct interval_header *header, uint64_t from_ns, uint64_t to_ns)
+enum { MAX_SECTION_NAME_SHOWN = 64 };
+
+static bool times_are_sound(const struct interval_header *header, uint64_t earliest_ns)
 {
-	return from_ns <= header->start_ns && header->start_ns < header->end_ns &&
-	       header->end_ns <= to_ns;
+	return earliest_ns <= header->start_ns && header->start_ns < header->end_ns &&
+	       header->end_ns <= MAX_TIME_NS;
 }
 
 const char *rotation_name(const char *path)
@@ -27,16 +30,22 @@ bool file_is_being_written(int fd)
 }
 
 /* The run and the plans come many times. The first sound copy counts; the rest are only checked. */
-static bool take_run(struct index *index, struct cursor body)
+static bool take_run(struct result_index *index, struct body_reader body)
 {
-	return index->rotation ? !body.failed : get_run(&body, &index->run, &index->rotation);
+	if (body.unknown_required && !index->unknown_required) {
+		AUTO_FREE char *name = str_ndup(body.unknown_required, MAX_SECTION_NAME_SHOWN);
+
+		index->unknown_required = text_safe(name);
+	}
+	return index->rotation ? !body.sections[SECTION_MAIN].failed
+			       : get_run(&body, &index->run, &index->rotation);
 }
 
-static bool take_plan(struct index *index, size_t number, struct cursor body)
+static bool take_plan(struct result_index *index, size_t number, struct body_reader body)
 {
-	size_t bytes = index->plan_bytes + (size_t)(body.end - body.at);
+	size_t bytes = index->plan_bytes + body.size;
 
-	if (number >= MAX_PLANS || body.failed)
+	if (number >= MAX_PLANS || body_failed(&body))
 		return false;
 	while (index->plans.count <= number)
 		vec_push(&index->plans, NULL);
@@ -47,60 +56,63 @@ static bool take_plan(struct index *index, size_t number, struct cursor body)
 	return index->plans.items[number];
 }
 
-/* Only names and lines may come late, and by one stretch at most. So stretches barely overlap, and
+/* Only names and lines may come late, and by one segment at most. So segments barely overlap, and
  * reading them all is linear in the file. */
-static struct stretch *stretch_for(struct index *index, const struct frame *frame)
+static struct result_segment *segment_for(struct result_index *index,
+					  const struct file_frame *frame)
 {
-	size_t count = index->stretches.count;
+	size_t count = index->segments.count;
 	size_t reach = frame->type == FRAME_INTERVAL ? 1 : 2;
-	uint64_t now_ns = index->extent.to_ns;
 
-	if (!count || frame->stretch > index->stretches.items[count - 1].number) {
-		vec_push(&index->stretches, (struct stretch){ .number = frame->stretch,
-							      .begin = frame->offset,
-							      .extent = { now_ns, now_ns } });
-		return &index->stretches.items[count];
+	if (!count || frame->segment > index->segments.items[count - 1].number) {
+		vec_push(&index->segments, (struct result_segment){ .number = frame->segment,
+								    .begin = frame->offset });
+		return &index->segments.items[count];
 	}
 	for (size_t back = 1; back <= reach && back <= count; back++)
-		if (index->stretches.items[count - back].number == frame->stretch)
-			return &index->stretches.items[count - back];
+		if (index->segments.items[count - back].number == frame->segment)
+			return &index->segments.items[count - back];
 	return NULL;
 }
 
-static void extend(struct span *extent, const struct interval_header *header)
+static bool take_interval(struct result_index *index, struct result_segment *segment,
+			  const struct file_frame *frame)
 {
-	if (extent->from_ns == extent->to_ns)
-		extent->from_ns = header->start_ns;
-	extent->to_ns = header->end_ns;
-}
+	const struct interval_header *header = &frame->header;
 
-static bool take_part(struct index *index, const struct frame *frame)
-{
-	struct stretch *stretch = stretch_for(index, frame);
-
-	if (!stretch)
+	if (!times_are_sound(header, index->extent.to_ns))
 		return false;
-	if (frame->type == FRAME_INTERVAL) {
-		if (!outline_fits(&frame->header, index->extent.to_ns, MAX_TIME_NS))
-			return false;
-		extend(&stretch->extent, &frame->header);
-		extend(&index->extent, &frame->header);
-	}
-	stretch->end = frame->offset + FRAME_HEADER_SIZE + frame->body_size;
+	if (!index->extent.to_ns)
+		index->extent.from_ns = header->start_ns;
+	index->extent.to_ns = header->end_ns;
+	vec_push(&segment->intervals,
+		 (struct indexed_interval){ header->start_ns, header->end_ns, header->selected_ns,
+					    frame->offset, frame->plan });
 	return true;
 }
 
-static bool take_frame(struct index *index, struct frame_file *file, const struct frame *frame)
+static bool take_segment_frame(struct result_index *index, const struct file_frame *frame)
+{
+	struct result_segment *segment = segment_for(index, frame);
+
+	if (!segment || (frame->type == FRAME_INTERVAL && !take_interval(index, segment, frame)))
+		return false;
+	segment->end = frame->offset + FRAME_HEADER_SIZE + frame->body_size;
+	return true;
+}
+
+static bool take_frame(struct result_index *index, struct frame_reader *reader,
+		       const struct file_frame *frame)
 {
 	switch (frame->type) {
 	case FRAME_RUN:
-		return take_run(index, frame_body(file, frame));
+		return take_run(index, frame_body(reader, frame));
 	case FRAME_PLAN:
-		return take_plan(index, frame->plan, frame_body(file, frame));
+		return take_plan(index, frame->plan, frame_body(reader, frame));
 	case FRAME_NAMES:
 	case FRAME_LINES:
 	case FRAME_INTERVAL:
-		return take_part(index, frame);
+		return take_segment_frame(index, frame);
 	case FRAME_END:
 		index->finished = true;
 		return true;
@@ -109,22 +121,22 @@ static bool take_frame(struct index *index, struct frame_file *file, const struc
 	}
 }
 
-static void scan_from(struct index *index, struct frame_file *file, uint64_t offset)
+static void scan_from(struct result_index *index, struct frame_file *file, uint64_t offset)
 {
-	struct frame frame;
+	AUTO(frame_reader_deinit) struct frame_reader reader = { file };
+	struct file_frame frame;
 
-	*index = (struct index){ 0 };
+	*index = (struct result_index){ 0 };
 	while (!index->finished && frame_next(file, &offset, file->size, &frame))
-		if (!take_frame(index, file, &frame))
-			frame_file_note(file,
-					frame.type == FRAME_INTERVAL ? DAMAGE_INTERVAL
-								     : DAMAGE_SKIPPED,
-					frame.offset);
+		if (!take_frame(index, &reader, &frame))
+			note_damage(file,
+				    frame.type == FRAME_INTERVAL ? DAMAGE_INTERVAL : DAMAGE_SKIPPED,
+				    frame.offset);
 	if (index->finished && offset < file->size)
-		frame_file_note(file, DAMAGE_SKIPPED, offset);
+		note_damage(file, DAMAGE_SKIPPED, offset);
 }
 
-void index_scan(struct index *index, struct frame_file *file)
+void index_scan(struct result_index *index, struct frame_file *file)
 {
 	static const struct run_info unknown = {
 		.host = (char *)"-",
@@ -140,25 +152,33 @@ void index_scan(struct index *index, struct frame_file *file)
 		run_info_copy(&index->run, &unknown);
 }
 
-void index_skim(struct index *index, struct frame_file *file)
+void index_scan_ending(struct result_index *index, struct frame_file *file)
 {
-	struct frame end;
+	struct file_frame end;
 
 	if (frame_at(file, file->size - FRAME_HEADER_SIZE, &end) && end.type == FRAME_END &&
-	    outline_fits(&end.header, 0, MAX_TIME_NS) && end.header.selected_ns < file->size) {
+	    times_are_sound(&end.header, 0) && end.header.selected_ns < file->size) {
 		scan_from(index, file, end.header.selected_ns);
 		index->extent = (struct span){ end.header.start_ns, end.header.end_ns };
-		if (index->rotation && index->finished && !file->damaged_places.count)
+		if (index->rotation && index->finished && !frame_file_is_damaged(file))
 			return;
 		index_deinit(index);
 	}
 	index_scan(index, file);
 }
 
-void index_deinit(struct index *index)
+void index_deinit(struct result_index *index)
 {
 	run_info_deinit(&index->run);
 	free(index->rotation);
 	plan_list_deinit(&index->plans);
-	vec_deinit(&index->stretches);
+	free(index->unknown_required);
+	vec_each (segment, &index->segments)
+		vec_deinit(&segment->intervals);
+	vec_deinit(&index->segments);
+}
+
+struct plan *index_plan(const struct result_index *index, size_t number)
+{
+	return number < index->plans.count ? index->plans.items[number] : NULL;
 }

@@ -1,22 +1,33 @@
 #include "names_loader.h"
 
-#include <string.h>
+#include "codec.h"
+#include "names_layout.h"
+#include "stack_cut.h"
 
-#include "packer.h"
+struct names_loader {
+	struct loaded_names loaded;
+	/* No table can have more rows, given the size of the segment in the file. */
+	uint32_t row_limit;
+	size_t bytes;
+	/* By string: its number as a source file, or 0. */
+	VEC(uint32_t) files;
+};
 
-bool rows_clear_strays(const struct names *names, const struct shape *shape, void *rows,
-		       size_t count)
+/* Sets every number of the rows that points past its table to 0. False if there was one. Rows that
+ * are about to join a table may also point to those before them. */
+static bool clear_dangling(const uint32_t *counts, const struct row_layout *layout, void *rows,
+			   size_t count)
 {
 	bool sound = true;
 
-	for (const struct field *field = shape->fields; field < shape->fields + shape->field_count;
-	     field++) {
-		if (field->table < 0)
+	each_field (field, layout) {
+		if (!field->is_reference)
 			continue;
-		uint32_t limit = names_count(names, field->table);
+		uint32_t limit = counts[field->table];
+		bool own_table = layout == &table_layouts[field->table];
 
-		for (size_t i = 0; i < count; i++) {
-			uint32_t *id = field_reference(field, (char *)rows + i * shape->row_size);
+		for (size_t i = 0; i < count; i++, limit += own_table) {
+			uint32_t *id = field_reference(field, (char *)rows + i * layout->row_size);
 
 			if (*id >= limit) {
 				*id = 0;
@@ -27,126 +38,131 @@ bool rows_clear_strays(const struct names *names, const struct shape *shape, voi
 	return sound;
 }
 
-void names_loader_init(struct names_loader *loader, uint64_t file_bytes)
+static void add_unknown(struct names *names, enum names_table table, size_t count)
 {
-	*loader = (struct names_loader){ .names = names_new(), .row_limit = MAX_TABLE_ROWS };
-	if (file_bytes < MAX_TABLE_ROWS / PACKER_MAX_RATIO)
-		loader->row_limit = (uint32_t)file_bytes * PACKER_MAX_RATIO;
-	names_seal(loader->names);
-	vec_push(&loader->stack_depths, 0);
+	if (table != NAMES_STRINGS)
+		names_append(names, table, NULL, count);
+	while (table == NAMES_STRINGS && count--)
+		names_add_string(names, "");
 }
 
-static bool within_budget(struct names_loader *loader, struct cursor *body)
+static bool add_table(struct names_loader *loader, enum names_table table, struct body_reader *body)
 {
-	loader->bytes += (size_t)(body->end - body->at);
-	return cursor_require(body, loader->bytes <= MAX_NAMES_BYTES);
-}
+	const struct row_layout *layout = &table_layouts[table];
+	struct cursor *cursor = &body->sections[layout->section];
+	struct names *names = loader->loaded.names;
+	uint32_t *counts = loader->loaded.counts;
+	uint32_t first = (uint32_t)get_number(cursor, loader->row_limit);
+	size_t room = loader->row_limit - first, count;
+	bool sound = first == counts[table];
 
-/* False, and adds an unknown stack instead, if it is too deep. */
-static bool add_stack(struct names_loader *loader, const struct stack *stack)
-{
-	uint16_t depth = loader->stack_depths.items[stack->caller];
-
-	if (depth == MAX_STACK_DEPTH) {
-		add_stack(loader, &(struct stack){ 0 });
+	if (!cursor_require(cursor, first >= counts[table]))
 		return false;
-	}
-	vec_push(&loader->stack_depths, (uint16_t)(depth + 1));
-	names_add_stack(loader->names, stack);
-	return true;
-}
+	add_unknown(names, table, first - counts[table]);
+	counts[table] = first;
+	if (table == NAMES_STRINGS) {
+		count = get_count(cursor, room, 1);
+		for (size_t i = 0; i < count; i++)
+			names_add_string(names, get_text(cursor));
+	} else {
+		AUTO_FREE void *rows = get_rows(body, layout, room, &count);
 
-static bool add_rows(struct names_loader *loader, enum names_table table, void *rows, size_t count)
-{
-	const struct shape *shape = &table_shapes[table];
-	bool sound = true;
-
-	if (table != NAMES_STACKS) {
-		sound = rows_clear_strays(loader->names, shape, rows, count);
-		names_append(loader->names, table, rows, count);
-		return sound;
+		sound &= clear_dangling(counts, layout, rows, count);
+		names_append(names, table, rows, count);
 	}
-	/* One by one, so that a stack can point only to those before it. */
-	for (struct stack *stack = rows; count--; stack++) {
-		sound &= rows_clear_strays(loader->names, shape, stack, 1);
-		sound &= add_stack(loader, stack);
-	}
+	counts[table] += (uint32_t)count;
 	return sound;
 }
 
-static void add_unknown(struct names_loader *loader, enum names_table table)
+static bool add_names(struct names_loader *loader, struct body_reader *body)
 {
-	if (table == NAMES_STRINGS)
-		names_add_string(loader->names, "");
-	else
-		add_rows(loader, table, memset(&(union row){ 0 }, 0, sizeof(union row)), 1);
-}
+	bool sound = true;
 
-static bool add_table(struct names_loader *loader, enum names_table table, struct cursor *body)
-{
-	uint32_t known = names_count(loader->names, table);
-	uint32_t first = (uint32_t)get_number(body, loader->row_limit);
-	size_t room = loader->row_limit - first, count;
-
-	if (!cursor_require(body, first >= known))
-		return false;
-	for (uint32_t lost = known; lost < first; lost++)
-		add_unknown(loader, table);
-	if (table == NAMES_STRINGS) {
-		for (count = get_count(body, room, 1); count; count--)
-			names_add_string(loader->names, get_text(body));
-		return first == known;
-	}
-	AUTO_FREE void *rows = get_rows(body, &table_shapes[table], room, &count);
-
-	return add_rows(loader, table, rows, count) && first == known;
-}
-
-bool names_loader_add_names(struct names_loader *loader, struct cursor *body)
-{
-	bool sound = within_budget(loader, body);
-
-	for (enum names_table table = 0; table <= NAMES_STACKS; table++)
-		sound &= add_table(loader, table, body);
-	return sound && !body->failed;
+	for (enum names_table table = 0; table < NAMES_TABLE_COUNT; table++)
+		if (body_has(body, table_layouts[table].section))
+			sound &= add_table(loader, table, body);
+	return sound;
 }
 
 /* 0 if the string is lost. */
 static uint32_t file_number(struct names_loader *loader, uint32_t string)
 {
+	struct names *names = loader->loaded.names;
+
 	while (loader->files.count <= string)
 		vec_push(&loader->files, 0);
 	uint32_t *number = &loader->files.items[string];
 
-	if (!*number && *names_string(loader->names, string))
-		*number = names_add_file(loader->names, names_string(loader->names, string));
+	if (!*number)
+		*number = names_add_file(names, names_string(names, string));
 	return *number;
 }
 
-bool names_loader_add_lines(struct names_loader *loader, struct cursor *body)
+static bool add_lines(struct names_loader *loader, struct body_reader *body)
 {
-	if (!within_budget(loader, body))
-		return false;
 	size_t count;
-	AUTO_FREE struct line_row *rows = get_rows(body, &line_shape, MAX_TABLE_ROWS, &count);
-	bool sound = rows_clear_strays(loader->names, &line_shape, rows, count);
+	AUTO_FREE struct line_row *rows = get_rows(body, &line_layout, MAX_TABLE_ROWS, &count);
+	bool sound = clear_dangling(loader->loaded.counts, &line_layout, rows, count);
 
 	for (size_t i = 0; i < count; i++)
 		if (rows[i].location)
-			names_set_file_line(loader->names, rows[i].location,
+			names_set_file_line(loader->loaded.names, rows[i].location,
 					    file_number(loader, rows[i].file), rows[i].line);
-	return sound && !body->failed;
+	return sound;
 }
 
-struct names *names_loader_finish(struct names_loader *loader)
+/* False if anything is missing or unsound. */
+static bool add_frame(struct names_loader *loader, struct frame_reader *reader,
+		      const struct file_frame *frame)
 {
-	struct names *names = TAKE(loader->names);
+	struct body_reader body = frame_body(reader, frame);
+
+	loader->bytes += body.size;
+	return loader->bytes <= MAX_NAMES_BYTES && !body_failed(&body) &&
+	       (frame->type == FRAME_NAMES ? add_names : add_lines)(loader, &body) &&
+	       !body_failed(&body);
+}
+
+struct loaded_names names_load(struct frame_reader *reader, const struct result_segment *segment)
+{
+	struct names *names = names_new();
+	struct names_loader loader = { .loaded.names = names, .row_limit = MAX_TABLE_ROWS };
+	uint64_t file_bytes = segment->end - segment->begin;
+	struct file_frame frame;
+
+	if (file_bytes < MAX_TABLE_ROWS / MAX_COMPRESSION_RATIO)
+		loader.row_limit = (uint32_t)file_bytes * MAX_COMPRESSION_RATIO;
+	names_seal(names);
+	for (enum names_table table = 0; table < NAMES_TABLE_COUNT; table++)
+		loader.loaded.counts[table] = names_count(names, table);
+	for (uint64_t at = segment->begin; frame_next(reader->file, &at, segment->end, &frame);)
+		if (frame.segment == segment->number &&
+		    (frame.type == FRAME_NAMES || frame.type == FRAME_LINES) &&
+		    !add_frame(&loader, reader, &frame))
+			note_damage(reader->file, DAMAGE_NAMES, segment->begin);
+	vec_deinit(&loader.files);
 
 	/* No line will come that the file does not hold. */
 	for (uint32_t id = names_count(names, NAMES_LOCATIONS); id--;)
 		if (names_line(names, id).state == LINE_NOT_ASKED)
 			names_set_line(names, id, NULL, 0);
-	vec_deinit(&loader->stack_depths);
-	vec_deinit(&loader->files);
-	return names;
+	loader.loaded.cut_stacks = cut_deep_stacks(names);
+	return loader.loaded;
+}
+
+void loaded_names_deinit(struct loaded_names *loaded)
+{
+	names_unref(loaded->names);
+	free(loaded->cut_stacks);
+}
+
+bool loaded_names_attach(const struct loaded_names *loaded, struct interval *interval)
+{
+	bool sound =
+		clear_dangling(loaded->counts, &cell_layout, interval->cells, interval->cell_count);
+
+	for (size_t i = 0; loaded->cut_stacks && i < interval->cell_count; i++)
+		interval->cells[i].stack = loaded->cut_stacks[interval->cells[i].stack];
+	interval->names = names_ref(loaded->names);
+	return sound;
 }

@@ -1,15 +1,12 @@
 #include "names_saver.h"
 
-#include <string.h>
-
-#include "bodies.h"
+#include "codec.h"
+#include "names_layout.h"
 #include "samptop/base/keyset.h"
 #include "samptop/base/radix.h"
-#include "tables.h"
+#include "samptop/model/names_map.h"
 
 struct saved_table {
-	/* The saved number of each of the source's, or 0. */
-	VEC(uint32_t) numbers;
 	/* Rows numbered, and rows written. Row 0 is implied, and counts as both. */
 	uint32_t count, written;
 	/* The rows between the two. */
@@ -23,7 +20,8 @@ struct saved_file {
 };
 
 struct names_saver {
-	struct names *source;
+	struct names *source; /* borrowed from the map */
+	struct names_map *map;
 	struct saved_table tables[NAMES_TABLE_COUNT];
 	struct keyset files;
 	/* The source's numbers of the saved locations whose lines may yet come. */
@@ -31,11 +29,30 @@ struct names_saver {
 	size_t bytes;
 };
 
+static uint32_t save_text(struct names_saver *saver, const char *text)
+{
+	put_text(&saver->tables[NAMES_STRINGS].waiting, text);
+	return saver->tables[NAMES_STRINGS].count++;
+}
+
+static uint32_t save_entry(void *context, enum names_table table, uint32_t id, const void *entry)
+{
+	struct names_saver *saver = context;
+
+	if (table == NAMES_STRINGS)
+		return save_text(saver, names_string(saver->source, id));
+	if (table == NAMES_LOCATIONS)
+		vec_push(&saver->lineless, id);
+	strbuf_append(&saver->tables[table].waiting, entry, names_entry_size(table));
+	return saver->tables[table].count++;
+}
+
 struct names_saver *names_saver_new(struct names *names)
 {
 	struct names_saver *saver = mem_new(1, sizeof *saver);
 
-	saver->source = names_ref(names);
+	saver->source = names;
+	saver->map = names_map_new_with_sink(names, save_entry, saver);
 	for (size_t i = 0; i < NAMES_TABLE_COUNT; i++)
 		saver->tables[i].count = saver->tables[i].written = 1;
 	keyset_init(&saver->files, sizeof(const char *), sizeof(struct saved_file));
@@ -46,13 +63,11 @@ void names_saver_free(struct names_saver *saver)
 {
 	if (!saver)
 		return;
-	for (size_t i = 0; i < NAMES_TABLE_COUNT; i++) {
-		vec_deinit(&saver->tables[i].numbers);
+	for (size_t i = 0; i < NAMES_TABLE_COUNT; i++)
 		strbuf_deinit(&saver->tables[i].waiting);
-	}
 	keyset_deinit(&saver->files);
 	vec_deinit(&saver->lineless);
-	names_unref(saver->source);
+	names_map_free(saver->map);
 	free(saver);
 }
 
@@ -65,52 +80,6 @@ bool names_saver_takes(const struct names_saver *saver, const struct names *name
 	return names == saver->source && saver->bytes <= MAX_NAMES_BYTES / 4;
 }
 
-static uint32_t save_text(struct names_saver *saver, const char *text)
-{
-	put_text(&saver->tables[NAMES_STRINGS].waiting, text);
-	return saver->tables[NAMES_STRINGS].count++;
-}
-
-static uint32_t save(struct names_saver *saver, enum names_table table, uint32_t id);
-
-static void renumber(struct names_saver *saver, const struct shape *shape, void *row)
-{
-	for (const struct field *field = shape->fields; field < shape->fields + shape->field_count;
-	     field++) {
-		if (field->table >= 0) {
-			uint32_t *id = field_reference(field, row);
-
-			*id = save(saver, field->table, *id);
-		}
-	}
-}
-
-static uint32_t save_row(struct names_saver *saver, enum names_table table, const void *source_row)
-{
-	const struct shape *shape = &table_shapes[table];
-	union row row;
-
-	renumber(saver, shape, memcpy(&row, source_row, shape->row_size));
-	strbuf_append(&saver->tables[table].waiting, &row, shape->row_size);
-	return saver->tables[table].count++;
-}
-
-/* Numbers an entry after all that it points to, unless that was done before. */
-static uint32_t save(struct names_saver *saver, enum names_table table, uint32_t id)
-{
-	uint32_t *number = &saver->tables[table].numbers.items[id];
-
-	if (*number || !id)
-		return *number;
-	if (table == NAMES_STRINGS)
-		*number = save_text(saver, names_string(saver->source, id));
-	else
-		*number = save_row(saver, table, names_entry(saver->source, table, id));
-	if (table == NAMES_LOCATIONS)
-		vec_push(&saver->lineless, id);
-	return *number;
-}
-
 struct fresh_location {
 	uint64_t group, offset;
 	uint32_t id;
@@ -121,7 +90,7 @@ struct fresh_location {
 static struct fresh_location rank_location(const struct names_saver *saver, uint32_t id)
 {
 	const struct location *location = names_location(saver->source, id);
-	uint32_t saved = saver->tables[NAMES_FUNCTIONS].numbers.items[location->function];
+	uint32_t saved = names_map_find(saver->map, NAMES_FUNCTIONS, location->function);
 	uint64_t module = names_function(saver->source, location->function)->module;
 
 	return (struct fresh_location){ saved ? saved : (module + 1) << 32, location->offset, id };
@@ -144,19 +113,17 @@ static void save_locations_in_order(struct names_saver *saver, const struct inte
 	size_t count = 0;
 
 	for (size_t i = 0; i < interval->cell_count; i++)
-		if (!saver->tables[NAMES_LOCATIONS].numbers.items[interval->cells[i].location])
+		if (!names_map_find(saver->map, NAMES_LOCATIONS, interval->cells[i].location))
 			fresh[count++] = rank_location(saver, interval->cells[i].location);
 	qsort(fresh, count, sizeof *fresh, compare_locations);
 	for (size_t i = 0; i < count; i++)
-		save(saver, NAMES_LOCATIONS, fresh[i].id);
+		names_map_carry(saver->map, NAMES_LOCATIONS, fresh[i].id);
 }
 
 /* Appends the stacks that have no number yet, each once, from this one up to its callers. */
 static void find_fresh_stacks(const struct names_saver *saver, uint32_t id, struct keyset *fresh)
 {
-	const uint32_t *numbers = saver->tables[NAMES_STACKS].numbers.items;
-
-	for (bool added = true; added && id && !numbers[id];
+	for (bool added = true; added && id && !names_map_find(saver->map, NAMES_STACKS, id);
 	     id = names_stack(saver->source, id)->caller)
 		keyset_add(fresh, &id, &added);
 }
@@ -166,7 +133,6 @@ static void find_fresh_stacks(const struct names_saver *saver, uint32_t id, stru
 static void save_stacks_in_order(struct names_saver *saver, const struct interval *interval)
 {
 	enum { MOST_LEVELS = 32 };
-	const uint32_t *numbers = saver->tables[NAMES_STACKS].numbers.items;
 	AUTO(keyset_deinit) struct keyset fresh;
 
 	keyset_init(&fresh, sizeof(uint32_t), sizeof(uint32_t));
@@ -181,15 +147,17 @@ static void save_stacks_in_order(struct names_saver *saver, const struct interva
 		for (size_t i = 0; i < left; i++) {
 			uint32_t caller = names_stack(saver->source, waiting[i])->caller;
 
-			if (caller && !numbers[caller])
+			if (caller && !names_map_find(saver->map, NAMES_STACKS, caller))
 				waiting[kept++] = waiting[i];
 			else
-				level[count++] = (struct ranked){ numbers[caller], waiting[i] };
+				level[count++] = (struct ranked){
+					names_map_find(saver->map, NAMES_STACKS, caller), waiting[i]
+				};
 		}
 		const struct ranked *sorted = radix_sort(level, level + count, count);
 
 		for (size_t i = 0; i < count; i++)
-			save(saver, NAMES_STACKS, sorted[i].id);
+			names_map_carry(saver->map, NAMES_STACKS, sorted[i].id);
 		left = kept;
 	}
 }
@@ -198,13 +166,15 @@ struct cell *names_saver_cells(struct names_saver *saver, const struct interval 
 {
 	struct cell *cells = mem_dup(interval->cells, interval->cell_count, sizeof *cells);
 
-	for (enum names_table table = 0; table < NAMES_TABLE_COUNT; table++)
-		while (saver->tables[table].numbers.count < names_count(saver->source, table))
-			vec_push(&saver->tables[table].numbers, 0);
 	save_locations_in_order(saver, interval);
 	save_stacks_in_order(saver, interval);
-	for (size_t i = 0; i < interval->cell_count; i++)
-		renumber(saver, &cell_shape, &cells[i]);
+	each_field (field, &cell_layout) {
+		for (size_t i = 0; field->is_reference && i < interval->cell_count; i++) {
+			uint32_t *id = field_reference(field, &cells[i]);
+
+			*id = names_map_carry(saver->map, field->table, *id);
+		}
+	}
 	return cells;
 }
 
@@ -218,55 +188,60 @@ static uint32_t save_file(struct names_saver *saver, const char *path)
 	return file->string;
 }
 
-static void put_lines(struct names_saver *saver, struct strbuf *out)
+static void put_lines(struct names_saver *saver, struct body_writer *body)
 {
 	VEC(struct line_row) rows = { 0 };
 	size_t left = 0;
 
 	vec_each (id, &saver->lineless) {
-		struct source_line place = names_line(saver->source, *id);
+		struct source_line line = names_line(saver->source, *id);
 
-		if (place.state == LINE_KNOWN)
-			vec_push(&rows,
-				 (struct line_row){ save(saver, NAMES_LOCATIONS, *id),
-						    save_file(saver, place.file), place.line });
+		if (line.state == LINE_KNOWN)
+			vec_push(&rows, (struct line_row){
+						names_map_carry(saver->map, NAMES_LOCATIONS, *id),
+						save_file(saver, line.file), line.line });
 		else
 			saver->lineless.items[left++] = *id;
 	}
 	saver->lineless.count = left;
 	if (rows.count)
-		put_rows(out, &line_shape, rows.items, rows.count);
+		put_rows(body, &line_layout, rows.items, rows.count);
 	vec_deinit(&rows);
 }
 
-static void put_names(struct names_saver *saver, struct strbuf *out)
+static void put_names(struct names_saver *saver, struct body_writer *body)
 {
 	size_t total = 0;
 
-	for (enum names_table which = 0; which <= NAMES_STACKS; which++) {
+	for (enum names_table which = 0; which < NAMES_TABLE_COUNT; which++) {
+		const struct row_layout *layout = &table_layouts[which];
+		struct strbuf *out = &body->sections[layout->section];
 		struct saved_table *table = &saver->tables[which];
 		size_t count = table->count - table->written;
 
+		if (!count && layout->section != SECTION_MAIN)
+			continue;
 		put_number(out, table->written);
 		if (which == NAMES_STRINGS) {
 			put_number(out, count);
 			strbuf_append(out, table->waiting.data, table->waiting.length);
 		} else {
-			put_rows(out, &table_shapes[which], table->waiting.data, count);
+			put_rows(body, layout, table->waiting.data, count);
 		}
 		strbuf_deinit(&table->waiting);
 		table->written = table->count;
 		total += count;
 	}
 	if (!total)
-		strbuf_truncate(out, 0);
+		body_writer_deinit(body);
 }
 
-void names_saver_flush(struct names_saver *saver, struct strbuf *names_body,
-		       struct strbuf *lines_body)
+void names_saver_flush(struct names_saver *saver, struct body_writer *names_body,
+		       struct body_writer *lines_body)
 {
 	/* Lines first, because their files are names. */
 	put_lines(saver, lines_body);
 	put_names(saver, names_body);
-	saver->bytes += names_body->length + lines_body->length;
+	for (size_t i = 0; i < SECTION_COUNT; i++)
+		saver->bytes += names_body->sections[i].length + lines_body->sections[i].length;
 }

@@ -1,173 +1,119 @@
-/* A result file as a timeline. Stretches are read when a walk reaches them. */
+/* A result file as a timeline. Only a walk reads the file: all else comes from the index. */
 #include <pthread.h>
 #include <string.h>
 
-#include "bodies.h"
+#include "codec.h"
 #include "index.h"
 #include "names_loader.h"
 #include "samptop/base/text.h"
 #include "samptop/store/result.h"
 
-/* The names of the stretches last visited stay loaded: two for a window across a boundary, and more
+/* The names of the segments last visited stay loaded: two for a window across a boundary, and more
  * while they are small. */
 enum { CACHE_LEAST = 2, CACHE_MOST = 16, CACHE_BYTES = 8 << 20 };
 
 struct cached_names {
-	const struct stretch *stretch;
-	struct names *names;
+	const struct result_segment *segment;
+	struct loaded_names loaded;
 };
 
 struct result {
 	struct timeline timeline;
 	char *path;
-	struct index index;
+	struct result_index index;
 	bool being_written;
-	/* Guards all that follows. It is not held while visiting. */
-	pthread_mutex_t lock;
 	struct frame_file file;
+	/* Held while names load, so only walks may take it. */
+	pthread_mutex_t cache_lock;
 	/* The most recent last. */
 	VEC(struct cached_names) cache;
-	/* By stretch. Only the screen asks for them, but then at every key. */
-	struct interval_header_list *headers;
 };
 
-/* A place among a stretch's frames. */
-struct walk {
-	const struct stretch *stretch;
-	uint64_t offset, now_ns;
-};
-
-static struct walk walk_begin(const struct stretch *stretch)
+static struct loaded_names uncache(struct result *result, struct cached_names *entry)
 {
-	return (struct walk){ stretch, stretch->begin, stretch->extent.from_ns };
-}
-
-static bool next_frame(struct result *result, struct walk *walk, struct frame *frame)
-{
-	while (frame_next(&result->file, &walk->offset, walk->stretch->end, frame))
-		if (frame->stretch == walk->stretch->number)
-			return true;
-	return false;
-}
-
-/* Passes over the intervals that the index did, and any that the file has gained since. */
-static bool next_interval(struct result *result, struct walk *walk, struct frame *frame)
-{
-	while (next_frame(result, walk, frame)) {
-		if (frame->type == FRAME_INTERVAL &&
-		    outline_fits(&frame->header, walk->now_ns, walk->stretch->extent.to_ns)) {
-			walk->now_ns = frame->header.end_ns;
-			return true;
-		}
-	}
-	return false;
-}
-
-static struct names *load_names(struct result *result, const struct stretch *stretch)
-{
-	struct walk walk = walk_begin(stretch);
-	struct names_loader loader;
-	struct frame frame;
-
-	names_loader_init(&loader, stretch->end - stretch->begin);
-	while (next_frame(result, &walk, &frame)) {
-		if (frame.type != FRAME_NAMES && frame.type != FRAME_LINES)
-			continue;
-		struct cursor body = frame_body(&result->file, &frame);
-
-		if (!(frame.type == FRAME_NAMES ? names_loader_add_names(&loader, &body)
-						: names_loader_add_lines(&loader, &body)))
-			frame_file_note(&result->file, DAMAGE_NAMES, stretch->begin);
-	}
-	return names_loader_finish(&loader);
-}
-
-static struct names *uncache(struct result *result, struct cached_names *entry)
-{
-	struct names *names = entry->names;
+	struct loaded_names loaded = entry->loaded;
 	struct cached_names *last = &result->cache.items[--result->cache.count];
 
 	memmove(entry, entry + 1, (size_t)(last - entry) * sizeof *entry);
-	return names;
+	return loaded;
 }
 
-static bool cache_is_overfull(const struct result *result)
+/* Drops the names that one more segment's would push out. */
+static void make_room_in_cache(struct result *result)
 {
 	size_t bytes = 0;
 
-	if (result->cache.count <= CACHE_LEAST)
-		return false;
 	vec_each (entry, &result->cache)
-		bytes += names_bytes(entry->names);
-	return result->cache.count > CACHE_MOST || bytes > CACHE_BYTES;
-}
+		bytes += names_bytes(entry->loaded.names);
+	while (result->cache.count >= CACHE_MOST ||
+	       (result->cache.count >= CACHE_LEAST && bytes > CACHE_BYTES)) {
+		struct loaded_names oldest = uncache(result, result->cache.items);
 
-/* Borrowed from the cache. */
-static struct names *names_of(struct result *result, const struct stretch *stretch)
-{
-	struct names *names = NULL;
-
-	vec_each (entry, &result->cache)
-		if (entry->stretch == stretch)
-			names = uncache(result, entry);
-	if (!names)
-		names = load_names(result, stretch);
-	vec_push(&result->cache, (struct cached_names){ stretch, names });
-	while (cache_is_overfull(result))
-		names_unref(uncache(result, result->cache.items));
-	return names;
-}
-
-static struct interval *load_interval(struct result *result, const struct stretch *stretch,
-				      const struct frame *frame)
-{
-	const struct plan_list *plans = &result->index.plans;
-	struct interval *interval = NULL;
-
-	if (frame->plan < plans->count && plans->items[frame->plan]) {
-		struct names *names = names_of(result, stretch);
-		struct cursor body = frame_body(&result->file, frame);
-
-		interval = get_interval(&body, &frame->header, plans->items[frame->plan], names);
+		bytes -= names_bytes(oldest.names);
+		loaded_names_deinit(&oldest);
 	}
-	if (!interval)
-		frame_file_note(&result->file, DAMAGE_INTERVAL, frame->offset);
-	else if (!rows_clear_strays(interval->names, &cell_shape, interval->cells,
-				    interval->cell_count))
-		frame_file_note(&result->file, DAMAGE_NAMES, stretch->begin);
-	return interval;
 }
 
-/* The walk's next sound interval in the span, or NULL. */
-static struct interval *step(struct result *result, struct walk *walk, struct span span)
+static void attach_names(struct result *result, struct frame_reader *reader,
+			 const struct result_segment *segment, struct interval *interval)
 {
+	struct loaded_names loaded = { 0 };
+
+	pthread_mutex_lock(&result->cache_lock);
+	vec_each (entry, &result->cache)
+		if (entry->segment == segment)
+			loaded = uncache(result, entry);
+	if (!loaded.names) {
+		make_room_in_cache(result);
+		loaded = names_load(reader, segment);
+	}
+	vec_push(&result->cache, (struct cached_names){ segment, loaded });
+	if (!loaded_names_attach(&loaded, interval))
+		note_damage(&result->file, DAMAGE_NAMES, segment->begin);
+	pthread_mutex_unlock(&result->cache_lock);
+}
+
+static struct interval_header header_of(const struct result *result,
+					const struct indexed_interval *indexed)
+{
+	return (struct interval_header){ indexed->start_ns, indexed->end_ns, indexed->selected_ns,
+					 index_plan(&result->index, indexed->plan) };
+}
+
+/* NULL if it is damaged. */
+static struct interval *load_interval(struct result *result, struct frame_reader *reader,
+				      const struct result_segment *segment,
+				      const struct indexed_interval *indexed)
+{
+	struct interval_header header = header_of(result, indexed);
 	struct interval *interval = NULL;
-	struct frame frame;
+	struct file_frame frame;
 
-	pthread_mutex_lock(&result->lock);
-	while (!interval && walk->now_ns < span.to_ns && next_interval(result, walk, &frame))
-		if (span_holds(span, frame.header.start_ns, frame.header.end_ns))
-			interval = load_interval(result, walk->stretch, &frame);
-	pthread_mutex_unlock(&result->lock);
+	if (header.plan && frame_at(&result->file, indexed->offset, &frame)) {
+		struct body_reader body = frame_body(reader, &frame);
+
+		interval = get_interval(&body, &header, index_plan(&result->index, indexed->plan));
+	}
+	if (interval)
+		attach_names(result, reader, segment, interval);
+	else
+		note_damage(&result->file, DAMAGE_INTERVAL, indexed->offset);
 	return interval;
-}
-
-static bool overlaps(const struct stretch *stretch, struct span span)
-{
-	return stretch->extent.from_ns < span.to_ns && span.from_ns < stretch->extent.to_ns;
 }
 
 static void each(struct timeline *timeline, struct span span, interval_visitor *visit,
 		 void *context)
 {
 	struct result *result = (struct result *)timeline;
+	AUTO(frame_reader_deinit) struct frame_reader reader = { &result->file };
 
-	vec_each (stretch, &result->index.stretches) {
-		struct walk walk = walk_begin(stretch);
-		struct interval *interval;
-
-		while (overlaps(stretch, span) && (interval = step(result, &walk, span))) {
-			bool more = visit(context, interval);
+	vec_each (segment, &result->index.segments) {
+		vec_each (indexed, &segment->intervals) {
+			if (!span_holds(span, indexed->start_ns, indexed->end_ns))
+				continue;
+			struct interval *interval =
+				load_interval(result, &reader, segment, indexed);
+			bool more = !interval || visit(context, interval);
 
 			interval_unref(interval);
 			if (!more)
@@ -176,40 +122,14 @@ static void each(struct timeline *timeline, struct span span, interval_visitor *
 	}
 }
 
-static const struct interval_header_list *outlines_of(struct result *result,
-						      const struct stretch *stretch)
-{
-	struct interval_header_list *list =
-		&result->headers[stretch - result->index.stretches.items];
-	struct walk walk = walk_begin(stretch);
-	struct frame frame;
-
-	const struct plan_list *plans = &result->index.plans;
-
-	if (list->count)
-		return list;
-	while (next_interval(result, &walk, &frame)) {
-		frame.header.plan = frame.plan < plans->count ? plans->items[frame.plan] : NULL;
-		vec_push(list, frame.header);
-	}
-	return list;
-}
-
 static void headers(struct timeline *timeline, struct span span, struct interval_header_list *out)
 {
-	struct result *result = (struct result *)timeline;
+	const struct result *result = (struct result *)timeline;
 
-	pthread_mutex_lock(&result->lock);
-	vec_each (stretch, &result->index.stretches) {
-		if (!overlaps(stretch, span))
-			continue;
-		const struct interval_header_list *list = outlines_of(result, stretch);
-
-		vec_each (header, list)
-			if (span_holds(span, header->start_ns, header->end_ns))
-				vec_push(out, *header);
-	}
-	pthread_mutex_unlock(&result->lock);
+	vec_each (segment, &result->index.segments)
+		vec_each (indexed, &segment->intervals)
+			if (span_holds(span, indexed->start_ns, indexed->end_ns))
+				vec_push(out, header_of(result, indexed));
 }
 
 static struct span extent(struct timeline *timeline)
@@ -231,6 +151,17 @@ static bool stop_at_first(void *found, struct interval *interval)
 	return false;
 }
 
+static bool check_understood(const struct result *result, struct error *err)
+{
+	const struct result_index *index = &result->index;
+
+	return !index->unknown_required ||
+	       error_set(
+		       err,
+		       "%s has a section '%s' that this samptop does not know, and without which its numbers would be wrong: open it with a newer samptop",
+		       result->path, index->unknown_required);
+}
+
 static bool check_not_empty(struct result *result, struct error *err)
 {
 	const char *reason = "it was cut short before its first interval";
@@ -239,7 +170,7 @@ static bool check_not_empty(struct result *result, struct error *err)
 	each(&result->timeline, SPAN_ALL, stop_at_first, &found);
 	if (result->being_written)
 		reason = "its recording has only just begun, so try again in a second";
-	else if (result->file.damaged_places.count)
+	else if (frame_file_is_damaged(&result->file))
 		reason = "it is damaged, and none of its intervals is sound";
 	else if (result->index.finished)
 		reason = "its recording ended before the first interval";
@@ -253,13 +184,12 @@ struct result *result_open(const char *path, struct error *err)
 
 	result->timeline.ops = &ops;
 	result->path = text_safe(path);
-	pthread_mutex_init(&result->lock, NULL);
+	pthread_mutex_init(&result->cache_lock, NULL);
 	if (frame_file_open(&result->file, path, err)) {
 		result->being_written = file_is_being_written(result->file.fd);
 		index_scan(&result->index, &result->file);
 		run_info_copy(&result->timeline.run, &result->index.run);
-		result->headers = mem_new(result->index.stretches.count, sizeof *result->headers);
-		if (check_not_empty(result, err))
+		if (check_understood(result, err) && check_not_empty(result, err))
 			return result;
 	}
 	result_free(result);
@@ -271,15 +201,12 @@ void result_free(struct result *result)
 	if (!result)
 		return;
 	vec_each (entry, &result->cache)
-		names_unref(entry->names);
+		loaded_names_deinit(&entry->loaded);
 	vec_deinit(&result->cache);
-	for (size_t i = 0; i < result->index.stretches.count; i++)
-		vec_deinit(&result->headers[i]);
-	free(result->headers);
 	index_deinit(&result->index);
 	frame_file_deinit(&result->file);
 	run_info_deinit(&result->timeline.run);
-	pthread_mutex_destroy(&result->lock);
+	pthread_mutex_destroy(&result->cache_lock);
 	free(result->path);
 	free(result);
 }
@@ -294,15 +221,15 @@ static void list_damage(struct result *result, struct strlist *findings)
 	static const struct {
 		const char *one, *many;
 	} phrases[DAMAGE_KIND_COUNT] = {
-		[DAMAGE_MENDED] = { "changed byte was put right", "changed bytes were put right" },
+		[DAMAGE_REPAIRED] = { "changed byte was put right",
+				      "changed bytes were put right" },
 		[DAMAGE_SKIPPED] = { "unreadable part was skipped",
 				     "unreadable parts were skipped" },
 		[DAMAGE_INTERVAL] = { "interval is lost", "intervals are lost" },
-		[DAMAGE_NAMES] = { "stretch lost names or lines, which show as unknown",
-				   "stretches lost names or lines, which show as unknown" },
+		[DAMAGE_NAMES] = { "segment lost names or lines, which show as unknown",
+				   "segments lost names or lines, which show as unknown" },
 	};
 
-	pthread_mutex_lock(&result->lock);
 	for (size_t kind = 0; kind < DAMAGE_KIND_COUNT; kind++) {
 		size_t count = result->file.damage[kind];
 
@@ -310,13 +237,12 @@ static void list_damage(struct result *result, struct strlist *findings)
 			strlist_format(findings, "%zu %s", count,
 				       count == 1 ? phrases[kind].one : phrases[kind].many);
 	}
-	pthread_mutex_unlock(&result->lock);
 }
 
 char *result_warning(struct result *result)
 {
 	AUTO(strlist_deinit) struct strlist findings = { 0 };
-	const struct index *index = &result->index;
+	const struct result_index *index = &result->index;
 	double seconds = (double)(index->extent.to_ns - index->extent.from_ns) / 1e9;
 
 	list_damage(result, &findings);

@@ -5,37 +5,38 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "bodies.h"
+#include "codec.h"
 #include "index.h"
 #include "names_saver.h"
 #include "samptop/base/file.h"
 #include "samptop/store/result.h"
 
-/* Bounds the headers that a reader goes through to reach an interval. */
-enum { STRETCH_MAX_INTERVALS = 512 };
+/* Bounds the frames that a reader goes through to find an interval's names. */
+enum { SEGMENT_MAX_INTERVALS = 512 };
 /* Higher levels save 2% more, in five times the time. */
-enum { PACKING_LEVEL = 7 };
+enum { COMPRESSION_LEVEL = 7 };
 
 struct result_writer {
 	int fd;
 	char *path;
-	struct packer packer;
+	struct compressor compressor;
 	/* The frames of the next write. */
 	struct strbuf out;
 	uint64_t bytes;
 	/* Once it is set, nothing more is written. */
 	struct error failure;
 
-	struct strbuf run_body;
+	/* It gains an empty copy of each required section, which tells a reader at once. */
+	struct body_writer run_body;
 	/* Each distinct plan, by number. */
 	VEC(struct strbuf) plan_bodies;
 	size_t plan_bytes;
 	struct plan *plan;
 	uint16_t plan_number;
 
-	/* Stretches count from 1. The one before stays open for lines that come late. */
-	uint32_t stretch;
-	unsigned stretch_intervals;
+	/* Segments count from 1. The one before stays open for lines that come late. */
+	uint32_t segment;
+	unsigned segment_intervals;
 	struct names_saver *current, *previous;
 	struct span extent;
 };
@@ -56,44 +57,67 @@ static void fail_with_errno(struct result_writer *writer)
 		  full ? "; free some space, or save to another disk" : "");
 }
 
-static void add_frame(struct result_writer *writer, struct frame frame, const struct strbuf *body)
+static void add_frame(struct result_writer *writer, struct file_frame frame,
+		      const struct strbuf *body)
 {
-	if (body && body->length > PACKER_MAX_BODY)
+	frame.version = FORMAT_VERSION;
+	if (body && body->length > MAX_BODY_BYTES)
 		fail_at_limit(writer, "data in one interval");
 	else
-		frame_put(&writer->out, &writer->packer, &frame, body);
+		frame_put(&writer->out, &writer->compressor, &frame, body);
 }
 
 static void add_run(struct result_writer *writer)
 {
-	add_frame(writer, (struct frame){ .type = FRAME_RUN }, &writer->run_body);
+	AUTO(strbuf_deinit) struct strbuf bytes = { 0 };
+
+	body_join(&writer->run_body, &bytes);
+	add_frame(writer, (struct file_frame){ .type = FRAME_RUN }, &bytes);
+}
+
+/* The bytes of a body, for the caller to free. A run frame goes ahead if it has more to declare. */
+static struct strbuf finish_body(struct result_writer *writer, struct body_writer *body)
+{
+	struct strbuf bytes = { 0 };
+
+	if (body_declare_required(&writer->run_body, body))
+		add_run(writer);
+	body_join(body, &bytes);
+	body_writer_deinit(body);
+	return bytes;
+}
+
+/* Frees the body. One that was never written to makes no frame. */
+static void add_body(struct result_writer *writer, struct file_frame frame,
+		     struct body_writer *body)
+{
+	if (!body->sections[SECTION_MAIN].data)
+		return;
+	AUTO(strbuf_deinit) struct strbuf bytes = finish_body(writer, body);
+
+	add_frame(writer, frame, &bytes);
 }
 
 static void add_plan(struct result_writer *writer, size_t number)
 {
-	add_frame(writer, (struct frame){ .type = FRAME_PLAN, .plan = (uint16_t)number },
+	add_frame(writer, (struct file_frame){ .type = FRAME_PLAN, .plan = (uint16_t)number },
 		  &writer->plan_bodies.items[number]);
 }
 
-static void add_names(struct result_writer *writer, struct names_saver *saver, uint32_t stretch)
+static void add_names(struct result_writer *writer, struct names_saver *saver, uint32_t segment)
 {
-	AUTO(strbuf_deinit) struct strbuf names = { 0 };
-	AUTO(strbuf_deinit) struct strbuf lines = { 0 };
+	struct body_writer names = { 0 }, lines = { 0 };
 
 	if (saver)
 		names_saver_flush(saver, &names, &lines);
-	if (names.length)
-		add_frame(writer, (struct frame){ .type = FRAME_NAMES, .stretch = stretch },
-			  &names);
-	if (lines.length)
-		add_frame(writer, (struct frame){ .type = FRAME_LINES, .stretch = stretch },
-			  &lines);
+	add_body(writer, (struct file_frame){ .type = FRAME_NAMES, .segment = segment }, &names);
+	add_body(writer, (struct file_frame){ .type = FRAME_LINES, .segment = segment }, &lines);
 }
 
 static void add_new_names(struct result_writer *writer)
 {
-	add_names(writer, writer->previous, writer->stretch - 1);
-	add_names(writer, writer->current, writer->stretch);
+	add_names(writer, writer->previous, writer->segment - 1);
+	add_names(writer, writer->current, writer->segment);
 }
 
 static void flush(struct result_writer *writer)
@@ -106,16 +130,18 @@ static void flush(struct result_writer *writer)
 	strbuf_truncate(&writer->out, 0);
 }
 
-static bool report(const struct result_writer *writer, struct error *err)
+static bool check_no_failure(const struct result_writer *writer, struct error *err)
 {
 	return !writer->failure.kind || error_set(err, "%s", writer->failure.text);
 }
 
 static size_t number_plan(struct result_writer *writer, const struct plan *plan)
 {
-	struct strbuf body = { 0 };
+	struct body_writer sections = { 0 };
 
-	put_plan(&body, plan);
+	put_plan(&sections, plan);
+	struct strbuf body = finish_body(writer, &sections);
+
 	vec_each (known, &writer->plan_bodies) {
 		if (known->length == body.length &&
 		    memcmp(known->data, body.data, body.length) == 0) {
@@ -130,25 +156,25 @@ static size_t number_plan(struct result_writer *writer, const struct plan *plan)
 	return writer->plan_bodies.count - 1;
 }
 
-static void begin_stretch(struct result_writer *writer, struct names *names)
+static void begin_segment(struct result_writer *writer, struct names *names)
 {
-	add_names(writer, writer->previous, writer->stretch - 1);
+	add_names(writer, writer->previous, writer->segment - 1);
 	names_saver_free(writer->previous);
 	writer->previous = writer->current;
 	writer->current = names_saver_new(names);
-	writer->stretch_intervals = 0;
-	if (writer->stretch++)
+	writer->segment_intervals = 0;
+	if (writer->segment++)
 		add_run(writer);
 }
 
 static void add_interval(struct result_writer *writer, struct interval *interval)
 {
-	AUTO(strbuf_deinit) struct strbuf body = { 0 };
+	struct body_writer body = { 0 };
 
-	if (!writer->current || writer->stretch_intervals == STRETCH_MAX_INTERVALS ||
+	if (!writer->current || writer->segment_intervals == SEGMENT_MAX_INTERVALS ||
 	    !names_saver_takes(writer->current, interval->names))
-		begin_stretch(writer, interval->names);
-	if (!writer->stretch_intervals++ || interval->plan != writer->plan) {
+		begin_segment(writer, interval->names);
+	if (!writer->segment_intervals++ || interval->plan != writer->plan) {
 		plan_unref(writer->plan);
 		writer->plan = plan_ref(interval->plan);
 		writer->plan_number = (uint16_t)number_plan(writer, interval->plan);
@@ -158,10 +184,10 @@ static void add_interval(struct result_writer *writer, struct interval *interval
 
 	add_new_names(writer);
 	put_interval(&body, interval, cells);
-	add_frame(writer,
-		  (struct frame){ FRAME_INTERVAL, writer->plan_number, writer->stretch,
-				  interval_header_of(interval) },
-		  &body);
+	add_body(writer,
+		 (struct file_frame){ FRAME_INTERVAL, writer->plan_number, writer->segment,
+				      interval_header_of(interval) },
+		 &body);
 }
 
 bool result_writer_add(struct result_writer *writer, struct interval *interval, struct error *err)
@@ -169,7 +195,7 @@ bool result_writer_add(struct result_writer *writer, struct interval *interval, 
 	if (interval->cell_count > MAX_CELLS)
 		fail_at_limit(writer, "distinct samples in one interval");
 	if (writer->failure.kind || interval->end_ns <= interval->start_ns)
-		return report(writer, err);
+		return check_no_failure(writer, err);
 	add_interval(writer, interval);
 	flush(writer);
 	if (!writer->failure.kind) {
@@ -177,7 +203,7 @@ bool result_writer_add(struct result_writer *writer, struct interval *interval, 
 			writer->extent.from_ns = interval->start_ns;
 		writer->extent.to_ns = interval->end_ns;
 	}
-	return report(writer, err);
+	return check_no_failure(writer, err);
 }
 
 struct result_writer *result_writer_new(int fd, const char *path, const struct run_info *run,
@@ -186,7 +212,7 @@ struct result_writer *result_writer_new(int fd, const char *path, const struct r
 	struct result_writer *writer = mem_new(1, sizeof *writer);
 
 	writer->fd = fd;
-	writer->packer.level = PACKING_LEVEL;
+	writer->compressor.level = COMPRESSION_LEVEL;
 	writer->path = str_dup(path);
 	/* Only tells readers and pruners that the file is growing, so it may fail. */
 	fcntl(fd, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK });
@@ -214,7 +240,7 @@ static void add_ending(struct result_writer *writer)
 	add_run(writer);
 	for (size_t i = 0; i < writer->plan_bodies.count; i++)
 		add_plan(writer, i);
-	add_frame(writer, (struct frame){ .type = FRAME_END, .header = summary }, NULL);
+	add_frame(writer, (struct file_frame){ .type = FRAME_END, .header = summary }, NULL);
 }
 
 /* Only if the path still leads to the very file that we hold. */
@@ -237,7 +263,7 @@ bool result_writer_finish(struct result_writer *writer, struct error *err)
 		remove_own_file(writer);
 	if (close(writer->fd) < 0 && !writer->failure.kind)
 		fail_with_errno(writer);
-	bool whole = report(writer, err);
+	bool whole = check_no_failure(writer, err);
 
 	names_saver_free(writer->current);
 	names_saver_free(writer->previous);
@@ -245,9 +271,9 @@ bool result_writer_finish(struct result_writer *writer, struct error *err)
 	vec_each (body, &writer->plan_bodies)
 		strbuf_deinit(body);
 	vec_deinit(&writer->plan_bodies);
-	strbuf_deinit(&writer->run_body);
+	body_writer_deinit(&writer->run_body);
 	strbuf_deinit(&writer->out);
-	packer_deinit(&writer->packer);
+	compressor_deinit(&writer->compressor);
 	free(writer->path);
 	free(writer);
 	return whole;

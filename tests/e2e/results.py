@@ -84,7 +84,7 @@ class Results(harness.TestCase):
 
     def test_a_newer_result_and_another_file_are_refused(self):
         data = FIXTURE.read_bytes()
-        newer = data[:8] + b"\2" + data[9:]
+        newer = data[:8] + b"\3" + data[9:]
         for changed, message in (newer, "newer samptop"), (b"text", "not a samptop result"):
             done = self.samptop("view", self.with_bytes(changed), status=1)
             self.assertEqual(done.stdout, "")

@@ -36,26 +36,55 @@ static void memory_file_deinit(struct memory_file *file)
 	free(file->path);
 }
 
-/* Changes, drops or repeats a frame, and writes it with sound checksums. */
-static void put_mutant(struct strbuf *out, struct frame_file *file, struct frame frame,
-		       struct rng *rng)
+static void mutate_bytes(struct strbuf *bytes)
 {
 	enum { GROWTH = 64 };
+	size_t size = bytes->length;
+
+	strbuf_append(bytes, (char[GROWTH]){ 0 }, GROWTH);
+	strbuf_truncate(bytes, LLVMFuzzerMutate((uint8_t *)bytes->data, size, bytes->length));
+}
+
+/* Changes, adds or drops one section, and keeps the sizes of all of them right. */
+static void mutate_section(struct strbuf *bytes, unsigned version, struct rng *rng)
+{
+	struct body_reader old = body_split(cursor_over(bytes->data, bytes->length), version);
+	AUTO(body_writer_deinit) struct body_writer body = { 0 };
+	struct strbuf *chosen = &body.sections[rng_below(rng, SECTION_COUNT)];
+
+	for (enum section_id i = 0; i < SECTION_COUNT; i++)
+		if (body_has(&old, i))
+			strbuf_append(&body.sections[i], old.sections[i].at,
+				      (size_t)(old.sections[i].end - old.sections[i].at));
+	if (rng_below(rng, 8))
+		mutate_bytes(chosen);
+	else
+		strbuf_deinit(chosen);
+	strbuf_truncate(bytes, 0);
+	body_join(&body, bytes);
+}
+
+/* Changes, drops or repeats a frame, and writes it with sound checksums. */
+static void put_mutant(struct strbuf *out, struct frame_file *file, struct file_frame frame,
+		       struct rng *rng)
+{
+	AUTO(frame_reader_deinit) struct frame_reader reader = { file };
 	AUTO(strbuf_deinit) struct strbuf body = { 0 };
-	struct cursor old = frame_body(file, &frame);
-	size_t size = (size_t)(old.end - old.at);
+	struct cursor old = frame_bytes(&reader, &frame);
 	unsigned choice = rng_below(rng, 16), copies = choice < 2 ? 2 * choice : 1;
 
-	strbuf_append(&body, old.at, size);
-	strbuf_append(&body, (char[GROWTH]){ 0 }, GROWTH);
-	if (choice == 2)
-		LLVMFuzzerMutate((uint8_t *)&frame, offsetof(struct frame, offset),
-				 offsetof(struct frame, offset));
-	else if (choice > 2)
-		size = LLVMFuzzerMutate((uint8_t *)body.data, size, body.length);
-	strbuf_truncate(&body, size);
+	strbuf_append(&body, old.at, (size_t)(old.end - old.at));
+	if (choice == 2) {
+		LLVMFuzzerMutate((uint8_t *)&frame, offsetof(struct file_frame, offset),
+				 offsetof(struct file_frame, offset));
+	} else if (choice >= 8) {
+		mutate_section(&body, frame.version, rng);
+		frame.version = FORMAT_VERSION;
+	} else if (choice > 2) {
+		mutate_bytes(&body);
+	}
 	while (copies--)
-		frame_put(out, &file->packer, &frame, &body);
+		frame_put(out, &reader.compressor, &frame, &body);
 }
 
 /* Changed bytes alone would never get past the checksums and the compression. */
@@ -65,7 +94,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
 	AUTO(frame_file_deinit) struct frame_file file;
 	AUTO(strbuf_deinit) struct strbuf out = { 0 };
 	struct rng rng = { seed };
-	struct frame frame, chosen = { 0 };
+	struct file_frame frame, chosen = { 0 };
 	uint32_t count = 0;
 
 	if (frame_file_open(&file, input.path, NULL))
@@ -84,7 +113,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsi
 	return out.length;
 }
 
-static void check_outlines(struct timeline *timeline)
+static void check_headers(struct timeline *timeline)
 {
 	struct interval_header_list headers = { 0 };
 	uint64_t now_ns = 0;
@@ -96,6 +125,32 @@ static void check_outlines(struct timeline *timeline)
 		now_ns = header->end_ns;
 	}
 	vec_deinit(&headers);
+}
+
+/* Every number of a cell must lead to an entry, and every stack end within the limit. */
+static bool check_cells(void *context, struct interval *interval)
+{
+	const struct names *names = interval->names;
+
+	(void)context;
+	for (size_t i = 0; i < interval->cell_count; i++) {
+		const struct cell *cell = &interval->cells[i];
+		unsigned depth = 0;
+
+		if (cell->detail >= names_count(names, NAMES_DETAILS) ||
+		    names_detail(names, cell->detail)->reason >=
+			    names_count(names, NAMES_STRINGS) ||
+		    names_detail(names, cell->detail)->holder >= names_count(names, NAMES_TASKS) ||
+		    cell->stack >= names_count(names, NAMES_STACKS) || !cell_events(interval, cell))
+			abort();
+		for (uint32_t id = cell->stack; id; id = names_stack(names, id)->caller)
+			if (++depth > NAMES_MAX_STACK_DEPTH ||
+			    names_stack(names, id)->caller >= id ||
+			    names_stack(names, id)->call_site >=
+				    names_count(names, NAMES_LOCATIONS))
+				abort();
+	}
+	return true;
 }
 
 /* One of the many ways to read a result. */
@@ -127,7 +182,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	result_describe(input.path, &info, NULL);
 	if (result) {
-		check_outlines(result_timeline(result));
+		check_headers(result_timeline(result));
+		result_timeline(result)->ops->each(result_timeline(result), SPAN_ALL, check_cells,
+						   NULL);
 		print_somehow(result_timeline(result), &(struct rng){ hash_bytes(data, size) });
 		free(result_warning(result));
 	}

@@ -18,26 +18,47 @@ static void dump_function(struct strbuf *out, const struct names *names, uint32_
 static void dump_location(struct strbuf *out, const struct names *names, uint32_t id)
 {
 	const struct location *location = names_location(names, id);
-	struct source_line place = names_line(names, id);
+	struct source_line line = names_line(names, id);
 
 	dump_function(out, names, location->function);
 	strbuf_format(out, "+%" PRIx64, location->offset);
-	if (place.state == LINE_KNOWN)
-		strbuf_format(out, " %s:%u", place.file, place.line);
+	if (line.state == LINE_KNOWN)
+		strbuf_format(out, " %s:%u", line.file, line.line);
 }
 
-static char *dump_cell(const struct names *names, const struct cell *cell)
+static void dump_task(struct strbuf *out, const struct names *names, uint32_t id)
 {
-	const struct task *task = names_task(names, cell->task);
+	const struct task *task = names_task(names, id);
+
+	strbuf_format(out, " %u/%u %s/%s/%s", task->pid, task->tid,
+		      names_string(names, task->process), names_string(names, task->thread),
+		      names_string(names, task->cgroup));
+}
+
+char *dump_cell(const struct names *names, const struct cell *cell)
+{
+	const struct detail *detail = names_detail(names, cell->detail);
 	struct strbuf out = { 0 };
 
-	strbuf_format(&out, "%u of lane %u on %u: %u/%u %s/%s/%s", cell->samples, cell->lane,
-		      cell->cpu, task->pid, task->tid, names_string(names, task->process),
-		      names_string(names, task->thread), names_string(names, task->cgroup));
+	strbuf_format(&out, "%u of lane %u on %u:", cell->samples, cell->lane, cell->cpu);
+	dump_task(&out, names, cell->task);
 	dump_location(&out, names, cell->location);
 	dump_location(&out, names, cell->caller);
-	for (uint32_t id = cell->stack; id; id = names_stack(names, id)->caller)
-		dump_function(&out, names, names_stack(names, id)->function);
+	for (uint32_t id = cell->stack; id; id = names_stack(names, id)->caller) {
+		const struct stack *stack = names_stack(names, id);
+
+		dump_function(&out, names, stack->function);
+		if (stack->call_site) {
+			strbuf_add(&out, " called at");
+			dump_location(&out, names, stack->call_site);
+		}
+	}
+	if (cell->weight)
+		strbuf_format(&out, " weighs %" PRIu64, cell->weight);
+	if (cell->detail) {
+		strbuf_format(&out, " for %s held by", names_string(names, detail->reason));
+		dump_task(&out, names, detail->holder);
+	}
 	return strbuf_take(&out);
 }
 

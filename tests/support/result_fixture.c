@@ -53,6 +53,19 @@ void result_fixture_tick(struct result_fixture *fixture)
 	interval_unref(interval);
 }
 
+void result_fixture_add_wait(struct result_fixture *fixture)
+{
+	synthetic_add(fixture->run, &(struct spot){ .function = "add_row",
+						    .stack = "main;run",
+						    .call_sites = "12;40",
+						    .file = "app.c",
+						    .line = 77,
+						    .event = "page-faults",
+						    .weight = 5000000001,
+						    .reason = "lock",
+						    .holder = "loader" });
+}
+
 void result_fixture_finish(struct result_fixture *fixture)
 {
 	size_t size;
@@ -81,4 +94,30 @@ bool result_fixture_read_bytes(struct result_fixture *fixture, const void *bytes
 	assert_true(file_write_all(fd, bytes, size));
 	assert_int_equal(ftruncate(fd, (off_t)size), 0);
 	return result_fixture_read(fixture);
+}
+
+bool result_fixture_read_edited(struct result_fixture *fixture, body_editor *edit,
+				const void *context)
+{
+	AUTO(frame_file_deinit) struct frame_file file;
+	AUTO(frame_reader_deinit) struct frame_reader reader = { &file };
+	AUTO(strbuf_deinit) struct strbuf edited = { 0 };
+	struct file_frame frame;
+
+	/* Undoes any edit before. */
+	result_fixture_read_bytes(fixture, fixture->bytes.data, fixture->bytes.length);
+	assert_true(frame_file_open(&file, fixture->path, NULL));
+	strbuf_append(&edited, fixture->bytes.data, PREAMBLE_SIZE);
+	for (uint64_t at = PREAMBLE_SIZE; frame_next(&file, &at, file.size, &frame);) {
+		AUTO(strbuf_deinit) struct strbuf body = { 0 };
+
+		if (frame.type != FRAME_END) {
+			struct cursor bytes = frame_bytes(&reader, &frame);
+
+			strbuf_append(&body, bytes.at, (size_t)(bytes.end - bytes.at));
+			edit(&frame, &body, context);
+		}
+		frame_put(&edited, &reader.compressor, &frame, body.data ? &body : NULL);
+	}
+	return result_fixture_read_bytes(fixture, edited.data, edited.length);
 }

@@ -4,7 +4,7 @@
 #include "../support/unit.h"
 #include "samptop/base/thread.h"
 
-static struct synthetic_run *limited_scene(uint64_t keep_s, size_t limit_bytes)
+static struct synthetic_run *limited_run(uint64_t keep_s, size_t limit_bytes)
 {
 	struct synthetic_run *run = synthetic_new("cycles,cpu-clock|instructions|branch-misses");
 	struct history *history =
@@ -37,7 +37,7 @@ static struct span extent_of(struct synthetic_run *run)
 
 static void the_time_asked_for_is_kept_whole_and_no_more(void **state)
 {
-	struct synthetic_run *run = limited_scene(60, SIZE_MAX);
+	struct synthetic_run *run = limited_run(60, SIZE_MAX);
 	AUTO(strlist_deinit) struct strlist written = { 0 }, kept = { 0 };
 
 	(void)state;
@@ -49,10 +49,80 @@ static void the_time_asked_for_is_kept_whole_and_no_more(void **state)
 	synthetic_free(run);
 }
 
+static void scramble(struct rng *rng, void *bytes, size_t size)
+{
+	for (uint8_t *byte = bytes; size--; byte++)
+		*byte = (uint8_t)rng_below(rng, 256);
+}
+
+static bool keep_interval(void *kept, struct interval *interval)
+{
+	*(struct interval **)kept = interval_ref(interval);
+	return false;
+}
+
+/* Copies the members that cannot be random, because they point to memory or give its size. */
+static void copy_structure(struct interval *to, const struct interval *from)
+{
+	to->refs = from->refs;
+	to->plan = from->plan;
+	to->names = from->names;
+	to->lanes = from->lanes;
+	to->cpu_count = from->cpu_count;
+	to->cpus = from->cpus;
+	to->running_ns = from->running_ns;
+	to->cells = from->cells;
+	to->cell_count = from->cell_count;
+	to->origins = from->origins;
+}
+
+static int compare_cells(const void *a, const void *b)
+{
+	return memcmp(a, b, sizeof(struct cell));
+}
+
+/* It knows no member that is a plain number, and so covers those to come. A new pointer crashes it
+ * until copy_structure() and interval_copy_without_cells() have learnt of it. */
+static void packing_keeps_every_byte_of_cells_and_intervals(void **state)
+{
+	enum { CELLS = 50 };
+	struct synthetic_run *run = limited_run(600, SIZE_MAX);
+	struct timeline *timeline = synthetic_timeline(run);
+	struct interval *kept = NULL, expected;
+
+	(void)state;
+	synthetic_scatter(run, CELLS, 10);
+	struct interval *written = interval_ref(run->interval);
+
+	scramble(&run->rng, &expected, sizeof expected);
+	copy_structure(&expected, written);
+	expected.start_ns = written->start_ns;
+	expected.end_ns = written->end_ns;
+	memcpy(written, &expected, sizeof expected);
+	scramble(&run->rng, written->cells, CELLS * sizeof(struct cell));
+	for (size_t i = 0; i < CELLS; i++)
+		written->cells[i].lane %= (uint16_t)run->plan->lanes.count;
+	for (int second = 0; second < 30; second++)
+		synthetic_tick(run);
+
+	timeline->ops->each(timeline, SPAN_ALL, keep_interval, &kept);
+	assert_non_null(kept);
+	assert_ptr_not_equal(kept, written);
+	assert_int_equal(kept->cell_count, CELLS);
+	qsort(written->cells, CELLS, sizeof(struct cell), compare_cells);
+	qsort(kept->cells, CELLS, sizeof(struct cell), compare_cells);
+	assert_memory_equal(kept->cells, written->cells, CELLS * sizeof(struct cell));
+	copy_structure(&expected, kept);
+	assert_memory_equal(kept, &expected, sizeof expected);
+	interval_unref(kept);
+	interval_unref(written);
+	synthetic_free(run);
+}
+
 static void the_memory_cap_holds_and_is_used(void **state)
 {
 	enum { CAP = 400 * 1024 };
-	struct synthetic_run *run = limited_scene(600, CAP);
+	struct synthetic_run *run = limited_run(600, CAP);
 
 	(void)state;
 	for (int second = 0; second < 300; second++) {
@@ -65,7 +135,7 @@ static void the_memory_cap_holds_and_is_used(void **state)
 
 static void the_newest_interval_stays_under_any_cap(void **state)
 {
-	struct synthetic_run *run = limited_scene(600, 1);
+	struct synthetic_run *run = limited_run(600, 1);
 
 	(void)state;
 	append_seconds(run, 30, 10, NULL);
@@ -76,7 +146,7 @@ static void the_newest_interval_stays_under_any_cap(void **state)
 
 static void a_line_that_comes_late_reaches_packed_intervals(void **state)
 {
-	struct synthetic_run *run = limited_scene(600, SIZE_MAX);
+	struct synthetic_run *run = limited_run(600, SIZE_MAX);
 	AUTO(strlist_deinit) struct strlist kept = { 0 };
 
 	(void)state;
@@ -92,7 +162,7 @@ static void a_line_that_comes_late_reaches_packed_intervals(void **state)
 
 static void plans_leave_with_their_intervals(void **state)
 {
-	struct synthetic_run *run = limited_scene(20, SIZE_MAX);
+	struct synthetic_run *run = limited_run(20, SIZE_MAX);
 	AUTO(plan_list_deinit) struct plan_list plans = { 0 };
 
 	(void)state;
@@ -123,7 +193,7 @@ static bool append_while_visiting(void *context, struct interval *interval)
 
 static void a_slow_walk_holds_nothing_up_and_misses_nothing(void **state)
 {
-	struct slow_reader reader = { limited_scene(30, SIZE_MAX) };
+	struct slow_reader reader = { limited_run(30, SIZE_MAX) };
 	struct timeline *timeline = synthetic_timeline(reader.run);
 	AUTO(strlist_deinit) struct strlist written = { 0 };
 
@@ -155,7 +225,7 @@ static bool check_order(void *context, struct interval *interval)
 
 static void another_thread_always_sees_an_unbroken_series(void **state)
 {
-	struct synthetic_run *run = limited_scene(30, SIZE_MAX);
+	struct synthetic_run *run = limited_run(30, SIZE_MAX);
 	struct timeline *timeline = synthetic_timeline(run);
 	pthread_t appender = thread_start("appender", append_for_long, run);
 
@@ -172,6 +242,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_time_asked_for_is_kept_whole_and_no_more),
+		cmocka_unit_test(packing_keeps_every_byte_of_cells_and_intervals),
 		cmocka_unit_test(the_memory_cap_holds_and_is_used),
 		cmocka_unit_test(the_newest_interval_stays_under_any_cap),
 		cmocka_unit_test(a_line_that_comes_late_reaches_packed_intervals),

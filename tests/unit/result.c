@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "../support/result_fixture.h"
+#include "samptop/base/thread.h"
 
 static void record(struct result_fixture *fixture, unsigned seconds, unsigned names_every)
 {
@@ -59,6 +60,9 @@ static void every_field_is_saved(void **state)
 					   .samples = UINT32_MAX });
 	interval->cells[0].location = names_add_location(
 		names, &(struct location){ UINT64_MAX, names_add_function(names, &function) });
+	result_fixture_add_wait(fixture);
+	synthetic_add(run, &(struct spot){
+				   .event = "page-faults", .weight = INT64_MAX, .reason = "disk" });
 	interval->cpus[1] = 8191;
 	interval->outside_ns = 3;
 	interval->own_ns = 4;
@@ -76,7 +80,7 @@ static void every_field_is_saved(void **state)
 	assert_int_equal(info->start_unix_ns, 1700000000 * NS_PER_S);
 }
 
-static void any_span_gives_its_intervals_and_outlines(void **state)
+static void any_span_gives_its_intervals_and_headers(void **state)
 {
 	struct result_fixture *fixture = *state;
 	struct rng rng = { 1 };
@@ -113,6 +117,100 @@ static void names_that_never_start_afresh_read_too(void **state)
 		result_fixture_tick(fixture);
 	}
 	assert_reads_as_written(fixture);
+}
+
+static void *walk_whole_result(void *result)
+{
+	struct strlist *texts = mem_new(1, sizeof *texts);
+
+	dump_timeline(result_timeline(result), SPAN_ALL, texts);
+	return texts;
+}
+
+static void several_threads_read_one_result_at_once(void **state)
+{
+	struct result_fixture *fixture = *state;
+	struct interval_header_list headers = { 0 };
+	pthread_t walkers[2];
+
+	record(fixture, 40, 1);
+	assert_reads_as_written(fixture);
+	struct timeline *timeline = result_timeline(fixture->result);
+
+	for (size_t i = 0; i < ARRAY_SIZE(walkers); i++)
+		walkers[i] = thread_start("walker", walk_whole_result, fixture->result);
+	timeline->ops->headers(timeline, SPAN_ALL, &headers);
+	assert_int_equal(headers.count, 40);
+	assert_null(result_warning(fixture->result));
+	for (size_t i = 0; i < ARRAY_SIZE(walkers); i++) {
+		AUTO_FREE void *texts = NULL;
+
+		pthread_join(walkers[i], &texts);
+		assert_same_texts(texts, &fixture->written);
+		strlist_deinit(texts);
+	}
+	vec_deinit(&headers);
+}
+
+enum { DEEPEST = 16384 };
+
+/* A cell's location has the depth that its stack was written with as its offset. So has the call
+ * site of each frame. */
+static bool check_cut_stacks(void *checked, struct interval *interval)
+{
+	const struct names *names = interval->names;
+
+	for (size_t i = 0; i < interval->cell_count; i++) {
+		uint64_t depth = names_location(names, interval->cells[i].location)->offset,
+			 kept = 1;
+		const struct stack *stack = names_stack(names, interval->cells[i].stack);
+
+		for (; stack->caller; stack = names_stack(names, stack->caller), kept++)
+			assert_true(stack->call_site
+					    ? names_location(names, stack->call_site)->offset ==
+						      depth - kept + 1
+					    : !names_stack(names, stack->caller)->caller);
+		bool cut = names_function(names, stack->function)->flags & FUNCTION_CUT_OFF;
+
+		assert_int_equal(cut, depth > NAMES_MAX_STACK_DEPTH);
+		assert_in_range(kept, cut ? NAMES_MAX_STACK_DEPTH / 2 + 1 : depth,
+				cut ? NAMES_MAX_STACK_DEPTH : depth);
+	}
+	assert_in_range(names_count(names, NAMES_STACKS), 0, 3 * DEEPEST);
+	*(size_t *)checked += interval->cell_count;
+	return true;
+}
+
+static void stacks_past_the_limit_keep_their_innermost_frames_at_a_linear_cost(void **state)
+{
+	struct result_fixture *fixture = *state;
+	struct interval *interval = fixture->run->interval;
+	struct names *names = interval->names;
+	struct stack stack = {
+		.function = names_add_function(
+			names, &(struct function){ .name = names_add_string(names, "recurse") })
+	};
+	size_t checked = 0;
+
+	interval->cells = mem_new(DEEPEST, sizeof *interval->cells);
+	for (uint64_t depth = 1; depth <= DEEPEST; depth++) {
+		stack.call_site =
+			names_add_location(names, &(struct location){ depth, stack.function });
+		stack.caller = names_add_stack(names, &stack);
+		if (depth <= 2100 || depth % 64 == 0)
+			interval->cells[interval->cell_count++] = (struct cell){
+				.location = stack.call_site, .stack = stack.caller, .samples = 1
+			};
+	}
+	assert_true(result_writer_add(fixture->writer, interval, NULL));
+	result_fixture_finish(fixture);
+	fixture->result = result_open(fixture->path, NULL);
+	assert_non_null(fixture->result);
+	struct timeline *timeline = result_timeline(fixture->result);
+
+	timeline->ops->each(timeline, SPAN_ALL, check_cut_stacks, &checked);
+	assert_int_equal(checked, interval->cell_count);
+	assert_null(result_warning(fixture->result));
 }
 
 static void a_body_that_compresses_very_well_reads(void **state)
@@ -257,8 +355,11 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		result_fixture_test(intervals_survive_changes_of_names_and_plans),
 		result_fixture_test(every_field_is_saved),
-		result_fixture_test(any_span_gives_its_intervals_and_outlines),
+		result_fixture_test(any_span_gives_its_intervals_and_headers),
 		result_fixture_test(names_that_never_start_afresh_read_too),
+		result_fixture_test(several_threads_read_one_result_at_once),
+		result_fixture_test(
+			stacks_past_the_limit_keep_their_innermost_frames_at_a_linear_cost),
 		result_fixture_test(a_body_that_compresses_very_well_reads),
 		result_fixture_test(names_that_no_interval_uses_are_not_saved),
 		result_fixture_test(late_lines_are_saved_also_for_the_names_before),

@@ -3,33 +3,34 @@
 #include <unistd.h>
 #include <zstd.h>
 
-#include "../../src/store/bodies.h"
-#include "../../src/store/frame.h"
-#include "../../src/store/tables.h"
+#include "../../src/store/codec.h"
+#include "../../src/store/names_layout.h"
 #include "../support/result_fixture.h"
 
-enum { SECONDS = 6, PER_STRETCH = 2, VERSION_OFFSET = 8 };
+enum { SECONDS = 6, PER_SEGMENT = 2, VERSION_OFFSET = 8 };
 
 static struct result_fixture *record(void **state)
 {
 	struct result_fixture *fixture = *state;
 
 	for (unsigned i = 0; i < SECONDS; i++) {
-		if (i % PER_STRETCH == 0)
+		if (i % PER_SEGMENT == 0)
 			synthetic_fresh_names(fixture->run);
 		synthetic_scatter(fixture->run, 3, 50);
+		if (i == 1)
+			result_fixture_add_wait(fixture);
 		result_fixture_tick(fixture);
 	}
 	result_fixture_finish(fixture);
 	return fixture;
 }
 
-static struct frame nth_frame(const struct result_fixture *fixture, enum frame_type type,
-			      unsigned nth)
+static struct file_frame nth_frame(const struct result_fixture *fixture, enum frame_type type,
+				   unsigned nth)
 {
 	AUTO(frame_file_deinit) struct frame_file file;
 	uint64_t offset = PREAMBLE_SIZE;
-	struct frame frame;
+	struct file_frame frame;
 
 	assert_true(frame_file_open(&file, fixture->path, NULL));
 	do
@@ -49,21 +50,24 @@ static void read_overwritten(struct result_fixture *fixture, size_t offset, size
 
 static void read_without(struct result_fixture *fixture, enum frame_type type, unsigned nth)
 {
-	struct frame frame = nth_frame(fixture, type, nth);
+	struct file_frame frame = nth_frame(fixture, type, nth);
 
 	read_overwritten(fixture, frame.offset, FRAME_HEADER_SIZE + frame.body_size);
 }
 
 /* Reads the file with one more frame, which has sound checksums, before the closing ones. */
-static void read_with_frame(struct result_fixture *fixture, struct frame frame,
-			    const struct strbuf *body)
+static void read_with_frame(struct result_fixture *fixture, struct file_frame frame,
+			    const struct body_writer *body)
 {
-	AUTO(packer_deinit) struct packer packer = { 0 };
+	AUTO(strbuf_deinit) struct strbuf bytes = { 0 };
+	AUTO(compressor_deinit) struct compressor compressor = { 0 };
 	AUTO(strbuf_deinit) struct strbuf file = { 0 };
 	size_t at = fixture->sizes.items[SECONDS - 1];
 
 	strbuf_append(&file, fixture->bytes.data, at);
-	frame_put(&file, &packer, &frame, body);
+	body_join(body, &bytes);
+	frame.version = FORMAT_VERSION;
+	frame_put(&file, &compressor, &frame, &bytes);
 	strbuf_append(&file, fixture->bytes.data + at, fixture->bytes.length - at);
 	assert_true(result_fixture_read_bytes(fixture, file.data, file.length));
 	assert_same_texts(&fixture->read, &fixture->written);
@@ -137,25 +141,25 @@ static void lost_names_read_as_unknown_and_never_as_others(void **state)
 	}
 	result_fixture_finish(fixture);
 	read_without(fixture, FRAME_NAMES, 1);
-	assert_contains(fixture->warning, "1 stretch lost names");
+	assert_contains(fixture->warning, "1 segment lost names");
 	assert_string_equal(fixture->read.items[0], fixture->written.items[0]);
 	assert_contains(fixture->read.items[1], "71 of lane 4 on 0: 100/100 app/app/ /0(,,,,0)+0");
 	assert_string_equal(fixture->read.items[2], fixture->written.items[2]);
 }
 
-static void damage_leaves_other_stretches_alone(void **state)
+static void damage_leaves_other_segments_alone(void **state)
 {
 	struct result_fixture *fixture = record(state);
-	size_t from = fixture->sizes.items[PER_STRETCH - 1],
-	       to = fixture->sizes.items[2 * PER_STRETCH - 1];
+	size_t from = fixture->sizes.items[PER_SEGMENT - 1],
+	       to = fixture->sizes.items[2 * PER_SEGMENT - 1];
 	struct rng rng = { 2 };
 
 	for (int round = 0; round < 300; round++) {
 		size_t offset = from + rng_below(&rng, (uint32_t)(to - from - 8));
 
 		read_overwritten(fixture, offset, 8 + rng_below(&rng, (uint32_t)(to - offset - 8)));
-		assert_in_range(fixture->read.count, SECONDS - PER_STRETCH, SECONDS);
-		for (size_t i = 0; i < PER_STRETCH; i++) {
+		assert_in_range(fixture->read.count, SECONDS - PER_SEGMENT, SECONDS);
+		for (size_t i = 0; i < PER_SEGMENT; i++) {
 			assert_string_equal(fixture->read.items[i], fixture->written.items[i]);
 			assert_string_equal(fixture->read.items[fixture->read.count - 1 - i],
 					    fixture->written.items[SECONDS - 1 - i]);
@@ -181,8 +185,8 @@ static void frames_of_unknown_types_are_skipped_in_silence(void **state)
 {
 	struct result_fixture *fixture = record(state);
 
-	read_with_frame(fixture, (struct frame){ .type = 999, .stretch = 3 },
-			&(struct strbuf){ (char *)"news", 4 });
+	read_with_frame(fixture, (struct file_frame){ .type = 999, .segment = 3 },
+			&(struct body_writer){ { { (char *)"news", 4 } } });
 	assert_null(fixture->warning);
 }
 
@@ -194,11 +198,12 @@ static void intervals_with_nonsense_for_times_are_dropped(void **state)
 						   { end_ns, end_ns },
 						   { end_ns + 5, end_ns },
 						   { end_ns, UINT64_MAX } };
-	AUTO(strbuf_deinit) struct strbuf body = { 0 };
+	AUTO(body_writer_deinit) struct body_writer body = { 0 };
 
 	put_interval(&body, fixture->run->interval, &(struct cell){ 0 });
 	for (size_t i = 0; i < ARRAY_SIZE(headers); i++) {
-		read_with_frame(fixture, (struct frame){ FRAME_INTERVAL, 0, 3, headers[i] }, &body);
+		read_with_frame(fixture, (struct file_frame){ FRAME_INTERVAL, 0, 3, headers[i] },
+				&body);
 		assert_contains(fixture->warning, "1 interval is lost");
 	}
 }
@@ -210,11 +215,11 @@ static void counts_past_the_limits_are_refused(void **state)
 	const uint64_t claims[][2] = { { UINT32_MAX, 0 }, { MAX_TABLE_ROWS, 0 }, { 500, 1 << 20 } };
 
 	for (size_t i = 0; i < ARRAY_SIZE(claims); i++) {
-		AUTO(strbuf_deinit) struct strbuf body = { 0 };
+		AUTO(body_writer_deinit) struct body_writer body = { 0 };
 
-		put_number(&body, claims[i][0]);
-		put_number(&body, claims[i][1]);
-		read_with_frame(fixture, (struct frame){ .type = FRAME_NAMES, .stretch = 3 },
+		put_number(&body.sections[SECTION_MAIN], claims[i][0]);
+		put_number(&body.sections[SECTION_MAIN], claims[i][1]);
+		read_with_frame(fixture, (struct file_frame){ .type = FRAME_NAMES, .segment = 3 },
 				&body);
 		assert_contains(fixture->warning, "lost names");
 	}
@@ -223,15 +228,15 @@ static void counts_past_the_limits_are_refused(void **state)
 static void a_decompression_bomb_takes_no_memory(void **state)
 {
 	enum { SIZE = 1 << 20 };
-	AUTO(packer_deinit) struct packer packer = { 0 };
+	AUTO(compressor_deinit) struct compressor compressor = { 0 };
 	AUTO_FREE char *zeros = mem_new(SIZE, 1);
 	char bomb[1000];
 	size_t size = ZSTD_compress(bomb, sizeof bomb, zeros, SIZE, 1);
 
 	(void)state;
 	assert_false(ZSTD_isError(size));
-	assert_true(packer_unpack(&packer, bomb, size).failed);
-	assert_int_equal(packer.capacity, 0);
+	assert_true(decompress_body(&compressor, bomb, size).failed);
+	assert_int_equal(compressor.capacity, 0);
 }
 
 static void a_plan_cannot_carry_escapes(void **state)
@@ -248,10 +253,10 @@ static void a_newer_version_is_refused(void **state)
 {
 	struct result_fixture *fixture = record(state);
 
-	fixture->bytes.data[VERSION_OFFSET] = 2;
+	fixture->bytes.data[VERSION_OFFSET] = 3;
 	assert_false(
 		result_fixture_read_bytes(fixture, fixture->bytes.data, fixture->bytes.length));
-	assert_contains(fixture->error.text, "format version 2");
+	assert_contains(fixture->error.text, "format version 3");
 	assert_contains(fixture->error.text, "newer samptop");
 }
 
@@ -284,7 +289,7 @@ int main(void)
 		result_fixture_test(a_lost_interval_costs_only_itself),
 		result_fixture_test(a_lost_start_with_its_run_and_plan_costs_nothing),
 		result_fixture_test(lost_names_read_as_unknown_and_never_as_others),
-		result_fixture_test(damage_leaves_other_stretches_alone),
+		result_fixture_test(damage_leaves_other_segments_alone),
 		result_fixture_test(a_file_cut_while_open_gives_what_is_left),
 		result_fixture_test(frames_of_unknown_types_are_skipped_in_silence),
 		result_fixture_test(intervals_with_nonsense_for_times_are_dropped),

@@ -22,6 +22,7 @@ struct cell {
 	uint16_t cpu; /* the kernel's number for it */
 	uint16_t lane;
 	uint32_t samples;
+	uint32_t reserved; /* 0 */
 	/* What the samples stand for in all, where they differ in that: nanoseconds waited, or a
 	 * sum of varying periods. 0 where each stands for its lane's SAV. Read it with
 	 * cell_events(). */
@@ -42,7 +43,7 @@ struct lane_stats {
 };
 
 struct interval {
-	atomic_uint refs;
+	atomic_uint refs; /* must come first */
 	/* Since the run began. Intervals follow each other without overlap. */
 	uint64_t start_ns, end_ns;
 	struct plan *plan;
@@ -70,6 +71,8 @@ struct interval {
 
 /* Zeroed, with the arrays for `plan` and `cpu_count` CPUs, and a reference to the plan. */
 struct interval *interval_new(struct plan *plan, unsigned cpu_count);
+/* A copy with a reference count of its own, which has all but the cells. */
+struct interval *interval_copy_without_cells(const struct interval *interval);
 struct interval *interval_ref(struct interval *interval);
 /* The last reference frees the cells, and drops the references to plan and names. */
 void interval_unref(struct interval *interval);

@@ -92,7 +92,7 @@ struct detail {
 
 enum line_state { LINE_NOT_ASKED, LINE_UNKNOWN, LINE_KNOWN };
 
-/* The innermost inlined place in the source. */
+/* The line of the innermost inlined function. */
 struct source_line {
 	enum line_state state;
 	const char *file; /* a path that lives as long as the names; NULL unless known */
@@ -118,38 +118,41 @@ uint32_t names_add_function(struct names *names, const struct function *function
 uint32_t names_add_location(struct names *names, const struct location *location);
 uint32_t names_add_stack(struct names *names, const struct stack *stack);
 uint32_t names_add_detail(struct names *names, const struct detail *detail);
+/* The same for any table. A `struct string` must have come from other names. */
+uint32_t names_add(struct names *names, enum names_table which, const void *entry);
 /* Frees what finds equal entries. From then on every add appends, even of "", which is what a
  * reader of saved names needs. */
 void names_seal(struct names *names);
 /* Appends an array of entries to any table but that of strings, and returns the first one's number.
- * For sealed names, or entries that are known to be new: adding an equal one may not find them. */
+ * For sealed names, or entries that are known to be new: adding an equal one may not find them.
+ * NULL `entries` are all unknown. */
 uint32_t names_append(struct names *names, enum names_table which, const void *entries,
 		      size_t count);
 
-/* A table's entries lie in segments, each twice the size of the one before, so that they never
+/* A table's entries lie in chunks, each twice the size of the one before, so that they never
  * move. `struct names` begins with those of its tables, so that reading takes no call. */
-enum { NAMES_FIRST_SEGMENT_BITS = 6, NAMES_SEGMENT_COUNT = 33 - NAMES_FIRST_SEGMENT_BITS };
+enum { NAMES_FIRST_CHUNK_BITS = 6, NAMES_CHUNK_COUNT = 33 - NAMES_FIRST_CHUNK_BITS };
 
-struct names_segments {
-	char *starts[NAMES_SEGMENT_COUNT];
+struct names_chunks {
+	char *starts[NAMES_CHUNK_COUNT];
 };
 
-static inline unsigned names_segment_of(uint32_t id, size_t *index)
+static inline unsigned names_chunk_of(uint32_t id, size_t *index)
 {
-	uint64_t place = (uint64_t)id + (1U << NAMES_FIRST_SEGMENT_BITS);
-	unsigned bits = 63 - (unsigned)__builtin_clzll(place);
+	uint64_t position = (uint64_t)id + (1U << NAMES_FIRST_CHUNK_BITS);
+	unsigned bits = 63 - (unsigned)__builtin_clzll(position);
 
-	*index = (size_t)(place - (UINT64_C(1) << bits));
-	return bits - NAMES_FIRST_SEGMENT_BITS;
+	*index = (size_t)(position - (UINT64_C(1) << bits));
+	return bits - NAMES_FIRST_CHUNK_BITS;
 }
 
-static inline void *names_segment_entry(const struct names_segments *segments, size_t entry_size,
-					uint32_t id)
+static inline void *names_chunk_entry(const struct names_chunks *chunks, size_t entry_size,
+				      uint32_t id)
 {
 	size_t index;
-	unsigned segment = names_segment_of(id, &index);
+	unsigned chunk = names_chunk_of(id, &index);
 
-	return segments->starts[segment] + index * entry_size;
+	return chunks->starts[chunk] + index * entry_size;
 }
 
 static inline size_t names_entry_size(enum names_table which)
@@ -170,8 +173,8 @@ static inline size_t names_entry_size(enum names_table which)
 static inline const void *names_entry(const struct names *names, enum names_table which,
 				      uint32_t id)
 {
-	return names_segment_entry((const struct names_segments *)names + which,
-				   names_entry_size(which), id);
+	return names_chunk_entry((const struct names_chunks *)names + which,
+				 names_entry_size(which), id);
 }
 
 static inline const struct string *names_hashed_string(const struct names *names, uint32_t id)
@@ -221,7 +224,7 @@ static inline bool names_in_kernel(const struct names *names, uint32_t function)
 
 /* Lines arrive late, from any thread, also after sealing. A NULL `file` says there is none. */
 void names_set_line(struct names *names, uint32_t location, const char *file, uint32_t line);
-/* The same in two steps, for many lines of few files. File 0 says there is none. */
+/* The same in two steps, for many lines of few files. File 0, which "" gives, is none. */
 uint32_t names_add_file(struct names *names, const char *file);
 void names_set_file_line(struct names *names, uint32_t location, uint32_t file, uint32_t line);
 struct source_line names_line(const struct names *names, uint32_t location);

@@ -19,7 +19,7 @@ struct run_info {
 void run_info_copy(struct run_info *to, const struct run_info *from);
 void run_info_deinit(struct run_info *run);
 
-/* A stretch of a run, in time since it began. It holds the intervals whose middle is in
+/* A part of a run, in time since it began. It holds the intervals whose middle is in
  * [from_ns, to_ns). */
 struct span {
 	uint64_t from_ns, to_ns;
@@ -42,6 +42,8 @@ struct interval_header {
 	const struct plan *plan;
 };
 
+struct interval_header interval_header_of(const struct interval *interval);
+
 struct interval_header_list {
 	struct interval_header *items;
 	size_t count, capacity;
@@ -52,10 +54,10 @@ typedef bool interval_visitor(void *context, struct interval *interval);
 
 struct timeline;
 
-/* All are safe from any thread, also while the timeline grows. */
+/* All are safe from any thread, also while the timeline grows. Only `each` unpacks anything, and
+ * the others never wait for it. */
 struct timeline_ops {
-	/* From the start of the oldest interval to the end of the newest; zeros if there is none.
-	 */
+	/* From the oldest interval's start to the newest's end; zeros if there is none. */
 	struct span (*extent)(struct timeline *timeline);
 	/* Visits a span's intervals, oldest first. One that turns out damaged is passed over. */
 	void (*each)(struct timeline *timeline, struct span span, interval_visitor *visit,

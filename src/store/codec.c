@@ -1,28 +1,31 @@
-#include "bodies.h"
+#include "codec.h"
 
 #include <string.h>
 
 #include "samptop/base/radix.h"
 #include "samptop/base/text.h"
 
-const struct shape cell_shape = {
+_Static_assert(sizeof(struct cell) == 40, "a new member of a cell needs a field, in a new section");
+
+const struct row_layout cell_layout = {
 	sizeof(struct cell),
-	7,
 	{
-		FIELD(struct cell, lane, true, -1),
-		FIELD(struct cell, task, true, NAMES_TASKS),
-		FIELD(struct cell, location, true, NAMES_LOCATIONS),
-		FIELD(struct cell, caller, false, NAMES_LOCATIONS),
-		FIELD(struct cell, stack, false, NAMES_STACKS),
-		FIELD(struct cell, cpu, false, -1),
-		FIELD(struct cell, samples, false, -1),
+		{ MEMBER(struct cell, lane), .delta = true },
+		{ MEMBER(struct cell, task), POINTS_INTO(NAMES_TASKS), .delta = true },
+		{ MEMBER(struct cell, location), POINTS_INTO(NAMES_LOCATIONS), .delta = true },
+		{ MEMBER(struct cell, caller), POINTS_INTO(NAMES_LOCATIONS) },
+		{ MEMBER(struct cell, stack), POINTS_INTO(NAMES_STACKS) },
+		{ MEMBER(struct cell, cpu) },
+		{ MEMBER(struct cell, samples) },
+		{ MEMBER(struct cell, weight), .section = SECTION_WEIGHTS },
+		{ MEMBER(struct cell, detail), POINTS_INTO(NAMES_DETAILS),
+		  .section = SECTION_DETAILS },
 	},
 };
 
-static const struct shape lane_shape = {
+static const struct row_layout lane_layout = {
 	sizeof(struct lane),
-	2,
-	{ FIELD(struct lane, event, false, -1), FIELD(struct lane, set, false, -1) },
+	{ { MEMBER(struct lane, event) }, { MEMBER(struct lane, set) } },
 };
 
 enum { RUN_PARTIAL = 1 << 0 };
@@ -40,8 +43,9 @@ static char *get_optional_text(struct cursor *cursor)
 	return *text ? text_safe(text) : NULL;
 }
 
-void put_run(struct strbuf *out, const struct run_info *run, const char *rotation)
+void put_run(struct body_writer *body, const struct run_info *run, const char *rotation)
 {
+	struct strbuf *out = &body->sections[SECTION_MAIN];
 	const char *texts[] = { run->host,  run->kernel,  run->arch, run->cpu_model,
 				run->scope, run->version, rotation };
 
@@ -52,8 +56,9 @@ void put_run(struct strbuf *out, const struct run_info *run, const char *rotatio
 		put_text(out, texts[i]);
 }
 
-bool get_run(struct cursor *cursor, struct run_info *run, char **rotation)
+bool get_run(struct body_reader *body, struct run_info *run, char **rotation)
 {
+	struct cursor *cursor = &body->sections[SECTION_MAIN];
 	char **texts[] = { &run->host,  &run->kernel,  &run->arch, &run->cpu_model,
 			   &run->scope, &run->version, rotation };
 
@@ -93,8 +98,9 @@ static void get_ratio(struct cursor *cursor, struct ratio_list *ratios)
 		ratio_list_add(ratios, &ratio);
 }
 
-void put_plan(struct strbuf *out, const struct plan *plan)
+void put_plan(struct body_writer *body, const struct plan *plan)
 {
+	struct strbuf *out = &body->sections[SECTION_MAIN];
 	size_t note_count = plan->notes.count < MAX_NOTES ? plan->notes.count : MAX_NOTES;
 
 	put_text(out, plan->group);
@@ -106,7 +112,7 @@ void put_plan(struct strbuf *out, const struct plan *plan)
 	}
 	put_number(out, plan->timer);
 	put_number(out, plan->set_count);
-	put_rows(out, &lane_shape, plan->lanes.items, plan->lanes.count);
+	put_rows(body, &lane_layout, plan->lanes.items, plan->lanes.count);
 	put_number(out, plan->ratios.count);
 	vec_each (ratio, &plan->ratios)
 		put_ratio(out, ratio);
@@ -128,18 +134,21 @@ static void get_events(struct cursor *cursor, struct plan *plan)
 	cursor_require(cursor, plan->timer < plan->events.count);
 }
 
-static void get_lanes(struct cursor *cursor, struct plan *plan)
+static void get_lanes(struct body_reader *body, struct plan *plan)
 {
+	struct cursor *cursor = &body->sections[SECTION_MAIN];
+
 	plan->set_count = (unsigned)get_number(cursor, PLAN_MAX_SETS);
-	plan->lanes.items = get_rows(cursor, &lane_shape, PLAN_MAX_LANES, &plan->lanes.count);
+	plan->lanes.items = get_rows(body, &lane_layout, PLAN_MAX_LANES, &plan->lanes.count);
 	vec_each (lane, &plan->lanes)
 		cursor_require(cursor,
 			       lane->event < plan->events.count &&
 				       (lane->set < plan->set_count || lane->set == SET_ALWAYS));
 }
 
-struct plan *get_plan(struct cursor *cursor)
+struct plan *get_plan(struct body_reader *body)
 {
+	struct cursor *cursor = &body->sections[SECTION_MAIN];
 	struct plan *plan = plan_new();
 
 	plan->group = get_optional_text(cursor);
@@ -148,20 +157,20 @@ struct plan *get_plan(struct cursor *cursor)
 	/* Stacks read alike however they were taken. */
 	plan->stacks = stacks <= STACKS_DWARF ? (enum stack_mode)stacks : STACKS_FP;
 	get_events(cursor, plan);
-	get_lanes(cursor, plan);
+	get_lanes(body, plan);
 	for (size_t left = get_count(cursor, PLAN_MAX_RATIOS, 1); left; left--)
 		get_ratio(cursor, &plan->ratios);
 	for (size_t left = get_count(cursor, MAX_NOTES, 1); left; left--)
 		vec_push(&plan->notes, get_safe_text(cursor));
-	if (!cursor->failed)
+	if (!body_failed(body))
 		return plan;
 	plan_unref(plan);
 	return NULL;
 }
 
 /* By lane, task, location and stack, so that each differs little from the one before. The order
- * matters only to compression, so numbers may be cut to fit. The caller frees the copy. */
-static struct cell *sort_cells(const struct cell *cells, size_t count)
+ * matters only to compression, so numbers may be cut to fit. */
+struct cell *cells_sorted(const struct cell *cells, size_t count)
 {
 	AUTO_FREE struct ranked *ranks = mem_resize(NULL, 2 * count, sizeof *ranks);
 	struct cell *sorted = mem_resize(NULL, count, sizeof *sorted);
@@ -179,9 +188,11 @@ static struct cell *sort_cells(const struct cell *cells, size_t count)
 	return sorted;
 }
 
-void put_interval(struct strbuf *out, const struct interval *interval, const struct cell *cells)
+void put_interval(struct body_writer *body, const struct interval *interval,
+		  const struct cell *cells)
 {
-	AUTO_FREE struct cell *sorted = sort_cells(cells, interval->cell_count);
+	struct strbuf *out = &body->sections[SECTION_MAIN];
+	AUTO_FREE struct cell *sorted = cells_sorted(cells, interval->cell_count);
 	const struct plan *plan = interval->plan;
 
 	put_number(out, interval->cpu_count);
@@ -200,7 +211,7 @@ void put_interval(struct strbuf *out, const struct interval *interval, const str
 	put_number(out, interval->kernel_ns);
 	put_number(out, interval->outside_ns);
 	put_number(out, interval->own_ns);
-	put_rows(out, &cell_shape, sorted, interval->cell_count);
+	put_rows(body, &cell_layout, sorted, interval->cell_count);
 }
 
 static void get_cpus(struct cursor *cursor, struct interval *interval)
@@ -227,21 +238,24 @@ static bool cell_is_sound(const struct interval *interval, const struct cell *ce
 {
 	int64_t events;
 
-	return cell->lane < interval->plan->lanes.count && cell->cpu < INTERVAL_MAX_CPUS &&
-	       !__builtin_mul_overflow(cell->samples, interval->lanes[cell->lane].sav, &events) &&
+	if (cell->lane >= interval->plan->lanes.count || cell->cpu >= INTERVAL_MAX_CPUS)
+		return false;
+	if (cell->weight)
+		return cell->weight <= INT64_MAX;
+	return !__builtin_mul_overflow(cell->samples, interval->lanes[cell->lane].sav, &events) &&
 	       events > 0;
 }
 
-struct interval *get_interval(struct cursor *cursor, const struct interval_header *header,
-			      struct plan *plan, struct names *names)
+struct interval *get_interval(struct body_reader *body, const struct interval_header *header,
+			      struct plan *plan)
 {
+	struct cursor *cursor = &body->sections[SECTION_MAIN];
 	size_t cpu_count = get_count(cursor, INTERVAL_MAX_CPUS, 1 + plan->set_count);
 	struct interval *interval = interval_new(plan, (unsigned)cpu_count);
 	bool sound = true;
 
 	interval->start_ns = header->start_ns;
 	interval->end_ns = header->end_ns;
-	interval->names = names_ref(names);
 	get_cpus(cursor, interval);
 	for (size_t i = 0; i < plan->lanes.count; i++) {
 		interval->lanes[i].sav = get_number(cursor, INT64_MAX);
@@ -253,17 +267,11 @@ struct interval *get_interval(struct cursor *cursor, const struct interval_heade
 	interval->kernel_ns = get_number(cursor, MAX_TIME_NS);
 	interval->outside_ns = get_number(cursor, MAX_TIME_NS);
 	interval->own_ns = get_number(cursor, MAX_TIME_NS);
-	interval->cells = get_rows(cursor, &cell_shape, MAX_CELLS, &interval->cell_count);
+	interval->cells = get_rows(body, &cell_layout, MAX_CELLS, &interval->cell_count);
 	for (size_t i = 0; i < interval->cell_count; i++)
 		sound &= cell_is_sound(interval, &interval->cells[i]);
-	if (cursor_require(cursor, sound))
+	if (sound && !body_failed(body))
 		return interval;
 	interval_unref(interval);
 	return NULL;
-}
-
-struct interval_header interval_header_of(const struct interval *interval)
-{
-	return (struct interval_header){ interval->start_ns, interval->end_ns,
-					 interval_selected_ns(interval), interval->plan };
 }

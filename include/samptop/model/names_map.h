@@ -1,0 +1,28 @@
+/* Carries entries from one `struct names` into another, such as the stack of a thread that still
+ * waits when names start afresh.
+ *
+ * An entry is carried once, after all that it points to. A map takes four bytes for each entry of
+ * the source up to the highest that it has carried. For one thread at a time; the source may grow
+ * meanwhile. */
+#pragma once
+
+#include "samptop/model/names.h"
+
+struct names_map;
+
+/* Takes a reference to both. A location brings along the line that it has when it is carried. */
+struct names_map *names_map_new(struct names *from, struct names *to);
+
+/* Stores the source's entry number `id`, and returns its new number, which is not 0. The numbers
+ * in `entry` are already the new ones. */
+typedef uint32_t names_map_sink(void *context, enum names_table table, uint32_t id,
+				const void *entry);
+
+/* For a destination that is no `struct names`. */
+struct names_map *names_map_new_with_sink(struct names *from, names_map_sink *sink, void *context);
+void names_map_free(struct names_map *map);
+
+/* The new number of an entry of any table, which it carries if need be. 0 stays 0. */
+uint32_t names_map_carry(struct names_map *map, enum names_table table, uint32_t id);
+/* The same, but 0 for an entry that has not been carried. */
+uint32_t names_map_find(const struct names_map *map, enum names_table table, uint32_t id);

@@ -1,0 +1,137 @@
+#include "samptop/model/names_map.h"
+
+#include <string.h>
+
+#include "samptop/base/mem.h"
+#include "samptop/base/vec.h"
+
+struct names_map {
+	struct names *from, *to; /* `to` is NULL with another sink */
+	names_map_sink *sink;
+	void *context;
+	/* By the source's number: the new one, or 0. */
+	VEC(uint32_t) numbers[NAMES_TABLE_COUNT];
+	/* The stacks that wait for their callers to be carried, innermost first. */
+	VEC(uint32_t) pending;
+};
+
+struct names_map *names_map_new_with_sink(struct names *from, names_map_sink *sink, void *context)
+{
+	struct names_map *map = mem_new(1, sizeof *map);
+
+	map->from = names_ref(from);
+	map->sink = sink;
+	map->context = context;
+	return map;
+}
+
+static uint32_t add_to_names(void *context, enum names_table table, uint32_t id, const void *entry)
+{
+	struct names_map *map = context;
+	uint32_t number = names_add(map->to, table, entry);
+
+	if (table == NAMES_LOCATIONS && names_line(map->to, number).state == LINE_NOT_ASKED) {
+		struct source_line line = names_line(map->from, id);
+
+		if (line.state != LINE_NOT_ASKED)
+			names_set_line(map->to, number, line.file, line.line);
+	}
+	return number;
+}
+
+struct names_map *names_map_new(struct names *from, struct names *to)
+{
+	struct names_map *map = names_map_new_with_sink(from, add_to_names, NULL);
+
+	map->context = map;
+	map->to = names_ref(to);
+	return map;
+}
+
+void names_map_free(struct names_map *map)
+{
+	if (!map)
+		return;
+	for (size_t i = 0; i < NAMES_TABLE_COUNT; i++)
+		vec_deinit(&map->numbers[i]);
+	vec_deinit(&map->pending);
+	names_unref(map->from);
+	names_unref(map->to);
+	free(map);
+}
+
+uint32_t names_map_find(const struct names_map *map, enum names_table table, uint32_t id)
+{
+	return id < map->numbers[table].count ? map->numbers[table].items[id] : 0;
+}
+
+static void renumber(struct names_map *map, enum names_table table, uint32_t *id)
+{
+	*id = names_map_carry(map, table, *id);
+}
+
+/* A stack's caller must have been carried. So calls nest no deeper than tables point to others. */
+static uint32_t carry_entry(struct names_map *map, enum names_table table, uint32_t id)
+{
+	union {
+		struct string string;
+		struct task task;
+		struct module module;
+		struct function function;
+		struct location location;
+		struct stack stack;
+		struct detail detail;
+	} entry;
+
+	memcpy(&entry, names_entry(map->from, table, id), names_entry_size(table));
+	switch (table) {
+	case NAMES_TASKS:
+		renumber(map, NAMES_STRINGS, &entry.task.process);
+		renumber(map, NAMES_STRINGS, &entry.task.thread);
+		renumber(map, NAMES_STRINGS, &entry.task.cgroup);
+		break;
+	case NAMES_MODULES:
+		renumber(map, NAMES_STRINGS, &entry.module.name);
+		renumber(map, NAMES_STRINGS, &entry.module.path);
+		renumber(map, NAMES_STRINGS, &entry.module.build_id);
+		renumber(map, NAMES_STRINGS, &entry.module.advice);
+		break;
+	case NAMES_FUNCTIONS:
+		renumber(map, NAMES_MODULES, &entry.function.module);
+		renumber(map, NAMES_STRINGS, &entry.function.name);
+		break;
+	case NAMES_LOCATIONS:
+		renumber(map, NAMES_FUNCTIONS, &entry.location.function);
+		break;
+	case NAMES_STACKS:
+		entry.stack.caller = names_map_find(map, NAMES_STACKS, entry.stack.caller);
+		renumber(map, NAMES_FUNCTIONS, &entry.stack.function);
+		renumber(map, NAMES_LOCATIONS, &entry.stack.call_site);
+		break;
+	case NAMES_DETAILS:
+		renumber(map, NAMES_STRINGS, &entry.detail.reason);
+		renumber(map, NAMES_TASKS, &entry.detail.holder);
+		break;
+	case NAMES_STRINGS:
+	case NAMES_TABLE_COUNT:
+		break;
+	}
+	while (map->numbers[table].count <= id)
+		vec_push(&map->numbers[table], 0);
+	return map->numbers[table].items[id] = map->sink(map->context, table, id, &entry);
+}
+
+uint32_t names_map_carry(struct names_map *map, enum names_table table, uint32_t id)
+{
+	uint32_t number = names_map_find(map, table, id);
+
+	if (number || !id)
+		return number;
+	if (table != NAMES_STACKS)
+		return carry_entry(map, table, id);
+	for (; id && !names_map_find(map, table, id); id = names_stack(map->from, id)->caller)
+		vec_push(&map->pending, id);
+	while (map->pending.count)
+		number = carry_entry(map, table, map->pending.items[--map->pending.count]);
+	return number;
+}

@@ -1,0 +1,14 @@
+/* The tables of names as a result holds them: how their rows are laid out, and the limits. */
+#pragma once
+
+#include "row_layout.h"
+
+/* For each segment. */
+enum { MAX_TABLE_ROWS = 1 << 22, MAX_NAMES_BYTES = 256 << 20 };
+
+struct line_row {
+	uint32_t location, file, line;
+};
+
+/* Strings are texts, not rows, and have no fields. */
+extern const struct row_layout table_layouts[NAMES_TABLE_COUNT], line_layout;
