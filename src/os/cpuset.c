@@ -51,8 +51,9 @@ bool cpuset_parse(struct cpuset *cpus, const char *text)
 	}
 }
 
-bool cpuset_read(struct cpuset *cpus, const char *path, struct error *err)
+bool cpuset_read_online(struct cpuset *cpus, const char *sys, struct error *err)
 {
+	AUTO_FREE char *path = str_format("%s/devices/system/cpu/online", sys);
 	AUTO_FREE char *text = file_read(path, MAX_LIST_BYTES, NULL, err);
 
 	if (!text)
@@ -60,13 +61,6 @@ bool cpuset_read(struct cpuset *cpus, const char *path, struct error *err)
 	if (!cpuset_parse(cpus, text))
 		return error_set(err, "%s: expected a CPU list such as 0-3,8", path);
 	return true;
-}
-
-bool cpuset_read_online(struct cpuset *cpus, const char *sys, struct error *err)
-{
-	AUTO_FREE char *path = str_format("%s/devices/system/cpu/online", sys);
-
-	return cpuset_read(cpus, path, err);
 }
 
 char *cpuset_format(const struct cpuset *cpus)

@@ -36,14 +36,6 @@ static bool is_attached(const struct attach_state *attach, pid_t tid)
 	return attach && tid < TID_LIMIT && attach->attached[tid / 64] >> tid % 64 & 1;
 }
 
-/* 0 if unknown. */
-static pid_t parent_of(const struct kernel *kernel, pid_t pid)
-{
-	struct proc_stat stat;
-
-	return procfs_stat(proc_process(kernel->proc, pid), &stat) ? (pid_t)stat.parent_pid : 0;
-}
-
 static bool is_named(const struct target *target, pid_t pid)
 {
 	vec_each (named, &target->pids)
@@ -55,6 +47,8 @@ static bool is_named(const struct target *target, pid_t pid)
 static bool is_wanted(const struct attach_state *earlier, const struct target *target,
 		      const struct kernel *kernel, pid_t pid)
 {
+	struct proc_stat stat;
+
 	if (is_named(target, pid))
 		return true;
 	if (!procfs_is_owned_by(proc_process(kernel->proc, pid), geteuid()))
@@ -62,7 +56,8 @@ static bool is_wanted(const struct attach_state *earlier, const struct target *t
 	for (int depth = 0; pid > 0 && depth < MAX_ANCESTORS; depth++) {
 		if (!target->pids.count || is_named(target, pid) || is_attached(earlier, pid))
 			return true;
-		pid = parent_of(kernel, pid);
+		pid = procfs_stat(proc_process(kernel->proc, pid), &stat) ? (pid_t)stat.parent_pid
+									  : 0;
 	}
 	return false;
 }

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "samptop/base/cursor.h"
+
 struct raw_map {
 	struct perf_event_header header;
 	uint32_t pid, tid;
@@ -28,25 +30,13 @@ struct raw_ksymbol {
 	char name[];
 };
 
-/* Moves `count` words from the front of `rest` into `part`. */
-static bool take_words(struct word_slice *rest, uint64_t count, struct word_slice *part)
+/* None if there are fewer than `count`. */
+static struct word_slice take_words(struct cursor *rest, uint64_t count)
 {
-	if (count > rest->count)
-		return false;
-	*part = (struct word_slice){ rest->items, (size_t)count };
-	rest->items += count;
-	rest->count -= (size_t)count;
-	return true;
-}
+	cursor_require(rest, count <= UINT16_MAX);
+	const void *words = cursor_take(rest, 8 * count).at;
 
-static bool take_word(struct word_slice *rest, uint64_t *word)
-{
-	struct word_slice part;
-
-	if (!take_words(rest, 1, &part))
-		return false;
-	*word = part.items[0];
-	return true;
+	return (struct word_slice){ words, rest->failed ? 0 : (size_t)count };
 }
 
 /* A marker stands before the frames of each context. */
@@ -65,37 +55,32 @@ static void split_chain(struct decoded_sample *sample, struct word_slice chain)
 }
 
 /* A kernel thread has neither registers nor a stack. */
-static bool decode_user_state(struct decoded_sample *sample, struct word_slice rest)
+static void decode_user_state(struct decoded_sample *sample, struct cursor *rest)
 {
-	uint64_t abi, room, used;
-	struct word_slice stack;
+	uint64_t abi = cursor_next(rest, uint64_t);
 
-	if (!take_word(&rest, &abi) ||
-	    !take_words(&rest, abi ? (uint64_t)__builtin_popcountll(USER_REGISTER_MASK) : 0,
-			&sample->registers) ||
-	    !take_word(&rest, &room))
-		return false;
 	if (abi == PERF_SAMPLE_REGS_ABI_32)
 		sample->flags |= SAMPLE_ABI_32;
-	if (!room)
-		return true;
-	if (!take_words(&rest, room / 8, &stack) || !take_word(&rest, &used) || used > room)
-		return false;
-	sample->stack = stack.items;
-	sample->stack_bytes = (size_t)used;
-	return true;
+	if (abi)
+		sample->registers =
+			take_words(rest, (uint64_t)__builtin_popcountll(USER_REGISTER_MASK));
+	uint64_t room = cursor_next(rest, uint64_t);
+
+	sample->stack = cursor_take(rest, room).at;
+	sample->stack_bytes = room ? cursor_next(rest, uint64_t) : 0;
+	cursor_require(rest, sample->stack_bytes <= room);
 }
 
 bool decode_sample(struct decoded_sample *sample, const struct raw_sample *raw,
 		   enum stack_mode stacks, unsigned max_frames)
 {
 	unsigned mode = raw->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
-	struct word_slice rest = { raw->chain, (raw->header.size - sizeof *raw) / 8 }, chain;
+	struct cursor rest = cursor_over(raw, raw->header.size);
 
 	*sample = (struct decoded_sample){ .raw = raw };
-	if (raw->header.size < sizeof *raw || !take_words(&rest, raw->chain_length, &chain))
+	if (cursor_take(&rest, sizeof *raw).failed)
 		return false;
-	split_chain(sample, chain);
+	split_chain(sample, take_words(&rest, raw->chain_length));
 	if (mode == PERF_RECORD_MISC_KERNEL) {
 		sample->flags = SAMPLE_KERNEL;
 		sample->user_ip = sample->user_frames.count ? sample->user_frames.items[0] : 0;
@@ -104,11 +89,13 @@ bool decode_sample(struct decoded_sample *sample, const struct raw_sample *raw,
 	}
 	if (stacks == STACKS_NONE) {
 		sample->kernel_frames.count = sample->user_frames.count = 0;
-		return true;
+		return !rest.failed;
 	}
 	if (sample->kernel_frames.count + sample->user_frames.count >= max_frames)
 		sample->flags |= SAMPLE_CHAIN_CUT;
-	return !USER_REGISTER_MASK || decode_user_state(sample, rest);
+	if (USER_REGISTER_MASK)
+		decode_user_state(sample, &rest);
+	return !rest.failed;
 }
 
 static void *append(void *to, const void *bytes, size_t size)

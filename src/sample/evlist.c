@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "perf_attr.h"
@@ -149,11 +150,9 @@ static int try_rings(struct evlist *evlist, size_t size, int *failed_cpu)
 static bool open_rings(struct evlist *evlist, struct error *err)
 {
 	size_t size = wanted_ring_size(evlist);
-	size_t least = 2 * perf_attr_sample_bytes(evlist->plan->stacks);
+	size_t least = MAX(2 * perf_attr_sample_bytes(evlist->plan->stacks), (size_t)getpagesize());
 	int status, cpu = 0;
 
-	if (least < (size_t)sysconf(_SC_PAGESIZE))
-		least = (size_t)sysconf(_SC_PAGESIZE);
 	while ((status = try_rings(evlist, size, &cpu)) == -ENOBUFS && size / 2 >= least)
 		size /= 2;
 	if (status == -ENOBUFS)

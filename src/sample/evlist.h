@@ -38,8 +38,7 @@ struct group_clock {
 /* The period, samples and losses of one lane on one CPU. */
 struct lane_state {
 	uint64_t period;
-	/* Samples older than `changed_ns` stand for `old_period` events, which add up in `credit`.
-	 */
+	/* Samples before `changed_ns` stand for `old_period` events, summed in `credit`. */
 	uint64_t old_period, changed_ns, credit;
 	/* Samples in this interval, and how many of them were of the idle task. */
 	uint64_t seen, idle;

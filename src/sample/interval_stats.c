@@ -1,6 +1,7 @@
 #include "interval_stats.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "perf_group.h"
 
@@ -27,7 +28,7 @@ struct interval *interval_stats_begin(struct evlist *evlist, const uint64_t *sav
 }
 
 /* Reading a running group interrupts its CPU, so none is read without a reason. */
-void interval_stats_read(struct evlist *evlist)
+static void read_groups(struct evlist *evlist)
 {
 	bool watch_sets = evlist->perf->rights.whole_cpus || planner_uses_pmu(evlist->plan);
 
@@ -49,11 +50,8 @@ static void add_running_times(struct evlist *evlist, struct interval *interval, 
 	for (unsigned set = 0; set < evlist->plan->set_count; set++) {
 		struct group_clock *clock = &evlist->cpus.items[index].clocks[set];
 		uint64_t total_ns = group_clock_total_ns(clock, end_ns);
-		uint64_t on_ns =
-			total_ns > clock->accounted_ns ? total_ns - clock->accounted_ns : 0;
+		uint64_t on_ns = MIN(total_ns - MIN(clock->accounted_ns, total_ns), room_ns);
 
-		if (on_ns > room_ns)
-			on_ns = room_ns;
 		room_ns -= on_ns;
 		clock->accounted_ns += on_ns;
 		*interval_running(interval, index, set) = (uint64_t)((double)on_ns * clock->share);
@@ -64,7 +62,7 @@ static void add_running_times(struct evlist *evlist, struct interval *interval, 
  * of those that no interval holds yet, that falls into the given time. */
 static double share_of_losses(const struct evlist_cpu *cpu, uint64_t start_ns, uint64_t end_ns)
 {
-	uint64_t from_ns = cpu->full_ns > start_ns ? cpu->full_ns : start_ns;
+	uint64_t from_ns = MAX(cpu->full_ns, start_ns);
 
 	if (end_ns >= cpu->found_full_ns)
 		return 1;
@@ -109,6 +107,7 @@ static void add_losses(struct evlist *evlist, struct interval *interval, size_t 
 
 void interval_stats_finish(struct evlist *evlist, struct interval *interval, uint64_t origin_ns)
 {
+	read_groups(evlist);
 	for (unsigned i = 0; i < evlist->sampled_count; i++)
 		add_running_times(evlist, interval, i, origin_ns + interval->end_ns);
 	for (size_t lane = 0; lane < evlist->plan->lanes.count; lane++)

@@ -7,7 +7,5 @@
 /* A new interval, for which the lanes' counts of samples start afresh. */
 struct interval *interval_stats_begin(struct evlist *evlist, const uint64_t *savs,
 				      uint64_t start_ns);
-/* Reads from the kernel what interval_stats_finish() needs. */
-void interval_stats_read(struct evlist *evlist);
 /* Completes an interval whose samples were drained. `origin_ns` is time 0 of the run. */
 void interval_stats_finish(struct evlist *evlist, struct interval *interval, uint64_t origin_ns);

@@ -65,8 +65,7 @@ struct perf_event_attr perf_attr_sampling(const struct perf_api *perf, const str
 	/* Only thus can a timer's idle time be told from tasks beyond our pid namespace. */
 	attr.exclude_idle = !!(event->flags & EVENT_TIMER);
 	attr.precise_ip = event->precise;
-	/* Newer kernels refuse kernel frames without the right to them, even where there are none.
-	 */
+	/* Newer kernels refuse kernel frames without the right to them, even if none come. */
 	attr.exclude_callchain_kernel = stacks == STACKS_NONE || !perf->rights.kernel_mode;
 	attr.sample_period = sav;
 	attr.sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN;

@@ -112,8 +112,7 @@ static enum fit_result try_on(struct planner *planner, uint64_t set, int cpu)
 	for (set |= BIT(PLAN_REFERENCE); set; set &= set - 1) {
 		const struct event *event = &planner->plan->events.items[__builtin_ctzll(set)];
 
-		/* The period is long enough to take no sample, which precise events must ask for.
-		 */
+		/* Precise events must have a period. This one is too long for a sample. */
 		if (is_hardware(event))
 			test->attrs[test->count++] = perf_attr_sampling(
 				planner->perf, event, planner_encoding(event, planner->kind),
@@ -136,11 +135,10 @@ static bool fits(struct planner *planner, uint64_t set)
 		/* This thread may be on another kind of core. */
 		return result == FIT_RUNS || (result == FIT_STARVES && *kind->pmu);
 	}
-	bool suspect = cpuset_has(&kind->cpus, constraints->starved_cpu);
+	int cpu = cpuset_has(&kind->cpus, constraints->starved_cpu) ? constraints->starved_cpu
+								    : cpuset_next(&kind->cpus, -1);
 
-	return try_on(planner, set,
-		      suspect ? constraints->starved_cpu : cpuset_next(&kind->cpus, -1)) ==
-	       FIT_RUNS;
+	return try_on(planner, set, cpu) == FIT_RUNS;
 }
 
 /* Whether an event can run beside the reference, if need be with less precision. */

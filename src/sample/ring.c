@@ -7,11 +7,6 @@
 /* Where the time stands in a sample, and in every other record. */
 enum { SAMPLE_TIME_OFFSET = 32, TIME_FROM_END = 16 };
 
-static size_t page_size(void)
-{
-	return (size_t)sysconf(_SC_PAGESIZE);
-}
-
 int ring_open(struct ring *ring, const struct perf_api *perf, struct perf_event_attr owner,
 	      pid_t pid, int cpu, size_t size)
 {
@@ -22,13 +17,13 @@ int ring_open(struct ring *ring, const struct perf_api *perf, struct perf_event_
 
 	if (fd < 0)
 		return fd;
-	int status = perf->kernel->ops->map(perf->kernel, fd, page_size() + size, &memory);
+	int status = perf->kernel->ops->map(perf->kernel, fd, getpagesize() + size, &memory);
 
 	if (status < 0) {
 		perf_close(perf, fd);
 		return status == -EPERM || status == -ENOMEM ? -ENOBUFS : status;
 	}
-	*ring = (struct ring){ fd, memory, (char *)memory + page_size(), size };
+	*ring = (struct ring){ fd, memory, (char *)memory + getpagesize(), size };
 	return 0;
 }
 
@@ -36,7 +31,7 @@ void ring_close(struct ring *ring, const struct perf_api *perf)
 {
 	if (!ring->page)
 		return;
-	perf->kernel->ops->unmap(perf->kernel, TAKE(ring->page), page_size() + ring->size);
+	perf->kernel->ops->unmap(perf->kernel, TAKE(ring->page), getpagesize() + ring->size);
 	perf_close(perf, ring->fd);
 }
 
@@ -71,7 +66,7 @@ uint64_t ring_newest_time(const struct ring *ring)
 {
 	uint64_t newest = ring->tail;
 
-	for (uint64_t at = newest; at < ring->head; at = ring_skip(ring, at))
+	for (uint64_t at = newest; at < ring->head; at += ring_header(ring, at)->size)
 		newest = at;
 	return time_at(ring, newest);
 }

@@ -34,16 +34,9 @@ static inline const void *ring_at(const struct ring *ring, uint64_t position)
 	return ring->data + (position & (ring->size - 1));
 }
 
-static inline const struct perf_event_header *ring_header(const struct ring *ring,
-							  uint64_t position)
+static inline const struct perf_event_header *ring_header(const struct ring *ring, uint64_t at)
 {
-	return ring_at(ring, position);
-}
-
-/* The position of the record after this one. */
-static inline uint64_t ring_skip(const struct ring *ring, uint64_t position)
-{
-	return position + ring_header(ring, position)->size;
+	return ring_at(ring, at);
 }
 
 /* The time of the next record; UINT64_MAX if there is none. */

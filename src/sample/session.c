@@ -44,11 +44,6 @@ struct sampler_session {
 	uint64_t own_ns;
 };
 
-static uint64_t now(const struct sampler_session *session)
-{
-	return perf_now(&session->perf);
-}
-
 static uint64_t interval_start_ns(const struct sampler_session *session)
 {
 	return session->origin_ns + session->drain.interval->start_ns;
@@ -86,7 +81,6 @@ static void complete_interval(struct sampler_session *session, uint64_t end_ns)
 	struct interval *interval = session->drain.interval;
 
 	drain_until(&session->drain, end_ns);
-	interval_stats_read(session->active.evlist);
 	interval->end_ns = end_ns - session->origin_ns;
 	interval_stats_finish(session->active.evlist, interval, session->origin_ns);
 	interval->own_ns = kernel->ops->own_time(kernel) - session->own_ns;
@@ -109,7 +103,7 @@ static void catch_up(struct sampler_session *session, uint64_t time_ns)
 /* Ends the interval now, and returns when that is. No interval is empty. */
 static uint64_t end_interval(struct sampler_session *session)
 {
-	uint64_t end_ns = now(session);
+	uint64_t end_ns = perf_now(&session->perf);
 
 	if (end_ns <= interval_start_ns(session))
 		end_ns = interval_start_ns(session) + 1;
@@ -175,7 +169,7 @@ static bool replan(struct sampler_session *session, const struct plan *request, 
 static bool replan_if_needed(struct sampler_session *session)
 {
 	bool cpus_changed = active_plan_cpus_changed(&session->active, &session->scope);
-	uint64_t now_ns = now(session);
+	uint64_t now_ns = perf_now(&session->perf);
 
 	if (!health_wants_new_plan(&session->health, session->active.evlist, cpus_changed, now_ns))
 		return false;
@@ -208,7 +202,7 @@ static void update_threads(struct sampler_session *session, const struct calibra
 	if (!active->attach.found.count || session->drain.lost_tasks)
 		return;
 	/* The records up to here tell which of those found have inherited events. */
-	uint64_t now_ns = now(session);
+	uint64_t now_ns = perf_now(&session->perf);
 
 	catch_up(session, now_ns);
 	drain_until(&session->drain, now_ns);
@@ -310,7 +304,7 @@ void session_run(struct sampler_session *session, int wake_fd)
 {
 	do {
 		bool filling = sleep_until_due(session, wake_fd);
-		uint64_t now_ns = now(session);
+		uint64_t now_ns = perf_now(&session->perf);
 
 		if (filling || now_ns >= MIN(session->interval_due_ns, session->check_due_ns))
 			check_rings(session, filling, now_ns);
@@ -377,7 +371,7 @@ void session_start(struct sampler_session *session)
 
 	rotation_start(&session->rotation, session->active.evlist);
 	session->own_ns = kernel->ops->own_time(kernel);
-	session->origin_ns = now(session);
+	session->origin_ns = perf_now(&session->perf);
 	session->check_due_ns = session->origin_ns + CHECK_NS;
 	record_queue_add(session->drain.queue, RECORD_RESCAN, sizeof(struct record));
 	begin_plan(session, session->origin_ns, true);

@@ -46,7 +46,7 @@ static bool scan_task_records(struct wakeup *wakeup, const struct ring *ring, bo
 {
 	bool urgent = false;
 
-	for (uint64_t at = ring->seen; at < ring->head; at = ring_skip(ring, at)) {
+	for (uint64_t at = ring->seen; at < ring->head; at += ring_header(ring, at)->size) {
 		uint32_t type = ring_header(ring, at)->type;
 
 		if (type == PERF_RECORD_FORK) {
@@ -66,7 +66,7 @@ static bool scan_samples(struct wakeup *wakeup, const struct ring *ring)
 {
 	bool urgent = false;
 
-	for (uint64_t at = ring->seen; at < ring->head; at = ring_skip(ring, at))
+	for (uint64_t at = ring->seen; at < ring->head; at += ring_header(ring, at)->size)
 		if (ring_header(ring, at)->type == PERF_RECORD_SAMPLE)
 			urgent |= is_new_thread(
 				wakeup, number_at(ring, at, offsetof(struct raw_sample, tid)));

@@ -13,7 +13,6 @@ struct cpuset {
 
 /* Empty text is the empty set. */
 bool cpuset_parse(struct cpuset *cpus, const char *text);
-bool cpuset_read(struct cpuset *cpus, const char *path, struct error *err);
 bool cpuset_read_online(struct cpuset *cpus, const char *sys, struct error *err);
 char *cpuset_format(const struct cpuset *cpus);
 void cpuset_add(struct cpuset *cpus, int cpu);

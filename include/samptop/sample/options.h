@@ -16,8 +16,7 @@ struct sampler_options {
 	const struct target *target;
 	double hz;         /* -F; 0 for the default */
 	unsigned counters; /* --counters; 0 for as many as fit */
-	/* At most a second; 0 for that. The first few are shorter, so that a screen fills at once.
-	 */
+	/* At most a second; 0 for that. The first few are shorter, to fill a screen at once. */
 	uint64_t interval_ns;
 	uint64_t seed;
 };
