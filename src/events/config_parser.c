@@ -1,4 +1,5 @@
-/* We hand inih the lines ourselves, to know the line and column of every value. */
+/* We hand inih the lines ourselves, to know the line and column of every value. Its line length
+ * and comment marks are fixed when it is built, so it gets a line's start, without any comment. */
 #include "config_parser.h"
 
 #include <ctype.h>
@@ -8,6 +9,11 @@
 
 #include "samptop/base/text.h"
 #include "samptop/ratio/formula.h"
+
+/* These exist only in Debian's inih. */
+#pragma GCC poison ini_allow_multiline ini_allow_bom ini_start_comment_prefixes
+#pragma GCC poison ini_allow_inline_comments ini_inline_comment_prefixes ini_use_stack ini_max_line
+#pragma GCC poison ini_allow_realloc ini_initial_alloc ini_stop_on_first_error ini_allow_no_value
 
 #define IN(kind) (1U << KIND_##kind)
 
@@ -42,8 +48,8 @@ struct config_parser {
 	size_t first;
 	const char *file, *rest;
 	unsigned line;
-	/* The current line as inih has it, and the spaces that we took off its start. */
-	const char *buffer;
+	/* The current line, and the spaces that we took off its start. */
+	char text[CONFIG_MAX_LINE + 1];
 	unsigned indent;
 	bool failed;
 	struct error *err;
@@ -51,7 +57,7 @@ struct config_parser {
 
 static unsigned column_of(const struct config_parser *parser, const char *place)
 {
-	return parser->indent + (unsigned)(place - parser->buffer) + 1;
+	return parser->indent + (unsigned)(place - parser->text) + 1;
 }
 
 static bool fail_at(struct config_parser *parser, unsigned line, unsigned column)
@@ -145,6 +151,29 @@ static bool begin_section(struct config_parser *parser, char *line)
 	return true;
 }
 
+static void cut_comment(char *line)
+{
+	for (char *at = line; (at = strpbrk(at, ";#")); at++) {
+		if (at == line || at[-1] == ' ') {
+			*at = '\0';
+			return;
+		}
+	}
+}
+
+/* One space stands for many, so that the key and its '=' fit. The buffer is never filled: inih
+ * would take the next line for the rest of this one. */
+static char *copy_line_start(const char *line, char *buffer, size_t size)
+{
+	size_t length = 0;
+
+	for (; *line && length + 2 < size; line++)
+		if (line[0] != ' ' || line[1] != ' ')
+			buffer[length++] = *line;
+	buffer[length] = '\0';
+	return buffer;
+}
+
 static char *next_line(char *buffer, int size, void *stream)
 {
 	struct config_parser *parser = stream;
@@ -157,21 +186,21 @@ static char *next_line(char *buffer, int size, void *stream)
 	size_t length = strcspn(start, "\r\n");
 
 	parser->line++;
-	parser->buffer = buffer;
 	parser->rest =
 		start + length + (text_starts_with(start + length, "\r\n") ? 2 : !!start[length]);
-	if (length > CONFIG_MAX_LINE || length >= (size_t)size) {
+	if (length > CONFIG_MAX_LINE) {
 		error_usage(parser->err, "a line may be at most %d bytes long", CONFIG_MAX_LINE);
-		fail(parser, buffer);
+		fail(parser, parser->text);
 		return NULL;
 	}
-	memcpy(buffer, start, length);
-	buffer[length] = '\0';
-	if (*buffer == '[') {
-		begin_section(parser, buffer);
-		*buffer = '\0';
+	memcpy(parser->text, start, length);
+	parser->text[length] = '\0';
+	if (*parser->text == '[') {
+		begin_section(parser, parser->text);
+		*parser->text = '\0';
 	}
-	return buffer;
+	cut_comment(parser->text);
+	return copy_line_start(parser->text, buffer, (size_t)size);
 }
 
 static bool find_key(const struct definition *section, const char *name, enum definition_key *key,
@@ -222,22 +251,24 @@ static bool check_value(struct config_parser *parser, enum definition_key key,
 	return fail_at(parser, value->line, value->column + (unsigned)position - 1);
 }
 
-static bool store_value(struct config_parser *parser, const char *name, const char *text)
+static bool store_value(struct config_parser *parser, const char *name)
 {
 	struct definition *section = current_section(parser);
 	enum definition_key key;
 
 	if (!section)
 		return error_usage(parser->err, "expected [group NAME] or [ratio NAME] first") ||
-		       fail(parser, name);
+		       fail(parser, parser->text);
 	if (!find_key(section, name, &key, parser->err))
-		return fail(parser, name);
+		return fail(parser, parser->text);
 	struct definition_value *value = &section->values[key];
 
 	if (value->text)
 		return error_usage(parser->err, "%s was already set in line %u", name,
 				   value->line) ||
-		       fail(parser, name);
+		       fail(parser, parser->text);
+	/* inih has seen only the start of a long value. */
+	const char *text = text_trim(strpbrk(parser->text, "=:") + 1);
 	size_t length = strlen(text);
 	bool quoted =
 		length >= 2 && strchr("\"'", *text) && strchr(text + 1, *text) == text + length - 1;
@@ -248,11 +279,12 @@ static bool store_value(struct config_parser *parser, const char *name, const ch
 	return check_value(parser, key, value);
 }
 
-/* Our own faults stay in the reader, so that inih reports only lines that it cannot split. */
+/* Our own faults stay in the parser, so that inih reports only lines that it cannot split. */
 static int on_value(void *user, const char *section, const char *name, const char *text)
 {
 	(void)section;
-	store_value(user, name, text);
+	(void)text;
+	store_value(user, name);
 	return 1;
 }
 
@@ -265,7 +297,7 @@ static char *with_plain_spaces(const char *text)
 	for (char *at = plain; *at; at++) {
 		if (at[0] == '\xc2' && at[1] == '\xa0')
 			at[0] = at[1] = ' ';
-		else if (*at == '\t')
+		else if (strchr("\t\v\f", *at))
 			*at = ' ';
 	}
 	return plain;
@@ -274,14 +306,11 @@ static char *with_plain_spaces(const char *text)
 bool config_parse(struct definitions *all, const char *text, const char *file, struct error *err)
 {
 	static const char mark[] = "\xef\xbb\xbf";
-	static char comment_marks[] = ";#";
 	AUTO_FREE char *plain = with_plain_spaces(text);
 	struct config_parser parser = { all, all->count, file, plain, .err = err };
 
 	if (text_starts_with(text, mark))
 		parser.rest += strlen(mark);
-	ini_inline_comment_prefixes = comment_marks;
-	ini_max_line = CONFIG_MAX_LINE + 3;
 	int bad_line = ini_parse_stream(next_line, &parser, on_value, &parser);
 
 	if (bad_line) {

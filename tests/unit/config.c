@@ -30,6 +30,33 @@ static void a_file_as_people_save_it_reads_as_the_clean_one(void **state)
 		      "    Warn_Above\t=\t.5 ; half\r\n      help = 'Odd ones; few = good.'");
 }
 
+/* inih's own buffer ends at 200 bytes. */
+static void long_lines_and_their_comments_read_as_short_ones(void **state)
+{
+	static const int lengths[] = { 1, 189, 190, 191, 192, 193, 197, 198, 199, 200, 201, 4000 };
+	struct fake_sysfs *fake = *state;
+
+	for (size_t i = 0; i < ARRAY_SIZE(lengths); i++) {
+		int length = lengths[i];
+		AUTO_FREE char *help = str_format("%0*d#a;b", length, 0);
+		AUTO_FREE char *config = str_format(
+			"#%0*d\n[ratio r]\nhelp = %s # c ; d\nformula%*s=%*s1 ; e\nwarn_above = %*s7\n",
+			length, 0, help, length, "", 9, "", length, "");
+		AUTO_FREE char *wrong =
+			str_format("[ratio r]\nhelp = %s\nformula =%*s?\n", help, length, "");
+		AUTO_FREE char *place = str_format("my.ini:3:%d: expected a number", 10 + length);
+
+		assert_true(fake_sysfs_configure(fake, config));
+		const struct ratio *ratio = ratio_list_find(registry_ratios(fake->registry), "r");
+
+		assert_string_equal(ratio->help, help);
+		assert_string_equal(ratio->formula, "1");
+		assert_near(ratio->warn_above, 7, 0);
+		assert_false(fake_sysfs_configure(fake, wrong));
+		assert_refused(fake, ERROR_USAGE, place);
+	}
+}
+
 static void a_mistake_gets_its_line_column_and_nearest_name(void **state)
 {
 	static const char *const cases[][2] = {
@@ -175,6 +202,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		fake_sysfs_test(a_file_as_people_save_it_reads_as_the_clean_one),
+		fake_sysfs_test(long_lines_and_their_comments_read_as_short_ones),
 		fake_sysfs_test(a_mistake_gets_its_line_column_and_nearest_name),
 		fake_sysfs_test(a_misspelt_event_fails_its_use_and_is_noted_otherwise),
 		fake_sysfs_test(a_tracepoint_that_cannot_be_checked_is_no_mistake),
