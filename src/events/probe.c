@@ -53,6 +53,8 @@ static struct perf_event_attr attr_for(const struct event *event,
 		.exclude_user = event->exclude_user,
 		.exclude_kernel = event->exclude_kernel,
 		.exclude_hv = event->exclude_kernel,
+		/* As in sampling. Apple's PMU opens nothing without it. */
+		.exclude_guest = !!(event->flags & EVENT_HARDWARE),
 		.precise_ip = event->precise,
 	};
 }
@@ -138,7 +140,7 @@ static enum pmu_state try_counting(const struct processor *processor, const stru
 
 enum pmu_state probe_pmu(struct probe *probe, const struct rights *rights)
 {
-	struct event cycles = { .exclude_kernel = !rights->kernel_mode };
+	struct event cycles = { .flags = EVENT_HARDWARE, .exclude_kernel = !rights->kernel_mode };
 
 	if (probe->pmu != PMU_UNTRIED)
 		return probe->pmu;

@@ -26,7 +26,8 @@ static int open_event(struct kernel *kernel, const struct perf_event_attr *attr,
 	if (!fake->has_pmu || (cpu >= 0 && (type == ATOM_TYPE) != (cpu >= 2)) ||
 	    (fake->refused_config && (uint32_t)attr->config == fake->refused_config))
 		return -ENOENT;
-	if (attr->precise_ip > fake->max_precise)
+	if (attr->precise_ip > fake->max_precise ||
+	    (fake->needs_exclude_guest && !attr->exclude_guest))
 		return -EOPNOTSUPP;
 	fake->opened++;
 	return ONLY_FD;

@@ -10,6 +10,8 @@ struct fake_sysfs {
 	struct rights rights;
 	/* Hardware events open, and count, only if these say so. */
 	bool has_pmu, counts;
+	/* As Apple's driver, it refuses to count in guests. */
+	bool needs_exclude_guest;
 	unsigned max_precise;
 	/* The low half of a hardware event's config that does not open, or 0. */
 	uint32_t refused_config;

@@ -40,6 +40,15 @@ static void a_pmu_that_never_counts_is_no_pmu(void **state)
 	assert_contains(fake->plan->notes.items[0], "counts nothing");
 }
 
+static void a_pmu_that_cannot_count_in_guests_is_found(void **state)
+{
+	struct fake_sysfs *fake = *state;
+
+	fake_sysfs_set_arm(fake, 0x022, 0, "");
+	fake->needs_exclude_guest = true;
+	assert_events(plan_group(fake, "cpi"), "cycles cpu-clock instructions");
+}
+
 static void with_a_pmu_cycles_lead_and_the_timer_runs_beside_them(void **state)
 {
 	struct fake_sysfs *fake = *state;
@@ -392,6 +401,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		fake_sysfs_test(without_a_pmu_the_timer_and_the_os_events_stand_in),
 		fake_sysfs_test(a_pmu_that_never_counts_is_no_pmu),
+		fake_sysfs_test(a_pmu_that_cannot_count_in_guests_is_found),
 		fake_sysfs_test(with_a_pmu_cycles_lead_and_the_timer_runs_beside_them),
 		fake_sysfs_test(naming_a_clock_sets_its_spelling_and_sav),
 		fake_sysfs_test(ratios_appear_when_their_events_are_collected_and_only_then),
