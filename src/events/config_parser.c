@@ -36,9 +36,11 @@ static const struct {
 	[KEY_EVENTS] = { "events", IN(GROUP) },
 	[KEY_RATIOS] = { "ratios", IN(GROUP) },
 	[KEY_FALLBACK] = { "fallback", IN(GROUP) },
+	[KEY_CPI] = { "cpi", IN(GROUP) },
 	[KEY_FORMULA] = { "formula", IN(RATIO) },
 	[KEY_WARN_ABOVE] = { "warn_above", IN(RATIO) },
 	[KEY_CPU] = { "cpu", IN(EVENT) | IN(GROUP) | IN(RATIO) },
+	[KEY_SMT] = { "smt", IN(EVENT) | IN(GROUP) | IN(RATIO) },
 	[KEY_HELP] = { "help", IN(EVENT) | IN(GROUP) | IN(RATIO) },
 };
 
@@ -134,7 +136,7 @@ static bool begin_section(struct config_parser *parser, char *line)
 	if (!end || !strchr(";#", end[1 + strspn(end + 1, " ")]))
 		return error_usage(parser->err, "a section's heading ends with ']'") ||
 		       fail(parser, end ? end + 1 : line + strlen(line));
-	if (parser->all->count - parser->first == CONFIG_MAX_SECTIONS)
+	if (parser->file && parser->all->count - parser->first == CONFIG_MAX_SECTIONS)
 		return error_usage(parser->err, "a file may have at most %d sections",
 				   CONFIG_MAX_SECTIONS) ||
 		       fail(parser, line);
@@ -243,6 +245,9 @@ static bool check_value(struct config_parser *parser, enum definition_key key,
 	} else if (key == KEY_WARN_ABOVE && !text_to_double(value->text, &number)) {
 		error_usage(parser->err, "expected a number such as 10 or 0.5, not '%s'",
 			    value->text);
+	} else if ((key == KEY_CPI || key == KEY_SMT) && strcasecmp(value->text, "on") != 0 &&
+		   strcasecmp(value->text, "off") != 0) {
+		error_usage(parser->err, "expected on or off, not '%s'", value->text);
 	} else if (key != KEY_HELP && !value->text[strspn(value->text, ", ")]) {
 		error_usage(parser->err, "%s needs a value", keys[key].name);
 	} else {

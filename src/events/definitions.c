@@ -105,6 +105,18 @@ struct ratio definition_ratio(const struct definition *definition)
 	return ratio;
 }
 
+bool definition_says(const struct definition *definition, enum definition_key key, const char *word)
+{
+	return definition->values[key].text && strcasecmp(definition->values[key].text, word) == 0;
+}
+
+char *definition_cpus(const struct definition *definition)
+{
+	const char *cpu = definition->values[KEY_CPU].text, *smt = definition->values[KEY_SMT].text;
+
+	return smt ? str_format("%s with SMT %s", cpu ? cpu : "any", smt) : str_dup(cpu);
+}
+
 void definition_items(const struct definition *definition, enum definition_key key,
 		      struct strlist *items)
 {
@@ -224,11 +236,14 @@ bool definitions_link(struct definitions *all, const struct processor *processor
 			known_cpu |= definition->applies && !definition->file;
 		}
 	}
-	vec_each (definition, all)
+	vec_each (definition, all) {
 		if (definition->kind != KIND_CPU &&
 		    !(match_cpus(all, definition, known_cpu, err) &&
 		      check_names(all, definition, KEY_RATIOS, KIND_RATIO, err) &&
 		      check_names(all, definition, KEY_FALLBACK, KIND_GROUP, err)))
 			return false;
+		if (definition_says(definition, KEY_SMT, processor->smt ? "off" : "on"))
+			definition->applies = false;
+	}
 	return true;
 }

@@ -14,9 +14,11 @@ enum definition_key {
 	KEY_EVENTS,
 	KEY_RATIOS,
 	KEY_FALLBACK,
+	KEY_CPI,
 	KEY_FORMULA,
 	KEY_WARN_ABOVE,
 	KEY_CPU,
+	KEY_SMT,
 	KEY_HELP,
 	KEY_COUNT
 };
@@ -63,6 +65,11 @@ void definitions_names(const struct definitions *all, enum definition_kind kind,
 
 /* Borrows the definition's strings. */
 struct ratio definition_ratio(const struct definition *definition);
+/* Whether the key has this value, in any letter case. */
+bool definition_says(const struct definition *definition, enum definition_key key,
+		     const char *word);
+/* The CPUs for which a section holds, for a message. */
+char *definition_cpus(const struct definition *definition);
 /* Appends the comma-separated items of a value. */
 void definition_items(const struct definition *definition, enum definition_key key,
 		      struct strlist *items);

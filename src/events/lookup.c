@@ -230,6 +230,9 @@ static bool encode_defined(struct lookup_state *state, const struct definition *
 {
 	struct lookup_state inner = *state;
 
+	if (definition_says(definition, KEY_CODE, "none"))
+		return does_not_open(state, NOT_ON_THIS_CPU);
+
 	/* A built-in code is never misspelt, but may name an alias that this PMU does not list. */
 	inner.err = definition->file ? state->err : NULL;
 	bool encoded = encode(&inner, definition->values[KEY_CODE].text);
@@ -253,9 +256,11 @@ static bool find_encodings(struct lookup_state *state)
 		return true;
 	if (!definition)
 		return false;
+	AUTO_FREE char *cpus = definition_cpus(definition);
+
 	error_set(state->err,
 		  "%s is an event of other CPUs (%s); 'samptop list events' shows this one's", name,
-		  definition->values[KEY_CPU].text);
+		  cpus);
 	return refuse(state, STATUS_ABSENT, "for other CPUs");
 }
 

@@ -149,8 +149,9 @@ enum add_outcome builder_add_defined_ratio(struct plan_builder *builder,
 	size_t position = 0;
 
 	if (!definition->applies) {
-		error_set(err, "the ratio %s is for other CPUs (%s)", ratio.name,
-			  definition->values[KEY_CPU].text);
+		AUTO_FREE char *cpus = definition_cpus(definition);
+
+		error_set(err, "the ratio %s is for other CPUs (%s)", ratio.name, cpus);
 		return SKIPPED;
 	}
 	enum add_outcome outcome = builder_add_ratio(builder, &ratio, &position, err);
@@ -167,6 +168,7 @@ static bool add_members(struct plan_builder *builder, const struct definition *g
 	const struct definitions *all = builder->context->definitions;
 	AUTO(strlist_deinit) struct strlist events = { 0 }, ratios = { 0 };
 
+	builder->without_cpi |= definition_says(group, KEY_CPI, "off");
 	definition_items(group, KEY_EVENTS, &events);
 	definition_items(group, KEY_RATIOS, &ratios);
 	vec_each (name, &events) {

@@ -69,11 +69,20 @@ static void find_cores(struct processor *processor)
 	}
 }
 
+static bool smt_is_active(const struct kernel *kernel)
+{
+	AUTO_FREE char *path = str_format("%s/devices/system/cpu/smt/active", kernel->sys);
+	AUTO_FREE char *text = file_read(path, SYSFS_FILE_LIMIT, NULL, NULL);
+
+	return text && *text == '1';
+}
+
 void processor_init(struct processor *processor, struct kernel *kernel)
 {
 	*processor = (struct processor){ kernel,
 					 str_format("%s/bus/event_source/devices", kernel->sys) };
 	identify(processor);
+	processor->smt = smt_is_active(kernel);
 	find_cores(processor);
 }
 

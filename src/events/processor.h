@@ -19,6 +19,8 @@ struct processor {
 	/* As `[cpu]` sections match it: GenuineIntel-6-55, AuthenticAMD-25-01, arm-41-D0C-r3p1. */
 	char *id;
 	char *model;
+	/* Whether threads share a core. */
+	bool smt;
 	/* None without a PMU, several where cores differ. */
 	VEC(struct core_pmu) cores;
 };

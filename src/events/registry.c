@@ -55,7 +55,7 @@ static bool suits_any_result(const struct definition *ratio)
 	/* Every result has the timer, so the kernel's share of it would be in every table. */
 	if (!ratio->file && strstr(ratio->values[KEY_FORMULA].text, "[cpu-clock:k]"))
 		return false;
-	return !ratio->values[KEY_CPU].text;
+	return !ratio->values[KEY_CPU].text && !ratio->values[KEY_SMT].text;
 }
 
 struct registry *registry_new(struct kernel *kernel, const char *config, struct error *err)

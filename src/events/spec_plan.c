@@ -154,7 +154,7 @@ static void add_automatic_ratios(struct plan_builder *builder)
 {
 	const struct definitions *all = builder->context->definitions;
 
-	if (builder->plan->timer != PLAN_REFERENCE &&
+	if (builder->plan->timer != PLAN_REFERENCE && !builder->without_cpi &&
 	    !ratio_list_find(&builder->plan->ratios, DEFAULT_RATIO))
 		builder_add_defined_ratio(builder, definitions_find(all, KIND_RATIO, DEFAULT_RATIO),
 					  NULL);

@@ -6,7 +6,7 @@
 
 #include "unit.h"
 
-enum { ONLY_FD = 1000, ATOM_TYPE = 10 };
+enum { ONLY_FD = 1000, ATOM_TYPE = 10, LOW_POWER_TYPE = 11 };
 
 static int open_event(struct kernel *kernel, const struct perf_event_attr *attr, pid_t pid, int cpu,
 		      int group_fd)
@@ -23,7 +23,8 @@ static int open_event(struct kernel *kernel, const struct perf_event_attr *attr,
 	if ((pid < 0 && !fake->rights.whole_cpus) ||
 	    (!attr->exclude_kernel && !fake->rights.kernel_mode))
 		return -EACCES;
-	if (!fake->has_pmu || (cpu >= 0 && (type == ATOM_TYPE) != (cpu >= 2)) ||
+	if (!fake->has_pmu ||
+	    (cpu >= 0 && (type == ATOM_TYPE || type == LOW_POWER_TYPE) != (cpu >= 2)) ||
 	    (fake->refused_config && (uint32_t)attr->config == fake->refused_config))
 		return -ENOENT;
 	if (attr->precise_ip > fake->max_precise ||
@@ -113,6 +114,7 @@ static void add_x86_pmu(struct fake_sysfs *fake, const char *pmu, const char *ty
 	write_pmu_file(fake, pmu, "type", type);
 	write_pmu_file(fake, pmu, "format/event", "config:0-7\n");
 	write_pmu_file(fake, pmu, "format/umask", "config:8-15\n");
+	write_pmu_file(fake, pmu, "format/edge", "config:18\n");
 	write_pmu_file(fake, pmu, "format/inv", "config:23\n");
 	write_pmu_file(fake, pmu, "format/cmask", "config:24-31\n");
 }
@@ -138,6 +140,14 @@ void fake_sysfs_set_hybrid(struct fake_sysfs *fake, unsigned model)
 	write_pmu_file(fake, "cpu_core", "cpus", "0-1\n");
 	add_x86_pmu(fake, "cpu_atom", "10\n");
 	write_pmu_file(fake, "cpu_atom", "cpus", "2-3\n");
+}
+
+void fake_sysfs_add_low_power_core(struct fake_sysfs *fake)
+{
+	free_registry(fake);
+	write_pmu_file(fake, "cpu_atom", "cpus", "2\n");
+	add_x86_pmu(fake, "cpu_lowpower", "11\n");
+	write_pmu_file(fake, "cpu_lowpower", "cpus", "3\n");
 }
 
 void fake_sysfs_set_amd(struct fake_sysfs *fake, unsigned family, unsigned model)
@@ -166,6 +176,12 @@ void fake_sysfs_set_arm(struct fake_sysfs *fake, unsigned part, unsigned revisio
 
 		write_pmu_file(fake, pmu, file, terms);
 	}
+}
+
+void fake_sysfs_set_smt(struct fake_sysfs *fake, bool active)
+{
+	free_registry(fake);
+	scratch_write(fake->sys, "devices/system/cpu/smt/active", active ? "1\n" : "0\n");
 }
 
 void fake_sysfs_mount_tracefs(struct fake_sysfs *fake, const char *tracepoints)

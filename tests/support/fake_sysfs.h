@@ -32,10 +32,13 @@ int fake_sysfs_teardown(void **state);
 void fake_sysfs_set_intel(struct fake_sysfs *fake, unsigned model);
 /* CPUs 0 and 1 are cpu_core, of type 4; CPUs 2 and 3 are cpu_atom, of type 10. */
 void fake_sysfs_set_hybrid(struct fake_sysfs *fake, unsigned model);
+/* Moves CPU 3 of a hybrid to cpu_lowpower, of type 11. */
+void fake_sysfs_add_low_power_core(struct fake_sysfs *fake);
 void fake_sysfs_set_amd(struct fake_sysfs *fake, unsigned family, unsigned model);
 /* A PMU of type 8 with the comma-separated aliases, numbered from 1. */
 void fake_sysfs_set_arm(struct fake_sysfs *fake, unsigned part, unsigned revision,
 			const char *aliases);
+void fake_sysfs_set_smt(struct fake_sysfs *fake, bool active);
 /* Comma-separated `subsystem/name`, numbered from 100. */
 void fake_sysfs_mount_tracefs(struct fake_sysfs *fake, const char *tracepoints);
 

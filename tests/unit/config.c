@@ -83,6 +83,8 @@ static void a_mistake_gets_its_line_column_and_nearest_name(void **state)
 		{ "[group x]\nratios = CPI\nfallback = oz", ":3:12: unknown group 'oz'" },
 		{ "[group x]\nratios = CPI\nfallback = os, sched",
 		  ":3:12: unknown group 'os, sched'" },
+		{ "[group x]\nratios = CPI\ncpi = no", ":3:7: expected on or off, not 'no'" },
+		{ "[ratio x]\nformula = 1\nsmt = 1", ":3:7: expected on or off" },
 		{ "[event x]\ncode = cs\n[group y]\nevents = ,", ":4:10: events needs a value" },
 	};
 	struct fake_sysfs *fake = *state;
@@ -155,6 +157,20 @@ static void one_file_serves_several_cpus(void **state)
 	assert_int_equal(fake_sysfs_event(fake, "divides")->encodings[0].config, 0xd4);
 }
 
+static void a_section_can_depend_on_smt(void **state)
+{
+	static const char config[] = "[ratio r]\nsmt = ON\nformula = 1\n";
+	struct fake_sysfs *fake = *state;
+
+	assert_true(fake_sysfs_configure(fake, config));
+	fake_sysfs_plan(fake, NULL, NULL, "r");
+	assert_refused(fake, ERROR_FAILURE, "is for other CPUs (any with SMT ON)");
+	fake_sysfs_set_smt(fake, true);
+	assert_true(fake_sysfs_configure(fake, config));
+	assert_ratios(fake_sysfs_plan(fake, NULL, NULL, "r"), "r");
+	assert_null(ratio_list_find(registry_ratios(fake->registry), "r"));
+}
+
 static void a_file_past_a_limit_is_refused(void **state)
 {
 	struct fake_sysfs *fake = *state;
@@ -208,6 +224,7 @@ int main(void)
 		fake_sysfs_test(a_tracepoint_that_cannot_be_checked_is_no_mistake),
 		fake_sysfs_test(the_user_can_replace_what_is_built_in),
 		fake_sysfs_test(one_file_serves_several_cpus),
+		fake_sysfs_test(a_section_can_depend_on_smt),
 		fake_sysfs_test(a_file_past_a_limit_is_refused),
 		fake_sysfs_test(only_the_default_file_may_be_missing),
 	};

@@ -56,7 +56,7 @@ static void with_a_pmu_cycles_lead_and_the_timer_runs_beside_them(void **state)
 	fake_sysfs_set_intel(fake, 0x55);
 	const struct plan *plan = plan_group(fake, NULL);
 
-	assert_events(plan, "cycles cpu-clock instructions branch-misses cache-misses");
+	assert_events(plan, "cycles cpu-clock instructions branch-misses MEM_LOAD_RETIRED.L3_MISS");
 	assert_int_equal(plan->timer, 1);
 	assert_int_equal(plan->events.items[1].flags, EVENT_TIMER | EVENT_AUXILIARY);
 	assert_int_equal(plan->notes.count, 0);
@@ -197,7 +197,10 @@ static void generic_cache_misses_are_labelled_with_their_level(void **state)
 	struct fake_sysfs *fake = *state;
 
 	fake_sysfs_set_intel(fake, 0x55);
+	assert_ratios(fake_sysfs_plan(fake, "cache-misses", NULL, NULL), "CPI CacheMPKI");
+	fake_sysfs_set_intel(fake, 0x2d);
 	assert_ratios(fake_sysfs_plan(fake, "cache-misses", NULL, NULL), "CPI LLCMPKI");
+	assert_contains(ratio_list_find(&fake->plan->ratios, "LLCMPKI")->help, "with prefetches");
 	fake_sysfs_set_amd(fake, 23, 0x31);
 	assert_ratios(fake_sysfs_plan(fake, "cache-misses", NULL, NULL), "CPI L2MPKI");
 	fake_sysfs_set_amd(fake, 21, 2);
@@ -216,7 +219,7 @@ static void an_arm_core_gets_only_the_events_that_its_driver_lists(void **state)
 	assert_ratios(plan_group(fake, NULL), "CPI BrMPKI");
 	fake_sysfs_set_arm(fake, 0xd0c, 1, NEOVERSE_N1);
 	assert_ratios(plan_group(fake, NULL), "CPI BrMPKI L2MPKI");
-	assert_ratios(plan_group(fake, "topdown"), "%StallFE %StallBE CPI");
+	assert_ratios(plan_group(fake, "topdown"), "%StallFE %StallBE");
 	assert_contains(formula_of(plan_group(fake, "branch"), "%BrMiss"), "[br_retired]");
 	assert_true(ratio_list_find(&fake->plan->ratios, "%BrMiss")->warn_above == 5);
 }
@@ -257,6 +260,13 @@ static void expect_topdown(struct fake_sysfs *fake, const char *suffix,
 
 #define COUNTS(...) ((const struct event_count[]){ __VA_ARGS__, { NULL } })
 
+static const struct event_count skymont_counts[] = {
+	{ "FE_", 1600 }, { "BAD", 800 }, { "BE_", 2400 }, { "RETIRING", 3200 }, { NULL }
+};
+static const struct event_count crestmont_counts[] = {
+	{ "FE_", 1200 }, { "BAD", 600 }, { "BE_", 1800 }, { "RETIRING", 2400 }, { NULL }
+};
+
 static void topdown_divides_all_slots_on_x86(void **state)
 {
 	struct fake_sysfs *fake = *state;
@@ -267,14 +277,18 @@ static void topdown_divides_all_slots_on_x86(void **state)
 		COUNTS({ "IDQ", 800 }, { "ISSUED", 1800 }, { "RETIRE", 1600 }, { "RECOVERY", 50 }));
 	fake_sysfs_set_intel(fake, 0x8f);
 	expect_topdown(fake, "",
-		       COUNTS({ "SLOTS_P", 6000 }, { "IDQ", 1200 }, { "BACKEND", 1800 },
-			      { "RETIRED", 2400 }));
+		       COUNTS({ "SLOTS_P", 6000 }, { "IDQ", 1500 }, { "DROPPING", 300 },
+			      { "BACKEND", 1800 }, { "RETIRED", 2400 }));
+	fake_sysfs_set_intel(fake, 0x6a);
+	expect_topdown(fake, "",
+		       COUNTS({ "SLOTS_P", 5000 }, { "IDQ", 1300 }, { "DROPPING", 300 },
+			      { "BACKEND", 1400 }, { "CLEARS", 20 }, { "RETIRED", 2000 }));
+	fake_sysfs_set_intel(fake, 0xdd);
+	expect_topdown(fake, "E", skymont_counts);
 	fake_sysfs_set_intel(fake, 0xbe);
 	expect_topdown(fake, "E", COUNTS({ "FE_", 1000 }, { "BE_", 1500 }, { "RETIRING", 2000 }));
 	fake_sysfs_set_intel(fake, 0xaf);
-	expect_topdown(
-		fake, "E",
-		COUNTS({ "FE_", 1200 }, { "BAD", 600 }, { "BE_", 1800 }, { "RETIRING", 2400 }));
+	expect_topdown(fake, "E", crestmont_counts);
 	fake_sysfs_set_amd(fake, 25, 0x11);
 	expect_topdown(fake, "",
 		       COUNTS({ "frontend", 1200 }, { "src_op", 3000 }, { "backend", 1800 },
@@ -289,8 +303,8 @@ static void expect_neoverse(struct fake_sysfs *fake, double stalls, double front
 {
 	expect_topdown(fake, "",
 		       COUNTS({ "stall_slot", stalls }, { "frontend", front }, { "backend", back },
-			      { "op_retired", 4000 }, { "op_spec", 4600 },
-			      { "branch-misses", 10 }));
+			      { "op_retired", 4000 }, { "op_spec", 4600 }, { "branch-misses", 10 },
+			      { "flush", 40 }));
 }
 
 static void topdown_divides_all_slots_on_neoverse(void **state)
@@ -305,6 +319,112 @@ static void topdown_divides_all_slots_on_neoverse(void **state)
 	expect_neoverse(fake, 5 * 540, 5 * 210, 5 * 330);
 	fake_sysfs_set_arm(fake, 0xd49, 0, NEOVERSE_V1);
 	expect_neoverse(fake, 5 * 540 + 1000, 5 * 210 + 1000, 5 * 330);
+	fake_sysfs_set_arm(fake, 0xd8e, 0, NEOVERSE_V1);
+	expect_neoverse(fake, 5 * 540, 5 * 240, 5 * 300);
+	fake_sysfs_set_arm(fake, 0xd84, 0, NEOVERSE_V1);
+	expect_neoverse(fake, 10 * 540, 10 * 240, 10 * 300);
+	assert_int_equal(fake_sysfs_event(fake, "stall_frontend_flush")->encodings[0].config,
+			 0x8162);
+}
+
+static void expect_on_core(struct fake_sysfs *fake, const char *name, const char *pmu,
+			   uint64_t config)
+{
+	const struct event *event = fake_sysfs_event(fake, name);
+
+	assert_int_equal(event->encoding_count, 1);
+	assert_string_equal(event->encodings[0].pmu, pmu);
+	assert_int_equal(event->encodings[0].config, config);
+}
+
+static void lunar_arrow_and_panther_lake_have_topdown_on_every_core(void **state)
+{
+	static const unsigned models[] = { 0xbd, 0xc6, 0xcc, 0xd5, 0xe5, 0xc5 };
+	struct fake_sysfs *fake = *state;
+
+	fake_sysfs_set_hybrid(fake, 0xb5);
+	expect_topdown(fake, "E", crestmont_counts);
+	expect_on_core(fake, "INT_MISC.UOP_DROPPING", "cpu_core", 0x10ad);
+	for (size_t i = 0; i < ARRAY_SIZE(models); i++) {
+		fake_sysfs_set_hybrid(fake, models[i]);
+		if (models[i] == 0xc5)
+			fake_sysfs_add_low_power_core(fake);
+		expect_topdown(fake, "",
+			       COUNTS({ "SLOTS_P", 8000 }, { "IDQ", 1600 }, { "BACKEND", 2400 },
+				      { "RETIRED", 3200 }));
+		expect_topdown(fake, "E", skymont_counts);
+		expect_on_core(fake, "TOPDOWN_FE_BOUND.ALL_P", "cpu_atom", 0x019c);
+		expect_on_core(fake, "TOPDOWN_BAD_SPECULATION.ALL_P", "cpu_atom", 0x73);
+		expect_on_core(fake, "TOPDOWN_BE_BOUND.ALL_P", "cpu_atom", 0x02a4);
+		expect_on_core(fake, "TOPDOWN_RETIRING.ALL_P", "cpu_atom", 0x02c2);
+	}
+	expect_topdown(fake, "LP", crestmont_counts);
+	expect_on_core(fake, "TOPDOWN_FE_BOUND.ALL", "cpu_lowpower", 0x71);
+	assert_int_equal(fake_sysfs_event(fake, "cycles")->encoding_count, 3);
+}
+
+static void skylake_shares_its_slots_with_a_busy_sibling(void **state)
+{
+	struct fake_sysfs *fake = *state;
+
+	fake_sysfs_set_intel(fake, 0x55);
+	fake_sysfs_set_smt(fake, true);
+	/* Alone for none, half and all of the time. */
+	for (int slots = 2; slots <= 4; slots++)
+		expect_topdown(fake, "",
+			       COUNTS({ "IDQ", 200 * slots }, { "ISSUED", 460 * slots },
+				      { "RETIRE", 400 * slots }, { "RECOVERY", 10 * slots },
+				      { "XCLK", 10 }, { "ONE_THREAD", 5 * (slots - 2) }));
+	fake_sysfs_set_smt(fake, false);
+	assert_int_equal(plan_find_event(plan_group(fake, "topdown"), "CPU_CLK_UNHALTED.REF_XCLK"),
+			 -1);
+}
+
+static void topdown_and_stalls_collect_instructions_only_on_request(void **state)
+{
+	struct fake_sysfs *fake = *state;
+
+	fake_sysfs_set_intel(fake, 0x8f);
+	assert_int_equal(plan_find_event(plan_group(fake, "topdown"), "instructions"), -1);
+	assert_int_equal(plan_find_event(plan_group(fake, "stalls"), "instructions"), -1);
+	assert_ratios(plan_group(fake, "topdown,cpi"), TOPDOWN " CPI");
+	assert_ratios(fake_sysfs_plan(fake, "instructions", "topdown", NULL), TOPDOWN " CPI");
+}
+
+static void llc_misses_leave_out_prefetches_where_the_cpu_can(void **state)
+{
+	struct fake_sysfs *fake = *state;
+
+	fake_sysfs_set_hybrid(fake, 0x97);
+	assert_ratios(plan_group(fake, NULL), "CPI BrMPKI LLCMPKI CacheMPKI");
+	assert_contains(formula_of(fake->plan, "LLCMPKI"), "[MEM_LOAD_RETIRED.L3_MISS]");
+	expect_on_core(fake, "MEM_LOAD_RETIRED.L3_MISS", "cpu_core", 0x20d1);
+	fake_sysfs_set_intel(fake, 0xbe);
+	assert_ratios(plan_group(fake, NULL), "CPI BrMPKI LLCMPKI");
+	assert_contains(formula_of(fake->plan, "LLCMPKI"), "DRAM_HIT");
+	fake_sysfs_set_amd(fake, 25, 0x11);
+	assert_contains(formula_of(plan_group(fake, "cache"), "LLCMPKI"), "ls_dmnd_fills");
+}
+
+/* The fake opens both generic events, as Linux 6.1 does. */
+static void stalls_on_zen_do_not_depend_on_the_kernels_table(void **state)
+{
+	static const unsigned cpus[][2] = {
+		{ 23, 0x31 }, { 23, 0x71 }, { 25, 1 }, { 25, 0x11 }, { 26, 2 }
+	};
+	struct fake_sysfs *fake = *state;
+
+	for (size_t i = 0; i < ARRAY_SIZE(cpus); i++) {
+		fake_sysfs_set_amd(fake, cpus[i][0], cpus[i][1]);
+		assert_ratios(plan_group(fake, "stalls"), "%StallFE");
+		assert_contains(fake->plan->notes.items[0], "stalls lacks stalled-cycles-backend");
+		expect_on_core(fake, "idle-cycles-frontend:u", "", 0xa9);
+		fake_sysfs_plan(fake, "stalled-cycles-backend", NULL, NULL);
+		assert_refused(fake, ERROR_FAILURE, "this CPU cannot sample it");
+	}
+	fake_sysfs_set_amd(fake, 23, 1);
+	assert_ratios(plan_group(fake, "stalls"), "%StallFE %StallBE");
+	expect_on_core(fake, "stalled-cycles-frontend", "", PERF_COUNT_HW_STALLED_CYCLES_FRONTEND);
 }
 
 static void on_a_hybrid_cpu_each_kind_of_core_has_its_own_topdown(void **state)
@@ -312,8 +432,7 @@ static void on_a_hybrid_cpu_each_kind_of_core_has_its_own_topdown(void **state)
 	struct fake_sysfs *fake = *state;
 
 	fake_sysfs_set_hybrid(fake, 0x97);
-	assert_ratios(plan_group(fake, "topdown"),
-		      TOPDOWN " %FrontE %BadSpecE %BackE %RetireE CPI");
+	assert_ratios(plan_group(fake, "topdown"), TOPDOWN " %FrontE %BadSpecE %BackE %RetireE");
 	unsigned checked = 0;
 
 	vec_each (event, &fake->plan->events) {
@@ -324,7 +443,7 @@ static void on_a_hybrid_cpu_each_kind_of_core_has_its_own_topdown(void **state)
 		assert_string_equal(event->encodings[0].pmu,
 				    strstr(event->name, ".ALL") ? "cpu_atom" : "cpu_core");
 	}
-	assert_int_equal(checked, 7);
+	assert_int_equal(checked, 8);
 }
 
 static uint64_t code_of(struct fake_sysfs *fake, const char *name)
@@ -350,6 +469,7 @@ static void intel_encodings_agree_with_libpfm(void **state)
 	struct fake_sysfs *fake = *state;
 
 	need_all_x86_tables();
+	fake_sysfs_set_smt(fake, true);
 	for (size_t i = 0; i < ARRAY_SIZE(cpus); i++) {
 		AUTO(strlist_deinit) struct strlist names = { 0 };
 
@@ -376,6 +496,8 @@ static void amd_encodings_agree_with_libpfm(void **state)
 {
 	static const char *const names[][2] = {
 		{ "ex_ret_ops", "RETIRED_OPS" },
+		{ "ls_dmnd_fills_from_sys.dram_io_all",
+		  "DEMAND_DATA_CACHE_FILLS_FROM_SYSTEM:DRAM_IO_NEAR:DRAM_IO_FAR" },
 		{ "de_src_op_disp.all",
 		  "OPS_SOURCE_DISPATCHED_FROM_DECODER:DECODER:OPCACHE:LOOP_BUFFER" },
 		{ "de_no_dispatch_per_slot.no_ops_from_frontend", "DISPATCH_STALLS_1:FE_NO_OPS" },
@@ -394,6 +516,8 @@ static void amd_encodings_agree_with_libpfm(void **state)
 
 		assert_int_equal(code_of(fake, names[i][0]), code_of(fake, theirs));
 	}
+	assert_int_equal(code_of(fake, "stalled-cycles-frontend"),
+			 code_of(fake, "amd64_fam17h_zen2::UOPS_QUEUE_EMPTY"));
 }
 
 int main(void)
@@ -414,6 +538,11 @@ int main(void)
 		fake_sysfs_test(an_arm_core_gets_only_the_events_that_its_driver_lists),
 		fake_sysfs_test(topdown_divides_all_slots_on_x86),
 		fake_sysfs_test(topdown_divides_all_slots_on_neoverse),
+		fake_sysfs_test(lunar_arrow_and_panther_lake_have_topdown_on_every_core),
+		fake_sysfs_test(skylake_shares_its_slots_with_a_busy_sibling),
+		fake_sysfs_test(topdown_and_stalls_collect_instructions_only_on_request),
+		fake_sysfs_test(llc_misses_leave_out_prefetches_where_the_cpu_can),
+		fake_sysfs_test(stalls_on_zen_do_not_depend_on_the_kernels_table),
 		fake_sysfs_test(on_a_hybrid_cpu_each_kind_of_core_has_its_own_topdown),
 		fake_sysfs_test(intel_encodings_agree_with_libpfm),
 		fake_sysfs_test(amd_encodings_agree_with_libpfm),
