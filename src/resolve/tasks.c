@@ -1,4 +1,4 @@
-/* Follows forks, execs, renames, mappings and exits, and fills the gaps from /proc. */
+/* Follows forks, execs, renames, mappings and exits, and fills the gaps from the task source. */
 #include "tasks.h"
 
 #include <string.h>
@@ -18,77 +18,84 @@ enum {
 	LONGEST_SWEEP_INTERVALS = 10,
 };
 
-struct slot {
+struct thread_slot {
 	uint32_t tid;
-	struct thread *thread;
+	struct sampled_thread *thread;
 };
 
-static struct thread *thread_at(const struct tasks *tasks, uint32_t index)
+static struct sampled_thread *thread_at(const struct task_table *tasks, uint32_t index)
 {
-	return ((struct slot *)keyset_item(&tasks->threads, index))->thread;
+	return ((struct thread_slot *)keyset_item(&tasks->threads, index))->thread;
 }
 
-static struct thread *find(const struct tasks *tasks, uint32_t tid)
+static struct task_id id_of(const struct sampled_thread *thread)
 {
-	uint32_t index = keyset_find(&tasks->threads, &tid);
-
-	return index == KEYSET_NONE ? NULL : thread_at(tasks, index);
+	return (struct task_id){ thread->process->pid, thread->tid };
 }
 
-static bool is_main(const struct thread *thread)
+static bool is_main(const struct sampled_thread *thread)
 {
 	return thread->tid == thread->process->pid;
 }
 
-static bool is_dead(const struct thread *thread)
+static bool is_dead(const struct sampled_thread *thread)
 {
 	return thread->exited || thread->process->superseded;
 }
 
-static void touch(struct tasks *tasks, struct process *process)
+static void next_generation(struct task_table *tasks, struct process *process)
 {
-	process->view = ++tasks->last_view;
+	process->generation = ++tasks->last_generation;
 }
 
-static struct process *process_new(struct tasks *tasks, uint32_t pid)
+static struct process *process_new(struct task_table *tasks, uint32_t pid)
 {
 	struct process *process = mem_new(1, sizeof *process);
 
 	process->pid = pid;
 	process->in_tree = !tasks->target->pids.count;
-	touch(tasks, process);
+	next_generation(tasks, process);
 	return process;
 }
 
-static void thread_free(struct thread *thread)
+static void process_read_unref(struct process_read *read)
+{
+	if (read && !--read->refs)
+		free(read);
+}
+
+static void thread_free(struct sampled_thread *thread)
 {
 	struct process *process = thread->process;
 
 	if (!--process->refs) {
-		space_unref(process->space);
+		address_space_unref(process->space);
 		perf_map_free(process->perf_map);
+		process_read_unref(process->read);
 		free(process);
 	}
-	standing_deinit(&thread->standing);
+	membership_deinit(&thread->membership);
 	free(thread);
 }
 
-static struct thread *thread_new(struct tasks *tasks, struct process *process, uint32_t tid)
+static struct sampled_thread *thread_new(struct task_table *tasks, struct process *process,
+					 uint32_t tid)
 {
-	struct thread *thread = mem_new(1, sizeof *thread);
+	struct sampled_thread *thread = mem_new(1, sizeof *thread);
 
 	thread->tid = tid;
 	thread->process = process;
 	thread->seen_at = tasks->interval;
+	thread->stale_reads = process->stale_reads;
 	process->refs++;
 	return thread;
 }
 
 /* Puts a thread in place of any other of its tid. */
-static struct thread *install(struct tasks *tasks, struct thread *thread)
+static struct sampled_thread *install(struct task_table *tasks, struct sampled_thread *thread)
 {
 	uint32_t index = keyset_add(&tasks->threads, &thread->tid, NULL);
-	struct slot *slot = keyset_item(&tasks->threads, index);
+	struct thread_slot *slot = keyset_item(&tasks->threads, index);
 
 	if (slot->thread) {
 		slot->thread->process->superseded |= is_main(slot->thread);
@@ -98,9 +105,60 @@ static struct thread *install(struct tasks *tasks, struct thread *thread)
 	return thread;
 }
 
-struct thread *tasks_get(struct tasks *tasks, uint32_t pid, uint32_t tid)
+static void set_name(struct task_table *tasks, struct sampled_thread *thread, const char *name,
+		     size_t limit)
 {
-	struct thread *thread = find(tasks, tid);
+	size_t length = strnlen(name, limit - 1);
+
+	memcpy(thread->name, name, length);
+	thread->name[length] = '\0';
+	thread->name_read_ns = 0;
+	if (is_main(thread)) {
+		memcpy(thread->process->name, thread->name, sizeof thread->name);
+		next_generation(tasks, thread->process);
+	}
+	thread->named_at = 0;
+}
+
+static void forget_process(struct task_table *tasks, struct process *process)
+{
+	*process->name = '\0';
+	address_space_unref(TAKE(process->space));
+	process_read_unref(TAKE(process->read));
+	process->has_space = process->loading = false;
+	process->space_read_at = 0;
+	next_generation(tasks, process);
+}
+
+static void forget_thread(struct task_table *tasks, struct sampled_thread *thread)
+{
+	set_name(tasks, thread, "", 1);
+	thread->membership.read_at = 0;
+}
+
+/* Tasks forget a stale read when they are next looked up, so that none costs a search of all. */
+static struct sampled_thread *find(struct task_table *tasks, uint32_t tid)
+{
+	uint32_t index = keyset_find(&tasks->threads, &tid);
+
+	if (index == KEYSET_NONE)
+		return NULL;
+	struct sampled_thread *thread = thread_at(tasks, index);
+	struct process *process = thread->process;
+
+	if (process->read && process->read->stale) {
+		forget_process(tasks, process);
+		process->stale_reads++;
+	}
+	if (thread->stale_reads != process->stale_reads)
+		forget_thread(tasks, thread);
+	thread->stale_reads = process->stale_reads;
+	return thread;
+}
+
+struct sampled_thread *tasks_get(struct task_table *tasks, uint32_t pid, uint32_t tid)
+{
+	struct sampled_thread *thread = find(tasks, tid);
 
 	if (thread && thread->process->pid == pid) {
 		thread->seen_at = tasks->interval;
@@ -112,61 +170,56 @@ struct thread *tasks_get(struct tasks *tasks, uint32_t pid, uint32_t tid)
 	return install(tasks, thread_new(tasks, process, tid));
 }
 
-static void set_name(struct tasks *tasks, struct thread *thread, const char *name, size_t limit)
+static bool was_read_itself(const struct process *process)
 {
-	size_t length = strnlen(name, limit - 1);
-
-	memcpy(thread->name, name, length);
-	thread->name[length] = '\0';
-	thread->name_read_ns = 0;
-	if (is_main(thread)) {
-		memcpy(thread->process->name, thread->name, sizeof thread->name);
-		touch(tasks, thread->process);
-	}
-	thread->named_at = 0;
+	return process->read && process->read->pid == process->pid;
 }
 
 /* Call after the read, so that whatever it may have seen is older than the time returned. */
-static uint64_t note_read(struct tasks *tasks, struct process *process)
+static uint64_t note_read(struct task_table *tasks, struct process *process)
 {
-	process->source = process->pid;
-	process->read_ns = tasks->kernel->ops->now(tasks->kernel);
+	if (!was_read_itself(process)) {
+		process_read_unref(process->read);
+		process->read = mem_dup(&(struct process_read){ 1, process->pid }, 1,
+					sizeof *process->read);
+	}
+	process->read_ns = tasks->source->ops->now_ns(tasks->source);
 	return process->read_ns;
 }
 
-static void read_name(struct tasks *tasks, struct thread *thread)
+static void read_name(struct task_table *tasks, struct sampled_thread *thread)
 {
 	char name[TASK_NAME_SIZE];
 
 	if (*thread->name || thread->process->superseded ||
-	    !procfs_name(tasks_proc(tasks, thread), name))
+	    !tasks->source->ops->read_name(tasks->source, id_of(thread), name))
 		return;
 	set_name(tasks, thread, name, sizeof name);
 	thread->name_read_ns = note_read(tasks, thread->process);
 }
 
-static void read_space(struct tasks *tasks, const struct thread *thread)
+static void read_space(struct task_table *tasks, const struct sampled_thread *thread)
 {
 	struct process *process = thread->process;
 
 	if (is_dead(thread) || process->space_read_at == tasks->interval)
 		return;
-	space_fill(&process->space, tasks->binaries, tasks_proc(tasks, thread));
+	address_space_fill(&process->space, tasks->binaries, tasks->source, id_of(thread));
 	note_read(tasks, process);
 	process->has_space = true;
 	process->space_read_at = tasks->interval;
-	touch(tasks, process);
+	next_generation(tasks, process);
 }
 
-bool tasks_examine(struct tasks *tasks, struct thread *thread)
+bool tasks_examine(struct task_table *tasks, struct sampled_thread *thread)
 {
 	const struct process *process = thread->process;
 
 	if (!process->in_tree)
 		return false;
-	if (!is_dead(thread) || !thread->standing.known)
-		selection_review(&tasks->selection, &thread->standing, tasks_proc(tasks, thread));
-	if (process->held || !selection_accepts(&tasks->selection, &thread->standing))
+	if (!is_dead(thread) || !thread->membership.known)
+		task_filter_update(&tasks->filter, &thread->membership, id_of(thread));
+	if (process->held || !task_filter_accepts(&tasks->filter, &thread->membership))
 		return false;
 	read_name(tasks, thread);
 	if (!*process->name && !process->superseded)
@@ -174,60 +227,55 @@ bool tasks_examine(struct tasks *tasks, struct thread *thread)
 	return true;
 }
 
-struct mapping *tasks_find_mapping(struct tasks *tasks, struct thread *thread, uint64_t address)
+struct mapping *tasks_find_mapping(struct task_table *tasks, struct sampled_thread *thread,
+				   uint64_t address)
 {
-	struct mapping *mapping = space_find(thread->process->space, address);
+	struct mapping *mapping = address_space_find(thread->process->space, address);
 
 	if (mapping)
 		return mapping;
 	/* Even a whole space can lack it: no record tells of mremap, or of what a child that
 	 * shares the memory maps. */
 	read_space(tasks, thread);
-	return space_find(thread->process->space, address);
+	return address_space_find(thread->process->space, address);
 }
 
-static void forget(struct tasks *tasks, struct thread *thread)
+uint32_t tasks_update_perf_map(struct task_table *tasks, const struct sampled_thread *thread)
 {
 	struct process *process = thread->process;
 
-	set_name(tasks, thread, "", 1);
-	thread->standing.read_at = 0;
-	space_unref(TAKE(process->space));
-	process->has_space = process->loading = false;
-	process->space_read_at = process->source = 0;
-	touch(tasks, process);
+	if (!process->perf_map) {
+		process->perf_map = perf_map_new(tasks->source);
+		process->perf_map_serial = ++tasks->last_generation;
+	}
+	return perf_map_update(process->perf_map, id_of(thread), process->name);
 }
 
 /* The process of `pid` ended its program at `time_ns`. If it was read after that, whatever was
  * learnt, also for its children, is of the next program. */
-static struct doubt end_program(struct tasks *tasks, uint32_t pid, uint64_t time_ns)
+static struct stale_read end_program(struct task_table *tasks, uint32_t pid, uint64_t time_ns)
 {
-	const struct thread *main_thread = find(tasks, pid);
+	const struct sampled_thread *main_thread = find(tasks, pid);
 
-	if (!main_thread || main_thread->process->source != pid ||
+	if (!main_thread || !was_read_itself(main_thread->process) ||
 	    main_thread->process->read_ns < time_ns)
-		return (struct doubt){ 0 };
-	VEC(struct thread *) misled = { 0 };
-
-	for (uint32_t i = 0; i < tasks->threads.count; i++) {
-		if (thread_at(tasks, i)->process->source == pid)
-			vec_push(&misled, thread_at(tasks, i));
-	}
-	vec_each (thread, &misled)
-		forget(tasks, *thread);
-	vec_deinit(&misled);
-	return (struct doubt){ DOUBT_PROGRAM, pid };
+		return (struct stale_read){ 0 };
+	main_thread->process->read->stale = true;
+	return (struct stale_read){ STALE_PROGRAM, pid };
 }
 
-static struct process *fork_process(struct tasks *tasks, const struct process *parent, uint32_t pid)
+static struct process *fork_process(struct task_table *tasks, const struct process *parent,
+				    uint32_t pid)
 {
 	struct process *child = process_new(tasks, pid);
 
 	child->parent_pid = parent->pid;
 	child->in_tree = parent->in_tree;
-	child->space = space_ref(parent->space);
+	child->space = address_space_ref(parent->space);
 	child->has_space = parent->has_space;
-	child->source = parent->source;
+	child->read = parent->read;
+	if (child->read)
+		child->read->refs++;
 	return child;
 }
 
@@ -236,41 +284,41 @@ static bool is_task(uint32_t id)
 	return id != 0 && id != UINT32_MAX;
 }
 
-struct doubt tasks_fork(struct tasks *tasks, const struct record_task *record)
+struct stale_read tasks_fork(struct task_table *tasks, const struct record_task *record)
 {
-	struct doubt doubt = { 0 };
+	struct stale_read stale = { 0 };
 	bool new_process = record->pid == record->tid;
 
 	if (!is_task(record->pid) || !is_task(record->tid))
-		return doubt;
+		return stale;
 	if (new_process)
-		doubt = end_program(tasks, record->pid, record->time_ns);
+		stale = end_program(tasks, record->pid, record->time_ns);
 	/* A parent beyond our pid namespace leaves nothing to inherit. */
 	if (!is_task(record->parent_pid) || !is_task(record->parent_tid)) {
 		if (new_process)
 			install(tasks,
 				thread_new(tasks, process_new(tasks, record->pid), record->pid));
-		return doubt;
+		return stale;
 	}
 	struct process *process =
 		new_process ? NULL : tasks_get(tasks, record->pid, record->pid)->process;
-	struct thread *parent = tasks_get(tasks, record->parent_pid, record->parent_tid);
+	struct sampled_thread *parent = tasks_get(tasks, record->parent_pid, record->parent_tid);
 
 	if (tasks_examine(tasks, parent) && !parent->process->has_space)
 		read_space(tasks, parent);
 	if (new_process)
 		process = fork_process(tasks, parent->process, record->pid);
-	struct thread *child = thread_new(tasks, process, record->tid);
+	struct sampled_thread *child = thread_new(tasks, process, record->tid);
 
 	set_name(tasks, child, parent->name, sizeof parent->name);
-	child->standing = standing_inherit(&parent->standing);
+	child->membership = membership_inherit(&parent->membership);
 	install(tasks, child);
-	return doubt;
+	return stale;
 }
 
-void tasks_exit(struct tasks *tasks, const struct record_task *record)
+void tasks_exit(struct task_table *tasks, const struct record_task *record)
 {
-	struct thread *thread = find(tasks, record->tid);
+	struct sampled_thread *thread = find(tasks, record->tid);
 
 	/* The kernel also reports an exit while it loads a setuid program. */
 	if (thread && !thread->process->loading) {
@@ -280,62 +328,62 @@ void tasks_exit(struct tasks *tasks, const struct record_task *record)
 }
 
 /* Whichever thread calls exec becomes the main one, and all others are gone. */
-static struct doubt exec(struct tasks *tasks, const struct record_comm *record)
+static struct stale_read exec(struct task_table *tasks, const struct record_comm *record)
 {
-	struct doubt doubt = end_program(tasks, record->pid, record->time_ns);
-	const struct thread *old = tasks_get(tasks, record->pid, record->pid);
+	struct stale_read stale = end_program(tasks, record->pid, record->time_ns);
+	const struct sampled_thread *old = tasks_get(tasks, record->pid, record->pid);
 	struct process *process = process_new(tasks, record->pid);
-	struct thread *thread = thread_new(tasks, process, record->pid);
+	struct sampled_thread *thread = thread_new(tasks, process, record->pid);
 
 	process->parent_pid = old->process->parent_pid;
 	process->in_tree = old->process->in_tree;
 	process->has_space = process->loading = true;
 	set_name(tasks, thread, record->name, sizeof record->name);
-	thread->standing = standing_inherit(&old->standing);
+	thread->membership = membership_inherit(&old->membership);
 	install(tasks, thread);
-	return doubt;
+	return stale;
 }
 
-struct doubt tasks_comm(struct tasks *tasks, const struct record_comm *record)
+struct stale_read tasks_comm(struct task_table *tasks, const struct record_comm *record)
 {
 	if (!is_task(record->pid) || !is_task(record->tid))
-		return (struct doubt){ 0 };
+		return (struct stale_read){ 0 };
 	if (record->exec)
 		return exec(tasks, record);
-	struct thread *thread = tasks_get(tasks, record->pid, record->tid);
+	struct sampled_thread *thread = tasks_get(tasks, record->pid, record->tid);
 	bool read_too_late = thread->name_read_ns > record->time_ns;
 
 	set_name(tasks, thread, record->name, sizeof record->name);
-	return (struct doubt){ read_too_late ? DOUBT_NAME : DOUBT_NONE, record->tid };
+	return (struct stale_read){ read_too_late ? STALE_NAME : STALE_NOTHING, record->tid };
 }
 
-struct doubt tasks_map(struct tasks *tasks, const struct record_map *record)
+struct stale_read tasks_map(struct task_table *tasks, const struct record_map *record)
 {
 	if (!is_task(record->pid))
-		return (struct doubt){ 0 };
+		return (struct stale_read){ 0 };
 	struct process *process = tasks_get(tasks, record->pid, record->pid)->process;
 
 	if (!process->in_tree)
-		return (struct doubt){ 0 };
-	bool read_too_late = space_map(&process->space, tasks->binaries, record) &&
+		return (struct stale_read){ 0 };
+	bool read_too_late = address_space_map(&process->space, tasks->binaries, record) &&
 			     process->read_ns > record->time_ns;
 
 	/* The vdso is the last thing that exec maps. */
 	if (strcmp(record->path, "[vdso]") == 0)
 		process->loading = false;
-	touch(tasks, process);
-	return (struct doubt){ read_too_late ? DOUBT_CODE : DOUBT_NONE, record->pid };
+	next_generation(tasks, process);
+	return (struct stale_read){ read_too_late ? STALE_CODE : STALE_NOTHING, record->pid };
 }
 
 /* All threads are entered, so that the process stays chosen if its main thread exits first. */
-static void adopt(struct tasks *tasks, uint32_t pid)
+static void add_to_tree(struct task_table *tasks, uint32_t pid)
 {
 	struct id_list tids = { 0 };
 
 	tasks_get(tasks, pid, pid)->process->in_tree = true;
-	procfs_list_threads(tasks->proc, pid, &tids);
+	tasks->source->ops->add_threads(tasks->source, pid, &tids);
 	for (size_t i = 0; i < tids.count; i++) {
-		struct thread *thread = tasks_get(tasks, pid, tids.items[i]);
+		struct sampled_thread *thread = tasks_get(tasks, pid, tids.items[i]);
 		bool is_last = i == tids.count - 1;
 
 		/* The first is the main thread, which shows no mappings if it has exited. */
@@ -345,7 +393,7 @@ static void adopt(struct tasks *tasks, uint32_t pid)
 	vec_deinit(&tids);
 }
 
-static void scan_tree(struct tasks *tasks)
+static void scan_tree(struct task_table *tasks)
 {
 	struct id_list pids = { 0 };
 
@@ -354,7 +402,7 @@ static void scan_tree(struct tasks *tasks)
 			vec_push(&pids, (uint32_t)*pid);
 	}
 	for (uint32_t i = 0; tasks->scanned && i < tasks->threads.count; i++) {
-		const struct thread *thread = thread_at(tasks, i);
+		const struct sampled_thread *thread = thread_at(tasks, i);
 
 		if (is_main(thread) && thread->process->in_tree &&
 		    (!thread->exited || thread->process->refs > 1))
@@ -362,23 +410,25 @@ static void scan_tree(struct tasks *tasks)
 	}
 	/* A command that has not begun has no children. */
 	if (tasks->scanned || pids.count > 1 || !tasks->target->command)
-		selection_add_descendants(tasks->proc, &pids);
+		tasks->source->ops->add_descendants(tasks->source, &pids);
 	vec_each (pid, &pids)
-		adopt(tasks, *pid);
+		add_to_tree(tasks, *pid);
 	vec_deinit(&pids);
 }
 
-void tasks_rescan(struct tasks *tasks)
+void tasks_rescan(struct task_table *tasks)
 {
 	uint32_t command = (uint32_t)tasks->target->command;
 
 	for (uint32_t i = 0; i < tasks->threads.count; i++) {
-		struct thread *thread = thread_at(tasks, i);
+		struct sampled_thread *thread = thread_at(tasks, i);
 
 		/* The command's exec may be among what was lost. */
 		thread->process->held = false;
-		if (!is_dead(thread) || (is_main(thread) && thread->process->refs > 1))
-			forget(tasks, thread);
+		if (!is_dead(thread) || (is_main(thread) && thread->process->refs > 1)) {
+			forget_process(tasks, thread->process);
+			forget_thread(tasks, thread);
+		}
 	}
 	if (command && !tasks->scanned)
 		tasks_get(tasks, command, command)->process->held = true;
@@ -387,30 +437,31 @@ void tasks_rescan(struct tasks *tasks)
 	tasks->scanned = true;
 }
 
-static bool is_over(const struct tasks *tasks, struct thread *thread)
+static bool can_drop(const struct task_table *tasks, struct sampled_thread *thread)
 {
 	uint32_t silent = tasks->interval - thread->seen_at;
 
 	if (!is_dead(thread) && silent >= SILENT_INTERVALS &&
 	    silent % SILENT_INTERVALS < tasks->interval - tasks->swept_at)
-		thread->exited = !procfs_may_exist(tasks_proc(tasks, thread));
+		thread->exited = !tasks->source->ops->may_exist(tasks->source, id_of(thread));
 	return is_dead(thread) && silent >= GRACE_INTERVALS &&
 	       (!is_main(thread) || thread->process->refs == 1);
 }
 
-static void sweep(struct tasks *tasks)
+static void sweep(struct task_table *tasks)
 {
 	AUTO(keyset_deinit) struct keyset old = tasks->threads;
 
 	keyset_init(&tasks->threads, old.key_size, old.item_size);
 	keyset_reserve(&tasks->threads, old.count);
 	for (uint32_t i = 0; i < old.count; i++) {
-		struct thread *thread = ((struct slot *)keyset_item(&old, i))->thread;
+		struct sampled_thread *thread =
+			((struct thread_slot *)keyset_item(&old, i))->thread;
 		struct process *process = thread->process;
 
 		if (process->perf_map && is_main(thread) && perf_map_is_idle(process->perf_map))
 			perf_map_free(TAKE(process->perf_map));
-		if (is_over(tasks, thread))
+		if (can_drop(tasks, thread))
 			thread_free(thread);
 		else
 			install(tasks, thread);
@@ -418,29 +469,28 @@ static void sweep(struct tasks *tasks)
 	tasks->swept_at = tasks->interval;
 }
 
-void tasks_end_interval(struct tasks *tasks)
+void tasks_end_interval(struct task_table *tasks)
 {
 	uint32_t waited = tasks->interval - tasks->swept_at;
 
 	if (waited > tasks->threads.count / SWEPT_THREADS || waited == LONGEST_SWEEP_INTERVALS)
 		sweep(tasks);
-	selection_begin_interval(&tasks->selection, ++tasks->interval);
+	task_filter_begin_interval(&tasks->filter, ++tasks->interval);
 }
 
-void tasks_init(struct tasks *tasks, const struct kernel *kernel, const struct target *target,
+void tasks_init(struct task_table *tasks, struct task_source *source, const struct target *target,
 		struct binary_cache *binaries)
 {
-	*tasks = (struct tasks){ .kernel = (struct kernel *)kernel,
-				 .proc = procfs_for_our_pids(kernel->proc),
-				 .target = target,
-				 .binaries = binaries,
-				 .selection = { .target = target },
-				 .interval = 1 };
-	keyset_init(&tasks->threads, sizeof(uint32_t), sizeof(struct slot));
-	selection_begin_interval(&tasks->selection, tasks->interval);
+	*tasks = (struct task_table){ .source = source,
+				      .target = target,
+				      .binaries = binaries,
+				      .filter = { target, source },
+				      .interval = 1 };
+	keyset_init(&tasks->threads, sizeof(uint32_t), sizeof(struct thread_slot));
+	task_filter_begin_interval(&tasks->filter, tasks->interval);
 }
 
-void tasks_deinit(struct tasks *tasks)
+void tasks_deinit(struct task_table *tasks)
 {
 	for (uint32_t i = 0; i < tasks->threads.count; i++)
 		thread_free(thread_at(tasks, i));

@@ -1,15 +1,22 @@
 /* The threads and processes, as they were at the time of the latest record.
  *
- * Records tell of all that happens during a run. What is older is read from /proc when it is first
- * needed, which is some time after the record that needs it. If a later record then shows that the
- * task changed before that read, the earlier samples were named from its future: a `struct doubt`
- * says which, so that those names can be taken back. */
+ * Records tell of all that happens during a run. What is older is read from the task source when it
+ * is first needed, which is some time after the record that needs it. So a later record may show
+ * that a read was stale. */
 #pragma once
 
-#include "perfmap.h"
+#include "address_space.h"
+#include "perf_map.h"
 #include "samptop/base/keyset.h"
-#include "selection.h"
-#include "space.h"
+#include "stale_read.h"
+#include "task_filter.h"
+
+/* Stands for what was read of a process, and is shared with the children that inherited it. */
+struct process_read {
+	unsigned refs;
+	uint32_t pid;
+	bool stale;
+};
 
 /* One program in one process: an exec makes a new one. */
 struct process {
@@ -17,11 +24,11 @@ struct process {
 	uint32_t pid;
 	uint32_t parent_pid; /* 0 unless its fork was seen */
 	/* Never the same for two processes, and changes with this one's names and mappings. */
-	uint64_t view;
+	uint64_t generation;
 	char name[TASK_NAME_SIZE]; /* empty if unknown */
-	struct space *space;
+	struct address_space *space;
 	struct perf_map *perf_map; /* NULL until JIT code is sampled */
-	uint64_t perf_map_view;    /* as unique as `view`, and lasts as long as the map */
+	uint64_t perf_map_serial;  /* never the same for two maps */
 
 	bool in_tree;    /* it is one of the target's pids, or descends from one */
 	bool held;       /* it is COMMAND, before its exec */
@@ -29,71 +36,61 @@ struct process {
 	bool has_space;  /* `space` holds all mappings, not only the recent ones */
 	bool superseded; /* by an exec, or by another process with its pid */
 
-	/* Whose files in /proc tell of this process: its own, an ancestor's, or 0 for none. */
-	uint32_t source;
+	/* Its own or an ancestor's; NULL if records told all. */
+	struct process_read *read;
 	uint64_t read_ns;
 	uint32_t space_read_at; /* an interval */
+	uint32_t stale_reads;
 };
 
-struct thread {
+struct sampled_thread {
 	uint32_t tid;
 	struct process *process;
 	char name[TASK_NAME_SIZE]; /* empty if unknown */
-	uint64_t name_read_ns;     /* 0 unless the name is from /proc */
-	struct standing standing;
+	uint64_t name_read_ns;     /* 0 if the name is from a record */
+	struct membership membership;
 	bool exited;
 	uint32_t seen_at; /* the last interval with a record of it */
+	/* Lags behind its process's count until the thread is next looked up. */
+	uint32_t stale_reads;
 
-	/* For the resolver: what it made of the thread in one interval and view. */
+	/* For the resolver: what it made of the thread in one interval and generation. */
 	uint32_t named_at, task;
-	uint64_t named_view;
+	uint64_t named_generation;
 	bool selected;
 };
 
-struct doubt {
-	enum {
-		DOUBT_NONE,
-		DOUBT_NAME,    /* the name of thread `id` */
-		DOUBT_CODE,    /* the mappings of the processes whose source is `id` */
-		DOUBT_PROGRAM, /* their names as well */
-	} kind;
-	uint32_t id;
-};
-
-struct tasks {
-	struct kernel *kernel;
-	const char *proc;
+struct task_table {
+	struct task_source *source;
 	const struct target *target;
 	struct binary_cache *binaries;
-	struct selection selection;
+	struct task_filter filter;
 	/* By tid. A main thread stays as long as its process has other threads. */
 	struct keyset threads;
 	uint32_t interval, swept_at;
-	uint64_t last_view;
+	uint64_t last_generation;
 	bool scanned;
 };
 
-void tasks_init(struct tasks *tasks, const struct kernel *kernel, const struct target *target,
+void tasks_init(struct task_table *tasks, struct task_source *source, const struct target *target,
 		struct binary_cache *binaries);
-void tasks_deinit(struct tasks *tasks);
+void tasks_deinit(struct task_table *tasks);
 /* Forgets the tasks that have been dead for a while. */
-void tasks_end_interval(struct tasks *tasks);
+void tasks_end_interval(struct task_table *tasks);
 
-void tasks_rescan(struct tasks *tasks);
-struct doubt tasks_fork(struct tasks *tasks, const struct record_task *record);
-void tasks_exit(struct tasks *tasks, const struct record_task *record);
-struct doubt tasks_comm(struct tasks *tasks, const struct record_comm *record);
-struct doubt tasks_map(struct tasks *tasks, const struct record_map *record);
+void tasks_rescan(struct task_table *tasks);
+struct stale_read tasks_fork(struct task_table *tasks, const struct record_task *record);
+void tasks_exit(struct task_table *tasks, const struct record_task *record);
+struct stale_read tasks_comm(struct task_table *tasks, const struct record_comm *record);
+struct stale_read tasks_map(struct task_table *tasks, const struct record_map *record);
 
 /* Adds the thread if it is new, without reading anything. Valid until the next record. */
-struct thread *tasks_get(struct tasks *tasks, uint32_t pid, uint32_t tid);
+struct sampled_thread *tasks_get(struct task_table *tasks, uint32_t pid, uint32_t tid);
 /* Whether a thread is to be watched. If so, reads the names that it lacks. */
-bool tasks_examine(struct tasks *tasks, struct thread *thread);
-/* The mapping at an address that the thread is known to have run, or NULL. Asks /proc if need be,
- * at most once an interval. */
-struct mapping *tasks_find_mapping(struct tasks *tasks, struct thread *thread, uint64_t address);
-
-static inline struct proc_task tasks_proc(const struct tasks *tasks, const struct thread *thread)
-{
-	return (struct proc_task){ tasks->proc, thread->process->pid, thread->tid };
-}
+bool tasks_examine(struct task_table *tasks, struct sampled_thread *thread);
+/* The mapping at an address that the thread is known to have run, or NULL. Asks the task source if
+ * need be, at most once an interval. */
+struct mapping *tasks_find_mapping(struct task_table *tasks, struct sampled_thread *thread,
+				   uint64_t address);
+/* Makes the process's perf map if it has none yet, and returns perf_map_update() of it. */
+uint32_t tasks_update_perf_map(struct task_table *tasks, const struct sampled_thread *thread);

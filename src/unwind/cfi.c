@@ -17,7 +17,7 @@ enum { SHORT_OPERAND_MASK = 0x3f };
 enum { CFA_SIGNED_WITH_PC = 0x2c, CFA_SIGNED = 0x2d };
 
 /* DWARF's numbers for the registers, or -1. */
-static const struct machine {
+static const struct dwarf_registers {
 	unsigned elf_machine;
 	int numbers[REG_COUNT];
 } machines[] = {
@@ -27,8 +27,8 @@ static const struct machine {
 };
 
 /* Where the caller's value of a register is. The CFA is the caller's stack pointer. */
-struct whereabouts {
-	enum whereabouts_kind {
+struct reg_location {
+	enum reg_location_kind {
 		UNCHANGED,
 		UNDEFINED,
 		IN_REGISTER,   /* number `value` */
@@ -43,70 +43,70 @@ struct whereabouts {
 
 /* What holds at one address. The CFA is at REG_SP: a register plus `cfa_offset`, or an expression.
  */
-struct row {
-	struct whereabouts registers[REG_COUNT];
+struct cfi_row {
+	struct reg_location registers[REG_COUNT];
 	uint64_t cfa_offset;
 };
 
-struct run {
-	const struct fde *entry;
-	struct recipe_site site;
+struct cfi_state {
+	const struct fde *fde;
+	struct dwarf_context context;
 	/* DWARF's number for what each of a row's registers comes from. */
 	uint64_t numbers[REG_COUNT];
 	/* Of the row, from the address that is asked for. Its end is known on arrival. */
-	struct cfi_reach reach;
+	struct cfi_extent extent;
 	bool arrived;
-	struct row row, first;
-	struct row remembered[MAX_REMEMBERED];
+	struct cfi_row row, first;
+	struct cfi_row remembered[MAX_REMEMBERED];
 	size_t remembered_count;
 };
 
-static void advance(struct run *run, uint64_t units)
+static void advance(struct cfi_state *state, uint64_t units)
 {
-	uint64_t bytes = units * run->entry->cie.code_alignment;
+	uint64_t bytes = units * state->fde->cie.code_alignment;
 
-	run->arrived = bytes > run->reach.back;
-	if (run->arrived)
-		run->reach.ahead = MIN(run->reach.ahead, bytes - run->reach.back);
+	state->arrived = bytes > state->extent.back;
+	if (state->arrived)
+		state->extent.ahead = MIN(state->extent.ahead, bytes - state->extent.back);
 	else
-		run->reach.back -= bytes;
+		state->extent.back -= bytes;
 }
 
-static void set(struct run *run, uint64_t number, struct whereabouts whereabouts)
+static void set(struct cfi_state *state, uint64_t number, struct reg_location location)
 {
 	for (enum reg reg = REG_FP; reg < REG_COUNT; reg++)
-		if (run->numbers[reg] == number)
-			run->row.registers[reg] = whereabouts;
+		if (state->numbers[reg] == number)
+			state->row.registers[reg] = location;
 }
 
-static void restore(struct run *run, uint64_t number)
+static void restore(struct cfi_state *state, uint64_t number)
 {
 	for (enum reg reg = REG_FP; reg < REG_COUNT; reg++)
-		if (run->numbers[reg] == number)
-			run->row.registers[reg] = run->first.registers[reg];
+		if (state->numbers[reg] == number)
+			state->row.registers[reg] = state->first.registers[reg];
 }
 
-static uint64_t read_offset(const struct run *run, struct cursor *code, bool is_signed)
+static uint64_t read_offset(const struct cfi_state *state, struct cursor *code, bool is_signed)
 {
-	return cursor_leb128(code, is_signed) * run->entry->cie.data_alignment;
+	return cursor_leb128(code, is_signed) * state->fde->cie.data_alignment;
 }
 
-static struct whereabouts read_expression(struct cursor *code, enum whereabouts_kind kind)
+static struct reg_location read_expression(struct cursor *code, enum reg_location_kind kind)
 {
 	struct cursor bytes = cursor_take(code, cursor_unsigned(code));
 
-	return (struct whereabouts){ kind, (uint64_t)(bytes.end - bytes.at), bytes.at };
+	return (struct reg_location){ kind, (uint64_t)(bytes.end - bytes.at), bytes.at };
 }
 
 /* For the instructions that begin with a register's number. */
-static bool move_register(struct run *run, uint8_t instruction, struct cursor *code)
+static bool move_register(struct cfi_state *state, uint8_t instruction, struct cursor *code)
 {
 	uint64_t number = cursor_unsigned(code);
-	struct whereabouts to = { UNCHANGED };
+	struct reg_location to = { UNCHANGED };
 
 	switch (instruction) {
 	case DW_CFA_restore_extended:
-		restore(run, number);
+		restore(state, number);
 		return true;
 	case DW_CFA_same_value:
 		break;
@@ -114,17 +114,17 @@ static bool move_register(struct run *run, uint8_t instruction, struct cursor *c
 		to.kind = UNDEFINED;
 		break;
 	case DW_CFA_register:
-		to = (struct whereabouts){ IN_REGISTER, cursor_unsigned(code) };
+		to = (struct reg_location){ IN_REGISTER, cursor_unsigned(code) };
 		break;
 	case DW_CFA_offset_extended:
 	case DW_CFA_offset_extended_sf:
 		to.kind = AT_OFFSET;
-		to.value = read_offset(run, code, instruction == DW_CFA_offset_extended_sf);
+		to.value = read_offset(state, code, instruction == DW_CFA_offset_extended_sf);
 		break;
 	case DW_CFA_val_offset:
 	case DW_CFA_val_offset_sf:
 		to.kind = IS_OFFSET;
-		to.value = read_offset(run, code, instruction == DW_CFA_val_offset_sf);
+		to.value = read_offset(state, code, instruction == DW_CFA_val_offset_sf);
 		break;
 	case DW_CFA_expression:
 		to = read_expression(code, AT_EXPRESSION);
@@ -135,62 +135,64 @@ static bool move_register(struct run *run, uint8_t instruction, struct cursor *c
 	default:
 		return false;
 	}
-	set(run, number, to);
+	set(state, number, to);
 	return true;
 }
 
 /* False for an instruction that is unknown, or out of place. */
-static bool execute(struct run *run, uint8_t instruction, struct cursor *code)
+static bool execute(struct cfi_state *state, uint8_t instruction, struct cursor *code)
 {
-	struct whereabouts *cfa = &run->row.registers[REG_SP];
+	struct reg_location *cfa = &state->row.registers[REG_SP];
 	uint8_t operand = instruction & SHORT_OPERAND_MASK;
 
 	switch (instruction) {
 	case DW_CFA_advance_loc ... DW_CFA_advance_loc + SHORT_OPERAND_MASK:
-		advance(run, operand);
+		advance(state, operand);
 		return true;
 	case DW_CFA_advance_loc1:
-		advance(run, cursor_next(code, uint8_t));
+		advance(state, cursor_next(code, uint8_t));
 		return true;
 	case DW_CFA_advance_loc2:
-		advance(run, cursor_next(code, uint16_t));
+		advance(state, cursor_next(code, uint16_t));
 		return true;
 	case DW_CFA_advance_loc4:
-		advance(run, cursor_next(code, uint32_t));
+		advance(state, cursor_next(code, uint32_t));
 		return true;
 	case DW_CFA_offset ... DW_CFA_offset + SHORT_OPERAND_MASK:
-		set(run, operand, (struct whereabouts){ AT_OFFSET, read_offset(run, code, false) });
+		set(state, operand,
+		    (struct reg_location){ AT_OFFSET, read_offset(state, code, false) });
 		return true;
 	case DW_CFA_restore ... DW_CFA_restore + SHORT_OPERAND_MASK:
-		restore(run, operand);
+		restore(state, operand);
 		return true;
 	case DW_CFA_def_cfa:
 	case DW_CFA_def_cfa_sf:
-		*cfa = (struct whereabouts){ IN_REGISTER, cursor_unsigned(code) };
-		run->row.cfa_offset = instruction == DW_CFA_def_cfa ? cursor_unsigned(code)
-								    : read_offset(run, code, true);
+		*cfa = (struct reg_location){ IN_REGISTER, cursor_unsigned(code) };
+		state->row.cfa_offset = instruction == DW_CFA_def_cfa
+						? cursor_unsigned(code)
+						: read_offset(state, code, true);
 		return true;
 	case DW_CFA_def_cfa_register:
 		cfa->value = cursor_unsigned(code);
 		return cfa->kind == IN_REGISTER;
 	case DW_CFA_def_cfa_offset:
-		run->row.cfa_offset = cursor_unsigned(code);
+		state->row.cfa_offset = cursor_unsigned(code);
 		return cfa->kind == IN_REGISTER;
 	case DW_CFA_def_cfa_offset_sf:
-		run->row.cfa_offset = read_offset(run, code, true);
+		state->row.cfa_offset = read_offset(state, code, true);
 		return cfa->kind == IN_REGISTER;
 	case DW_CFA_def_cfa_expression:
 		*cfa = read_expression(code, IS_EXPRESSION);
 		return true;
 	case DW_CFA_remember_state:
-		if (run->remembered_count == MAX_REMEMBERED)
+		if (state->remembered_count == MAX_REMEMBERED)
 			return false;
-		run->remembered[run->remembered_count++] = run->row;
+		state->remembered[state->remembered_count++] = state->row;
 		return true;
 	case DW_CFA_restore_state:
-		if (!run->remembered_count)
+		if (!state->remembered_count)
 			return false;
-		run->row = run->remembered[--run->remembered_count];
+		state->row = state->remembered[--state->remembered_count];
 		return true;
 	case DW_CFA_GNU_args_size:
 		cursor_unsigned(code);
@@ -200,102 +202,97 @@ static bool execute(struct run *run, uint8_t instruction, struct cursor *code)
 	case CFA_SIGNED:
 		return true;
 	default:
-		return move_register(run, instruction, code);
+		return move_register(state, instruction, code);
 	}
 }
 
-static bool execute_all(struct run *run, struct cursor code)
+static bool execute_all(struct cfi_state *state, struct cursor code)
 {
-	while (!run->arrived && code.at < code.end)
-		if (!execute(run, *code.at++, &code))
+	while (!state->arrived && code.at < code.end)
+		if (!execute(state, *code.at++, &code))
 			return false;
 	return !code.failed;
 }
 
-static struct recipe evaluate(const struct run *run, const struct whereabouts *whereabouts,
-			      const struct recipe *cfa)
+static struct reg_rule evaluate(const struct cfi_state *state, const struct reg_location *location,
+				const struct reg_rule *cfa)
 {
-	return recipe_of_expression(&run->site,
-				    cursor_over(whereabouts->expression, whereabouts->value), cfa);
+	return dwarf_expr_reduce(&state->context,
+				 cursor_over(location->expression, location->value), cfa);
 }
 
-static struct recipe find_cfa(const struct run *run)
+static struct reg_rule find_cfa(const struct cfi_state *state)
 {
-	const struct whereabouts *cfa = &run->row.registers[REG_SP];
+	const struct reg_location *cfa = &state->row.registers[REG_SP];
 
 	if (cfa->kind == IN_REGISTER)
-		return recipe_plus(recipe_of_register(&run->site, cfa->value), run->row.cfa_offset);
-	return cfa->kind == IS_EXPRESSION ? evaluate(run, cfa, NULL) : (struct recipe){ 0 };
+		return reg_rule_plus(reg_rule_of_register(&state->context, cfa->value),
+				     state->row.cfa_offset);
+	return cfa->kind == IS_EXPRESSION ? evaluate(state, cfa, NULL) : (struct reg_rule){ 0 };
 }
 
 /* A register that the tables call undefined is still one that calls preserve. */
-static struct recipe recover(const struct run *run, enum reg reg, struct recipe cfa)
+static struct reg_rule recover(const struct cfi_state *state, enum reg reg, struct reg_rule cfa)
 {
-	const struct whereabouts *whereabouts = &run->row.registers[reg];
+	const struct reg_location *location = &state->row.registers[reg];
 
-	switch (whereabouts->kind) {
+	switch (location->kind) {
 	case IN_REGISTER:
-		return recipe_of_register(&run->site, whereabouts->value);
+		return reg_rule_of_register(&state->context, location->value);
 	case AT_OFFSET:
-		return recipe_load(recipe_plus(cfa, whereabouts->value));
+		return reg_rule_load(reg_rule_plus(cfa, location->value));
 	case IS_OFFSET:
-		return recipe_plus(cfa, whereabouts->value);
+		return reg_rule_plus(cfa, location->value);
 	case AT_EXPRESSION:
-		return recipe_load(evaluate(run, whereabouts, &cfa));
+		return reg_rule_load(evaluate(state, location, &cfa));
 	case IS_EXPRESSION:
-		return evaluate(run, whereabouts, &cfa);
+		return evaluate(state, location, &cfa);
 	default:
-		return recipe_of_register(&run->site, run->numbers[reg]);
+		return reg_rule_of_register(&state->context, state->numbers[reg]);
 	}
 }
 
-/* Leaves alone what is written before it is read, which is most of it. */
-static void start_run(struct run *run, const struct fde *entry, const int *numbers)
+static void init_state(struct cfi_state *state, const struct fde *fde, const int *numbers)
 {
-	run->entry = entry;
-	run->site = (struct recipe_site){ numbers, entry->address };
-	for (enum reg reg = 0; reg < REG_COUNT; reg++) {
-		run->numbers[reg] =
-			reg == REG_PC ? entry->cie.return_register : (uint64_t)numbers[reg];
-		run->row.registers[reg] = (struct whereabouts){ UNCHANGED };
-	}
-	run->row.cfa_offset = 0;
-	run->first = run->row;
-	run->reach =
-		(struct cfi_reach){ entry->address - entry->start, entry->end - entry->address };
-	run->arrived = false;
-	run->remembered_count = 0;
+	*state = (struct cfi_state){
+		.fde = fde,
+		.context = { numbers, fde->address },
+		.extent = { fde->address - fde->start, fde->end - fde->address },
+	};
+	for (enum reg reg = 0; reg < REG_COUNT; reg++)
+		state->numbers[reg] =
+			reg == REG_PC ? fde->cie.return_register : (uint64_t)numbers[reg];
 }
 
-enum fde_answer cfi_find_rule(const struct fde *entry, struct cfi_rule *rule,
-			      struct cfi_reach *reach)
+enum fde_answer cfi_find_rule(const struct fde *fde, struct cfi_rule *rule,
+			      struct cfi_extent *extent)
 {
-	const struct machine *machine = machines;
-	struct run run;
+	const struct dwarf_registers *machine = machines;
+	struct cfi_state state;
 
-	while (machine->elf_machine != entry->machine)
+	while (machine->elf_machine != fde->machine)
 		if (++machine == machines + ARRAY_SIZE(machines))
 			return FDE_NOT_COVERED;
-	start_run(&run, entry, machine->numbers);
-	if (!execute_all(&run, entry->cie.instructions))
+	init_state(&state, fde, machine->numbers);
+	if (!execute_all(&state, fde->cie.instructions))
 		return FDE_UNREADABLE;
-	run.first = run.row;
-	if (!execute_all(&run, entry->instructions))
+	state.first = state.row;
+	if (!execute_all(&state, fde->instructions))
 		return FDE_UNREADABLE;
-	*reach = run.reach;
+	*extent = state.extent;
 	/* An expression may depend on the address. */
 	for (enum reg reg = 0; reg < REG_COUNT; reg++)
-		if (run.row.registers[reg].expression)
-			*reach = (struct cfi_reach){ 0, 1 };
-	if (run.row.registers[REG_PC].kind == UNDEFINED) {
+		if (state.row.registers[reg].expression)
+			*extent = (struct cfi_extent){ 0, 1 };
+	if (state.row.registers[REG_PC].kind == UNDEFINED) {
 		*rule = (struct cfi_rule){ .flags = CFI_OUTERMOST };
 		return FDE_FOUND;
 	}
-	struct recipe cfa = find_cfa(&run);
+	struct reg_rule cfa = find_cfa(&state);
 
-	rule->recipes[REG_SP] = cfa;
+	rule->regs[REG_SP] = cfa;
 	for (enum reg reg = REG_FP; reg < REG_COUNT; reg++)
-		rule->recipes[reg] = recover(&run, reg, cfa);
-	rule->flags = entry->cie.signal_frame ? CFI_SIGNAL : 0;
+		rule->regs[reg] = recover(&state, reg, cfa);
+	rule->flags = fde->cie.signal_frame ? CFI_SIGNAL : 0;
 	return FDE_FOUND;
 }

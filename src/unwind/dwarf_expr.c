@@ -5,49 +5,50 @@
 
 enum { MAX_DEPTH = 8 };
 
-/* A constant, or a recipe. */
-struct term {
+/* A constant, or a rule. */
+struct dwarf_value {
 	bool constant;
 	uint64_t value;
-	struct recipe recipe;
+	struct reg_rule rule;
 };
 
-struct evaluation {
-	const struct recipe_site *site;
-	struct term stack[MAX_DEPTH];
+struct dwarf_evaluation {
+	const struct dwarf_context *context;
+	struct dwarf_value stack[MAX_DEPTH];
 	size_t depth;
 };
 
-static bool push(struct evaluation *state, struct term term)
+static bool push(struct dwarf_evaluation *state, struct dwarf_value value)
 {
 	if (state->depth == MAX_DEPTH)
 		return false;
-	state->stack[state->depth++] = term;
+	state->stack[state->depth++] = value;
 	return true;
 }
 
-static bool push_constant(struct evaluation *state, uint64_t value)
+static bool push_constant(struct dwarf_evaluation *state, uint64_t value)
 {
-	return push(state, (struct term){ true, value });
+	return push(state, (struct dwarf_value){ true, value });
 }
 
-static bool push_register(struct evaluation *state, uint64_t number, struct cursor *operands)
+static bool push_register(struct dwarf_evaluation *state, uint64_t number, struct cursor *operands)
 {
-	const struct recipe_site *site = state->site;
+	const struct dwarf_context *context = state->context;
 	uint64_t offset = cursor_signed(operands);
 
 	/* PLT stubs are told apart by the low bits of the address, which loading keeps. */
-	if (number == (uint64_t)site->numbers[REG_PC])
-		return push_constant(state, site->address + offset);
-	return push(state, (struct term){ .recipe = recipe_plus(recipe_of_register(site, number),
-								offset) });
+	if (number == (uint64_t)context->numbers[REG_PC])
+		return push_constant(state, context->address + offset);
+	return push(state,
+		    (struct dwarf_value){
+			    .rule = reg_rule_plus(reg_rule_of_register(context, number), offset) });
 }
 
 /* Replaces `left` with the result of an operator on it and a constant. */
-static bool combine(struct term *left, uint8_t atom, uint64_t right)
+static bool combine(struct dwarf_value *left, uint8_t atom, uint64_t right)
 {
 	if (atom == DW_OP_plus && !left->constant) {
-		left->recipe = recipe_plus(left->recipe, right);
+		left->rule = reg_rule_plus(left->rule, right);
 		return true;
 	}
 	if (atom == DW_OP_plus)
@@ -63,15 +64,15 @@ static bool combine(struct term *left, uint8_t atom, uint64_t right)
 	return left->constant;
 }
 
-static bool apply_to_top(struct evaluation *state, uint8_t atom, struct cursor *operands)
+static bool apply_to_top(struct dwarf_evaluation *state, uint8_t atom, struct cursor *operands)
 {
 	if (!state->depth)
 		return false;
-	struct term *top = &state->stack[state->depth - 1];
+	struct dwarf_value *top = &state->stack[state->depth - 1];
 
 	switch (atom) {
 	case DW_OP_deref:
-		*top = (struct term){ .recipe = recipe_load(top->recipe) };
+		*top = (struct dwarf_value){ .rule = reg_rule_load(top->rule) };
 		return true;
 	case DW_OP_plus_uconst:
 		return combine(top, DW_OP_plus, cursor_unsigned(operands));
@@ -81,7 +82,7 @@ static bool apply_to_top(struct evaluation *state, uint8_t atom, struct cursor *
 }
 
 /* Knows the operators that compilers, linkers and C libraries use in unwind tables. */
-static bool apply(struct evaluation *state, uint8_t atom, struct cursor *operands)
+static bool apply(struct dwarf_evaluation *state, uint8_t atom, struct cursor *operands)
 {
 	switch (atom) {
 	case DW_OP_lit0 ... DW_OP_lit31:
@@ -113,16 +114,16 @@ static bool apply(struct evaluation *state, uint8_t atom, struct cursor *operand
 	}
 }
 
-struct recipe recipe_of_expression(const struct recipe_site *site, struct cursor expression,
-				   const struct recipe *first)
+struct reg_rule dwarf_expr_reduce(const struct dwarf_context *context, struct cursor expression,
+				  const struct reg_rule *first)
 {
-	struct evaluation state = { site };
+	struct dwarf_evaluation state = { context };
 
 	if (first)
-		push(&state, (struct term){ .recipe = *first });
+		push(&state, (struct dwarf_value){ .rule = *first });
 	while (expression.at < expression.end)
 		if (!apply(&state, cursor_next(&expression, uint8_t), &expression))
-			return (struct recipe){ 0 };
-	return state.depth && !expression.failed ? state.stack[state.depth - 1].recipe
-						 : (struct recipe){ 0 };
+			return (struct reg_rule){ 0 };
+	return state.depth && !expression.failed ? state.stack[state.depth - 1].rule
+						 : (struct reg_rule){ 0 };
 }

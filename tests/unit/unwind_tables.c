@@ -5,8 +5,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "../../src/resolve/rules.h"
 #include "../../src/symbols/symbolizer.h"
+#include "../../src/unwind/rule_cache.h"
 #include "../support/unit.h"
 #include "samptop/base/file.h"
 #include "samptop/base/rng.h"
@@ -23,22 +23,22 @@ static const int arm_numbers[] = { [REG_SP] = 31, [REG_FP] = 29, [REG_EXTRA] = 3
 		__VA_ARGS__                                                                        \
 	}
 
-static const char *spell(const struct cfi_rule *rule)
+static const char *format_rule(const struct cfi_rule *rule)
 {
 	static const char *const registers[] = { "sp", "fp", "bx", "pc" };
 	static char text[200];
 	int length = 0;
 
 	for (enum reg reg = 0; reg < REG_COUNT; reg++) {
-		struct recipe recipe = rule->recipes[reg];
-		bool load = recipe.kind == RECIPE_LOAD;
+		struct reg_rule reg_rule = rule->regs[reg];
+		bool load = reg_rule.kind == REG_RULE_LOAD;
 
-		if (recipe.kind != RECIPE_NONE)
+		if (reg_rule.kind != REG_RULE_NONE)
 			length += sprintf(text + length, "%s=%s%s%+d%s ", registers[reg],
-					  load ? "[" : "", registers[recipe.base], recipe.offset,
-					  load ? "]" : "");
-		if (recipe.addend)
-			length += sprintf(text + length, "%+d ", recipe.addend);
+					  load ? "[" : "", registers[reg_rule.base],
+					  reg_rule.offset, load ? "]" : "");
+		if (reg_rule.addend)
+			length += sprintf(text + length, "%+d ", reg_rule.addend);
 	}
 	sprintf(text + length, "%s", rule->flags & CFI_OUTERMOST ? "outermost" : "");
 	return text;
@@ -48,16 +48,17 @@ static const char *spell(const struct cfi_rule *rule)
 static const char *rule_at(uint64_t offset, const uint8_t *own, size_t size)
 {
 	static const uint8_t common[] = { DW_CFA_def_cfa, RSP, 8, DW_CFA_offset + RIP, 1 };
-	struct fde entry = { EM_X86_64,
-			     START,
-			     START + SIZE,
-			     START + offset,
-			     { 1, -UINT64_C(8), RIP, false, { common, common + sizeof common } },
-			     { own, own + size } };
+	struct fde fde = { EM_X86_64,
+			   START,
+			   START + SIZE,
+			   START + offset,
+			   { 1, -UINT64_C(8), RIP, false, { common, common + sizeof common } },
+			   { own, own + size } };
 	struct cfi_rule rule;
 
-	return cfi_find_rule(&entry, &rule, &(struct cfi_reach){ 0 }) == FDE_FOUND ? spell(&rule)
-										   : "unreadable";
+	return cfi_find_rule(&fde, &rule, &(struct cfi_extent){ 0 }) == FDE_FOUND
+		       ? format_rule(&rule)
+		       : "unreadable";
 }
 
 static void a_rule_holds_from_its_address_to_the_next_one(void **state)
@@ -140,36 +141,37 @@ static void what_cannot_be_followed_is_unknown(void **state)
 }
 
 /* False for all but a register that is unchanged, or saved at an offset. */
-static bool expect_register(Dwarf_Frame *frame, const struct recipe_site *site, int number,
-			    struct recipe cfa, struct recipe *expected)
+static bool expect_register(Dwarf_Frame *frame, const struct dwarf_context *context, int number,
+			    struct reg_rule cfa, struct reg_rule *expected)
 {
 	Dwarf_Op storage[3], *ops;
 	size_t count;
 
 	assert_int_equal(dwarf_frame_register(frame, number, storage, &ops, &count), 0);
 	if (!count) {
-		*expected = recipe_of_register(site, (uint64_t)number);
-		return expected->kind != RECIPE_NONE;
+		*expected = reg_rule_of_register(context, (uint64_t)number);
+		return expected->kind != REG_RULE_NONE;
 	}
-	*expected = recipe_load(recipe_plus(cfa, count > 1 ? ops[1].number : 0));
+	*expected = reg_rule_load(reg_rule_plus(cfa, count > 1 ? ops[1].number : 0));
 	return ops[0].atom == DW_OP_call_frame_cfa &&
 	       (count == 1 || (count == 2 && ops[1].atom == DW_OP_plus_uconst));
 }
 
 static bool expect_rule(Dwarf_Frame *frame, struct cfi_rule *rule)
 {
-	struct recipe_site site = { HAS_LINK_REGISTER ? arm_numbers : x86_numbers };
+	struct dwarf_context context = { HAS_LINK_REGISTER ? arm_numbers : x86_numbers };
 	int return_register = dwarf_frame_info(frame, NULL, NULL, NULL);
 	Dwarf_Op *ops;
 	size_t count;
 
 	if (dwarf_frame_cfa(frame, &ops, &count) != 0 || count != 1 || ops->atom != DW_OP_bregx)
 		return false;
-	rule->recipes[REG_SP] = recipe_plus(recipe_of_register(&site, ops->number), ops->number2);
+	rule->regs[REG_SP] =
+		reg_rule_plus(reg_rule_of_register(&context, ops->number), ops->number2);
 	for (enum reg reg = REG_FP; reg < REG_COUNT; reg++)
-		if (!expect_register(frame, &site,
-				     reg == REG_PC ? return_register : site.numbers[reg],
-				     rule->recipes[REG_SP], &rule->recipes[reg]))
+		if (!expect_register(frame, &context,
+				     reg == REG_PC ? return_register : context.numbers[reg],
+				     rule->regs[REG_SP], &rule->regs[reg]))
 			return false;
 	return true;
 }
@@ -177,11 +179,11 @@ static bool expect_rule(Dwarf_Frame *frame, struct cfi_rule *rule)
 static void check_same_rule(struct symbolizer *symbolizer, uint64_t address,
 			    const struct cfi_rule *expected)
 {
-	struct fde entry;
+	struct fde fde;
 	struct cfi_rule rule;
 
-	assert_int_equal(symbolizer_find_fde(symbolizer, address, &entry), FDE_FOUND);
-	assert_int_equal(cfi_find_rule(&entry, &rule, &(struct cfi_reach){ 0 }), FDE_FOUND);
+	assert_int_equal(symbolizer_find_fde(symbolizer, address, &fde), FDE_FOUND);
+	assert_int_equal(cfi_find_rule(&fde, &rule, &(struct cfi_extent){ 0 }), FDE_FOUND);
 	assert_memory_equal(&rule, expected, sizeof rule);
 }
 
@@ -190,21 +192,21 @@ static bool compare_at(struct symbolizer *symbolizer, Dwarf_CFI *theirs, uint64_
 {
 	AUTO_FREE Dwarf_Frame *frame = NULL;
 	struct cfi_rule ours, expected = { 0 };
-	struct fde entry;
-	struct cfi_reach reach;
+	struct fde fde;
+	struct cfi_extent extent;
 	bool covered = dwarf_cfi_addrframe(theirs, address, &frame) == 0;
 
-	assert_int_equal(symbolizer_find_fde(symbolizer, address, &entry),
+	assert_int_equal(symbolizer_find_fde(symbolizer, address, &fde),
 			 covered ? FDE_FOUND : FDE_NOT_COVERED);
 	if (!covered)
 		return false;
-	assert_int_equal(cfi_find_rule(&entry, &ours, &reach), FDE_FOUND);
-	assert_true(reach.ahead > 0);
-	check_same_rule(symbolizer, address - reach.back, &ours);
-	check_same_rule(symbolizer, address + reach.ahead - 1, &ours);
+	assert_int_equal(cfi_find_rule(&fde, &ours, &extent), FDE_FOUND);
+	assert_true(extent.ahead > 0);
+	check_same_rule(symbolizer, address - extent.back, &ours);
+	check_same_rule(symbolizer, address + extent.ahead - 1, &ours);
 	if (!expect_rule(frame, &expected) || ours.flags & CFI_OUTERMOST)
 		return false;
-	assert_memory_equal(ours.recipes, expected.recipes, sizeof ours.recipes);
+	assert_memory_equal(ours.regs, expected.regs, sizeof ours.regs);
 	return true;
 }
 
@@ -263,12 +265,12 @@ static void count_answers(struct symbolizer *symbolizer, const struct elf_file *
 	struct rng rng = { 2 };
 
 	for (int try = 0; try < TRIES; try++) {
-		struct fde entry;
+		struct fde fde;
 		enum fde_answer answer =
-			symbolizer_find_fde(symbolizer, random_address(file, &rng), &entry);
+			symbolizer_find_fde(symbolizer, random_address(file, &rng), &fde);
 
-		counts[answer == FDE_FOUND ? cfi_find_rule(&entry, &(struct cfi_rule){ 0 },
-							   &(struct cfi_reach){ 0 })
+		counts[answer == FDE_FOUND ? cfi_find_rule(&fde, &(struct cfi_rule){ 0 },
+							   &(struct cfi_extent){ 0 })
 					   : answer]++;
 	}
 }

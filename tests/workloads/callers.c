@@ -18,7 +18,7 @@
 /* After a call, keeps it from becoming a jump. */
 #define STAY() __asm__ volatile("" ::: "memory")
 
-enum { DEPTH = 500, ITEMS = 64 };
+enum { DEPTH = 1500, ITEMS = 64 };
 
 static void (*way)(void);
 static double seconds;

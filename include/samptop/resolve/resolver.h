@@ -5,6 +5,7 @@
 #include "samptop/model/interval.h"
 #include "samptop/model/record_queue.h"
 #include "samptop/model/target.h"
+#include "samptop/resolve/task_source.h"
 #include "samptop/symbols/binary_cache.h"
 
 /* What it points to must outlive the resolver. */
@@ -15,6 +16,8 @@ struct resolver_options {
 	/* Gets each finished interval, on the resolver's thread; takes a reference to keep it. */
 	void (*deliver)(void *context, struct interval *interval);
 	void *context;
+	/* NULL for live_source_new() of `kernel`, which serves nothing else. */
+	struct task_source *source;
 };
 
 struct resolver;

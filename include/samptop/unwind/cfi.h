@@ -1,4 +1,4 @@
-/* Call frame information: how to get from one instruction's frame to its caller's, boiled down
+/* Call frame information: how to get from one instruction's frame to its caller's, reduced
  * from a binary's unwind tables to a rule that takes a few loads to follow. */
 #pragma once
 
@@ -8,7 +8,7 @@
 /* Has no padding, so that it can be a key. */
 struct cfi_rule {
 	/* The caller's registers. */
-	struct recipe recipes[REG_COUNT];
+	struct reg_rule regs[REG_COUNT];
 	uint32_t flags;
 };
 
@@ -22,10 +22,10 @@ enum cfi_flag {
 };
 
 /* How many bytes just before an address, and from it on, have the same rule. There may be more. */
-struct cfi_reach {
+struct cfi_extent {
 	uint64_t back, ahead;
 };
 
-/* The rule at the entry's address. Sets `rule` and `reach` only if it is found. */
-enum fde_answer cfi_find_rule(const struct fde *entry, struct cfi_rule *rule,
-			      struct cfi_reach *reach);
+/* The rule at the FDE's address. Sets `rule` and `extent` only if it is found. */
+enum fde_answer cfi_find_rule(const struct fde *fde, struct cfi_rule *rule,
+			      struct cfi_extent *extent);

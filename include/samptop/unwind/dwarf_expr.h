@@ -1,4 +1,5 @@
-/* Recipes: how to compute a value from a frame's registers, in at most one load. */
+/* DWARF expressions, reduced to register rules: how to compute a value from a frame's registers, in
+ * at most one load. */
 #pragma once
 
 #include "samptop/base/cursor.h"
@@ -8,8 +9,8 @@
 enum reg { REG_SP, REG_FP, REG_EXTRA, REG_PC, REG_COUNT };
 
 /* Zeroed, it stands for a value that cannot be computed. */
-struct recipe {
-	enum { RECIPE_NONE, RECIPE_SUM, RECIPE_LOAD } kind : 8;
+struct reg_rule {
+	enum { REG_RULE_NONE, REG_RULE_SUM, REG_RULE_LOAD } kind : 8;
 	enum reg base : 8;
 	/* A sum is `base + offset`; a load is the word at that address, plus `addend`. */
 	int16_t addend;
@@ -17,39 +18,40 @@ struct recipe {
 };
 
 /* Where an expression is evaluated. */
-struct recipe_site {
+struct dwarf_context {
 	/* DWARF's numbers for the registers, or -1. */
 	const int *numbers;
 	uint64_t address;
 };
 
-static inline struct recipe recipe_plus(struct recipe recipe, uint64_t amount)
+static inline struct reg_rule reg_rule_plus(struct reg_rule rule, uint64_t amount)
 {
 	bool overflow =
-		recipe.kind == RECIPE_SUM
-			? __builtin_add_overflow(recipe.offset, (int64_t)amount, &recipe.offset)
-			: __builtin_add_overflow(recipe.addend, (int64_t)amount, &recipe.addend);
+		rule.kind == REG_RULE_SUM
+			? __builtin_add_overflow(rule.offset, (int64_t)amount, &rule.offset)
+			: __builtin_add_overflow(rule.addend, (int64_t)amount, &rule.addend);
 
-	return overflow || recipe.kind == RECIPE_NONE ? (struct recipe){ 0 } : recipe;
+	return overflow || rule.kind == REG_RULE_NONE ? (struct reg_rule){ 0 } : rule;
 }
 
-static inline struct recipe recipe_load(struct recipe address)
+static inline struct reg_rule reg_rule_load(struct reg_rule address)
 {
-	if (address.kind != RECIPE_SUM)
-		return (struct recipe){ 0 };
-	address.kind = RECIPE_LOAD;
+	if (address.kind != REG_RULE_SUM)
+		return (struct reg_rule){ 0 };
+	address.kind = REG_RULE_LOAD;
 	return address;
 }
 
 /* The register that DWARF gives this number. */
-static inline struct recipe recipe_of_register(const struct recipe_site *site, uint64_t number)
+static inline struct reg_rule reg_rule_of_register(const struct dwarf_context *context,
+						   uint64_t number)
 {
 	for (enum reg reg = 0; reg < REG_PC; reg++)
-		if (number == (uint64_t)site->numbers[reg])
-			return (struct recipe){ RECIPE_SUM, reg };
-	return (struct recipe){ 0 };
+		if (number == (uint64_t)context->numbers[reg])
+			return (struct reg_rule){ REG_RULE_SUM, reg };
+	return (struct reg_rule){ 0 };
 }
 
-/* Boils down a DWARF expression, whose stack begins with `first` unless that is NULL. */
-struct recipe recipe_of_expression(const struct recipe_site *site, struct cursor expression,
-				   const struct recipe *first);
+/* Reduces a DWARF expression, whose stack begins with `first` unless that is NULL. */
+struct reg_rule dwarf_expr_reduce(const struct dwarf_context *context, struct cursor expression,
+				  const struct reg_rule *first);

@@ -2,9 +2,13 @@
  * of return addresses that the kernel found by following frame pointers. That chain skips the
  * caller of every function without a frame, and is noise once a function has used the register for
  * something else, so each of its links is taken only where the unwind tables vouch for it. */
-#include "unwind.h"
+#include "samptop/unwind/unwinder.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+#include "rule_cache.h"
+#include "samptop/base/mem.h"
 
 /* Where the followed registers are among a sample's, and the bits of a return address that are not
  * a signature. */
@@ -16,26 +20,30 @@ static const unsigned sampled_index[REG_COUNT] = { 2, 1, 0, 3 };
 #define ADDRESS_MASK UINT64_MAX
 #endif
 
-struct frame {
+struct frame_registers {
 	uint64_t values[REG_COUNT];
 	unsigned known; /* a bit each */
 };
 
-static bool knows(const struct frame *frame, enum reg reg)
+static bool knows(const struct frame_registers *frame, enum reg reg)
 {
 	return frame->known >> reg & 1;
 }
 
-static void learn(struct frame *frame, enum reg reg, uint64_t value)
+static void learn(struct frame_registers *frame, enum reg reg, uint64_t value)
 {
 	frame->values[reg] = value;
 	frame->known |= 1U << reg;
 }
 
-struct walk {
-	const struct unwinder *unwinder;
-	struct thread *thread;
-	struct frame frame;
+struct unwinder {
+	struct rule_cache *rules;
+};
+
+struct stack_walk {
+	struct rule_cache *rules;
+	struct code_finder finder;
+	struct frame_registers frame;
 	/* The frame was stopped at any instruction, rather than at a call. */
 	bool interrupted;
 	unsigned word_size;
@@ -45,7 +53,7 @@ struct walk {
 	const uint64_t *chain, *chain_end;
 };
 
-static inline bool load(const struct walk *walk, uint64_t address, uint64_t *value)
+static inline bool load(const struct stack_walk *walk, uint64_t address, uint64_t *value)
 {
 	uint64_t offset = address - walk->stack_start;
 	uint32_t half;
@@ -61,38 +69,38 @@ static inline bool load(const struct walk *walk, uint64_t address, uint64_t *val
 	return true;
 }
 
-static inline bool follow(const struct walk *walk, struct recipe recipe, uint64_t *value)
+static inline bool follow(const struct stack_walk *walk, struct reg_rule reg_rule, uint64_t *value)
 {
-	if (recipe.kind == RECIPE_NONE || !knows(&walk->frame, recipe.base))
+	if (reg_rule.kind == REG_RULE_NONE || !knows(&walk->frame, reg_rule.base))
 		return false;
-	*value = walk->frame.values[recipe.base] + (uint64_t)recipe.offset;
-	if (recipe.kind == RECIPE_LOAD && !load(walk, *value, value))
+	*value = walk->frame.values[reg_rule.base] + (uint64_t)reg_rule.offset;
+	if (reg_rule.kind == REG_RULE_LOAD && !load(walk, *value, value))
 		return false;
-	*value += (uint64_t)recipe.addend;
+	*value += (uint64_t)reg_rule.addend;
 	return true;
 }
 
 /* Whether the caller has this frame's value of a register. In an epilogue, tables go on naming the
  * slot that it was popped from, which is by then below the stack pointer. */
-static bool is_unchanged(struct recipe recipe, enum reg reg)
+static bool is_unchanged(struct reg_rule reg_rule, enum reg reg)
 {
-	if (recipe.kind == RECIPE_LOAD)
-		return recipe.base == REG_SP && recipe.offset < 0;
-	return recipe.kind == RECIPE_SUM && recipe.base == reg && !recipe.offset;
+	if (reg_rule.kind == REG_RULE_LOAD)
+		return reg_rule.base == REG_SP && reg_rule.offset < 0;
+	return reg_rule.kind == REG_RULE_SUM && reg_rule.base == reg && !reg_rule.offset;
 }
 
 /* Whether the frame pointer points at this frame's record of its caller's frame pointer and return
  * address. */
-static bool has_frame_record(const struct walk *walk, const struct cfi_rule *rule)
+static bool has_frame_record(const struct stack_walk *walk, const struct cfi_rule *rule)
 {
-	struct recipe fp = rule->recipes[REG_FP], pc = rule->recipes[REG_PC];
-	const struct frame *frame = &walk->frame;
+	struct reg_rule fp = rule->regs[REG_FP], pc = rule->regs[REG_PC];
+	const struct frame_registers *frame = &walk->frame;
 
-	if (fp.kind != RECIPE_LOAD)
+	if (fp.kind != REG_RULE_LOAD)
 		return false;
 	if (fp.base == REG_FP)
 		return fp.offset == 0;
-	if (fp.base != REG_SP || pc.kind != RECIPE_LOAD || pc.base != REG_SP ||
+	if (fp.base != REG_SP || pc.kind != REG_RULE_LOAD || pc.base != REG_SP ||
 	    pc.offset != (int64_t)fp.offset + walk->word_size)
 		return false;
 	/* Arm's tables say where the record is, but not whether the register points there. Its
@@ -102,27 +110,25 @@ static bool has_frame_record(const struct walk *walk, const struct cfi_rule *rul
 	return HAS_LINK_REGISTER && !walk->interrupted;
 }
 
-static inline __attribute__((always_inline)) void recover(const struct walk *walk,
-							  const struct cfi_rule *rule,
-							  bool recorded, enum reg reg,
-							  struct frame *caller)
+static inline void recover(const struct stack_walk *walk, const struct cfi_rule *rule,
+			   bool recorded, enum reg reg, struct frame_registers *caller)
 {
-	struct recipe recipe = rule->recipes[reg];
+	struct reg_rule reg_rule = rule->regs[reg];
 	uint64_t value;
 
-	if ((reg == REG_FP || reg == REG_EXTRA) && is_unchanged(recipe, reg))
-		recipe = (struct recipe){ RECIPE_SUM, reg };
+	if ((reg == REG_FP || reg == REG_EXTRA) && is_unchanged(reg_rule, reg))
+		reg_rule = (struct reg_rule){ REG_RULE_SUM, reg };
 	/* A function that realigns its stack keeps a copy of the return address there. */
 	if (recorded && (reg == REG_FP || reg == REG_PC))
-		recipe = recipe_from_record(reg, walk->word_size);
-	if (follow(walk, recipe, &value))
+		reg_rule = reg_rule_from_record(reg, walk->word_size);
+	if (follow(walk, reg_rule, &value))
 		learn(caller, reg, value);
 }
 
-/* Not in a loop: with each register spelled out, most tests fall away, and so does memory. */
-static struct frame find_caller(const struct walk *walk, const struct cfi_rule *rule, bool recorded)
+static struct frame_registers find_caller(const struct stack_walk *walk,
+					  const struct cfi_rule *rule, bool recorded)
 {
-	struct frame caller = { 0 };
+	struct frame_registers caller = { 0 };
 
 	recover(walk, rule, recorded, REG_SP, &caller);
 	recover(walk, rule, recorded, REG_FP, &caller);
@@ -133,10 +139,10 @@ static struct frame find_caller(const struct walk *walk, const struct cfi_rule *
 }
 
 /* Moves on to the caller's frame, if there is a sure way. */
-static bool step(struct walk *walk, const struct cfi_rule *rule)
+static bool step(struct stack_walk *walk, const struct cfi_rule *rule)
 {
-	struct frame *frame = &walk->frame;
-	struct recipe saved_fp = rule->recipes[REG_FP];
+	struct frame_registers *frame = &walk->frame;
+	struct reg_rule saved_fp = rule->regs[REG_FP];
 	bool recorded = has_frame_record(walk, rule);
 
 	if (recorded && saved_fp.base == REG_SP && knows(frame, REG_FP))
@@ -144,7 +150,7 @@ static bool step(struct walk *walk, const struct cfi_rule *rule)
 	if (recorded && knows(frame, REG_FP) && knows(frame, REG_SP) &&
 	    frame->values[REG_FP] < frame->values[REG_SP])
 		return false;
-	struct frame caller = find_caller(walk, rule, recorded);
+	struct frame_registers caller = find_caller(walk, rule, recorded);
 
 	if (recorded && walk->chain < walk->chain_end) {
 		learn(&caller, REG_PC, *walk->chain++);
@@ -163,20 +169,16 @@ static bool step(struct walk *walk, const struct cfi_rule *rule)
 	return knows(&caller, REG_PC);
 }
 
-/* Sets each member by itself, which is much quicker than clearing them all. */
-static void start_walk(struct walk *walk, const struct record_sample *sample)
+static void start_walk(struct stack_walk *walk, const struct record_sample *sample)
 {
 	const uint64_t *chain = sample->data + sample->kernel_frames;
 	const uint64_t *registers = chain + sample->user_frames;
 	bool narrow = sample->flags & SAMPLE_ABI_32;
 
-	walk->frame = (struct frame){
-		.values[REG_PC] = sample->flags & SAMPLE_KERNEL ? sample->user_ip : sample->ip,
-	};
+	walk->frame.values[REG_PC] = sample->flags & SAMPLE_KERNEL ? sample->user_ip : sample->ip;
 	walk->interrupted = true;
 	walk->word_size = narrow ? 4 : 8;
 	walk->stack = (const unsigned char *)(registers + sample->registers);
-	walk->stack_start = walk->stack_size = 0;
 	walk->chain = chain;
 	walk->chain_end = registers;
 	/* The chain begins with the address of the sample itself. */
@@ -193,37 +195,37 @@ static void start_walk(struct walk *walk, const struct record_sample *sample)
 	}
 }
 
-static struct place *locate(const struct walk *walk, uint64_t address)
+static struct code_address *code_at(const struct stack_walk *walk, uint64_t address)
 {
-	return locator_user(walk->unwinder->locator, walk->thread, address, false);
+	return walk->finder.find(walk->finder.context, address);
 }
 
-static struct place *locate_frame(const struct walk *walk)
+static struct code_address *code_of_frame(const struct stack_walk *walk)
 {
 	uint64_t address = walk->frame.values[REG_PC];
 
 	/* A handler returns to the very start of the code that ends a signal. */
 	if (HAS_LINK_REGISTER && !walk->interrupted) {
-		struct place *place = locate(walk, address);
+		struct code_address *code = code_at(walk, address);
 
-		if (rules_get(walk->unwinder->rules, place, walk->word_size)->flags & CFI_SIGNAL)
-			return place;
+		if (rule_cache_get(walk->rules, code, walk->word_size)->flags & CFI_SIGNAL)
+			return code;
 	}
 	/* What follows a call may be another function, if the call never returns. */
-	return locate(walk, address - !walk->interrupted);
+	return code_at(walk, address - !walk->interrupted);
 }
 
 /* The function that is called just before a return address; 0 if the code does not say. */
-static uint32_t called_before(const struct walk *walk, uint64_t address)
+static uint32_t called_before(const struct stack_walk *walk, uint64_t address)
 {
-	int32_t distance = rules_call_distance(walk->unwinder->rules, locate(walk, address - 1));
+	int32_t distance = rule_cache_call_distance(walk->rules, code_at(walk, address - 1));
 
-	return distance ? locate(walk, address + (uint64_t)distance)->function : 0;
+	return distance ? code_at(walk, address + (uint64_t)distance)->function : 0;
 }
 
 /* A function without tables, such as Go's or a JIT compiler's, may have been stopped where it has
  * no frame. Corrects the guess that it has one, and returns false if there is no telling. */
-static bool check_guess(const struct walk *walk, uint32_t function, struct cfi_rule *rule)
+static bool check_guess(const struct stack_walk *walk, uint32_t function, struct cfi_rule *rule)
 {
 	const uint64_t *registers = walk->frame.values;
 	uint64_t recorded = 0, top = 0;
@@ -233,13 +235,13 @@ static bool check_guess(const struct walk *walk, uint32_t function, struct cfi_r
 	if (walk->chain < walk->chain_end)
 		recorded = *walk->chain;
 	else
-		follow(walk, rule->recipes[REG_PC], &recorded);
+		follow(walk, rule->regs[REG_PC], &recorded);
 	if (HAS_LINK_REGISTER) {
 		uint64_t link = registers[REG_EXTRA] & ADDRESS_MASK;
 
 		/* Unless it was saved, or set by a call made here, it is all there is. */
 		if (link != (recorded & ADDRESS_MASK) &&
-		    locate(walk, link - 1)->function != function)
+		    code_at(walk, link - 1)->function != function)
 			*rule = rule_without_frame(walk->word_size, 0);
 		return true;
 	}
@@ -252,41 +254,44 @@ static bool check_guess(const struct walk *walk, uint32_t function, struct cfi_r
 
 	load(walk, registers[REG_SP] + pushed, &top);
 	if (called_before(walk, top) != function)
-		return !recorded_callee && !locate(walk, top - 1)->function;
+		return !recorded_callee && !code_at(walk, top - 1)->function;
 	*rule = rule_without_frame(walk->word_size, pushed);
 	return true;
 }
 
-void unwind(const struct unwinder *unwinder, const struct record_sample *sample,
-	    struct thread *thread, struct trace *trace)
+void unwind(struct unwinder *unwinder, const struct record_sample *sample,
+	    struct code_finder finder, struct call_chain *chain)
 {
-	struct walk walk;
+	struct stack_walk walk = { unwinder->rules, finder };
 
 	start_walk(&walk, sample);
-	walk.unwinder = unwinder;
-	walk.thread = thread;
-	trace->count = 0;
-	trace->whole = false;
-	while (trace->count < TRACE_MAX_FRAMES) {
-		struct place *place = locate_frame(&walk);
-		uint32_t function = place->function;
+	chain->whole = false;
+	for (;;) {
+		struct code_address *code = code_of_frame(&walk);
 
-		if (!function)
+		if (!code->function || !call_chain_add(chain, code))
 			return;
-		const struct cfi_rule *rule = rules_get(unwinder->rules, place, walk.word_size);
-		struct cfi_rule guess;
+		struct cfi_rule rule = *rule_cache_get(walk.rules, code, walk.word_size);
 
-		trace->functions[trace->count++] = function;
-		trace->whole = rule->flags & CFI_OUTERMOST;
-		if (trace->whole)
+		chain->whole = rule.flags & CFI_OUTERMOST;
+		if (chain->whole)
 			return;
-		if (rule->flags & CFI_GUESSED && walk.interrupted) {
-			guess = *rule;
-			rule = &guess;
-			if (!check_guess(&walk, function, &guess))
-				return;
-		}
-		if (!step(&walk, rule))
+		if (rule.flags & CFI_GUESSED && walk.interrupted &&
+		    !check_guess(&walk, code->function, &rule))
+			return;
+		if (!step(&walk, &rule))
 			return;
 	}
+}
+
+struct unwinder *unwinder_new(const struct names *names)
+{
+	return mem_dup(&(struct unwinder){ rule_cache_new(names) }, 1, sizeof(struct unwinder));
+}
+
+void unwinder_free(struct unwinder *unwinder)
+{
+	if (unwinder)
+		rule_cache_free(unwinder->rules);
+	free(unwinder);
 }

@@ -1,23 +1,22 @@
-/* Finds a perf map, checks whose it is, and follows it as it grows.
+/* Reads a perf map, and follows it as it grows.
  *
  * Only the addresses are kept in memory. Names are read from the file for the few that are hit. */
-#include "perfmap.h"
+#include "perf_map.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <search.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "range_tree.h"
 #include "samptop/base/clock.h"
-#include "samptop/base/file.h"
-#include "samptop/base/keyset.h"
+#include "samptop/base/hash_index.h"
+#include "samptop/base/mem.h"
 #include "samptop/base/text.h"
 
 enum {
 	MAX_FILE_MIB = 256,
-	MAX_RANGES = 500000,
+	MAX_ENTRIES = 500000,
 	/* The rest of a longer line is ignored. */
 	MAX_LINE = 4096,
 	CHUNK_SIZE = 64 * 1024,
@@ -27,23 +26,20 @@ enum {
 #define CHECK_GROWTH_NS (10 * NS_PER_MS)
 #define CHECK_PATH_NS (250 * NS_PER_MS)
 #define IDLE_NS (120 * NS_PER_S)
-/* For the coarse clocks of file times and start times. */
-#define AGE_SLACK_NS NS_PER_S
 
 /* What is left of an entry after later ones have covered parts of it. */
-struct range {
-	uint64_t start, end;
+struct perf_map_entry {
+	struct address_range range;
 	uint32_t line_offset;
 	bool hit;
 };
 
 struct perf_map {
+	struct task_source *source;
 	int fd;
-	uint32_t inner_pid; /* 0 until it is read */
 	char *path, *advice;
 	struct stat info;
-	void *ranges; /* a tsearch tree */
-	size_t range_count;
+	struct range_tree entries;
 	bool too_large;
 
 	/* How far the file is read, whether that is inside a line that is too long, and a hash of
@@ -52,10 +48,10 @@ struct perf_map {
 	bool in_long_line;
 	uint32_t fingerprint;
 
-	/* Growth changes the version only if it covers a range that was hit, or follows a miss. */
+	/* Growth changes the version only if it covers an entry that was hit, or follows a miss. */
 	uint32_t version;
 	bool missed;
-	uint64_t growth_checked_ns, path_checked_ns;
+	uint64_t growth_check_due_ns, path_check_due_ns;
 };
 
 static const struct {
@@ -88,40 +84,27 @@ static void set_advice(struct perf_map *map, char *advice)
 	map->advice = advice;
 }
 
-/* Ranges that overlap are equal. */
-static int compare_ranges(const void *left, const void *right)
+static void put_entry(struct perf_map *map, struct address_range range, uint32_t line_offset)
 {
-	const struct range *a = left, *b = right;
-
-	return (a->start >= b->end) - (a->end <= b->start);
+	range_tree_put(&map->entries, &(struct perf_map_entry){ range, line_offset },
+		       sizeof(struct perf_map_entry));
 }
 
-static void put_range(struct perf_map *map, struct range range)
+static void add_entry(struct perf_map *map, struct address_range range, uint32_t line_offset)
 {
-	if (range.start >= range.end)
-		return;
-	tsearch(mem_dup(&range, 1, sizeof range), &map->ranges, compare_ranges);
-	map->range_count++;
-}
-
-static void add_range(struct perf_map *map, struct range added)
-{
-	for (struct range **found; (found = tfind(&added, &map->ranges, compare_ranges));) {
-		AUTO_FREE struct range *old = *found;
-
-		tdelete(old, &map->ranges, compare_ranges);
-		map->range_count--;
+	for (struct perf_map_entry *old; (old = range_tree_take(&map->entries, range)); free(old)) {
 		map->version += old->hit;
-		put_range(map, (struct range){ old->start, added.start, old->line_offset });
-		put_range(map, (struct range){ added.end, old->end, old->line_offset });
+		put_entry(map, (struct address_range){ old->range.start, range.start },
+			  old->line_offset);
+		put_entry(map, (struct address_range){ range.end, old->range.end },
+			  old->line_offset);
 	}
-	put_range(map, added);
+	put_entry(map, range, line_offset);
 }
 
 static void clear(struct perf_map *map)
 {
-	tdestroy(TAKE(map->ranges), free);
-	map->range_count = 0;
+	range_tree_clear(&map->entries, free);
 	map->consumed = 0;
 	map->in_long_line = false;
 	map->version++;
@@ -137,7 +120,7 @@ static bool take_hex(char **at, uint64_t *value)
 }
 
 /* Returns the name, or NULL if the line is not an entry. */
-static char *parse_line(char *line, struct range *range)
+static char *parse_line(char *line, struct address_range *range)
 {
 	uint64_t size;
 
@@ -157,14 +140,15 @@ static size_t consume(struct perf_map *map, char *chunk, size_t size)
 
 	for (;;) {
 		char *line = chunk + done, *newline = memchr(line, '\n', size - done);
-		struct range range = { .line_offset = (uint32_t)((size_t)map->consumed + done) };
+		uint32_t line_offset = (uint32_t)((size_t)map->consumed + done);
+		struct address_range range;
 
 		if (!newline && size - done < MAX_LINE)
 			return done;
 		done = newline ? (size_t)(newline - chunk) + 1 : size;
 		chunk[done - 1] = '\0';
 		if (!map->in_long_line && parse_line(line, &range))
-			add_range(map, range);
+			add_entry(map, range, line_offset);
 		map->in_long_line = !newline;
 	}
 }
@@ -182,7 +166,7 @@ static void read_new_lines(struct perf_map *map)
 {
 	AUTO_FREE char *chunk = mem_resize(NULL, CHUNK_SIZE, 1);
 
-	while (map->consumed < map->info.st_size && map->range_count <= MAX_RANGES) {
+	while (map->consumed < map->info.st_size && map->entries.count <= MAX_ENTRIES) {
 		ssize_t size = pread(map->fd, chunk, CHUNK_SIZE, map->consumed);
 		size_t used = size > 0 ? consume(map, chunk, (size_t)size) : 0;
 
@@ -210,120 +194,83 @@ static void follow(struct perf_map *map)
 	map->too_large = map->info.st_size > (off_t)MAX_FILE_MIB << 20;
 	if (!map->too_large)
 		read_new_lines(map);
-	map->too_large |= map->range_count > MAX_RANGES;
+	map->too_large |= map->entries.count > MAX_ENTRIES;
 	if (map->too_large)
 		clear(map);
 	set_advice(map, !map->too_large ? NULL
 					: str_format("%s is over the limit of %d MiB or %d entries",
-						     map->path, MAX_FILE_MIB, MAX_RANGES));
+						     map->path, MAX_FILE_MIB, MAX_ENTRIES));
 }
 
-/* Anyone can put a file in /tmp, and the process's owner can make it a link to a secret. Returns
- * NULL if the file is fit to be read. */
-static const char *find_fault(const struct stat *info, const struct proc_status *owner,
-			      uint64_t process_age_ns)
-{
-	uint64_t written_ns = (uint64_t)info->st_mtim.tv_sec * NS_PER_S + info->st_mtim.tv_nsec;
-	bool own = info->st_uid == owner->effective_uid || info->st_uid == owner->real_uid;
-
-	if (!S_ISREG(info->st_mode) || info->st_nlink > 1)
-		return "it is a link, or not a regular file";
-	if (!own && info->st_uid != 0)
-		return "it belongs to neither the process's owner nor root";
-	if (!own && !(info->st_mode & S_IROTH))
-		return "the process's owner may not read it";
-	if (written_ns + process_age_ns + AGE_SLACK_NS < clock_ns(CLOCK_REALTIME))
-		return "it is older than the process";
-	return NULL;
-}
-
-/* Pins the file without opening it or following a link. -1 with errno set. */
-static int pin(struct proc_task task, const char *path)
-{
-	const int flags = O_PATH | O_NOFOLLOW | O_CLOEXEC;
-	AUTO_CLOSE int root = procfs_open_root(task);
-	AUTO_CLOSE int folder = root < 0 ? -1 : openat(root, "tmp", flags | O_DIRECTORY);
-
-	return folder < 0 ? -1 : openat(folder, strrchr(path, '/') + 1, flags);
-}
-
-static void use_file(struct perf_map *map, int fd, const char *path)
+/* Takes `fd` and `path`. */
+static void use_file(struct perf_map *map, int fd, char *path)
 {
 	fd_cleanup(&map->fd);
 	free(map->path);
 	clear(map);
 	map->fd = fd;
-	map->path = str_dup(path);
+	map->path = path;
 	map->info = (struct stat){ 0 };
 	map->too_large = false;
 }
 
-/* Opens the file that is at the path now, if that is another. Returns advice if there is none. */
-static char *look_for_file(struct perf_map *map, struct proc_task task, const char *program)
+static bool is_in_use(const struct perf_map *map, int fd)
 {
-	struct proc_status owner;
-	struct proc_stat stat;
 	struct stat info;
 
-	if (!map->inner_pid && procfs_status(task, &owner))
-		map->inner_pid = owner.inner_pid;
-	if (!map->inner_pid)
-		return advise_making_one(program, task.pid);
-	AUTO_FREE char *path = str_format("/tmp/perf-%u.map", map->inner_pid);
-	AUTO_CLOSE int pinned = pin(task, path);
-
-	if (pinned < 0 && errno == ENOENT)
-		return advise_making_one(program, task.pid);
-	if (pinned < 0 || fstat(pinned, &info) < 0)
-		return str_format("cannot look for %s: %s", path, strerror(errno));
-	if (map->fd >= 0 && info.st_dev == map->info.st_dev && info.st_ino == map->info.st_ino)
-		return NULL;
-	if (!procfs_status(task, &owner) || !procfs_stat(task, &stat))
-		return advise_making_one(program, task.pid);
-	const char *fault = find_fault(&info, &owner, stat.age_ns);
-
-	if (fault)
-		return str_format("%s is ignored: %s", path, fault);
-	AUTO_FREE char *link = str_format("/proc/self/fd/%d", pinned);
-	int fd = file_open_regular(AT_FDCWD, link, NULL);
-
-	if (fd < 0)
-		return str_format("cannot read %s: %s", path, strerror(errno));
-	use_file(map, fd, path);
-	return NULL;
+	return map->fd >= 0 && fstat(fd, &info) == 0 && info.st_dev == map->info.st_dev &&
+	       info.st_ino == map->info.st_ino;
 }
 
-uint32_t perf_map_update(struct perf_map *map, struct proc_task task, const char *program)
+/* Turns to the file that is at the path now. One that was deleted, or whose process is gone, still
+ * holds. */
+static void look_for_file(struct perf_map *map, struct task_id task, const char *program)
 {
-	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC_COARSE);
+	struct perf_map_file file = map->source->ops->open_perf_map(map->source, task);
 
-	if (now_ns - map->growth_checked_ns < CHECK_GROWTH_NS)
+	if (file.fd >= 0 && !is_in_use(map, file.fd))
+		use_file(map, file.fd, TAKE(file.path));
+	else
+		fd_cleanup(&file.fd);
+	if (map->fd < 0)
+		set_advice(map, file.refusal ? TAKE(file.refusal)
+					     : advise_making_one(program, task.pid));
+	free(file.path);
+	free(file.refusal);
+}
+
+static uint64_t now(const struct perf_map *map)
+{
+	return map->source->ops->now_ns(map->source);
+}
+
+uint32_t perf_map_update(struct perf_map *map, struct task_id task, const char *program)
+{
+	uint64_t now_ns = now(map);
+
+	if (now_ns < map->growth_check_due_ns)
 		return map->version;
-	if (now_ns - map->path_checked_ns >= CHECK_PATH_NS) {
-		AUTO_FREE char *advice = look_for_file(map, task, program);
-
-		/* A file that was deleted, or whose process is gone, still holds. */
-		if (map->fd < 0)
-			set_advice(map, TAKE(advice));
-		map->path_checked_ns = now_ns;
+	if (now_ns >= map->path_check_due_ns) {
+		look_for_file(map, task, program);
+		map->path_check_due_ns = now_ns + CHECK_PATH_NS;
 	}
 	if (map->fd >= 0)
 		follow(map);
-	map->growth_checked_ns = clock_ns(CLOCK_MONOTONIC_COARSE);
+	map->growth_check_due_ns = now(map) + CHECK_GROWTH_NS;
 	return map->version;
 }
 
 bool perf_map_is_idle(const struct perf_map *map)
 {
-	return clock_ns(CLOCK_MONOTONIC_COARSE) - map->growth_checked_ns > IDLE_NS;
+	return now(map) > map->growth_check_due_ns + IDLE_NS;
 }
 
-static char *read_name(const struct perf_map *map, const struct range *range, uint64_t address,
+static char *read_name(const struct perf_map *map, uint32_t line_offset, uint64_t address,
 		       uint64_t *start)
 {
-	struct range entry;
+	struct address_range entry;
 	char line[MAX_LINE + 1];
-	ssize_t size = pread(map->fd, line, MAX_LINE, range->line_offset);
+	ssize_t size = pread(map->fd, line, MAX_LINE, line_offset);
 
 	if (size <= 0)
 		return NULL;
@@ -340,12 +287,11 @@ static char *read_name(const struct perf_map *map, const struct range *range, ui
 
 char *perf_map_find(struct perf_map *map, uint64_t address, uint64_t *start)
 {
-	struct range **found =
-		tfind(&(struct range){ address, address + 1 }, &map->ranges, compare_ranges);
-	char *name = found ? read_name(map, *found, address, start) : NULL;
+	struct perf_map_entry *found = range_tree_find(&map->entries, address);
+	char *name = found ? read_name(map, found->line_offset, address, start) : NULL;
 
 	if (name)
-		(*found)->hit = true;
+		found->hit = true;
 	else
 		map->missed = true;
 	return name;
@@ -361,10 +307,11 @@ const char *perf_map_advice(const struct perf_map *map)
 	return map->advice;
 }
 
-struct perf_map *perf_map_new(void)
+struct perf_map *perf_map_new(struct task_source *source)
 {
 	struct perf_map *map = mem_new(1, sizeof *map);
 
+	map->source = source;
 	map->fd = -1;
 	return map;
 }

@@ -1,0 +1,39 @@
+/* The unwinder: turns a sample's user registers and stack bytes into frames. */
+#pragma once
+
+#include "samptop/model/names.h"
+#include "samptop/model/record.h"
+#include "samptop/unwind/code_address.h"
+
+struct call_frame {
+	uint32_t function;
+	/* The last byte of the call that the frame is in, or where it was interrupted. */
+	uint32_t location;
+};
+
+struct call_chain {
+	/* Innermost first. */
+	struct call_frame frames[NAMES_MAX_STACK_DEPTH];
+	size_t count;
+	/* It reaches the start of the thread. If not, it ends at the last frame that is sure. */
+	bool whole;
+};
+
+/* False if the chain is full. */
+static inline bool call_chain_add(struct call_chain *chain, const struct code_address *code)
+{
+	if (chain->count == NAMES_MAX_STACK_DEPTH)
+		return false;
+	chain->frames[chain->count++] = (struct call_frame){ code->function, code->location };
+	return true;
+}
+
+struct unwinder;
+
+/* `names` must outlive it. A code_address serves only one unwinder. */
+struct unwinder *unwinder_new(const struct names *names);
+void unwinder_free(struct unwinder *unwinder);
+
+/* Appends the sample's user frames to `chain`, and says there whether it is whole. */
+void unwind(struct unwinder *unwinder, const struct record_sample *sample,
+	    struct code_finder finder, struct call_chain *chain);

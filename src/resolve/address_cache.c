@@ -1,0 +1,267 @@
+/* Entries go by offset in a binary, so that they serve every process that maps it. Before them
+ * stands a small table by address in one generation of a process, which saves the search for the
+ * mapping. */
+#include "address_cache.h"
+
+#include <string.h>
+
+#include "samptop/base/mem.h"
+
+enum { RECENT_BITS = 11, RECENT_MODULES = 64 };
+
+/* What an entry's offset is in. From OWNER_JIT on, that plus a perf map's serial. */
+enum { OWNER_NONE, OWNER_BINARY, OWNER_KERNEL, OWNER_FOREIGN, OWNER_JIT };
+/* The index of the entry for addresses where nothing is mapped. */
+enum { ENTRY_UNMAPPED };
+#define KERNEL_GENERATION UINT64_MAX
+
+/* The key ends before the code's `function`. */
+struct address_entry {
+	uint64_t owner;
+	/* Has a reference to its binary, whose address therefore stays unique. */
+	struct code_address code;
+	/* Of the owner, when the code was named. */
+	uint32_t version;
+};
+
+struct recent_address {
+	uint64_t generation, address;
+	uint32_t entry, round;
+};
+
+struct address_cache {
+	struct task_table *tasks;
+	struct names *names;
+	struct keyset entries;
+	/* Only those of this round count. */
+	struct recent_address recent[1 << RECENT_BITS];
+	uint32_t round;
+	uint32_t recent_modules[RECENT_MODULES];
+};
+
+static struct address_entry *entry_at(const struct address_cache *cache, uint32_t index)
+{
+	return keyset_item(&cache->entries, index);
+}
+
+/* Finds or adds an entry, and says whether it is yet to be named. */
+static uint32_t get_entry(struct address_cache *cache, struct address_entry wanted,
+			  bool *needs_name)
+{
+	uint32_t index = keyset_add(&cache->entries, &wanted, needs_name);
+	struct address_entry *entry = entry_at(cache, index);
+
+	if (*needs_name && wanted.code.binary)
+		binary_ref(wanted.code.binary);
+	*needs_name |= entry->version != wanted.version;
+	if (*needs_name) {
+		entry->version = wanted.version;
+		entry->code.rule = RULE_NONE;
+	}
+	return index;
+}
+
+static bool is_string(const struct names *names, uint32_t id, const char *text)
+{
+	return strcmp(names_string(names, id), text ? text : "") == 0;
+}
+
+/* New addresses come from a few modules, which are cheaper to compare than to look up. */
+static uint32_t add_module(struct address_cache *cache, const struct address_entry *entry,
+			   const struct module_info *info)
+{
+	struct names *names = cache->names;
+	uint64_t owner = entry->owner + (uintptr_t)entry->code.binary;
+	uint32_t *id = &cache->recent_modules[hash_bytes(&owner, sizeof owner) % RECENT_MODULES];
+	const struct module *known = names_module(names, *id);
+
+	if (known->binary == info->binary && known->flags == info->flags &&
+	    is_string(names, known->name, info->name) &&
+	    is_string(names, known->path, info->path) &&
+	    is_string(names, known->build_id, info->build_id) &&
+	    is_string(names, known->advice, info->advice))
+		return *id;
+	struct module module = {
+		.name = names_add_string(names, info->name),
+		.path = names_add_string(names, info->path),
+		.build_id = names_add_string(names, info->build_id),
+		.advice = names_add_string(names, info->advice),
+		.flags = info->flags,
+		.binary = info->binary,
+	};
+
+	*id = names_add_module(names, &module);
+	return *id;
+}
+
+static void name_entry(struct address_cache *cache, uint32_t index, const struct symbol *symbol)
+{
+	struct address_entry *entry = entry_at(cache, index);
+	struct function function = { add_module(cache, entry, &symbol->module),
+				     names_add_string(cache->names, symbol->name),
+				     symbol->unnamed ? FUNCTION_UNNAMED : 0 };
+	struct location location = { symbol->offset, names_add_function(cache->names, &function) };
+
+	entry->code.function = location.function;
+	/* A binary is named again once its debug file has come. An equal location from before that
+	 * may have been found to have no line. */
+	entry->code.location = entry->code.binary
+				       ? names_append(cache->names, NAMES_LOCATIONS, &location, 1)
+				       : names_add_location(cache->names, &location);
+}
+
+static uint32_t find_in_binary(struct address_cache *cache, const struct sampled_thread *thread,
+			       const struct mapping *mapping, uint64_t address)
+{
+	struct code_address code = { address - mapping->bias, mapping->binary };
+	struct symbol symbol;
+	bool needs_name;
+
+	binary_load(code.binary,
+		    &(struct binary_user){ thread->process->pid, thread->tid, mapping->range.start,
+					   mapping->range.end, thread->process->parent_pid });
+	struct address_entry wanted = { OWNER_BINARY, code, binary_version(code.binary) };
+	uint32_t index = get_entry(cache, wanted, &needs_name);
+
+	if (needs_name) {
+		binary_symbol(code.binary, code.offset, &symbol);
+		name_entry(cache, index, &symbol);
+	}
+	return index;
+}
+
+static struct code_address *find_in_jit(struct address_cache *cache,
+					const struct sampled_thread *thread, uint64_t address)
+{
+	uint32_t version = tasks_update_perf_map(cache->tasks, thread);
+	struct perf_map *map = thread->process->perf_map;
+	struct address_entry wanted = { OWNER_JIT + thread->process->perf_map_serial,
+					{ address },
+					version };
+	bool needs_name;
+	uint32_t index = get_entry(cache, wanted, &needs_name);
+
+	if (needs_name) {
+		uint64_t start = address;
+		AUTO_FREE char *name = perf_map_find(map, address, &start);
+
+		name_entry(cache, index,
+			   &(struct symbol){ .module = { .name = "[jit]",
+							 .path = perf_map_path(map),
+							 .advice = perf_map_advice(map),
+							 .flags = MODULE_JIT },
+					     .name = name ? name : "[jit]",
+					     .unnamed = !name,
+					     .offset = address - start });
+	}
+	return &entry_at(cache, index)->code;
+}
+
+static struct recent_address *recent_slot(struct address_cache *cache, uint64_t generation,
+					  uint64_t address)
+{
+	uint64_t hash = (address + (generation << 20)) * UINT64_C(0x9e3779b97f4a7c15);
+
+	return &cache->recent[hash >> (64 - RECENT_BITS)];
+}
+
+static bool is_recent(const struct address_cache *cache, const struct recent_address *recent,
+		      uint64_t generation, uint64_t address)
+{
+	return recent->address == address && recent->generation == generation &&
+	       recent->round == cache->round;
+}
+
+struct code_address *address_cache_user(struct address_cache *cache, struct sampled_thread *thread,
+					uint64_t address, bool ran)
+{
+	const struct process *process = thread->process;
+	struct recent_address *recent = recent_slot(cache, process->generation, address);
+
+	if (is_recent(cache, recent, process->generation, address))
+		return &entry_at(cache, recent->entry)->code;
+	struct mapping *mapping = ran || !process->has_space
+					  ? tasks_find_mapping(cache->tasks, thread, address)
+					  : address_space_find(process->space, address);
+
+	if (!mapping)
+		return &entry_at(cache, ENTRY_UNMAPPED)->code;
+	mapping->used = true;
+	/* JIT code changes with no record to tell of it, so it is never among the recent. */
+	if (mapping->may_be_jit) {
+		struct code_address *code = find_in_jit(cache, thread, address);
+
+		if (!mapping->binary ||
+		    !(names_function(cache->names, code->function)->flags & FUNCTION_UNNAMED))
+			return code;
+	}
+	uint32_t index =
+		mapping->binary ? find_in_binary(cache, thread, mapping, address) : ENTRY_UNMAPPED;
+
+	*recent = (struct recent_address){ process->generation, address, index, cache->round };
+	return &entry_at(cache, index)->code;
+}
+
+struct code_address *address_cache_kernel(struct address_cache *cache, uint64_t address)
+{
+	struct recent_address *recent = recent_slot(cache, KERNEL_GENERATION, address);
+
+	if (is_recent(cache, recent, KERNEL_GENERATION, address))
+		return &entry_at(cache, recent->entry)->code;
+	struct binary_cache *binaries = cache->tasks->binaries;
+	struct address_entry wanted = { OWNER_KERNEL,
+					{ address },
+					binary_cache_kernel_version(binaries) };
+	struct symbol symbol;
+	bool needs_name;
+	uint32_t index = get_entry(cache, wanted, &needs_name);
+
+	if (needs_name) {
+		binary_cache_kernel_symbol(binaries, address, &symbol);
+		name_entry(cache, index, &symbol);
+	}
+	*recent = (struct recent_address){ KERNEL_GENERATION, address, index, cache->round };
+	return &entry_at(cache, index)->code;
+}
+
+struct code_address *address_cache_foreign(struct address_cache *cache)
+{
+	bool needs_name;
+	uint32_t index = get_entry(cache, (struct address_entry){ OWNER_FOREIGN }, &needs_name);
+
+	if (needs_name)
+		name_entry(cache, index,
+			   &(struct symbol){ { .name = "[guest]" }, "[guest]", .unnamed = true });
+	return &entry_at(cache, index)->code;
+}
+
+void address_cache_refresh(struct address_cache *cache)
+{
+	cache->round++;
+}
+
+size_t address_cache_bytes(const struct address_cache *cache)
+{
+	return cache->entries.count * sizeof(struct address_entry);
+}
+
+struct address_cache *address_cache_new(struct task_table *tasks, struct names *names)
+{
+	struct address_cache *cache = mem_new(1, sizeof *cache);
+	bool needs_name;
+
+	cache->tasks = tasks;
+	cache->names = names;
+	keyset_init(&cache->entries, offsetof(struct address_entry, code.function),
+		    sizeof(struct address_entry));
+	get_entry(cache, (struct address_entry){ OWNER_NONE }, &needs_name);
+	return cache;
+}
+
+void address_cache_free(struct address_cache *cache)
+{
+	for (uint32_t i = 0; i < cache->entries.count; i++)
+		binary_unref(entry_at(cache, i)->code.binary);
+	keyset_deinit(&cache->entries);
+	free(cache);
+}

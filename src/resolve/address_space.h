@@ -1,0 +1,34 @@
+/* An address space: a process's executable mappings. Forked processes share one until either maps
+ * something. NULL is the empty space. */
+#pragma once
+
+#include "range_tree.h"
+#include "samptop/resolve/task_source.h"
+#include "samptop/symbols/binary.h"
+
+struct mapping {
+	struct address_range range;
+	/* An address less this is its offset in the file. */
+	uint64_t bias;
+	struct binary *binary; /* NULL for anonymous memory */
+	bool may_be_jit;
+	/* It was read from the task source, rather than reported when it was made. */
+	bool was_read;
+	/* It has named a sample. */
+	bool used;
+};
+
+struct address_space;
+
+struct address_space *address_space_ref(struct address_space *space);
+void address_space_unref(struct address_space *space);
+
+/* Adds a mapping in place of whatever it covers. Returns whether that included a mapping that was
+ * read and used, other than anonymous memory that stays so. */
+bool address_space_map(struct address_space **space, struct binary_cache *binaries,
+		       const struct record_map *map);
+/* Fills the holes from the task source. What records have told stays, as it is of their time. */
+void address_space_fill(struct address_space **space, struct binary_cache *binaries,
+			struct task_source *source, struct task_id task);
+/* NULL if nothing is mapped there. Valid until the space changes. */
+struct mapping *address_space_find(struct address_space *space, uint64_t address);

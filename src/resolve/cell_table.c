@@ -1,0 +1,117 @@
+/* Adds up samples that agree in everything. Stale reads are undone in one pass at the interval's
+ * end, however many there were. */
+#include "cell_table.h"
+
+#include "samptop/base/mem.h"
+
+/* The key ends before the cell's `samples`. */
+struct open_cell {
+	uint64_t epoch;
+	struct cell cell;
+	uint32_t read_pid;
+};
+
+struct stale_entry {
+	struct stale_read read;
+	/* The first one that it does not bear on. */
+	uint64_t epoch;
+};
+
+void cell_table_init(struct cell_table *table)
+{
+	table->epoch = 0;
+	keyset_init(&table->cells, offsetof(struct open_cell, cell.samples),
+		    sizeof(struct open_cell));
+	keyset_init(&table->stale_reads, sizeof(struct stale_read), sizeof(struct stale_entry));
+}
+
+void cell_table_deinit(struct cell_table *table)
+{
+	keyset_deinit(&table->cells);
+	keyset_deinit(&table->stale_reads);
+}
+
+void cell_table_add(struct cell_table *table, const struct cell *cell, uint32_t read_pid)
+{
+	uint32_t index =
+		keyset_add(&table->cells, &(struct open_cell){ table->epoch, *cell }, NULL);
+	struct open_cell *open = keyset_item(&table->cells, index);
+
+	open->cell.samples += cell->samples;
+	open->cell.weight += cell->weight;
+	open->read_pid = read_pid;
+}
+
+void cell_table_undo(struct cell_table *table, struct stale_read read)
+{
+	if (read.kind == STALE_NOTHING)
+		return;
+	uint32_t index = keyset_add(&table->stale_reads, &read, NULL);
+	struct stale_entry *entry = keyset_item(&table->stale_reads, index);
+
+	entry->epoch = ++table->epoch;
+}
+
+static bool is_stale(const struct cell_table *table, const struct open_cell *open,
+		     enum stale_kind kind, uint32_t id)
+{
+	uint32_t index = keyset_find(&table->stale_reads, &(struct stale_read){ kind, id });
+
+	return index != KEYSET_NONE &&
+	       open->epoch < ((struct stale_entry *)keyset_item(&table->stale_reads, index))->epoch;
+}
+
+static void forget_user_code(struct cell *cell, const struct names *names,
+			     struct stack_table *stacks)
+{
+	uint32_t function = names_location(names, cell->location)->function;
+
+	if (!names_in_kernel(names, function))
+		cell->location = function = 0;
+	cell->caller = 0;
+	if (cell->stack)
+		cell->stack = stack_table_add(stacks, &(struct call_frame){ function }, 1, false);
+}
+
+static struct cell without_stale_names(const struct cell_table *table, const struct open_cell *open,
+				       struct names *names, struct stack_table *stacks)
+{
+	struct cell cell = open->cell;
+	struct task task = *names_task(names, cell.task);
+	bool program = is_stale(table, open, STALE_PROGRAM, open->read_pid);
+
+	if (program || is_stale(table, open, STALE_CODE, open->read_pid))
+		forget_user_code(&cell, names, stacks);
+	if (program || is_stale(table, open, STALE_NAME, task.pid))
+		task.process = 0;
+	if (program || is_stale(table, open, STALE_NAME, task.tid))
+		task.thread = 0;
+	cell.task = names_add_task(names, &task);
+	return cell;
+}
+
+static void undo_stale_reads(struct cell_table *table, struct names *names,
+			     struct stack_table *stacks)
+{
+	AUTO(cell_table_deinit) struct cell_table old = *table;
+
+	cell_table_init(table);
+	for (uint32_t i = 0; i < old.cells.count; i++) {
+		struct cell cell =
+			without_stale_names(&old, keyset_item(&old.cells, i), names, stacks);
+
+		cell_table_add(table, &cell, 0);
+	}
+}
+
+void cell_table_finish(struct cell_table *table, struct interval *interval,
+		       struct stack_table *stacks)
+{
+	if (table->epoch)
+		undo_stale_reads(table, interval->names, stacks);
+	interval->cell_count = table->cells.count;
+	interval->cells = mem_resize(NULL, interval->cell_count, sizeof *interval->cells);
+	for (uint32_t i = 0; i < table->cells.count; i++)
+		interval->cells[i] = ((struct open_cell *)keyset_item(&table->cells, i))->cell;
+	keyset_clear(&table->cells);
+}
