@@ -112,11 +112,10 @@ static bool is_outermost(const struct names *names, const struct code_address *c
 	return !common->ordinary && lies_before_outermost(code, name);
 }
 
-static bool is_arm_signal_return(const struct names *names, const struct code_address *code)
+static bool is_in(const struct names *names, const struct code_address *code, const char *function)
 {
-	const char *name = names_string(names, names_function(names, code->function)->name);
-
-	return strcmp(name, "__kernel_rt_sigreturn") == 0;
+	return is_one_of(names_string(names, names_function(names, code->function)->name),
+			 &function, 1);
 }
 
 struct cfi_rule rule_with_frame(unsigned word_size)
@@ -157,6 +156,19 @@ static enum fde_answer find_in_tables(const struct code_address *code, struct cf
 	return answer == FDE_FOUND ? cfi_find_rule(&fde, rule, extent) : answer;
 }
 
+static struct cfi_rule guess_rule(const struct names *names, const struct code_address *code,
+				  unsigned word_size)
+{
+	struct cfi_rule rule = rule_with_frame(word_size);
+
+	/* Go's signal handler: frame pointers lead past the function that it interrupted. */
+	if (is_in(names, code, "runtime.sigtramp"))
+		return (struct cfi_rule){ 0 };
+	/* Go preempts a goroutine by making it seem to call this from wherever it is. */
+	rule.flags = CFI_GUESSED | (is_in(names, code, "runtime.asyncPreempt") ? CFI_SIGNAL : 0);
+	return rule;
+}
+
 static uint32_t find_rule(struct rule_cache *cache, const struct code_address *code,
 			  unsigned word_size)
 {
@@ -169,11 +181,10 @@ static uint32_t find_rule(struct rule_cache *cache, const struct code_address *c
 
 	if (code->offset - common->start < common->size)
 		return common->rule;
-	if (HAS_LINK_REGISTER && is_arm_signal_return(cache->names, code)) {
+	if (HAS_LINK_REGISTER && is_in(cache->names, code, "__kernel_rt_sigreturn")) {
 		rule = arm_signal_rule;
 	} else if (find_in_tables(code, &rule, &extent) == FDE_NOT_COVERED) {
-		rule = rule_with_frame(word_size);
-		rule.flags = CFI_GUESSED;
+		rule = guess_rule(cache->names, code, word_size);
 	}
 	if (code->binary && is_outermost(cache->names, code, common))
 		rule.flags |= CFI_OUTERMOST;

@@ -21,6 +21,11 @@ CALLERS = {"hot": {"direct", "tiny", "compare", "recurse", "handler"}, "tiny": {
 GO = """
 package main
 
+import (
+	"os"
+	"runtime"
+)
+
 //go:noinline
 func hot(n int) (x int) {
 	for i := 0; i < n; i++ {
@@ -30,10 +35,20 @@ func hot(n int) (x int) {
 }
 
 //go:noinline
-func middle() int { return hot(100000) + 1 }
+func middle() int { return hot(10000000) + 1 }
+
+// Stops all goroutines over and over, which takes a signal.
+func preempt() {
+	for {
+		runtime.Stack(make([]byte, 1), true)
+	}
+}
 
 func main() {
-	for i := 0; i < 8000; i++ {
+	if len(os.Args) > 1 {
+		go preempt()
+	}
+	for i := 0; i < 60; i++ {
 		middle()
 	}
 }
@@ -154,6 +169,13 @@ class FramePointers(Case):
         whole = r"runtime\.goexit[^;]*;runtime\.main;main\.main;main\.middle;main\.hot"
         self.assertGreater(self.share(stacks, whole), 85)
         self.assertEqual(self.share(stacks, r"main\.main;main\.hot"), 0)
+
+        with self.subTest("preempted"):
+            stacks = self.record("fp", "./leaf", "preempt")[1]
+            if not self.share(stacks, "asyncPreempt"):
+                self.skipTest("no sample fell in a preemption")
+            self.assertEqual(self.share(stacks, r"main\.main;main\.hot"), 0)
+            self.assertEqual(self.share(stacks, r"main\.main;.*runtime\.sigtramp"), 0)
 
 
 class Dwarf(Case):
