@@ -94,7 +94,7 @@ static bool end_section(struct config_parser *parser)
 	return fail_at(parser, section->line, 1);
 }
 
-static bool check_name(enum definition_kind kind, const char *name, struct error *err)
+static bool check_name(enum section_kind kind, const char *name, struct error *err)
 {
 	enum { MAX_NAME = 64 };
 	size_t length = 0;
@@ -110,7 +110,7 @@ static bool check_name(enum definition_kind kind, const char *name, struct error
 			   definition_kind_name(kind), MAX_NAME);
 }
 
-static bool find_kind(const char *word, enum definition_kind *kind, struct error *err)
+static bool find_kind(const char *word, enum section_kind *kind, struct error *err)
 {
 	struct nearest nearest = { .wanted = word };
 

@@ -10,7 +10,7 @@
 /* In a `cpu` list: every CPU that no [cpu] section matches. */
 #define OTHER_CPUS "other"
 
-const char *definition_kind_name(enum definition_kind kind)
+const char *definition_kind_name(enum section_kind kind)
 {
 	static const char *const names[KIND_COUNT] = {
 		[KIND_CPU] = "cpu",
@@ -32,7 +32,7 @@ void definitions_deinit(struct definitions *all)
 	vec_deinit(all);
 }
 
-const struct definition *definitions_find(const struct definitions *all, enum definition_kind kind,
+const struct definition *definitions_find(const struct definitions *all, enum section_kind kind,
 					  const char *name)
 {
 	const struct definition *found = NULL;
@@ -47,15 +47,14 @@ const struct definition *definitions_find(const struct definitions *all, enum de
 	return found;
 }
 
-void definitions_names(const struct definitions *all, enum definition_kind kind,
-		       struct strlist *names)
+void definitions_names(const struct definitions *all, enum section_kind kind, struct strlist *names)
 {
 	vec_each (definition, all)
 		if (definition->kind == kind && strlist_find(names, definition->name) < 0)
 			strlist_add(names, definition->name);
 }
 
-const struct definition *definitions_need(const struct definitions *all, enum definition_kind kind,
+const struct definition *definitions_need(const struct definitions *all, enum section_kind kind,
 					  const char *name, struct error *err)
 {
 	const struct definition *found = definitions_find(all, kind, name);
@@ -199,7 +198,7 @@ static bool match_cpus(const struct definitions *all, struct definition *definit
 }
 
 static bool check_names(const struct definitions *all, const struct definition *definition,
-			enum definition_key key, enum definition_kind kind, struct error *err)
+			enum definition_key key, enum section_kind kind, struct error *err)
 {
 	AUTO(strlist_deinit) struct strlist names = { 0 };
 

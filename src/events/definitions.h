@@ -6,7 +6,7 @@
 #include "samptop/base/error.h"
 #include "samptop/model/plan.h"
 
-enum definition_kind { KIND_CPU, KIND_EVENT, KIND_GROUP, KIND_RATIO, KIND_COUNT };
+enum section_kind { KIND_CPU, KIND_EVENT, KIND_GROUP, KIND_RATIO, KIND_COUNT };
 
 enum definition_key {
 	KEY_IDS,
@@ -31,7 +31,7 @@ struct definition_value {
 
 /* One section. */
 struct definition {
-	enum definition_kind kind;
+	enum section_kind kind;
 	char *name;
 	/* The user's file, or NULL for a built-in definition. */
 	const char *file;
@@ -52,15 +52,15 @@ bool definitions_link(struct definitions *all, const struct processor *processor
 		      struct error *err);
 void definitions_deinit(struct definitions *all);
 
-const char *definition_kind_name(enum definition_kind kind);
+const char *definition_kind_name(enum section_kind kind);
 /* The last one of this name that applies; if none does, the last one; or NULL. */
-const struct definition *definitions_find(const struct definitions *all, enum definition_kind kind,
+const struct definition *definitions_find(const struct definitions *all, enum section_kind kind,
 					  const char *name);
 /* The same, but an unknown name is wrong usage, with the nearest known one. */
-const struct definition *definitions_need(const struct definitions *all, enum definition_kind kind,
+const struct definition *definitions_need(const struct definitions *all, enum section_kind kind,
 					  const char *name, struct error *err);
 /* The names of one kind, once each, in the order in which they first appear. */
-void definitions_names(const struct definitions *all, enum definition_kind kind,
+void definitions_names(const struct definitions *all, enum section_kind kind,
 		       struct strlist *names);
 
 /* Borrows the definition's strings. */

@@ -63,7 +63,7 @@ static struct listed_definition summarize(const struct lookup_context *context,
 }
 
 void dry_run_describe(const struct lookup_context *context, const struct rights *rights,
-		      enum definition_kind kind, struct definition_list *out)
+		      enum section_kind kind, struct definition_list *out)
 {
 	AUTO(strlist_deinit) struct strlist names = { 0 };
 

@@ -12,4 +12,4 @@ void dry_run_usable_groups(const struct lookup_context *context, const struct ri
 			   struct strlist *names);
 /* Appends every group, or every ratio. */
 void dry_run_describe(const struct lookup_context *context, const struct rights *rights,
-		      enum definition_kind kind, struct definition_list *out);
+		      enum section_kind kind, struct definition_list *out);
