@@ -19,8 +19,6 @@
 /* A short symbol can stand for gigabytes of text, or for years of work that yields none. */
 enum { MAX_DEMANGLED_BYTES = 64 << 10 };
 #define MAX_DEMANGLING_NS (100 * NS_PER_MS)
-/* Doubling the work takes four bytes of a C++ symbol, so short ones need no timer. */
-enum { HARMLESS_CXX_BYTES = 64 };
 /* libiberty refuses longer C++ symbols, to protect the stack. */
 enum { MAX_CXX_SYMBOL_BYTES = DEMANGLE_RECURSION_LIMIT / 2 };
 
@@ -108,10 +106,7 @@ char *symbol_name_readable(const char *symbol, bool *demangler_hung)
 	AUTO_FREE char *text = mem_resize(NULL, MAX_DEMANGLED_BYTES, 1);
 	struct demangling job = { bare, head, .text = text };
 
-	if (text_starts_with(bare, "_Z") && strlen(bare) <= HARMLESS_CXX_BYTES)
-		demangle(&job);
-	else
-		*demangler_hung = !cpu_timeout_run(MAX_DEMANGLING_NS, demangle, &job);
+	*demangler_hung = !cpu_timeout_run(MAX_DEMANGLING_NS, demangle, &job);
 	if (!job.demangled)
 		return TAKE(bare);
 	return job.length > NAMES_MAX_STRING ? without_arguments(text) : str_dup(text);

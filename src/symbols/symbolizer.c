@@ -29,11 +29,13 @@ struct function_table {
 struct found_function {
 	enum function_source source;
 	uint64_t start;
-	/* Its note is where its name last was among the known ones. */
-	struct address_range *range;
+	/* NULL for a stub. */
+	const struct address_range *range;
 	struct plt_stub stub;
 };
 
+/* Saves reading and demangling a name for each address in its function, and outlasts a rewriting
+ * of the file. */
 struct known_name {
 	uint64_t start;
 	uint32_t size, source;
@@ -113,7 +115,7 @@ static bool find_in(struct symbolizer *symbolizer, enum function_source source, 
 		    struct found_function *function)
 {
 	const struct address_ranges *ranges = ranges_of(symbolizer, source);
-	struct address_range *range = address_ranges_find(ranges, address);
+	const struct address_range *range = address_ranges_find(ranges, address);
 
 	if (!range)
 		return false;
@@ -149,7 +151,8 @@ static char *read_symbol_name(struct symbolizer *symbolizer, const struct found_
 	AUTO_FREE char *best = NULL;
 
 	for (int i = 0; i < MAX_ALIASES && alias->start == function->range->start; i++, alias--) {
-		AUTO_FREE char *name = symbol_table_name(&table->symbols, alias);
+		AUTO_FREE char *name =
+			elf_file_string(table->symbols.file, &table->symbols.strings, alias->value);
 
 		if (name && (!ifuncs || alias->kind == RANGE_IFUNC) &&
 		    alias->size >= function->range->size &&
@@ -191,15 +194,6 @@ static char *read_name(struct symbolizer *symbolizer, const struct found_functio
 	}
 }
 
-/* Whether naming a function took a read of the file. */
-static bool read_file_for(const struct symbolizer *symbolizer,
-			  const struct found_function *function)
-{
-	return function->source == SOURCE_PLT ||
-	       (function->source != SOURCE_EH_FRAME &&
-		!symbolizer->tables[function->source].symbols.text);
-}
-
 static struct known_name *name_of(struct symbolizer *symbolizer,
 				  const struct found_function *function)
 {
@@ -207,13 +201,6 @@ static struct known_name *name_of(struct symbolizer *symbolizer,
 				  function->source };
 	bool added;
 
-	if (function->range && function->range->note < symbolizer->known.count) {
-		struct known_name *last = keyset_item(&symbolizer->known, function->range->note);
-
-		if (last->start == key.start && last->size == key.size &&
-		    last->source == key.source)
-			return last;
-	}
 	if (symbolizer->names.bytes > MAX_KNOWN_NAME_BYTES) {
 		arena_deinit(&symbolizer->names);
 		keyset_deinit(&symbolizer->known);
@@ -221,13 +208,12 @@ static struct known_name *name_of(struct symbolizer *symbolizer,
 	uint32_t index = keyset_add(&symbolizer->known, &key, &added);
 	struct known_name *known = keyset_item(&symbolizer->known, index);
 
-	if (function->range)
-		function->range->note = index;
 	if (added) {
 		AUTO_FREE char *name = read_name(symbolizer, function);
 
+		/* A name that was read counts only if the file is still the same. */
 		known->unnamed =
-			(read_file_for(symbolizer, function) && !check_unchanged(symbolizer)) ||
+			(function->source != SOURCE_EH_FRAME && !check_unchanged(symbolizer)) ||
 			!name;
 		if (known->unnamed) {
 			free(name);
@@ -293,10 +279,8 @@ void symbolizer_free(struct symbolizer *symbolizer)
 {
 	if (!symbolizer)
 		return;
-	for (size_t i = 0; i < ARRAY_SIZE(symbolizer->tables); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(symbolizer->tables); i++)
 		address_ranges_deinit(&symbolizer->tables[i].ranges);
-		symbol_table_deinit(&symbolizer->tables[i].symbols);
-	}
 	eh_frame_deinit(&symbolizer->eh_frame);
 	keyset_deinit(&symbolizer->known);
 	arena_deinit(&symbolizer->names);
@@ -314,11 +298,7 @@ size_t symbolizer_bytes(const struct symbolizer *symbolizer)
 		       symbolizer->known.count * sizeof(struct known_name) +
 		       symbolizer->eh_frame.contents.bytes_read;
 
-	for (size_t i = 0; i < ARRAY_SIZE(symbolizer->tables); i++) {
-		const struct function_table *table = &symbolizer->tables[i];
-
-		bytes += table->ranges.list.capacity * sizeof(struct address_range) +
-			 (table->symbols.text ? table->symbols.strings.size : 0);
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(symbolizer->tables); i++)
+		bytes += symbolizer->tables[i].ranges.list.capacity * sizeof(struct address_range);
 	return bytes;
 }

@@ -18,7 +18,7 @@ void symbolizer_prefetch(const struct symbolizer *symbolizer, uint64_t address);
 /* Sets the name and note of the function that contains the symbol's offset, which last until the
  * next call. Sets nothing if not even its bounds are known. */
 void symbolizer_find(struct symbolizer *symbolizer, struct symbol *symbol);
-/* The entry lasts as long as `symbolizer`. */
+/* The FDE lasts as long as `symbolizer`. */
 enum fde_answer symbolizer_find_fde(struct symbolizer *symbolizer, uint64_t address,
 				    struct fde *fde);
 /* Whether a file turned out to be rewritten, so that no further names can be read from it. */

@@ -1,4 +1,4 @@
-/* The life of cache, on copies of this test's own file: sharing, changes, and the bounds on
+/* The life of binaries, on copies of this test's own file: sharing, changes, and the bounds on
  * descriptors. */
 #include <dirent.h>
 #include <fcntl.h>
@@ -149,25 +149,6 @@ static void a_truncated_file_keeps_the_names_that_were_read_and_gives_no_others(
 	assert_ptr_not_equal(map_now(fixture, fixture->path), binary);
 }
 
-static void names_in_demand_are_read_all_at_once_and_stay_right(void **state)
-{
-	struct binary_fixture *fixture = *state;
-	struct binary *binary = map_now(fixture, fixture->path);
-	AUTO(elf_file_cleanup) struct elf_file *self = elf_file_new(open(fixture->path, O_RDONLY));
-	const struct elf_section *text = elf_file_section(self, ".text");
-	struct symbol symbol;
-
-	assert_non_null(text);
-	uint64_t unasked = sample(map_now(fixture, "/proc/self/exe"), tear_down).offset;
-
-	sample(binary, set_up);
-	for (uint64_t at = 0; at < text->size; at += 16)
-		if (text->address + at - (unasked - 16) > 1024)
-			binary_symbol(binary, text->offset + at, &symbol);
-	assert_int_equal(truncate(fixture->path, 100), 0);
-	assert_string_equal(sample(binary, tear_down).name, "tear_down");
-}
-
 static void descriptors_stay_bounded_and_closed_files_are_opened_again(void **state)
 {
 	struct binary_fixture *fixture = *state;
@@ -224,15 +205,40 @@ static void lines_come_when_asked_and_also_after_the_file_was_closed(void **stat
 	names_unref(names);
 }
 
+/* Two modules with one file take turns, as callers and callees do. */
+static void a_backlog_of_requests_is_answered_whole(void **state)
+{
+	enum { REQUESTS = 200 };
+	struct binary_fixture *fixture = *state;
+	struct symbol symbol = sample(map_now(fixture, fixture->path), set_up);
+	struct names *names = names_new();
+	struct line_worker *lines = line_worker_new(fixture->cache, NULL, NULL);
+
+	for (int i = 0; i < REQUESTS; i++) {
+		symbol.module.name = i % 2 ? "odd" : "even";
+		symbol.offset++;
+		add_location(names, symbol);
+		line_worker_ask(lines, names);
+		if (i % 50 != 49)
+			continue;
+		line_worker_wait(lines);
+		assert_int_equal(names_count(names, NAMES_LOCATIONS), i + 2);
+		for (uint32_t id = 1; id < names_count(names, NAMES_LOCATIONS); id++)
+			assert_int_not_equal(names_line(names, id).state, LINE_NOT_ASKED);
+	}
+	line_worker_free(lines);
+	names_unref(names);
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 	const struct CMUnitTest tests[] = {
 		TEST(a_deleted_file_serves_the_next_process_until_it_is_long_unused),
 		TEST(a_truncated_file_keeps_the_names_that_were_read_and_gives_no_others),
-		TEST(names_in_demand_are_read_all_at_once_and_stay_right),
 		TEST(descriptors_stay_bounded_and_closed_files_are_opened_again),
 		TEST(lines_come_when_asked_and_also_after_the_file_was_closed),
+		TEST(a_backlog_of_requests_is_answered_whole),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

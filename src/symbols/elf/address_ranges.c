@@ -109,7 +109,8 @@ void address_ranges_prefetch(const struct address_ranges *ranges, uint64_t addre
 	__builtin_prefetch(&ranges->list.items[bounds[1] ? bounds[1] - 1 : 0]);
 }
 
-struct address_range *address_ranges_before(const struct address_ranges *ranges, uint64_t address)
+const struct address_range *address_ranges_before(const struct address_ranges *ranges,
+						  uint64_t address)
 {
 	if (!ranges->list.count || address < ranges->base)
 		return NULL;
@@ -127,9 +128,10 @@ struct address_range *address_ranges_before(const struct address_ranges *ranges,
 	return low ? &ranges->list.items[low - 1] : NULL;
 }
 
-struct address_range *address_ranges_find(const struct address_ranges *ranges, uint64_t address)
+const struct address_range *address_ranges_find(const struct address_ranges *ranges,
+						uint64_t address)
 {
-	struct address_range *range = address_ranges_before(ranges, address);
+	const struct address_range *range = address_ranges_before(ranges, address);
 
 	for (int tries = 0; range && tries < MAX_NESTED; tries++, range--) {
 		if (range_contains(ranges, range, address))

@@ -20,8 +20,6 @@ struct address_range {
 	uint32_t size : 30, kind : 2;
 	/* The caller's, such as where its name or its FDE is. */
 	uint32_t value;
-	/* For the table's user; at first 0. */
-	uint32_t note;
 };
 
 struct address_ranges {
@@ -44,9 +42,11 @@ void address_ranges_sort(struct address_ranges *ranges);
 void address_ranges_deinit(struct address_ranges *ranges);
 
 /* The last range that starts at or before `address`, or NULL. */
-struct address_range *address_ranges_before(const struct address_ranges *ranges, uint64_t address);
+const struct address_range *address_ranges_before(const struct address_ranges *ranges,
+						  uint64_t address);
 /* The innermost range that contains `address`, or NULL. Its aliases come just before it. */
-struct address_range *address_ranges_find(const struct address_ranges *ranges, uint64_t address);
+const struct address_range *address_ranges_find(const struct address_ranges *ranges,
+						uint64_t address);
 
 /* Starts to fetch what a search for `address` will read. */
 void address_ranges_prefetch(const struct address_ranges *ranges, uint64_t address);

@@ -9,7 +9,6 @@
 #include "samptop/base/file.h"
 
 enum { MAX_SECTION_NAMES_BYTES = 1 << 20, MAX_NOTES_BYTES = 4096 };
-enum { USUAL_STRING_BYTES = 192 };
 enum { MAX_SEGMENTS = 256, MAX_SECTIONS = 4096 };
 
 #define NATIVE_ORDER (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? ELFDATA2LSB : ELFDATA2MSB)
@@ -54,18 +53,14 @@ void *elf_file_contents(const struct elf_file *file, const struct elf_section *s
 char *elf_file_string(const struct elf_file *file, const struct elf_section *section, uint64_t at)
 {
 	char text[ELF_MAX_STRING_BYTES];
-	size_t length = 0;
 
 	if (!section || at >= section->size)
 		return NULL;
-	size_t limit = MIN(sizeof text, section->size - at);
+	size_t size = MIN(sizeof text, section->size - at);
 
-	for (size_t size = 0; length == size && size < limit; length = strnlen(text, size)) {
-		size = size ? limit : MIN(USUAL_STRING_BYTES, limit);
-		if (!elf_file_read(file, section, at, text, size))
-			return NULL;
-	}
-	return length ? str_ndup(text, length) : NULL;
+	if (!elf_file_read(file, section, at, text, size) || !*text)
+		return NULL;
+	return str_ndup(text, strnlen(text, size));
 }
 
 struct cursor elf_window_at(struct elf_window *window, uint64_t at, size_t wanted)

@@ -1,4 +1,5 @@
-/* A section in memory, of which only the parts that are asked for are read and take room. */
+/* A section in memory, of which only the parts that are asked for are read and take room.
+ * A read for each FDE instead would cost a tenth more CPU time while a compiler is unwound. */
 #pragma once
 
 #include "elf_file.h"

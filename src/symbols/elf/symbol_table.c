@@ -1,13 +1,10 @@
 #include "symbol_table.h"
 
-#include <string.h>
 #include <sys/param.h>
 
 #include "samptop/base/mem.h"
 
 enum { MAX_DYNAMIC_ENTRIES = 1024 };
-/* Reading so many bytes into fresh memory takes about as long as reading one name. */
-enum { MIN_READS = 32, BYTES_PER_READ = 8192, MAX_TEXT_BYTES = 2 << 20 };
 
 static bool is_function(const struct elf_file *file, const Elf64_Sym *symbol)
 {
@@ -110,23 +107,4 @@ void symbol_table_read(struct symbol_table *table, const struct elf_file *file, 
 
 	for (uint64_t i = 0; elf_window_symbol(&window, i, &symbol); i++)
 		add_symbol(file, &symbol, ranges);
-}
-
-void symbol_table_deinit(struct symbol_table *table)
-{
-	free(TAKE(table->text));
-}
-
-char *symbol_table_name(struct symbol_table *table, const struct address_range *range)
-{
-	if (table->reads++ == MIN_READS + table->strings.size / BYTES_PER_READ) {
-		table->text = elf_file_contents(table->file, &table->strings, MAX_TEXT_BYTES);
-		if (elf_file_changed(table->file))
-			symbol_table_deinit(table);
-	}
-	if (!table->text)
-		return elf_file_string(table->file, &table->strings, range->value);
-	const char *name = table->text + MIN(range->value, table->strings.size);
-
-	return *name ? str_ndup(name, strnlen(name, ELF_MAX_STRING_BYTES)) : NULL;
 }

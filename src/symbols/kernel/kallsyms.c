@@ -92,14 +92,10 @@ static bool is_named(const struct kallsyms_line *entry, const char *name)
 	return entry->length == strlen(name) && memcmp(entry->name, name, entry->length) == 0;
 }
 
-/* This runs 100,000 times before the first screen, hence no sscanf. */
-static void take_line(struct kallsyms_parser *parser, const char *line, const char *end)
+static void take_line(struct kallsyms_parser *parser, char *line, const char *end)
 {
-	struct kallsyms_line entry = { 0 };
+	struct kallsyms_line entry = { strtoull(line, &line, 16) };
 
-	for (; line < end && *line != ' '; line++)
-		entry.address =
-			entry.address << 4 | (uint64_t)((*line & 0xf) + (*line > '9' ? 9 : 0));
 	if (end - line < 4)
 		return;
 	char type = (char)(line[1] | 0x20);

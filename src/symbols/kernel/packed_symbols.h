@@ -1,5 +1,5 @@
-/* Symbols without sizes, in the order of their addresses, packed into half the room of their
- * text: each is stored as its difference from the one before. A zeroed table is empty. */
+/* Symbols without sizes, in the order of their addresses, each stored as its difference from
+ * the one before, which saves over a MiB for a kernel. A zeroed table is empty. */
 #pragma once
 
 #include <stdbool.h>
