@@ -63,30 +63,20 @@ char *elf_file_string(const struct elf_file *file, const struct elf_section *sec
 	return str_ndup(text, strnlen(text, size));
 }
 
-struct cursor elf_window_at(struct elf_window *window, uint64_t at, size_t wanted)
-{
-	if (at >= window->section->size)
-		return cursor_over(window->bytes, 0);
-	uint64_t left = window->section->size - at;
-
-	if (at < window->start || !within(at - window->start, MIN(wanted, left), window->size)) {
-		window->start = at;
-		window->size = MIN(sizeof window->bytes, left);
-		if (!elf_file_read(window->file, window->section, at, window->bytes, window->size))
-			window->size = 0;
-	}
-	size_t skipped = at - window->start;
-
-	return cursor_over(window->bytes + skipped, window->size - skipped);
-}
-
 bool elf_window_read(struct elf_window *window, uint64_t at, void *out, size_t size)
 {
-	struct cursor rest = elf_window_at(window, at, size), bytes = cursor_take(&rest, size);
-
-	if (!bytes.failed)
-		memcpy(out, bytes.at, size);
-	return !bytes.failed;
+	if (at < window->start || !within(at - window->start, size, window->size)) {
+		if (!within(at, size, window->section->size))
+			return false;
+		window->start = at;
+		window->size = MIN(sizeof window->bytes, window->section->size - at);
+		if (!elf_file_read(window->file, window->section, at, window->bytes, window->size))
+			window->size = 0;
+		if (size > window->size)
+			return false;
+	}
+	memcpy(out, window->bytes + (at - window->start), size);
+	return true;
 }
 
 bool elf_window_symbol(struct elf_window *window, uint64_t index, Elf64_Sym *symbol)

@@ -8,7 +8,6 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
-#include "samptop/base/cursor.h"
 #include "samptop/base/vec.h"
 
 /* The limit for any one table of symbols, relocations or frames. */
@@ -91,9 +90,6 @@ struct elf_window {
 	uint8_t bytes[32768];
 };
 
-/* The bytes from `at` on: at least the few that are `wanted`, if the section has them and they can
- * be read. They last until the window's next use. */
-struct cursor elf_window_at(struct elf_window *window, uint64_t at, size_t wanted);
 /* Like elf_file_read(), for a few bytes. */
 bool elf_window_read(struct elf_window *window, uint64_t at, void *out, size_t size);
 /* Entry `index` of a symbol table. */

@@ -1,11 +1,14 @@
 #include "go_table.h"
 
-#include "samptop/base/leb128.h"
+#include <sys/param.h>
+
+#include "samptop/base/cursor.h"
+#include "samptop/base/mem.h"
 
 #define GO_1_18_MAGIC 0xfffffff0U
 #define GO_1_20_MAGIC 0xfffffff1U
 
-enum { MAX_PROGRAM_BYTES = 1 << 20, MAX_STEP_BYTES = 2 * LEB128_MAX_BYTES };
+enum { MAX_PROGRAM_BYTES = 1 << 20, USUAL_PROGRAM_BYTES = 512 };
 
 struct go_header {
 	uint32_t magic;
@@ -131,26 +134,39 @@ char *go_table_name(const struct go_table *table, uint32_t function)
 }
 
 /* A program is a list of steps: a change of the value, and the range of code that has it. */
+static bool run_steps(const struct go_table *table, struct cursor *steps, uint64_t code_offset,
+		      uint32_t *value)
+{
+	*value = UINT32_MAX;
+	for (uint64_t covered = 0; covered <= code_offset;) {
+		uint32_t zigzag = (uint32_t)cursor_unsigned(steps);
+
+		if (steps->failed || (!zigzag && covered))
+			return false;
+		*value += zigzag & 1 ? ~(zigzag >> 1) : zigzag >> 1;
+		covered += cursor_unsigned(steps) * table->instruction_bytes;
+	}
+	return !steps->failed && *value <= INT32_MAX;
+}
+
+/* Nothing states a program's size, so more of it is read whenever its steps run out. */
 static bool run_program(const struct go_table *table, uint32_t program, uint64_t code_offset,
 			uint32_t *value)
 {
-	struct elf_window window = { table->file, &table->section };
-	uint64_t start = table->programs + program, at = start, covered = 0;
+	uint64_t at = table->programs + program;
 
-	*value = UINT32_MAX;
-	while (program && at - start < MAX_PROGRAM_BYTES) {
-		struct cursor step = elf_window_at(&window, at, MAX_STEP_BYTES);
-		const uint8_t *step_start = step.at;
-		uint32_t zigzag = (uint32_t)cursor_unsigned(&step);
-		uint32_t instructions = (uint32_t)cursor_unsigned(&step);
+	for (size_t limit = USUAL_PROGRAM_BYTES;
+	     program && at < table->section.size && limit <= MAX_PROGRAM_BYTES; limit *= 2) {
+		size_t size = MIN(limit, table->section.size - at);
+		AUTO_FREE uint8_t *bytes = mem_resize(NULL, size, 1);
 
-		if (step.failed || (!zigzag && covered))
-			break;
-		at += (uint64_t)(step.at - step_start);
-		*value += zigzag & 1 ? ~(zigzag >> 1) : zigzag >> 1;
-		covered += (uint64_t)instructions * table->instruction_bytes;
-		if (code_offset < covered)
-			return *value <= INT32_MAX;
+		if (!elf_file_read(table->file, &table->section, at, bytes, size))
+			return false;
+		struct cursor steps = cursor_over(bytes, size);
+		bool found = run_steps(table, &steps, code_offset, value);
+
+		if (!steps.failed)
+			return found;
 	}
 	return false;
 }
