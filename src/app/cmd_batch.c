@@ -113,5 +113,5 @@ int cmd_batch(struct options *options, struct error *err)
 					err);
 	else if (check_view(collector, err) && collector_start(collector, err))
 		print_until_done(collector, err);
-	return err->kind ? (int)err->kind : collector_status(collector);
+	return collector_finish(collector, err);
 }

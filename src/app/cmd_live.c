@@ -265,5 +265,6 @@ int cmd_live(struct options *options, struct error *err)
 	screen_worker_free(live.worker);
 	spec_deinit(&live.spec);
 	spec_deinit(&live.chosen);
+	collector_finish(collector, err);
 	return err->kind;
 }

@@ -64,14 +64,23 @@ int cmd_record(struct options *options, struct error *err)
 
 	if (!recorder)
 		return err->kind;
-	collection_add_sink(collector->collection, recorder_sink(recorder));
-	if (collector_start(collector, err) && recorder_commit(recorder, err))
-		record_until_done(collector, recorder);
-	collection_stop(collector->collection);
-	if (!err->kind) {
-		collector_log_notes(collector);
-		log_progress("finishing ...");
+	if (options->rotate_ns && options->rotate_ns < collector_interval_ns(options)) {
+		AUTO_FREE char *interval = units_format_time(collector_interval_ns(options));
+
+		log_message("warning: results hold whole intervals, so --rotate acts as %s",
+			    interval);
 	}
+	collection_add_sink(collector->collection, recorder_sink(recorder));
+	if (!collector_start(collector, err)) {
+		collection_stop(collector->collection);
+		recorder_discard(recorder);
+		return err->kind;
+	}
+	record_until_done(collector, recorder);
+	recorder_expect_end(recorder);
+	collection_stop(collector->collection);
+	collector_log_notes(collector);
+	log_progress("finishing ...");
 	recorder_finish(recorder, err);
-	return err->kind ? (int)err->kind : collector_status(collector);
+	return collector_finish(collector, err);
 }

@@ -183,8 +183,11 @@ struct collector *collector_new(struct options *options, struct error *err)
 
 bool collector_start(struct collector *collector, struct error *err)
 {
+	if (collector->trigger && !snapshots_check_folder(collector->snapshots, err))
+		return error_wrap(err, "--snapshot-when");
 	collection_start(collector->collection);
-	return !collector->child || child_release(collector->child, err);
+	collector->started = !collector->child || child_release(collector->child, err);
+	return collector->started;
 }
 
 bool collector_change(struct collector *collector, const struct event_spec *spec,
@@ -242,18 +245,42 @@ bool collector_wait(struct collector *collector, uint64_t deadline_ns)
 	return collector_check(collector);
 }
 
-int collector_status(struct collector *collector)
+/* Returns the exit status that COMMAND has earned. After a failure, adds what became of it. */
+static int end_command(struct collector *collector, struct error *err)
 {
 	if (!collector->child)
 		return 0;
-	/* A command that we end ourselves, when our time is up, has not failed. */
-	bool counts = collector->stop.number || child_status(collector->child) >= 0;
+	const char *program = collector->options->command[0];
+	bool had_ended = child_status(collector->child) >= 0;
 
 	child_end(collector->child, collector->stop);
 	int status = child_status(collector->child);
 
 	child_free(TAKE(collector->child));
-	return counts && status > 0 ? status : 0;
+	/* child_end() has spoken of one that still runs. */
+	if (err && err->kind && collector->started && status >= 0)
+		error_set(err,
+			  had_ended ? "%s\n%s had ended by itself, with status %d"
+				    : "%s\n%s was still running, so samptop ended it (status %d)",
+			  err->text, program, status);
+	/* A command that we end ourselves, when our time is up, has not failed. */
+	return (had_ended || collector->stop.number) && status > 0 ? status : 0;
+}
+
+int collector_finish(struct collector *collector, struct error *err)
+{
+	enum error_kind kind = err->kind;
+
+	collection_stop(collector->collection);
+	unsigned failures = snapshots_wait(collector->snapshots);
+	int status = end_command(collector, err);
+
+	if (!kind && failures && collector->trigger) {
+		error_set(err, "%u snapshot%s could not be saved whole", failures,
+			  failures == 1 ? "" : "s");
+		return err->kind;
+	}
+	return kind ? (int)kind : status;
 }
 
 void collector_free(struct collector *collector)
@@ -265,7 +292,7 @@ void collector_free(struct collector *collector)
 	trigger_free(collector->trigger);
 	snapshots_free(collector->snapshots);
 	collection_free(collector->collection);
-	collector_status(collector);
+	end_command(collector, NULL);
 	notice_router_free(collector->notices);
 	registry_free(collector->registry);
 	strlist_deinit(&collector->notes_logged);

@@ -23,7 +23,7 @@ struct collector {
 	/* The rest is the collector's own. */
 	struct trigger *trigger;
 	int interval_fd;
-	bool downloading;
+	bool started, downloading;
 	struct strlist notes_logged;
 };
 
@@ -33,7 +33,7 @@ struct collector *collector_new(struct options *options, struct error *err);
 void collector_free(struct collector *collector);
 void collector_cleanup(struct collector **collector);
 
-/* Starts sampling, then COMMAND. */
+/* Starts sampling, then COMMAND. Fails first if the trigger could save nothing. */
 bool collector_start(struct collector *collector, struct error *err);
 /* Goes on with other events or stacks. On failure all stays as it was. For the one thread that
  * uses the registry. */
@@ -48,8 +48,9 @@ bool collector_check(struct collector *collector);
 bool collector_wait(struct collector *collector, uint64_t deadline_ns);
 /* Prints the plans' notes that are new, as collector_wait() does. */
 void collector_log_notes(struct collector *collector);
-/* Ends COMMAND, and returns the exit status that the run has earned. */
-int collector_status(struct collector *collector);
+/* Stops, waits for snapshots, ends COMMAND, and returns the exit status that the run has earned.
+ * To a failure in `err` it adds what became of COMMAND. */
+int collector_finish(struct collector *collector, struct error *err);
 
 /* The line worker, or NULL under --no-lines. */
 struct line_worker *collector_lines_to_save(struct collector *collector);

@@ -119,6 +119,15 @@ void open_result_deinit(struct open_result *opened)
 	open_result_close(opened);
 }
 
+static bool has_intervals(struct open_result *opened, struct span span)
+{
+	struct interval_header_list found = { 0 };
+
+	headers(&opened->timeline, span, &found);
+	free(found.items);
+	return found.count;
+}
+
 bool open_result_span(struct open_result *opened, const struct options *options, struct span *span,
 		      struct error *err)
 {
@@ -132,5 +141,9 @@ bool open_result_span(struct open_result *opened, const struct options *options,
 	span->from_ns = whole.from_ns + asked.from_ns;
 	span->to_ns = asked.to_ns < length_ns ? whole.from_ns + asked.to_ns : UINT64_MAX;
 	opened->asked = *span;
-	return true;
+	return (!asked.from_ns && asked.to_ns >= length_ns) || has_intervals(opened, *span) ||
+	       error_usage(
+		       err,
+		       "--from and --to take whole intervals, of up to a second each, and %s has none there; widen the span",
+		       opened->place.name);
 }

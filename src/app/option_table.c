@@ -11,6 +11,8 @@
 
 /* Above this, the timer accounts for ever less of the time. */
 #define MAX_HZ 50000
+/* A smaller size without a unit was surely meant in megabytes. */
+#define MIN_BARE_SIZE 100000
 
 #define SETTER(function)                                                                           \
 	static bool function(struct options *options,                                              \
@@ -115,9 +117,17 @@ SETTER(set_duration)
 SETTER(set_size)
 {
 	uint64_t *bytes = field(options, option);
+	double number;
 
-	return units_parse_size(value, bytes, err) &&
-	       (*bytes || error_usage(err, "the size must be more than 0"));
+	if (!units_parse_size(value, bytes, err))
+		return false;
+	if (!*bytes)
+		return error_usage(err, "the size must be more than 0");
+	return *bytes >= MIN_BARE_SIZE || !text_to_double(value, &number) ||
+	       error_usage(
+		       err,
+		       "%s bytes would keep next to nothing; say %sM for megabytes, or %sB if you mean it",
+		       value, value, value);
 }
 
 SETTER(set_hz)

@@ -2,10 +2,47 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "samptop/base/text.h"
+
+bool output_file_fail(const struct output_file *file, struct error *err)
+{
+	bool full = errno == ENOSPC || errno == EDQUOT;
+
+	return error_set(err, "cannot write %s: %s%s", file->replaces ? file->replaces : file->path,
+			 strerror(errno), full ? "; free some space, or save to another disk" : "");
+}
+
+/* The descriptor that a path stands for, or -1. Opening such a path anew would lose the position
+ * and the append mode that the shell gave it. */
+static int descriptor_named(const char *path)
+{
+	static const char *const folders[] = { "/dev/fd/", "/proc/self/fd/" };
+	uint64_t fd;
+
+	for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
+		if (text_starts_with(path, folders[i]) &&
+		    text_to_u64(path + strlen(folders[i]), &fd) && fd <= INT_MAX)
+			return (int)fd;
+	if (strcmp(path, "/dev/stdout") == 0)
+		return STDOUT_FILENO;
+	return strcmp(path, "/dev/stderr") == 0 ? STDERR_FILENO : -1;
+}
+
+static int dup_inherited(int fd)
+{
+	/* All that we open ourselves are closed on exec, so no inherited one is. */
+	if (fcntl(fd, F_GETFD) == 0 && (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY)
+		return fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	errno = EBADF;
+	return -1;
+}
 
 static bool may_replace(const char *path, mode_t mode, bool force, struct error *err)
 {
@@ -18,42 +55,111 @@ static bool may_replace(const char *path, mode_t mode, bool force, struct error 
 	       error_set(err, "%s exists; choose another name, or add --force to replace it", path);
 }
 
-int output_file_create(struct output_file *output, const char *path, bool force, struct error *err)
+bool output_file_open(struct output_file *file, const char *path, bool force, struct error *err)
 {
-	AUTO_FREE char *temp_path = NULL;
+	int inherited = descriptor_named(path);
 	struct stat info;
-	int fd;
 
-	*output = (struct output_file){ .path = path };
-	if (stat(path, &info) == 0 && (S_ISCHR(info.st_mode) || S_ISFIFO(info.st_mode))) {
-		fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+	*file = (struct output_file){ .path = str_dup(path), .fd = -1 };
+	if (inherited >= 0) {
+		file->fd = dup_inherited(inherited);
+	} else if (stat(path, &info) == 0 && (S_ISCHR(info.st_mode) || S_ISFIFO(info.st_mode))) {
+		file->fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
 	} else if (lstat(path, &info) < 0) {
-		temp_path = str_dup(path);
-		fd = open(temp_path, O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL, 0600);
+		file->fd = open(path, O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL, 0600);
+		file->created = file->fd >= 0;
 	} else if (may_replace(path, info.st_mode, force, err)) {
-		temp_path = str_format("%s.XXXXXX", path);
-		fd = mkostemp(temp_path, O_CLOEXEC);
+		file->replaces = file->path;
+		file->path = str_format("%s.XXXXXX", path);
+		file->fd = mkostemp(file->path, O_CLOEXEC);
+		file->created = file->fd >= 0;
 	} else {
-		return -1;
+		return false;
 	}
+	return file->fd >= 0 || output_file_fail(file, err);
+}
+
+void output_file_adopt(struct output_file *file, int fd, const char *path)
+{
+	*file = (struct output_file){ .path = str_dup(path), .fd = fd, .created = true };
+}
+
+int output_file_dup(const struct output_file *file, struct error *err)
+{
+	int fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
+
 	if (fd < 0)
-		error_set(err, "cannot write %s: %s", path, strerror(errno));
-	else
-		output->temp_path = TAKE(temp_path);
+		output_file_fail(file, err);
 	return fd;
 }
 
-bool output_file_commit(struct output_file *output, struct error *err)
+static bool is_at_its_path(const struct output_file *file)
 {
-	if (output->temp_path && rename(output->temp_path, output->path) < 0)
-		return error_set(err, "cannot replace %s: %s", output->path, strerror(errno));
-	free(TAKE(output->temp_path));
+	struct stat held, named;
+
+	return fstat(file->fd, &held) == 0 && lstat(file->path, &named) == 0 &&
+	       held.st_dev == named.st_dev && held.st_ino == named.st_ino;
+}
+
+bool output_file_is_deleted(const struct output_file *file)
+{
+	struct stat held;
+
+	return file->created && !is_at_its_path(file) &&
+	       (fstat(file->fd, &held) < 0 || !held.st_nlink);
+}
+
+static bool follow_move(struct output_file *file, struct error *err)
+{
+	AUTO_FREE char *link = str_format("/proc/self/fd/%d", file->fd);
+	char *path = output_file_is_deleted(file) ? NULL : realpath(link, NULL);
+
+	if (!path)
+		return error_set(err, "%s was deleted while it was being written", file->path);
+	free(file->path);
+	file->path = path;
 	return true;
 }
 
-void output_file_deinit(struct output_file *output)
+/* So that the name is on disk too. A folder that we may not read cannot be synced. */
+static bool sync_folder(const char *path)
 {
-	if (output->temp_path)
-		unlink(output->temp_path);
-	free(TAKE(output->temp_path));
+	AUTO_FREE char *copy = str_dup(path);
+	AUTO_CLOSE int fd = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	return fd < 0 || fsync(fd) == 0 || errno == EINVAL;
+}
+
+bool output_file_keep(struct output_file *file, bool whole, struct error *err)
+{
+	/* Whatever fails below, this may be the only copy. */
+	file->kept = true;
+	/* Pipes and terminals have nothing to sync. */
+	if (fsync(file->fd) < 0 && errno != EINVAL)
+		return output_file_fail(file, err);
+	if (!file->created)
+		return true;
+	if (!is_at_its_path(file)) {
+		if (!follow_move(file, err))
+			return false;
+	} else if (whole && file->replaces) {
+		if (rename(file->path, file->replaces) < 0)
+			return error_set(err, "cannot replace %s: %s; the new file is %s",
+					 file->replaces, strerror(errno), file->path);
+		free(file->path);
+		file->path = TAKE(file->replaces);
+	}
+	return sync_folder(file->path) || output_file_fail(file, err);
+}
+
+void output_file_deinit(struct output_file *file)
+{
+	if (!file->path)
+		return;
+	if (file->created && !file->kept && is_at_its_path(file))
+		unlink(file->path);
+	fd_cleanup(&file->fd);
+	free(file->path);
+	free(file->replaces);
+	*file = (struct output_file){ 0 };
 }

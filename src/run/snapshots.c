@@ -1,12 +1,10 @@
 #include "samptop/run/snapshots.h"
 
 #include <pthread.h>
-#include <unistd.h>
 
-#include "next_result.h"
+#include "new_result.h"
 #include "samptop/base/job_queue.h"
 #include "samptop/base/units.h"
-#include "samptop/store/result.h"
 
 struct snapshot_request {
 	struct span span;
@@ -19,31 +17,33 @@ struct snapshots {
 	struct line_worker *lines;
 	struct notice_listener listener;
 	struct job_queue *jobs;
+	atomic_uint failures;
 
 	pthread_mutex_t lock;
 	VEC(struct snapshot_request) scheduled;
 };
 
 struct snapshot_writer {
-	struct line_worker *lines;
-	struct result_writer *writer;
-	uint64_t names_serial, saved_ns;
+	struct snapshots *snapshots;
+	struct new_result result;
+	uint64_t names_serial;
 	struct error err;
 };
 
 static bool write_interval(void *context, struct interval *interval)
 {
 	struct snapshot_writer *snapshot = context;
+	struct snapshots *snapshots = snapshot->snapshots;
+	struct new_result *result = &snapshot->result;
 
-	if (snapshot->lines && snapshot->names_serial != names_serial(interval->names)) {
+	if (snapshots->lines && snapshot->names_serial != names_serial(interval->names)) {
 		snapshot->names_serial = names_serial(interval->names);
-		line_worker_ask(snapshot->lines, interval->names);
-		line_worker_wait(snapshot->lines);
+		line_worker_ask(snapshots->lines, interval->names);
+		line_worker_wait(snapshots->lines);
 	}
-	if (!result_writer_add(snapshot->writer, interval, &snapshot->err))
-		return false;
-	snapshot->saved_ns += interval->end_ns - interval->start_ns;
-	return true;
+	return (result->name ||
+		new_result_open(result, snapshots->activity, NULL, false, &snapshot->err)) &&
+	       new_result_add(result, &snapshots->timeline->run, 0, interval, &snapshot->err);
 }
 
 static void save_job(void *context, void *item)
@@ -53,36 +53,30 @@ static void save_job(void *context, void *item)
 	struct timeline *timeline = snapshots->timeline;
 	AUTO_FREE struct snapshot_request *request = item;
 	AUTO_FREE char *reason = request->reason;
-	AUTO(result_place_deinit) struct result_place place = { 0 };
-	struct snapshot_writer snapshot = { snapshots->lines };
+	struct snapshot_writer snapshot = { snapshots };
+	struct new_result *result = &snapshot.result;
 	struct error *err = &snapshot.err;
-	int fd = create_next_result(snapshots->activity, &place, err);
 
-	if (fd >= 0) {
-		notice_send(listener, NOTICE_PROGRESS, "Saving %s ...", place.name);
-		snapshot.writer = result_writer_new(fd, place.path, &timeline->run, 0, err);
-		if (snapshot.writer) {
-			timeline->ops->each(timeline, request->span, write_interval, &snapshot);
-			result_writer_finish(snapshot.writer, err->kind ? NULL : err);
-		}
-		if (!snapshot.saved_ns)
-			unlink(place.path);
-		if (!snapshot.saved_ns && !err->kind)
-			error_set(err, "there are no intervals in this window");
-		notice_send(listener, NOTICE_PROGRESS, "%s", "");
-	}
-	AUTO_FREE char *length = units_format_time(snapshot.saved_ns);
+	notice_send(listener, NOTICE_PROGRESS, "Saving ...");
+	timeline->ops->each(timeline, request->span, write_interval, &snapshot);
+	bool saved = new_result_finish(result, err);
+	AUTO_FREE char *length = units_format_time(result->span.to_ns - result->span.from_ns);
+	AUTO_FREE char *name = TAKE(result->name), *path = str_dup(result->file.path);
 
-	if (!err->kind)
-		notice_send(listener, NOTICE_INFO,
-			    "Saved %s (%s%s%s); replay it with: samptop -r %s\n%s", place.name,
-			    length, reason ? ", " : "", reason ? reason : "", place.name,
-			    place.path);
-	else if (snapshot.saved_ns)
-		notice_send(listener, NOTICE_PROBLEM, "Saved only %s as %s: %s", length, place.name,
+	/* Closed before anyone hears of it, or it would be listed as still being written. */
+	new_result_deinit(result);
+	notice_send(listener, NOTICE_PROGRESS, "%s", "");
+	if (!saved)
+		notice_send(listener, NOTICE_PROBLEM, "Nothing was saved: %s",
+			    err->kind ? err->text : "there are no intervals in this window");
+	else if (err->kind)
+		notice_send(listener, NOTICE_PROBLEM, "Saved only %s as %s: %s", length, name,
 			    err->text);
 	else
-		notice_send(listener, NOTICE_PROBLEM, "Nothing was saved: %s", err->text);
+		notice_send(listener, NOTICE_INFO,
+			    "Saved %s (%s%s%s); replay it with: samptop -r %s\n%s", name, length,
+			    reason ? ", " : "", reason ? reason : "", name, path);
+	snapshots->failures += !saved || err->kind;
 }
 
 struct snapshots *snapshots_new(struct timeline *timeline, const char *activity,
@@ -104,6 +98,20 @@ void snapshots_free(struct snapshots *snapshots)
 	vec_deinit(&snapshots->scheduled);
 	pthread_mutex_destroy(&snapshots->lock);
 	free(snapshots);
+}
+
+bool snapshots_check_folder(struct snapshots *snapshots, struct error *err)
+{
+	AUTO(new_result_deinit) struct new_result probe = { 0 };
+
+	return new_result_open(&probe, snapshots->activity, NULL, false, err) &&
+	       new_result_probe(&probe, err);
+}
+
+unsigned snapshots_wait(struct snapshots *snapshots)
+{
+	job_queue_wait(snapshots->jobs);
+	return snapshots->failures;
 }
 
 static void enqueue(struct snapshots *snapshots, struct snapshot_request request)

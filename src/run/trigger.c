@@ -1,6 +1,7 @@
 #include "samptop/run/trigger.h"
 
 #include <string.h>
+#include <strings.h>
 
 #include "samptop/base/clock.h"
 #include "samptop/base/job_queue.h"
@@ -13,6 +14,7 @@ struct trigger {
 	struct trigger_options options;
 	char *column;
 	double limit;
+	bool or_equal;
 	struct job_queue *jobs;
 	_Atomic uint64_t newest_ns;
 
@@ -24,11 +26,29 @@ struct trigger {
 static bool parse_condition(struct trigger *trigger, const char *text, struct error *err)
 {
 	AUTO_FREE char *copy = str_dup(text);
-	char *number = copy;
+	char *rest = copy;
 
-	trigger->column = str_dup(text_trim(strsep(&number, ">")));
-	return (number && text_to_double(text_trim(number), &trigger->limit)) ||
-	       error_usage(err, "'%s' is not COL>VALUE; type it in quotes, like '%%CPU>80'", text);
+	trigger->column = str_dup(text_trim(strsep(&rest, ">")));
+	if (!rest && strpbrk(text, "<="))
+		return error_usage(err,
+				   "'%s' is not COL>VALUE; the comparisons are > and >=", text);
+	/* Without quotes, the shell takes the rest for the name of a file. */
+	if (!rest)
+		return error_usage(err, "'%s' is not COL>VALUE; type it in quotes, like '%%CPU>80'",
+				   text);
+	if (!*trigger->column)
+		return error_usage(err, "'%s' has no column; put one first, like '%%CPU>80'", text);
+	trigger->or_equal = *rest == '=';
+	char *number = text_trim(rest + trigger->or_equal);
+
+	if (text_ends_with(number, "%")) {
+		if (*trigger->column != '%' && strncasecmp(trigger->column, "Coverage", 8) != 0)
+			return error_usage(err, "%s is not a percentage, so leave out the %%",
+					   trigger->column);
+		number[strlen(number) - 1] = '\0';
+	}
+	return text_to_double(text_trim(number), &trigger->limit) ||
+	       error_usage(err, "'%s' does not end in a plain number, such as 80 or 1e6", text);
 }
 
 static const char *row_name(const struct row_info *row)
@@ -61,8 +81,10 @@ static bool examine(const struct trigger *trigger, struct timeline *timeline, st
 		struct value top = report_value(report, 0, &column);
 		struct row_info row = report_row(report, 0);
 		char text[TEXT_NUMBER_SIZE];
+		bool passed = trigger->or_equal ? top.number >= trigger->limit
+						: top.number > trigger->limit;
 
-		if (top.number > trigger->limit && !(top.marks & VALUE_THIN))
+		if (passed && !(top.marks & VALUE_THIN))
 			*reason = str_format("%s %s in %.60s", trigger->column,
 					     value_format(text, &top, column_style(&column)),
 					     row_name(&row));

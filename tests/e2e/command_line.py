@@ -43,6 +43,20 @@ class BadInput(harness.TestCase):
         self.refused(["view", "--from", "5", "--to", "2"], "--from")
         self.refused(["-b", "-w", "1h"], "10 minutes")
 
+    def test_a_condition_is_told_what_is_wrong_with_it(self):
+        for condition, words in (("%CPU", "quotes"), ("%CPU<5", "> and >="), (">80", "no column"),
+                                 ("%CPU>high", "plain number"), ("%CPU>", "plain number"),
+                                 ("Samples>80%", "not a percentage")):
+            self.refused(["-b", "-n", "1", "--snapshot-when", condition], words)
+
+    def test_a_span_without_an_interval_is_refused_with_the_reason(self):
+        result = harness.SOURCE / "tests/fixtures/version1.samptop"
+        span = ["--from", "2.2", "--to", "2.4"]
+        for args in (["view", result], ["diff", result, result],
+                     ["export", "--format", "folded", result]):
+            self.refused([*args, *span], "whole intervals", "widen")
+        self.assertTrue(self.rows(result, "--from", "2.2", "--to", "2.6"))
+
     def test_nothing_runs_and_nothing_is_written_after_bad_input(self):
         command = ["--", "touch", "ran"]
         self.refused(["record", "-e", "page-fualts", *command], "page-fualts", "page-faults")

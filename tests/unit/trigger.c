@@ -81,7 +81,7 @@ static int setup(void **state)
 		snapshots_new(synthetic_timeline(fixture->run), "a0", NULL,
 			      (struct notice_listener){ keep_notice, &fixture->notices });
 	struct trigger_options options = {
-		.condition = "%CPU>40",
+		.condition = "%CPU >= 50.5%",
 		.query = { .keys = BY_FUNCTION },
 		.window_ns = 4 * NS_PER_S,
 		.gap_ns = 20 * NS_PER_S,

@@ -1,5 +1,6 @@
 /* The recorder: appends intervals to a result in the background and, when asked to, starts a new
- * result at a given age and deletes the oldest. */
+ * result at a given age and deletes the oldest. Nothing is deleted or replaced before a newer
+ * result is whole and on disk. */
 #pragma once
 
 #include "samptop/model/timeline.h"
@@ -27,11 +28,8 @@ struct recorder_options {
 
 struct recorder;
 
-/* Creates the first file. */
+/* Fails if the result could not be written. */
 struct recorder *recorder_new(const struct recorder_options *options, struct error *err);
-/* Lets the new file take the place of the one that --force replaces. Without this call, the
- * recording is thrown away. */
-bool recorder_commit(struct recorder *recorder, struct error *err);
 struct sink recorder_sink(struct recorder *recorder);
 
 struct recorder_progress {
@@ -40,5 +38,9 @@ struct recorder_progress {
 };
 
 struct recorder_progress recorder_progress(struct recorder *recorder);
-/* Writes what is left, says what was saved, and frees the recorder. */
+/* Call it before sampling stops, so that the last moments do not become a result of their own. */
+void recorder_expect_end(struct recorder *recorder);
+/* Writes what is left, tells the listener what was saved, and frees the recorder. */
 bool recorder_finish(struct recorder *recorder, struct error *err);
+/* Frees it, and removes the result under way. */
+void recorder_discard(struct recorder *recorder);

@@ -15,6 +15,10 @@ struct snapshots *snapshots_new(struct timeline *timeline, const char *activity,
 				struct line_worker *lines, struct notice_listener listener);
 /* Waits for the snapshots under way. */
 void snapshots_free(struct snapshots *snapshots);
+/* Fails if no snapshot could be written now. */
+bool snapshots_check_folder(struct snapshots *snapshots, struct error *err);
+/* Waits for the snapshots under way, and returns how many have failed so far. */
+unsigned snapshots_wait(struct snapshots *snapshots);
 
 /* Saves what the timeline has of the span by now. Returns at once. */
 void snapshots_save(struct snapshots *snapshots, struct span span);

@@ -8,7 +8,7 @@
 
 /* What it points to must outlive the trigger. */
 struct trigger_options {
-	/* `COL>VALUE`. */
+	/* `COL>VALUE` or `COL>=VALUE`. */
 	const char *condition;
 	/* What a row is. Its span is not used. */
 	struct query query;
