@@ -11,7 +11,7 @@
 #include "commands.h"
 #include "samptop/base/text.h"
 #include "samptop/events/registry.h"
-#include "samptop/os/fields.h"
+#include "samptop/os/procfs.h"
 #include "samptop/sample/sampler.h"
 #include "samptop/store/folder.h"
 
@@ -70,10 +70,9 @@ static bool capable(const struct doctor *doctor, int capability)
 
 static uint64_t read_capabilities(const struct kernel *kernel)
 {
-	AUTO(strlist_deinit) struct strlist status = { 0 };
+	struct proc_status status;
 
-	fields_read(&status, kernel->proc, "self/status");
-	return strtoull(fields_get(&status, "CapEff"), NULL, 16);
+	return procfs_own_status(kernel->proc, &status) ? status.capabilities : 0;
 }
 
 static void check_cpu(struct doctor *doctor)

@@ -1,29 +1,22 @@
 #include "target_check.h"
 
-#include <mntent.h>
-#include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "samptop/os/fields.h"
+#include "samptop/os/cgroup.h"
 
 static bool check_pid(pid_t pid, const struct kernel *kernel, const struct rights *rights,
 		      struct error *err)
 {
-	AUTO_FREE char *file = str_format("%d/status", pid);
-	AUTO(strlist_deinit) struct strlist status = { 0 };
+	struct proc_status status;
 
-	fields_read(&status, kernel->proc, file);
-	const char *process = fields_get(&status, "Tgid"), *uid = fields_get(&status, "Uid");
-
-	if (!*process || !*uid)
+	if (!procfs_status(proc_process(kernel->proc, pid), &status))
 		return error_usage(
 			err, "-p: there is no process %d; 'pgrep NAME' finds a program's pid", pid);
-	if (strtol(process, NULL, 10) != pid)
+	if (status.pid != (uint32_t)pid)
 		return error_usage(err,
-				   "-p: %d is a thread of process %s; use -p %s --where TID=%d",
-				   pid, process, process, pid);
-	if (!rights->whole_cpus && strtoul(uid, NULL, 10) != getuid())
+				   "-p: %d is a thread of process %u; use -p %u --where TID=%d",
+				   pid, status.pid, status.pid, pid);
+	if (!rights->whole_cpus && status.real_uid != getuid())
 		return error_set(err, "-p: process %d is another user's; run samptop with sudo",
 				 pid);
 	return true;
@@ -44,38 +37,6 @@ static bool check_cpus(const struct cpuset *wanted, const struct kernel *kernel,
 	return true;
 }
 
-/* What follows `folder` in `path`, or NULL if the path is not within it. */
-static const char *path_below(const char *path, const char *folder)
-{
-	const char *rest = text_starts_with(path, folder) ? path + strlen(folder) : NULL;
-
-	return rest && (!*rest || *rest == '/') ? rest : NULL;
-}
-
-/* A cgroup may be given as its folder, or as its path within a hierarchy. */
-static char *find_cgroup(const char *given, const struct kernel *kernel)
-{
-	AUTO_FREE char *table_path = str_format("%s/self/mounts", kernel->proc);
-	FILE *table = setmntent(table_path, "re");
-	char *found = NULL;
-
-	for (const struct mntent *mount; table && !found && (mount = getmntent(table));) {
-		if (!text_starts_with(mount->mnt_type, "cgroup"))
-			continue;
-		const char *inner = path_below(given, mount->mnt_dir);
-		AUTO_FREE char *typed = str_format("%s/%s", mount->mnt_dir, inner ? inner : given);
-		AUTO_FREE char *folder = realpath(typed, NULL);
-		struct stat info;
-
-		if (folder && stat(folder, &info) == 0 && S_ISDIR(info.st_mode) &&
-		    (inner = path_below(folder, mount->mnt_dir)))
-			found = str_dup(*inner ? inner : "/");
-	}
-	if (table)
-		endmntent(table);
-	return found;
-}
-
 bool target_check(struct options *options, const struct kernel *kernel, const struct rights *rights,
 		  struct error *err)
 {
@@ -92,7 +53,7 @@ bool target_check(struct options *options, const struct kernel *kernel, const st
 		return true;
 	AUTO_FREE char *given = target->cgroup;
 
-	target->cgroup = find_cgroup(given, kernel);
+	target->cgroup = cgroup_find(kernel->proc, given);
 	return target->cgroup ||
 	       error_usage(
 		       err,
