@@ -6,8 +6,8 @@
 #include "samptop/base/units.h"
 
 #define PROGRESS_PERIOD_NS (250 * NS_PER_MS)
-/* Intervals that are unpacked, and wait for the visitor. A query takes 16 at a time. */
-enum { READ_AHEAD = 24 };
+/* Intervals that are unpacked, and wait for the visitor. */
+enum { MAX_READ_AHEAD = 24 };
 
 /* The timeline is the first member. */
 static struct timeline *inner(struct timeline *timeline)
@@ -74,7 +74,7 @@ static void each(struct timeline *timeline, struct span span, interval_visitor *
 	struct read_ahead walk = { (struct open_result *)timeline, visit, context };
 
 	walk.opened->lost = 0;
-	walk.visitor = job_queue_new("samptop-query", READ_AHEAD, &walk);
+	walk.visitor = job_queue_new("samptop-query", MAX_READ_AHEAD, &walk);
 	inner(timeline)->ops->each(inner(timeline), span, visit_with_progress, &walk);
 	job_queue_free(walk.visitor);
 }
