@@ -5,12 +5,14 @@
 #include "samptop/base/mem.h"
 #include "samptop/base/vec.h"
 
+enum { PAGE_ENTRIES = 1024 };
+
 struct names_map {
 	struct names *from, *to; /* `to` is NULL with another sink */
 	names_map_sink *sink;
 	void *context;
-	/* By the source's number: the new one, or 0. */
-	VEC(uint32_t) numbers[NAMES_TABLE_COUNT];
+	/* By the source's number: the new one, or 0. A page is NULL until it has one. */
+	VEC(uint32_t *) pages[NAMES_TABLE_COUNT];
 	/* The stacks that wait for their callers to be carried, innermost first. */
 	VEC(uint32_t) pending;
 };
@@ -52,8 +54,11 @@ void names_map_free(struct names_map *map)
 {
 	if (!map)
 		return;
-	for (size_t i = 0; i < NAMES_TABLE_COUNT; i++)
-		vec_deinit(&map->numbers[i]);
+	for (size_t i = 0; i < NAMES_TABLE_COUNT; i++) {
+		vec_each (page, &map->pages[i])
+			free(*page);
+		vec_deinit(&map->pages[i]);
+	}
 	vec_deinit(&map->pending);
 	names_unref(map->from);
 	names_unref(map->to);
@@ -62,7 +67,22 @@ void names_map_free(struct names_map *map)
 
 uint32_t names_map_find(const struct names_map *map, enum names_table table, uint32_t id)
 {
-	return id < map->numbers[table].count ? map->numbers[table].items[id] : 0;
+	size_t page = id / PAGE_ENTRIES;
+
+	if (page >= map->pages[table].count || !map->pages[table].items[page])
+		return 0;
+	return map->pages[table].items[page][id % PAGE_ENTRIES];
+}
+
+static uint32_t *slot_of(struct names_map *map, enum names_table table, uint32_t id)
+{
+	while (map->pages[table].count <= id / PAGE_ENTRIES)
+		vec_push(&map->pages[table], NULL);
+	uint32_t **page = &map->pages[table].items[id / PAGE_ENTRIES];
+
+	if (!*page)
+		*page = mem_new(PAGE_ENTRIES, sizeof **page);
+	return &(*page)[id % PAGE_ENTRIES];
 }
 
 static void renumber(struct names_map *map, enum names_table table, uint32_t *id)
@@ -116,9 +136,7 @@ static uint32_t carry_entry(struct names_map *map, enum names_table table, uint3
 	case NAMES_TABLE_COUNT:
 		break;
 	}
-	while (map->numbers[table].count <= id)
-		vec_push(&map->numbers[table], 0);
-	return map->numbers[table].items[id] = map->sink(map->context, table, id, &entry);
+	return *slot_of(map, table, id) = map->sink(map->context, table, id, &entry);
 }
 
 uint32_t names_map_carry(struct names_map *map, enum names_table table, uint32_t id)

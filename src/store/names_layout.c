@@ -28,8 +28,6 @@ const struct row_layout table_layouts[NAMES_TABLE_COUNT] = {
 	[NAMES_STACKS] = { sizeof(struct stack), {
 		{ MEMBER(struct stack, caller), POINTS_INTO(NAMES_STACKS), .delta = true },
 		{ MEMBER(struct stack, function), POINTS_INTO(NAMES_FUNCTIONS) },
-		{ MEMBER(struct stack, call_site), POINTS_INTO(NAMES_LOCATIONS),
-		  .section = SECTION_CALL_SITES },
 	} },
 	[NAMES_DETAILS] = { sizeof(struct detail), {
 		{ MEMBER(struct detail, reason), POINTS_INTO(NAMES_STRINGS),
@@ -47,4 +45,17 @@ const struct row_layout line_layout = {
 		{ MEMBER(struct line_row, file), POINTS_INTO(NAMES_STRINGS), .delta = true },
 		{ MEMBER(struct line_row, line), .delta = true },
 	},
+};
+
+const struct row_layout call_layout = {
+	sizeof(struct saved_call),
+	{
+		{ MEMBER(struct saved_call, caller_function), POINTS_INTO(NAMES_FUNCTIONS),
+		  .delta = true, .section = SECTION_CALLS },
+		{ MEMBER(struct saved_call, site), POINTS_INTO(NAMES_LOCATIONS), .delta = true,
+		  .section = SECTION_CALLS },
+		{ MEMBER(struct saved_call, callee), POINTS_INTO(NAMES_FUNCTIONS),
+		  .section = SECTION_CALLS },
+	},
+	SECTION_CALLS,
 };

@@ -1,6 +1,7 @@
 /* The tables of names as a result holds them: how their rows are laid out, and the limits. */
 #pragma once
 
+#include "call_table.h"
 #include "row_layout.h"
 
 /* For each segment. */
@@ -10,5 +11,5 @@ struct line_row {
 	uint32_t location, file, line;
 };
 
-/* Strings are texts, not rows, and have no fields. */
-extern const struct row_layout table_layouts[NAMES_TABLE_COUNT], line_layout;
+/* Strings are texts, not rows, and have no fields. Call sites go by way of call_table.h. */
+extern const struct row_layout table_layouts[NAMES_TABLE_COUNT], line_layout, call_layout;

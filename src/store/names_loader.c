@@ -9,6 +9,7 @@ struct names_loader {
 	/* No table can have more rows, given the size of the segment in the file. */
 	uint32_t row_limit;
 	size_t bytes;
+	struct call_table calls;
 	/* By string: its number as a source file, or 0. */
 	VEC(uint32_t) files;
 };
@@ -46,6 +47,22 @@ static void add_unknown(struct names *names, enum names_table table, size_t coun
 		names_add_string(names, "");
 }
 
+/* After a gap no call can be given its index, so all later ones are lost too. */
+static bool add_calls(struct names_loader *loader, struct body_reader *body)
+{
+	uint32_t first = (uint32_t)get_number(&body->sections[SECTION_CALLS], loader->row_limit);
+	size_t count;
+	AUTO_FREE struct saved_call *calls =
+		get_rows(body, &call_layout, loader->row_limit - first, &count);
+
+	if (first != loader->calls.calls.count)
+		return false;
+	bool sound = clear_dangling(loader->loaded.counts, &call_layout, calls, count);
+
+	call_table_add(&loader->calls, calls, count);
+	return sound;
+}
+
 static bool add_table(struct names_loader *loader, enum names_table table, struct body_reader *body)
 {
 	const struct row_layout *layout = &table_layouts[table];
@@ -66,7 +83,12 @@ static bool add_table(struct names_loader *loader, enum names_table table, struc
 			names_add_string(names, get_text(cursor));
 	} else {
 		AUTO_FREE void *rows = get_rows(body, layout, room, &count);
+		bool has_calls = table == NAMES_STACKS && body_has(body, SECTION_CALLS);
 
+		if (has_calls)
+			sound &= add_calls(loader, body);
+		if (table == NAMES_STACKS)
+			sound &= call_table_decode(&loader->calls, first, rows, count, has_calls);
 		sound &= clear_dangling(counts, layout, rows, count);
 		names_append(names, table, rows, count);
 	}
@@ -133,6 +155,7 @@ struct loaded_names names_load(struct frame_reader *reader, const struct result_
 	if (file_bytes < MAX_TABLE_ROWS / MAX_COMPRESSION_RATIO)
 		loader.row_limit = (uint32_t)file_bytes * MAX_COMPRESSION_RATIO;
 	names_seal(names);
+	call_table_init_reader(&loader.calls);
 	for (enum names_table table = 0; table < NAMES_TABLE_COUNT; table++)
 		loader.loaded.counts[table] = names_count(names, table);
 	for (uint64_t at = segment->begin; frame_next(reader->file, &at, segment->end, &frame);)
@@ -141,6 +164,7 @@ struct loaded_names names_load(struct frame_reader *reader, const struct result_
 		    !add_frame(&loader, reader, &frame))
 			note_damage(reader->file, DAMAGE_NAMES, segment->begin);
 	vec_deinit(&loader.files);
+	call_table_deinit(&loader.calls);
 
 	/* No line will come that the file does not hold. */
 	for (uint32_t id = names_count(names, NAMES_LOCATIONS); id--;)

@@ -23,6 +23,7 @@ struct names_saver {
 	struct names *source; /* borrowed from the map */
 	struct names_map *map;
 	struct saved_table tables[NAMES_TABLE_COUNT];
+	struct call_table calls;
 	struct keyset files;
 	/* The source's numbers of the saved locations whose lines may yet come. */
 	VEC(uint32_t) lineless;
@@ -55,6 +56,7 @@ struct names_saver *names_saver_new(struct names *names)
 	saver->map = names_map_new_with_sink(names, save_entry, saver);
 	for (size_t i = 0; i < NAMES_TABLE_COUNT; i++)
 		saver->tables[i].count = saver->tables[i].written = 1;
+	call_table_init_writer(&saver->calls);
 	keyset_init(&saver->files, sizeof(const char *), sizeof(struct saved_file));
 	return saver;
 }
@@ -65,6 +67,7 @@ void names_saver_free(struct names_saver *saver)
 		return;
 	for (size_t i = 0; i < NAMES_TABLE_COUNT; i++)
 		strbuf_deinit(&saver->tables[i].waiting);
+	call_table_deinit(&saver->calls);
 	keyset_deinit(&saver->files);
 	vec_deinit(&saver->lineless);
 	names_map_free(saver->map);
@@ -105,60 +108,87 @@ static int compare_locations(const void *left, const void *right)
 	return (a->offset > b->offset) - (a->offset < b->offset);
 }
 
+/* Deeper levels of new stacks are mostly chains, which compress as well as they come. */
+enum { ORDERED_LEVELS = 12 };
+
+struct stack_ids {
+	uint32_t *items;
+	size_t count, capacity;
+};
+
+/* What an interval uses that is not saved yet. It is saved in the order that compresses best. */
+struct fresh_names {
+	struct keyset locations;
+	/* By how far they lie below a stack that is saved. A stack may come more than once. */
+	struct stack_ids levels[ORDERED_LEVELS];
+};
+
+static void note_location(const struct names_saver *saver, uint32_t id, struct fresh_names *fresh)
+{
+	if (id && !names_map_find(saver->map, NAMES_LOCATIONS, id))
+		keyset_add(&fresh->locations, &id, NULL);
+}
+
+static void find_fresh_names(const struct names_saver *saver, const struct interval *interval,
+			     struct fresh_names *fresh)
+{
+	struct stack_ids path = { 0 };
+
+	for (size_t i = 0; i < interval->cell_count; i++) {
+		note_location(saver, interval->cells[i].location, fresh);
+		path.count = 0;
+		for (uint32_t id = interval->cells[i].stack;
+		     id && !names_map_find(saver->map, NAMES_STACKS, id);
+		     id = names_stack(saver->source, id)->caller) {
+			note_location(saver, names_stack(saver->source, id)->call_site, fresh);
+			vec_push(&path, id);
+		}
+		for (size_t level = 0; level < ORDERED_LEVELS && level < path.count; level++)
+			vec_push(&fresh->levels[level], path.items[path.count - 1 - level]);
+	}
+	vec_deinit(&path);
+}
+
 /* Locations are most of the names. Numbered in order, they and their lines differ little from one
  * row to the next. */
-static void save_locations_in_order(struct names_saver *saver, const struct interval *interval)
+static void save_locations(struct names_saver *saver, const struct keyset *ids)
 {
-	AUTO_FREE struct fresh_location *fresh = mem_new(interval->cell_count, sizeof *fresh);
-	size_t count = 0;
+	AUTO_FREE struct fresh_location *sorted = mem_new(ids->count, sizeof *sorted);
 
-	for (size_t i = 0; i < interval->cell_count; i++)
-		if (!names_map_find(saver->map, NAMES_LOCATIONS, interval->cells[i].location))
-			fresh[count++] = rank_location(saver, interval->cells[i].location);
-	qsort(fresh, count, sizeof *fresh, compare_locations);
-	for (size_t i = 0; i < count; i++)
-		names_map_carry(saver->map, NAMES_LOCATIONS, fresh[i].id);
+	for (uint32_t i = 0; i < ids->count; i++)
+		sorted[i] = rank_location(saver, *(uint32_t *)keyset_item(ids, i));
+	qsort(sorted, ids->count, sizeof *sorted, compare_locations);
+	for (uint32_t i = 0; i < ids->count; i++)
+		names_map_carry(saver->map, NAMES_LOCATIONS, sorted[i].id);
 }
 
-/* Appends the stacks that have no number yet, each once, from this one up to its callers. */
-static void find_fresh_stacks(const struct names_saver *saver, uint32_t id, struct keyset *fresh)
+/* By caller, so that a row's caller is close to the last row's. */
+static void save_level(struct names_saver *saver, const struct stack_ids *level)
 {
-	for (bool added = true; added && id && !names_map_find(saver->map, NAMES_STACKS, id);
-	     id = names_stack(saver->source, id)->caller)
-		keyset_add(fresh, &id, &added);
+	AUTO_FREE struct ranked *ranks = mem_resize(NULL, 2 * level->count, sizeof *ranks);
+
+	for (size_t i = 0; i < level->count; i++) {
+		uint32_t id = level->items[i], caller = names_stack(saver->source, id)->caller;
+
+		ranks[i] = (struct ranked){ names_map_find(saver->map, NAMES_STACKS, caller), id };
+	}
+	const struct ranked *sorted = radix_sort(ranks, ranks + level->count, level->count);
+
+	for (size_t i = 0; i < level->count; i++)
+		names_map_carry(saver->map, NAMES_STACKS, sorted[i].id);
 }
 
-/* Level by level, and in each by caller, so that a row's caller is close to the last row's. The few
- * that lie deeper are left to their cells. */
-static void save_stacks_in_order(struct names_saver *saver, const struct interval *interval)
+static void save_in_order(struct names_saver *saver, const struct interval *interval)
 {
-	enum { MOST_LEVELS = 32 };
-	AUTO(keyset_deinit) struct keyset fresh;
+	struct fresh_names fresh = { 0 };
 
-	keyset_init(&fresh, sizeof(uint32_t), sizeof(uint32_t));
-	for (size_t i = 0; i < interval->cell_count; i++)
-		find_fresh_stacks(saver, interval->cells[i].stack, &fresh);
-	AUTO_FREE struct ranked *level = mem_resize(NULL, 2 * (size_t)fresh.count, sizeof *level);
-	uint32_t *waiting = fresh.items;
-
-	for (size_t depth = 0, left = fresh.count; left && depth < MOST_LEVELS; depth++) {
-		size_t count = 0, kept = 0;
-
-		for (size_t i = 0; i < left; i++) {
-			uint32_t caller = names_stack(saver->source, waiting[i])->caller;
-
-			if (caller && !names_map_find(saver->map, NAMES_STACKS, caller))
-				waiting[kept++] = waiting[i];
-			else
-				level[count++] = (struct ranked){
-					names_map_find(saver->map, NAMES_STACKS, caller), waiting[i]
-				};
-		}
-		const struct ranked *sorted = radix_sort(level, level + count, count);
-
-		for (size_t i = 0; i < count; i++)
-			names_map_carry(saver->map, NAMES_STACKS, sorted[i].id);
-		left = kept;
+	keyset_init(&fresh.locations, sizeof(uint32_t), sizeof(uint32_t));
+	find_fresh_names(saver, interval, &fresh);
+	save_locations(saver, &fresh.locations);
+	keyset_deinit(&fresh.locations);
+	for (size_t level = 0; level < ORDERED_LEVELS; level++) {
+		save_level(saver, &fresh.levels[level]);
+		vec_deinit(&fresh.levels[level]);
 	}
 }
 
@@ -166,8 +196,7 @@ struct cell *names_saver_cells(struct names_saver *saver, const struct interval 
 {
 	struct cell *cells = mem_dup(interval->cells, interval->cell_count, sizeof *cells);
 
-	save_locations_in_order(saver, interval);
-	save_stacks_in_order(saver, interval);
+	save_in_order(saver, interval);
 	each_field (field, &cell_layout) {
 		for (size_t i = 0; field->is_reference && i < interval->cell_count; i++) {
 			uint32_t *id = field_reference(field, &cells[i]);
@@ -209,6 +238,20 @@ static void put_lines(struct names_saver *saver, struct body_writer *body)
 	vec_deinit(&rows);
 }
 
+/* Leaves the stacks as they are to be written. */
+static void put_calls(struct names_saver *saver, struct body_writer *body, struct stack *stacks,
+		      size_t count)
+{
+	uint32_t first = saver->calls.calls.count;
+	struct saved_calls fresh = { 0 };
+
+	if (call_table_encode(&saver->calls, stacks, count, &fresh)) {
+		put_number(&body->sections[SECTION_CALLS], first);
+		put_rows(body, &call_layout, fresh.items, fresh.count);
+	}
+	vec_deinit(&fresh);
+}
+
 static void put_names(struct names_saver *saver, struct body_writer *body)
 {
 	size_t total = 0;
@@ -221,6 +264,8 @@ static void put_names(struct names_saver *saver, struct body_writer *body)
 
 		if (!count && layout->section != SECTION_MAIN)
 			continue;
+		if (which == NAMES_STACKS)
+			put_calls(saver, body, (void *)table->waiting.data, count);
 		put_number(out, table->written);
 		if (which == NAMES_STRINGS) {
 			put_number(out, count);

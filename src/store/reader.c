@@ -158,7 +158,7 @@ static bool check_understood(const struct result *result, struct error *err)
 	return !index->unknown_required ||
 	       error_set(
 		       err,
-		       "%s has a section '%s' that this samptop does not know, and without which its numbers would be wrong: open it with a newer samptop",
+		       "%s has a section '%s' that this samptop does not know, and without which it would be misread: open it with a newer samptop",
 		       result->path, index->unknown_required);
 }
 

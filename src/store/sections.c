@@ -4,14 +4,14 @@
 
 enum { FIRST_NAMED = SECTION_MAIN + 1, MAX_SECTIONS = 256 };
 
-/* A section is required if a reader that skipped it would show wrong numbers. */
+/* A section is required if a reader that skipped it would show wrong numbers or names. */
 static const struct {
 	const char *name;
 	bool required;
 } known[SECTION_COUNT] = {
 	[SECTION_WEIGHTS] = { "weights", true },
 	[SECTION_DETAILS] = { "details", false },
-	[SECTION_CALL_SITES] = { "call-sites", false },
+	[SECTION_CALLS] = { "calls", true },
 };
 
 void body_writer_deinit(struct body_writer *body)

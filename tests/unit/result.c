@@ -36,6 +36,29 @@ static void intervals_survive_changes_of_names_and_plans(void **state)
 	assert_reads_as_written(fixture);
 }
 
+static void random_stacks_read_as_written_with_and_without_call_sites(void **state)
+{
+	struct result_fixture *fixture = *state;
+	struct rng rng = { 3 };
+
+	for (int second = 0; second < 12; second++) {
+		for (int cell = 0; cell < 20; cell++) {
+			AUTO(strbuf_deinit) struct strbuf stack = { 0 }, sites = { 0 };
+
+			for (uint32_t depth = 1 + rng_below(&rng, 20); depth; depth--) {
+				strbuf_format(&stack, "f%u;", rng_below(&rng, 4 + second));
+				strbuf_format(&sites, "%u;", rng_below(&rng, 4));
+			}
+			synthetic_add(fixture->run,
+				      &(struct spot){ .stack = stack.data,
+						      .call_sites = second % 3 ? sites.data : NULL,
+						      .file = "app.c" });
+		}
+		result_fixture_tick(fixture);
+	}
+	assert_reads_as_written(fixture);
+}
+
 static void every_field_is_saved(void **state)
 {
 	struct result_fixture *fixture = *state;
@@ -354,6 +377,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		result_fixture_test(intervals_survive_changes_of_names_and_plans),
+		result_fixture_test(random_stacks_read_as_written_with_and_without_call_sites),
 		result_fixture_test(every_field_is_saved),
 		result_fixture_test(any_span_gives_its_intervals_and_headers),
 		result_fixture_test(names_that_never_start_afresh_read_too),

@@ -147,6 +147,32 @@ static void lost_names_read_as_unknown_and_never_as_others(void **state)
 	assert_string_equal(fixture->read.items[2], fixture->written.items[2]);
 }
 
+static void lost_calls_read_as_unknown_and_never_as_others(void **state)
+{
+	/* The third has the second's callers, and the last a call of `main` that follows a lost
+	 * one. */
+	static const struct spot spots[] = {
+		{ .function = "first", .stack = "main", .call_sites = "1" },
+		{ .function = "second", .stack = "main;lost", .call_sites = "2;3" },
+		{ .function = "first", .stack = "main;lost", .call_sites = "2;4" },
+		{ .function = "last", .stack = "main", .call_sites = "5" },
+	};
+	struct result_fixture *fixture = *state;
+
+	for (size_t i = 0; i < ARRAY_SIZE(spots); i++) {
+		synthetic_add(fixture->run, &spots[i]);
+		result_fixture_tick(fixture);
+	}
+	result_fixture_finish(fixture);
+	read_without(fixture, FRAME_NAMES, 1);
+	assert_string_equal(fixture->read.items[0], fixture->written.items[0]);
+	/* The location, no caller, and then the stack. */
+	assert_contains(fixture->read.items[2],
+			" first/0(app,app,,,0)+0 /0(,,,,0)+0 /0(,,,,0) /0(,,,,0)\n");
+	assert_contains(fixture->read.items[3],
+			" last/0(app,app,,,0)+0 /0(,,,,0)+0 /0(,,,,0) main/0(app,app,,,0)\n");
+}
+
 static void damage_leaves_other_segments_alone(void **state)
 {
 	struct result_fixture *fixture = record(state);
@@ -289,6 +315,7 @@ int main(void)
 		result_fixture_test(a_lost_interval_costs_only_itself),
 		result_fixture_test(a_lost_start_with_its_run_and_plan_costs_nothing),
 		result_fixture_test(lost_names_read_as_unknown_and_never_as_others),
+		result_fixture_test(lost_calls_read_as_unknown_and_never_as_others),
 		result_fixture_test(damage_leaves_other_segments_alone),
 		result_fixture_test(a_file_cut_while_open_gives_what_is_left),
 		result_fixture_test(frames_of_unknown_types_are_skipped_in_silence),

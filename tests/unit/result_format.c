@@ -44,6 +44,37 @@ static void assert_reads_whole(struct result_fixture *fixture, body_editor *edit
 	assert_string_not_equal(result_timeline(fixture->result)->run.host, "-");
 }
 
+#define IN_APP "/0(app,app,,,0)"
+#define NO_CALLER " /0(,,,,0)+0"
+#define HASH_CALLED_AT(site)                                                                       \
+	" app/app/ hash" IN_APP "+46 app.c:70" NO_CALLER " hash" IN_APP                            \
+	" called at run" IN_APP site " run" IN_APP " called at main" IN_APP                        \
+	"+c app.c:12 main" IN_APP "\n"
+
+static void a_result_of_version_2_reads_as_it_always_did(void **state)
+{
+	static const struct {
+		size_t interval;
+		const char *cell;
+	} expected[] = {
+		{ 0, "\n600 of lane 0 on 0: 100/100" HASH_CALLED_AT("+28 app.c:40") },
+		{ 1, "\n601 of lane 1 on 0: 100/100" HASH_CALLED_AT("+29 app.c:41") },
+		{ 1, "\n3 of lane 0 on 1: 100/100 app/app/ add_row" IN_APP "+4d app.c:77" NO_CALLER
+		     " add_row" IN_APP " called at main" IN_APP "+d app.c:13 main" IN_APP
+		     " weighs 5000000001 for lock held by 100/101 app/loader/\n" },
+		{ 2, "\n602 of lane 1 on 0: 100/100" HASH_CALLED_AT("+28 app.c:40") },
+		{ 2, "\n2 of lane 0 on 0: 100/100 app/app/ load" IN_APP "+0" NO_CALLER
+		     " load" IN_APP " main" IN_APP " weighs 250000 for disk held by 0/0 //\n" },
+		{ 2, "\n7 of lane 0 on 1: 100/100 app/app/ load" IN_APP "+0" NO_CALLER
+		     " load" IN_APP " main" IN_APP "\n" },
+	};
+	struct result_fixture *fixture = read_saved(state, "version2.samptop");
+
+	assert_int_equal(fixture->read.count, 3);
+	for (size_t i = 0; i < ARRAY_SIZE(expected); i++)
+		assert_contains(fixture->read.items[expected[i].interval], expected[i].cell);
+}
+
 static void append_news(const struct file_frame *frame, struct strbuf *body, const void *context)
 {
 	(void)frame;
@@ -192,7 +223,7 @@ static void a_short_section_costs_its_frame(void **state)
 	assert_waits_are_lost(fixture, shorten_section, &(enum section_id){ SECTION_WEIGHTS });
 	assert_waits_are_lost(fixture, shorten_section, &(enum section_id){ SECTION_DETAILS });
 	assert_true(result_fixture_read_edited(fixture, shorten_section,
-					       &(enum section_id){ SECTION_CALL_SITES }));
+					       &(enum section_id){ SECTION_CALLS }));
 	assert_contains(fixture->warning, "1 segment lost names");
 	assert_contains(fixture->read.items[FIRST_WAIT], "weighs 5000000001");
 }
@@ -202,7 +233,7 @@ static void a_section_that_comes_twice_or_outruns_its_body_costs_its_frame(void 
 	struct result_fixture *fixture = record(state, true);
 
 	assert_true(result_fixture_read_edited(
-		fixture, add_section, &(struct added_section){ 1 << FRAME_NAMES, "call-sites" }));
+		fixture, add_section, &(struct added_section){ 1 << FRAME_NAMES, "calls" }));
 	assert_contains(fixture->warning, "1 segment lost names");
 	assert_false(
 		result_fixture_read_edited(fixture, add_section,
@@ -236,6 +267,7 @@ static void frames_tell_their_version_when_the_preamble_is_lost(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		result_fixture_test(a_result_of_version_2_reads_as_it_always_did),
 		result_fixture_test(more_bytes_at_the_end_of_a_body_or_a_section_are_skipped),
 		result_fixture_test(more_bytes_at_the_end_of_a_body_are_skipped_in_version_1_too),
 		result_fixture_test(an_unknown_optional_section_is_skipped_in_any_frame),

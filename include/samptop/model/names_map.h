@@ -1,9 +1,8 @@
 /* Carries entries from one `struct names` into another, such as the stack of a thread that still
  * waits when names start afresh.
  *
- * An entry is carried once, after all that it points to. A map takes four bytes for each entry of
- * the source up to the highest that it has carried. For one thread at a time; the source may grow
- * meanwhile. */
+ * An entry is carried once, after all that it points to. For one thread at a time; the source may
+ * grow meanwhile. */
 #pragma once
 
 #include "samptop/model/names.h"
