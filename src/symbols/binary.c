@@ -155,15 +155,6 @@ static void look_up(struct binary *binary, uint64_t file_offset, struct symbol *
 	out->module.advice = symbol_file_advice(file);
 }
 
-void binary_prefetch(const struct binary *binary, uint64_t file_offset)
-{
-	const struct symbol_file *file = open_file(binary);
-	uint64_t address;
-
-	if (file && file->symbolizer && elf_file_address(file->files.code, file_offset, &address))
-		symbolizer_prefetch(file->symbolizer, address);
-}
-
 void binary_symbol(struct binary *binary, uint64_t file_offset, struct symbol *out)
 {
 	const struct symbol_file *file = open_file(binary);

@@ -30,7 +30,7 @@ struct found_function {
 	enum function_source source;
 	uint64_t start;
 	/* NULL for a stub. */
-	const struct address_range *range;
+	const struct code_range *range;
 	struct plt_stub stub;
 };
 
@@ -41,7 +41,6 @@ struct known_name {
 	uint32_t size, source;
 	/* The key ends here. */
 	const char *name;
-	struct symbol_cache_slot note;
 	bool unnamed;
 };
 
@@ -104,7 +103,7 @@ static bool reaches(struct symbolizer *symbolizer, enum function_source source, 
 		    uint64_t address)
 {
 	const struct address_ranges *fdes = ranges_of(symbolizer, SOURCE_EH_FRAME);
-	const struct address_range *fde = address_ranges_before(fdes, address);
+	const struct code_range *fde = address_ranges_before(fdes, address);
 
 	if (fde && range_start(fdes, fde) >= start)
 		return range_start(fdes, fde) == start && range_contains(fdes, fde, address);
@@ -115,7 +114,7 @@ static bool find_in(struct symbolizer *symbolizer, enum function_source source, 
 		    struct found_function *function)
 {
 	const struct address_ranges *ranges = ranges_of(symbolizer, source);
-	const struct address_range *range = address_ranges_find(ranges, address);
+	const struct code_range *range = address_ranges_find(ranges, address);
 
 	if (!range)
 		return false;
@@ -147,7 +146,7 @@ static char *read_symbol_name(struct symbolizer *symbolizer, const struct found_
 			      bool ifuncs)
 {
 	struct function_table *table = &symbolizer->tables[function->source];
-	const struct address_range *alias = function->range;
+	const struct code_range *alias = function->range;
 	AUTO_FREE char *best = NULL;
 
 	for (int i = 0; i < MAX_ALIASES && alias->start == function->range->start; i++, alias--) {
@@ -194,8 +193,8 @@ static char *read_name(struct symbolizer *symbolizer, const struct found_functio
 	}
 }
 
-static struct known_name *name_of(struct symbolizer *symbolizer,
-				  const struct found_function *function)
+static const struct known_name *name_of(struct symbolizer *symbolizer,
+					const struct found_function *function)
 {
 	struct known_name key = { function->start, function->range ? function->range->size : 0,
 				  function->source };
@@ -224,12 +223,6 @@ static struct known_name *name_of(struct symbolizer *symbolizer,
 	return known;
 }
 
-void symbolizer_prefetch(const struct symbolizer *symbolizer, uint64_t address)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(symbolizer->tables); i++)
-		address_ranges_prefetch(&symbolizer->tables[i].ranges, address);
-}
-
 void symbolizer_find(struct symbolizer *symbolizer, struct symbol *symbol)
 {
 	uint64_t address = symbol->offset;
@@ -240,17 +233,16 @@ void symbolizer_find(struct symbolizer *symbolizer, struct symbol *symbol)
 	    !find_in(symbolizer, SOURCE_GO, address, &function) &&
 	    !find_in(symbolizer, SOURCE_EH_FRAME, address, &function))
 		return;
-	struct known_name *known = name_of(symbolizer, &function);
+	const struct known_name *known = name_of(symbolizer, &function);
 
 	symbol->name = known->name;
 	symbol->unnamed = known->unnamed;
-	symbol->note = &known->note;
 }
 
 enum fde_answer symbolizer_find_fde(struct symbolizer *symbolizer, uint64_t address,
 				    struct fde *fde)
 {
-	const struct address_range *range =
+	const struct code_range *range =
 		address_ranges_find(ranges_of(symbolizer, SOURCE_EH_FRAME), address);
 
 	fde->address = address;
@@ -299,6 +291,6 @@ size_t symbolizer_bytes(const struct symbolizer *symbolizer)
 		       symbolizer->eh_frame.contents.bytes_read;
 
 	for (size_t i = 0; i < ARRAY_SIZE(symbolizer->tables); i++)
-		bytes += symbolizer->tables[i].ranges.list.capacity * sizeof(struct address_range);
+		bytes += symbolizer->tables[i].ranges.list.capacity * sizeof(struct code_range);
 	return bytes;
 }

@@ -13,10 +13,8 @@ struct symbolizer *symbolizer_new(const struct elf_file *file, const struct elf_
 				  const char *module);
 void symbolizer_free(struct symbolizer *symbolizer);
 
-/* Starts to fetch what the next two will read for this address. */
-void symbolizer_prefetch(const struct symbolizer *symbolizer, uint64_t address);
-/* Sets the name and note of the function that contains the symbol's offset, which last until the
- * next call. Sets nothing if not even its bounds are known. */
+/* Sets the name of the function that contains the symbol's offset, which lasts until the next call.
+ * Sets nothing if not even its bounds are known. */
 void symbolizer_find(struct symbolizer *symbolizer, struct symbol *symbol);
 /* The FDE lasts as long as `symbolizer`. */
 enum fde_answer symbolizer_find_fde(struct symbolizer *symbolizer, uint64_t address,

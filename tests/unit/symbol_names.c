@@ -123,7 +123,7 @@ static void address_ranges_find_the_innermost_that_contains_an_address(void **st
 		uint32_t near = rng_below(&rng, COUNT);
 		uint64_t address =
 			starts[near] + (round % 2 ? sizes[near] : 0) - rng_below(&rng, 2);
-		const struct address_range *found = address_ranges_find(&ranges, address);
+		const struct code_range *found = address_ranges_find(&ranges, address);
 		int expected = -1;
 
 		for (int i = 0; i < COUNT; i++)

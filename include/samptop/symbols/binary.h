@@ -33,22 +33,13 @@ struct module_info {
 	uint32_t binary; /* for struct module */
 };
 
-/* What the resolver has made of a function's name. At first it is zeroed. */
-struct symbol_cache_slot {
-	uint32_t names, module, function;
-};
-
 struct symbol {
 	struct module_info module;
 	const char *name; /* demangled; never NULL, but made up if `unnamed` */
 	bool unnamed;
 	uint64_t offset; /* for struct location */
-	/* Kept with the name, for the next address in the function. May be NULL. */
-	struct symbol_cache_slot *note;
 };
 
-/* Starts to fetch into the cache what asking about this offset will read. */
-void binary_prefetch(const struct binary *binary, uint64_t file_offset);
 /* The function that contains a file offset. Always an answer. */
 void binary_symbol(struct binary *binary, uint64_t file_offset, struct symbol *out);
 

@@ -15,7 +15,7 @@ enum range_kind {
 	RANGE_IFUNC,
 };
 
-struct address_range {
+struct code_range {
 	uint32_t start; /* from the table's base */
 	uint32_t size : 30, kind : 2;
 	/* The caller's, such as where its name or its FDE is. */
@@ -27,12 +27,7 @@ struct address_ranges {
 	uint64_t base;
 	/* Until they are sorted: the start, the size with the kind, and the value. */
 	VEC(struct ranked) unsorted;
-	VEC(struct address_range) list;
-	/* For each bucket of 2^shift bytes, and one more: the ranges that start before it. */
-	VEC(uint32_t) index;
-	unsigned shift;
-	/* Whether any range lies inside another. */
-	bool nested;
+	VEC(struct code_range) list;
 };
 
 void address_ranges_add(struct address_ranges *ranges, uint64_t address, uint64_t size,
@@ -42,23 +37,19 @@ void address_ranges_sort(struct address_ranges *ranges);
 void address_ranges_deinit(struct address_ranges *ranges);
 
 /* The last range that starts at or before `address`, or NULL. */
-const struct address_range *address_ranges_before(const struct address_ranges *ranges,
-						  uint64_t address);
+const struct code_range *address_ranges_before(const struct address_ranges *ranges,
+					       uint64_t address);
 /* The innermost range that contains `address`, or NULL. Its aliases come just before it. */
-const struct address_range *address_ranges_find(const struct address_ranges *ranges,
-						uint64_t address);
-
-/* Starts to fetch what a search for `address` will read. */
-void address_ranges_prefetch(const struct address_ranges *ranges, uint64_t address);
+const struct code_range *address_ranges_find(const struct address_ranges *ranges, uint64_t address);
 
 static inline uint64_t range_start(const struct address_ranges *ranges,
-				   const struct address_range *range)
+				   const struct code_range *range)
 {
 	return ranges->base + range->start;
 }
 
 static inline bool range_contains(const struct address_ranges *ranges,
-				  const struct address_range *range, uint64_t address)
+				  const struct code_range *range, uint64_t address)
 {
 	return address - range_start(ranges, range) < range->size;
 }

@@ -212,7 +212,7 @@ static struct cursor get(struct eh_frame *frames, uint64_t offset, uint64_t size
 	return bytes ? cursor_over(bytes, size) : (struct cursor){ .failed = true };
 }
 
-bool eh_frame_read_fde(struct eh_frame *frames, const struct address_range *range, struct fde *fde)
+bool eh_frame_read_fde(struct eh_frame *frames, const struct code_range *range, struct fde *fde)
 {
 	const struct lazy_section *contents = &frames->contents;
 	struct cursor length = get(frames, range->value, sizeof(uint32_t));

@@ -19,4 +19,4 @@ void eh_frame_init(struct eh_frame *frames, const struct elf_file *file,
 		   struct address_ranges *ranges);
 void eh_frame_deinit(struct eh_frame *frames);
 /* Reads the FDE of one of those ranges, all but its `address`. It lasts as long as `frames`. */
-bool eh_frame_read_fde(struct eh_frame *frames, const struct address_range *range, struct fde *fde);
+bool eh_frame_read_fde(struct eh_frame *frames, const struct code_range *range, struct fde *fde);

@@ -238,7 +238,7 @@ static uint64_t program_size(const struct dwarf_lines *lines, Dwarf_Die *unit)
 
 static bool ends_a_range(const struct address_ranges *ranges, uint64_t address)
 {
-	const struct address_range *range = address_ranges_find(ranges, address - 1);
+	const struct code_range *range = address_ranges_find(ranges, address - 1);
 
 	return range && !range_contains(ranges, range, address);
 }
@@ -290,7 +290,7 @@ bool dwarf_lines_full(const struct dwarf_lines *lines)
 
 char *dwarf_lines_find(struct dwarf_lines *lines, uint64_t address, uint32_t *line)
 {
-	const struct address_range *range = address_ranges_find(&lines->ranges, address);
+	const struct code_range *range = address_ranges_find(&lines->ranges, address);
 
 	if (!range)
 		return NULL;

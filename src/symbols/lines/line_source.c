@@ -85,7 +85,7 @@ char *line_source_find(struct line_source *source, uint64_t address, uint32_t *l
 		open_tables(source);
 	if (source->dwarf)
 		return dwarf_lines_find(source->dwarf, address, line);
-	const struct address_range *function = address_ranges_find(&source->go_functions, address);
+	const struct code_range *function = address_ranges_find(&source->go_functions, address);
 	AUTO_FREE char *path =
 		function ? go_table_line(&source->go, function->value, address, line) : NULL;
 
