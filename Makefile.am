@@ -54,6 +54,7 @@ include src/symbols/module.am
 include src/unwind/module.am
 include src/resolve/module.am
 include src/store/module.am
+include src/estimate/module.am
 include src/query/module.am
 include src/present/module.am
 include src/export/module.am

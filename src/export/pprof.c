@@ -3,9 +3,11 @@
 #include <string.h>
 
 #include "formats.h"
+#include "profile.h"
 #include "samptop/base/gzip.h"
 #include "samptop/base/intern.h"
 #include "samptop/base/keyset.h"
+#include "samptop/base/leb128.h"
 
 /* Field numbers, by message. */
 enum {
@@ -34,28 +36,28 @@ enum { WIRE_VARINT = 0, WIRE_BYTES = 2 };
 
 /* The first one, three or four of these tell a mapping, a function and a location from the others.
  */
-struct frame_key {
+struct pprof_frame {
 	uint32_t module;
 	uint32_t function, file;
 	uint32_t line;
 };
 
-struct profile {
+struct pprof_writer {
 	struct gzip *gzip;
 	/* Fields of the Profile that are not yet compressed. */
 	struct strbuf pending;
 	struct intern strings;
 	struct keyset mappings, functions, locations;
+	/* Those of the current trace. */
+	VEC(struct trace_frame) frames;
 	double *carries; /* by event */
 };
 
 static void put_varint(struct strbuf *out, uint64_t value)
 {
-	do {
-		uint8_t byte = (value & 0x7f) | (value > 0x7f ? 0x80 : 0);
+	uint8_t bytes[LEB128_MAX_BYTES];
 
-		strbuf_append(out, &byte, 1);
-	} while (value >>= 7);
+	strbuf_append(out, bytes, leb128_encode(bytes, value));
 }
 
 static void put_number(struct strbuf *out, unsigned field, uint64_t value)
@@ -78,13 +80,13 @@ static void put_message(struct strbuf *out, unsigned field, struct strbuf *messa
 	strbuf_deinit(message);
 }
 
-static void compress_pending(struct profile *profile)
+static void compress_pending(struct pprof_writer *profile)
 {
 	gzip_write(profile->gzip, profile->pending.data, (unsigned)profile->pending.length);
 	strbuf_truncate(&profile->pending, 0);
 }
 
-static uint32_t string_id(struct profile *profile, const char *text)
+static uint32_t string_id(struct pprof_writer *profile, const char *text)
 {
 	size_t known = profile->strings.strings.count;
 	uint32_t id = intern_add(&profile->strings, text);
@@ -94,7 +96,7 @@ static uint32_t string_id(struct profile *profile, const char *text)
 	return id;
 }
 
-static uint32_t mapping_id(struct profile *profile, const struct frame_key *key)
+static uint32_t mapping_id(struct pprof_writer *profile, const struct pprof_frame *key)
 {
 	struct strbuf mapping = { 0 };
 	bool added;
@@ -110,7 +112,7 @@ static uint32_t mapping_id(struct profile *profile, const struct frame_key *key)
 	return id;
 }
 
-static uint32_t function_id(struct profile *profile, const struct frame_key *key)
+static uint32_t function_id(struct pprof_writer *profile, const struct pprof_frame *key)
 {
 	struct strbuf function = { 0 };
 	bool added;
@@ -125,15 +127,16 @@ static uint32_t function_id(struct profile *profile, const struct frame_key *key
 	return id;
 }
 
-static uint32_t location_id(struct profile *profile, const struct trace_frame *frame)
+static uint32_t location_id(struct pprof_writer *profile, const struct trace_frame *frame,
+			    const char *file, uint32_t line_number)
 {
 	struct strbuf location = { 0 }, line = { 0 };
-	struct frame_key key = { .line = frame->line };
+	struct pprof_frame key = { .line = line_number };
 	bool added;
 
-	key.module = string_id(profile, name_or_unknown(frame->module));
-	key.function = string_id(profile, name_or_unknown(frame->function));
-	key.file = frame->file ? string_id(profile, frame->file) : 0;
+	key.module = string_id(profile, frame->module);
+	key.function = string_id(profile, frame->function);
+	key.file = file ? string_id(profile, file) : 0;
 	uint32_t id = keyset_add(&profile->locations, &key, &added) + 1;
 
 	if (added) {
@@ -147,7 +150,7 @@ static uint32_t location_id(struct profile *profile, const struct trace_frame *f
 	return id;
 }
 
-static void put_label(struct profile *profile, struct strbuf *sample, const char *key,
+static void put_label(struct pprof_writer *profile, struct strbuf *sample, const char *key,
 		      unsigned field, uint64_t value)
 {
 	struct strbuf label = { 0 };
@@ -157,29 +160,38 @@ static void put_label(struct profile *profile, struct strbuf *sample, const char
 	put_message(sample, SAMPLE_LABEL, &label);
 }
 
-static void put_sample(struct profile *profile, const struct report_summary *summary,
-		       const struct trace *trace)
+/* Innermost first. Only that one has a line. */
+static void put_locations(struct pprof_writer *profile, struct strbuf *list, struct trace trace)
 {
+	profile->frames.count = 0;
+	for (struct trace_frame frame; trace_frames_next(&trace.frames, &frame);)
+		vec_push(&profile->frames, frame);
+	for (size_t i = profile->frames.count; i--; trace.file = NULL, trace.line = 0)
+		put_varint(list,
+			   location_id(profile, &profile->frames.items[i], trace.file, trace.line));
+}
+
+static void put_sample(struct pprof_writer *profile, const struct traces *traces, size_t index)
+{
+	const struct report_summary *summary = traces_summary(traces);
+	struct trace trace = traces_get(traces, index);
 	struct strbuf sample = { 0 }, list = { 0 };
 
-	for (size_t i = trace->frame_count; i--;)
-		put_varint(&list, location_id(profile, &trace->frames[i]));
+	put_locations(profile, &list, trace);
 	put_message(&sample, SAMPLE_LOCATIONS, &list);
 	for (size_t i = 0; i < summary->event_count; i++)
 		if (summary->events[i].collected)
-			put_varint(&list,
-				   round_with_carry(trace->estimates[i], &profile->carries[i]));
+			put_varint(&list, round_with_carry(traces_estimate(traces, index, i),
+							   &profile->carries[i]));
 	put_message(&sample, SAMPLE_VALUES, &list);
-	put_label(profile, &sample, "process", LABEL_TEXT,
-		  string_id(profile, name_or_unknown(trace->process)));
-	put_label(profile, &sample, "thread", LABEL_TEXT,
-		  string_id(profile, name_or_unknown(trace->thread)));
-	put_label(profile, &sample, "pid", LABEL_NUMBER, trace->pid);
-	put_label(profile, &sample, "tid", LABEL_NUMBER, trace->tid);
+	put_label(profile, &sample, "process", LABEL_TEXT, string_id(profile, trace.process));
+	put_label(profile, &sample, "thread", LABEL_TEXT, string_id(profile, trace.thread));
+	put_label(profile, &sample, "pid", LABEL_NUMBER, trace.pid);
+	put_label(profile, &sample, "tid", LABEL_NUMBER, trace.tid);
 	put_message(&profile->pending, PROFILE_SAMPLE, &sample);
 }
 
-static void put_value_type(struct profile *profile, unsigned field,
+static void put_value_type(struct pprof_writer *profile, unsigned field,
 			   const struct report_event *event)
 {
 	struct strbuf type = { 0 };
@@ -190,7 +202,7 @@ static void put_value_type(struct profile *profile, unsigned field,
 	put_message(&profile->pending, field, &type);
 }
 
-static void put_description(struct profile *profile, const struct run_info *run,
+static void put_description(struct pprof_writer *profile, const struct run_info *run,
 			    const struct report_summary *summary, const struct report_event *first)
 {
 	AUTO_FREE char *comment = str_format("samptop %s on %s: %s", run->version, run->host,
@@ -210,28 +222,27 @@ static void put_description(struct profile *profile, const struct run_info *run,
 	put_number(out, PROFILE_COMMENT, string_id(profile, comment));
 }
 
-static void put_profile(struct profile *profile, const struct run_info *run, struct traces *traces,
-			size_t first_event)
+static void put_profile(struct pprof_writer *profile, const struct run_info *run,
+			struct traces *traces, size_t first_event)
 {
 	const struct report_summary *summary = traces_summary(traces);
 
-	keyset_init(&profile->mappings, offsetof(struct frame_key, function),
-		    sizeof(struct frame_key));
-	keyset_init(&profile->functions, offsetof(struct frame_key, line),
-		    sizeof(struct frame_key));
-	keyset_init(&profile->locations, sizeof(struct frame_key), sizeof(struct frame_key));
+	keyset_init(&profile->mappings, offsetof(struct pprof_frame, function),
+		    sizeof(struct pprof_frame));
+	keyset_init(&profile->functions, offsetof(struct pprof_frame, line),
+		    sizeof(struct pprof_frame));
+	keyset_init(&profile->locations, sizeof(struct pprof_frame), sizeof(struct pprof_frame));
 	profile->carries = mem_new(summary->event_count, sizeof *profile->carries);
 
 	put_description(profile, run, summary, &summary->events[first_event]);
 	compress_pending(profile);
 	for (size_t i = 0; i < traces_count(traces); i++) {
-		struct trace trace = traces_get(traces, i);
-
-		put_sample(profile, summary, &trace);
+		put_sample(profile, traces, i);
 		compress_pending(profile);
 	}
 
 	free(profile->carries);
+	vec_deinit(&profile->frames);
 	keyset_deinit(&profile->mappings);
 	keyset_deinit(&profile->functions);
 	keyset_deinit(&profile->locations);
@@ -242,12 +253,16 @@ static void put_profile(struct profile *profile, const struct run_info *run, str
 bool write_pprof(FILE *out, struct timeline *timeline, const struct query *query, const char *event,
 		 struct error *err)
 {
+	struct query by_line = *query;
 	size_t index;
-	struct traces *traces = traces_for_event(timeline, query, event, &index, err);
+
+	by_line.keys = BY_THREAD | BY_LINE;
+	by_line.by_name = false;
+	struct traces *traces = traces_for_event(timeline, &by_line, event, &index, err);
 
 	if (!traces)
 		return false;
-	struct profile profile = { .gzip = gzip_open(out) };
+	struct pprof_writer profile = { .gzip = gzip_open(out) };
 
 	put_profile(&profile, &timeline->run, traces, index);
 	gzip_close(profile.gzip);

@@ -4,6 +4,7 @@
 
 #include "formats.h"
 #include "samptop/base/ellipsize.h"
+#include "samptop/present/value_format.h"
 
 /* A name in the last column is never cut, as nothing follows that it could push aside. */
 enum { MAX_NAME_WIDTH = 60, GAP = 2 };
@@ -21,13 +22,13 @@ static const struct {
 };
 
 /* Signs that trail get room of their own, so that the digits stay in line. */
-struct shape {
+struct column_widths {
 	size_t width, trail_width;
 };
 
-struct printer {
+struct table_printer {
 	const struct table *table;
-	struct shape *shapes;
+	struct column_widths *column_widths;
 	unsigned marks_used;
 	bool names_cut;
 	struct strbuf line, cell;
@@ -44,7 +45,7 @@ static size_t add_signs(struct strbuf *out, unsigned marks, bool leading)
 }
 
 /* Leaves the text in `cell`, and returns the number of signs at its end. */
-static size_t format_cell(struct printer *printer, size_t row, size_t column)
+static size_t format_cell(struct table_printer *printer, size_t row, size_t column)
 {
 	const struct table *table = printer->table;
 	struct value value = table->value(table, row, column);
@@ -65,22 +66,23 @@ static void widen(size_t *width, size_t wanted)
 		*width = wanted;
 }
 
-static void measure(struct printer *printer)
+static void find_widths(struct table_printer *printer)
 {
 	const struct table *table = printer->table;
 
 	for (size_t row = 0; row < table->row_count; row++) {
 		for (size_t column = 0; column < table->column_count; column++) {
-			struct shape *shape = &printer->shapes[column];
+			struct column_widths *widths = &printer->column_widths[column];
 			size_t trail = format_cell(printer, row, column);
 			size_t width = text_width(printer->cell.data) - trail;
 
-			widen(&shape->width, width < MAX_NAME_WIDTH ? width : MAX_NAME_WIDTH);
-			widen(&shape->trail_width, trail);
+			widen(&widths->width, width < MAX_NAME_WIDTH ? width : MAX_NAME_WIDTH);
+			widen(&widths->trail_width, trail);
 		}
 	}
 	for (size_t column = 0; column < table->column_count; column++)
-		widen(&printer->shapes[column].width, text_width(table->columns[column].header));
+		widen(&printer->column_widths[column].width,
+		      text_width(table->columns[column].header));
 }
 
 static void pad(struct strbuf *line, size_t count)
@@ -93,36 +95,36 @@ static void pad(struct strbuf *line, size_t count)
 	}
 }
 
-static void add_folded(struct printer *printer, size_t column, const char *text)
+static void add_ellipsized(struct table_printer *printer, size_t column, const char *text)
 {
 	bool function = strcasecmp(printer->table->columns[column].header, "Function") == 0;
-	size_t width = printer->shapes[column].width;
-	AUTO_FREE char *folded =
+	size_t width = printer->column_widths[column].width;
+	AUTO_FREE char *shortened =
 		(function ? ellipsize_function : ellipsize_middle)(text, (int)width);
 
-	strbuf_add(&printer->line, folded);
-	pad(&printer->line, width - text_width(folded));
+	strbuf_add(&printer->line, shortened);
+	pad(&printer->line, width - text_width(shortened));
 	printer->names_cut = true;
 }
 
-static void add_cell(struct printer *printer, size_t column, const char *text, size_t trail)
+static void add_cell(struct table_printer *printer, size_t column, const char *text, size_t trail)
 {
-	const struct shape *shape = &printer->shapes[column];
+	const struct column_widths *widths = &printer->column_widths[column];
 	struct strbuf *line = &printer->line;
 	size_t width = text_width(text) - trail;
 
 	if (column == printer->table->column_count - 1 && printer->table->columns[column].is_text) {
 		strbuf_add(line, text);
-	} else if (width > shape->width) {
-		add_folded(printer, column, text);
+	} else if (width > widths->width) {
+		add_ellipsized(printer, column, text);
 	} else if (printer->table->columns[column].is_text) {
 		strbuf_add(line, text);
-		pad(line, shape->width - width);
+		pad(line, widths->width - width);
 	} else {
-		pad(line, shape->width - width);
+		pad(line, widths->width - width);
 		strbuf_add(line, text);
 	}
-	pad(line, shape->trail_width - trail + GAP);
+	pad(line, widths->trail_width - trail + GAP);
 }
 
 static void end_line(FILE *out, struct strbuf *line)
@@ -136,7 +138,7 @@ static void end_line(FILE *out, struct strbuf *line)
 	strbuf_truncate(line, 0);
 }
 
-static void write_legend(FILE *out, struct printer *printer)
+static void write_legend(FILE *out, struct table_printer *printer)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(signs); i++)
 		if (printer->marks_used & signs[i].mark)
@@ -151,10 +153,11 @@ static void write_legend(FILE *out, struct printer *printer)
 
 void write_text_table(FILE *out, const struct table *table)
 {
-	AUTO_FREE struct shape *shapes = mem_new(table->column_count, sizeof *shapes);
-	struct printer printer = { .table = table, .shapes = shapes };
+	AUTO_FREE struct column_widths *column_widths =
+		mem_new(table->column_count, sizeof *column_widths);
+	struct table_printer printer = { .table = table, .column_widths = column_widths };
 
-	measure(&printer);
+	find_widths(&printer);
 	for (size_t column = 0; column < table->column_count; column++)
 		add_cell(&printer, column, table->columns[column].header, 0);
 	end_line(out, &printer.line);

@@ -1,96 +1,82 @@
-#include "compare.h"
+#include "samptop/query/compare.h"
 
 #include <math.h>
 
-/* By string value: the names of programs in `rows` that some other run lacks. */
-static bool *find_renamed(const struct rows *rows, const struct report *const *reports,
-			  size_t count)
-{
-	bool *renamed = mem_new(words_count(&rows->words) + 1, sizeof *renamed);
-	AUTO_FREE bool *checked = mem_new(words_count(&rows->words) + 1, sizeof *checked);
-
-	vec_each (row, &rows->list) {
-		for (enum key key = 0; key < KEY_COUNT; key++) {
-			uint32_t value = row->keys.values[key];
-
-			if (!(PROGRAM_KEYS & KEY_BIT(key)) || !value || checked[value])
-				continue;
-			checked[value] = true;
-			for (size_t i = 0; i < count; i++)
-				renamed[value] |= !words_have(&reports[i]->rows.words,
-							      rows_string(rows, value));
-		}
-	}
-	return renamed;
-}
+#include "column_kinds.h"
+#include "identity.h"
+#include "report.h"
 
 /* An identity that leaves renamed programs out. */
-struct likeness {
+struct loose_identity {
 	uint64_t identity;
-	/* The last report that has it, plus one; and whether some report has it twice. */
+	/* The last report that has it; and whether some report has it twice. */
 	uint32_t report, ambiguous;
 };
 
-/* By place, the report's rows in `likenesses`. */
-static uint32_t *find_likenesses(struct keyset *likenesses, const struct report *const *reports,
-				 size_t count, uint32_t index)
+/* By row, its index in `loose_set`. */
+static uint32_t *find_loose_identities(struct keyset *loose_set,
+				       const struct report *const *reports, size_t count,
+				       uint32_t index)
 {
 	const struct report *report = reports[index];
 	uint32_t *found = mem_new(report->order.count, sizeof *found);
+	const struct rows *rows = &report->data.rows;
+	AUTO_FREE const struct rows **all = mem_new(count, sizeof(void *));
+
+	for (size_t i = 0; i < count; i++)
+		all[i] = &reports[i]->data.rows;
 	/* Only a function's name is evidence enough that two programs are one. */
-	AUTO_FREE bool *renamed = report->keys & KEY_BIT(KEY_FUNCTION)
-					  ? find_renamed(&report->rows, reports, count)
+	AUTO_FREE bool *renamed = rows->dimensions & DIM_BIT(DIM_FUNCTION)
+					  ? identity_find_renamed(rows, all, count)
 					  : NULL;
+	AUTO_FREE uint64_t *identities = identities_new(rows, report->nodes, renamed);
 
-	for (size_t place = 0; place < report->order.count; place++) {
-		uint64_t identity =
-			rows_identity(&report->rows, report->order.items[place], renamed);
+	for (size_t row = 0; row < report->order.count; row++) {
+		bool added;
 
-		found[place] = keyset_add(likenesses, &identity, NULL);
-		struct likeness *likeness = keyset_item(likenesses, found[place]);
+		found[row] = keyset_add(loose_set, &identities[report->order.items[row]], &added);
+		struct loose_identity *loose = keyset_item(loose_set, found[row]);
 
-		likeness->ambiguous |= likeness->report == index + 1;
-		likeness->report = index + 1;
+		loose->ambiguous |= !added && loose->report == index;
+		loose->report = index;
 	}
 	return found;
 }
 
-void matches_init(struct matches *matches, const struct report *const *reports, size_t count)
+void row_matches_init(struct row_matches *matches, const struct report *const *reports,
+		      size_t count)
 {
-	AUTO(keyset_deinit) struct keyset likenesses;
+	AUTO(keyset_deinit) struct keyset loose_set;
 	AUTO(keyset_deinit) struct keyset known;
 	AUTO_FREE uint32_t **found = mem_new(count, sizeof *found);
 
-	*matches = (struct matches){ .report_count = count };
-	keyset_init(&likenesses, sizeof(uint64_t), sizeof(struct likeness));
+	*matches = (struct row_matches){ .report_count = count };
+	keyset_init(&loose_set, sizeof(uint64_t), sizeof(struct loose_identity));
 	keyset_init(&known, sizeof(uint64_t), sizeof(uint64_t));
 	for (uint32_t index = 0; index < count; index++)
-		found[index] = find_likenesses(&likenesses, reports, count, index);
+		found[index] = find_loose_identities(&loose_set, reports, count, index);
 	for (size_t index = count; index--;) {
 		const struct report *report = reports[index];
 
-		for (uint32_t place = 0; place < report->order.count; place++) {
-			const struct likeness *likeness =
-				keyset_item(&likenesses, found[index][place]);
-			uint64_t identity =
-				likeness->ambiguous
-					? rows_identity(&report->rows, report->order.items[place],
-							NULL)
-					: likeness->identity;
+		for (uint32_t row = 0; row < report->order.count; row++) {
+			const struct loose_identity *loose =
+				keyset_item(&loose_set, found[index][row]);
+			uint64_t identity = loose->ambiguous ? report_row_identity(report, row)
+							     : loose->identity;
 			bool added;
 			size_t match = keyset_add(&known, &identity, &added);
 
 			for (size_t i = 0; added && i < count; i++)
-				vec_push(&matches->places, ROW_NONE);
-			matches->places.items[match * count + index] = place;
+				vec_push(&matches->rows, MATCH_NONE);
+			matches->rows.items[match * count + index] = row;
 		}
 		free(found[index]);
 	}
 }
 
-void matches_deinit(struct matches *matches)
+void row_matches_deinit(struct row_matches *matches)
 {
-	vec_deinit(&matches->places);
+	vec_deinit(&matches->rows);
 }
 
 int compare_take_part(char *spelling)
@@ -117,32 +103,33 @@ bool compare_columns(const struct report *const *reports, size_t count, const ch
 	return found;
 }
 
-static uint32_t row_of(const struct side *side)
+static uint32_t row_of(const struct run_cell *cell)
 {
-	return side->place == ROW_NONE ? ROW_NONE : side->report->order.items[side->place];
+	return cell->row == MATCH_NONE ? ROW_NONE : cell->report->order.items[cell->row];
 }
 
-struct value compare_read(const struct side *side, bool per_second)
+struct value compare_read(const struct run_cell *cell, bool per_second)
 {
-	if (!side->column.kind)
+	if (!cell->column.kind)
 		return value_of(NAN);
-	struct value value = column_read(side->report, row_of(side), &side->column);
+	struct value value = column_read(&cell->report->data, row_of(cell), &cell->column);
 
-	if (!per_second || !column_has(&side->column, COLUMN_COUNT) || isnan(value.number))
+	if (!per_second || !column_has(&cell->column, COLUMN_CUMULATIVE) || isnan(value.number))
 		return value;
-	return value_scale(value,
-			   1 / column_amount(side->report, row_of(side), &side->column).seconds);
+	return value_scale(
+		value, 1 / column_total(&cell->report->data, row_of(cell), &cell->column).seconds);
 }
 
-/* Samples and Events have no interval of their own, but are as noisy as the Estimate. */
-static struct value read_with_noise(const struct side *side, bool per_second)
+/* Samples and Events have no bounds of their own, but are as noisy as the Estimate. */
+static struct value read_with_noise(const struct run_cell *cell, bool per_second)
 {
-	struct value value = compare_read(side, per_second);
+	struct value value = compare_read(cell, per_second);
 
-	if (isnan(value.number) || !isnan(value.low) || !column_has(&side->column, COLUMN_COUNT))
+	if (isnan(value.number) || !isnan(value.low) ||
+	    !column_has(&cell->column, COLUMN_CUMULATIVE))
 		return value;
-	struct amount amount = column_amount(side->report, row_of(side), &side->column);
-	struct value estimate = measure_estimate(&amount, true);
+	struct row_total total = column_total(&cell->report->data, row_of(cell), &cell->column);
+	struct value estimate = row_total_estimate(&total, true);
 
 	if (estimate.number > 0) {
 		value.low = value.number * estimate.low / estimate.number;
@@ -151,7 +138,7 @@ static struct value read_with_noise(const struct side *side, bool per_second)
 	return value;
 }
 
-/* From 0 samples, the noise is all the other side's. */
+/* From 0 samples, the noise is all the other run's. */
 static double reach(double from, double to)
 {
 	return isnan(to) ? 0 : fabs(to - from);
@@ -175,20 +162,20 @@ static struct value delta_of(struct value old_value, struct value new_value)
 	return delta;
 }
 
-struct value compare_sides(const struct side *old_side, const struct side *new_side,
+struct value compare_cells(const struct run_cell *old_cell, const struct run_cell *new_cell,
 			   enum diff_part part, bool per_second)
 {
-	const struct column *column = new_side->column.kind ? &new_side->column : &old_side->column;
+	const struct column *column = new_cell->column.kind ? &new_cell->column : &old_cell->column;
 
 	if (!column->kind || !column_has(column, COLUMN_QUANTITY)) {
-		bool has_new = new_side->place != ROW_NONE && new_side->column.kind;
+		bool has_new = new_cell->row != MATCH_NONE && new_cell->column.kind;
 
-		return compare_read(has_new ? new_side : old_side, false);
+		return compare_read(has_new ? new_cell : old_cell, false);
 	}
 	if (part == DIFF_OLD || part == DIFF_NEW)
-		return compare_read(part == DIFF_OLD ? old_side : new_side, per_second);
-	struct value old_value = read_with_noise(old_side, per_second);
-	struct value delta = delta_of(old_value, read_with_noise(new_side, per_second));
+		return compare_read(part == DIFF_OLD ? old_cell : new_cell, per_second);
+	struct value old_value = read_with_noise(old_cell, per_second);
+	struct value delta = delta_of(old_value, read_with_noise(new_cell, per_second));
 
 	if (part == DIFF_NOISE)
 		return value_of(isnan(delta.low) ? NAN : (double)!!(delta.marks & VALUE_NOISE));

@@ -2,15 +2,14 @@
 
 #include <string.h>
 
-#include "compare.h"
-#include "sort.h"
+#include "samptop/query/sort.h"
 
-enum { OLD, NEW, SIDE_COUNT };
+enum { OLD, NEW, RUN_COUNT };
 
 struct diff {
-	const struct report *reports[SIDE_COUNT];
+	const struct report *reports[RUN_COUNT];
 	bool per_second;
-	struct matches matches;
+	struct row_matches matches;
 	/* The matches in their current order, and as they were first sorted. */
 	uint32_t *order, *first_order;
 };
@@ -23,22 +22,24 @@ static const struct column *either(const struct diff_column *column)
 static struct value read_match(const struct diff *diff, uint32_t match,
 			       const struct diff_column *column)
 {
-	struct side old_side = { diff->reports[OLD], matches_place(&diff->matches, match, OLD),
-				 column->old_column };
-	struct side new_side = { diff->reports[NEW], matches_place(&diff->matches, match, NEW),
-				 column->new_column };
+	struct run_cell old_cell = { diff->reports[OLD],
+				     row_matches_row(&diff->matches, match, OLD),
+				     column->old_column };
+	struct run_cell new_cell = { diff->reports[NEW],
+				     row_matches_row(&diff->matches, match, NEW),
+				     column->new_column };
 
-	return compare_sides(&old_side, &new_side, column->part, diff->per_second);
+	return compare_cells(&old_cell, &new_cell, column->part, diff->per_second);
 }
 
-struct sorting {
+struct diff_sorting {
 	const struct diff *diff;
 	const struct diff_column *column;
 };
 
 static struct value read_rank(const void *context, uint32_t match)
 {
-	const struct sorting *by = context;
+	const struct diff_sorting *by = context;
 
 	return compare_rank(read_match(by->diff, match, by->column), either(by->column),
 			    by->column->part);
@@ -51,13 +52,12 @@ struct diff *diff_new(const struct report *old_report, const struct report *new_
 	struct diff_column reference = { column_estimate(-1), column_estimate(-1), DIFF_DELTA };
 
 	*diff = (struct diff){ { old_report, new_report }, per_second };
-	matches_init(&diff->matches, diff->reports, SIDE_COUNT);
+	row_matches_init(&diff->matches, diff->reports, RUN_COUNT);
 	size_t count = diff_row_count(diff);
 
-	diff->order = mem_new(count, sizeof *diff->order);
-	for (uint32_t i = 0; i < count; i++)
-		diff->order[i] = i;
-	sort_by_value(diff->order, count, read_rank, &(struct sorting){ diff, &reference }, false);
+	diff->order = sort_ids_new(count);
+	sort_by_value(diff->order, count, read_rank, &(struct diff_sorting){ diff, &reference },
+		      false);
 	diff->first_order = mem_dup(diff->order, count, sizeof *diff->order);
 	return diff;
 }
@@ -66,7 +66,7 @@ void diff_free(struct diff *diff)
 {
 	if (!diff)
 		return;
-	matches_deinit(&diff->matches);
+	row_matches_deinit(&diff->matches);
 	free(diff->order);
 	free(diff->first_order);
 	free(diff);
@@ -74,15 +74,16 @@ void diff_free(struct diff *diff)
 
 size_t diff_row_count(const struct diff *diff)
 {
-	return matches_count(&diff->matches);
+	return row_matches_count(&diff->matches);
 }
 
 const struct report *diff_row(const struct diff *diff, size_t row, size_t *report_row)
 {
-	size_t side = matches_place(&diff->matches, diff->order[row], NEW) == ROW_NONE ? OLD : NEW;
+	size_t run =
+		row_matches_row(&diff->matches, diff->order[row], NEW) == MATCH_NONE ? OLD : NEW;
 
-	*report_row = matches_place(&diff->matches, diff->order[row], side);
-	return diff->reports[side];
+	*report_row = row_matches_row(&diff->matches, diff->order[row], run);
+	return diff->reports[run];
 }
 
 bool diff_column(const struct diff *diff, const char *spelling, struct diff_column *column,
@@ -90,9 +91,9 @@ bool diff_column(const struct diff *diff, const char *spelling, struct diff_colu
 {
 	AUTO_FREE char *plain = str_dup(spelling);
 	int part = compare_take_part(plain);
-	struct column columns[SIDE_COUNT];
+	struct column columns[RUN_COUNT];
 
-	if (!compare_columns(diff->reports, SIDE_COUNT, plain, columns, err))
+	if (!compare_columns(diff->reports, RUN_COUNT, plain, columns, err))
 		return false;
 	*column = (struct diff_column){ columns[OLD], columns[NEW],
 					part < 0 ? DIFF_NEW : (enum diff_part)part };
@@ -114,5 +115,6 @@ void diff_sort(struct diff *diff, const struct diff_column *column, bool reverse
 	size_t count = diff_row_count(diff);
 
 	memcpy(diff->order, diff->first_order, count * sizeof *diff->order);
-	sort_by_value(diff->order, count, read_rank, &(struct sorting){ diff, column }, reverse);
+	sort_by_value(diff->order, count, read_rank, &(struct diff_sorting){ diff, column },
+		      reverse);
 }

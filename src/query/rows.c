@@ -1,180 +1,113 @@
 #include "rows.h"
 
-#include "samptop/base/rng.h"
+#define TALLY_NONE UINT32_MAX
 
-struct other_row {
-	struct row_keys keys;
-	uint32_t link; /* its id plus one */
-};
-
-void rows_init(struct rows *rows, size_t presence_words)
+void rows_init(struct rows *rows, unsigned dimension_mask, const struct schema *schema)
 {
-	*rows = (struct rows){ .presence_words = presence_words };
-	words_init(&rows->words);
-	keyset_init(&rows->others, sizeof(struct row_keys), sizeof(struct other_row));
+	uint8_t slot_count = 0;
+
+	*rows = (struct rows){ dimension_mask, .watch_words = watch_word_count(schema) };
+	each_dimension (dimension, dimension_mask)
+		rows->slot_of[dimension] = slot_count++;
+	size_t key_size = offsetof(struct row_keys, slots) + slot_count * sizeof(uint32_t);
+
+	string_pool_init(&rows->strings);
+	keyset_init(&rows->set, key_size,
+		    key_size + sizeof(struct grouped_row) + rows->watch_words * sizeof(uint32_t));
 }
 
 void rows_deinit(struct rows *rows)
 {
-	words_deinit(&rows->words);
-	vec_deinit(&rows->list);
-	vec_deinit(&rows->firsts);
-	keyset_deinit(&rows->others);
-	vec_deinit(&rows->entries);
+	string_pool_deinit(&rows->strings);
+	keyset_deinit(&rows->set);
 	vec_deinit(&rows->tallies);
-	vec_deinit(&rows->presences);
 }
 
-/* Not memcmp(): the caller has just stored single values, and wider loads would wait for them. */
-static bool same_keys(const struct row_keys *a, const struct row_keys *b)
+uint32_t rows_find(struct rows *rows, const struct row_keys *keys, bool *added)
 {
-	for (enum key key = 0; key < KEY_COUNT; key++)
-		if (a->values[key] != b->values[key])
-			return false;
-	return a->parent == b->parent;
+	bool is_new;
+	uint32_t id = keyset_add(&rows->set, keys, &is_new);
+
+	if (is_new)
+		rows_get(rows, id)->first_tally = TALLY_NONE;
+	if (added)
+		*added = is_new;
+	return id;
 }
 
-/* Where the row's id plus one is kept; 0 there for a new row. */
-static uint32_t *find_link(struct rows *rows, const struct row_keys *keys)
-{
-	uint32_t lead = rows_lead(keys->values[KEY_FUNCTION], keys->values);
-
-	while (rows->firsts.count <= lead)
-		vec_push(&rows->firsts, 0);
-	uint32_t *first = &rows->firsts.items[lead];
-
-	if (!*first || same_keys(&rows_get(rows, *first - 1)->keys, keys))
-		return first;
-	uint32_t index = keyset_add(&rows->others, keys, NULL);
-
-	return &((struct other_row *)keyset_item(&rows->others, index))->link;
-}
-
-uint32_t rows_find(struct rows *rows, const struct row_keys *keys, const struct code_facts *code)
-{
-	uint32_t *link = find_link(rows, keys);
-
-	if (!*link) {
-		vec_push(&rows->list,
-			 (struct row){ *keys, code ? *code : (struct code_facts){ 0 } });
-		for (size_t i = 0; i < rows->presence_words; i++)
-			vec_push(&rows->presences, 0);
-		*link = (uint32_t)rows->list.count;
-	}
-	return *link - 1;
-}
-
-void rows_prefetch(const struct rows *rows, uint32_t lead, bool deep)
-{
-	if (lead >= rows->firsts.count || !rows->firsts.items[lead])
-		return;
-	const struct row *row = rows_get(rows, rows->firsts.items[lead] - 1);
-
-	__builtin_prefetch(row);
-	__builtin_prefetch(&row->stacked);
-	__builtin_prefetch(rows_presence(rows, rows->firsts.items[lead] - 1));
-	if (deep && row->entries) {
-		const struct tally *tally = &rows->tallies.items[row->entries - 1];
-
-		__builtin_prefetch(&rows->entries.items[row->entries - 1]);
-		__builtin_prefetch(tally);
-		__builtin_prefetch(&tally->guessed);
-	}
-}
-
-/* Where to begin the search for a channel's entries. */
-static uint32_t first_link(const struct row *row, size_t channel)
-{
-	return row->channels >> channel % 32 & 1 ? row->entries : 0;
-}
-
-static void add_tally(struct rows *rows, uint32_t id, uint32_t channel, unsigned part,
+static void add_tally(struct rows *rows, struct grouped_row *row, uint32_t channel, unsigned bucket,
 		      const struct tally *tally)
 {
-	struct row *row = rows_get(rows, id);
+	for (uint32_t at = row->first_tally; at != TALLY_NONE; at = rows->tallies.items[at].next) {
+		struct row_tally *entry = &rows->tallies.items[at];
 
-	for (uint32_t link = first_link(row, channel); link;) {
-		const struct entry *entry = &rows->entries.items[link - 1];
-
-		if (entry->channel == channel && entry->part == part) {
-			tally_add(&rows->tallies.items[link - 1], tally, 1);
+		if (entry->channel == channel && entry->bucket == bucket) {
+			tally_add(&entry->tally, tally, 1);
 			return;
 		}
-		link = entry->next;
 	}
-	vec_push(&rows->entries, (struct entry){ row->entries, channel, part });
-	vec_push(&rows->tallies, *tally);
-	row->entries = (uint32_t)rows->entries.count;
-	row->channels |= 1U << channel % 32;
+	vec_push(&rows->tallies, (struct row_tally){ row->first_tally, channel, bucket, *tally });
+	row->first_tally = (uint32_t)rows->tallies.count - 1;
 }
 
-static void add_presence(struct rows *rows, uint32_t id, const uint64_t *presence, bool stacked)
+static void add_watch_bits(const struct rows *rows, struct grouped_row *row, const uint32_t *bits,
+			   bool stacked)
 {
-	for (size_t i = 0; i < rows->presence_words; i++)
-		rows_presence(rows, id)[i] |= presence[i];
-	rows_get(rows, id)->stacked |= stacked;
+	for (size_t i = 0; i < rows->watch_words; i++)
+		row->watch_bits[i] |= bits[i];
+	row->stacked |= stacked;
 }
 
-void rows_add(struct rows *rows, uint32_t id, const struct weighed_cell *cell, unsigned part)
+void rows_add_cell(struct rows *rows, uint32_t id, const struct cell_estimate *cell,
+		   unsigned bucket)
 {
-	for (size_t i = 0; i < cell->portion_count; i++)
-		add_tally(rows, id, cell->portions[i].channel, part, &cell->portions[i].tally);
-	add_presence(rows, id, cell->presence, PARTS_TOTAL >> part & 1);
+	struct grouped_row *row = rows_get(rows, id);
+
+	for (size_t i = 0; i < cell->share_count; i++)
+		add_tally(rows, row, cell->shares[i].channel, bucket, &cell->shares[i].tally);
+	add_watch_bits(rows, row, cell->watch_bits, BUCKETS_TOTAL >> bucket & 1);
 }
 
-void rows_fold(struct rows *rows, uint32_t id)
+void rows_add_row(struct rows *rows, uint32_t id, const struct rows *from, uint32_t from_id,
+		  bool as_callee)
 {
-	const struct row *row = rows_get(rows, id);
-	uint32_t parent = row->keys.parent - 1;
+	const struct grouped_row *source = rows_get(from, from_id);
+	struct grouped_row *row = rows_get(rows, id);
 
-	for (uint32_t link = row->entries; link;) {
-		struct entry entry = rows->entries.items[link - 1];
-		struct tally tally = rows->tallies.items[link - 1];
+	for (uint32_t at = source->first_tally; at != TALLY_NONE;) {
+		/* A copy, since adding may move the original. */
+		struct row_tally entry = from->tallies.items[at];
 
-		add_tally(rows, parent, entry.channel, part_of(ROLE_CALLEE, entry.part % 2),
-			  &tally);
-		link = entry.next;
+		add_tally(rows, row, entry.channel,
+			  as_callee ? bucket_for_callers(entry.bucket) : entry.bucket,
+			  &entry.tally);
+		at = entry.next;
 	}
-	add_presence(rows, parent, rows_presence(rows, id), row->stacked);
+	add_watch_bits(rows, row, source->watch_bits, source->stacked);
 }
 
-struct tally rows_read(const struct rows *rows, uint32_t id, size_t channel, unsigned parts)
+struct tally rows_read(const struct rows *rows, uint32_t id, size_t channel, unsigned buckets)
 {
 	struct tally sum = { 0 };
 
-	for (uint32_t link = first_link(rows_get(rows, id), channel); link;) {
-		const struct entry *entry = &rows->entries.items[link - 1];
+	for (uint32_t at = rows_get(rows, id)->first_tally; at != TALLY_NONE;) {
+		const struct row_tally *entry = &rows->tallies.items[at];
 
-		if (entry->channel == channel && parts >> entry->part & 1)
-			tally_add(&sum, &rows->tallies.items[link - 1], 1);
-		link = entry->next;
+		if (entry->channel == channel && buckets >> entry->bucket & 1)
+			tally_add(&sum, &entry->tally, 1);
+		at = entry->next;
 	}
 	return sum;
 }
 
-static uint64_t stir(uint64_t hash, uint64_t word)
+void rows_subtract(const struct rows *rows, uint32_t id, double (*sums)[BUCKET_COUNT],
+		   size_t event_count)
 {
-	return rng_next(&(struct rng){ hash ^ word });
-}
+	for (uint32_t at = rows_get(rows, id)->first_tally; at != TALLY_NONE;) {
+		const struct row_tally *entry = &rows->tallies.items[at];
 
-uint64_t rows_identity(const struct rows *rows, uint32_t id, const bool *nameless)
-{
-	uint64_t hash = 0;
-
-	for (uint32_t link = id + 1; link; link = rows_get(rows, link - 1)->keys.parent) {
-		const uint32_t *values = rows_get(rows, link - 1)->keys.values;
-
-		for (enum key key = 0; key < KEY_COUNT; key++) {
-			if (!values[key])
-				continue;
-			uint64_t word = values[key];
-
-			if (nameless && PROGRAM_KEYS & KEY_BIT(key) && nameless[values[key]])
-				word = 0;
-			else if (key_kinds[key].is_text)
-				word = words_get(&rows->words, values[key])->key;
-			hash = stir(hash + key, word);
-		}
+		if (entry->channel < event_count && BUCKETS_OWN >> entry->bucket & 1)
+			sums[entry->channel][entry->bucket] -= entry->tally.events;
+		at = entry->next;
 	}
-	return hash;
 }

@@ -1,114 +1,120 @@
-/* Rows, found by their keys, and their tallies. A row takes memory only for the channels in which
- * it has samples. */
+/* Rows, found by their keys, and their tallies. A row takes memory only for the dimensions that
+ * the rows have, and the channels and buckets in which it has samples. */
 #pragma once
 
-#include "keys.h"
-#include "weights.h"
-#include "words.h"
+#include "buckets.h"
+#include "dimensions.h"
+#include "samptop/base/keyset.h"
+#include "samptop/estimate/estimator.h"
+#include "string_pool.h"
 
 #define ROW_NONE KEYSET_NONE
 
-/* A word's value, or a number plus one; 0 for unknown and for a key that rows don't have. */
+/* A key is a row's value in one dimension: a string of the rows' pool, or a number's key. */
+enum { KEY_UNKNOWN = STRING_NONE };
+
+static inline uint32_t key_of_number(uint32_t number)
+{
+	return number + 1;
+}
+
+/* -1 if it is unknown. */
+static inline int64_t key_number(uint32_t key)
+{
+	return (int64_t)key - 1;
+}
+
 struct row_keys {
-	uint32_t values[KEY_COUNT];
-	/* In a tree of calls, the caller's row plus one. */
-	uint32_t parent;
+	/* Tells apart rows that agree in every dimension, as those of different call paths. */
+	uint32_t path;
+	/* Each dimension that the rows have has a slot. */
+	uint32_t slots[MAX_DIMENSIONS];
 };
 
-/* What a module or function brings along. Strings are numbered as in the keys. */
+/* What a module or function brings along. */
 struct code_facts {
-	uint32_t path, advice;
+	uint32_t path, advice; /* strings */
 	uint16_t module_flags, function_flags;
 };
 
-struct row {
-	struct row_keys keys;
+struct grouped_row {
 	struct code_facts code;
-	/* Its first entry plus one. */
-	uint32_t entries;
-	/* A bit for each entry's channel, modulo 32: saves most searches that would fail. */
-	uint32_t channels;
-	/* Where threads are counted: how many it has, and the first one's id. */
-	uint32_t thread_count, first_tid;
+	/* Where threads are counted: how many it has, and the id of the one last seen. */
+	uint32_t thread_count, last_tid;
+	/* The serial of the last cell that it got, so that a recursion gets each only once. */
+	uint32_t last_cell;
+	uint32_t first_tally;
 	/* It ran while stacks were collected. */
 	bool stacked;
+	/* The union over its cells. */
+	uint32_t watch_bits[];
 };
 
-/* How a sample belongs to a row. */
-enum role { ROLE_UNSTACKED, ROLE_SELF, ROLE_CALLEE, ROLE_COUNT };
-
-/* A row's samples are kept apart by role, and by user and kernel mode. */
-enum { PART_COUNT = 2 * ROLE_COUNT };
-
-static inline unsigned part_of(enum role role, bool kernel)
-{
-	return 2 * role + kernel;
-}
-
-/* Choices of parts, a bit each. */
-enum {
-	PARTS_OWN = 0x0f,
-	PARTS_SELF = 0x0c, /* the row's own, in the time with stacks */
-	PARTS_TOTAL = 0x3c,
-	PARTS_USER = 0x15,
-	PARTS_KERNEL = 0x2a,
-};
-
-/* A link in a row's list of tallies. The tallies lie apart, so that a search reads little. */
-struct entry {
+struct row_tally {
 	uint32_t next;
-	uint32_t channel : 29, part : 3;
+	uint32_t channel : 29, bucket : 3;
+	struct tally tally;
 };
 
 struct rows {
-	struct words words;
-	VEC(struct row) list;
-	/* Where there are many rows, most leads have just one. So the first is found without
-	 * hashing: here is its id plus one, by its lead. The rest are in `others`. */
-	VEC(uint32_t) firsts;
-	struct keyset others;
-	VEC(struct entry) entries;
-	/* One per entry. */
-	VEC(struct tally) tallies;
-	/* `presence_words` for each row: the union over its samples. */
-	VEC(uint64_t) presences;
-	size_t presence_words;
+	unsigned dimensions;
+	uint8_t slot_of[MAX_DIMENSIONS];
+	size_t watch_words;
+	struct string_pool strings;
+	/* An item is the part of a struct row_keys that is in use, and then a struct grouped_row.
+	 */
+	struct keyset set;
+	/* A linked list for each row. */
+	VEC(struct row_tally) tallies;
 };
 
-void rows_init(struct rows *rows, size_t presence_words);
+void rows_init(struct rows *rows, unsigned dimension_mask, const struct schema *schema);
 void rows_deinit(struct rows *rows);
 
-static inline struct row *rows_get(const struct rows *rows, uint32_t id)
+static inline uint32_t rows_count(const struct rows *rows)
 {
-	return &rows->list.items[id];
+	return rows->set.count;
 }
 
-static inline uint64_t *rows_presence(const struct rows *rows, uint32_t id)
+/* Moves when a row is added. */
+static inline struct grouped_row *rows_get(const struct rows *rows, uint32_t id)
 {
-	return &rows->presences.items[id * rows->presence_words];
+	return (void *)((char *)keyset_item(&rows->set, id) + rows->set.key_size);
 }
 
-/* The string's value that best tells a row from the others. */
-static inline uint32_t rows_lead(uint32_t function, const uint32_t task_values[TASK_KEY_COUNT])
+/* The words of a row's struct row_keys, as far as they are in use. */
+static inline const uint32_t *rows_key_words(const struct rows *rows, uint32_t id)
 {
-	return function ? function : task_values[KEY_THREAD];
+	return keyset_item(&rows->set, id);
 }
 
-/* A word's text; NULL for 0, which is unknown. */
-static inline const char *rows_string(const struct rows *rows, uint32_t value)
+static inline uint32_t rows_path(const struct rows *rows, uint32_t id)
 {
-	return value ? words_get(&rows->words, value)->text : NULL;
+	return rows_key_words(rows, id)[0];
 }
 
-/* Adds the row if it is new. `code` may be NULL. */
-uint32_t rows_find(struct rows *rows, const struct row_keys *keys, const struct code_facts *code);
-/* Starts to fetch the first row of a lead into the cache; or with `deep`, once that has had
- * time to arrive, its entries. */
-void rows_prefetch(const struct rows *rows, uint32_t lead, bool deep);
-void rows_add(struct rows *rows, uint32_t id, const struct weighed_cell *cell, unsigned part);
-/* Adds all that a row has to its parent, as the parent's callees. */
-void rows_fold(struct rows *rows, uint32_t id);
-struct tally rows_read(const struct rows *rows, uint32_t id, size_t channel, unsigned parts);
-/* Depends on the keys' text and numbers alone. `nameless`, by string value, marks the names that
- * make no difference in PROGRAM_KEYS; it may be NULL. */
-uint64_t rows_identity(const struct rows *rows, uint32_t id, const bool *nameless);
+/* KEY_UNKNOWN also for a dimension that the rows don't have. */
+static inline uint32_t rows_key(const struct rows *rows, uint32_t id, unsigned dimension)
+{
+	return rows->dimensions & DIM_BIT(dimension)
+		       ? rows_key_words(rows, id)[1 + rows->slot_of[dimension]]
+		       : KEY_UNKNOWN;
+}
+
+static inline const char *rows_text(const struct rows *rows, uint32_t id, unsigned dimension)
+{
+	return string_pool_text(&rows->strings, rows_key(rows, id, dimension));
+}
+
+/* Adds the row if it is new. `added` may be NULL. */
+uint32_t rows_find(struct rows *rows, const struct row_keys *keys, bool *added);
+void rows_add_cell(struct rows *rows, uint32_t id, const struct cell_estimate *cell,
+		   unsigned bucket);
+/* Adds all that a row of `from` has, which may be of the same rows; with `as_callee`, to the
+ * buckets of callees. */
+void rows_add_row(struct rows *rows, uint32_t id, const struct rows *from, uint32_t from_id,
+		  bool as_callee);
+struct tally rows_read(const struct rows *rows, uint32_t id, size_t channel, unsigned buckets);
+/* Takes a row's own events away from sums by event and bucket. */
+void rows_subtract(const struct rows *rows, uint32_t id, double (*sums)[BUCKET_COUNT],
+		   size_t event_count);

@@ -1,27 +1,113 @@
-/* The one walk over a timeline's intervals that every report takes. */
+#include "scan.h"
+
 #include <math.h>
+#include <string.h>
 
-#include "internal.h"
+enum stack_root { ROOT_NOT_READ, ROOT_REACHED, ROOT_CUT_OFF };
 
-/* A cell, and where it is charged. */
-struct pick {
-	uint32_t cell, location, function;
-};
-
-struct scan {
-	struct report *report;
+/* What lasts only while a scan runs. */
+struct scan_pass {
+	struct scan *scan;
 	const struct query *query;
 	const struct grouping *grouping;
-	struct naming naming;
-	struct block block;
-	struct memo *memo;
-	struct clock_rate rate;
-	/* The cells of the current interval that the grouping takes. */
-	VEC(struct pick) picks;
+	struct estimator *estimator;
+	struct key_cache keys;
+	struct scanned_cell cell;
+	/* By cell of the current interval: the function in which it was sampled. */
+	VEC(uint32_t) functions;
+	/* By stack of the current names: an enum stack_root. */
+	VEC(uint8_t) roots;
 	/* Sums for the summary. */
 	double length_ns, cpu_ns, user_ns, kernel_ns, outside_ns, own_ns;
 	double stacks, cut_off_stacks;
 };
+
+static bool select_events(struct scan *scan, struct error *err)
+{
+	const struct strlist *names = &scan->where.events;
+	size_t count = scan->schema.events.count;
+
+	for (size_t i = 0; i < count; i++) {
+		struct schema_event event = scan->schema.events.items[i];
+
+		scan->events[i] =
+			(struct report_event){ event.name, event.flags,
+					       .selected = !names->count &&
+							   !(event.flags & EVENT_AUXILIARY) };
+	}
+	for (size_t i = 0; count && i < names->count; i++) {
+		int event = schema_find_event(&scan->schema, names->items[i], NULL, err);
+
+		if (event < 0)
+			return error_wrap(err, "--where");
+		scan->events[event].selected = true;
+	}
+	return true;
+}
+
+bool scan_init(struct scan *scan, struct timeline *timeline, const struct query *query,
+	       struct error *err)
+{
+	/* A live timeline may gain a plan after the schema has read them. */
+	uint64_t end_ns = timeline->ops->extent(timeline).to_ns;
+
+	*scan = (struct scan){ .span = query->span };
+	if (scan->span.to_ns > end_ns)
+		scan->span.to_ns = end_ns;
+	if (!where_parse(&scan->where, query->where, err) ||
+	    !schema_init(&scan->schema, timeline, query->ratios, query->optional_ratios, err))
+		return false;
+	size_t count = scan->schema.events.count;
+
+	scan->events = mem_new(count, sizeof *scan->events);
+	scan->stats.events = mem_new(count, sizeof *scan->stats.events);
+	scan->stats.channels = mem_new(scan->schema.channels.count, sizeof *scan->stats.channels);
+	scan->all_events = mem_new(count, sizeof *scan->all_events);
+	scan->selected_events = mem_new(count, sizeof *scan->selected_events);
+	scan->summary = (struct report_summary){ .events = scan->events,
+						 .event_count = count,
+						 .ratios = &scan->schema.ratios,
+						 .schema = &scan->schema };
+	return select_events(scan, err);
+}
+
+void scan_deinit(struct scan *scan)
+{
+	schema_deinit(&scan->schema);
+	where_deinit(&scan->where);
+	plan_unref(scan->newest_plan);
+	free(scan->events);
+	free(scan->stats.events);
+	free(scan->stats.channels);
+	free(scan->all_events);
+	free(scan->selected_events);
+}
+
+static unsigned own_bucket(const struct interval *interval, bool kernel)
+{
+	return bucket_of(interval->plan->stacks ? SELF_WITH_STACKS : SELF_WITHOUT_STACKS, kernel);
+}
+
+/* Finds the cells' functions, and counts the cells towards the whole of %Total. */
+static void count_cells(struct scan_pass *pass, const struct interval *interval)
+{
+	const struct plan *plan = interval->plan;
+	uint32_t *functions = vec_reserve(&pass->functions, interval->cell_count);
+	int events[PLAN_MAX_EVENTS];
+
+	schema_map_events(&pass->scan->schema, plan, events);
+	for (size_t i = 0; i < interval->cell_count; i++) {
+		const struct cell *cell = &interval->cells[i];
+		int event = events[plan->lanes.items[cell->lane].event];
+
+		functions[i] = names_location(interval->names, cell->location)->function;
+		bool kernel = names_in_kernel(interval->names, functions[i]);
+
+		if (event >= 0)
+			pass->scan->all_events[event][own_bucket(interval, kernel)] +=
+				(double)cell_events(interval, cell);
+	}
+}
 
 /* What is left of a stack above the function that its sample is charged to. */
 static uint32_t find_callers(const struct names *names, uint32_t stack, uint32_t function)
@@ -33,173 +119,114 @@ static uint32_t find_callers(const struct names *names, uint32_t stack, uint32_t
 							       : stack;
 }
 
-/* Counts the cells towards the whole of %Total. */
-static void count_cells(struct scan *scan, const struct binding *binding, struct interval *interval)
+/* Remembers the answer for all callers on the way, so that each is visited once. */
+static bool is_cut_off(struct scan_pass *pass, const struct names *names, uint32_t stack)
 {
-	const struct plan *plan = interval->plan;
-	const struct origin *origins = interval_origins(interval);
-	enum role role = plan->stacks == STACKS_NONE ? ROLE_UNSTACKED : ROLE_SELF;
-	AUTO_FREE uint64_t(*samples)[2] = mem_new(plan->lanes.count, sizeof *samples);
+	uint8_t *roots = pass->roots.items;
+	uint32_t top = stack;
 
-	for (size_t i = 0; i < interval->cell_count; i++)
-		samples[interval->cells[i].lane][origins[i].kernel] += interval->cells[i].samples;
-	for (size_t lane = 0; lane < plan->lanes.count; lane++) {
-		int event = binding->events[plan->lanes.items[lane].event];
-
-		for (int kernel = 0; event >= 0 && kernel < 2; kernel++)
-			scan->report->all_events[event][part_of(role, kernel)] +=
-				(double)samples[lane][kernel] * (double)interval->lanes[lane].sav;
-	}
+	while (roots[top] == ROOT_NOT_READ && names_stack(names, top)->caller)
+		top = names_stack(names, top)->caller;
+	if (roots[top] == ROOT_NOT_READ)
+		roots[top] = names_function(names, names_stack(names, top)->function)->flags &
+					     FUNCTION_CUT_OFF
+				     ? ROOT_CUT_OFF
+				     : ROOT_REACHED;
+	for (; stack != top; stack = names_stack(names, stack)->caller)
+		roots[stack] = roots[top];
+	return roots[top] == ROOT_CUT_OFF;
 }
 
-/* False if the sample is to be left out. */
-static bool charge_kernel_sample(const struct scan *scan, const struct interval *interval,
-				 struct pick *pick)
-{
-	const struct cell *cell = &interval->cells[pick->cell];
-	const struct plan *plan = interval->plan;
-	enum kernel_mode mode = scan->query->kernel;
-	unsigned flags = plan->events.items[plan->lanes.items[cell->lane].event].flags;
-
-	if (!cell->caller || !(mode == KERNEL_CALLER || flags & EVENT_CHARGES_CALLER))
-		return mode != KERNEL_HIDE;
-	pick->location = cell->caller;
-	pick->function = names_location(interval->names, cell->caller)->function;
-	return true;
-}
-
-/* With thousands of rows, most of a scan is spent waiting for memory. So it goes over an interval
- * in several short passes, in each of which one cell's cache misses overlap with the next ones'. */
-static void pick_cells(struct scan *scan, struct interval *interval)
-{
-	const struct origin *origins = interval_origins(interval);
-	struct naming *naming = &scan->naming;
-	struct pick *picks = vec_reserve(&scan->picks, interval->cell_count);
-	bool by_cpu = naming->conditions->keys & KEY_BIT(KEY_CPU);
-	size_t count = 0;
-
-	for (uint32_t i = 0; i < interval->cell_count; i++) {
-		const struct cell *cell = &interval->cells[i];
-
-		picks[count] = (struct pick){ i, cell->location, origins[i].function };
-		count += (!origins[i].kernel ||
-			  charge_kernel_sample(scan, interval, &picks[count])) &&
-			 (!by_cpu ||
-			  conditions_allow_number(naming->conditions, KEY_CPU, cell->cpu)) &&
-			 naming_task(naming, cell->task)->allowed;
-	}
-	scan->picks.count = count;
-}
-
-static void keep_allowed_code(struct scan *scan)
-{
-	enum { AHEAD = 8, CACHED_FUNCTIONS = 8000 };
-	struct naming *naming = &scan->naming;
-	const struct names *names = naming->names;
-	struct pick *picks = scan->picks.items;
-	size_t count = scan->picks.count, kept = 0;
-	bool crowded = naming->functions.count > CACHED_FUNCTIONS;
-
-	for (size_t i = 0; i < count; i++) {
-		if (crowded && i + 2 * AHEAD < count) {
-			uint32_t next = picks[i + AHEAD].function,
-				 later = picks[i + 2 * AHEAD].function;
-
-			__builtin_prefetch(&naming->functions.items[later]);
-			__builtin_prefetch(names_function(names, later));
-			if (!naming->functions.items[next].known)
-				__builtin_prefetch(names_hashed_string(
-					names, names_function(names, next)->name));
-		}
-		picks[kept] = picks[i];
-		kept += (naming_function(naming, picks[i].function)->allowed &&
-			 naming_line(naming, picks[i].location)->allowed) ||
-			scan->grouping->takes_all;
-	}
-	scan->picks.count = kept;
-}
-
-static void prefetch_row(struct scan *scan, const struct interval *interval, size_t at, bool deep)
-{
-	const struct pick *pick = &scan->picks.items[at];
-
-	rows_prefetch(
-		&scan->report->rows,
-		rows_lead(naming_function(&scan->naming, pick->function)->function,
-			  naming_task(&scan->naming, interval->cells[pick->cell].task)->values),
-		deep);
-}
-
-static void note_stack(struct scan *scan, const struct interval *interval, const struct cell *cell)
+static void count_stack(struct scan_pass *pass, const struct interval *interval,
+			const struct cell *cell)
 {
 	if (interval->plan->lanes.items[cell->lane].event != PLAN_REFERENCE)
 		return;
-	scan->stacks += cell->samples;
-	if (naming_stack(&scan->naming, cell->stack)->cut_off)
-		scan->cut_off_stacks += cell->samples;
+	pass->stacks += cell->samples;
+	if (is_cut_off(pass, interval->names, cell->stack))
+		pass->cut_off_stacks += cell->samples;
 }
 
-static void scan_interval(struct scan *scan, struct weights *weights, size_t index)
+static bool goes_to_caller(const struct query *query, const struct plan *plan,
+			   const struct cell *cell)
 {
-	enum { AHEAD = 8, CACHED_ROWS = 8000 };
-	struct interval *interval = scan->block.intervals[index];
-	struct naming *naming = &scan->naming;
-	struct sample sample = { .stacked = interval->plan->stacks != STACKS_NONE };
+	unsigned flags = plan->events.items[plan->lanes.items[cell->lane].event].flags;
 
-	if (!interval->cell_count || (scan->query->cancelled && *scan->query->cancelled))
-		return;
-	const struct origin *origins = interval_origins(interval);
+	return cell->caller && (query->kernel == KERNEL_CALLER || flags & EVENT_CHARGES_CALLER);
+}
 
-	naming_use(naming, interval->names);
-	count_cells(scan, &scan->block.binding, interval);
-	pick_cells(scan, interval);
-	keep_allowed_code(scan);
-	for (size_t i = 0; i < scan->picks.count; i++) {
-		const struct pick *pick = &scan->picks.items[i];
-		const struct cell *cell = &interval->cells[pick->cell];
+static void select_cell(struct scan *scan, const struct scanned_cell *cell)
+{
+	for (size_t i = 0; i < cell->estimate->share_count; i++) {
+		const struct channel_share *share = &cell->estimate->shares[i];
 
-		if (scan->report->rows.list.count > CACHED_ROWS &&
-		    i + 2 * AHEAD < scan->picks.count) {
-			prefetch_row(scan, interval, i + 2 * AHEAD, false);
-			prefetch_row(scan, interval, i + AHEAD, true);
-		}
-		if (!weights_weigh(weights, index, pick->cell, &sample.weighed))
-			continue;
-		sample.task = naming_task(naming, cell->task);
-		sample.function = pick->function;
-		sample.named = naming_function(naming, pick->function);
-		sample.line = sample.named->allowed ? naming_line(naming, pick->location) : NULL;
-		sample.allowed = sample.line && sample.line->allowed;
-		sample.cpu = cell->cpu;
-		sample.kernel = origins[pick->cell].kernel;
-		sample.callers = 0;
-		if (cell->stack && !scan->grouping->flat)
-			sample.callers = find_callers(interval->names, cell->stack, pick->function);
-		if (cell->stack && !scan->query->bare)
-			note_stack(scan, interval, cell);
-		scan->grouping->add(scan->grouping->context, naming, &sample);
+		if (share->channel < scan->schema.events.count)
+			scan->selected_events[share->channel][cell->bucket] += share->tally.events;
 	}
 }
 
-static void scan_block(struct scan *scan)
+static void scan_cell(struct scan_pass *pass, const struct interval *interval, size_t index)
 {
-	if (!scan->block.count)
-		return;
-	block_prepare(&scan->block);
-	struct weights weights;
+	const struct names *names = interval->names;
+	const struct cell *cell = &interval->cells[index];
+	struct scanned_cell *out = &pass->cell;
+	uint32_t location = cell->location, function = pass->functions.items[index];
+	bool kernel = names_in_kernel(names, function);
 
-	weights_init(&weights, &scan->block, scan->memo, &scan->rate);
-	for (size_t i = 0; i < scan->block.count; i++)
-		scan_interval(scan, &weights, i);
-	weights_deinit(&weights);
-	scan->report->summary.rotated |= scan->block.rotated;
-	block_clear(&scan->block);
+	if (kernel && goes_to_caller(pass->query, interval->plan, cell)) {
+		location = cell->caller;
+		function = names_location(names, location)->function;
+	} else if (kernel && pass->query->kernel == KERNEL_HIDE) {
+		return;
+	}
+	if (!key_cache_cell(&pass->keys, cell, &out->keys))
+		return;
+	out->allowed = key_cache_frame(&pass->keys, function, &out->keys) &&
+		       key_cache_get(&pass->keys, FROM_LOCATION, location, &out->keys);
+	if (!out->allowed && !pass->grouping->takes_all)
+		return;
+	out->estimate = estimator_cell(pass->estimator, index);
+	if (!out->estimate)
+		return;
+	out->tid = names_task(names, cell->task)->tid;
+	out->function = function;
+	out->callers = cell->stack && pass->grouping->wants_callers
+			       ? find_callers(names, cell->stack, function)
+			       : 0;
+	out->serial++;
+	out->bucket = own_bucket(interval, kernel);
+	if (cell->stack && !pass->query->bare)
+		count_stack(pass, interval, cell);
+	if (pass->grouping->add(pass->grouping->context, &pass->keys, out))
+		select_cell(pass->scan, out);
 }
 
-static void summarize(struct scan *scan, struct interval *interval)
+static void use_names(struct scan_pass *pass, const struct names *names)
 {
-	struct report *report = scan->report;
-	struct report_summary *summary = &report->summary;
+	size_t kept = pass->keys.names_serial == names_serial(names) ? pass->roots.count : 0;
+
+	pass->roots.count = names_count(names, NAMES_STACKS);
+	memset(vec_reserve(&pass->roots, pass->roots.count) + kept, ROOT_NOT_READ,
+	       pass->roots.count - kept);
+	key_cache_use(&pass->keys, names);
+	pass->cell.names = names;
+}
+
+static void scan_interval(void *context, const struct interval *interval)
+{
+	struct scan_pass *pass = context;
+
+	if (!interval->cell_count)
+		return;
+	use_names(pass, interval->names);
+	count_cells(pass, interval);
+	for (size_t i = 0; i < interval->cell_count && !query_is_cancelled(pass->query); i++)
+		scan_cell(pass, interval, i);
+}
+
+static void summarize(struct scan_pass *pass, struct interval *interval)
+{
+	struct report_summary *summary = &pass->scan->summary;
 	double length_ns = (double)(interval->end_ns - interval->start_ns);
 
 	if (!summary->interval_count++)
@@ -207,45 +234,34 @@ static void summarize(struct scan *scan, struct interval *interval)
 	summary->span.to_ns = interval->end_ns;
 	summary->cpu_count = interval->cpu_count;
 	summary->has_stacks |= interval->plan->stacks != STACKS_NONE;
-	plan_unref(report->newest_plan);
-	summary->plan = report->newest_plan = plan_ref(interval->plan);
+	plan_unref(pass->scan->newest_plan);
+	summary->plan = pass->scan->newest_plan = plan_ref(interval->plan);
 	for (size_t lane = 0; lane < interval->plan->lanes.count; lane++) {
 		summary->lost += interval->lanes[lane].lost;
 		summary->throttled += interval->lanes[lane].throttled;
 	}
-	scan->length_ns += length_ns;
-	scan->cpu_ns += length_ns * interval->cpu_count;
-	scan->user_ns += (double)interval->user_ns;
-	scan->kernel_ns += (double)interval->kernel_ns;
-	scan->outside_ns += (double)interval->outside_ns;
-	scan->own_ns += (double)interval->own_ns;
-}
-
-static void count_outside_span(struct scan *scan, struct interval *interval)
-{
-	struct binding binding;
-
-	binding_init(&binding, &scan->report->schema, interval->plan);
-	count_cells(scan, &binding, interval);
-	binding_deinit(&binding);
+	pass->length_ns += length_ns;
+	pass->cpu_ns += length_ns * interval->cpu_count;
+	pass->user_ns += (double)interval->user_ns;
+	pass->kernel_ns += (double)interval->kernel_ns;
+	pass->outside_ns += (double)interval->outside_ns;
+	pass->own_ns += (double)interval->own_ns;
 }
 
 static bool visit(void *context, struct interval *interval)
 {
-	struct scan *scan = context;
+	struct scan_pass *pass = context;
 
-	if (scan->query->cancelled && *scan->query->cancelled)
-		return false;
-	if (!span_holds(scan->report->span, interval->start_ns, interval->end_ns)) {
-		count_outside_span(scan, interval);
-		return true;
+	if (!span_holds(pass->scan->span, interval->start_ns, interval->end_ns)) {
+		count_cells(pass, interval);
+	} else {
+		summarize(pass, interval);
+		if (interval->plan->stacks != STACKS_NONE || !pass->grouping->needs_stacks)
+			estimator_add(pass->estimator, interval);
+		else
+			estimator_flush(pass->estimator);
 	}
-	summarize(scan, interval);
-	if (!block_fits(&scan->block, interval))
-		scan_block(scan);
-	if (interval->plan->stacks != STACKS_NONE || !scan->grouping->needs_stacks)
-		block_add(&scan->block, interval);
-	return true;
+	return !query_is_cancelled(pass->query);
 }
 
 static double percent(double part, double whole)
@@ -253,49 +269,46 @@ static double percent(double part, double whole)
 	return whole > 0 ? 100 * part / whole : NAN;
 }
 
-static void finish_summary(const struct scan *scan)
+static void finish_summary(const struct scan_pass *pass)
 {
-	struct report_summary *summary = &scan->report->summary;
+	struct scan *scan = pass->scan;
+	struct report_summary *summary = &scan->summary;
 
-	summary->user_percent = percent(scan->user_ns, scan->cpu_ns);
-	summary->kernel_percent = percent(scan->kernel_ns, scan->cpu_ns);
-	summary->outside_percent = percent(scan->outside_ns, scan->cpu_ns);
-	summary->own_percent = percent(scan->own_ns, scan->length_ns);
-	summary->cut_off_percent = percent(scan->cut_off_stacks, scan->stacks);
-	summary->lines_pending = scan->naming.lines_pending;
-	vec_each (event, &scan->report->schema.events)
-		if (!event->collected)
-			event->sav = NAN;
-	/* Without one timer sample, cycles cannot be turned into time. */
-	vec_each (channel, &scan->report->schema.channels)
-		if (channel->timed && scan->rate.timer_ns == 0)
-			channel->seconds = channel->stack_seconds = 0;
+	summary->user_percent = percent(pass->user_ns, pass->cpu_ns);
+	summary->kernel_percent = percent(pass->kernel_ns, pass->cpu_ns);
+	summary->outside_percent = percent(pass->outside_ns, pass->cpu_ns);
+	summary->own_percent = percent(pass->own_ns, pass->length_ns);
+	summary->cut_off_percent = percent(pass->cut_off_stacks, pass->stacks);
+	summary->lines_pending = pass->keys.input.lines_pending;
+	summary->rotated = scan->stats.rotated;
+	for (size_t i = 0; i < summary->event_count; i++) {
+		const struct event_stats *stats = &scan->stats.events[i];
+		struct report_event *event = &scan->events[i];
+
+		event->collected = scan->stats.channels[i].seconds > 0;
+		event->sav = event->collected ? stats->sav : NAN;
+		event->samples = stats->taken;
+		event->lost = stats->lost;
+		event->throttled = stats->throttled;
+		event->seconds = stats->seconds;
+	}
 }
 
-void report_scan(struct report *report, struct timeline *timeline, const struct query *query,
-		 const struct grouping *grouping)
+void scan_run(struct scan *scan, struct timeline *timeline, const struct query *query,
+	      struct rows *rows, const struct grouping *grouping)
 {
-	struct scan scan = {
-		.report = report,
-		.query = query,
-		.grouping = grouping,
-		.naming = { .rows = &report->rows,
-			    .conditions = &report->conditions,
-			    .sieve = &report->sieve,
-			    .keys = report->keys,
-			    .names_all = grouping->names_all },
-		.block = { .schema = &report->schema },
-		.memo = query->memo ? query->memo : memo_new(),
-	};
+	struct scan_pass pass = { scan, query, grouping };
 
-	if (report->schema.events.count)
-		timeline->ops->each(timeline, query->share_of_run ? SPAN_ALL : report->span, visit,
-				    &scan);
-	scan_block(&scan);
-	finish_summary(&scan);
-	report->user_only = timeline->run.partial && scan.kernel_ns == 0;
-	naming_deinit(&scan.naming);
-	vec_deinit(&scan.picks);
-	if (!query->memo)
-		memo_free(scan.memo);
+	pass.estimator =
+		estimator_new(&scan->schema, &scan->stats, query->cancelled, scan_interval, &pass);
+	key_cache_init(&pass.keys, rows, &scan->where, &timeline->run, grouping->keys_for_all);
+	if (scan->schema.events.count)
+		timeline->ops->each(timeline, query->share_of_run ? SPAN_ALL : scan->span, visit,
+				    &pass);
+	estimator_finish(pass.estimator);
+	finish_summary(&pass);
+	scan->user_only = timeline->run.partial && pass.kernel_ns == 0;
+	key_cache_deinit(&pass.keys);
+	vec_deinit(&pass.functions);
+	vec_deinit(&pass.roots);
 }

@@ -1,4 +1,4 @@
-#include "sort.h"
+#include "samptop/query/sort.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -45,7 +45,7 @@ static uint64_t key_of(const struct value *value, bool reverse)
 	return (reverse ? ~bits : bits) >> 2 | (value->marks & VALUE_THIN ? THIN_KEY : 0);
 }
 
-struct texts {
+struct sorted_texts {
 	/* By place. */
 	const char **items;
 	bool reverse;
@@ -53,7 +53,7 @@ struct texts {
 
 static int compare_texts(const void *left, const void *right, void *context)
 {
-	const struct texts *texts = context;
+	const struct sorted_texts *texts = context;
 	const struct ranked *a = left, *b = right;
 	const char *a_text = texts->items[a->place], *b_text = texts->items[b->place];
 	int order = a_text == b_text ? 0 : strcasecmp(a_text, b_text);
@@ -64,7 +64,7 @@ static int compare_texts(const void *left, const void *right, void *context)
 }
 
 /* Finishes the runs of texts that begin alike. */
-static void sort_texts(struct ranked *items, size_t count, struct texts *texts)
+static void sort_texts(struct ranked *items, size_t count, struct sorted_texts *texts)
 {
 	for (size_t from = 0, to = 0; from < count && items[from].key != UNKNOWN_KEY; from = to) {
 		while (to < count && items[to].key == items[from].key)
@@ -73,33 +73,23 @@ static void sort_texts(struct ranked *items, size_t count, struct texts *texts)
 	}
 }
 
-/* By id, its place in `ids` plus one, or 0. `limit` becomes the array's length. */
-static uint32_t *find_places(const uint32_t *ids, size_t count, size_t *limit)
+uint32_t *sort_ids_new(size_t count)
 {
-	*limit = 0;
-	for (size_t i = 0; i < count; i++)
-		if (ids[i] >= *limit)
-			*limit = (size_t)ids[i] + 1;
-	uint32_t *places = mem_new(*limit, sizeof *places);
+	uint32_t *ids = mem_new(count, sizeof *ids);
 
 	for (uint32_t i = 0; i < count; i++)
-		places[ids[i]] = i + 1;
-	return places;
+		ids[i] = i;
+	return ids;
 }
 
 void sort_by_value(uint32_t *ids, size_t count, sort_reader *read, const void *context,
 		   bool reverse)
 {
-	size_t limit;
-	AUTO_FREE uint32_t *places = find_places(ids, count, &limit);
 	AUTO_FREE struct ranked *items = mem_resize(NULL, 2 * count, sizeof *items);
 	AUTO_FREE const char **texts = NULL;
 
-	/* Rows lie in memory in the order of their ids, and read much faster that way. */
-	for (uint32_t id = 0; id < limit; id++) {
-		if (!places[id])
-			continue;
-		uint32_t place = places[id] - 1;
+	for (uint32_t place = 0; place < count; place++) {
+		uint32_t id = ids[place];
 		struct value value = read(context, id);
 
 		items[place] = (struct ranked){ key_of(&value, reverse), id, place };
@@ -111,7 +101,7 @@ void sort_by_value(uint32_t *ids, size_t count, sort_reader *read, const void *c
 	struct ranked *sorted = radix_sort(items, items + count, count);
 
 	if (texts)
-		sort_texts(sorted, count, &(struct texts){ texts, reverse });
+		sort_texts(sorted, count, &(struct sorted_texts){ texts, reverse });
 	for (size_t i = 0; i < count; i++)
 		ids[i] = sorted[i].id;
 }

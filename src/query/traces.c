@@ -1,50 +1,39 @@
 #include "samptop/query/traces.h"
 
-#include <string.h>
+#include "call_paths.h"
 
-#include "paths.h"
-
-/* A trace is a row with a thread and a line, whose parent is the row of its call path. */
 struct traces {
-	struct report *report;
-	struct paths paths;
-	VEC(struct trace_frame) frames;
-	double *estimates;
+	struct scan scan;
+	/* One for each trace. */
+	struct rows rows;
+	struct call_paths paths;
 };
 
-static void add_trace(void *context, struct naming *naming, const struct sample *sample)
+static bool add_cell(void *context, struct key_cache *keys, struct scanned_cell *cell)
 {
 	struct traces *traces = context;
-	struct row_keys keys = { .parent = paths_find(&traces->paths, naming, sample) + 1 };
 
-	memcpy(keys.values, sample->task->values, sizeof sample->task->values);
-	keys.values[KEY_FILE] = sample->line->file;
-	keys.values[KEY_LINE] = sample->line->line;
-	/* Keeps a trace of which nothing is known apart from the path of an unknown callee. */
-	keys.values[KEY_CPU] = 1;
-	uint32_t row = rows_find(naming->rows, &keys, NULL);
-
-	if (!rows_get(naming->rows, row)->entries)
-		vec_push(&traces->report->order, row);
-	rows_add(naming->rows, row, &sample->weighed, part_of(ROLE_SELF, false));
+	cell->keys.path = call_paths_add(&traces->paths, keys, cell);
+	rows_add_cell(&traces->rows, rows_find(&traces->rows, &cell->keys, NULL), cell->estimate,
+		      bucket_of(SELF_WITH_STACKS, false));
+	return true;
 }
 
 struct traces *traces_new(struct timeline *timeline, const struct query *query, struct error *err)
 {
-	struct report *report = report_prepare(timeline, query, err);
-
-	if (!report)
-		return NULL;
 	struct traces *traces = mem_new(1, sizeof *traces);
 
-	traces->report = report;
-	traces->estimates = mem_new(report->summary.event_count, sizeof *traces->estimates);
-	report->keys = keys_of_query(&(struct query){ .keys = BY_THREAD | BY_LINE });
-	report_scan(report, timeline, query,
-		    &(struct grouping){ add_trace, traces, .names_all = true });
-	traces->report = report_unless_cancelled(report, query, err);
-	if (traces->report)
-		return traces;
+	if (scan_init(&traces->scan, timeline, query, err)) {
+		rows_init(&traces->rows,
+			  dimensions_of_query(query) | DIM_BIT(DIM_FUNCTION) | DIM_BIT(DIM_MODULE),
+			  &traces->scan.schema);
+		call_paths_init(&traces->paths);
+		scan_run(&traces->scan, timeline, query, &traces->rows,
+			 &(struct grouping){ add_cell, traces, .wants_callers = true,
+					     .keys_for_all = true });
+		if (query_check_cancelled(query, err))
+			return traces;
+	}
 	traces_free(traces);
 	return NULL;
 }
@@ -53,72 +42,63 @@ void traces_free(struct traces *traces)
 {
 	if (!traces)
 		return;
-	report_free(traces->report);
-	paths_deinit(&traces->paths);
-	vec_deinit(&traces->frames);
-	free(traces->estimates);
+	scan_deinit(&traces->scan);
+	rows_deinit(&traces->rows);
+	call_paths_deinit(&traces->paths);
 	free(traces);
 }
 
 const struct report_summary *traces_summary(const struct traces *traces)
 {
-	return &traces->report->summary;
+	return &traces->scan.summary;
 }
 
 size_t traces_count(const struct traces *traces)
 {
-	return traces->report->order.count;
+	return rows_count(&traces->rows);
 }
 
-static const char *name_of(const struct rows *rows, const struct row *row, enum key key)
+static const char *name_of(const struct rows *rows, uint32_t key)
 {
-	return row->keys.values[key] ? rows_string(rows, row->keys.values[key]) : "[unknown]";
+	return key == KEY_UNKNOWN ? "[unknown]" : string_pool_text(&rows->strings, key);
 }
 
-static uint32_t number_of(const struct row *row, enum key key)
+static uint32_t number_of(uint32_t key)
 {
-	return row->keys.values[key] ? row->keys.values[key] - 1 : 0;
+	return key == KEY_UNKNOWN ? 0 : (uint32_t)key_number(key);
 }
 
-static void find_frames(struct traces *traces, const struct row *trace)
+bool trace_frames_next(struct trace_frames *frames, struct trace_frame *out)
 {
-	const struct rows *rows = &traces->report->rows;
-	size_t depth = 0;
+	const struct traces *traces = frames->traces;
+	uint32_t number = call_path_next(&frames->rest);
 
-	for (uint32_t link = trace->keys.parent; link; link = rows_get(rows, link - 1)->keys.parent)
-		depth++;
-	vec_reserve(&traces->frames, depth);
-	traces->frames.count = depth;
-	for (const struct row *row = trace; depth--;) {
-		bool innermost = row == trace;
+	if (!number)
+		return false;
+	const struct call_frame *frame = call_paths_frame(&traces->paths, number);
 
-		row = rows_get(rows, row->keys.parent - 1);
-		traces->frames.items[depth] = (struct trace_frame){
-			.function = name_of(rows, row, KEY_FUNCTION),
-			.module = name_of(rows, row, KEY_MODULE),
-			.file = innermost ? rows_string(rows, trace->keys.values[KEY_FILE]) : NULL,
-			.line = innermost ? number_of(trace, KEY_LINE) : 0,
-			.kernel = row->code.module_flags & MODULE_KERNEL,
-		};
-	}
+	*out = (struct trace_frame){ name_of(&traces->rows, frame->function),
+				     name_of(&traces->rows, frame->module) };
+	return true;
 }
 
-struct trace traces_get(struct traces *traces, size_t index)
+struct trace traces_get(const struct traces *traces, size_t index)
 {
-	const struct report *report = traces->report;
-	uint32_t id = report->order.items[index];
-	const struct row *row = rows_get(&report->rows, id);
+	const struct rows *rows = &traces->rows;
+	uint32_t id = (uint32_t)index;
 
-	find_frames(traces, row);
-	for (size_t event = 0; event < report->summary.event_count; event++)
-		traces->estimates[event] = rows_read(&report->rows, id, event, PARTS_OWN).estimate;
 	return (struct trace){
-		.process = name_of(&report->rows, row, KEY_PROCESS),
-		.thread = name_of(&report->rows, row, KEY_THREAD),
-		.pid = number_of(row, KEY_PID),
-		.tid = number_of(row, KEY_TID),
-		.frames = traces->frames.items,
-		.frame_count = traces->frames.count,
-		.estimates = traces->estimates,
+		.process = name_of(rows, rows_key(rows, id, DIM_PROCESS)),
+		.thread = name_of(rows, rows_key(rows, id, DIM_THREAD)),
+		.pid = number_of(rows_key(rows, id, DIM_PID)),
+		.tid = number_of(rows_key(rows, id, DIM_TID)),
+		.file = rows_text(rows, id, DIM_FILE),
+		.line = number_of(rows_key(rows, id, DIM_LINE)),
+		.frames = { traces, call_paths_get(&traces->paths, rows_path(rows, id)) },
 	};
+}
+
+double traces_estimate(const struct traces *traces, size_t index, size_t event)
+{
+	return rows_read(&traces->rows, (uint32_t)index, event, BUCKETS_OWN).estimate;
 }

@@ -1,4 +1,4 @@
-/* Estimates, ratios and their intervals, on built and on simulated runs. */
+/* Estimates, ratios and their bounds, on built and on simulated runs. */
 #include "../support/reports.h"
 #include "../support/unit.h"
 #include "samptop/present/explain.h"
@@ -176,12 +176,14 @@ static void a_thin_ratio_is_marked_explained_and_never_on_top(void **state)
 		assert_int_equal(row_named(report, "lucky"), 1);
 		assert_int_equal(row_named(report, "no_divisor"), 2);
 	}
-	explain_row(report, 1, &paragraphs);
+	explain_row_with_hints(report, 1, &(struct explain_hints){ .lengthen_window = "Wait." },
+			       &paragraphs);
 	AUTO_FREE char *text = strlist_join(&paragraphs, "\n");
 
 	assert_contains(text, "a: 3 samples x 1.0k = 3.0k");
 	assert_contains(text, "b: 0 samples, which means fewer than about 1.0k (at most 3.0k)");
 	assert_contains(text, "= 3.0k a/1.0M ns cpu-clock. It rests on too few samples");
+	assert_contains(text, "What to try next: Wait.");
 	finish(run, report);
 }
 
@@ -214,19 +216,19 @@ static void a_mode_of_an_event_comes_from_its_samples(void **state)
 enum { SETS = 4, FUNCTIONS = 3, STEP_NS = 100000, FAULT_SAV = 101 };
 static const char *const names[FUNCTIONS] = { "f0", "f1", "f2" };
 
-struct load {
+struct simulated_load {
 	unsigned turn_steps;
 	bool bursts, new_threads, clumps;
 };
 
-struct machine {
+struct simulated_cpu {
 	struct rng rng;
 	unsigned order[SETS], slices, slice_left, turn_left, turns, function;
 	unsigned ticks[SETS], faults;
 	double truth[FUNCTIONS + 1];
 };
 
-static unsigned next_set(struct machine *at)
+static unsigned next_set(struct simulated_cpu *at)
 {
 	if (!at->slice_left) {
 		unsigned i = ++at->slices % SETS, j = i + rng_below(&at->rng, SETS - i);
@@ -240,7 +242,7 @@ static unsigned next_set(struct machine *at)
 	return at->order[at->slices % SETS];
 }
 
-static void step(struct synthetic_run *run, struct machine *at, struct load load)
+static void step(struct synthetic_run *run, struct simulated_cpu *at, struct simulated_load load)
 {
 	unsigned set = next_set(at);
 
@@ -271,7 +273,7 @@ static void step(struct synthetic_run *run, struct machine *at, struct load load
 		synthetic_add(run, &spot);
 }
 
-static struct synthetic_run *simulate(struct machine *machine, struct load load)
+static struct synthetic_run *simulate(struct simulated_cpu *machine, struct simulated_load load)
 {
 	static const unsigned lengths_ms[] = { 100, 150, 250, 500, 1000, 1000, 1000, 1000 };
 	struct synthetic_run *run = synthetic_new("cpu-clock|a|b|c|d");
@@ -290,13 +292,13 @@ static struct synthetic_run *simulate(struct machine *machine, struct load load)
 	return run;
 }
 
-static void check_accuracy(struct load load, double most_error, double most_half_width)
+static void check_accuracy(struct simulated_load load, double most_error, double most_half_width)
 {
 	enum { RUNS = 30, ESTIMATES = RUNS * (FUNCTIONS + 1) };
 	double sum = 0, squares = 0, held = 0, half_width = 0;
 
 	for (unsigned seed = 0; seed < RUNS; seed++) {
-		struct machine machine = { .rng = { seed }, .order = { 0, 1, 2, 3 } };
+		struct simulated_cpu machine = { .rng = { seed }, .order = { 0, 1, 2, 3 } };
 		struct synthetic_run *run = simulate(&machine, load);
 		struct report *threads =
 			synthetic_report(run, (struct query){ BY_THREAD_NAME }, NULL);
@@ -327,79 +329,35 @@ static void check_accuracy(struct load load, double most_error, double most_half
 static void functions_that_take_turns_are_estimated_at_any_period(void **state)
 {
 	(void)state;
-	check_accuracy((struct load){ .turn_steps = 33 }, 0.08, 0.2);
-	check_accuracy((struct load){ .turn_steps = 133 }, 0.08, 0.2);
-	check_accuracy((struct load){ .turn_steps = 667 }, 0.08, 0.2);
+	check_accuracy((struct simulated_load){ .turn_steps = 33 }, 0.08, 0.2);
+	check_accuracy((struct simulated_load){ .turn_steps = 133 }, 0.08, 0.2);
+	check_accuracy((struct simulated_load){ .turn_steps = 667 }, 0.08, 0.2);
 }
 
-static void intervals_hold_for_bursts(void **state)
+static void bounds_hold_for_bursts(void **state)
 {
 	(void)state;
-	check_accuracy((struct load){ .turn_steps = 100, .bursts = true }, 0.08, 0.3);
+	check_accuracy((struct simulated_load){ .turn_steps = 100, .bursts = true }, 0.08, 0.3);
 }
 
-static void intervals_hold_for_functions_shorter_than_a_sample(void **state)
+static void bounds_hold_for_functions_shorter_than_a_sample(void **state)
 {
 	(void)state;
-	check_accuracy((struct load){ .turn_steps = 1, .bursts = true }, 0.12, 0.3);
+	check_accuracy((struct simulated_load){ .turn_steps = 1, .bursts = true }, 0.12, 0.3);
 }
 
-static void intervals_widen_for_events_that_come_in_clumps(void **state)
+static void bounds_widen_for_events_that_come_in_clumps(void **state)
 {
 	(void)state;
-	check_accuracy((struct load){ .turn_steps = 133, .clumps = true }, 0.2, 0.6);
+	check_accuracy((struct simulated_load){ .turn_steps = 133, .clumps = true }, 0.2, 0.6);
 }
 
 static void threads_that_live_for_less_than_a_slice_add_up_right(void **state)
 {
 	(void)state;
-	check_accuracy((struct load){ .turn_steps = 50, .bursts = true, .new_threads = true }, 0.2,
-		       0.5);
-}
-
-static void assert_same_with_memo(struct synthetic_run *run, struct query query, struct memo *memo)
-{
-	struct report *plain = synthetic_report(run, query, NULL);
-
-	query.memo = memo;
-	struct report *helped = synthetic_report(run, query, NULL);
-	static const char *const spellings[] = { "%CPU", "Estimate[a]", "Estimate[b]:high",
-						 "r:low" };
-	struct column column;
-
-	assert_int_equal(report_row_count(helped), report_row_count(plain));
-	for (size_t i = 0; i < ARRAY_SIZE(spellings) - !query.ratios; i++) {
-		assert_true(report_column(plain, spellings[i], &column, NULL));
-		for (size_t row = 0; row < report_row_count(plain); row++)
-			assert_memory_equal(&(double){ report_value(helped, row, &column).number },
-					    &(double){ report_value(plain, row, &column).number },
-					    sizeof(double));
-	}
-	report_free(plain);
-	report_free(helped);
-}
-
-static void a_memo_changes_no_number(void **state)
-{
-	(void)state;
-	struct synthetic_run *run = synthetic_new("cycles,cpu-clock|a|b|a,b");
-	struct ratio ratio = { (char *)"r", (char *)"[a] / [b]", NULL, NAN };
-	const struct ratio_list ratios = { &ratio, 1 };
-	struct memo *memo = memo_new();
-
-	for (uint64_t second = 1; second <= 20; second++) {
-		struct span span = { second > 4 ? (second - 4) * NS_PER_S : 0, second * NS_PER_S };
-
-		synthetic_scatter(run, 300, 20);
-		synthetic_tick(run);
-		assert_same_with_memo(run, (struct query){ BY_FUNCTION, span }, memo);
-		assert_same_with_memo(run, (struct query){ BY_THREAD, span }, memo);
-		assert_same_with_memo(run, (struct query){ BY_THREAD, span, .ratios = &ratios },
-				      memo);
-	}
-	assert_same_with_memo(run, (struct query){ BY_FUNCTION }, memo);
-	memo_free(memo);
-	synthetic_free(run);
+	check_accuracy(
+		(struct simulated_load){ .turn_steps = 50, .bursts = true, .new_threads = true },
+		0.2, 0.5);
 }
 
 int main(void)
@@ -414,11 +372,10 @@ int main(void)
 		cmocka_unit_test(a_thin_ratio_is_marked_explained_and_never_on_top),
 		cmocka_unit_test(a_mode_of_an_event_comes_from_its_samples),
 		cmocka_unit_test(functions_that_take_turns_are_estimated_at_any_period),
-		cmocka_unit_test(intervals_hold_for_bursts),
-		cmocka_unit_test(intervals_hold_for_functions_shorter_than_a_sample),
-		cmocka_unit_test(intervals_widen_for_events_that_come_in_clumps),
+		cmocka_unit_test(bounds_hold_for_bursts),
+		cmocka_unit_test(bounds_hold_for_functions_shorter_than_a_sample),
+		cmocka_unit_test(bounds_widen_for_events_that_come_in_clumps),
 		cmocka_unit_test(threads_that_live_for_less_than_a_slice_add_up_right),
-		cmocka_unit_test(a_memo_changes_no_number),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

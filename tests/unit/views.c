@@ -8,14 +8,14 @@
 #define ADD(...) synthetic_add(run, &(struct spot){ __VA_ARGS__ })
 #define ID "3f2a1b4c5d6e0123456789abcdef0123456789abcdef0123456789abcdef0123"
 
-struct view {
+struct view_request {
 	struct query query;
 	const char *where;
 	struct table_layout layout;
 };
 
 /* The table, or else the message. */
-static char *view_text(struct synthetic_run *run, struct view view)
+static char *view_text(struct synthetic_run *run, struct view_request view)
 {
 	AUTO(strlist_deinit) struct strlist where = { 0 };
 	struct error err = { 0 };
@@ -32,13 +32,13 @@ static char *view_text(struct synthetic_run *run, struct view view)
 
 #define assert_view(expected, ...)                                                                 \
 	do {                                                                                       \
-		AUTO_FREE char *text = view_text(run, (struct view){ __VA_ARGS__ });               \
+		AUTO_FREE char *text = view_text(run, (struct view_request){ __VA_ARGS__ });       \
 		assert_string_equal(text, expected);                                               \
 	} while (0)
 
 #define assert_refused(part, ...)                                                                  \
 	do {                                                                                       \
-		AUTO_FREE char *text = view_text(run, (struct view){ __VA_ARGS__ });               \
+		AUTO_FREE char *text = view_text(run, (struct view_request){ __VA_ARGS__ });       \
 		assert_contains(text, part);                                                       \
 	} while (0)
 
@@ -248,14 +248,15 @@ static void traces_add_up_to_the_estimates(void **state)
 
 	assert_int_equal(traces_count(traces), 5);
 	for (size_t i = 0; i < traces_count(traces); i++)
-		sum += traces_get(traces, i).estimates[0];
+		sum += traces_estimate(traces, i, 0);
 	assert_near(sum, 1501e6, 0);
 	struct trace trace = traces_get(traces, 2);
+	AUTO(strbuf_deinit) struct strbuf path = { 0 };
 
-	assert_int_equal(trace.frame_count, 3);
-	assert_string_equal(trace.frames[0].function, "main");
-	assert_string_equal(trace.frames[2].function, "leaf");
-	assert_near(trace.estimates[1], 150000, 0);
+	for (struct trace_frame frame; trace_frames_next(&trace.frames, &frame);)
+		strbuf_format(&path, "%s;", frame.function);
+	assert_string_equal(path.data, "main;a;leaf;");
+	assert_near(traces_estimate(traces, 2, 1), 150000, 0);
 	traces_free(traces);
 	synthetic_free(run);
 }
@@ -330,13 +331,13 @@ static void an_event_that_never_had_a_counter_is_unknown(void **state)
 static void runs_are_compared_by_name_in_absolute_units(void **state)
 {
 	(void)state;
-	struct synthetic_run *scenes[3];
+	struct synthetic_run *made[3];
 	struct compared_run runs[3];
 	struct query query = { .keys = BY_THREAD | BY_FUNCTION };
 	struct error err = { 0 };
 
 	for (unsigned i = 0; i < 3; i++) {
-		struct synthetic_run *run = scenes[i] = synthetic_new("cpu-clock");
+		struct synthetic_run *run = made[i] = synthetic_new("cpu-clock");
 
 		ADD(.pid = 10 + i, .function = "fixed", .samples = i ? 300 : 900);
 		ADD(.pid = 10 + i, .function = "same", .samples = 500 + 5 * i);
@@ -361,17 +362,17 @@ static void runs_are_compared_by_name_in_absolute_units(void **state)
 	assert_null(layout_diff(runs, 2, &query, &(struct table_layout){ "%Total" }, &err));
 	assert_contains(err.text, "absolute units");
 	for (unsigned i = 0; i < 3; i++)
-		synthetic_free(scenes[i]);
+		synthetic_free(made[i]);
 }
 
 static void a_function_matches_across_a_renamed_program_if_no_other_could(void **state)
 {
 	(void)state;
-	struct synthetic_run *scenes[2];
+	struct synthetic_run *made[2];
 	struct compared_run runs[2];
 
 	for (unsigned i = 0; i < 2; i++) {
-		struct synthetic_run *run = scenes[i] = synthetic_new("cpu-clock");
+		struct synthetic_run *run = made[i] = synthetic_new("cpu-clock");
 
 		ADD(.module = i ? "after" : "before", .function = "hash", .samples = i ? 300 : 900);
 		ADD(.module = i ? "after" : "before", .function = "init", .samples = 100 + 100 * i);
@@ -392,8 +393,8 @@ static void a_function_matches_across_a_renamed_program_if_no_other_could(void *
 			    "init,plugin,cpu-clock,50M,0,-100.0\n"
 			    "hash,libc,cpu-clock,0,40M,-\n"
 			    "other,libc,cpu-clock,30M,0,-100.0");
-	synthetic_free(scenes[0]);
-	synthetic_free(scenes[1]);
+	synthetic_free(made[0]);
+	synthetic_free(made[1]);
 }
 
 static double sum_estimates(struct synthetic_run *run, unsigned keys, enum kernel_mode kernel)
@@ -449,77 +450,6 @@ static void a_report_outlives_the_names_of_its_rows(void **state)
 	report_free(report);
 }
 
-static void check_first_rows(const struct report *part, const struct report *whole)
-{
-	static const char *const spellings[] = { "Samples",   "Total[b]", "%Selection",
-						 "%Total[a]", "%CPU",     "Estimate[a]:high" };
-	const struct report_summary *summary = report_summary(part);
-
-	assert_true(summary->rows_left_out > 0 && report_row_count(part) < report_row_count(whole));
-	assert_true(summary->cut_off_percent > 1);
-	assert_near(summary->cut_off_percent, report_summary(whole)->cut_off_percent, 0);
-	for (size_t row = 0; row < report_row_count(part); row++) {
-		assert_int_equal(report_row(part, row).identity, report_row(whole, row).identity);
-		assert_int_equal(report_row(part, row).thread_count,
-				 report_row(whole, row).thread_count);
-		for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) {
-			struct column column;
-
-			assert_true(report_column(whole, spellings[i], &column, NULL));
-			struct value ours = report_value(part, row, &column);
-			struct value theirs = report_value(whole, row, &column);
-
-			assert_memory_equal(&ours.number, &theirs.number, sizeof ours.number);
-		}
-	}
-}
-
-static void the_busiest_rows_are_the_first_of_the_whole_report(void **state)
-{
-	(void)state;
-	static const struct {
-		unsigned keys;
-		enum kernel_mode kernel;
-	} views[] = {
-		{ BY_FUNCTION },
-		{ BY_FUNCTION, KERNEL_CALLER },
-		{ BY_FUNCTION, KERNEL_HIDE },
-		{ BY_THREAD_NAME | BY_FUNCTION },
-		{ BY_PROCESS | BY_FUNCTION | BY_CPU },
-	};
-	struct synthetic_run *run = synthetic_new("cpu-clock|a|b");
-
-	run->plan->stacks = STACKS_FP;
-	for (int i = 0; i < 6; i++) {
-		synthetic_fresh_names(run);
-		synthetic_scatter(run, 3000, 3000);
-		/* Hot by itself and as a caller; and one name that is hot only in sum. */
-		ADD(.function = "step3", .stack = "main", .samples = 40);
-		for (uint32_t tid = 1; tid <= 60; tid++)
-			ADD(.function = "everywhere", .tid = 1000 + tid, .stack = "");
-		for (size_t cut = 0; cut < 500; cut++)
-			run->interval->cells[cut].stack = cut_off_stack(run);
-		synthetic_tick(run);
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(views); i++) {
-		struct query query = { views[i].keys, .kernel = views[i].kernel, .totals = true };
-		struct report *whole = synthetic_report(run, query, NULL);
-
-		query.busiest = 20;
-		struct report *part = synthetic_report(run, query, NULL);
-		struct report *narrowed = synthetic_report(run, query, "Process=server1");
-
-		assert_int_equal(report_summary(whole)->rows_left_out, 0);
-		assert_int_equal(report_summary(narrowed)->rows_left_out, 0);
-		assert_in_range(report_row_count(part), query.keys == BY_FUNCTION ? 20 : 1, 400);
-		check_first_rows(part, whole);
-		report_free(narrowed);
-		report_free(part);
-		report_free(whole);
-	}
-	synthetic_free(run);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -539,7 +469,6 @@ int main(void)
 		cmocka_unit_test(a_function_matches_across_a_renamed_program_if_no_other_could),
 		cmocka_unit_test(every_view_adds_up_to_the_same_estimate),
 		cmocka_unit_test(a_report_outlives_the_names_of_its_rows),
-		cmocka_unit_test(the_busiest_rows_are_the_first_of_the_whole_report),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

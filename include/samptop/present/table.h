@@ -1,7 +1,7 @@
 /* A table ready to print: what `view`, `diff` and `-b` hand to `export`. */
 #pragma once
 
-#include "samptop/query/value.h"
+#include "samptop/query/report.h"
 
 struct table_column {
 	char *spelling; /* as -cl spelled it: the name in CSV and JSON */

@@ -36,10 +36,5 @@ struct table *layout_diff(const struct compared_run *runs, size_t count, const s
 char *layout_supported_columns(struct timeline *timeline, const struct query *query,
 			       const struct table_layout *layout, struct error *err);
 
-/* Name and help of each column that the program knows, for --help and completion. */
-struct column_help {
-	const char *name, *help;
-};
-
-/* False past the last. */
+/* For --help and completion. False past the last. */
 bool layout_column_help(size_t index, struct column_help *out);

@@ -12,6 +12,8 @@ enum call_direction { CALLS_CALLERS, CALLS_CALLEES };
 struct report *calls_report(struct timeline *timeline, const struct query *query,
 			    const char *function, const char *module, enum call_direction direction,
 			    struct error *err);
+/* Whether some stack had that function. If none did, it offers `nearest` the names that it met. */
+bool calls_found_function(const struct report *report, struct nearest *nearest);
 
 #define CALL_NONE SIZE_MAX
 
@@ -23,7 +25,8 @@ struct call_node {
 
 /* Which paths get rows. The samples of the others still count in their callers' rows. */
 struct call_tree_options {
-	/* Only those with at least this share of the zoomed path's events, or else the root's. */
+	/* Only those with at least this share of the root's events; or below the zoomed path, of
+	 * its events. That path and its callers always do. */
 	double min_share;
 	/* `zoom` is a row's identity in an earlier tree. If that path is gone, the root serves. */
 	bool zoomed;
@@ -32,7 +35,8 @@ struct call_tree_options {
 	const char *event;
 	/* For calls_highlighted_share(). May be NULL. */
 	const char *highlight;
-	/* If not NULL, exactly the paths that have rows in this tree, whatever their share. */
+	/* If not NULL, exactly the paths that have rows in this tree, whatever their share. As
+	 * in a comparison, they match across a renamed program. */
 	const struct report *like;
 };
 

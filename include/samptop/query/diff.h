@@ -1,9 +1,7 @@
 /* Two reports of the same keys, compared row by row in absolute units. */
 #pragma once
 
-#include "samptop/query/report.h"
-
-enum diff_part { DIFF_OLD, DIFF_NEW, DIFF_DELTA, DIFF_CHANGE, DIFF_NOISE };
+#include "samptop/query/compare.h"
 
 struct diff;
 

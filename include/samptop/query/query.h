@@ -18,13 +18,6 @@ enum row_key {
 
 enum kernel_mode { KERNEL_SHOW, KERNEL_CALLER, KERNEL_HIDE };
 
-/* Where sets rotate or cycles are turned into time, half of a query's work is the same for all
- * queries of one span. A memo keeps that for the next. For one thread. */
-struct memo;
-
-struct memo *memo_new(void);
-void memo_free(struct memo *memo);
-
 /* Borrows all that it points to. Zeroed but for `keys` and `span`, it selects everything. */
 struct query {
 	unsigned keys;
@@ -48,11 +41,9 @@ struct query {
 	/* Only the rows' numbers matter: they come in no order, and neither threads nor cut-off
 	 * stacks are counted. */
 	bool bare;
-	/* If not 0, about so many of the busiest rows are enough. The report may then end anywhere,
-	 * and says so in its summary, but its rows are the first ones of the whole. */
-	unsigned busiest;
-	/* May be NULL. */
-	struct memo *memo;
+	/* Names of the columns that will be read. A key column that belongs to no view splits the
+	 * rows once it is named here. May be NULL. */
+	const struct strlist *columns;
 	/* Once another thread sets this, the query soon fails. May be NULL. */
 	const atomic_bool *cancelled;
 };

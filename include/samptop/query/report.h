@@ -2,8 +2,10 @@
  * view and diff all take this path. A report outlives its intervals. */
 #pragma once
 
+#include "samptop/base/text.h"
+#include "samptop/estimate/value.h"
+#include "samptop/query/column.h"
 #include "samptop/query/query.h"
-#include "samptop/query/value.h"
 
 struct report;
 
@@ -17,6 +19,7 @@ void report_free(struct report *report);
 struct report_event {
 	const char *name;
 	unsigned flags;
+	bool selected;  /* by the conditions; without any, all but the auxiliary ones are */
 	bool collected; /* else its numbers are unknown */
 	double sav;     /* the mean */
 	uint64_t samples, lost, throttled;
@@ -38,8 +41,8 @@ struct report_summary {
 	bool rotated, has_stacks;
 	/* Of the selected reference samples that have a stack. */
 	double cut_off_percent;
-	/* Roughly how many a query for the busiest rows has left out; 0 only if it has all. */
-	size_t rows_left_out;
+	/* Some of the timeline has stacks, and rows of these keys can have callees. */
+	bool can_have_totals;
 	/* Some source line that the rows need has not been looked up yet. */
 	bool lines_pending;
 	/* The reference comes first. */
@@ -47,6 +50,8 @@ struct report_summary {
 	size_t event_count;
 	/* Every ratio that can be a column, also if its events were collected outside the span. */
 	const struct ratio_list *ratios;
+	/* For report_find_event(). */
+	const struct schema *schema;
 };
 
 const struct report_summary *report_summary(const struct report *report);
@@ -72,39 +77,22 @@ struct row_info {
 /* Rows are numbered in their current order: at first, most reference events first. */
 size_t report_row_count(const struct report *report);
 struct row_info report_row(const struct report *report, size_t row);
-/* That of report_row(), and quicker. */
 uint64_t report_row_identity(const struct report *report, size_t row);
 /* Higher for a row whose first sample came later. */
 size_t report_row_arrival(const struct report *report, size_t row);
 /* Appends the conditions that select just this row, for the `where` of a narrower query. */
 void report_row_conditions(const struct report *report, size_t row, struct strlist *where);
 
-enum column_format { FORMAT_DEFAULT, FORMAT_DEC, FORMAT_HEX, FORMAT_SI };
-enum column_bound { BOUND_NONE, BOUND_LOW, BOUND_HIGH };
-/* `EVENT:u` and `EVENT:k`, where only EVENT was collected, are its samples in that mode. */
-enum event_mode { MODE_ANY, MODE_USER, MODE_KERNEL };
-
-/* Plain data, valid for the report that parsed it. */
-struct column {
-	const struct column_kind *kind;
-	int key; /* which key it is, or -1 */
-	/* Indexes into the summary's events and ratios, or -1. A measure without an event is read
-	 * for the reference. */
-	int event, ratio;
-	enum event_mode mode;
-	enum column_format format;
-	enum column_bound bound;
-	bool total; /* callees included */
-};
-
 /* Parses `Thread`, `Estimate[page-faults]:low`, `CPI` or `CPI:total`, in any letter case. */
 bool report_column(const struct report *report, const char *spelling, struct column *column,
 		   struct error *err);
-bool column_is_text(const struct column *column);
-enum number_style column_style(const struct column *column);
 struct value report_value(const struct report *report, size_t row, const struct column *column);
 /* Numbers go from large to small and names from A to Z, unless `reverse`. Either way thin ratios
  * follow the others, and unknown values come last. */
 void report_sort(struct report *report, const struct column *column, bool reverse);
 /* For breaking ties in another way. */
 void report_swap_rows(struct report *report, size_t a, size_t b);
+
+/* As in present/value_format.h, for the files that don't include that yet. */
+const char *value_format(char out[TEXT_NUMBER_SIZE], const struct value *value,
+			 enum number_style style);

@@ -1,0 +1,69 @@
+/* A timeline's events and ratios, and the channels in which their samples are added up.
+ *
+ * Each event has a channel of its own. A ratio takes its operands only from the sets, CPUs and
+ * times that they share, so where that is less than all of an event, it has a channel for it. */
+#pragma once
+
+#include "samptop/estimate/event_mode.h"
+#include "samptop/model/timeline.h"
+#include "samptop/ratio/formula.h"
+
+/* The channel, and the event, of the reference. */
+enum { REFERENCE = PLAN_REFERENCE };
+
+struct schema_event {
+	const char *name;
+	unsigned flags;
+};
+
+struct channel {
+	int event;
+	/* The ratio whose other operands limit it, or -1. */
+	int ratio;
+	/* It counts nanoseconds: the reference's cycles, converted by the timer. */
+	bool timed;
+};
+
+/* Where an operand's number comes from. `event` is the one that the formula names, or -1. */
+struct operand_source {
+	enum operand_kind kind;
+	int event;
+	enum event_mode mode;
+	size_t channel;
+};
+
+struct parsed_ratio {
+	struct formula *formula;
+	VEC(struct operand_source) sources;
+	bool needs_stacks;
+};
+
+struct schema {
+	struct plan_list plans;
+	VEC(struct schema_event) events;
+	struct ratio_list ratios;
+	/* The optional ones that lack an event, as the query has them. Only for messages. */
+	struct strlist lacking_names, lacking_formulas;
+	/* One per ratio. */
+	VEC(struct parsed_ratio) parsed;
+	/* The first ones are the events' own, in their order. */
+	VEC(struct channel) channels;
+	/* The channel that tells running time. */
+	size_t time_channel;
+	bool has_stacks;
+};
+
+/* Takes the ratios of the timeline's plans, and those of two lists, either of which may be NULL.
+ * One that lacks an event is wrong usage in the first list, and is left out from the second. */
+bool schema_init(struct schema *schema, struct timeline *timeline, const struct ratio_list *ratios,
+		 const struct ratio_list *optional_ratios, struct error *err);
+void schema_deinit(struct schema *schema);
+/* False, with the reason, if this names a ratio that was left out for lack of an event. */
+bool schema_check_ratio(const struct schema *schema, const char *name, struct error *err);
+/* The index of the event with this name or EventId; else -1, and wrong usage. Unless `mode` is
+ * NULL, `EVENT:k` and `EVENT:u` also find EVENT. */
+int schema_find_event(const struct schema *schema, const char *name, enum event_mode *mode,
+		      struct error *err);
+/* The schema's index for each of a plan's events, or -1. */
+void schema_map_events(const struct schema *schema, const struct plan *plan,
+		       int events[PLAN_MAX_EVENTS]);

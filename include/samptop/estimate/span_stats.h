@@ -1,0 +1,30 @@
+/* What the estimator finds out about a stretch of time as a whole: for how long each event and
+ * channel was collected, and how well. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct event_stats {
+	uint64_t taken, lost, throttled;
+	double sav;     /* the mean */
+	double seconds; /* for which it was asked for */
+};
+
+struct channel_stats {
+	/* For how long it was collected, and of that with stacks. Without any, it is unknown. */
+	double seconds, stack_seconds;
+	/* Integrals over that time: the share that was watched, and the events per sample. */
+	double watched_seconds, sav_seconds;
+	uint64_t taken, missed;
+	/* At some time, its ratio's events had no set in common. */
+	bool apart;
+};
+
+struct span_stats {
+	/* As many as the schema has. */
+	struct event_stats *events;
+	struct channel_stats *channels;
+	/* At some time, sets took turns. */
+	bool rotated;
+};

@@ -1,0 +1,120 @@
+#include "samptop/estimate/estimator.h"
+
+#include "corrections.h"
+
+struct estimator {
+	const atomic_bool *cancelled;
+	estimator_visitor *visit;
+	void *context;
+	struct span_stats *stats;
+	struct clock_rate rate;
+	struct block block;
+
+	/* While a block's intervals are visited. `corrections` is NULL if none are needed. */
+	size_t visited;
+	struct lane_channels *lanes;
+	struct corrections *corrections;
+	struct channel_share *shares;
+	struct cell_estimate estimate;
+};
+
+struct estimator *estimator_new(const struct schema *schema, struct span_stats *stats,
+				const atomic_bool *cancelled, estimator_visitor *visit,
+				void *context)
+{
+	static const atomic_bool never;
+	struct estimator *estimator = mem_new(1, sizeof *estimator);
+
+	*estimator = (struct estimator){ cancelled ? cancelled : &never, visit, context, stats };
+	estimator->block.schema = schema;
+	estimator->shares = mem_new(schema->channels.count, sizeof *estimator->shares);
+	return estimator;
+}
+
+void estimator_flush(struct estimator *estimator)
+{
+	struct block *block = &estimator->block;
+
+	if (!block->count)
+		return;
+	block_prepare(block);
+	block_add_stats(block, estimator->stats);
+	estimator->lanes = lane_channels_new(block);
+	if (block->rotated || block->schema->time_channel != REFERENCE)
+		estimator->corrections = corrections_new(block, estimator->lanes, &estimator->rate,
+							 estimator->cancelled);
+	for (size_t i = 0; i < block->count && !*estimator->cancelled; i++) {
+		estimator->visited = i;
+		estimator->visit(estimator->context, block->intervals[i]);
+	}
+	corrections_free(TAKE(estimator->corrections));
+	lane_channels_free(estimator->lanes, block);
+	block_clear(block);
+}
+
+void estimator_add(struct estimator *estimator, struct interval *interval)
+{
+	if (!block_fits(&estimator->block, interval))
+		estimator_flush(estimator);
+	block_add(&estimator->block, interval);
+}
+
+void estimator_finish(struct estimator *estimator)
+{
+	const struct schema *schema = estimator->block.schema;
+
+	estimator_flush(estimator);
+	/* Without one timer sample, cycles cannot be turned into time. */
+	for (size_t i = 0; estimator->rate.timer_ns == 0 && i < schema->channels.count; i++) {
+		struct channel_stats *stats = &estimator->stats->channels[i];
+
+		if (schema->channels.items[i].timed)
+			stats->seconds = stats->stack_seconds = 0;
+	}
+	free(estimator->shares);
+	free(estimator);
+}
+
+const struct cell_estimate *estimator_cell(struct estimator *estimator, size_t index)
+{
+	const struct block *block = &estimator->block;
+	const struct interval *interval = block->intervals[estimator->visited];
+	const struct cell *cell = &interval->cells[index];
+	const struct block_cpu *cpu = block_cpu(block, cell->cpu);
+
+	if (!cpu)
+		return NULL;
+	const struct lane_channels *lane =
+		lane_channels_get(estimator->lanes, block, cpu->kind, cell->lane);
+	struct cell_corrections corrections = { .ns_per_cycle = 1 };
+	double sav = cell_sav(interval, cell), events = (double)cell_events(interval, cell);
+	double loss = block_loss_factor(block, estimator->visited, cell->lane);
+
+	if (estimator->corrections)
+		corrections =
+			corrections_of_cell(estimator->corrections, estimator->visited, index);
+	for (size_t i = 0; i < lane->channels.count; i++) {
+		uint32_t channel = lane->channels.items[i];
+		struct correction correction =
+			corrections.by_share ? corrections.by_share[i] : CORRECTION_NEUTRAL;
+		double unit =
+			block->schema->channels.items[channel].timed ? corrections.ns_per_cycle : 1;
+		double per_sample =
+			sav * loss * correction.factor / cpu->channel_coverages[channel];
+		double estimate = cell->samples * per_sample * unit;
+		struct tally tally = {
+			.samples = cell->samples,
+			.events = events * unit,
+			.estimate = estimate,
+			.counting = estimate * unit *
+				    ((per_sample > 1 ? per_sample - 1 : 0) + correction.counting),
+			.scaling = estimate * unit * correction.scaling,
+			.guessed = loss > 1 ? estimate - estimate / loss : 0,
+		};
+
+		estimator->shares[i] = (struct channel_share){ channel, tally };
+	}
+	estimator->estimate =
+		(struct cell_estimate){ estimator->shares, lane->channels.count, lane->watch_bits };
+	return lane->channels.count ? &estimator->estimate : NULL;
+}

@@ -1,0 +1,275 @@
+#include "samptop/estimate/schema.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "samptop/base/text.h"
+#include "schedule.h"
+
+static int find_name(const struct schema *schema, const char *name)
+{
+	for (size_t i = 0; i < schema->events.count; i++)
+		if (strcmp(schema->events.items[i].name, name) == 0)
+			return (int)i;
+	for (size_t i = 0; i < schema->events.count; i++)
+		if (event_same_name(schema->events.items[i].name, name))
+			return (int)i;
+	return -1;
+}
+
+static int find_name_or_id(const struct schema *schema, const char *name)
+{
+	int event = find_name(schema, name);
+	uint64_t id;
+
+	return event < 0 && text_to_u64(name, &id) && id < schema->events.count ? (int)id : event;
+}
+
+static void refuse_event(const struct schema *schema, const char *name, struct error *err)
+{
+	struct nearest nearest = { .wanted = name };
+	AUTO(strbuf_deinit) struct strbuf known = { 0 };
+
+	vec_each (event, &schema->events) {
+		nearest_offer(&nearest, event->name);
+		strbuf_format(&known, "%s%s", known.length ? ", " : "", event->name);
+	}
+	if (nearest.best)
+		error_usage(err, "the event '%s' was not collected; did you mean %s?", name,
+			    nearest.best);
+	else
+		error_usage(err,
+			    "the event '%s' was not collected; add it with -e, or use one of: %s",
+			    name, strbuf_text(&known));
+}
+
+int schema_find_event(const struct schema *schema, const char *name, enum event_mode *mode,
+		      struct error *err)
+{
+	int event = find_name_or_id(schema, name);
+	const char *colon = strrchr(name, ':');
+
+	if (mode)
+		*mode = MODE_ANY;
+	if (event < 0 && mode && colon &&
+	    (strcasecmp(colon, ":k") == 0 || strcasecmp(colon, ":u") == 0)) {
+		AUTO_FREE char *plain = str_ndup(name, (size_t)(colon - name));
+
+		*mode = strcasecmp(colon, ":k") == 0 ? MODE_KERNEL : MODE_USER;
+		event = find_name_or_id(schema, plain);
+	}
+	if (event < 0 && err)
+		refuse_event(schema, name, err);
+	return event;
+}
+
+void schema_map_events(const struct schema *schema, const struct plan *plan,
+		       int events[PLAN_MAX_EVENTS])
+{
+	for (size_t i = 0; i < plan->events.count; i++)
+		events[i] = find_name(schema, plan->events.items[i].name);
+}
+
+static void add_events(struct schema *schema)
+{
+	vec_each (plan, &schema->plans) {
+		schema->has_stacks |= (*plan)->stacks != STACKS_NONE;
+		vec_each (event, &(*plan)->events) {
+			int known = find_name(schema, event->name);
+
+			if (known >= 0) {
+				/* It is auxiliary only if nobody ever asked for it. */
+				schema->events.items[known].flags &=
+					event->flags | ~EVENT_AUXILIARY;
+				continue;
+			}
+			struct channel own = { .event = (int)schema->events.count, .ratio = -1 };
+
+			vec_push(&schema->channels, own);
+			vec_push(&schema->events,
+				 (struct schema_event){ event->name, event->flags });
+		}
+	}
+	if (schema->events.count && !(schema->events.items[REFERENCE].flags & EVENT_TIMER)) {
+		schema->time_channel = schema->channels.count;
+		vec_push(&schema->channels,
+			 (struct channel){ .event = REFERENCE, .ratio = -1, .timed = true });
+	}
+}
+
+static bool find_source(const struct schema *schema, const struct operand *operand,
+			struct operand_source *source, struct error *err)
+{
+	*source = (struct operand_source){ .kind = operand->kind, .event = REFERENCE };
+	if (operand->kind == OPERAND_SECONDS) {
+		source->event = -1;
+		return true;
+	}
+	if (operand->kind == OPERAND_EVENT)
+		source->event = schema_find_event(schema, operand->name, &source->mode, err);
+	if (source->event < 0)
+		return error_wrap(err, "position %zu", operand->position);
+	/* The auxiliary timer has too few samples to time a function; the reference has plenty. */
+	source->channel = schema->events.items[source->event].flags & EVENT_AUXILIARY
+				  ? schema->time_channel
+				  : (size_t)source->event;
+	return true;
+}
+
+static void parsed_ratio_deinit(struct parsed_ratio *parsed)
+{
+	formula_free(parsed->formula);
+	vec_deinit(&parsed->sources);
+}
+
+static bool parse_ratio(const struct schema *schema, const char *formula,
+			struct parsed_ratio *parsed, struct error *err)
+{
+	parsed->formula = formula_parse(formula, err);
+	if (!parsed->formula)
+		return false;
+	for (size_t i = 0; i < formula_operand_count(parsed->formula); i++) {
+		struct operand_source source;
+
+		if (!find_source(schema, formula_operand(parsed->formula, i), &source, err))
+			return false;
+		parsed->needs_stacks |= source.kind == OPERAND_SELF || source.kind == OPERAND_TOTAL;
+		vec_push(&parsed->sources, source);
+	}
+	return true;
+}
+
+/* Takes the place of a ratio of the same name. */
+static bool add_ratio(struct schema *schema, const struct ratio *ratio, struct error *err)
+{
+	const struct ratio *old = ratio_list_find(&schema->ratios, ratio->name);
+	struct parsed_ratio parsed = { 0 };
+
+	if (!parse_ratio(schema, ratio->formula, &parsed, err)) {
+		parsed_ratio_deinit(&parsed);
+		return error_wrap(err, "ratio %s=%s", ratio->name, ratio->formula);
+	}
+	if (old) {
+		parsed_ratio_deinit(&schema->parsed.items[old - schema->ratios.items]);
+		schema->parsed.items[old - schema->ratios.items] = parsed;
+	} else {
+		vec_push(&schema->parsed, parsed);
+	}
+	ratio_list_add(&schema->ratios, ratio);
+	return true;
+}
+
+static void add_optional_ratio(struct schema *schema, const struct ratio *ratio)
+{
+	if (ratio_list_find(&schema->ratios, ratio->name) || add_ratio(schema, ratio, NULL))
+		return;
+	strlist_add(&schema->lacking_names, ratio->name);
+	strlist_add(&schema->lacking_formulas, ratio->formula);
+}
+
+bool schema_check_ratio(const struct schema *schema, const char *name, struct error *err)
+{
+	int index = strlist_find(&schema->lacking_names, name);
+	AUTO(parsed_ratio_deinit) struct parsed_ratio parsed = { 0 };
+
+	return index < 0 ||
+	       parse_ratio(schema, schema->lacking_formulas.items[index], &parsed, err) ||
+	       error_wrap(err, "%s", schema->lacking_formulas.items[index]);
+}
+
+static bool add_ratios(struct schema *schema, const struct ratio_list *ratios,
+		       const struct ratio_list *optional_ratios, struct error *err)
+{
+	vec_each (plan, &schema->plans) {
+		vec_each (ratio, &(*plan)->ratios) {
+			const struct ratio *old = ratio_list_find(&schema->ratios, ratio->name);
+
+			if (!old || strcmp(old->formula, ratio->formula) != 0)
+				add_ratio(schema, ratio, NULL);
+		}
+	}
+	if (optional_ratios)
+		vec_each (ratio, optional_ratios)
+			add_optional_ratio(schema, ratio);
+	if (ratios)
+		vec_each (ratio, ratios)
+			if (!add_ratio(schema, ratio, err))
+				return false;
+	return true;
+}
+
+/* Whether, under this plan, some operand of a ratio may be off while `channel` counts. */
+static bool is_limited(const struct schema *schema, const struct plan *plan, const int *events,
+		       const struct parsed_ratio *parsed, const struct channel *channel)
+{
+	struct schedule own = schedule_of_event(plan, events, channel->event);
+
+	for (unsigned set = 0; own.always && set < plan->set_count; set++)
+		sets_add(&own.sets, set);
+	vec_each (source, &parsed->sources) {
+		if (source->event < 0)
+			continue;
+		struct schedule other = schedule_of_event(
+			plan, events, schema->channels.items[source->channel].event);
+
+		if (other.always)
+			continue;
+		if (sets_count(sets_common(own.sets, other.sets)) < sets_count(own.sets) ||
+		    (own.always && !sets_count(other.sets)))
+			return true;
+	}
+	return false;
+}
+
+static void add_limited_channels(struct schema *schema, const struct plan *plan, const int *events,
+				 int ratio)
+{
+	struct parsed_ratio *parsed = &schema->parsed.items[ratio];
+
+	vec_each (source, &parsed->sources) {
+		size_t wide = source->channel, narrow = schema->channels.count;
+		struct channel channel = schema->channels.items[wide];
+
+		if (source->event < 0 || channel.ratio >= 0 ||
+		    !is_limited(schema, plan, events, parsed, &channel))
+			continue;
+		channel.ratio = ratio;
+		vec_push(&schema->channels, channel);
+		vec_each (other, &parsed->sources)
+			if (other->channel == wide)
+				other->channel = narrow;
+	}
+}
+
+bool schema_init(struct schema *schema, struct timeline *timeline, const struct ratio_list *ratios,
+		 const struct ratio_list *optional_ratios, struct error *err)
+{
+	*schema = (struct schema){ 0 };
+	timeline->ops->plans(timeline, &schema->plans);
+	add_events(schema);
+	if (!schema->events.count)
+		return true;
+	if (!add_ratios(schema, ratios, optional_ratios, err))
+		return false;
+	vec_each (plan, &schema->plans) {
+		int events[PLAN_MAX_EVENTS];
+
+		schema_map_events(schema, *plan, events);
+		for (size_t ratio = 0; ratio < schema->parsed.count; ratio++)
+			add_limited_channels(schema, *plan, events, (int)ratio);
+	}
+	return true;
+}
+
+void schema_deinit(struct schema *schema)
+{
+	vec_each (parsed, &schema->parsed)
+		parsed_ratio_deinit(parsed);
+	vec_deinit(&schema->parsed);
+	vec_deinit(&schema->channels);
+	vec_deinit(&schema->events);
+	ratio_list_deinit(&schema->ratios);
+	strlist_deinit(&schema->lacking_names);
+	strlist_deinit(&schema->lacking_formulas);
+	plan_list_deinit(&schema->plans);
+}

@@ -1,0 +1,158 @@
+#include "dimensions.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "container.h"
+#include "samptop/base/text.h"
+
+static const char *read_thread(struct dimension_input *in)
+{
+	return names_string(in->names, names_task(in->names, in->id)->thread);
+}
+
+static const char *read_process(struct dimension_input *in)
+{
+	return names_string(in->names, names_task(in->names, in->id)->process);
+}
+
+static uint32_t read_tid(struct dimension_input *in)
+{
+	return in->id ? names_task(in->names, in->id)->tid : NUMBER_UNKNOWN;
+}
+
+static uint32_t read_pid(struct dimension_input *in)
+{
+	return in->id ? names_task(in->names, in->id)->pid : NUMBER_UNKNOWN;
+}
+
+static const char *read_cgroup(struct dimension_input *in)
+{
+	return names_string(in->names, names_task(in->names, in->id)->cgroup);
+}
+
+static const char *read_container(struct dimension_input *in)
+{
+	return in->made = container_name(read_cgroup(in));
+}
+
+static struct source_line look_up_line(struct dimension_input *in)
+{
+	struct source_line line = names_line(in->names, in->id);
+
+	in->lines_pending |= line.state == LINE_NOT_ASKED;
+	return line;
+}
+
+static const char *read_file(struct dimension_input *in)
+{
+	return look_up_line(in).file;
+}
+
+static uint32_t read_line(struct dimension_input *in)
+{
+	uint32_t line = look_up_line(in).line;
+
+	/* Line 0 is DWARF's word for code that belongs to no line. */
+	return line ? line : NUMBER_UNKNOWN;
+}
+
+static const char *read_function(struct dimension_input *in)
+{
+	return names_string(in->names, names_function(in->names, in->id)->name);
+}
+
+static const char *read_module(struct dimension_input *in)
+{
+	return names_string(in->names, names_module(in->names, in->id)->name);
+}
+
+static uint32_t read_cpu(struct dimension_input *in)
+{
+	return in->cell->cpu;
+}
+
+bool function_is_named(const char *wanted, const char *name)
+{
+	return text_starts_with(name, wanted) && strchr("(", name[strlen(wanted)]);
+}
+
+static bool path_ends_in(const char *wanted, const char *path)
+{
+	size_t length = strlen(path), tail = strlen(wanted);
+
+	return tail < length && path[length - tail - 1] == '/' && text_ends_with(path, wanted);
+}
+
+/* In the order of the default layout. A new one goes last, since the order also decides how ties
+ * between rows are broken. */
+const struct dimension dimensions[] = {
+	[DIM_THREAD] = { "Thread", "The thread's name", FROM_TASK, BY_THREAD | BY_THREAD_NAME,
+			 "-threads", .text = read_thread, .names_program = true },
+	[DIM_PROCESS] = { "Process", "The main thread's name when the sample was taken", FROM_TASK,
+			  BY_PROCESS | BY_THREAD, "-processes", .text = read_process,
+			  .names_program = true },
+	[DIM_TID] = { "TID", "The thread's id", FROM_TASK, BY_THREAD, "-threads",
+		      .number = read_tid, .is_id = true },
+	[DIM_PID] = { "PID", "The process's id", FROM_TASK, BY_PROCESS | BY_THREAD, "-processes",
+		      .number = read_pid, .is_id = true },
+	[DIM_CGROUP] = { "Cgroup", "The cgroup's path", FROM_TASK, BY_CGROUP, "-cgroups",
+			 .text = read_cgroup },
+	[DIM_CONTAINER] = { "Container", "The container, where the cgroup's path holds one",
+			    FROM_TASK, BY_CGROUP, "-cgroups", .text = read_container,
+			    .derived = true },
+	[DIM_FILE] = { "File", "The source file of the innermost inlined location", FROM_LOCATION,
+		       BY_LINE, "-lines", .text = read_file, .stands_for = path_ends_in },
+	[DIM_LINE] = { "Line", "The line in that file", FROM_LOCATION, BY_LINE, "-lines",
+		       .number = read_line },
+	[DIM_FUNCTION] = { "Function", "The symbol that contains the address", FROM_FUNCTION,
+			   BY_FUNCTION | BY_LINE, "-functions", .text = read_function,
+			   .stands_for = function_is_named },
+	[DIM_MODULE] = { "Module", "The base name of the program or library", FROM_MODULE,
+			 BY_MODULE | BY_FUNCTION | BY_LINE, "-modules", .text = read_module,
+			 .names_program = true },
+	[DIM_CPU] = { "CPU", "The CPU's number", FROM_CELL, BY_CPU, "-cpu", .number = read_cpu },
+};
+
+const unsigned dimension_count = ARRAY_SIZE(dimensions);
+_Static_assert(ARRAY_SIZE(dimensions) <= MAX_DIMENSIONS, "a mask has a bit for each dimension");
+
+int dimension_find(const char *name)
+{
+	for (unsigned i = 0; i < dimension_count; i++)
+		if (strcasecmp(name, dimensions[i].name) == 0)
+			return (int)i;
+	return -1;
+}
+
+unsigned dimensions_of_query(const struct query *query)
+{
+	unsigned mask = 0;
+
+	for (unsigned i = 0; i < dimension_count; i++) {
+		const struct dimension *dimension = &dimensions[i];
+		bool wanted = dimension->views
+				      ? dimension->views & query->keys
+				      : query->columns &&
+						strlist_find(query->columns, dimension->name) >= 0;
+
+		if (wanted && !(dimension->is_id && query->by_name))
+			mask |= DIM_BIT(i);
+	}
+	return mask;
+}
+
+unsigned dimensions_from(enum dimension_source source)
+{
+	unsigned mask = 0;
+
+	for (unsigned i = 0; i < dimension_count; i++)
+		if (dimensions[i].source == source)
+			mask |= DIM_BIT(i);
+	return mask;
+}
+
+unsigned dimensions_of_frames(void)
+{
+	return dimensions_from(FROM_MODULE) | dimensions_from(FROM_FUNCTION);
+}

@@ -1,0 +1,100 @@
+#include "group_by_edges.h"
+
+#include <string.h>
+
+enum name_match { NAME_NOT_COMPARED, NAME_MATCHES, NAME_DIFFERS };
+
+struct edge_grouping {
+	const char *function, *module;
+	enum call_direction direction;
+	bool found;
+	/* By string of the rows: an enum name_match with the function's name. */
+	VEC(uint8_t) matches;
+};
+
+static bool is_wanted(struct edge_grouping *edges, struct key_cache *keys,
+		      struct scanned_cell *cell, uint32_t function)
+{
+	const struct rows *rows = keys->rows;
+
+	key_cache_frame(keys, function, &cell->keys);
+	uint32_t name = cell->keys.slots[rows->slot_of[DIM_FUNCTION]];
+	uint32_t module = cell->keys.slots[rows->slot_of[DIM_MODULE]];
+
+	if (name == KEY_UNKNOWN)
+		return false;
+	while (edges->matches.count <= name)
+		vec_push(&edges->matches, NAME_NOT_COMPARED);
+	uint8_t *match = &edges->matches.items[name];
+
+	if (*match == NAME_NOT_COMPARED)
+		*match = function_is_named(edges->function, string_pool_text(&rows->strings, name))
+				 ? NAME_MATCHES
+				 : NAME_DIFFERS;
+	if (*match == NAME_DIFFERS || !edges->module)
+		return *match == NAME_MATCHES;
+	return module != KEY_UNKNOWN &&
+	       strcmp(string_pool_text(&rows->strings, module), edges->module) == 0;
+}
+
+static void add_once(struct rows *rows, uint32_t id, const struct scanned_cell *cell,
+		     unsigned bucket)
+{
+	if (rows_get(rows, id)->last_cell != cell->serial)
+		rows_add_cell(rows, id, cell->estimate, bucket);
+	rows_get(rows, id)->last_cell = cell->serial;
+}
+
+static void add_self(struct key_cache *keys, struct scanned_cell *cell)
+{
+	struct rows *rows = keys->rows;
+	unsigned of_frames = dimensions_of_frames();
+
+	if (keys->where->dimensions & of_frames)
+		return;
+	each_dimension (dimension, rows->dimensions & of_frames)
+		cell->keys.slots[rows->slot_of[dimension]] = KEY_UNKNOWN;
+	cell->keys.slots[rows->slot_of[DIM_FUNCTION]] = string_pool_add(&rows->strings, "[self]");
+	add_once(rows, rows_find(rows, &cell->keys, NULL), cell, cell->bucket);
+}
+
+static bool add_edges(void *context, struct key_cache *keys, struct scanned_cell *cell)
+{
+	struct edge_grouping *edges = context;
+	bool to_callers = edges->direction == CALLS_CALLERS;
+	uint32_t callee = cell->function;
+	bool callee_wanted = is_wanted(edges, keys, cell, callee), found = callee_wanted;
+	unsigned bucket = cell->bucket;
+
+	if (callee_wanted && !to_callers)
+		add_self(keys, cell);
+	for (uint32_t at = cell->callers; at;) {
+		const struct stack *frame = names_stack(cell->names, at);
+		bool caller_wanted = is_wanted(edges, keys, cell, frame->function);
+		uint32_t other = to_callers ? frame->function : callee;
+
+		if ((to_callers ? callee_wanted : caller_wanted) &&
+		    key_cache_frame(keys, other, &cell->keys))
+			add_once(keys->rows, key_cache_row(keys, &cell->keys, other), cell, bucket);
+		found |= caller_wanted;
+		callee = frame->function;
+		callee_wanted = caller_wanted;
+		bucket = bucket_for_callers(bucket);
+		at = frame->caller;
+	}
+	edges->found |= found;
+	return found;
+}
+
+bool group_by_edges(struct scan *scan, struct timeline *timeline, const struct query *query,
+		    struct rows *rows, const char *function, const char *module,
+		    enum call_direction direction)
+{
+	struct edge_grouping edges = { function, module, direction };
+
+	scan_run(scan, timeline, query, rows,
+		 &(struct grouping){ add_edges, &edges, .wants_callers = true, .needs_stacks = true,
+				     .takes_all = true, .keys_for_all = true });
+	vec_deinit(&edges.matches);
+	return edges.found;
+}

@@ -1,0 +1,81 @@
+#include "row_totals.h"
+
+unsigned row_buckets(const struct row_data *data, bool total, enum event_mode mode)
+{
+	static const unsigned by_mode[] = {
+		[MODE_ANY] = BUCKETS_ALL,
+		[MODE_USER] = BUCKETS_USER,
+		[MODE_KERNEL] = BUCKETS_KERNEL,
+	};
+
+	if (!total && !data->inclusive)
+		return BUCKETS_OWN & by_mode[mode];
+	return data->has_totals ? BUCKETS_TOTAL & by_mode[mode] : 0;
+}
+
+struct row_total row_total_read(const struct row_data *data, uint32_t row, size_t channel,
+				unsigned buckets)
+{
+	const struct row_total unknown = { 0 };
+	const struct rows *rows = &data->rows;
+	bool needs_stacks = !(buckets & ~BUCKETS_TOTAL);
+
+	if (channel >= data->scan.schema.channels.count || !buckets ||
+	    (data->scan.user_only && !(buckets & BUCKETS_USER)))
+		return unknown;
+	struct row_total total = row_total_empty(&data->scan.stats.channels[channel], needs_stacks);
+
+	if (!total.known || row == ROW_NONE)
+		return total;
+	unsigned bits = watch_bits_of(rows_get(rows, row)->watch_bits, channel);
+
+	total.watched = bits & WATCH_COUNTING;
+	if (!bits || (needs_stacks && !rows_get(rows, row)->stacked) ||
+	    (!total.watched &&
+	     row_total_was_missed(&total, rows_read(rows, row, REFERENCE, BUCKETS_ALL).samples)))
+		return unknown;
+	total.tally = rows_read(rows, row, channel, buckets);
+	return total;
+}
+
+static unsigned operand_buckets(const struct row_data *data, const struct parsed_ratio *parsed,
+				const struct operand_source *source, bool total)
+{
+	if (source->kind == OPERAND_SELF)
+		return BUCKETS_SELF;
+	unsigned buckets = row_buckets(data, total || source->kind == OPERAND_TOTAL, source->mode);
+
+	/* Beside a total, only the time with stacks counts. */
+	return parsed->needs_stacks ? buckets & BUCKETS_TOTAL : buckets;
+}
+
+void row_operands(const struct row_data *data, uint32_t row, int ratio, bool total,
+		  struct ratio_operands *out)
+{
+	const struct parsed_ratio *parsed = &data->scan.schema.parsed.items[ratio];
+	double seconds = data->scan.stats.channels[REFERENCE].seconds;
+
+	for (size_t i = 0; i < parsed->sources.count; i++) {
+		const struct operand_source *source = &parsed->sources.items[i];
+
+		out->buckets[i] = operand_buckets(data, parsed, source, total);
+		if (source->kind == OPERAND_SECONDS)
+			continue;
+		out->totals[i] = row_total_read(data, row, source->channel, out->buckets[i]);
+		seconds = out->totals[i].seconds;
+	}
+	for (size_t i = 0; i < parsed->sources.count; i++)
+		if (parsed->sources.items[i].kind == OPERAND_SECONDS)
+			out->totals[i] = (struct row_total){ .known = seconds > 0,
+							     .watched = true,
+							     .tally.estimate = seconds };
+}
+
+struct value row_ratio(const struct row_data *data, uint32_t row, int ratio, bool total,
+		       bool bounded)
+{
+	struct ratio_operands operands;
+
+	row_operands(data, row, ratio, total, &operands);
+	return ratio_estimate(&data->scan.schema, &data->scan.stats, ratio, &operands, bounded);
+}
