@@ -23,7 +23,7 @@
 		(uintptr_t) __builtin_return_address(0);                                           \
 	})
 
-enum { REGISTERS = 4, PC = 3, SP = 2, CHAIN = 3 };
+enum { REGISTERS = 4, PC = 3, SP = 2, CHAIN = 3, MAX_SAMPLE_BYTES = 1 << 20 };
 
 /* A signal handler can be given nothing. */
 static struct {
@@ -33,7 +33,8 @@ static struct {
 	struct resolver *resolver;
 	struct interval *interval;
 	uintptr_t stack_end;
-	/* Of the latest sample. */
+	/* The latest sample, and what is known of it. */
+	struct record_sample *sample;
 	uint64_t into_callee, interrupted;
 } own;
 
@@ -61,6 +62,7 @@ static void start(enum stack_mode mode, const void *stack_end)
 		&(struct resolver_options){ &own.kernel, &own.target, own.binaries, keep });
 	own.interval = interval_new(plan, 1);
 	own.stack_end = (uintptr_t)stack_end;
+	own.sample = mem_new(1, MAX_SAMPLE_BYTES);
 	plan_unref(plan);
 	send_mark(RECORD_BEGIN);
 }
@@ -71,6 +73,7 @@ static int stop(void **state)
 	resolver_free(own.resolver);
 	interval_unref(own.interval);
 	binary_cache_free(own.binaries);
+	free(own.sample);
 	return 0;
 }
 
@@ -108,8 +111,9 @@ FUNCTION static void take_sample(uint64_t into_caller)
 	bool by_chain = own.interval->plan->stacks == STACKS_FP;
 	size_t stack_bytes = by_chain ? 0 : own.stack_end - registers[SP];
 	size_t size = sizeof(struct record_sample) + sizeof chain + sizeof registers + stack_bytes;
-	AUTO_FREE struct record_sample *sample = mem_new(1, size);
+	struct record_sample *sample = own.sample;
 
+	assert_true(size <= MAX_SAMPLE_BYTES);
 	*sample = (struct record_sample){ .head = { RECORD_SAMPLE, (uint32_t)size },
 					  .ip = registers[PC],
 					  .pid = (uint32_t)getpid(),
@@ -121,7 +125,6 @@ FUNCTION static void take_sample(uint64_t into_caller)
 	memcpy(sample->data + sample->user_frames, registers, sizeof registers);
 	if (!by_chain)
 		copy_stack(sample->data + REGISTERS, registers[SP]);
-	resolver_take(own.resolver, &sample->head);
 }
 
 /* Returns its return address. */
@@ -134,7 +137,9 @@ FUNCTION static uint64_t callee(void)
 FUNCTION static void caller(uint64_t returns[2])
 {
 	returns[0] = callee();
+	resolver_take(own.resolver, &own.sample->head);
 	returns[1] = callee();
+	resolver_take(own.resolver, &own.sample->head);
 }
 
 static uint64_t in_file(uint64_t address)
@@ -211,6 +216,7 @@ static void a_signal_has_the_interrupted_address_as_its_site(void **state)
 	sigaction(SIGUSR1, &(struct sigaction){ .sa_sigaction = handler, .sa_flags = SA_SIGINFO },
 		  NULL);
 	raise(SIGUSR1);
+	resolver_take(own.resolver, &own.sample->head);
 	send_mark(RECORD_END);
 	const struct names *names = own.interval->names;
 
