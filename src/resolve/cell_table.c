@@ -70,7 +70,7 @@ static void forget_user_code(struct cell *cell, const struct names *names,
 		cell->location = function = 0;
 	cell->caller = 0;
 	if (cell->stack)
-		cell->stack = stack_table_add(stacks, &(struct call_frame){ function }, 1, false);
+		cell->stack = stack_table_add(stacks, &(struct chain_frame){ function }, 1, false);
 }
 
 static struct cell without_stale_names(const struct cell_table *table, const struct open_cell *open,

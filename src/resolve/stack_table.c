@@ -38,7 +38,7 @@ static uint32_t cut_off_root(struct stack_table *table)
 	return find_or_add(table, (struct stack){ .function = table->cut_off });
 }
 
-uint32_t stack_table_add(struct stack_table *table, const struct call_frame *frames, size_t count,
+uint32_t stack_table_add(struct stack_table *table, const struct chain_frame *frames, size_t count,
 			 bool whole)
 {
 	uint32_t stack = whole ? 0 : cut_off_root(table), call_site = 0;

@@ -19,5 +19,5 @@ size_t stack_table_bytes(const struct stack_table *table);
 
 /* The stack of at most NAMES_MAX_STACK_DEPTH frames, innermost first. Unless they are `whole`, it
  * has a root that marks it as cut off, for which the outermost frame may have to make room. */
-uint32_t stack_table_add(struct stack_table *table, const struct call_frame *frames, size_t count,
+uint32_t stack_table_add(struct stack_table *table, const struct chain_frame *frames, size_t count,
 			 bool whole);

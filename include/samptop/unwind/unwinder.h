@@ -5,7 +5,7 @@
 #include "samptop/model/record.h"
 #include "samptop/unwind/code_address.h"
 
-struct call_frame {
+struct chain_frame {
 	uint32_t function;
 	/* The last byte of the call that the frame is in, or where it was interrupted. */
 	uint32_t location;
@@ -13,7 +13,7 @@ struct call_frame {
 
 struct call_chain {
 	/* Innermost first. */
-	struct call_frame frames[NAMES_MAX_STACK_DEPTH];
+	struct chain_frame frames[NAMES_MAX_STACK_DEPTH];
 	size_t count;
 	/* It reaches the start of the thread. If not, it ends at the last frame that is sure. */
 	bool whole;
@@ -24,7 +24,7 @@ static inline bool call_chain_add(struct call_chain *chain, const struct code_ad
 {
 	if (chain->count == NAMES_MAX_STACK_DEPTH)
 		return false;
-	chain->frames[chain->count++] = (struct call_frame){ code->function, code->location };
+	chain->frames[chain->count++] = (struct chain_frame){ code->function, code->location };
 	return true;
 }
 
