@@ -1,19 +1,21 @@
 /* A baseline: a window that is kept for comparing, after history or its result has moved on. */
 #pragma once
 
-#include "samptop/model/timeline.h"
+#include "samptop/store/history.h"
+#include "worker.h"
 
-/* Counts by thread, place and event that a baseline may hold: 56 MB. */
-enum { BASELINE_MAX_CELLS = 2000000 };
-
+/* A job that copies the span. Later jobs can query `history` without waiting for it. */
 struct baseline {
-	/* Holds the span's intervals, and no others. */
-	struct timeline timeline;
+	struct worker_job job;
+	struct timeline *source;
 	struct span span;
-	VEC(struct interval *) intervals;
-	size_t cell_count;
+	char *title;
+	/* It is all of a result. */
+	bool whole;
+	struct history *history;
+	/* Once it is done: why it is of no use, or NULL. */
+	const char *problem;
 };
 
-/* NULL if the span is empty or too big. */
-struct baseline *baseline_new(struct timeline *timeline, struct span span, struct error *err);
-void baseline_free(struct baseline *baseline);
+struct baseline *baseline_new(struct timeline *source, struct span span, const char *title,
+			      bool whole);

@@ -1,243 +1,307 @@
-/* The flame graph: a box per call path, as wide as its share of the current event. */
-#include <math.h>
+#include "flame_pane.h"
+
 #include <string.h>
 #include <strings.h>
-#include <sys/param.h>
 
-#include "fit.h"
-#include "screen.h"
+#include "need_stacks.h"
+#include "pane_draw.h"
+#include "samptop/present/flame_layout.h"
 
 enum { HEAT_UNKNOWN = -1 };
 /* A narrower box has no room to spare for `[k]`. */
 enum { MARKED_BOX_WIDTH = 14 };
 
+struct flame_pane {
+	struct pane pane;
+	/* The identity of the path that has the whole width, if `zoomed`. */
+	bool zoomed;
+	uint64_t zoom;
+};
+
+struct flame_load {
+	struct view_load load;
+	struct call_tree_options options;
+	char *highlight;
+	int width;
+	struct column weight;
+	struct flame_boxes boxes;
+	/* By row of the tree. A comparison has its own order of rows. */
+	size_t *grid_rows;
+};
+
 /* How boxes are coloured. Each level of heat but the last ends at its limit. */
-struct scale {
-	const struct field *field; /* NULL: by name */
+struct heat_scale {
+	const struct grid_field *field; /* NULL: by name */
 	bool is_change;
 	double limits[HEAT_LEVELS - 1];
 };
 
-void flame_deinit(struct flame *flame)
+static struct flame_pane *own_pane(const struct screen *screen)
 {
-	vec_deinit(&flame->boxes);
-	vec_deinit(&flame->grid_rows);
-	free(flame->colouring);
+	return (struct flame_pane *)screen_pane(screen);
 }
 
-static size_t find_path(const struct report *tree, uint64_t identity)
+static const struct flame_load *own_load(const struct screen *screen)
 {
-	for (size_t row = 0; row < report_row_count(tree); row++)
-		if (report_row_identity(tree, row) == identity)
-			return row;
-	return 0;
+	return (struct flame_load *)screen->load;
 }
 
-static void lay_out(struct ui *ui)
+static bool by_change(const struct screen *screen)
 {
-	struct flame *flame = &ui->flame;
-	struct cursor *cursor = &current_place(ui)->cursor;
-	const struct report *tree = ui->grid.report;
-
-	flame->boxes.count = 0;
-	if (!grid_row_count(&ui->grid) || !(report_value(tree, 0, &flame->weight).number > 0))
-		return;
-	size_t zoom = flame->zoomed ? find_path(tree, flame->zoom) : 0;
-
-	flame_layout(&flame->boxes, tree, &flame->weight, zoom, ui->canvas.width);
-	cursor->index = calls_node(tree, zoom).depth;
-	for (size_t i = 0; cursor->pinned && i < flame->boxes.count; i++)
-		if (report_row(tree, flame->boxes.items[i].row).identity == cursor->identity)
-			cursor->index = i;
+	return screen->baseline && screen->colour_by_change && !screen->colour_ratio;
 }
 
-static bool by_change(const struct ui *ui)
+static void prepare(struct screen *screen, struct view_load *load)
 {
-	return ui->baseline && ui->flame.colouring &&
-	       strcmp(ui->flame.colouring, FLAME_BY_CHANGE) == 0;
-}
+	struct flame_load *own = (struct flame_load *)load;
+	const char *event = screen->sorting.event, *ratio = screen->colour_ratio;
 
-/* A comparison has its own order of rows, and the paths of the old tree among them. */
-static void map_rows(struct ui *ui)
-{
-	size_t count = report_row_count(ui->grid.report);
-
-	vec_reserve(&ui->flame.grid_rows, count);
-	for (size_t i = 0, row; i < grid_row_count(&ui->grid); i++)
-		if (grid_source(&ui->grid, i, &row) == ui->grid.report)
-			ui->flame.grid_rows.items[row] = i;
-}
-
-static void arrange(struct ui *ui)
-{
 	/* The detail line explains the sorted column, so that is the one that gives the colours. */
-	char change[] = "Change";
-	struct sorting sorting = { by_change(ui) ? change : ui->flame.colouring,
-				   ui->sorting.event };
-	struct grid_spec spec = place_spec(ui);
+	sorting_set(&load->sorting,
+		    by_change(screen) ? "Change"
+		    : ratio           ? ratio
+				      : event,
+		    event, NULL);
+	load->baseline = by_change(screen) ? load->baseline : NULL;
+	load->spec.fixed_order = true;
+	own->width = screen->canvas.width;
+	own->highlight = str_dup(screen_pane(screen)->search);
+	/* As in the grid, an event that is no longer collected gives way to the reference. */
+	const struct plan *plan = window_plan(&screen->window);
+	bool has_event = event && plan && plan_find_event(plan, event) >= 0;
 
-	if (!sorting.id && sorting.event)
-		sorting.id = sorting.event;
-	spec.view = &callers_view;
-	spec.sorting = &sorting;
-	spec.fixed_order = true;
-	grid_arrange(&ui->grid, &spec);
-	if (!grid_row_count(&ui->grid))
-		return;
-	AUTO_FREE char *weight = str_format("Estimate[%s]", ui->grid.event->name);
-
-	report_column(ui->grid.report, weight, &ui->flame.weight, NULL);
-	map_rows(ui);
-	lay_out(ui);
+	own->options = (struct call_tree_options){ .min_share = 0.5 / own->width,
+						   .zoomed = own_pane(screen)->zoomed,
+						   .zoom = own_pane(screen)->zoom,
+						   .event = has_event ? load->sorting.event : NULL,
+						   .highlight = own->highlight };
 }
 
-static void load(struct ui *ui)
+static void lay_out(struct flame_load *own, const struct grid *grid)
 {
-	struct query query = place_query(ui);
+	AUTO_FREE char *weight = str_format("Estimate[%s]", grid->event->name);
+	const struct report *tree = grid->report;
+	size_t zoom = 0;
 
-	if (!window_has_stacks(ui)) {
-		load_without_stacks(ui);
+	if (!report_summary(tree)->has_stacks || !report_row_count(tree) ||
+	    !report_column(tree, weight, &own->weight, NULL) ||
+	    !(report_value(tree, 0, &own->weight).number > 0))
 		return;
+	own->grid_rows = mem_new(report_row_count(tree), sizeof *own->grid_rows);
+	for (size_t i = 0, row; i < grid_row_count(grid); i++) {
+		if (grid_source(grid, i, &row) != tree)
+			continue;
+		own->grid_rows[row] = i;
+		if (own->options.zoomed && report_row_identity(tree, row) == own->options.zoom)
+			zoom = row;
 	}
-	ui->grid.report = calls_tree(ui->timeline, &query, NULL, &ui->failure);
+	flame_layout(&own->boxes, tree, &own->weight, zoom, own->width);
+}
+
+static void load_rows(struct view_load *load)
+{
+	struct flame_load *own = (struct flame_load *)load;
+	struct query query = load->base.query;
+	struct report *tree =
+		calls_tree(load->base.timeline, &query, &own->options, &load->failure);
+	struct report *old_tree = NULL;
+
 	query.span = SPAN_ALL;
-	if (by_change(ui) && !ui->old_report)
-		ui->old_report = calls_tree(&ui->baseline->timeline, &query, NULL, NULL);
-	if (by_change(ui) && ui->grid.report && ui->old_report &&
-	    report_summary(ui->old_report)->has_stacks)
-		ui->grid.diff = diff_new(ui->old_report, ui->grid.report, place_compares_rates(ui));
-	arrange(ui);
+	if (tree && load->baseline)
+		old_tree = calls_tree(load->baseline, &query,
+				      &(struct call_tree_options){ .like = tree }, NULL);
+	if (old_tree && !report_summary(old_tree)->has_stacks)
+		report_free(TAKE(old_tree));
+	load->grid = grid_new(tree, old_tree, load->per_second, &load->spec);
+	if (load->grid)
+		lay_out(own, load->grid);
 }
 
-static struct selection selection(const struct ui *ui)
+static void load_deinit(struct view_load *load)
 {
-	const struct flame *flame = &ui->flame;
+	struct flame_load *own = (struct flame_load *)load;
 
-	if (!flame->boxes.count)
-		return (struct selection){ 0 };
-	size_t row = flame->boxes.items[current_place(ui)->cursor.index].row;
-
-	return (struct selection){ &ui->grid, flame->grid_rows.items[row] };
+	free(own->highlight);
+	vec_deinit(&own->boxes);
+	free(own->grid_rows);
 }
 
-static void select_box(struct ui *ui, size_t index)
+static uint64_t box_identity(const struct screen *screen, size_t index)
 {
-	struct cursor *cursor = &current_place(ui)->cursor;
-
-	cursor->index = index;
-	cursor->identity = report_row(ui->grid.report, ui->flame.boxes.items[index].row).identity;
-	cursor->pinned = true;
+	return report_row_identity(screen->load->grid->report,
+				   own_load(screen)->boxes.items[index].row);
 }
 
-void move_in_flame(struct ui *ui, long way)
+/* A cursor whose path is gone goes to the zoomed one. */
+static void show(struct screen *screen)
 {
-	if (ui->flame.boxes.count)
-		select_box(ui,
-			   flame_neighbour(&ui->flame.boxes, current_place(ui)->cursor.index, way));
+	struct flame_pane *own = own_pane(screen);
+	struct list_cursor *cursor = &own->pane.cursor;
+
+	cursor->index = 0;
+	for (size_t i = 0; i < own_load(screen)->boxes.count; i++) {
+		if (own->zoomed && box_identity(screen, i) == own->zoom && !cursor->index)
+			cursor->index = i;
+		if (cursor->pinned && box_identity(screen, i) == cursor->identity) {
+			cursor->index = i;
+			return;
+		}
+	}
 }
 
-static void move(struct ui *ui, long step)
+/* Which paths have rows depends on the width. */
+static bool update(struct screen *screen, uint64_t *cpu_ns)
 {
-	for (size_t i = 0; i < MIN((size_t)labs(step), ui->flame.boxes.count); i++)
-		move_in_flame(ui, step < 0 ? FLAME_CALLER : FLAME_CALLEE);
+	(void)cpu_ns;
+	if (own_load(screen)->width != screen->canvas.width)
+		screen_outdate(screen, CHANGED_ROWS);
+	return false;
 }
 
-static void zoom_in(struct ui *ui, long unused)
+static struct grid_selection selection(const struct screen *screen)
 {
-	const struct cursor *cursor = &current_place(ui)->cursor;
+	const struct flame_load *own = own_load(screen);
 
-	(void)unused;
-	if (!ui->flame.boxes.count)
-		return;
-	select_box(ui, cursor->index);
-	ui->flame.zoomed = cursor->index > 0;
-	ui->flame.zoom = cursor->identity;
-	lay_out(ui);
+	if (!own->boxes.count)
+		return (struct grid_selection){ 0 };
+	size_t row = own->boxes.items[screen_pane(screen)->cursor.index].row;
+
+	return (struct grid_selection){ own->load.grid, own->grid_rows[row] };
 }
 
-bool flame_zoom_out(struct ui *ui)
+/* The root is no function. */
+static bool selected_function(const struct screen *screen, struct row_info *row)
 {
-	if (!ui->flame.zoomed)
-		return false;
-	ui->flame.zoomed = false;
-	lay_out(ui);
+	if (!screen_pane(screen)->cursor.index)
+		row->function = NULL;
 	return true;
 }
 
-static void click_box(struct ui *ui, long index)
+static char *aside(const struct screen *screen, const char *module)
 {
-	if ((size_t)index == current_place(ui)->cursor.index)
-		zoom_in(ui, 0);
-	else
-		select_box(ui, index);
+	const struct flame_load *own = own_load(screen);
+	const struct report *tree = own->load.grid->report;
+	size_t row = own->boxes.items[screen_pane(screen)->cursor.index].row;
+
+	return str_format("%s  %.1f%% of all", module,
+			  100 * report_value(tree, row, &own->weight).number /
+				  report_value(tree, 0, &own->weight).number);
 }
 
-void show_flame(struct ui *ui, long unused)
+static void select_box(struct screen *screen, size_t index)
 {
-	(void)unused;
-	if (!need_stacks(ui))
+	struct list_cursor *cursor = &screen_pane(screen)->cursor;
+
+	cursor->index = index;
+	cursor->identity = box_identity(screen, index);
+	cursor->pinned = true;
+}
+
+static void step_boxes(struct screen *screen, enum flame_way way, long steps)
+{
+	const struct flame_boxes *boxes = &own_load(screen)->boxes;
+
+	for (size_t from = SIZE_MAX; boxes->count && steps-- > 0;) {
+		if (from == screen_pane(screen)->cursor.index)
+			break;
+		from = screen_pane(screen)->cursor.index;
+		select_box(screen, flame_neighbour(boxes, from, way));
+	}
+}
+
+void move_in_flame(struct screen *screen, const struct grid *grid, long way)
+{
+	(void)grid;
+	step_boxes(screen, way, 1);
+	screen->moved_ns = clock_ns(CLOCK_MONOTONIC);
+}
+
+static void move(struct screen *screen, long step)
+{
+	step_boxes(screen, step < 0 ? FLAME_CALLER : FLAME_CALLEE, labs(step));
+}
+
+static void zoom_in(struct screen *screen)
+{
+	struct flame_pane *own = own_pane(screen);
+
+	if (!own_load(screen)->boxes.count)
 		return;
-	place_leave_stacks(ui);
-	char *search = str_dup(current_place(ui)->search);
-
-	place_push(ui, &flame_pane, NULL)->search = search;
-	if (search)
-		ui_tell(ui, UI_NEWS,
-			"Here the filter only highlights functions. "
-			"For the graph of one row, press Enter on it and then F.");
-	ui->flame.zoomed = false;
-	place_reset(ui);
+	select_box(screen, own->pane.cursor.index);
+	own->zoomed = own->pane.cursor.index > 0;
+	own->zoom = own->pane.cursor.identity;
+	screen_outdate(screen, CHANGED_ROWS);
 }
 
-void step_flame_colouring(struct ui *ui, long step)
+static bool zoom_out(struct screen *screen)
 {
-	AUTO(strlist_deinit) struct strlist choices = { 0 };
+	if (!own_pane(screen)->zoomed)
+		return false;
+	own_pane(screen)->zoomed = false;
+	screen_outdate(screen, CHANGED_ROWS);
+	return true;
+}
 
-	strlist_add(&choices, "");
-	if (ui->baseline)
-		strlist_add(&choices, FLAME_BY_CHANGE);
-	vec_each (field, &ui->grid.fields)
+static void click_box(struct screen *screen, long index)
+{
+	if ((size_t)index == screen_pane(screen)->cursor.index)
+		zoom_in(screen);
+	else
+		select_box(screen, index);
+}
+
+/* The choices are by name, by change if there is a baseline, and then each ratio. */
+void step_flame_colouring(struct screen *screen, const struct grid *grid, long step)
+{
+	AUTO(strlist_deinit) struct strlist ratios = { 0 };
+	long first_ratio = screen->baseline ? 2 : 1, index = by_change(screen);
+
+	vec_each (field, &grid->fields)
 		if (field->kind == FIELD_RATIO)
-			strlist_add(&choices, field->title);
-	long count = (long)choices.count;
-	long index = ui->flame.colouring ? strlist_find(&choices, ui->flame.colouring) : 0;
+			strlist_add(&ratios, field->title);
+	long count = first_ratio + (long)ratios.count;
 
-	index = (MAX(index, 0) + count + step) % count;
-	free(ui->flame.colouring);
-	ui->flame.colouring = index ? str_dup(choices.items[index]) : NULL;
-	ui->stale = true;
+	if (screen->colour_ratio && strlist_find(&ratios, screen->colour_ratio) >= 0)
+		index = first_ratio + strlist_find(&ratios, screen->colour_ratio);
+	index = (index + count + step) % count;
+	free(screen->colour_ratio);
+	screen->colour_ratio =
+		index >= first_ratio ? str_dup(ratios.items[index - first_ratio]) : NULL;
+	screen->colour_by_change = index > 0;
+	screen_outdate(screen, CHANGED_ROWS);
 	if (count == 1)
-		ui_tell(ui, UI_NEWS,
-			"To colour the graph, add a ratio with =, or a baseline with b.");
+		screen_tell(screen, UI_NEWS,
+			    "To colour the graph, add a ratio with =, or a baseline with b.");
 }
 
 /* A ratio is hot past its threshold or, lacking one, well above its value for the whole graph. */
-static struct scale make_scale(const struct ui *ui)
+static struct heat_scale make_scale(const struct grid *grid)
 {
-	const struct field *field = &ui->grid.fields.items[ui->grid.sorted];
+	const struct grid_field *field = &grid->fields.items[grid->sorted];
 
-	if (ui->grid.diff)
-		return (struct scale){ field, true, { -25, -5, 5, 25 } };
+	if (grid->diff)
+		return (struct heat_scale){ field, true, { -25, -5, 5, 25 } };
 	if (field->kind != FIELD_RATIO)
-		return (struct scale){ 0 };
-	double limit = place_summary(ui)->ratios->items[field->column.ratio].warn_above;
-	double mean = grid_value(&ui->grid, 0, field).number;
+		return (struct heat_scale){ 0 };
+	double limit = report_summary(grid->report)->ratios->items[field->column.ratio].warn_above;
+	double mean = grid_value(grid, 0, field).number;
 
 	if (!isnan(limit))
-		return (struct scale){ field,
-				       false,
-				       { limit / 4, limit / 2, limit * 0.75, limit } };
-	return (struct scale){ field, false, { mean / 2, mean * 0.8, mean * 1.25, mean * 2 } };
+		return (struct heat_scale){ field,
+					    false,
+					    { limit / 4, limit / 2, limit * 0.75, limit } };
+	return (struct heat_scale){ field, false, { mean / 2, mean * 0.8, mean * 1.25, mean * 2 } };
 }
 
-static int heat_of(const struct ui *ui, const struct scale *scale, size_t row)
+static int heat_of(const struct screen *screen, const struct heat_scale *scale, size_t row)
 {
-	size_t grid_row = ui->flame.grid_rows.items[row];
-	struct value value = grid_value(&ui->grid, grid_row, scale->field);
+	size_t grid_row = own_load(screen)->grid_rows[row];
+	struct value value = grid_value(screen_grid(screen), grid_row, scale->field);
 	int level = 0;
 
 	if (scale->is_change) {
-		struct value delta = grid_value(&ui->grid, grid_row, scale->field - 1);
+		struct value delta = grid_compare(screen_grid(screen), grid_row,
+						  &scale->field->diff_column, DIFF_DELTA);
 
 		if (delta.marks & VALUE_NOISE)
 			return HEAT_LEVELS / 2;
@@ -262,138 +326,142 @@ static const char *filling(const struct canvas *canvas, int heat)
 	return heat == HEAT_UNKNOWN ? canvas_glyph(canvas, GLYPH_RULE) : fillings[heat];
 }
 
-static enum ink plain_ink(const struct row_info *row)
+static enum text_attr plain_attr(const struct row_info *row)
 {
 	if (!row->function || row->function_flags & FUNCTION_CUT_OFF)
-		return INK_BOX_NEUTRAL;
+		return ATTR_BOX_NEUTRAL;
 	if (row->module_flags & MODULE_KERNEL)
-		return INK_BOX_KERNEL;
-	return INK_BOX_WARM + hash_bytes(row->function, strlen(row->function)) % WARM_SHADES;
+		return ATTR_BOX_KERNEL;
+	return ATTR_BOX_WARM + hash_bytes(row->function, strlen(row->function)) % WARM_SHADES;
 }
 
-static bool is_found(const struct ui *ui, const struct row_info *row)
+static bool is_found(const struct screen *screen, const struct row_info *row)
 {
-	const char *search = current_place(ui)->search;
+	const char *search = screen_pane(screen)->search;
 
 	return search && row->function && strcasestr(row->function, search);
 }
 
-static void draw_box(struct ui *ui, const struct scale *scale, size_t index, int y)
+static void draw_box(struct screen *screen, const struct heat_scale *scale, size_t index, int y)
 {
-	const struct flame_box *box = &ui->flame.boxes.items[index];
-	struct row_info row = report_row(ui->grid.report, box->row);
-	struct pen pen = { &ui->canvas, y, box->x, box->x + box->width };
-	int heat = scale->field ? heat_of(ui, scale, box->row) : HEAT_UNKNOWN;
-	enum ink ink = heat == HEAT_UNKNOWN ? INK_BOX_NEUTRAL : INK_BOX_HEAT + heat;
-	const char *edge = canvas_glyph(&ui->canvas, GLYPH_EDGE);
+	const struct flame_box *box = &own_load(screen)->boxes.items[index];
+	struct row_info row = report_row(screen_grid(screen)->report, box->row);
+	struct row_writer out = { &screen->canvas, y, box->x, box->x + box->width };
+	int heat = scale->field ? heat_of(screen, scale, box->row) : HEAT_UNKNOWN;
+	enum text_attr attr = heat == HEAT_UNKNOWN ? ATTR_BOX_NEUTRAL : ATTR_BOX_HEAT + heat;
+	const char *edge = canvas_glyph(&screen->canvas, GLYPH_EDGE);
 
 	if (!scale->field)
-		ink = plain_ink(&row);
-	if (is_found(ui, &row)) {
-		ink = INK_BOX_FOUND;
+		attr = plain_attr(&row);
+	if (is_found(screen, &row)) {
+		attr = ATTR_BOX_FOUND;
 		edge = "*";
 	}
-	bool selected = index == current_place(ui)->cursor.index;
-	enum ink name_ink = selected ? INK_BOX_SELECTED : ink;
+	bool selected = index == screen_pane(screen)->cursor.index;
+	enum text_attr name_attr = selected ? ATTR_BOX_SELECTED : attr;
 
-	pen_text(&pen, name_ink, selected ? ">" : edge);
-	if (pen_room(&pen) < MARKED_BOX_WIDTH)
+	writer_text(&out, name_attr, selected ? ">" : edge);
+	if (writer_room(&out) < MARKED_BOX_WIDTH)
 		row.module_flags = 0;
-	AUTO_FREE char *name = row_function_text(&row, pen_room(&pen));
+	AUTO_FREE char *name = row_function_text(&row, writer_room(&out));
 
-	pen_format(&pen, name_ink, "%s ", pen_room(&pen) > 2 ? name : "");
-	pen_fill(&pen, scale->field ? ink : name_ink, filling(&ui->canvas, heat));
-	add_hotspot(ui, &pen, box->x, click_box, (long)index);
+	writer_format(&out, name_attr, "%s ", writer_room(&out) > 2 ? name : "");
+	writer_fill(&out, scale->field ? attr : name_attr, filling(&screen->canvas, heat));
+	screen_on_click(screen, &out, box->x, click_box, (long)index);
 }
 
-double flame_selected_percent(const struct ui *ui)
+static void draw_legend(struct screen *screen, const struct heat_scale *scale, int y)
 {
-	size_t row = ui->flame.boxes.items[current_place(ui)->cursor.index].row;
-
-	return 100 * report_value(ui->grid.report, row, &ui->flame.weight).number /
-	       report_value(ui->grid.report, 0, &ui->flame.weight).number;
-}
-
-/* The share of the graph below the functions that match, each sample counted once. */
-static double found_percent(const struct ui *ui)
-{
-	const struct report *tree = ui->grid.report;
-	double found = 0;
-
-	for (size_t row = 0; row != CALL_NONE;) {
-		struct row_info info = report_row(tree, row);
-		size_t next = calls_node(tree, row).first_child;
-
-		if (row && is_found(ui, &info)) {
-			found += report_value(tree, row, &ui->flame.weight).number;
-			next = CALL_NONE;
-		}
-		for (; next == CALL_NONE && row != CALL_NONE; row = calls_node(tree, row).parent)
-			next = calls_node(tree, row).next_sibling;
-		row = next;
-	}
-	return 100 * found / report_value(tree, 0, &ui->flame.weight).number;
-}
-
-static void draw_legend(struct ui *ui, const struct scale *scale, int y)
-{
-	struct pen pen = pen_at(&ui->canvas, y);
+	struct row_writer out = writer_at(&screen->canvas, y);
 	char limit[TEXT_NUMBER_SIZE];
 
-	if (current_place(ui)->search) {
-		AUTO_FREE char *found = str_format("*%.1f%% match", found_percent(ui));
+	if (screen_pane(screen)->search) {
+		AUTO_FREE char *found =
+			str_format("*%.1f%% match",
+				   100 * calls_highlighted_share(screen_grid(screen)->report));
 
-		pen_right(&pen, INK_BOX_FOUND, found);
+		writer_right(&out, ATTR_BOX_FOUND, found);
 	}
 	if (!scale->field) {
-		pen_format(&pen, INK_FAINT, "Width: %s. Callees hang below their callers. %s",
-			   ui->grid.event->name,
-			   by_change(ui) ? "The baseline has no stacks." : "");
+		writer_format(&out, ATTR_FAINT, "Width: %s. Callees hang below their callers. %s",
+			      screen_grid(screen)->event->name,
+			      by_change(screen) ? "The baseline has no stacks." : "");
 		return;
 	}
-	pen_format(&pen, INK_STRONG, "%s ", scale->field->title);
+	writer_format(&out, ATTR_STRONG, "%s ", scale->field->title);
 	for (int level = 0; level < HEAT_LEVELS; level++) {
-		const char *fill = filling(&ui->canvas, level);
+		const char *fill = filling(&screen->canvas, level);
 
-		pen_format(&pen, INK_BOX_HEAT + level, "%s%s%s", fill, fill, fill);
+		writer_format(&out, ATTR_BOX_HEAT + level, "%s%s%s", fill, fill, fill);
 		if (level < HEAT_LEVELS - 1 && scale->is_change)
-			pen_format(&pen, INK_PLAIN, " %+.0f%% ", scale->limits[level]);
+			writer_format(&out, ATTR_PLAIN, " %+.0f%% ", scale->limits[level]);
 		else if (level < HEAT_LEVELS - 1)
-			pen_format(&pen, INK_PLAIN, " %s ",
-				   value_format(limit,
-						&(struct value){ .number = scale->limits[level] },
-						STYLE_RATIO));
+			writer_format(
+				&out, ATTR_PLAIN, " %s ",
+				value_format(limit,
+					     &(struct value){ .number = scale->limits[level] },
+					     STYLE_RATIO));
 	}
 }
 
-static void draw(struct ui *ui, int top, int height)
+static void draw(struct screen *screen, int top, int height)
 {
-	struct cursor *cursor = &current_place(ui)->cursor;
-	const struct flame_boxes *boxes = &ui->flame.boxes;
+	struct list_cursor *cursor = &screen_pane(screen)->cursor;
+	const struct flame_boxes *boxes = &own_load(screen)->boxes;
 
-	if (!draw_unless_stackless(ui, top, height))
+	if (draw_if_stackless(screen, top, height))
 		return;
-	if (boxes->count && boxes->items[0].width != ui->canvas.width)
-		lay_out(ui);
+
 	if (!boxes->count) {
-		draw_emptiness(ui, top, height);
+		draw_emptiness(screen, top, height);
 		return;
 	}
-	struct scale scale = make_scale(ui);
+	struct heat_scale scale = make_scale(screen_grid(screen));
 	size_t depths = boxes->items[boxes->count - 1].depth + 1;
 	size_t depth = boxes->items[cursor->index].depth;
 
-	draw_legend(ui, &scale, top++);
+	draw_legend(screen, &scale, top++);
 	height--;
 	/* Some of the selected box's callees stay in view. */
-	cursor->top = fit_scroll(cursor->top, MIN(depth + height / 3, depths - 1), depths, height);
-	cursor->top = fit_scroll(cursor->top, depth, depths, height);
+	cursor->top = scroll_top(cursor->top, MIN(depth + height / 3, depths - 1), depths, height);
+	cursor->top = scroll_top(cursor->top, depth, depths, height);
 	for (size_t i = 0; i < boxes->count; i++) {
 		int y = boxes->items[i].depth - (int)cursor->top;
 
 		if (y >= 0 && y < height)
-			draw_box(ui, &scale, i, top + y);
+			draw_box(screen, &scale, i, top + y);
 	}
 }
 
-const struct pane flame_pane = { IN_FLAME, draw, move, zoom_in, load, arrange, selection };
+static const struct pane_ops ops = {
+	IN_FLAME,
+	sizeof(struct flame_pane),
+	sizeof(struct flame_load),
+	draw,
+	move,
+	zoom_in,
+	prepare,
+	load_rows,
+	show,
+	selection,
+	load_deinit,
+	.update = update,
+	.back = zoom_out,
+	.selected_function = selected_function,
+	.aside = aside,
+};
+
+void show_flame(struct screen *screen, long unused)
+{
+	(void)unused;
+	if (!need_stacks(screen))
+		return;
+	screen_leave_stacks(screen);
+	char *search = str_dup(screen_pane(screen)->search);
+
+	screen_push(screen, &ops, &flame_view)->search = search;
+	if (search)
+		screen_tell(screen, UI_NEWS,
+			    "Here the filter only highlights functions. "
+			    "For the graph of one row, press Enter on it and then F.");
+}

@@ -1,27 +1,28 @@
-/* The rows above the pane: the machine and the time, the groups, a note, and the breadcrumb. */
-#include <inttypes.h>
-#include <math.h>
-#include <string.h>
-#include <sys/param.h>
+#include "header.h"
 
-#include "fit.h"
+#include <string.h>
+
+#include "event_keys.h"
+#include "history_bar.h"
 #include "samptop/base/ellipsize.h"
-#include "screen.h"
+#include "time_text.h"
+#include "widths.h"
 
 enum { MAX_PHRASES = 12 };
 
 /* A row of phrases, of which the least important give way when room is short. */
 struct phrases {
-	struct slot slots[MAX_PHRASES];
+	struct width_request widths[MAX_PHRASES];
 	char *texts[MAX_PHRASES];
-	enum ink inks[MAX_PHRASES];
+	enum text_attr attrs[MAX_PHRASES];
 	size_t count;
 	/* The phrases from this one on stand at the right edge. */
 	size_t right;
 };
 
 PRINTF_LIKE(4, 5)
-static struct slot *add(struct phrases *row, int rank, enum ink ink, const char *format, ...)
+static struct width_request *add(struct phrases *row, int rank, enum text_attr attr,
+				 const char *format, ...)
 {
 	va_list args;
 
@@ -30,21 +31,21 @@ static struct slot *add(struct phrases *row, int rank, enum ink ink, const char 
 	va_end(args);
 	int width = (int)text_width(row->texts[row->count]);
 
-	row->inks[row->count] = ink;
-	row->slots[row->count] = (struct slot){ width, width, rank };
-	return &row->slots[row->count++];
+	row->attrs[row->count] = attr;
+	row->widths[row->count] = (struct width_request){ width, width, rank };
+	return &row->widths[row->count++];
 }
 
-/* Frees the phrases, and leaves the pen with the room between the two sides. */
-static void draw_phrases(struct phrases *row, struct pen *pen)
+/* Frees the phrases, and leaves the writer with the room between the two sides. */
+static void draw_phrases(struct phrases *row, struct row_writer *out)
 {
-	fit_slots(row->slots, row->count, pen_room(pen));
+	widths_share(row->widths, row->count, writer_room(out));
 	for (size_t i = 0; i < row->count; i++) {
 		size_t index = i < row->right ? i : row->count - 1 - (i - row->right);
 		AUTO_FREE char *whole = row->texts[index];
-		AUTO_FREE char *text = ellipsize_middle(whole, row->slots[index].width);
+		AUTO_FREE char *text = ellipsize_middle(whole, row->widths[index].width);
 
-		(i < row->right ? pen_text : pen_right)(pen, row->inks[index], text);
+		(i < row->right ? writer_text : writer_right)(out, row->attrs[index], text);
 	}
 }
 
@@ -54,133 +55,136 @@ static void add_load(struct phrases *row, const struct run_info *run,
 	double busy = summary->user_percent + summary->kernel_percent;
 
 	if (run->partial || isnan(busy)) {
-		add(row, 2, INK_NOTICE, "partial view  ");
+		add(row, 2, ATTR_NOTICE, "partial view  ");
 		return;
 	}
 	if (summary->outside_percent > 0)
 		busy += summary->outside_percent;
-	add(row, 2, INK_STRONG, "busy %.0f%% ", busy);
+	add(row, 2, ATTR_STRONG, "busy %.0f%% ", busy);
 	if (summary->outside_percent >= 0.5)
-		add(row, 3, INK_NOTICE, "(%.0f outside) ", summary->outside_percent);
+		add(row, 3, ATTR_NOTICE, "(%.0f outside) ", summary->outside_percent);
 	else
-		add(row, 7, INK_PLAIN, "(usr %.0f sys %.0f) ", summary->user_percent,
+		add(row, 7, ATTR_PLAIN, "(usr %.0f sys %.0f) ", summary->user_percent,
 		    summary->kernel_percent);
 }
 
-static void add_time(struct phrases *row, const struct ui *ui)
+static void add_time(struct phrases *row, const struct screen *screen)
 {
-	const struct window *window = &ui->window;
-	uint64_t end_ns = window_span(window).to_ns;
-	uint64_t length_ns = window->following && ui->options.live
-				     ? window->length_ns
-				     : span_length(window_span(window));
+	const struct window *window = &screen->window;
+	uint64_t end_ns = screen_span(screen).to_ns, length_ns = span_length(screen_span(screen));
+	uint64_t behind_s = (window_extent(window).to_ns - end_ns + NS_PER_S / 2) / NS_PER_S;
 	char time[TIME_TEXT_SIZE], length[TIME_TEXT_SIZE];
 	const char *clock =
-		strchr(clock_text(time, ui->timeline->run.start_unix_ns + end_ns, true), ' ');
+		strchr(clock_text(time, screen->timeline->run.start_unix_ns + end_ns, true), ' ');
 
-	if (ui->options.live && window->following)
-		add(row, 0, ui->ended ? INK_HELD : INK_LIVE, ui->ended ? "ENDED" : "LIVE");
+	if (screen->options.live && window->following)
+		add(row, 0, screen->ended ? ATTR_HELD : ATTR_LIVE,
+		    screen->ended ? "ENDED" : "LIVE");
 	else
-		add(row, 0, INK_HELD,
-		    ui->options.live ? "PAUSED"
-		    : ui->playing    ? "PLAYING"
-				     : "REPLAY");
-	if (ui->title && !ui->options.live)
-		add(row, 1, INK_STRONG, " %s", basename(ui->title))->least =
-			MIN(strlen(basename(ui->title)) + 1, 16);
-	if (!ui->options.live)
-		add(row, 9, INK_PLAIN, " %.*s", (int)(clock - time), time);
-	add(row, 1, INK_PLAIN, "%s", clock);
-	if (ui->options.live && !window->following)
-		add(row, 3, INK_PLAIN, " (-%s)",
-		    duration_text(length, (window_extent(window).to_ns - end_ns + NS_PER_S / 2) /
-						  NS_PER_S * NS_PER_S));
-	add(row, 1, INK_PLAIN, "  %s %s",
-	    !ui->options.live && window_is_whole(window) ? "whole" : "window",
+		add(row, 0, ATTR_HELD,
+		    screen->options.live ? "PAUSED"
+		    : screen->playing    ? "PLAYING"
+					 : "REPLAY");
+	if (screen->title && !screen->options.live)
+		add(row, 1, ATTR_STRONG, " %s", basename(screen->title))->least =
+			MIN(strlen(basename(screen->title)) + 1, 16);
+	if (!screen->options.live)
+		add(row, 9, ATTR_PLAIN, " %.*s", (int)(clock - time), time);
+	add(row, 1, ATTR_PLAIN, "%s", clock);
+	if (screen->options.live && (!window->following || behind_s > 1))
+		add(row, 1, ATTR_PLAIN, " (-%s)", duration_text(length, behind_s * NS_PER_S));
+	add(row, 1, ATTR_PLAIN, "  %s %s",
+	    !screen->options.live && window_is_whole(window) ? "whole" : "window",
 	    duration_text(length, length_ns));
+	if (screen->options.live && length_ns + NS_PER_S / 2 < window->length_ns)
+		add(row, 1, ATTR_PLAIN, " of %s", duration_text(length, window->length_ns));
 }
 
-static void draw_status(struct ui *ui, int y)
+static void draw_status(struct screen *screen, int y)
 {
-	const struct report_summary *summary = place_summary(ui);
-	const struct run_info *run = &ui->timeline->run;
+	const struct report_summary *summary = screen_summary(screen);
+	const struct run_info *run = &screen->timeline->run;
 	unsigned cpus = summary ? summary->cpu_count : run->cpu_count;
-	struct pen pen = pen_at(&ui->canvas, y);
+	struct row_writer out = writer_at(&screen->canvas, y);
 	struct phrases row = { 0 };
-	AUTO_FREE char *host = ellipsize_middle(run->host, MAX(ui->canvas.width / 6, 12));
+	AUTO_FREE char *host = ellipsize_middle(run->host, MAX(screen->canvas.width / 6, 12));
 
-	add(&row, 6, INK_KEY, "samptop  ");
-	add(&row, 4, INK_STRONG, "%s  ", host);
-	add(&row, 5, INK_PLAIN, "%u CPU%s  ", cpus, cpus == 1 ? "" : "s");
+	add(&row, 6, ATTR_KEY, "samptop  ");
+	add(&row, 4, ATTR_STRONG, "%s  ", host);
+	add(&row, 5, ATTR_PLAIN, "%u CPU%s  ", cpus, cpus == 1 ? "" : "s");
 	if (summary)
 		add_load(&row, run, summary);
 	row.right = row.count;
-	add_time(&row, ui);
-	draw_phrases(&row, &pen);
+	add_time(&row, screen);
+	draw_phrases(&row, &out);
 }
 
 /* The list starts later if the current group would be out of view. */
-static void draw_groups(struct ui *ui, struct pen *pen)
+static void draw_groups(struct screen *screen, struct row_writer *out)
 {
-	const char *current = current_group(ui);
-	int index = current ? strlist_find(&ui->groups, current) : -1, first = MAX(index, 0);
+	const char *current = current_group(screen);
+	int index = current ? strlist_find(&screen->collecting.groups, current) : -1,
+	    first = MAX(index, 0);
 
-	if (index < 0 && place_summary(ui))
-		pen_format(pen, INK_KEY, "[%s] ", current ? current : "events");
+	if (index < 0 && current)
+		writer_format(out, ATTR_KEY, "[%s] ", current);
 	for (int width = 4; index >= 0 && first >= 0; first--)
-		if ((width += (int)text_width(ui->groups.items[first]) + 1) > pen_room(pen))
+		if ((width += (int)text_width(screen->collecting.groups.items[first]) + 1) >
+		    writer_room(out))
 			break;
 	first = index < 0 ? 0 : MIN(first + 1, index);
-	for (int i = first; i < (int)ui->groups.count; i++) {
-		int x = pen->x;
+	for (int i = first; i < (int)screen->collecting.groups.count; i++) {
+		int x = out->x;
 
-		if (i > index && (int)text_width(ui->groups.items[i]) + 1 > pen_room(pen)) {
-			pen_text(pen, INK_FAINT, "..");
+		if (i > index &&
+		    (int)text_width(screen->collecting.groups.items[i]) + 1 > writer_room(out)) {
+			writer_text(out, ATTR_FAINT, "..");
 			break;
 		}
-		pen_format(pen, i == index ? INK_KEY : INK_PLAIN, i == index ? "[%s] " : "%s ",
-			   ui->groups.items[i]);
-		add_hotspot(ui, pen, x, choose_group, i);
+		writer_format(out, i == index ? ATTR_KEY : ATTR_PLAIN, i == index ? "[%s] " : "%s ",
+			      screen->collecting.groups.items[i]);
+		screen_on_click(screen, out, x, choose_group, i);
 	}
 }
 
-static void draw_collection(struct ui *ui, int y)
+static void draw_collection(struct screen *screen, int y)
 {
 	static const char *const stacks[] = { [STACKS_FP] = "fp", [STACKS_DWARF] = "dwarf" };
-	const struct report_summary *summary = place_summary(ui);
-	struct pen pen = pen_at(&ui->canvas, y), right = pen;
+	const struct report_summary *summary = screen_summary(screen);
+	const struct plan *plan = window_plan(&screen->window);
+	struct row_writer out = writer_at(&screen->canvas, y), right = out;
 	struct phrases row = { 0 };
 	char number[TEXT_NUMBER_SIZE];
 
+	if (plan && plan->stacks)
+		add(&row, 4, ATTR_PLAIN, "  stacks %s", stacks[plan->stacks]);
+	if (plan && plan->set_count > 1)
+		add(&row, 2, ATTR_PLAIN, "  %u sets", plan->set_count);
 	if (summary) {
-		if (summary->plan->stacks)
-			add(&row, 4, INK_PLAIN, "  stacks %s", stacks[summary->plan->stacks]);
-		if (summary->plan->set_count > 1)
-			add(&row, 2, INK_PLAIN, "  %u sets", summary->plan->set_count);
-		add(&row, 1, summary->lost ? INK_BAD : INK_PLAIN, "  lost %s",
+		add(&row, 1, summary->lost ? ATTR_BAD : ATTR_PLAIN, "  lost %s",
 		    text_si(number, (double)summary->lost));
 		if (summary->throttled)
-			add(&row, 1, INK_BAD, "  throttled %s",
+			add(&row, 1, ATTR_BAD, "  throttled %s",
 			    text_si(number, (double)summary->throttled));
 		if (!isnan(summary->own_percent))
-			add(&row, 3, INK_PLAIN, "  samptop %.1f%%", summary->own_percent);
+			add(&row, 3, ATTR_PLAIN, "  samptop %.1f%%", summary->own_percent);
 	}
-	pen_split(&right, ui->canvas.width * 2 / 5);
+	writer_split(&right, screen->canvas.width * 2 / 5);
 	draw_phrases(&row, &right);
-	pen.end = right.end;
-	draw_groups(ui, &pen);
+	out.end = right.end;
+	draw_groups(screen, &out);
 }
 
-static void draw_note(struct ui *ui, const struct strlist *notes, int y)
+static void draw_note(struct screen *screen, const struct strlist *notes, int y)
 {
-	struct pen pen = pen_at(&ui->canvas, y);
+	struct row_writer out = writer_at(&screen->canvas, y);
 	AUTO_FREE char *more = str_format(" (+%zu: ?)", notes->count - 1);
 
 	if (notes->count > 1)
-		pen_right(&pen, INK_FAINT, more);
-	if ((int)text_width(notes->items[0]) > pen_room(&pen))
-		pen_right(&pen, INK_FAINT, notes->count > 1 ? ".." : ".. (?)");
-	pen_text(&pen, INK_NOTICE, notes->items[0]);
+		writer_right(&out, ATTR_FAINT, more);
+	if ((int)text_width(notes->items[0]) > writer_room(&out))
+		writer_right(&out, ATTR_FAINT, notes->count > 1 ? ".." : ".. (?)");
+	writer_text(&out, ATTR_NOTICE, notes->items[0]);
 }
 
 static const char *without_program_folder(const char *command)
@@ -190,94 +194,93 @@ static const char *without_program_folder(const char *command)
 	return slash ? slash + 1 : command;
 }
 
-static char *trail_text(const struct ui *ui)
+static char *breadcrumb_text(const struct screen *screen)
 {
-	const struct place *place = current_place(ui);
-	const char *scope = without_program_folder(ui->timeline->run.scope);
+	const struct pane *pane = screen_pane(screen);
+	const char *scope = without_program_folder(screen->timeline->run.scope);
 	AUTO_FREE char *root =
-		ellipsize_middle(*scope ? scope : "All", MAX(ui->canvas.width / 4, 12));
+		ellipsize_middle(*scope ? scope : "All", MAX(screen->canvas.width / 4, 12));
 	struct strbuf text = { 0 };
 
 	strbuf_add(&text, root);
-	for (size_t i = 0; i < ui->trail.items[0].where.count; i++) {
-		AUTO_FREE char *condition = text_safe(ui->trail.items[0].where.items[i]);
+	for (size_t i = 0; i < screen->stack.items[0]->where.count; i++) {
+		AUTO_FREE char *condition = text_safe(screen->stack.items[0]->where.items[i]);
 
 		strbuf_format(&text, ", %s", condition);
 	}
-	vec_each (step, &ui->trail)
-		if (step->label)
-			strbuf_format(&text, " > %s", step->label);
-	strbuf_format(&text, " > %s", place->view ? place->view->name : "flame graph");
-	if (place->search)
-		strbuf_format(&text, " /%s", place->search);
-	if (ui->overlay)
-		strbuf_format(&text, " > %s",
-			      ui->overlay == &page_pane ? ui->page.title : "events");
+	vec_each (step, &screen->stack)
+		if ((*step)->label)
+			strbuf_format(&text, " > %s", (*step)->label);
+	strbuf_format(&text, " > %s", pane->title);
+	if (pane->search)
+		strbuf_format(&text, " /%s", pane->search);
+	if (screen->overlay)
+		strbuf_format(&text, " > %s", screen->overlay->title);
 	return strbuf_take(&text);
 }
 
-static void add_subject(struct phrases *row, const struct ui *ui)
+static void add_subject(struct phrases *row, const struct screen *screen, const struct grid *grid)
 {
-	const struct report_event *event = ui->grid.event;
-	const struct field *first = ui->grid.fields.items;
+	const struct report_event *event = grid->event;
 	char number[TEXT_NUMBER_SIZE];
 
-	if (ui->grid.diff) {
-		add(row, 1, INK_KEY, "  %s",
-		    first->column.ratio >= 0 ? ui->sorting.ratio : event->name);
-		if (first->column.ratio < 0 && event->flags & EVENT_TIMER)
-			add(row, 2, INK_PLAIN, " ns");
-		if (first->column.ratio < 0 && place_lengths_differ(ui))
-			add(row, 1, INK_PLAIN,
-			    place_compares_rates(ui) ? " per second" : " in all");
-		add(row, 1, INK_PLAIN, " vs %s", basename(ui->baseline_title));
+	if (grid->diff) {
+		bool is_count = grid->compared.new_column.ratio < 0;
+
+		add(row, 1, ATTR_KEY, "  %s", grid->subject);
+		if (is_count && event->flags & EVENT_TIMER)
+			add(row, 2, ATTR_PLAIN, " ns");
+		if (is_count && screen_lengths_differ(screen))
+			add(row, 1, ATTR_PLAIN,
+			    screen->load->per_second ? " per second" : " in all");
+		add(row, 1, ATTR_PLAIN, " vs %s", basename(screen->baseline->title));
 		return;
 	}
-	add(row, 1, INK_KEY, "  %s", event->name);
-	if (ui->grid.ratios_of_totals)
-		add(row, 2, INK_NOTICE, ", ratios with callees");
+	add(row, 1, ATTR_KEY, "  %s", event->name);
+	if (grid->ratios_of_totals)
+		add(row, 2, ATTR_NOTICE, ", ratios with callees");
 	if (!event->collected)
-		add(row, 2, INK_NOTICE, ", not collected");
+		add(row, 2, ATTR_NOTICE, ", not collected");
 	else if (event->flags & EVENT_TIMER && event->sav > 0)
-		add(row, 3, INK_PLAIN, ", 1 sample = %.2g ms", event->sav / (double)NS_PER_MS);
+		add(row, 3, ATTR_PLAIN, ", 1 sample = %.2g ms", event->sav / (double)NS_PER_MS);
 	else if (event->sav > 0)
-		add(row, 3, INK_PLAIN, ", 1 sample = %s", text_si(number, round(event->sav)));
+		add(row, 3, ATTR_PLAIN, ", 1 sample = %s", text_si(number, round(event->sav)));
 }
 
-static void draw_breadcrumb(struct ui *ui, int y)
+static void draw_breadcrumb(struct screen *screen, int y)
 {
-	struct pen pen = pen_at(&ui->canvas, y), right = pen;
+	struct row_writer out = writer_at(&screen->canvas, y), right = out;
 	struct phrases row = { 0 };
-	AUTO_FREE char *trail = trail_text(ui);
+	AUTO_FREE char *path = breadcrumb_text(screen);
 
-	if (ui->options.kernel != KERNEL_SHOW)
-		add(&row, 2, INK_NOTICE, "  kernel: %s",
-		    ui->options.kernel == KERNEL_HIDE ? "hidden" : "caller");
-	if (ui->grid.fields.count)
-		add_subject(&row, ui);
-	pen_split(&right, MIN((int)text_width(trail), ui->canvas.width * 11 / 20));
+	if (screen->options.kernel != KERNEL_SHOW)
+		add(&row, 2, ATTR_NOTICE, "  kernel: %s",
+		    screen->options.kernel == KERNEL_HIDE ? "hidden" : "caller");
+	if (screen_grid(screen))
+		add_subject(&row, screen, screen_grid(screen));
+	writer_split(&right, MIN((int)text_width(path), screen->canvas.width * 11 / 20));
 	draw_phrases(&row, &right);
-	pen.end = right.end;
-	AUTO_FREE char *folded = ellipsize_start(trail, pen_room(&pen));
+	out.end = right.end;
+	AUTO_FREE char *shortened = ellipsize_start(path, writer_room(&out));
 
-	pen_text(&pen, INK_STRONG, folded);
+	writer_text(&out, ATTR_STRONG, shortened);
 }
 
 /* A low screen gives up rows, the least needed first. */
-int header_draw(struct ui *ui)
+int header_draw(struct screen *screen)
 {
-	const struct report_summary *summary = place_summary(ui);
-	int height = ui->canvas.height, y = 0;
+	const struct plan *plan = window_plan(&screen->window);
+	int height = screen->canvas.height, y = 0;
 
 	if (height >= 3)
-		draw_status(ui, y++);
-	if (height >= 12 && !ui->overlay)
-		draw_collection(ui, y++);
-	if (height >= 16 && !ui->overlay && summary && summary->plan->notes.count)
-		draw_note(ui, &summary->plan->notes, y++);
-	if (height >= 14 && !ui->overlay)
-		strip_draw(ui, y++);
+		draw_status(screen, y++);
+	if (height >= 12 && !screen->overlay)
+		draw_collection(screen, y++);
+	if (height >= 16 && !screen->overlay && plan && plan->notes.count)
+		draw_note(screen, &plan->notes, y++);
+	if (height >= 14 && !screen->overlay)
+		history_bar_draw(screen, y++);
 	if (height >= 7)
-		draw_breadcrumb(ui, y++);
+		draw_breadcrumb(screen, y++);
 	return y;
 }

@@ -1,207 +1,149 @@
-/* Annotated source: a function's lines, with their numbers beside them. */
+#include "source_pane.h"
+
 #include <string.h>
-#include <sys/param.h>
 
-#include "fit.h"
+#include "pane_draw.h"
 #include "samptop/base/ellipsize.h"
-#include "screen.h"
+#include "samptop/present/listing.h"
 
-/* Lines shown around a sampled one: in the hottest file, and in those that were inlined. */
-enum { MAIN_CONTEXT = 40, INLINED_CONTEXT = 3 };
+struct source_pane {
+	struct pane pane;
+	/* The files in the order in which they were first shown, so that the listing holds still.
+	 */
+	struct strlist files;
+};
 
-void listing_clear(struct listing *listing)
+struct source_load {
+	struct view_load load;
+	struct source_origin origin;
+	struct strlist files;
+	struct listing listing;
+};
+
+static const struct listing *shown_listing(const struct screen *screen)
 {
-	vec_each (file, &listing->files)
-		source_file_deinit(file);
-	vec_deinit(&listing->files);
-	vec_deinit(&listing->lines);
+	return &((struct source_load *)screen->load)->listing;
 }
 
-static uint64_t line_identity(const char *file, size_t number)
+static void prepare(struct screen *screen, struct view_load *load)
 {
-	return (uint64_t)hash_bytes(file, strlen(file)) << 32 | (uint32_t)number;
+	struct source_load *own = (struct source_load *)load;
+
+	load->baseline = NULL;
+	own->origin.recorded_unix_ns =
+		screen->timeline->run.start_unix_ns + load->base.query.span.to_ns;
+	own->origin.folders = screen->options.source_dirs;
+	strlist_extend(&own->files, &((struct source_pane *)screen_pane(screen))->files);
 }
 
-static uint64_t identity_at(const struct listing *listing, size_t index)
+static void load_rows(struct view_load *load)
 {
-	const struct listing_line *line = &listing->lines.items[index];
+	struct source_load *own = (struct source_load *)load;
 
-	if (line->kind == LISTING_UNKNOWN)
-		return 0;
-	return line_identity(listing->files.items[line->file].name, line->number);
+	view_load_grid(load);
+	if (load->grid)
+		listing_update(&own->listing, load->grid, own->origin, &own->files);
 }
 
-/* Files keep the order in which they were first seen, so that the listing holds still. */
-static size_t find_file(struct ui *ui, const struct row_info *row)
+static void load_deinit(struct view_load *load)
 {
-	struct listing *listing = &ui->listing;
-	uint64_t recorded_ns = ui->timeline->run.start_unix_ns + window_span(&ui->window).to_ns;
-	struct source_origin origin = { row->module_path, recorded_ns, ui->options.source_dirs };
-	struct source_file file;
-
-	for (size_t i = 0; i < listing->files.count; i++)
-		if (strcmp(listing->files.items[i].name, row->file) == 0)
-			return i;
-	source_file_init(&file, row->file, &origin);
-	vec_push(&listing->files, file);
-	return listing->files.count - 1;
+	strlist_deinit(&((struct source_load *)load)->files);
+	listing_deinit(&((struct source_load *)load)->listing);
 }
 
-static int compare_lines(const void *left, const void *right)
+static void deinit(struct pane *pane)
 {
-	const struct listing_line *a = left, *b = right;
-
-	if (a->file != b->file)
-		return a->file < b->file ? -1 : 1;
-	return (a->number > b->number) - (a->number < b->number);
-}
-
-static void add_text(struct listing *listing, size_t file, size_t from, size_t to)
-{
-	for (size_t number = MAX(from, 1); number < to; number++)
-		if (number <= listing->files.items[file].lines.count)
-			vec_push(&listing->lines,
-				 (struct listing_line){ LISTING_TEXT, file, number, SIZE_MAX });
-}
-
-/* Adds a sampled line, with the text around it that its neighbours do not add. */
-static void add_sampled(struct listing *listing, const struct listing_line *line,
-			const struct listing_line *next)
-{
-	size_t context = line->file ? INLINED_CONTEXT : MAIN_CONTEXT, number = line->number;
-	size_t from = number - MIN(number, context), to = number + context + 1;
-	const struct listing_line *last =
-		listing->lines.count ? &listing->lines.items[listing->lines.count - 1] : NULL;
-
-	if (!last || last->file != line->file)
-		vec_push(&listing->lines,
-			 (struct listing_line){ LISTING_FILE, line->file, 0, SIZE_MAX });
-	else if (from <= last->number + 2)
-		from = last->number + 1;
-	else if (listing->files.items[line->file].path)
-		vec_push(&listing->lines,
-			 (struct listing_line){ LISTING_GAP, line->file, from - 1, SIZE_MAX });
-	add_text(listing, line->file, from, number);
-	vec_push(&listing->lines, *line);
-	add_text(listing, line->file, number + 1,
-		 next && next->file == line->file ? MIN(to, next->number) : to);
-}
-
-static void make_listing(struct ui *ui)
-{
-	size_t count = grid_row_count(&ui->grid);
-	AUTO_FREE struct listing_line *sampled = mem_new(count, sizeof *sampled);
-
-	for (size_t row = 0; row < count; row++) {
-		struct row_info info = grid_row(&ui->grid, row);
-
-		sampled[row] = (struct listing_line){ LISTING_UNKNOWN, SIZE_MAX, 0, row };
-		if (info.file)
-			sampled[row] = (struct listing_line){ LISTING_TEXT, find_file(ui, &info),
-							      MAX(info.line, 0), row };
-	}
-	qsort(sampled, count, sizeof *sampled, compare_lines);
-	ui->listing.lines.count = 0;
-	for (size_t i = 0; i < count; i++)
-		if (sampled[i].kind == LISTING_UNKNOWN)
-			vec_push(&ui->listing.lines, sampled[i]);
-		else
-			add_sampled(&ui->listing, &sampled[i],
-				    i + 1 < count ? &sampled[i + 1] : NULL);
+	strlist_deinit(&((struct source_pane *)pane)->files);
 }
 
 /* Puts the cursor on a line, which stays on its row of the screen or else goes to the middle. */
-static void put_cursor(struct ui *ui, size_t index, bool centre)
+static void put_cursor(struct screen *screen, size_t index, bool centre)
 {
-	struct cursor *cursor = &current_place(ui)->cursor;
-	size_t above = centre ? (size_t)ui->page_rows / 2 : cursor->index - cursor->top;
+	struct list_cursor *cursor = &screen_pane(screen)->cursor;
+	size_t above = centre ? (size_t)screen->page_rows / 2 : cursor->index - cursor->top;
 
 	cursor->index = index;
 	cursor->top = index - MIN(index, above);
-	cursor->identity = identity_at(&ui->listing, index);
+	cursor->identity = listing_identity(shown_listing(screen), index);
 	cursor->pinned = cursor->identity != 0;
 }
 
-static void go_to_row(struct ui *ui, size_t row)
+static void go_to_row(struct screen *screen, size_t row)
 {
-	vec_each (line, &ui->listing.lines)
-		if (line->row == row)
-			put_cursor(ui, line - ui->listing.lines.items, true);
+	const struct listing *listing = shown_listing(screen);
+
+	for (size_t i = 0; i < listing->lines.count; i++)
+		if (listing->lines.items[i].row == row)
+			put_cursor(screen, i, true);
 }
 
-static void place_cursor(struct ui *ui)
+static void show(struct screen *screen)
 {
-	struct cursor *cursor = &current_place(ui)->cursor;
+	struct source_pane *own = (struct source_pane *)screen_pane(screen);
+	struct list_cursor *cursor = &own->pane.cursor;
+	const struct listing *listing = shown_listing(screen);
 
-	for (size_t i = 0; cursor->pinned && i < ui->listing.lines.count; i++)
-		if (identity_at(&ui->listing, i) == cursor->identity) {
-			put_cursor(ui, i, !cursor->index);
+	vec_each (file, &listing->files)
+		if (strlist_find(&own->files, file->name) < 0)
+			strlist_add(&own->files, file->name);
+	for (size_t i = 0; cursor->pinned && i < listing->lines.count; i++)
+		if (listing_identity(listing, i) == cursor->identity) {
+			put_cursor(screen, i, !cursor->index);
 			return;
 		}
 	if (!cursor->pinned)
-		go_to_row(ui, 0);
-	cursor->index = fit_step(cursor->index, 0, ui->listing.lines.count);
+		go_to_row(screen, 0);
+	cursor->index = scroll_step(cursor->index, 0, listing->lines.count);
 }
 
-static void arrange(struct ui *ui)
+static struct grid_selection selection(const struct screen *screen)
 {
-	struct grid_spec spec = place_spec(ui);
+	const struct listing *listing = shown_listing(screen);
+	size_t index = screen_pane(screen)->cursor.index;
 
-	grid_arrange(&ui->grid, &spec);
-	make_listing(ui);
-	place_cursor(ui);
+	if (index >= listing->lines.count || listing->lines.items[index].row == SIZE_MAX)
+		return (struct grid_selection){ 0 };
+	return (struct grid_selection){ screen_grid(screen), listing->lines.items[index].row };
 }
 
-static void load(struct ui *ui)
+static bool selected_function(const struct screen *screen, struct row_info *row)
 {
-	struct query query = place_query(ui);
-
-	ui->grid.report = report_new(ui->timeline, &query, &ui->failure);
-	arrange(ui);
+	row->function = screen_pane(screen)->function;
+	row->module = screen_pane(screen)->module;
+	return true;
 }
 
-static struct selection selection(const struct ui *ui)
+static void move(struct screen *screen, long step)
 {
-	size_t index = current_place(ui)->cursor.index;
+	const struct listing *listing = shown_listing(screen);
+	struct list_cursor *cursor = &screen_pane(screen)->cursor;
 
-	if (index >= ui->listing.lines.count || ui->listing.lines.items[index].row == SIZE_MAX)
-		return (struct selection){ 0 };
-	return (struct selection){ &ui->grid, ui->listing.lines.items[index].row };
-}
-
-static void move(struct ui *ui, long step)
-{
-	struct cursor *cursor = &current_place(ui)->cursor;
-
-	if (!ui->listing.lines.count)
+	if (!listing->lines.count)
 		return;
-	cursor->index = fit_step(cursor->index, step, ui->listing.lines.count);
-	cursor->identity = identity_at(&ui->listing, cursor->index);
+	cursor->index = scroll_step(cursor->index, step, listing->lines.count);
+	cursor->identity = listing_identity(listing, cursor->index);
 	cursor->pinned = true;
 }
 
-void step_hot_line(struct ui *ui, long step)
+void step_hot_line(struct screen *screen, const struct grid *grid, long step)
 {
-	struct selection chosen = selection(ui);
-	size_t count = grid_row_count(&ui->grid);
+	struct grid_selection chosen = selection(screen);
+	size_t count = grid_row_count(grid);
 
-	go_to_row(ui, chosen.grid ? (chosen.row + count + step) % count : 0);
+	go_to_row(screen, chosen.grid ? (chosen.row + count + step) % count : 0);
 }
 
-void open_source(struct ui *ui, struct selection chosen)
+static void open_row(struct screen *screen)
 {
-	struct row_info row = grid_row(chosen.grid, chosen.row);
-	struct place *place = place_push(ui, &source_pane, &source_view);
-
-	place_narrow(ui, chosen);
-	place_widen(place, true);
-	if (row.file)
-		place->cursor = (struct cursor){ .pinned = true,
-						 .identity = line_identity(row.file, row.line) };
-	place_reset(ui);
+	step_hot_line(screen, screen_grid(screen), 1);
 }
 
-static void draw_file(const struct source_file *file, struct pen *pen)
+static bool is_reading_lines(const struct screen *screen)
+{
+	return screen->options.live && screen_summary(screen)->lines_pending;
+}
+
+static void draw_file(const struct source_file *file, struct row_writer *out)
 {
 	AUTO_FREE char *warning = NULL;
 
@@ -211,38 +153,39 @@ static void draw_file(const struct source_file *file, struct pen *pen)
 		warning = str_format("  newer than the %s: lines may have moved", file->newer_than);
 	AUTO_FREE char *path =
 		ellipsize_start(file->path ? file->path : file->name,
-				pen_room(pen) - (warning ? (int)strlen(warning) : 0));
+				writer_room(out) - (warning ? (int)strlen(warning) : 0));
 
-	pen_text(pen, INK_KEY, path);
-	pen_text(pen, INK_BAD, warning ? warning : "");
+	writer_text(out, ATTR_KEY, path);
+	writer_text(out, ATTR_BAD, warning ? warning : "");
 }
 
-static void draw_line(struct ui *ui, const struct listing_line *line, struct pen *pen)
+static void draw_line(struct screen *screen, const struct listing_line *line,
+		      struct row_writer *out)
 {
 	if (line->kind == LISTING_FILE) {
-		draw_file(&ui->listing.files.items[line->file], pen);
+		draw_file(&shown_listing(screen)->files.items[line->file], out);
 		return;
 	}
-	grid_draw_row(&ui->grid, line->row, NULL, pen);
+	grid_draw_row(screen_grid(screen), line->row, NULL, out);
 	if (line->kind == LISTING_GAP) {
-		pen_format(pen, INK_FAINT, "   %s", canvas_glyph(&ui->canvas, GLYPH_GAP));
+		writer_format(out, ATTR_FAINT, "   %s", canvas_glyph(&screen->canvas, GLYPH_GAP));
 	} else if (line->kind == LISTING_UNKNOWN) {
-		pen_format(pen, INK_PLAIN, "     -  %s",
-			   ui->lines_pending && ui->options.live ? "(reading lines...)"
-								 : "(no line information)");
+		writer_format(out, ATTR_PLAIN, "     -  %s",
+			      is_reading_lines(screen) ? "(reading lines...)"
+						       : "(no line information)");
 	} else {
-		AUTO_FREE char *text =
-			source_file_line(&ui->listing.files.items[line->file], line->number);
+		AUTO_FREE char *text = source_file_line(
+			&shown_listing(screen)->files.items[line->file], line->number);
 
-		pen_format(pen, line->row == SIZE_MAX ? INK_FAINT : INK_ACCENT, "%6zu  ",
-			   line->number);
-		pen_text(pen, line->row == SIZE_MAX ? INK_PLAIN : INK_STRONG, text);
+		writer_format(out, line->row == SIZE_MAX ? ATTR_FAINT : ATTR_ACCENT, "%6zu  ",
+			      line->number);
+		writer_text(out, line->row == SIZE_MAX ? ATTR_PLAIN : ATTR_STRONG, text);
 	}
 }
 
-static const char *why_no_lines(const struct ui *ui)
+static const char *why_no_lines(const struct screen *screen)
 {
-	unsigned flags = grid_row(&ui->grid, 0).module_flags;
+	unsigned flags = grid_row(screen_grid(screen), 0).module_flags;
 
 	if (flags & MODULE_KERNEL)
 		return "Kernel code has no source lines here. K charges it to the user function "
@@ -253,31 +196,69 @@ static const char *why_no_lines(const struct ui *ui)
 	       "or run samptop with --debuginfod.";
 }
 
-static void draw(struct ui *ui, int top, int height)
+static void draw(struct screen *screen, int top, int height)
 {
-	struct cursor *cursor = &current_place(ui)->cursor;
-	const struct listing *listing = &ui->listing;
+	struct list_cursor *cursor = &screen_pane(screen)->cursor;
+	const struct listing *listing = shown_listing(screen);
 	size_t count = listing->lines.count;
 
 	if (!count) {
-		draw_emptiness(ui, top, height);
+		draw_emptiness(screen, top, height);
 		return;
 	}
-	draw_headings(ui, &ui->grid, top++);
+	draw_headings(screen, screen_grid(screen), top++);
 	height--;
 	/* The first row always names the file that the next belongs to. */
-	cursor->top = fit_scroll(cursor->top, cursor->index - (cursor->index > 0), count, height);
-	cursor->top = fit_scroll(cursor->top, cursor->index, count, height);
+	cursor->top = scroll_top(cursor->top, cursor->index - (cursor->index > 0), count, height);
+	cursor->top = scroll_top(cursor->top, cursor->index, count, height);
 	for (size_t i = cursor->top; i < MIN(count, cursor->top + height); i++) {
-		struct pen pen = begin_row(ui, top++, (long)i - (long)cursor->index);
+		struct row_writer out = begin_row(screen, top++, (long)i - (long)cursor->index);
 		struct listing_line line = listing->lines.items[i];
 
 		if (i == cursor->top && i != cursor->index && line.kind != LISTING_UNKNOWN)
 			line.kind = LISTING_FILE;
-		draw_line(ui, &line, &pen);
+		draw_line(screen, &line, &out);
 	}
-	if (!listing->files.count && !(ui->lines_pending && ui->options.live))
-		draw_notice(ui, top, height - (int)count, why_no_lines(ui));
+	if (!listing->files.count && !is_reading_lines(screen))
+		draw_notice(screen, top, height - (int)count, why_no_lines(screen));
 }
 
-const struct pane source_pane = { IN_SOURCE, draw, move, step_hot_line, load, arrange, selection };
+static const struct pane_ops ops = {
+	IN_SOURCE,
+	sizeof(struct source_pane),
+	sizeof(struct source_load),
+	draw,
+	move,
+	open_row,
+	prepare,
+	load_rows,
+	show,
+	selection,
+	load_deinit,
+	deinit,
+	.selected_function = selected_function,
+};
+
+void open_source(struct screen *screen, struct grid_selection selection)
+{
+	struct row_info row = grid_row(selection.grid, selection.row);
+	struct pane *pane = screen_push(screen, &ops, &source_view);
+
+	pane_narrow(pane, selection);
+	pane_widen(pane, true);
+	pane->cursor.pinned = row.file;
+	if (row.file)
+		pane->cursor.identity = listing_line_identity(row.file, row.line);
+}
+
+void open_own_source(struct screen *screen)
+{
+	const struct pane *from = screen_pane(screen);
+	struct pane *pane = screen_push(screen, &ops, &source_view);
+
+	pane->function = str_dup(from->function);
+	pane->module = str_dup(from->module);
+	strlist_format(&pane->where, "Function=%s", pane->function);
+	if (pane->module)
+		strlist_format(&pane->where, "Module=%s", pane->module);
+}

@@ -1,192 +1,248 @@
-/* The table: a row per key of the current view. */
-#include <sys/param.h>
+#include "table_pane.h"
 
-#include "fit.h"
-#include "samptop/base/ellipsize.h"
-#include "samptop/base/wrap.h"
-#include "screen.h"
+#include <string.h>
 
-static void follow_row(struct ui *ui)
+#include "detail_query.h"
+#include "pane_draw.h"
+#include "source_pane.h"
+#include "stable_order.h"
+
+struct table_pane {
+	struct pane pane;
+	struct stable_order order;
+	/* Those that are done, and those that the worker has. Each may be NULL. */
+	struct detail_query *detail, *next_detail;
+	struct trend *trend, *next_trend;
+	/* The trend is of another window, and is kept only for its steps. */
+	bool trend_hidden;
+};
+
+static struct table_pane *own_pane(const struct screen *screen)
 {
-	struct cursor *cursor = &current_place(ui)->cursor;
-	size_t row = cursor->pinned ? grid_find(&ui->grid, cursor->identity) : 0;
-
-	cursor->index =
-		fit_step(row == SIZE_MAX ? cursor->index : row, 0, grid_row_count(&ui->grid));
+	return (struct table_pane *)screen_pane(screen);
 }
 
-static void load_old_report(struct ui *ui, struct query query)
+static void prepare(struct screen *screen, struct view_load *load)
 {
-	if (ui->old_report && !report_summary(ui->old_report)->lines_pending)
+	struct query *query = &load->base.query;
+
+	(void)screen;
+	query->totals = !load->baseline && (query->keys & (BY_FUNCTION | BY_LINE)) == BY_FUNCTION;
+	query->by_name = load->baseline;
+	load->spec.totals = query->totals;
+	load->spec.trends = true;
+}
+
+static void show(struct screen *screen)
+{
+	struct table_pane *own = own_pane(screen);
+	struct list_cursor *cursor = &own->pane.cursor;
+	struct grid *grid = screen_grid(screen);
+
+	if (screen->options.live && !grid->diff && !grid->reordered)
+		stable_order_restore(&own->order, grid->report, &grid->samples);
+	size_t row = cursor->pinned ? grid_find(grid, cursor->identity) : 0;
+
+	cursor->index = scroll_step(row == SIZE_MAX ? cursor->index : row, 0, grid_row_count(grid));
+}
+
+static struct grid_selection selection(const struct screen *screen)
+{
+	const struct grid *grid = screen_grid(screen);
+
+	return (struct grid_selection){ grid_row_count(grid) ? grid : NULL,
+					screen_pane(screen)->cursor.index };
+}
+
+static void outdate(struct screen *screen, enum view_change change)
+{
+	struct table_pane *own = own_pane(screen);
+
+	worker_discard(screen->worker, TAKE(own->detail));
+	worker_discard(screen->worker, TAKE(own->next_detail));
+	worker_discard(screen->worker, TAKE(own->next_trend));
+	own->trend_hidden |= change >= CHANGED_TIME;
+	if (change == CHANGED_ROWS)
+		worker_discard(screen->worker, TAKE(own->trend));
+	stable_order_forget(&own->order);
+}
+
+/* That of the selected row, perhaps from before the last refresh; or NULL. */
+static const struct detail_query *selected_detail(const struct screen *screen)
+{
+	const struct detail_query *detail = own_pane(screen)->detail;
+	struct grid_selection chosen = selection(screen);
+
+	return detail && chosen.grid &&
+			       detail->identity == grid_row_identity(chosen.grid, chosen.row)
+		       ? detail
+		       : NULL;
+}
+
+static void update_detail(struct screen *screen, struct table_pane *own)
+{
+	struct grid_selection chosen = selection(screen);
+
+	if (!chosen.grid || own->pane.view->keys & BY_LINE) {
+		worker_discard(screen->worker, TAKE(own->next_detail));
 		return;
-	query.span = SPAN_ALL;
-	report_free(ui->old_report);
-	ui->old_report = report_new(&ui->baseline->timeline, &query, NULL);
-}
+	}
+	struct row_info row = grid_row(chosen.grid, chosen.row);
 
-static void arrange(struct ui *ui)
-{
-	struct grid_spec spec = place_spec(ui);
+	if (own->next_detail && own->next_detail->identity != row.identity)
+		worker_discard(screen->worker, TAKE(own->next_detail));
+	if (own->next_detail && worker_job_is_done(&own->next_detail->base.job)) {
+		worker_discard(screen->worker, own->detail);
+		own->detail = TAKE(own->next_detail);
+		screen->dirty = true;
+		if (row.module)
+			screen_ask_for_lines(screen, &own->detail->base, row.module);
+	}
+	const struct detail_query *detail = selected_detail(screen);
 
-	spec.trends = ui->grid.report &&
-		      trend_is_affordable(&ui->window, report_row_count(ui->grid.report));
-	grid_arrange(&ui->grid, &spec);
-	if (ui->options.live && ui->grid.fields.count && !ui->grid.diff && !ui->grid.reordered)
-		seating_restore(&ui->seating, ui->grid.report, &ui->grid.samples);
-	follow_row(ui);
-}
-
-static void load(struct ui *ui)
-{
-	struct query query = place_query(ui);
-
-	ui->grid.report = report_new(ui->timeline, &query, &ui->failure);
-	if (ui->baseline)
-		load_old_report(ui, query);
-	if (ui->grid.report && ui->old_report)
-		ui->grid.diff = diff_new(ui->old_report, ui->grid.report, place_compares_rates(ui));
-	arrange(ui);
-	trend_aim(&ui->trend, &ui->window);
-}
-
-static struct selection selection(const struct ui *ui)
-{
-	return (struct selection){ grid_row_count(&ui->grid) ? &ui->grid : NULL,
-				   current_place(ui)->cursor.index };
-}
-
-static void move(struct ui *ui, long step)
-{
-	struct cursor *cursor = &current_place(ui)->cursor;
-
-	if (!grid_row_count(&ui->grid))
+	if (own->next_detail ||
+	    (detail && span_equal(detail->base.query.span, screen_span(screen)) &&
+	     !query_job_has_new_lines(&detail->base)))
 		return;
-	cursor->index = fit_step(cursor->index, step, grid_row_count(&ui->grid));
-	cursor->identity = grid_row(&ui->grid, cursor->index).identity;
+	own->next_detail = detail_query_new(screen->load, chosen.row);
+	worker_start(screen->worker, &own->next_detail->base.job);
+}
+
+static bool has_room_for_trend(struct screen *screen, struct grid *grid)
+{
+	grid_fit(grid, screen->canvas.width - 1);
+	vec_each (field, &grid->fields)
+		if (field->kind == FIELD_TREND && field->width)
+			return true;
+	return false;
+}
+
+static void update_trend(struct screen *screen, struct table_pane *own)
+{
+	struct grid *grid = screen_grid(screen);
+
+	if (own->next_trend && worker_job_is_done(&own->next_trend->base.job)) {
+		trend_inherit(own->next_trend, own->trend);
+		worker_discard(screen->worker, own->trend);
+		own->trend = TAKE(own->next_trend);
+		own->trend_hidden = false;
+		screen->dirty = true;
+	}
+	if (own->next_trend)
+		return;
+	if (own->trend && strcmp(own->trend->event, grid->event->name) != 0)
+		worker_discard(screen->worker, TAKE(own->trend));
+	if (own->trend && !own->trend_hidden &&
+	    span_equal(own->trend->base.query.span, screen_span(screen)))
+		return;
+	if (!has_room_for_trend(screen, grid)) {
+		worker_discard(screen->worker, TAKE(own->trend));
+		return;
+	}
+	own->next_trend = trend_new(screen->timeline, &screen->load->base.query, grid->event->name,
+				    &screen->window, own->trend);
+	worker_start(screen->worker, &own->next_trend->base.job);
+}
+
+static bool update(struct screen *screen, uint64_t *cpu_ns)
+{
+	struct table_pane *own = own_pane(screen);
+
+	update_detail(screen, own);
+	update_trend(screen, own);
+	*cpu_ns += (own->detail ? own->detail->base.job.cpu_ns : 0) +
+		   (own->trend ? own->trend->base.job.cpu_ns : 0);
+	return own->next_detail || own->next_trend;
+}
+
+/* A row that is no function stands for its hottest. */
+static bool selected_function(const struct screen *screen, struct row_info *row)
+{
+	const struct detail_query *detail = selected_detail(screen);
+
+	if (row->function || !selection(screen).grid || screen_pane(screen)->view->keys & BY_LINE)
+		return true;
+	if (detail) {
+		row->function = detail->function;
+		row->module = detail->module;
+	}
+	return detail;
+}
+
+static char *aside(const struct screen *screen, const char *module)
+{
+	const struct detail_query *detail = selected_detail(screen);
+
+	return str_dup(detail && detail->text ? detail->text : module);
+}
+
+static void move(struct screen *screen, long step)
+{
+	struct list_cursor *cursor = &screen_pane(screen)->cursor;
+	const struct grid *grid = screen_grid(screen);
+
+	if (!grid_row_count(grid))
+		return;
+	cursor->index = scroll_step(cursor->index, step, grid_row_count(grid));
+	cursor->identity = grid_row_identity(grid, cursor->index);
 	/* Home hands the cursor back to whichever row is first. */
 	cursor->pinned = step != -STEP_ALL;
 }
 
-static void open_row(struct ui *ui, long unused)
+static void open_row(struct screen *screen)
 {
-	struct selection chosen = selection(ui);
-	char below = current_place(ui)->view->below;
+	struct grid_selection chosen = selection(screen);
+	char below = screen_pane(screen)->view->below;
 
-	(void)unused;
 	if (!chosen.grid)
 		return;
-	move(ui, 0);
-	if (!below) {
-		open_source(ui, chosen);
-		return;
-	}
-	place_push(ui, &table_pane, view_for_key(below));
-	place_narrow(ui, chosen);
-	place_reset(ui);
+	move(screen, 0);
+	if (below)
+		pane_narrow(screen_push(screen, &table_pane_ops, view_for_key(below)), chosen);
+	else
+		open_source(screen, chosen);
 }
 
-void draw_headings(struct ui *ui, struct grid *grid, int y)
+static void draw(struct screen *screen, int top, int height)
 {
-	struct pen pen = pen_at(&ui->canvas, y);
+	struct table_pane *own = own_pane(screen);
+	struct list_cursor *cursor = &own->pane.cursor;
+	struct grid *grid = screen_grid(screen);
+	size_t count = grid_row_count(grid);
 
-	pen_text(&pen, grid->sorted ? INK_HEADING : INK_SORTED, " ");
-	size_t hidden = grid_fit(grid, pen_room(&pen));
-	int text_end = 0;
-
-	for (size_t i = 0; i < grid->fields.count; i++) {
-		const struct field *field = &grid->fields.items[i];
-		int x = pen.x;
-
-		if (!field->width)
-			continue;
-		grid_draw_heading(grid, i, &pen);
-		text_end = x + (int)text_width(field->title) + 3;
-		if (field_is_sortable(field))
-			add_hotspot(ui, &pen, x, sort_by_field, (long)i);
-		ui->trend_shown |= field->kind == FIELD_TREND;
-	}
-	pen_fill(&pen, INK_HEADING, " ");
-	AUTO_FREE char *more = str_format(" %zu more: <> ", hidden);
-
-	pen.x = text_end;
-	if (hidden && pen_room(&pen) >= (int)text_width(more))
-		pen_right(&pen, INK_HEADING, more);
-}
-
-/* A click selects a row, and a click on the selected row opens it. */
-static void click_row(struct ui *ui, long step)
-{
-	(step ? active_pane(ui)->step : active_pane(ui)->open)(ui, step);
-}
-
-struct pen begin_row(struct ui *ui, int y, long step)
-{
-	struct pen pen = pen_at(&ui->canvas, y), whole = pen;
-
-	whole.x = whole.end;
-	add_hotspot(ui, &whole, 0, click_row, step);
-	if (!step) {
-		pen.selected = true;
-		whole = pen;
-		pen_text(&whole, INK_SELECTED, ">");
-		pen_fill(&whole, INK_SELECTED, " ");
-	}
-	pen_split(&pen, 1);
-	return pen;
-}
-
-void draw_notice(struct ui *ui, int top, int height, const char *text)
-{
-	AUTO(strlist_deinit) struct strlist lines = { 0 };
-
-	text_wrap(text, ui->canvas.width - 4, &lines);
-	top += height > (int)lines.count;
-	for (int i = 0; i < MIN((int)lines.count, height); i++) {
-		struct pen pen = pen_at(&ui->canvas, top + i);
-
-		pen_format(&pen, INK_PLAIN, "  %s", lines.items[i]);
-	}
-}
-
-void draw_emptiness(struct ui *ui, int top, int height)
-{
-	const struct place *place = current_place(ui);
-	const char *reason =
-		"Nothing ran in this window. + makes it longer, and [ goes back in time.";
-
-	if (ui->failure.kind)
-		reason = ui->failure.text;
-	else if (!place_summary(ui))
-		reason = ui->options.live ? "Sampling..." : "This result has no samples here.";
-	else if (place->search)
-		reason = "No row matches the filter. Esc clears it.";
-	else if (ui->trail.count > 1)
-		reason = "This has no samples in this window. Esc goes back, and [ back in time.";
-	draw_notice(ui, top, height, reason);
-}
-
-static void draw(struct ui *ui, int top, int height)
-{
-	struct cursor *cursor = &current_place(ui)->cursor;
-	size_t count = grid_row_count(&ui->grid);
-
-	if (ui->grid.fields.count && height > 1) {
-		draw_headings(ui, &ui->grid, top++);
+	if (height > 1) {
+		draw_headings(screen, grid, top++);
 		height--;
 	} else {
-		grid_fit(&ui->grid, ui->canvas.width - 1);
+		grid_fit(grid, screen->canvas.width - 1);
 	}
 	if (!count)
-		draw_emptiness(ui, top, height);
-	cursor->top = fit_scroll(cursor->top, cursor->index, count, height);
-	if (count && !ui->grid.diff)
-		seating_remember(&ui->seating, ui->grid.report, cursor->top,
-				 MIN(count, cursor->top + height));
-	for (size_t row = cursor->top; row < MIN(count, cursor->top + height); row++) {
-		struct pen pen = begin_row(ui, top++, (long)row - (long)cursor->index);
+		draw_emptiness(screen, top, height);
+	cursor->top = scroll_top(cursor->top, cursor->index, count, height);
+	size_t end = MIN(count, cursor->top + height);
 
-		grid_draw_row(&ui->grid, row, &ui->trend, &pen);
+	if (!grid->diff)
+		stable_order_remember(&own->order, grid->report, cursor->top, end);
+	for (size_t row = cursor->top; row < end; row++) {
+		struct row_writer out = begin_row(screen, top++, (long)row - (long)cursor->index);
+
+		grid_draw_row(grid, row, own->trend_hidden ? NULL : own->trend, &out);
 	}
 }
 
-const struct pane table_pane = { IN_TABLE, draw, move, open_row, load, arrange, selection };
+const struct pane_ops table_pane_ops = {
+	IN_TABLE,
+	sizeof(struct table_pane),
+	0,
+	draw,
+	move,
+	open_row,
+	prepare,
+	view_load_grid,
+	show,
+	selection,
+	.update = update,
+	.outdate = outdate,
+	.selected_function = selected_function,
+	.aside = aside,
+};

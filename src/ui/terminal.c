@@ -15,7 +15,7 @@
 #include "samptop/base/file.h"
 
 /* Long enough for the bytes of one key to arrive together, too short to be felt. */
-enum { ESCAPE_DELAY_MS = 25 };
+enum { ESCAPE_DELAY_MS = 10 };
 
 struct terminal {
 	SCREEN *screen;
@@ -196,8 +196,8 @@ static void handle_signals(const struct terminal *terminal)
 	clearok(curscr, true);
 }
 
-enum terminal_news terminal_wait(struct terminal *terminal, struct pollfd *others, size_t count,
-				 int timeout_ms)
+enum terminal_event terminal_wait(struct terminal *terminal, struct pollfd *others, size_t count,
+				  int timeout_ms)
 {
 	struct pollfd fds[2 + TERMINAL_MAX_OTHER_FDS] = {
 		{ .fd = STDIN_FILENO, .events = POLLIN },
@@ -217,17 +217,17 @@ enum terminal_news terminal_wait(struct terminal *terminal, struct pollfd *other
 	return fds[0].revents ? TERMINAL_KEYS : TERMINAL_QUIET;
 }
 
-static struct input read_mouse(void)
+static struct key_event read_mouse(void)
 {
 	MEVENT event = { 0 };
 
 	getmouse(&event);
 	if (event.bstate & BUTTON1_PRESSED)
-		return (struct input){ KEY_CLICK, event.y, event.x };
+		return (struct key_event){ KEY_CLICK, event.y, event.x };
 	if (event.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED))
-		return (struct input){ event.bstate & BUTTON4_PRESSED ? KEY_WHEEL_UP
-								      : KEY_WHEEL_DOWN };
-	return (struct input){ 0 };
+		return (struct key_event){ event.bstate & BUTTON4_PRESSED ? KEY_WHEEL_UP
+									  : KEY_WHEEL_DOWN };
+	return (struct key_event){ 0 };
 }
 
 /* Passes over the rest of a sequence that ncurses does not know, such as Ctrl-Left's `ESC [1;5D`,
@@ -246,10 +246,10 @@ static bool skip_sequence(void)
 	return true;
 }
 
-bool terminal_read(struct input *input)
+bool terminal_read(struct key_event *input)
 {
 	do {
-		*input = (struct input){ getch() };
+		*input = (struct key_event){ getch() };
 		if (input->key == KEY_ESCAPE && skip_sequence())
 			input->key = 0;
 		if (input->key == KEY_MOUSE)

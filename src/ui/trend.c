@@ -2,36 +2,21 @@
 
 #include <sys/param.h>
 
-#define TREND_MAX_WINDOW_NS (120 * NS_PER_S)
-#define TREND_SHORT_RUN_NS (6 * NS_PER_S)
-enum { TREND_MAX_TABLE_ROWS = 20000 };
+/* This early in a run, each interval is a step. */
+#define SHORT_RUN_NS (6 * NS_PER_S)
 /* A step keeps its busiest rows; the others are too small to draw. */
-enum { TREND_MAX_ROWS = 1000 };
+enum { MAX_ROWS = 1000 };
 
-struct rate {
+struct row_events {
 	uint64_t identity;
 	double events;
 };
 
-bool trend_is_affordable(const struct window *window, size_t row_count)
+/* For the window `span`: the step that ends at `end_ns`, back to a round time. */
+static struct span step_before(const struct window *window, struct span span, uint64_t end_ns)
 {
-	return span_length(window_span(window)) <= TREND_MAX_WINDOW_NS &&
-	       row_count <= TREND_MAX_TABLE_ROWS;
-}
-
-void trend_clear(struct trend *trend)
-{
-	for (size_t i = 0; i < TREND_STEPS; i++)
-		keyset_deinit(&trend->steps[i].rates);
-	*trend = (struct trend){ 0 };
-}
-
-/* The step that ends at `end_ns`, back to a round time; in a short run, just one interval. */
-static struct span step_before(const struct window *window, uint64_t end_ns)
-{
-	uint64_t length_ns = span_length(window_span(window));
-	bool short_run = span_length(window_extent(window)) <= TREND_SHORT_RUN_NS;
-	uint64_t step_ns = round_length(MAX(length_ns / TREND_STEPS, 2 * NS_PER_S));
+	bool short_run = span.to_ns - window_extent(window).from_ns <= SHORT_RUN_NS;
+	uint64_t step_ns = round_length(MAX(span_length(span) / TREND_STEPS, 2 * NS_PER_S));
 	size_t end = window_find(window, end_ns);
 
 	if (!end)
@@ -43,69 +28,90 @@ static struct span step_before(const struct window *window, uint64_t end_ns)
 	return (struct span){ window->headers.items[first].start_ns, last->end_ns };
 }
 
-void trend_aim(struct trend *trend, const struct window *window)
+static void load_step(struct trend *trend, struct trend_step *step)
 {
-	struct trend old = *trend;
-	uint64_t end_ns = window_span(window).to_ns;
-
-	for (size_t i = TREND_STEPS; i-- > 0; end_ns = trend->steps[i].span.from_ns) {
-		struct span span = step_before(window, end_ns);
-
-		trend->steps[i] = (struct trend_step){ span, span.from_ns };
-		for (struct trend_step *had = old.steps; had < old.steps + TREND_STEPS; had++)
-			if (had->span.from_ns == span.from_ns && had->loaded_ns > span.from_ns &&
-			    had->loaded_ns <= span.to_ns) {
-				trend->steps[i] =
-					(struct trend_step){ span, had->loaded_ns, had->rates };
-				*had = (struct trend_step){ 0 };
-			}
-	}
-	trend_clear(&old);
-}
-
-static int missing_step(const struct trend *trend)
-{
-	int step = TREND_STEPS - 1;
-
-	while (step >= 0 && trend->steps[step].loaded_ns == trend->steps[step].span.to_ns)
-		step--;
-	return step;
-}
-
-bool trend_is_loaded(const struct trend *trend)
-{
-	return missing_step(trend) < 0;
-}
-
-void trend_load_step(struct trend *trend, struct timeline *timeline, const struct query *query,
-		     const char *event)
-{
-	struct trend_step *step = &trend->steps[missing_step(trend)];
-	struct query own = { query->keys,   { step->loaded_ns, step->span.to_ns },
-			     query->kernel, query->where,
-			     query->search, .bare = true };
-	AUTO_FREE char *spelling = str_format("Estimate[%s]", event);
-	struct report *report = report_new(timeline, &own, NULL);
+	AUTO_FREE char *spelling = str_format("Estimate[%s]", trend->event);
+	struct query query = trend->base.query;
 	struct column column;
 
-	if (step->loaded_ns == step->span.from_ns)
-		keyset_init(&step->rates, sizeof(uint64_t), sizeof(struct rate));
-	step->loaded_ns = step->span.to_ns;
+	query.span = step->span;
+	struct report *report = report_new(trend->base.timeline, &query, NULL);
+
+	keyset_init(&step->events, sizeof(uint64_t), sizeof(struct row_events));
 	if (report && report_column(report, spelling, &column, NULL)) {
-		if (report_row_count(report) > TREND_MAX_ROWS)
+		if (report_row_count(report) > MAX_ROWS)
 			report_sort(report, &column, false);
-		size_t count = MIN(report_row_count(report), TREND_MAX_ROWS);
-
-		keyset_reserve(&step->rates, step->rates.count + count);
-		for (size_t row = 0; row < count; row++) {
+		for (size_t row = 0; row < MIN(report_row_count(report), MAX_ROWS); row++) {
 			uint64_t identity = report_row_identity(report, row);
-			uint32_t index = keyset_add(&step->rates, &identity, NULL);
-			struct rate *rate = keyset_item(&step->rates, index);
+			uint32_t index = keyset_add(&step->events, &identity, NULL);
 
-			rate->events += report_value(report, row, &column).number;
+			((struct row_events *)keyset_item(&step->events, index))->events +=
+				report_value(report, row, &column).number;
 		}
 	}
 	report_free(report);
+}
+
+static void run(struct worker_job *job)
+{
+	struct trend *trend = (struct trend *)job;
+
+	for (size_t i = 0; i < TREND_STEPS; i++)
+		if (!trend->steps[i].inherited && trend->steps[i].span.to_ns)
+			load_step(trend, &trend->steps[i]);
+}
+
+static void destroy(struct worker_job *job)
+{
+	struct trend *trend = (struct trend *)job;
+
+	for (size_t i = 0; i < TREND_STEPS; i++)
+		keyset_deinit(&trend->steps[i].events);
+	query_job_deinit(&trend->base);
+	free(trend->event);
+	free(trend);
+}
+
+static int find_step(const struct trend *trend, struct span span)
+{
+	for (int i = 0; trend && span.to_ns && i < TREND_STEPS; i++)
+		if (span_equal(trend->steps[i].span, span))
+			return i;
+	return -1;
+}
+
+struct trend *trend_new(struct timeline *timeline, const struct query *query, const char *event,
+			const struct window *window, const struct trend *earlier)
+{
+	struct trend *trend = mem_new(1, sizeof *trend);
+	uint64_t end_ns = query->span.to_ns;
+
+	trend->base.job = (struct worker_job){ run, destroy };
+	query_job_init(&trend->base, timeline,
+		       &(struct query){ .keys = query->keys,
+					.span = query->span,
+					.kernel = query->kernel,
+					.where = query->where,
+					.search = query->search,
+					.bare = true });
+	trend->event = str_dup(event);
+	for (size_t i = TREND_STEPS; i-- > 0; end_ns = trend->steps[i].span.from_ns) {
+		trend->steps[i].span = step_before(window, query->span, end_ns);
+		trend->steps[i].inherited = find_step(earlier, trend->steps[i].span) >= 0;
+	}
+	return trend;
+}
+
+void trend_inherit(struct trend *trend, struct trend *earlier)
+{
+	for (struct trend_step *step = trend->steps; step < trend->steps + TREND_STEPS; step++)
+		if (step->inherited) {
+			struct keyset *events =
+				&earlier->steps[find_step(earlier, step->span)].events;
+
+			step->events = *events;
+			*events = (struct keyset){ 0 };
+		}
 }
 
 void trend_shares(const struct trend *trend, uint64_t identity, double shares[TREND_STEPS])
@@ -114,12 +120,13 @@ void trend_shares(const struct trend *trend, uint64_t identity, double shares[TR
 
 	for (size_t i = 0; i < TREND_STEPS; i++) {
 		const struct trend_step *step = &trend->steps[i];
-		uint32_t index = keyset_find(&step->rates, &identity);
+		uint32_t index = keyset_find(&step->events, &identity);
 
-		shares[i] = index == KEYSET_NONE
-				    ? 0
-				    : ((struct rate *)keyset_item(&step->rates, index))->events /
-					      (double)(step->loaded_ns - step->span.from_ns);
+		shares[i] = 0;
+		if (index != KEYSET_NONE)
+			shares[i] =
+				((struct row_events *)keyset_item(&step->events, index))->events /
+				(double)span_length(step->span);
 		highest = MAX(shares[i], highest);
 	}
 	for (size_t i = 0; highest > 0 && i < TREND_STEPS; i++)

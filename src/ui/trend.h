@@ -1,34 +1,33 @@
-/* Trends: each row's rate over the last few stretches of time. A stretch is queried once, and only
- * when there is nothing more urgent to do. A zeroed trend is empty. */
+/* Trends: each row's rate over the last few steps of time, up to the window's end. */
 #pragma once
 
+#include "query_job.h"
 #include "samptop/base/keyset.h"
-#include "samptop/query/report.h"
 #include "window.h"
 
 enum { TREND_STEPS = 10 };
 
 struct trend_step {
 	struct span span;
-	/* How far it has been queried. The newest step grows, and then only the rest is. */
-	uint64_t loaded_ns;
-	struct keyset rates; /* by row identity */
+	/* Each row's events, by its identity. */
+	struct keyset events;
+	/* An earlier trend has it, so it is not queried. */
+	bool inherited;
 };
 
 struct trend {
+	struct query_job base;
+	char *event;
 	/* Oldest first. Those before the timeline's start have empty spans. */
 	struct trend_step steps[TREND_STEPS];
 };
 
-/* Not for a long window or very many rows, where querying a step would hold up a key. */
-bool trend_is_affordable(const struct window *window, size_t row_count);
-/* Forgets everything: for when rows or event change. */
-void trend_clear(struct trend *trend);
-/* Makes the steps end with the window, and keeps those that it already has. */
-void trend_aim(struct trend *trend, const struct window *window);
-bool trend_is_loaded(const struct trend *trend);
-/* Queries one missing step. The query's span is not used. */
-void trend_load_step(struct trend *trend, struct timeline *timeline, const struct query *query,
-		     const char *event);
+/* A job for the rows of `query`, over the intervals that `window` knows. `earlier` may be NULL.
+ * Otherwise it is done and of the same rows and event, and must be passed to trend_inherit() once
+ * the job is done. */
+struct trend *trend_new(struct timeline *timeline, const struct query *query, const char *event,
+			const struct window *window, const struct trend *earlier);
+/* Takes the steps that the two have in common. */
+void trend_inherit(struct trend *trend, struct trend *earlier);
 /* A row's rates as shares of its highest. */
 void trend_shares(const struct trend *trend, uint64_t identity, double shares[TREND_STEPS]);

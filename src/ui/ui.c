@@ -1,31 +1,34 @@
-/* The screen's loop: when to read keys, query, draw and sleep. */
+/* The screen's loop: reads keys, keeps the view loaded, draws and sleeps. */
 #include <errno.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <sys/param.h>
 #include <unistd.h>
 
-#include "screen.h"
+#include "event_keys.h"
+#include "footer.h"
+#include "header.h"
+#include "loader.h"
+#include "pane_draw.h"
+#include "prompt.h"
+#include "table_pane.h"
+#include "time_keys.h"
+#include "typeahead.h"
 
-#define NEVER UINT64_MAX
-/* The first intervals of a run are short. The first with rows is shown at once, as is this much. */
-#define YOUTH_NS (900 * NS_PER_MS)
-/* An interval that comes this much before a refresh is due is not made to wait. */
-#define SLACK_NS (100 * NS_PER_MS)
-/* Rows hold still for this long after the cursor has moved. */
-#define HOLD_NS (1500 * NS_PER_MS)
-/* Work that can wait starts this long after a key, and is drawn at least this often. */
-#define CALM_NS (60 * NS_PER_MS)
-#define CHORES_NS (20 * NS_PER_MS)
-#define SLOW_NS (25 * NS_PER_MS)
-#define NEWS_NS (15 * NS_PER_S)
-/* Refreshes slow down so that queries take at most one part in this many of a CPU. */
-enum { QUERY_SHARE = 30 };
+/* So many keys are read in a row, before anything else gets a turn. */
+enum { KEY_BATCH = 256 };
 
-static uint64_t now_ns(void)
-{
-	return clock_ns(CLOCK_MONOTONIC);
-}
+struct ui {
+	struct screen screen;
+	struct terminal *terminal;
+	struct loader loader;
+	struct typeahead typeahead;
+	int wake_fd;
+	bool has_input, asked_for_groups;
+	/* Since when the drawing has been out of date, or 0. */
+	uint64_t dirty_ns;
+	/* The command that the caller is carrying out. */
+	struct screen_command current;
+};
 
 bool ui_can_run(void)
 {
@@ -45,347 +48,241 @@ struct ui *ui_new(const struct ui_options *options, struct error *err)
 	if (!terminal)
 		return NULL;
 	struct ui *ui = mem_new(1, sizeof *ui);
-	struct place root = { &table_pane, view_for_keys(options->keys) };
+	struct screen *screen = &ui->screen;
+	struct pane *root = pane_new(&table_pane_ops, view_for_keys(options->keys));
 
-	ui->options = *options;
-	if (!options->refresh_ns)
-		ui->options.refresh_ns = NS_PER_S;
-	ui->terminal = terminal;
-	ui->wake_fd = wake_fd;
+	*ui = (struct ui){ { *options, worker_new(wake_fd), messages_new() },
+			   terminal,
+			   .wake_fd = wake_fd };
 	wake_fd = -1;
-	ui->last_command.action = UI_ATTEND;
-	pthread_mutex_init(&ui->messages.lock, NULL);
-	canvas_init(&ui->canvas);
+	if (!options->refresh_ns)
+		screen->options.refresh_ns = NS_PER_S;
+	screen->collecting.chose_events = options->chose_events;
+	canvas_init(&screen->canvas);
 	if (options->where)
-		strlist_extend(&root.where, options->where);
-	vec_push(&ui->trail, root);
+		strlist_extend(&root->where, options->where);
+	vec_push(&screen->stack, root);
 	return ui;
 }
 
-static void command_deinit(struct ui_command *command)
+static void command_deinit(struct screen_command *request)
 {
-	free((char *)command->text);
-	names_unref(command->names);
-	*command = (struct ui_command){ UI_ATTEND };
+	free((char *)request->command.text);
+	names_unref(request->command.names);
+	*request = (struct screen_command){ 0 };
 }
 
 void ui_free(struct ui *ui)
 {
 	if (!ui)
 		return;
+	struct screen *screen = &ui->screen;
+
 	terminal_close(ui->terminal);
+	loader_clear(&ui->loader, screen);
+	worker_discard(screen->worker, screen->baseline);
+	worker_free(screen->worker);
 	close(ui->wake_fd);
-	place_reset(ui);
-	vec_each (place, &ui->trail)
-		place_deinit(place);
-	vec_deinit(&ui->trail);
-	vec_each (command, &ui->commands)
-		command_deinit(command);
-	vec_deinit(&ui->commands);
-	command_deinit(&ui->last_command);
-	pthread_mutex_destroy(&ui->messages.lock);
-	free(ui->messages.text);
-	free(ui->messages.progress);
-	free(ui->title);
-	window_deinit(&ui->window);
-	strlist_deinit(&ui->groups);
-	free(ui->wanted_group);
-	sorting_deinit(&ui->sorting);
-	baseline_free(ui->baseline);
-	free(ui->baseline_title);
-	strbuf_deinit(&ui->prompt.text);
-	flame_deinit(&ui->flame);
-	strlist_deinit(&ui->page.paragraphs);
-	picker_deinit(&ui->picker);
-	vec_deinit(&ui->hotspots);
+	prompt_close(screen);
+	vec_each (pane, &screen->stack)
+		pane_free(*pane);
+	vec_deinit(&screen->stack);
+	vec_each (request, &screen->commands)
+		command_deinit(request);
+	vec_deinit(&screen->commands);
+	command_deinit(&ui->current);
+	messages_free(screen->messages);
+	free(screen->title);
+	window_deinit(&screen->window);
+	strlist_deinit(&screen->collecting.groups);
+	catalog_deinit(&screen->collecting.catalog);
+	free(screen->collecting.group);
+	sorting_deinit(&screen->sorting);
+	free(screen->colour_ratio);
+	vec_deinit(&screen->click_areas);
+	vec_deinit(&ui->typeahead.keys);
 	free(ui);
 }
 
 void ui_set_timeline(struct ui *ui, struct timeline *timeline, const char *title)
 {
-	ui->timeline = timeline;
-	free(ui->title);
-	ui->title = title ? text_safe(title) : NULL;
-	window_deinit(&ui->window);
-	window_update(&ui->window, timeline);
-	travel_to_start(ui);
-	if (!ui->options.live) {
-		find_result_groups(ui);
-		picker_deinit(&ui->picker);
-	}
-	place_reset(ui);
+	struct screen *screen = &ui->screen;
+
+	loader_clear(&ui->loader, screen);
+	worker_wait(screen->worker);
+	screen->timeline = timeline;
+	free(screen->title);
+	screen->title = title ? text_safe(title) : NULL;
+	window_deinit(&screen->window);
+	window_update(&screen->window, timeline);
+	open_first_window(screen);
+	if (!screen->options.live)
+		find_result_events(screen);
 }
 
 void ui_set_groups(struct ui *ui, const struct strlist *names)
 {
-	strlist_deinit(&ui->groups);
+	struct strlist *groups = &ui->screen.collecting.groups;
+
+	strlist_deinit(groups);
 	for (size_t i = 0; i < names->count; i++) {
 		AUTO_FREE char *name = text_safe(names->items[i]);
 
-		strlist_add(&ui->groups, name);
+		strlist_add(groups, name);
 	}
-	ui->dirty = true;
+	complete_groups(&ui->screen);
+	ui->screen.dirty = true;
+}
+
+void ui_set_catalog(struct ui *ui, struct catalog *catalog)
+{
+	catalog_deinit(&ui->screen.collecting.catalog);
+	ui->screen.collecting.catalog = *catalog;
+	*catalog = (struct catalog){ 0 };
 }
 
 void ui_set_ended(struct ui *ui)
 {
-	ui->ended = ui->dirty = true;
+	ui->screen.ended = ui->screen.dirty = true;
 }
 
 void ui_notify(struct ui *ui)
 {
-	atomic_store(&ui->notified, true);
 	eventfd_write(ui->wake_fd, 1);
 }
 
 void ui_tell(struct ui *ui, enum ui_tone tone, const char *text)
 {
-	struct messages *messages = &ui->messages;
-	char **slot = tone == UI_PROGRESS ? &messages->progress : &messages->text;
-
-	pthread_mutex_lock(&messages->lock);
-	free(*slot);
-	*slot = text ? text_safe_lines(text) : NULL;
-	if (tone != UI_PROGRESS) {
-		messages->tone = tone;
-		messages->told_ns = now_ns();
-	}
-	messages->changed = true;
-	pthread_mutex_unlock(&messages->lock);
-	eventfd_write(ui->wake_fd, 1);
-}
-
-void screen_say(struct ui *ui, enum ui_tone tone, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	AUTO_FREE char *text = str_vformat(format, args);
-
-	va_end(args);
-	ui_tell(ui, tone, text);
-}
-
-void screen_hush(struct ui *ui)
-{
-	pthread_mutex_lock(&ui->messages.lock);
-	free(TAKE(ui->messages.text));
-	pthread_mutex_unlock(&ui->messages.lock);
-}
-
-void screen_ask(struct ui *ui, struct ui_command command)
-{
-	command.text = str_dup(command.text);
-	vec_push(&ui->commands, command);
-}
-
-/* A problem stays until the next key; news also goes by itself. */
-static void check_messages(struct ui *ui)
-{
-	struct messages *messages = &ui->messages;
-
-	pthread_mutex_lock(&messages->lock);
-	if (messages->text && messages->tone == UI_NEWS && now_ns() > messages->told_ns + NEWS_NS) {
-		free(TAKE(messages->text));
-		messages->changed = true;
-	}
-	ui->dirty |= messages->changed;
-	messages->changed = false;
-	pthread_mutex_unlock(&messages->lock);
+	messages_set(ui->screen.messages, tone, text);
+	ui_notify(ui);
 }
 
 void ui_command_failed(struct ui *ui, const char *why)
 {
-	ui->command_failed = true;
+	ui->current.succeeded = NULL;
 	ui_tell(ui, UI_PROBLEM, why);
 }
 
-static void settle_command(struct ui *ui)
-{
-	bool failed = ui->command_failed;
-
-	ui->command_failed = false;
-	if (failed && ui->last_command.action == UI_SET_GROUP)
-		free(TAKE(ui->wanted_group));
-	if (failed && ui->last_command.action == UI_COLLECT_STACKS)
-		ui->wanted_stacks = STACKS_NONE;
-	if (!failed &&
-	    (ui->last_command.action == UI_SET_EVENTS || ui->last_command.action == UI_ADD_RATIO))
-		prompt_succeeded(ui, &ui->last_command);
-	command_deinit(&ui->last_command);
-}
-
-static struct ui_command next_command(struct ui *ui)
-{
-	ui->last_command = ui->commands.items[0];
-	memmove(ui->commands.items, ui->commands.items + 1,
-		--ui->commands.count * sizeof *ui->commands.items);
-	return ui->last_command;
-}
-
-/* Keys that were typed ahead of slow queries must not hold up a signal. */
-static bool must_attend(const struct ui *ui)
-{
-	return poll(&(struct pollfd){ ui->options.attend_fd, POLLIN }, 1, 0) > 0;
-}
-
-/* Stops at a command, whose outcome the next key may depend on. */
 static void read_keys(struct ui *ui)
 {
-	struct input input;
+	struct key_event event;
 
-	while (ui->keys_waiting && !ui->commands.count && !must_attend(ui) &&
-	       (ui->keys_waiting = terminal_read(&input))) {
-		ui->key_ns = now_ns();
-		keys_handle(ui, input);
-		ui->dirty = true;
-	}
-}
+	for (int i = 0; ui->has_input && i < KEY_BATCH; i++) {
+		/* Reading Esc takes a while, which the user has then waited already. */
+		uint64_t time_ns = clock_ns(CLOCK_MONOTONIC);
 
-/* Nearly all of a young table changes, so it is drawn again only once it is much surer. */
-static bool is_young(const struct ui *ui)
-{
-	return window_extent(&ui->window).to_ns < YOUTH_NS &&
-	       (!grid_row_count(&ui->grid) || ui->news_ns >= YOUTH_NS);
-}
-
-/* When the intervals that have come in may be shown. */
-static uint64_t refresh_time(const struct ui *ui, bool just_notified)
-{
-	uint64_t period_ns = MAX(ui->options.refresh_ns, QUERY_SHARE * current_place(ui)->cost_ns);
-	uint64_t slack_ns = MIN(SLACK_NS, period_ns / 4);
-	uint64_t due_ns = ui->refreshed_ns + period_ns + (just_notified ? -slack_ns : slack_ns);
-
-	if (!ui->has_news)
-		return NEVER;
-	if (is_young(ui))
-		due_ns = 0;
-	return ui->window.following ? MAX(due_ns, ui->cursor_ns + HOLD_NS) : due_ns;
-}
-
-static void take_news(struct ui *ui)
-{
-	bool notified = atomic_exchange(&ui->notified, false);
-	struct span shown = window_span(&ui->window);
-
-	if (notified) {
-		ui->news_ns = ui->timeline->ops->extent(ui->timeline).to_ns;
-		ui->has_news = ui->news_ns > window_extent(&ui->window).to_ns;
-		/* New lines matter at once, unless the next refresh will bring them anyway. */
-		if (!ui->has_news || !ui->window.following) {
-			ui->stale |= ui->lines_pending;
-			ui->hottest.fresh &= !ui->hottest.lines_pending;
-		}
-	}
-	if (now_ns() >= refresh_time(ui, notified)) {
-		window_update(&ui->window, ui->timeline);
-		ui->stale |= !span_equal(shown, window_span(&ui->window));
-		ui->refreshed_ns = now_ns();
-		ui->has_news = false;
-		ui->dirty = true;
-	}
-	if (ui->playing && now_ns() >= ui->played_ns + NS_PER_S)
-		travel_play(ui);
-}
-
-static bool trend_is_due(const struct ui *ui)
-{
-	return ui->trend_shown && ui->grid.event && !trend_is_loaded(&ui->trend);
-}
-
-static uint64_t chores_time(const struct ui *ui)
-{
-	return hottest_is_due(ui) || trend_is_due(ui) ? ui->key_ns + CALM_NS : NEVER;
-}
-
-/* The queries behind the detail line and the trends, which no key has to wait for. */
-static void do_chores(struct ui *ui, uint64_t until_ns)
-{
-	for (uint64_t now; (now = now_ns()) >= chores_time(ui) && now < until_ns;
-	     ui->dirty = true) {
-		struct query query = place_query(ui);
-
-		if (hottest_is_due(ui))
-			hottest_load(ui);
-		else
-			trend_load_step(&ui->trend, ui->timeline, &query, ui->grid.event->name);
+		ui->has_input = terminal_read(&event);
+		if (!ui->has_input)
+			break;
+		typeahead_add(&ui->typeahead, event, time_ns);
+		ui->screen.dirty |= event.key != KEY_CLICK;
+		ui->dirty_ns = ui->dirty_ns ? ui->dirty_ns : time_ns;
 	}
 }
 
 static void draw(struct ui *ui)
 {
-	canvas_begin(&ui->canvas);
-	ui->hotspots.count = 0;
-	ui->trend_shown = false;
-	int top = header_draw(ui), height = footer_draw(ui, top) - top;
+	struct screen *screen = &ui->screen;
+	size_t waiting = ui->loader.busy ? ui->typeahead.keys.count : 0;
 
-	ui->page_rows = MAX(height - 2, 1);
-	active_pane(ui)->draw(ui, top, height);
+	canvas_begin();
+	screen->click_areas.count = 0;
+	int top = header_draw(screen), height = footer_draw(screen, top) - top;
+
+	screen->page_rows = MAX(height - 2, 1);
+	if (screen->overlay || screen_grid(screen))
+		screen_front(screen)->ops->draw(screen, top, height);
+	else if (screen_load(screen))
+		draw_emptiness(screen, top, height);
+	if (!screen->overlay && (!screen_load(screen) || waiting))
+		draw_loading(screen, top, waiting);
 	canvas_end();
-	ui->dirty = false;
+	screen->dirty = false;
+	ui->dirty_ns = 0;
 }
 
-/* Shows that a key was heard, before a query that will be felt. */
-static void acknowledge(struct ui *ui)
+/* Draws unless a job is running that may yet be quick, and returns when to try again. */
+static uint64_t draw_if_due(struct ui *ui, bool at_once)
 {
-	struct pen pen = pen_at(&ui->canvas, ui->canvas.height - 1);
+	struct screen *screen = &ui->screen;
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
-	pen_text(&pen, INK_HELD, " Working... ");
-	pen_fill(&pen, INK_PLAIN, " ");
-	canvas_end();
+	screen->dirty |= messages_update(screen->messages);
+	if (!screen->dirty) {
+		ui->dirty_ns = 0;
+		return NEVER;
+	}
+	ui->dirty_ns = ui->dirty_ns ? ui->dirty_ns : now_ns;
+	if (ui->loader.busy && !at_once && now_ns < ui->dirty_ns + GRACE_NS)
+		return ui->dirty_ns + GRACE_NS;
+	draw(ui);
+	return NEVER;
 }
 
-static int timeout_ms(const struct ui *ui)
+static void sleep_until(struct ui *ui, uint64_t wake_ns)
 {
-	uint64_t now = now_ns(), wake_ns = MIN(refresh_time(ui, false), chores_time(ui));
-
-	if (ui->playing)
-		wake_ns = MIN(wake_ns, ui->played_ns + NS_PER_S);
-	if (wake_ns == NEVER && !ui->keys_waiting)
-		return -1;
-	if (wake_ns <= now || ui->keys_waiting)
-		return 0;
-	return (int)MIN((wake_ns - now) / NS_PER_MS + 1, INT_MAX);
-}
-
-static void wait_for_news(struct ui *ui)
-{
-	struct pollfd fds[] = { { ui->wake_fd, POLLIN }, { ui->options.attend_fd, POLLIN } };
-	enum terminal_news news = terminal_wait(ui->terminal, fds, ARRAY_SIZE(fds), timeout_ms(ui));
+	struct screen *screen = &ui->screen;
+	struct pollfd fds[] = { { ui->wake_fd, POLLIN }, { screen->options.attend_fd, POLLIN } };
+	uint64_t left_ns = wake_ns - MIN(wake_ns, clock_ns(CLOCK_MONOTONIC));
+	int timeout_ms = wake_ns == NEVER ? -1 : (int)MIN(howmany(left_ns, NS_PER_MS), INT_MAX);
+	enum terminal_event event = terminal_wait(ui->terminal, fds, ARRAY_SIZE(fds), timeout_ms);
 
 	if (fds[0].revents)
 		eventfd_read(ui->wake_fd, &(eventfd_t){ 0 });
-	if (news == TERMINAL_GONE || fds[1].revents)
-		screen_ask(ui, (struct ui_command){ news == TERMINAL_GONE ? UI_QUIT : UI_ATTEND });
-	ui->keys_waiting |= news == TERMINAL_KEYS;
-	ui->dirty |= news == TERMINAL_CHANGED;
+	if (event == TERMINAL_GONE || fds[1].revents)
+		screen_ask(screen, (struct screen_command){
+					   { event == TERMINAL_GONE ? UI_QUIT : UI_ATTEND } });
+	ui->has_input |= event == TERMINAL_KEYS;
+	screen->dirty |= event == TERMINAL_CHANGED;
+	canvas_measure(&screen->canvas);
+}
+
+static void take_turn(struct ui *ui)
+{
+	struct screen *screen = &ui->screen;
+	struct typeahead *typeahead = &ui->typeahead;
+
+	read_keys(ui);
+	bool has_click = typeahead_run(typeahead, screen);
+	size_t waiting = typeahead->keys.count;
+
+	loader_update(&ui->loader, screen);
+	/* What has just arrived may be what they wait for. */
+	if (waiting) {
+		has_click = typeahead_run(typeahead, screen);
+		if (typeahead->keys.count < waiting) {
+			sleep_until(ui, 0);
+			return;
+		}
+	}
+	/* The caller may take its time over a command. */
+	bool has_command =
+		screen->commands.count && screen->commands.items[0].command.action != UI_NEED_LINES;
+	uint64_t wake_ns = draw_if_due(ui, has_click || has_command);
+
+	if (screen->options.live && !ui->asked_for_groups && !screen->dirty &&
+	    screen_grid(screen)) {
+		ui->asked_for_groups = true;
+		screen_ask(screen, (struct screen_command){ { UI_NEED_GROUPS } });
+	}
+	wake_ns = MIN(MIN(wake_ns, ui->loader.wake_ns),
+		      typeahead->wake_ns ? typeahead->wake_ns : NEVER);
+	sleep_until(ui, has_click || ui->has_input || screen->commands.count ? 0 : wake_ns);
 }
 
 struct ui_command ui_run(struct ui *ui)
 {
-	settle_command(ui);
-	while (!ui->commands.count) {
-		uint64_t start_ns = now_ns();
+	struct screen *screen = &ui->screen;
 
-		read_keys(ui);
-		if (must_attend(ui)) {
-			screen_ask(ui, (struct ui_command){ UI_ATTEND });
-			break;
-		}
-		take_news(ui);
-		if (ui->stale && ui->key_ns >= start_ns && current_place(ui)->cost_ns > SLOW_NS)
-			acknowledge(ui);
-		place_freshen(ui);
-		do_chores(ui, start_ns + CHORES_NS);
-		check_messages(ui);
-		if (ui->dirty)
-			draw(ui);
-		if (ui->options.live && !ui->groups_asked && place_summary(ui)) {
-			ui->groups_asked = true;
-			screen_ask(ui, (struct ui_command){ UI_NEED_GROUPS });
-		}
-		if (!ui->commands.count)
-			wait_for_news(ui);
+	if (ui->current.succeeded) {
+		ui->current.succeeded(screen, &ui->current.command);
+		screen->dirty = true;
 	}
-	return next_command(ui);
+	command_deinit(&ui->current);
+	while (!screen->commands.count)
+		take_turn(ui);
+	ui->current = screen->commands.items[0];
+	memmove(screen->commands.items, screen->commands.items + 1,
+		--screen->commands.count * sizeof *screen->commands.items);
+	return ui->current.command;
 }

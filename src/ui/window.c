@@ -1,11 +1,10 @@
 #include "window.h"
 
-#include <ctype.h>
-#include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
 
-enum { MINUTE_S = 60, HOUR_S = 3600, DAY_S = 86400 };
+#include "samptop/base/units.h"
+#include "time_text.h"
 
 void window_deinit(struct window *window)
 {
@@ -58,7 +57,7 @@ struct span window_span(const struct window *window)
 {
 	struct span extent = window_extent(window);
 	uint64_t length_ns = MIN(window->length_ns, span_length(extent));
-	uint64_t end_ns = window->following ? extent.to_ns : MIN(window->end_ns, extent.to_ns);
+	uint64_t end_ns = MIN(window->end_ns, extent.to_ns);
 
 	/* One that was held before the timeline was as long as it must not grow with that. */
 	if (end_ns <= extent.from_ns)
@@ -71,18 +70,55 @@ bool window_is_whole(const struct window *window)
 	return span_equal(window_span(window), window_extent(window));
 }
 
+const struct plan *window_plan(const struct window *window)
+{
+	for (size_t i = window_find(window, window_span(window).to_ns); i-- > 0;)
+		if (window->headers.items[i].plan)
+			return window->headers.items[i].plan;
+	return NULL;
+}
+
+bool window_has_stacks(const struct window *window)
+{
+	struct span span = window_span(window);
+	size_t end = window_find(window, span.to_ns);
+
+	for (size_t i = window_find(window, span.from_ns); i < end; i++)
+		if (window->headers.items[i].plan && window->headers.items[i].plan->stacks)
+			return true;
+	return false;
+}
+
+void window_to_end(struct window *window)
+{
+	window->end_ns = window_extent(window).to_ns;
+}
+
+void window_seek(struct window *window, plan_test *test, const char *name, uint64_t most_ns)
+{
+	struct span found = { 0 };
+
+	vec_each (header, &window->headers) {
+		bool passes = header->plan && test(header->plan, name);
+
+		if (found.to_ns && (!passes || span_length(found) >= most_ns))
+			break;
+		if (passes)
+			found = (struct span){ found.to_ns ? found.from_ns : header->start_ns,
+					       header->end_ns };
+	}
+	if (!found.to_ns)
+		return;
+	window->end_ns = found.to_ns;
+	window->length_ns = span_length(found);
+}
+
 static void end_at(struct window *window, int64_t end_ns)
 {
 	struct span extent = window_extent(window);
 
 	end_ns = MAX(end_ns, (int64_t)(extent.from_ns + window->length_ns));
 	window->end_ns = MIN((uint64_t)end_ns, extent.to_ns);
-	window->following = false;
-}
-
-void window_hold(struct window *window)
-{
-	window->end_ns = window_span(window).to_ns;
 	window->following = false;
 }
 
@@ -140,28 +176,8 @@ uint64_t window_peak(const struct window *window)
 	return peak_ns;
 }
 
-/* `90`, `1.5m`, `1h 30m`. */
-static bool parse_seconds(const char *text, double *seconds)
-{
-	*seconds = 0;
-	do {
-		char *unit;
-
-		if (!isdigit((unsigned char)*text))
-			return false;
-		double number = strtod(text, &unit);
-		int letter = tolower((unsigned char)*(unit += strspn(unit, " ")));
-
-		if (letter && !strchr("smh", letter))
-			return false;
-		*seconds += number * (letter == 'h' ? HOUR_S : letter == 'm' ? MINUTE_S : 1);
-		text = letter ? unit + 1 + strspn(unit + 1, " ") : unit;
-	} while (*text);
-	return true;
-}
-
-/* Seconds from the latest moment with that reading of the clock until `unix_ns`. */
-static bool parse_clock(const char *text, uint64_t unix_ns, double *seconds_ago)
+/* The time from the latest moment with that reading of the clock until `unix_ns`. */
+static bool parse_clock(const char *text, uint64_t unix_ns, uint64_t *ago_ns)
 {
 	time_t now = (time_t)(unix_ns / NS_PER_S);
 	struct tm then;
@@ -175,9 +191,9 @@ static bool parse_clock(const char *text, uint64_t unix_ns, double *seconds_ago)
 		rest = strptime(rest, ":%S", &then);
 	if (!rest || *rest)
 		return false;
-	*seconds_ago = difftime(now, mktime(&then));
-	if (*seconds_ago < 0)
-		*seconds_ago += DAY_S;
+	time_t seconds = now - mktime(&then);
+
+	*ago_ns = (uint64_t)(seconds < 0 ? seconds + DAY_S : seconds) * NS_PER_S;
 	return true;
 }
 
@@ -187,56 +203,17 @@ bool window_parse_time(const struct window *window, uint64_t start_unix_ns, cons
 	struct span extent = window_extent(window);
 	bool on_clock = strchr(text, ':');
 	char from[TIME_TEXT_SIZE], to[TIME_TEXT_SIZE];
-	double seconds = 0;
+	uint64_t offset_ns = 0;
 
-	if (on_clock ? !parse_clock(text, start_unix_ns + extent.to_ns, &seconds)
-		     : !parse_seconds(text + (*text == '-' || *text == '+'), &seconds))
+	if (on_clock ? !parse_clock(text, start_unix_ns + extent.to_ns, &offset_ns)
+		     : !units_parse_time(text + (*text == '-' || *text == '+'), &offset_ns, NULL))
 		return error_usage(err, "That is no time. Try -20s, -1m30s, +90s or 14:02:31.");
-	double offset_ns = seconds * (double)NS_PER_S;
-
-	if (offset_ns > (double)(span_length(extent) + NS_PER_S))
+	if (offset_ns > span_length(extent) + NS_PER_S)
 		return error_usage(err, "There are samples only from %s to %s.",
 				   clock_text(from, start_unix_ns + extent.from_ns, false),
 				   clock_text(to, start_unix_ns + extent.to_ns, false));
-	uint64_t within_ns = MIN((uint64_t)offset_ns, span_length(extent));
+	uint64_t within_ns = MIN(offset_ns, span_length(extent));
 
 	*time_ns = on_clock || *text == '-' ? extent.to_ns - within_ns : extent.from_ns + within_ns;
 	return true;
-}
-
-char *duration_text(char out[TIME_TEXT_SIZE], uint64_t length_ns)
-{
-	static const struct {
-		uint64_t seconds;
-		char letter;
-	} units[] = { { DAY_S, 'd' }, { HOUR_S, 'h' }, { MINUTE_S, 'm' }, { 1, 's' } };
-	uint64_t seconds = (length_ns + NS_PER_S / 2) / NS_PER_S;
-	size_t unit = 0;
-
-	if (length_ns < 9950 * NS_PER_MS) {
-		uint64_t tenths = (length_ns + 50 * NS_PER_MS) / (100 * NS_PER_MS);
-
-		snprintf(out, TIME_TEXT_SIZE, "%gs", (double)tenths / 10);
-		return out;
-	}
-	while (units[unit].letter != 's' && seconds < units[unit].seconds)
-		unit++;
-	int length = snprintf(out, TIME_TEXT_SIZE, "%" PRIu64 "%c", seconds / units[unit].seconds,
-			      units[unit].letter);
-	uint64_t rest = seconds % units[unit].seconds;
-
-	if (rest && rest >= units[unit + 1].seconds)
-		snprintf(out + length, TIME_TEXT_SIZE - length, "%" PRIu64 "%c",
-			 rest / units[unit + 1].seconds, units[unit + 1].letter);
-	return out;
-}
-
-char *clock_text(char out[TIME_TEXT_SIZE], uint64_t unix_ns, bool with_date)
-{
-	time_t seconds = (time_t)(unix_ns / NS_PER_S);
-	struct tm local;
-
-	localtime_r(&seconds, &local);
-	strftime(out, TIME_TEXT_SIZE, with_date ? "%F %T" : "%T", &local);
-	return out;
 }

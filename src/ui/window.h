@@ -10,9 +10,9 @@ struct window {
 	/* Of the whole timeline, oldest first. */
 	struct interval_header_list headers;
 	uint64_t length_ns;
-	/* It ends with the newest interval; else at `end_ns`. */
-	bool following;
 	uint64_t end_ns;
+	/* Live, and not paused: each refresh moves it to the newest interval. */
+	bool following;
 };
 
 void window_deinit(struct window *window);
@@ -26,28 +26,30 @@ bool window_is_whole(const struct window *window);
 /* The index of the first interval whose middle is at `time_ns` or later. */
 size_t window_find(const struct window *window, uint64_t time_ns);
 
+/* The plan of the window's last interval; NULL if the timeline is empty. */
+const struct plan *window_plan(const struct window *window);
+bool window_has_stacks(const struct window *window);
+
+void window_to_end(struct window *window);
 /* These stop following, and stop at the ends of the timeline. */
-void window_hold(struct window *window);
 void window_shift(struct window *window, int64_t step_ns);
 void window_centre(struct window *window, uint64_t time_ns);
 /* To the next longer (1) or shorter (-1) round length. */
 void window_resize(struct window *window, int direction);
 
+typedef bool plan_test(const struct plan *plan, const char *name);
+/* Moves to the first stretch whose plans pass the test, or to `most_ns` of it, if there is one. */
+void window_seek(struct window *window, plan_test *test, const char *name, uint64_t most_ns);
+
 /* The middle of the stretch, as long as the window, in which the CPUs were busiest. */
 uint64_t window_peak(const struct window *window);
-/* Reads a time of the run: `-20s` or `-1m30s` before its end, `+90` or `90s` after its start, or
+/* Reads a time of the run: `-20s` or `-1m30s` before its end, `+90` or `500ms` after its start, or
  * `14:02` or `14:02:31` on the clock. */
 bool window_parse_time(const struct window *window, uint64_t start_unix_ns, const char *text,
 		       uint64_t *time_ns, struct error *err);
 
 /* The smallest round length of at least `least_ns`: 1, 2, 5, 10, 20, 30 s, 1, 2, 5 min... */
 uint64_t round_length(uint64_t least_ns);
-
-enum { TIME_TEXT_SIZE = 32 };
-/* `0.4s`, `5s`, `2m30s`, `1h`. Returns `out`. */
-char *duration_text(char out[TIME_TEXT_SIZE], uint64_t length_ns);
-/* Local time, as `14:02:31` or with the date. Returns `out`. */
-char *clock_text(char out[TIME_TEXT_SIZE], uint64_t unix_ns, bool with_date);
 
 static inline uint64_t span_length(struct span span)
 {

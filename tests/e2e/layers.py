@@ -15,9 +15,9 @@ MAY_INCLUDE = {
     "store": "model",
     "estimate": "model ratio",
     "query": "model ratio estimate",
-    "present": "model query",
+    "present": "model ratio query",
     "export": "model query present",
-    "ui": "model query present",
+    "ui": "model store query present",
     "run": "model os sample symbols resolve store query",
     "app": "model os ratio events sample symbols resolve store query present export run ui",
 }

@@ -116,6 +116,45 @@ class Keys(Live):
         screen.type("F><")
         screen.expect(r"stacks fp(.*\n)+.*│often.*│seldom")
 
+    def test_asking_for_stacks_leaves_a_paused_window_where_it_is(self):
+        for key in "Fg":
+            with self.subTest(key):
+                screen = self.watch("callers", "direct", 300)
+                screen.press("Space")
+                held = screen.expect(r"PAUSED (\S+)").group(1)
+                screen.press(key)
+                screen.expect(rf"PAUSED {held}(.*\n)+.*no call stacks. New samples have them")
+                screen.press("L")
+                screen.expect(r"LIVE.*\n.*stacks fp(.*\n)+.*direct")
+                screen.press("q")
+
+    def test_another_group_ends_a_pause_and_says_so(self):
+        screen = self.watch("shares", 0)
+        screen.expect(r"^\[general\] \S+")
+        screen.press("Space", "Tab")
+        screen.expect(r"LIVE(.*\n)+Back to live")
+
+    def test_tab_leads_back_to_the_events_that_were_chosen(self):
+        screen = self.watch("faults", 0, options=["-e", "minor-faults"], size=(160, 24))
+        screen.expect(r"^\[events\] general(.*\n)+.*%CPU.* minor-faults")
+        screen.press("Tab")
+        screen.expect(r"^events \[general\](.*\n)+.*%CPU.* Faults/ms")
+        screen.press("BTab")
+        screen.expect(r"^\[events\] general(.*\n)+.*%CPU.* minor-faults")
+        screen.expect_gone(r"%CPU.* Faults/ms")
+
+    def test_the_header_tells_how_much_of_the_window_there_is(self):
+        screen = self.watch("shares", 0, options=["-w", "10m"])
+        screen.expect(r"window [\d.]+s of 10m$")
+
+    def test_a_comparison_of_lines_has_them_on_both_sides(self):
+        screen = self.watch("shares", 0, options=["-w", 1], size=(140, 24))
+        screen.expect(r"window 1s$")
+        screen.type(" bl")
+        rows = screen.expect(r"Delta▼.*\n((.*\n)+)─").group(1)
+        self.assertRegex(rows, r"(\S+) +\1 +0\?.* shares\.c:\d+ +sixty")
+        self.assertNotRegex(rows, r" - +sixty")
+
     def test_flame_graph_starts_stacks(self):
         screen = self.watch("callers", "direct", 300)
         screen.press("F")

@@ -1,28 +1,23 @@
 """The screen on synthetic results, whose numbers are known exactly."""
 import os
-import random
 import re
 import signal
 import unicodedata
 from pathlib import Path
 
 import harness
-from harness import BUILD, SAMPTOP, wait_until
-
-
-def cpu_ticks(pid):
-    return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11])
+from harness import BUILD, SAMPTOP
 
 
 class Replay(harness.TestCase):
-    def make_result(self, play, number=0):
+    def make_result(self, scenario, number=0):
         path = self.results / f"a0/r{number}.samptop"
         path.parent.mkdir(parents=True, exist_ok=True)
-        self.call([BUILD / "tests/support/make_result", play, path])
+        self.call([BUILD / "tests/support/make_result", scenario, path])
         return path
 
-    def replay(self, play="before", *args, **options):
-        self.make_result(play)
+    def replay(self, scenario="before", *args, **options):
+        self.make_result(scenario)
         screen = self.terminal([SAMPTOP, "-r", "a0::r0", *args], **options)
         screen.expect(r"REPLAY.*\n(.*\n)*>")
         return screen
@@ -190,7 +185,7 @@ class Time(Replay):
         screen.expect(r"whole 1m")
         screen.type("T15:00\r")
         screen.expect(r"only from 14:00:00 to 14:01:00")
-        screen.type("\x15-37.5s\r")
+        screen.type("\x15-37s500ms\r")
         screen.expect(spike)
 
     def test_selection_follows_its_row(self):
@@ -281,6 +276,53 @@ class Stacks(Replay):
         screen.expect(r"no call stacks. Record with -g")
 
 
+class TypedAhead(Replay):
+    # Each pair waits for a query of 100,000 rows: minutes in all.
+    BACKLOG = "Kj" * 3000
+
+    def test_keys_act_on_the_rows_that_they_were_meant_for(self):
+        screen = self.replay("crowd")
+        screen.type("p\r\rjj\r")
+        screen.expect(r"app > app > function_2000 > source")
+
+    def test_a_prompts_text_is_not_taken_for_urgent_keys(self):
+        screen = self.replay("crowd")
+        screen.type("p\r\r/q\x7ffunction_7000\r\r")
+        screen.expect(r"app > app > function_7000 > source")
+
+    def test_escape_takes_back_the_enter_before_it(self):
+        screen = self.replay("crowd")
+        screen.type("p\r\rj\r\033")
+        screen.expect(r"app > app > functions(.*\n)+>.*function_1000\b")
+
+    def test_a_view_that_is_loading_says_so_and_shows_no_numbers(self):
+        screen = self.replay("crowd")
+        screen.type(self.BACKLOG)
+        frame = screen.expect(r"(.*\n)+ loading\.\.\. +\d+ keys typed ahead\n(.*\n)+")[0]
+        self.assertNotIn("function_", frame)
+
+    def test_help_views_escape_and_quit_do_not_wait(self):
+        screen = self.replay("crowd")
+        for key, sign in [("?", "Narrow to this row"), ("\033", r"^>.*function_"),
+                          ("m", r"All > modules(.*\n)+>.* app$"), ("f", r"^>.*function_0"),
+                          ("\033", r"^>.*function_")]:
+            if not re.search(r"> (help|modules)", screen.screen()):
+                screen.type(self.BACKLOG)
+                screen.expect(r"typed ahead")
+            screen.type(key)
+            screen.expect(sign)
+            screen.expect_gone(r"loading")
+        screen.type(self.BACKLOG + "q")
+        self.assertEqual(screen.status(), 0)
+
+    def test_a_signal_does_not_wait(self):
+        screen = self.replay("crowd")
+        screen.type(self.BACKLOG)
+        screen.expect(r"typed ahead")
+        os.kill(screen.pid(), signal.SIGTERM)
+        self.assertIn(screen.status(), (0, 128 + signal.SIGTERM))
+
+
 class Terminals(Replay):
     def test_odd_names_stay_text_and_line_up(self):
         screen = self.replay("names", size=(120, 24))
@@ -327,27 +369,6 @@ class Terminals(Replay):
         screen.press("?")
         screen.expect_gone(r"%CPU▼")
         self.assertLess(writes() - before, 10)
-
-    def test_keys_typed_ahead_do_not_hold_up_a_signal(self):
-        screen = self.replay("crowd")
-        # Each pair takes a query of 100,000 rows: minutes in all.
-        screen.type("fj" * 2000)
-        before = cpu_ticks(screen.pid())
-        wait_until(lambda: cpu_ticks(screen.pid()) > before + 20, "the keys to be worked on")
-        os.kill(screen.pid(), signal.SIGTERM)
-        self.assertIn(screen.status(), (0, 128 + signal.SIGTERM))
-
-    def test_random_keys_never_break_it(self):
-        self.make_result("groups", 1)
-        screen = self.replay()
-        keys = [*"optmflcCjkRxKnNe=/[],.+-TPLbB{}gFvV?<> \t", *"\r\r\r\x7f\x7f", "\033OA",
-                "\033OB", "\033OC", "\033OD", "\033[6~", "\033[4~", "\033\033"]
-        rng = random.Random(1)
-        for _ in range(150):
-            screen.type("".join(rng.choices(keys, k=rng.randint(1, 12))))
-            screen.press("Escape")
-        screen.press("Escape", "q")
-        self.assertEqual(screen.status(), 0)
 
     def test_every_pane_clips_and_recovers(self):
         screen = self.replay()

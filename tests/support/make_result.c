@@ -1,5 +1,5 @@
-/* Writes synthetic results for the screen's tests: stage PLAY FILE. They show what a machine
- * without a PMU cannot, and hold numbers that a test can compare exactly. */
+/* Writes synthetic results for the screen's tests: make_result SCENARIO FILE. They show what a
+ * machine without a PMU cannot, and hold numbers that a test can compare exactly. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -110,18 +110,18 @@ static void add_database(struct synthetic_run *run, unsigned second, uint32_t ha
 }
 
 /* A database whose `vacuum` runs only from second 20 to 25. */
-static void play_before(struct synthetic_run *run, unsigned second)
+static void add_before(struct synthetic_run *run, unsigned second)
 {
 	add_database(run, second, 300);
 }
 
 /* The same, with `hash_rows` made twice as fast. */
-static void play_after(struct synthetic_run *run, unsigned second)
+static void add_after(struct synthetic_run *run, unsigned second)
 {
 	add_database(run, second, 150);
 }
 
-static void play_groups(struct synthetic_run *run, unsigned second)
+static void add_groups(struct synthetic_run *run, unsigned second)
 {
 	const char *event = second < 5 ? "page-faults" : "context-switches";
 
@@ -136,7 +136,7 @@ static void play_groups(struct synthetic_run *run, unsigned second)
 		      &(struct spot){ .function = second < 5 ? "touch" : "doze", .event = event });
 }
 
-static void play_odd_names(struct synthetic_run *run, unsigned second)
+static void add_odd_names(struct synthetic_run *run, unsigned second)
 {
 	static const char *const names[] = { "a) R (b c", "x\ny",           "\033[7mrev",
 					     "=1+1",      "日本語日本\xe8", "100%s%n" };
@@ -149,7 +149,7 @@ static void play_odd_names(struct synthetic_run *run, unsigned second)
 						   .samples = 100 - i });
 }
 
-static void play_crowd(struct synthetic_run *run, unsigned second)
+static void add_crowd(struct synthetic_run *run, unsigned second)
 {
 	for (uint32_t i = 0; i < 1000; i++) {
 		AUTO_FREE char *name = str_format("function_%u", second * 1000 + i);
@@ -159,18 +159,18 @@ static void play_crowd(struct synthetic_run *run, unsigned second)
 	}
 }
 
-static const struct play {
+static const struct result_scenario {
 	const char *name;
 	unsigned seconds;
 	void (*add)(struct synthetic_run *run, unsigned second);
-} plays[] = {
-	{ "before", 60, play_before }, { "after", 60, play_after },
-	{ "short", 10, play_after },   { "hour", 3600, play_before },
-	{ "groups", 10, play_groups }, { "names", 5, play_odd_names },
-	{ "crowd", 100, play_crowd },
+} scenarios[] = {
+	{ "before", 60, add_before }, { "after", 60, add_after },   { "short", 10, add_after },
+	{ "hour", 3600, add_before }, { "groups", 10, add_groups }, { "names", 5, add_odd_names },
+	{ "crowd", 100, add_crowd },
 };
 
-static bool perform(const struct play *play, const char *path, struct error *err)
+static bool write_result(const struct result_scenario *scenario, const char *path,
+			 struct error *err)
 {
 	struct synthetic_run *run = synthetic_new("cpu-clock");
 	struct run_info info = synthetic_timeline(run)->run;
@@ -180,8 +180,8 @@ static bool perform(const struct play *play, const char *path, struct error *err
 		open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644), path, &info, 0, err);
 	bool done = writer;
 
-	for (unsigned second = 0; done && second < play->seconds; second++) {
-		play->add(run, second);
+	for (unsigned second = 0; done && second < scenario->seconds; second++) {
+		scenario->add(run, second);
 		struct interval *interval = synthetic_take(run);
 
 		done = result_writer_add(writer, interval, err);
@@ -194,11 +194,12 @@ static bool perform(const struct play *play, const char *path, struct error *err
 
 int main(int argc, char **argv)
 {
-	struct error err = { .text = "usage: stage PLAY FILE" };
+	struct error err = { .text = "usage: make_result SCENARIO FILE" };
 
-	for (size_t i = 0; argc == 3 && i < ARRAY_SIZE(plays); i++)
-		if (strcmp(argv[1], plays[i].name) == 0 && perform(&plays[i], argv[2], &err))
+	for (size_t i = 0; argc == 3 && i < ARRAY_SIZE(scenarios); i++)
+		if (strcmp(argv[1], scenarios[i].name) == 0 &&
+		    write_result(&scenarios[i], argv[2], &err))
 			return EXIT_SUCCESS;
-	fprintf(stderr, "stage: %s\n", err.text);
+	fprintf(stderr, "make_result: %s\n", err.text);
 	return EXIT_FAILURE;
 }

@@ -1,10 +1,14 @@
 /* What lies behind the screen's panes: the window, trends, baselines, flame layout and source. */
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "../../src/ui/baseline.h"
+#include "../../src/ui/loader.h"
+#include "../../src/ui/time_text.h"
 #include "../../src/ui/trend.h"
 #include "../support/synthetic_run.h"
 #include "../support/unit.h"
@@ -17,7 +21,7 @@
 
 enum { NOBODY = 65534, SOMEBODY = 4242 };
 
-struct rig {
+struct ui_fixture {
 	struct synthetic_run *run;
 	struct window window;
 	char *folder;
@@ -26,54 +30,48 @@ struct rig {
 /* A minute in which `steady` always runs, and `spike` only from second 20 to 25. */
 static int set_up(void **state)
 {
-	struct rig *rig = *state = mem_new(1, sizeof *rig);
+	struct ui_fixture *fixture = *state = mem_new(1, sizeof *fixture);
 
-	rig->run = synthetic_new("cpu-clock");
+	fixture->run = synthetic_new("cpu-clock");
 	for (int second = 0; second < 60; second++) {
-		synthetic_add(rig->run, &(struct spot){ .function = "steady", .samples = 300 });
+		synthetic_add(fixture->run, &(struct spot){ .function = "steady", .samples = 300 });
 		if (second >= 20 && second < 25)
-			synthetic_add(rig->run,
+			synthetic_add(fixture->run,
 				      &(struct spot){ .function = "spike", .samples = 900 });
-		synthetic_tick(rig->run);
+		synthetic_tick(fixture->run);
 	}
-	rig->window = (struct window){ .length_ns = SECONDS(5), .following = true };
-	window_update(&rig->window, synthetic_timeline(rig->run));
-	rig->folder = scratch_new();
-	return chmod(rig->folder, 0755);
+	fixture->window = (struct window){ .length_ns = SECONDS(5), .following = true };
+	window_update(&fixture->window, synthetic_timeline(fixture->run));
+	window_to_end(&fixture->window);
+	fixture->folder = scratch_new();
+	return chmod(fixture->folder, 0755);
 }
 
 static int tear_down(void **state)
 {
-	struct rig *rig = *state;
+	struct ui_fixture *fixture = *state;
 
-	window_deinit(&rig->window);
-	synthetic_free(rig->run);
-	scratch_remove(&rig->folder);
-	free(rig);
+	window_deinit(&fixture->window);
+	synthetic_free(fixture->run);
+	scratch_remove(&fixture->folder);
+	free(fixture);
 	return 0;
 }
 
-static void tick(struct rig *rig)
+static void a_window_stays_while_the_timeline_grows(void **state)
 {
-	synthetic_tick(rig->run);
-	assert_true(window_update(&rig->window, synthetic_timeline(rig->run)));
-}
+	struct ui_fixture *fixture = *state;
 
-static void a_window_follows_until_it_is_held(void **state)
-{
-	struct rig *rig = *state;
-
-	assert_span(window_span(&rig->window), 55, 60);
-	tick(rig);
-	assert_span(window_span(&rig->window), 56, 61);
-	window_hold(&rig->window);
-	tick(rig);
-	assert_span(window_span(&rig->window), 56, 61);
+	synthetic_tick(fixture->run);
+	assert_true(window_update(&fixture->window, synthetic_timeline(fixture->run)));
+	assert_span(window_span(&fixture->window), 55, 60);
+	window_to_end(&fixture->window);
+	assert_span(window_span(&fixture->window), 56, 61);
 }
 
 static void a_window_stops_at_the_ends_and_keeps_its_length(void **state)
 {
-	struct window *window = &((struct rig *)*state)->window;
+	struct window *window = &((struct ui_fixture *)*state)->window;
 
 	window_shift(window, -(int64_t)SECONDS(500));
 	assert_span(window_span(window), 0, 5);
@@ -88,7 +86,7 @@ static void a_window_stops_at_the_ends_and_keeps_its_length(void **state)
 
 static void the_peak_is_the_busiest_stretch(void **state)
 {
-	struct window *window = &((struct rig *)*state)->window;
+	struct window *window = &((struct ui_fixture *)*state)->window;
 
 	window_centre(window, window_peak(window));
 	assert_span(window_span(window), 20, 25);
@@ -99,10 +97,11 @@ static void times_are_read_from_either_end_or_the_clock(void **state)
 	static const struct {
 		const char *text;
 		unsigned second;
-	} times[] = { { "-20s", 40 },   { "-20", 40 },      { "+15", 15 },  { "0.5M", 30 },
-		      { "0m 45s", 45 }, { "23:59:50", 20 }, { "00:00", 30 } };
+	} times[] = { { "-20s", 40 },    { "-20", 40 },      { "+15", 15 },
+		      { "0.5M", 30 },    { "0m 45s", 45 },   { "-2000ms", 58 },
+		      { "0min30s", 30 }, { "23:59:50", 20 }, { "00:00", 30 } };
 	static const char *const wrong[] = { "", "soon", "-2h", "12:00", "5x", "1e999", "25:61" };
-	const struct window *window = &((struct rig *)*state)->window;
+	const struct window *window = &((struct ui_fixture *)*state)->window;
 	uint64_t start_ns = SECONDS(86400 - 30), time_ns;
 
 	setenv("TZ", "UTC", 1);
@@ -126,78 +125,208 @@ static void durations_have_at_most_two_units(void **state)
 	assert_string_equal(duration_text(text, SECONDS(3601)), "1h");
 }
 
-static int load_trend(struct trend *trend, struct rig *rig)
+/* Replaces `*trend` with that of the window, and returns how many steps were queried. */
+static int load_trend(struct trend **trend, struct ui_fixture *fixture)
 {
+	struct query query = { BY_FUNCTION, window_span(&fixture->window) };
+	struct trend *next = trend_new(synthetic_timeline(fixture->run), &query, "cpu-clock",
+				       &fixture->window, *trend);
 	int queries = 0;
 
-	for (trend_aim(trend, &rig->window); !trend_is_loaded(trend); queries++)
-		trend_load_step(trend, synthetic_timeline(rig->run), &(struct query){ BY_FUNCTION },
-				"cpu-clock");
+	next->base.job.run(&next->base.job);
+	trend_inherit(next, *trend);
+	for (size_t i = 0; i < TREND_STEPS; i++)
+		queries += next->steps[i].span.to_ns && !next->steps[i].inherited;
+	if (*trend)
+		(*trend)->base.job.destroy(&(*trend)->base.job);
+	*trend = next;
 	return queries;
+}
+
+static void trend_cleanup(struct trend **trend)
+{
+	(*trend)->base.job.destroy(&(*trend)->base.job);
+}
+
+static uint64_t identity_of(struct ui_fixture *fixture, const char *function)
+{
+	struct query query = { BY_FUNCTION, SPAN_ALL, .search = function };
+	struct report *report = report_new(synthetic_timeline(fixture->run), &query, NULL);
+	uint64_t identity = report_row_identity(report, 0);
+
+	report_free(report);
+	return identity;
 }
 
 static void a_trend_shows_a_spike_and_queries_each_step_once(void **state)
 {
-	struct rig *rig = *state;
-	struct query query = { BY_FUNCTION, SPAN_ALL, .search = "spike" };
-	struct report *report = report_new(synthetic_timeline(rig->run), &query, NULL);
-	AUTO(trend_clear) struct trend trend = { 0 };
+	struct ui_fixture *fixture = *state;
+	AUTO(trend_cleanup) struct trend *trend = NULL;
 	static const double from_second_8[TREND_STEPS] = { 0, 0, 0, 0, 0, 0, 1, 1, 0.5, 0 };
 	double shares[TREND_STEPS];
 
-	window_shift(&rig->window, -(int64_t)SECONDS(34));
-	assert_int_equal(load_trend(&trend, rig), TREND_STEPS);
-	window_shift(&rig->window, SECONDS(2));
-	assert_int_equal(load_trend(&trend, rig), 1);
-	trend_shares(&trend, report_row(report, 0).identity, shares);
+	window_shift(&fixture->window, -(int64_t)SECONDS(34));
+	assert_int_equal(load_trend(&trend, fixture), TREND_STEPS);
+	window_shift(&fixture->window, SECONDS(2));
+	assert_int_equal(load_trend(&trend, fixture), 1);
+	trend_shares(trend, identity_of(fixture, "spike"), shares);
 	for (int step = 0; step < TREND_STEPS; step++)
 		assert_near(shares[step], from_second_8[step], 1e-9);
-	report_free(report);
 }
 
 static void a_trend_follows_a_window_second_by_second(void **state)
 {
-	struct rig *rig = *state;
-	struct query query = { BY_FUNCTION, SPAN_ALL, .search = "spike" };
-	struct report *report = report_new(synthetic_timeline(rig->run), &query, NULL);
-	AUTO(trend_clear) struct trend followed = { 0 };
+	struct ui_fixture *fixture = *state;
+	AUTO(trend_cleanup) struct trend *followed = NULL;
+	uint64_t spike = identity_of(fixture, "spike");
 	double shares[TREND_STEPS], expected[TREND_STEPS];
 
-	window_shift(&rig->window, -(int64_t)SECONDS(40));
-	load_trend(&followed, rig);
+	window_shift(&fixture->window, -(int64_t)SECONDS(40));
+	load_trend(&followed, fixture);
 	for (int step = 0; step < 14; step++) {
-		AUTO(trend_clear) struct trend fresh = { 0 };
+		AUTO(trend_cleanup) struct trend *fresh = NULL;
 
-		window_shift(&rig->window, step < 8 ? (int64_t)NS_PER_S : -(int64_t)NS_PER_S);
-		assert_in_range(load_trend(&followed, rig), 1, 2);
-		load_trend(&fresh, rig);
-		trend_shares(&followed, report_row(report, 0).identity, shares);
-		trend_shares(&fresh, report_row(report, 0).identity, expected);
+		window_shift(&fixture->window, step < 8 ? (int64_t)NS_PER_S : -(int64_t)NS_PER_S);
+		assert_in_range(load_trend(&followed, fixture), 1, 2);
+		load_trend(&fresh, fixture);
+		trend_shares(followed, spike, shares);
+		trend_shares(fresh, spike, expected);
 		for (int i = 0; i < TREND_STEPS; i++)
 			assert_near(shares[i], expected[i], 1e-9);
 	}
-	report_free(report);
+}
+
+static void an_early_window_keeps_its_steps_however_long_the_run_has_become(void **state)
+{
+	struct ui_fixture *fixture = *state;
+	AUTO(trend_cleanup) struct trend *trend = NULL;
+
+	fixture->window.end_ns = SECONDS(2);
+	assert_int_equal(load_trend(&trend, fixture), 2);
+}
+
+static void long_or_costly_windows_refresh_seldom(void **state)
+{
+	(void)state;
+	assert_int_equal(refresh_period_ns(NS_PER_S, SECONDS(5), 20 * NS_PER_MS), NS_PER_S);
+	assert_int_equal(refresh_period_ns(NS_PER_S, SECONDS(600), 5 * NS_PER_MS), NS_PER_S);
+	assert_int_equal(refresh_period_ns(NS_PER_S, SECONDS(5), 100 * NS_PER_MS),
+			 3300 * NS_PER_MS);
+	assert_int_equal(refresh_period_ns(NS_PER_S, SECONDS(600), 900 * NS_PER_MS), SECONDS(90));
 }
 
 static void a_baseline_outlives_its_timeline(void **state)
 {
-	struct rig *rig = *state;
-	struct span span = { SECONDS(20), SECONDS(22) };
-	struct baseline *baseline = baseline_new(synthetic_timeline(rig->run), span, NULL);
+	struct ui_fixture *fixture = *state;
+	struct timeline *timeline = synthetic_timeline(fixture->run);
+	struct baseline *baseline =
+		baseline_new(timeline, (struct span){ SECONDS(20), SECONDS(22) }, "", false);
+	struct baseline *empty =
+		baseline_new(timeline, (struct span){ SECONDS(70), SECONDS(80) }, "", false);
+	AUTO_CLOSE int wake_fd = eventfd(0, EFD_CLOEXEC);
+	struct worker *worker = worker_new(wake_fd);
 	struct column samples;
 
-	synthetic_free(rig->run);
-	rig->run = synthetic_new("cpu-clock");
-	assert_null(baseline_new(synthetic_timeline(rig->run), span, NULL));
-	assert_non_null(baseline);
-	struct report *report =
-		report_new(&baseline->timeline, &(struct query){ BY_FUNCTION, SPAN_ALL }, NULL);
+	worker_start(worker, &baseline->job);
+	worker_start(worker, &empty->job);
+	worker_wait(worker);
+	synthetic_free(fixture->run);
+	fixture->run = synthetic_new("cpu-clock");
+	assert_non_null(empty->problem);
+	assert_null(baseline->problem);
+	struct report *report = report_new(history_timeline(baseline->history),
+					   &(struct query){ BY_FUNCTION, SPAN_ALL }, NULL);
 
 	assert_true(report_column(report, "Samples", &samples, NULL));
 	assert_string_equal(report_row(report, 0).function, "spike");
 	assert_near(report_value(report, 0, &samples).number, 1800, 0);
 	report_free(report);
-	baseline_free(baseline);
+	worker_discard(worker, baseline);
+	worker_discard(worker, empty);
+	worker_free(worker);
+}
+
+static struct grid *grid_of(struct synthetic_run *run, struct span span, struct report *old_report,
+			    const struct table_view *view)
+{
+	struct query query = { view->keys, span, .by_name = old_report };
+
+	return grid_new(report_new(synthetic_timeline(run), &query, NULL), old_report, false,
+			&(struct grid_spec){ view, &(struct grid_sorting){ 0 } });
+}
+
+static const struct grid_field *field_of(const struct grid *grid, const char *title)
+{
+	vec_each (field, &grid->fields)
+		if (strcmp(field->title, title) == 0)
+			return field;
+	return NULL;
+}
+
+static void a_window_without_intervals_has_no_grid(void **state)
+{
+	assert_null(grid_of(((struct ui_fixture *)*state)->run,
+			    (struct span){ SECONDS(70), SECONDS(80) }, NULL, view_for_key('f')));
+}
+
+static void a_key_column_needs_only_its_name_and_width(void **state)
+{
+	static const struct table_view view = {
+		"test", BY_PROCESS | BY_FUNCTION, 0, { { "PID", 7, 7 }, { "Function", 9, 9 } }
+	};
+	struct grid *grid = grid_of(((struct ui_fixture *)*state)->run, SPAN_ALL, NULL, &view);
+	AUTO_FREE char *pid = grid_name(grid, 0, field_of(grid, "PID"), 7);
+	AUTO_FREE char *function = grid_name(grid, 0, field_of(grid, "Function"), 9);
+
+	assert_string_equal(pid, "100");
+	assert_string_equal(function, "steady");
+	grid_free(grid);
+}
+
+static void lines_that_a_baseline_never_looked_up_are_no_change(void **state)
+{
+	struct synthetic_run *run = synthetic_new("cpu-clock");
+	struct query old_query = { BY_LINE | BY_FUNCTION, { 0, SECONDS(1) }, .by_name = true };
+
+	(void)state;
+	synthetic_add(run, &(struct spot){ .function = "loop", .samples = 900 });
+	synthetic_tick(run);
+	synthetic_fresh_names(run);
+	synthetic_add(run, &(struct spot){
+				   .function = "loop", .file = "a.c", .line = 3, .samples = 900 });
+	synthetic_tick(run);
+	struct grid *grid =
+		grid_of(run, (struct span){ SECONDS(1), SECONDS(2) },
+			report_new(synthetic_timeline(run), &old_query, NULL), view_for_key('l'));
+
+	assert_int_equal(grid_row_count(grid), 2);
+	for (size_t row = 0; row < 2; row++) {
+		AUTO_FREE char *words = grid_explain(grid, row);
+
+		assert_true(isnan(grid_value(grid, row, field_of(grid, "Delta")).number));
+		assert_true(isnan(grid_value(grid, row, field_of(grid, "Change")).number));
+		assert_non_null(strstr(words, "the change is unknown"));
+	}
+	grid_free(grid);
+	synthetic_free(run);
+}
+
+static void a_ratio_lacks_only_the_events_that_it_names(void **state)
+{
+	struct synthetic_run *run = synthetic_new("cpu-clock,cycles");
+
+	(void)state;
+	synthetic_tick(run);
+	synthetic_plan(run, "cpu-clock,ref-cycles");
+	synthetic_ratio(run, "Hz", "[ref-cycles] / [cpu-clock]", NAN);
+	synthetic_add(run, &(struct spot){ .event = "ref-cycles" });
+	synthetic_tick(run);
+	struct grid *grid =
+		grid_of(run, (struct span){ SECONDS(1), SECONDS(2) }, NULL, view_for_key('f'));
+
+	assert_int_equal(field_of(grid, "Hz")->rank, RANK_FIRST_RATIO);
+	grid_free(grid);
+	synthetic_free(run);
 }
 
 static char *describe_boxes(const struct flame_boxes *boxes, const struct report *tree)
@@ -248,9 +377,9 @@ static void flame_boxes_are_as_wide_as_their_samples(void **state)
 	synthetic_free(run);
 }
 
-static char *path_of(const struct rig *rig, const char *name)
+static char *path_of(const struct ui_fixture *fixture, const char *name)
 {
-	return str_format("%s/%s", rig->folder, name);
+	return str_format("%s/%s", fixture->folder, name);
 }
 
 /* The file's first line, or why there is none. */
@@ -266,11 +395,11 @@ static void check_source(const char *name, const struct source_origin *origin, c
 
 static void source_lines_are_safe_text_whatever_the_file_holds(void **state)
 {
-	struct rig *rig = *state;
-	AUTO_FREE char *path = path_of(rig, "a.c");
+	struct ui_fixture *fixture = *state;
+	AUTO_FREE char *path = path_of(fixture, "a.c");
 	AUTO(source_file_deinit) struct source_file file;
 
-	scratch_write(rig->folder, "a.c", "\xef\xbb\xbf\tx\t= 1;\r\n\r\n\033[7m\xff");
+	scratch_write(fixture->folder, "a.c", "\xef\xbb\xbf\tx\t= 1;\r\n\r\n\033[7m\xff");
 	assert_int_equal(chmod(path, 0644), 0);
 	source_file_init(&file, path, &(struct source_origin){ .recorded_unix_ns = UINT64_MAX });
 	AUTO_FREE char *first = source_file_line(&file, 1), *last = source_file_line(&file, 3);
@@ -283,13 +412,13 @@ static void source_lines_are_safe_text_whatever_the_file_holds(void **state)
 
 static void only_regular_files_within_the_limit_are_source(void **state)
 {
-	struct rig *rig = *state;
-	AUTO_FREE char *fifo = path_of(rig, "fifo"), *huge = path_of(rig, "huge.c");
-	AUTO_FREE char *absent = path_of(rig, "absent.c");
+	struct ui_fixture *fixture = *state;
+	AUTO_FREE char *fifo = path_of(fixture, "fifo"), *huge = path_of(fixture, "huge.c");
+	AUTO_FREE char *absent = path_of(fixture, "absent.c");
 	struct source_origin origin = { 0 };
 
 	assert_int_equal(mkfifo(fifo, 0666), 0);
-	scratch_write(rig->folder, "huge.c", "");
+	scratch_write(fixture->folder, "huge.c", "");
 	assert_int_equal(chmod(huge, 0644) + truncate(huge, SOURCE_MAX_BYTES + 1), 0);
 	check_source(fifo, &origin, "not a regular file");
 	check_source(huge, &origin, "larger than 16 MiB");
@@ -298,14 +427,14 @@ static void only_regular_files_within_the_limit_are_source(void **state)
 
 static void source_folders_are_searched_for_the_longest_ending(void **state)
 {
-	struct rig *rig = *state;
+	struct ui_fixture *fixture = *state;
 	AUTO(strlist_deinit) struct strlist folders = { 0 };
 	struct source_origin origin = { .folders = &folders };
 
-	strlist_format(&folders, "%s/tree", rig->folder);
-	scratch_write(rig->folder, "tree/util.c", "short");
-	scratch_write(rig->folder, "tree/lib/util.c", "long");
-	scratch_write(rig->folder, "outside.c", "outside");
+	strlist_format(&folders, "%s/tree", fixture->folder);
+	scratch_write(fixture->folder, "tree/util.c", "short");
+	scratch_write(fixture->folder, "tree/lib/util.c", "long");
+	scratch_write(fixture->folder, "outside.c", "outside");
 	check_source("/gone/build/lib/util.c", &origin, "long");
 	check_source("/gone/build/src/util.c", &origin, "short");
 	check_source("/gone/../outside.c", &origin, "not found");
@@ -313,12 +442,12 @@ static void source_folders_are_searched_for_the_longest_ending(void **state)
 
 static void source_that_changed_after_its_binary_or_recording_is_flagged(void **state)
 {
-	struct rig *rig = *state;
-	AUTO_FREE char *path = path_of(rig, "a.c"), *binary = path_of(rig, "a.out");
+	struct ui_fixture *fixture = *state;
+	AUTO_FREE char *path = path_of(fixture, "a.c"), *binary = path_of(fixture, "a.out");
 	AUTO(source_file_deinit) struct source_file file, recorded;
 
-	scratch_write(rig->folder, "a.c", "int x;");
-	scratch_write(rig->folder, "a.out", "");
+	scratch_write(fixture->folder, "a.c", "int x;");
+	scratch_write(fixture->folder, "a.out", "");
 	assert_int_equal(chmod(path, 0644), 0);
 	assert_int_equal(utimensat(AT_FDCWD, binary, (struct timespec[]){ { 1 }, { 1 } }, 0), 0);
 	source_file_init(&file, path, &(struct source_origin){ binary, UINT64_MAX });
@@ -329,9 +458,9 @@ static void source_that_changed_after_its_binary_or_recording_is_flagged(void **
 
 static void root_shows_only_what_the_binarys_owner_may_read(void **state)
 {
-	struct rig *rig = *state;
-	AUTO_FREE char *path = path_of(rig, "src/a.c"), *binary = path_of(rig, "a.out");
-	AUTO_FREE char *folder = path_of(rig, "src");
+	struct ui_fixture *fixture = *state;
+	AUTO_FREE char *path = path_of(fixture, "src/a.c"), *binary = path_of(fixture, "a.out");
+	AUTO_FREE char *folder = path_of(fixture, "src");
 	static const struct {
 		uid_t binary_owner, owner;
 		mode_t mode, folder_mode;
@@ -349,8 +478,8 @@ static void root_shows_only_what_the_binarys_owner_may_read(void **state)
 
 	if (geteuid() != 0)
 		skip_because("needs root");
-	scratch_write(rig->folder, "src/a.c", "text");
-	scratch_write(rig->folder, "a.out", "");
+	scratch_write(fixture->folder, "src/a.c", "text");
+	scratch_write(fixture->folder, "a.out", "");
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		assert_int_equal(chown(binary, cases[i].binary_owner, cases[i].binary_owner) +
 					 chown(path, cases[i].owner, cases[i].owner) +
@@ -367,14 +496,20 @@ static void root_shows_only_what_the_binarys_owner_may_read(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(a_window_follows_until_it_is_held),
+		TEST(a_window_stays_while_the_timeline_grows),
 		TEST(a_window_stops_at_the_ends_and_keeps_its_length),
 		TEST(the_peak_is_the_busiest_stretch),
 		TEST(times_are_read_from_either_end_or_the_clock),
 		TEST(durations_have_at_most_two_units),
 		TEST(a_trend_shows_a_spike_and_queries_each_step_once),
 		TEST(a_trend_follows_a_window_second_by_second),
+		TEST(an_early_window_keeps_its_steps_however_long_the_run_has_become),
+		TEST(long_or_costly_windows_refresh_seldom),
 		TEST(a_baseline_outlives_its_timeline),
+		TEST(a_window_without_intervals_has_no_grid),
+		TEST(a_key_column_needs_only_its_name_and_width),
+		TEST(lines_that_a_baseline_never_looked_up_are_no_change),
+		TEST(a_ratio_lacks_only_the_events_that_it_names),
 		TEST(flame_boxes_are_as_wide_as_their_samples),
 		TEST(source_lines_are_safe_text_whatever_the_file_holds),
 		TEST(only_regular_files_within_the_limit_are_source),

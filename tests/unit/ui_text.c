@@ -1,5 +1,6 @@
 /* The screen's fitting of names and columns. */
-#include "../../src/ui/fit.h"
+#include "../../src/ui/scroll.h"
+#include "../../src/ui/widths.h"
 #include "../support/unit.h"
 #include "samptop/base/ellipsize.h"
 #include "samptop/base/rng.h"
@@ -96,41 +97,41 @@ static void paragraphs_break_at_spaces_newlines_or_the_edge(void **state)
 
 static void columns_are_admitted_by_rank_and_share_the_rest(void **state)
 {
-	struct slot slots[] = {
+	struct width_request widths[] = {
 		{ 6, 6, 1 }, { 20, 20, 2 }, { 3, 3, 3 }, { 10, 12, 0 }, { 10, 90, 0 }
 	};
 
 	(void)state;
-	fit_slots(slots, ARRAY_SIZE(slots), 40);
-	assert_int_equal(slots[0].width, 6);
-	assert_int_equal(slots[1].width, 0);
+	widths_share(widths, ARRAY_SIZE(widths), 40);
+	assert_int_equal(widths[0].width, 6);
+	assert_int_equal(widths[1].width, 0);
 	/* It would fit, but must not come and go in place of a better one. */
-	assert_int_equal(slots[2].width, 0);
-	assert_int_equal(slots[3].width, 12);
-	assert_int_equal(slots[4].width, 22);
+	assert_int_equal(widths[2].width, 0);
+	assert_int_equal(widths[3].width, 12);
+	assert_int_equal(widths[4].width, 22);
 }
 
 static void needed_columns_are_cut_rather_than_left_out(void **state)
 {
-	struct slot slots[] = { { 6, 6, 0 }, { 4, 4, 1 }, { 20, 90, 0 } };
+	struct width_request widths[] = { { 6, 6, 0 }, { 4, 4, 1 }, { 20, 90, 0 } };
 
 	(void)state;
-	fit_slots(slots, ARRAY_SIZE(slots), 15);
-	assert_int_equal(slots[0].width, 6);
-	assert_int_equal(slots[1].width, 0);
-	assert_int_equal(slots[2].width, 9);
+	widths_share(widths, ARRAY_SIZE(widths), 15);
+	assert_int_equal(widths[0].width, 6);
+	assert_int_equal(widths[1].width, 0);
+	assert_int_equal(widths[2].width, 9);
 }
 
 static void a_list_scrolls_no_more_than_its_cursor_needs(void **state)
 {
 	(void)state;
-	assert_int_equal(fit_scroll(5, 9, 100, 10), 5);
-	assert_int_equal(fit_scroll(5, 15, 100, 10), 6);
-	assert_int_equal(fit_scroll(5, 2, 100, 10), 2);
-	assert_int_equal(fit_scroll(50, 11, 12, 10), 2);
-	assert_int_equal(fit_step(3, -9, 5), 0);
-	assert_int_equal(fit_step(3, 9, 5), 4);
-	assert_int_equal(fit_step(3, 1, 0), 0);
+	assert_int_equal(scroll_top(5, 9, 100, 10), 5);
+	assert_int_equal(scroll_top(5, 15, 100, 10), 6);
+	assert_int_equal(scroll_top(5, 2, 100, 10), 2);
+	assert_int_equal(scroll_top(50, 11, 12, 10), 2);
+	assert_int_equal(scroll_step(3, -9, 5), 0);
+	assert_int_equal(scroll_step(3, 9, 5), 4);
+	assert_int_equal(scroll_step(3, 1, 0), 0);
 }
 
 int main(void)

@@ -60,7 +60,8 @@ bool ui_can_run(void);
 struct ui *ui_new(const struct ui_options *options, struct error *err);
 void ui_free(struct ui *ui);
 
-/* Shows this timeline, which is borrowed until the next one. `title` names a result. */
+/* Shows this timeline, which is borrowed until the next call or ui_free() has returned. `title`
+ * names a result. */
 void ui_set_timeline(struct ui *ui, struct timeline *timeline, const char *title);
 void ui_set_groups(struct ui *ui, const struct strlist *names);
 /* Live: sampling has stopped for good. */

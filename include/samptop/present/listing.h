@@ -1,0 +1,27 @@
+/* A listing: the source text round a grid's sampled lines, file by file. */
+#pragma once
+
+#include "samptop/present/grid.h"
+#include "samptop/present/source_file.h"
+
+struct listing_line {
+	/* A file's heading, a line of it, lines left out, or samples without a line. */
+	enum { LISTING_FILE, LISTING_TEXT, LISTING_GAP, LISTING_UNKNOWN } kind;
+	size_t file, number;
+	size_t row; /* of the grid, or SIZE_MAX */
+};
+
+/* Zeroed, it is empty. */
+struct listing {
+	VEC(struct source_file) files;
+	VEC(struct listing_line) lines;
+};
+
+/* Makes the lines afresh, and reads the files that are new. Those come in the order of `earlier`,
+ * which may be NULL, and then in that of the rows. `origin`'s binary is not used. */
+void listing_update(struct listing *listing, const struct grid *grid, struct source_origin origin,
+		    const struct strlist *earlier);
+void listing_deinit(struct listing *listing);
+/* The same for the same line in another listing; 0 for LISTING_UNKNOWN. */
+uint64_t listing_identity(const struct listing *listing, size_t index);
+uint64_t listing_line_identity(const char *file, size_t number);

@@ -1,0 +1,17 @@
+/* A row's names as text, for the caller to free. Those with a `width` fit in so many columns. */
+#pragma once
+
+#include "samptop/query/report.h"
+
+/* With the number of threads, `name*4`. */
+char *row_thread_text(const struct row_info *row, int width);
+/* With the container, if there is one. */
+char *row_cgroup_text(const struct row_info *row, int width);
+/* With `[k]` for the kernel's. */
+char *row_function_text(const struct row_info *row, int width);
+/* `file.c:12`. */
+char *row_line_text(const struct row_info *row, int width);
+/* A few words, for a breadcrumb. */
+char *row_label(const struct row_info *row);
+/* Everything that names the row. */
+char *row_full_name(const struct row_info *row);

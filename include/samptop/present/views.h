@@ -1,0 +1,39 @@
+/* The table's views: what a row is, and which names it shows. */
+#pragma once
+
+#include "samptop/present/row_text.h"
+
+/* Any key column of a query, by its name and a width. The rest is optional. */
+struct name_column {
+	const char *title;
+	int least, most;
+	/* A share of the whole width, in percent, that raises `least`. */
+	int percent;
+	enum { NAME_ALWAYS, NAME_USEFUL, NAME_SPARE } need;
+	/* It leaves spare room to the other names. */
+	bool modest;
+	/* It is no column of the query, but room for the front end to fill. */
+	bool blank;
+	/* The query's name for it, if that is not the title. */
+	const char *spelling;
+	/* What to show in place of the column's value. */
+	char *(*text)(const struct row_info *row, int width);
+};
+
+enum { VIEW_MAX_NAMES = 6 };
+
+struct table_view {
+	const char *name; /* begins with its key */
+	unsigned keys;
+	/* Where Enter leads: another view's key, or 0 for the source. */
+	char below;
+	struct name_column names[VIEW_MAX_NAMES];
+};
+
+/* In the order of the screen's list; NULL past the last. */
+const struct table_view *view_at(size_t index);
+const struct table_view *view_for_key(int key);
+/* The view that comes nearest to a query's keys. */
+const struct table_view *view_for_keys(unsigned keys);
+
+extern const struct table_view source_view, callers_view, callees_view, flame_view;

@@ -1,0 +1,90 @@
+#include "samptop/present/row_text.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "samptop/base/ellipsize.h"
+
+enum { LABEL_WIDTH = 28 };
+
+static const char *or_unknown(const char *name)
+{
+	return name ? name : "[unknown]";
+}
+
+char *row_thread_text(const struct row_info *row, int width)
+{
+	AUTO_FREE char *mark =
+		row->thread_count > 1 ? str_format("*%u", row->thread_count) : str_dup("");
+	AUTO_FREE char *name = ellipsize_middle(or_unknown(row->thread), width - (int)strlen(mark));
+
+	return str_format("%s%s", name, mark);
+}
+
+char *row_cgroup_text(const struct row_info *row, int width)
+{
+	if (!row->container)
+		return ellipsize_start(or_unknown(row->cgroup), width);
+	AUTO_FREE char *path =
+		ellipsize_start(row->cgroup, width - (int)text_width(row->container) - 2);
+
+	return str_format("%s  %s", row->container, path);
+}
+
+char *row_function_text(const struct row_info *row, int width)
+{
+	const char *name = or_unknown(row->function);
+	const char *mark = row->module_flags & MODULE_KERNEL && *name != '[' ? "[k] " : "";
+	AUTO_FREE char *shortened = ellipsize_function(name, width - (int)strlen(mark));
+
+	return str_format("%s%s", mark, shortened);
+}
+
+char *row_line_text(const struct row_info *row, int width)
+{
+	if (!row->file)
+		return str_dup("-");
+	AUTO_FREE char *text = str_format("%s:%" PRId64, basename(row->file), row->line);
+
+	return ellipsize_start(text, width);
+}
+
+/* The task, CPU or cgroup that a row is of, or NULL. */
+static char *owner_label(const struct row_info *row)
+{
+	if (row->cpu >= 0)
+		return str_format("CPU %" PRId64, row->cpu);
+	if (row->thread || row->process)
+		return str_dup(row->thread ? row->thread : row->process);
+	if (row->container || !row->cgroup)
+		return str_dup(row->container);
+	return ellipsize_start(row->cgroup, LABEL_WIDTH);
+}
+
+char *row_label(const struct row_info *row)
+{
+	AUTO_FREE char *owner = owner_label(row);
+
+	if (!row->function)
+		return owner ? TAKE(owner) : ellipsize_middle(or_unknown(row->module), LABEL_WIDTH);
+	AUTO_FREE char *name = row_function_text(row, LABEL_WIDTH);
+
+	return owner ? str_format("%s: %s", owner, name) : TAKE(name);
+}
+
+char *row_full_name(const struct row_info *row)
+{
+	if (row->function)
+		return str_dup(row->function);
+	if (row->tid >= 0)
+		return str_format("%s, thread %" PRId64 " of %s, pid %" PRId64,
+				  or_unknown(row->thread), row->tid, or_unknown(row->process),
+				  row->pid);
+	if (row->pid >= 0)
+		return str_format("%s, pid %" PRId64 ", %u thread%s sampled",
+				  or_unknown(row->process), row->pid, row->thread_count,
+				  row->thread_count == 1 ? "" : "s");
+	if (row->module_path || row->cgroup)
+		return str_dup(row->module_path ? row->module_path : row->cgroup);
+	return row_label(row);
+}

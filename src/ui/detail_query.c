@@ -1,0 +1,65 @@
+#include "detail_query.h"
+
+enum { NAME_WIDTH = 30 };
+
+static void read_hottest(struct detail_query *detail, struct report *report)
+{
+	AUTO_FREE char *spelling = str_format("%%Selection[%s]", detail->event);
+	bool by_line = detail->base.query.keys & BY_LINE;
+	struct column share;
+
+	if (!report_row_count(report) || !report_column(report, spelling, &share, NULL))
+		return;
+	report_sort(report, &share, false);
+	struct row_info row = report_row(report, 0);
+	double percent = report_value(report, 0, &share).number;
+
+	detail->function = str_dup(row.function);
+	detail->module = str_dup(row.module);
+	if (!(percent > 0) || (by_line && !row.file))
+		return;
+	AUTO_FREE char *name = (by_line ? row_line_text : row_function_text)(&row, NAME_WIDTH);
+
+	detail->text = str_format("%s %.0f%%", name, percent);
+}
+
+static void run(struct worker_job *job)
+{
+	struct query_job *base = (struct query_job *)job;
+	struct report *report = query_job_report(base, base->timeline, base->query.span, NULL);
+
+	if (report)
+		read_hottest((struct detail_query *)job, report);
+	report_free(report);
+}
+
+static void destroy(struct worker_job *job)
+{
+	struct detail_query *detail = (struct detail_query *)job;
+
+	query_job_deinit(&detail->base);
+	free(detail->event);
+	free(detail->text);
+	free(detail->function);
+	free(detail->module);
+	free(detail);
+}
+
+struct detail_query *detail_query_new(const struct view_load *load, size_t row)
+{
+	struct detail_query *detail = mem_new(1, sizeof *detail);
+	const struct query *query = &load->base.query;
+	struct row_info info = grid_row(load->grid, row);
+
+	detail->base.job = (struct worker_job){ run, destroy };
+	query_job_init(&detail->base, load->base.timeline,
+		       &(struct query){ .keys = info.function ? BY_LINE | BY_FUNCTION : BY_FUNCTION,
+					.span = query->span,
+					.kernel = query->kernel,
+					.where = query->where,
+					.bare = true });
+	where_narrow(&detail->base.where, (struct grid_selection){ load->grid, row });
+	detail->identity = info.identity;
+	detail->event = str_dup(load->grid->event->name);
+	return detail;
+}

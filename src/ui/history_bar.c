@@ -1,0 +1,117 @@
+#include "history_bar.h"
+
+#include <string.h>
+
+#include "time_keys.h"
+#include "time_text.h"
+
+/* A quieter run is not drawn at full height. In CPUs. */
+#define LEAST_SCALE 0.25
+
+/* The time of column `i` is from `from_ns + i * step_ns`, which may be before the run. */
+struct time_axis {
+	int64_t from_ns, step_ns;
+	int columns;
+};
+
+/* Live, a column is a second, or as much more as keeps the window in view. */
+static struct time_axis make_axis(const struct screen *screen, int columns)
+{
+	struct span extent = window_extent(&screen->window);
+
+	if (!screen->options.live)
+		return (struct time_axis){ (int64_t)extent.from_ns,
+					   (int64_t)(span_length(extent) / columns + 1), columns };
+	uint64_t step_ns =
+		round_length((extent.to_ns - window_span(&screen->window).from_ns) / columns);
+	/* Longer columns end on round times, so that their heights hold as they move. */
+	uint64_t end_ns = step_ns > NS_PER_S ? roundup(extent.to_ns, step_ns) : extent.to_ns;
+
+	return (struct time_axis){ (int64_t)end_ns - (int64_t)step_ns * columns, (int64_t)step_ns,
+				   columns };
+}
+
+/* The CPUs in use in a column's busiest interval, so that no spike is averaged away. */
+static double busiest(const struct window *window, int64_t from_ns, int64_t to_ns)
+{
+	size_t first = window_find(window, MAX(from_ns, 0)),
+	       end = window_find(window, MAX(to_ns, 0));
+	int64_t middle_ns = from_ns + (to_ns - from_ns) / 2;
+	double most = 0;
+
+	for (size_t i = first - (first > 0); i < MIN(end + 1, window->headers.count); i++) {
+		const struct interval_header *header = &window->headers.items[i];
+		bool covers = (int64_t)header->start_ns <= middle_ns &&
+			      middle_ns < (int64_t)header->end_ns;
+
+		if (covers || (i >= first && i < end))
+			most = MAX(most, (double)header->selected_ns /
+						 (double)MAX(header->end_ns - header->start_ns, 1));
+	}
+	return most;
+}
+
+static int column_of(const struct time_axis *axis, uint64_t time_ns)
+{
+	int64_t column = ((int64_t)time_ns - axis->from_ns + axis->step_ns / 2) / axis->step_ns;
+
+	return (int)MIN(MAX(column, 0), axis->columns);
+}
+
+static void draw_columns(struct screen *screen, const struct time_axis *axis,
+			 struct row_writer *out)
+{
+	AUTO_FREE double *heights = mem_new(axis->columns, sizeof *heights);
+	struct span span = window_span(&screen->window);
+	int first = MIN(column_of(axis, span.from_ns), axis->columns - 1);
+	int end = MAX(column_of(axis, span.to_ns), first + 1);
+	double scale = LEAST_SCALE;
+
+	for (int i = 0; i < axis->columns; i++) {
+		int64_t from_ns = axis->from_ns + i * axis->step_ns;
+
+		heights[i] = busiest(&screen->window, from_ns, from_ns + axis->step_ns);
+		scale = MAX(scale, heights[i]);
+	}
+	for (int i = 0; i < axis->columns; i++) {
+		int64_t middle_ns = axis->from_ns + i * axis->step_ns + axis->step_ns / 2;
+		int x = out->x;
+
+		if (i == first)
+			writer_text(out, ATTR_STRONG, "[");
+		writer_text(out, i >= first && i < end ? ATTR_GOOD : ATTR_ACCENT,
+			    canvas_bar(&screen->canvas, heights[i] / scale));
+		if (i == end - 1)
+			writer_text(out, ATTR_STRONG, "]");
+		if (middle_ns >= 0)
+			screen_on_click(screen, out, x, go_to_time,
+					(long)(middle_ns / (int64_t)NS_PER_MS));
+	}
+}
+
+void history_bar_draw(struct screen *screen, int y)
+{
+	struct span extent = window_extent(&screen->window);
+	uint64_t start_ns = screen->timeline->run.start_unix_ns;
+	struct row_writer out = writer_at(&screen->canvas, y);
+	struct row_writer label =
+		writer_split(&out, screen->options.live ? strlen("-10m30s ") : strlen("14:02:31 "));
+	char text[TIME_TEXT_SIZE];
+
+	writer_right(&out, ATTR_FAINT,
+		     screen->options.live ? "now"
+					  : clock_text(text, start_ns + extent.to_ns, false));
+	writer_right(&out, ATTR_PLAIN, " ");
+	if (writer_room(&out) < 4)
+		return;
+	struct time_axis axis = make_axis(screen, writer_room(&out) - 2);
+
+	if (screen->options.live && axis.step_ns == NS_PER_S)
+		writer_format(&label, ATTR_FAINT, "-%ds", axis.columns);
+	else if (screen->options.live)
+		writer_format(&label, ATTR_FAINT, "-%s",
+			      duration_text(text, axis.step_ns * axis.columns));
+	else
+		writer_text(&label, ATTR_FAINT, clock_text(text, start_ns + extent.from_ns, false));
+	draw_columns(screen, &axis, &out);
+}

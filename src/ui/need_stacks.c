@@ -1,0 +1,81 @@
+#include "need_stacks.h"
+
+#include "pane_draw.h"
+
+enum { MOSTLY_CUT_OFF_PERCENT = 50 };
+
+/* How new samples get their stacks. */
+static enum stack_mode current_mode(const struct screen *screen)
+{
+	const struct plan *plan = window_plan(&screen->window);
+
+	return screen->collecting.stacks || !plan ? screen->collecting.stacks : plan->stacks;
+}
+
+static void note_mode(struct screen *screen, const struct ui_command *command)
+{
+	screen->collecting.stacks = command->stacks;
+}
+
+static void collect(struct screen *screen, enum stack_mode mode)
+{
+	screen_ask(screen,
+		   (struct screen_command){ { UI_COLLECT_STACKS, .stacks = mode }, note_mode });
+}
+
+bool need_stacks(struct screen *screen)
+{
+	if (window_has_stacks(&screen->window))
+		return true;
+	if (!screen->options.live) {
+		screen_tell(
+			screen, UI_PROBLEM,
+			"This has no call stacks. Record with -g, or with --call-graph dwarf for "
+			"code built without frame pointers.");
+		return false;
+	}
+	if (!current_mode(screen) && !screen->ended)
+		collect(screen, STACKS_FP);
+	return true;
+}
+
+void switch_unwinding(struct screen *screen, long unused)
+{
+	bool to_dwarf = current_mode(screen) != STACKS_DWARF;
+
+	(void)unused;
+	collect(screen, to_dwarf ? STACKS_DWARF : STACKS_FP);
+
+	screen_tell(
+		screen, UI_NEWS,
+		to_dwarf
+			? "New stacks are unwound with DWARF. That costs more, so the rate may fall."
+			: "New stacks follow frame pointers.");
+}
+
+bool draw_if_stackless(struct screen *screen, int top, int height)
+{
+	bool collecting = screen->options.live && !screen->ended && screen->collecting.stacks;
+	const char *notice = "This window has no call stacks.";
+
+	if (screen_summary(screen)->has_stacks)
+		return false;
+	if (collecting && screen->window.following)
+		notice = "Collecting call stacks...";
+	else if (collecting)
+		notice = "This window has no call stacks. New samples have them: L goes there.";
+	draw_notice(screen, top, height, notice);
+	return true;
+}
+
+char *stack_advice(const struct screen *screen)
+{
+	const struct report_summary *summary = screen_summary(screen);
+
+	if (!summary || current_mode(screen) != STACKS_FP ||
+	    !(summary->cut_off_percent > MOSTLY_CUT_OFF_PERCENT))
+		return NULL;
+	return str_format(
+		"%.0f%% of stacks are cut off: no frame pointers? %s", summary->cut_off_percent,
+		screen->options.live ? "Press D to use dwarf." : "Record with --call-graph dwarf.");
+}
