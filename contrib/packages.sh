@@ -43,6 +43,7 @@ vm     qemu-system-aarch64     qemu-system-arm        qemu-system-aarch64
 vm     aarch64-linux-gnu-gcc   gcc-aarch64-linux-gnu  gcc-aarch64-linux-gnu
 vm     -                       libc6-dev-arm64-cross  sysroot-aarch64-glibc
 vm     cpio                    cpio                   cpio
+vm     dtc                     device-tree-compiler   dtc
 ci     git                     git                    git
 ci     clang                   clang                  clang
 ci     -                       libclang-rt-dev        compiler-rt

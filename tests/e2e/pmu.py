@@ -74,9 +74,7 @@ class Emulated(Checks, TestCase):
 
     def test_an_ordinary_user_gets_cpi_with_rotation(self):
         script = record(f"-e instructions,{','.join(self.fillers[:8])}")
-        row, notes = self.measure(
-            "echo 2 >/proc/sys/kernel/perf_event_paranoid && cp samptop counted /tmp && cd /tmp && "
-            f'counted nobody "export PATH=/tmp:$PATH; {script}"')
+        row, notes = self.measure(f'as-user sh -c "{script}"')
         self.assertLess(float(row["Coverage[instructions]"]), 70)
         self.assertIn("hidden", notes)
 

@@ -9,6 +9,7 @@ from harness import BUILD, SOURCE
 
 PMU_VM = SOURCE / "tests/pmu-vm"
 FOLDER = BUILD / "vm"
+SKIPPED = 77
 # The source is copied, since a tree that is configured in place cannot serve a second build.
 # The copy keeps the files' times, so only what changed is compiled again.
 CROSS_BUILD = """
@@ -40,18 +41,21 @@ def cross_build():
     return FOLDER / "guest"
 
 
-def run(script, status=0, cpu=None, cpus=1, timeout=600):
+def run(script, status=0, cpu=None, cpus=1, two_pmus=False, kernel=None, timeout=600):
     """Boots the guest, runs a shell script in it as root, and returns the CompletedProcess.
 
     samptop, every workload and busybox are on the PATH. The current folder is writable, and
     nothing is copied back. The exit status is checked unless `status` is None. `cpu` is a QEMU
     model: libpfm4 knows the default and neoverse-n1, but not cortex-a76. Counts are right only
-    with one CPU.
+    with one CPU. See `tests/pmu-vm --help` for `two_pmus`, `kernel` and the guest's `as-user`.
     """
-    argv = [PMU_VM, "run", "--cpus", str(cpus), "--timeout", str(timeout), cross_build(),
-            f'export PATH="$PWD:$PATH" SAMPTOP_DIR=/tmp/results\n{script}']
+    argv = [PMU_VM, "run", "--cpus", str(cpus), "--timeout", str(timeout),
+            *(["--two-pmus"] if two_pmus else []), *(["--kernel", kernel] if kernel else []),
+            cross_build(), f'export PATH="$PWD:$PATH"\n{script}']
     done = subprocess.run(argv, env={**os.environ, **({"PMU_VM_CPU": cpu} if cpu else {})},
                           stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if done.returncode == SKIPPED:
+        raise unittest.SkipTest(done.stderr.strip())
     if status is not None and done.returncode != status:
         raise AssertionError(f"exit status {done.returncode}, not {status}, from\n{script}\n"
                              f"{done.stdout}{done.stderr}")

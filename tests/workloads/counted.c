@@ -3,7 +3,7 @@
  *   counted spin SECONDS    spins in hot() for so much CPU time
  *   counted cpi             prints the CPI of hot(), by counters of its own; fails without a PMU
  *   counted hold SECONDS    leaves a child that waits so long, then pins a counter of CPU 0
- *   counted nobody SCRIPT   runs a shell script as the user nobody
+ *   counted watchdog CMD... runs a command while a counter is pinned on each CPU
  */
 #include <linux/perf_event.h>
 #include <stdint.h>
@@ -13,8 +13,6 @@
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
-
-enum { NOBODY = 65534 };
 
 __attribute__((noinline, used)) static void hot(void)
 {
@@ -70,6 +68,20 @@ static int hold(double delay_seconds)
 	return (int)sleep(60);
 }
 
+/* Counts cycles, as the NMI watchdog does. The command inherits the descriptors. */
+static int run_with_watchdog(char **command)
+{
+	for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_ONLN); cpu++) {
+		if (open_counter(PERF_COUNT_HW_CPU_CYCLES, -1, cpu) < 0) {
+			perror("counted: cannot pin a counter");
+			return 1;
+		}
+	}
+	execvp(command[0], command);
+	perror(command[0]);
+	return 1;
+}
+
 int main(int argc, char **argv)
 {
 	double seconds = argc > 2 ? strtod(argv[2], NULL) : 0;
@@ -78,9 +90,8 @@ int main(int argc, char **argv)
 		return print_cpi();
 	if (argc > 1 && strcmp(argv[1], "hold") == 0)
 		return hold(seconds);
-	if (argc > 2 && strcmp(argv[1], "nobody") == 0)
-		return setgid(NOBODY) || setuid(NOBODY) ||
-		       execlp("sh", "sh", "-c", argv[2], (char *)NULL);
+	if (argc > 2 && strcmp(argv[1], "watchdog") == 0)
+		return run_with_watchdog(argv + 2);
 	spin(seconds);
 	return 0;
 }
