@@ -154,9 +154,10 @@ static struct elf_file *find_shared(const struct roots *roots, const struct elf_
 
 static void replace(struct elf_file **slot, struct elf_file *file)
 {
-	elf_file_ref(file);
-	elf_file_unref(*slot);
-	*slot = file;
+	struct elf_file *former = *slot;
+
+	*slot = elf_file_ref(file);
+	elf_file_unref(former);
 }
 
 void debug_files_add(struct debug_files *files, struct elf_file *debug,
