@@ -1,28 +1,12 @@
 #include "processor.h"
 
-#include <glob.h>
 #include <string.h>
 
-#include "samptop/base/file.h"
 #include "samptop/base/text.h"
-#include "samptop/os/cpuset.h"
 #include "samptop/os/fields.h"
-
-enum { SYSFS_FILE_LIMIT = 64 * 1024 };
 
 /* Where a generic event's config names the PMU, if cores differ. */
 enum { GENERIC_PMU_SHIFT = 32 };
-
-void list_matching_paths(const char *folder, const char *pattern, struct strlist *paths)
-{
-	AUTO_FREE char *full = str_format("%s/%s", folder, pattern);
-	glob_t found;
-
-	if (glob(full, 0, NULL, &found) == 0)
-		for (size_t i = 0; i < found.gl_pathc; i++)
-			strlist_add(paths, found.gl_pathv[i] + strlen(folder) + 1);
-	globfree(&found);
-}
 
 static unsigned number(const struct strlist *fields, const char *key)
 {
@@ -51,38 +35,26 @@ static void identify(struct processor *processor)
 	processor->model = str_dup(fields_get(&fields, "model name"));
 }
 
-/* The kernel calls a core PMU `cpu`, or else lists its CPUs in a file `cpus`. */
 static void find_cores(struct processor *processor)
 {
-	AUTO(strlist_deinit) struct strlist paths = { 0 };
+	AUTO(strlist_deinit) struct strlist names = { 0 };
 
-	list_matching_paths(processor->devices, "cpu/type", &paths);
-	if (!paths.count)
-		list_matching_paths(processor->devices, "*/cpus", &paths);
-	vec_each (path, &paths) {
+	sysfs_core_pmus(processor->kernel->sys, &names);
+	vec_each (name, &names) {
 		struct core_pmu core = { 0 };
 
-		snprintf(core.name, sizeof core.name, "%.*s", (int)strcspn(*path, "/"), *path);
+		snprintf(core.name, sizeof core.name, "%s", *name);
 		if (processor->cores.count < EVENT_MAX_ENCODINGS &&
-		    processor_pmu_type(processor, core.name, &core.type))
+		    sysfs_pmu_type(processor->kernel->sys, core.name, &core.type))
 			vec_push(&processor->cores, core);
 	}
 }
 
-static bool smt_is_active(const struct kernel *kernel)
-{
-	AUTO_FREE char *path = str_format("%s/devices/system/cpu/smt/active", kernel->sys);
-	AUTO_FREE char *text = file_read(path, SYSFS_FILE_LIMIT, NULL, NULL);
-
-	return text && *text == '1';
-}
-
 void processor_init(struct processor *processor, struct kernel *kernel)
 {
-	*processor = (struct processor){ kernel,
-					 str_format("%s/bus/event_source/devices", kernel->sys) };
+	*processor = (struct processor){ kernel, sysfs_pmus_folder(kernel->sys) };
 	identify(processor);
-	processor->smt = smt_is_active(kernel);
+	processor->smt = sysfs_smt_is_active(kernel->sys);
 	find_cores(processor);
 }
 
@@ -92,25 +64,6 @@ void processor_deinit(struct processor *processor)
 	free(processor->id);
 	free(processor->model);
 	vec_deinit(&processor->cores);
-}
-
-char *processor_read(const struct processor *processor, const char *pmu, const char *file)
-{
-	AUTO_FREE char *path = str_format("%s/%s/%s", processor->devices, pmu, file);
-	AUTO_FREE char *text = file_read(path, SYSFS_FILE_LIMIT, NULL, NULL);
-
-	return text ? str_dup(text_trim(text)) : NULL;
-}
-
-bool processor_pmu_type(const struct processor *processor, const char *pmu, uint32_t *type)
-{
-	AUTO_FREE char *text = processor_read(processor, pmu, "type");
-	uint64_t value;
-
-	if (!text || !text_to_u64(text, &value))
-		return false;
-	*type = (uint32_t)value;
-	return true;
 }
 
 const struct core_pmu *processor_core(const struct processor *processor, uint32_t type)
@@ -123,18 +76,13 @@ const struct core_pmu *processor_core(const struct processor *processor, uint32_
 
 int processor_first_cpu(const struct processor *processor, const char *pmu)
 {
-	AUTO_FREE char *listed = *pmu ? processor_read(processor, pmu, "cpus") : NULL;
 	struct cpuset online, own;
 
 	if (!cpuset_read_online(&online, processor->kernel->sys, NULL))
 		return -1;
-	if (!listed || !cpuset_parse(&own, listed))
-		own = online;
-	int cpu = cpuset_next(&own, -1);
-
-	while (cpu >= 0 && !cpuset_has(&online, cpu))
-		cpu = cpuset_next(&own, cpu);
-	return cpu;
+	if (*pmu && sysfs_pmu_cpus(processor->kernel->sys, pmu, &own))
+		cpuset_intersect(&online, &own);
+	return cpuset_next(&online, -1);
 }
 
 static void add_for_core(const struct core_pmu *core, struct event_encoding encoding,

@@ -5,6 +5,7 @@
 #include "samptop/base/vec.h"
 #include "samptop/model/event.h"
 #include "samptop/os/kernel.h"
+#include "samptop/os/sysfs.h"
 
 /* The PMU of one kind of core. */
 struct core_pmu {
@@ -28,9 +29,6 @@ struct processor {
 void processor_init(struct processor *processor, struct kernel *kernel);
 void processor_deinit(struct processor *processor);
 
-/* A small file of a PMU's folder, trimmed; NULL if it cannot be read. */
-char *processor_read(const struct processor *processor, const char *pmu, const char *file);
-bool processor_pmu_type(const struct processor *processor, const char *pmu, uint32_t *type);
 /* The core PMU with this perf_event_attr type, or NULL. */
 const struct core_pmu *processor_core(const struct processor *processor, uint32_t type);
 /* An online CPU on which an encoding's `pmu` holds, or -1. */
@@ -42,6 +40,3 @@ void processor_add_encoding(const struct processor *processor, struct event_enco
 /* Adds an encoding whose type names one PMU. */
 void processor_add_pmu_encoding(const struct processor *processor, struct event_encoding encoding,
 				struct event *event);
-
-/* The paths that match a shell pattern below `folder`, relative to it and sorted. */
-void list_matching_paths(const char *folder, const char *pattern, struct strlist *paths);

@@ -21,7 +21,7 @@ static char *read_named(const struct sysfs_event *draft, const char *folder, con
 		str_format("%s/%s/%s", draft->processor->devices, draft->pmu, folder);
 	AUTO(strlist_deinit) struct strlist names = { 0 };
 
-	list_matching_paths(path, "*", &names);
+	sysfs_glob(path, "*", &names);
 	int index = strlist_find(&names, name);
 
 	/* Beside an alias lie files such as NAME.scale, which hold no terms. */
@@ -29,7 +29,7 @@ static char *read_named(const struct sysfs_event *draft, const char *folder, con
 		return NULL;
 	AUTO_FREE char *file = str_format("%s/%s", folder, names.items[index]);
 
-	return processor_read(draft->processor, draft->pmu, file);
+	return sysfs_pmu_read(draft->processor->kernel->sys, draft->pmu, file);
 }
 
 static uint64_t *config_field(struct event_encoding *encoding, const char *name)
@@ -63,7 +63,7 @@ static enum event_status unknown_term(const struct sysfs_event *draft, const cha
 	AUTO(strlist_deinit) struct strlist terms = { 0 };
 
 	strlist_add(&terms, "config");
-	list_matching_paths(path, "*", &terms);
+	sysfs_glob(path, "*", &terms);
 	AUTO_FREE char *known = strlist_join(&terms, ", ");
 
 	error_usage(draft->err, "the PMU %s has no term '%s'; it has %s", draft->pmu, term, known);
@@ -124,7 +124,7 @@ static enum event_status apply_terms(struct sysfs_event *draft, const char *text
 
 static enum event_status encode_on(struct sysfs_event draft, const char *terms, struct event *event)
 {
-	if (!processor_pmu_type(draft.processor, draft.pmu, &draft.encoding.type))
+	if (!sysfs_pmu_type(draft.processor->kernel->sys, draft.pmu, &draft.encoding.type))
 		return STATUS_UNKNOWN;
 	enum event_status status = apply_terms(&draft, terms, false);
 
@@ -168,7 +168,7 @@ enum event_status sysfs_encode(const struct processor *processor, const char *na
 
 	AUTO(strlist_deinit) struct strlist pmus = { 0 };
 
-	list_matching_paths(processor->devices, "*", &pmus);
+	sysfs_glob(processor->devices, "*", &pmus);
 	int index = strlist_find(&pmus, pmu);
 
 	if (index < 0) {
@@ -185,12 +185,13 @@ void sysfs_list(const struct processor *processor, struct catalog *catalog)
 {
 	AUTO(strlist_deinit) struct strlist paths = { 0 };
 
-	list_matching_paths(processor->devices, "*/events/*", &paths);
+	sysfs_glob(processor->devices, "*/events/*", &paths);
 	vec_each (path, &paths) {
 		char *file = *path;
 		const char *pmu = strsep(&file, "/"), *alias = strchr(file, '/') + 1;
-		AUTO_FREE char *terms =
-			strchr(alias, '.') ? NULL : processor_read(processor, pmu, file);
+		AUTO_FREE char *terms = strchr(alias, '.')
+						? NULL
+						: sysfs_pmu_read(processor->kernel->sys, pmu, file);
 		AUTO_FREE char *name = str_format("%s/%s/", pmu, alias);
 
 		if (terms)

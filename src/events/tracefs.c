@@ -58,7 +58,7 @@ static char *find_entry(const char *folder, const char *name)
 {
 	AUTO(strlist_deinit) struct strlist names = { 0 };
 
-	list_matching_paths(folder, "*", &names);
+	sysfs_glob(folder, "*", &names);
 	int index = strlist_find(&names, name);
 
 	return index < 0 ? NULL : str_format("%s/%s", folder, names.items[index]);
@@ -98,7 +98,7 @@ void tracefs_list(const struct processor *processor, struct catalog *catalog)
 	AUTO(strlist_deinit) struct strlist paths = { 0 };
 
 	if (events)
-		list_matching_paths(events, "*/*/id", &paths);
+		sysfs_glob(events, "*/*/id", &paths);
 	vec_each (path, &paths) {
 		*strrchr(*path, '/') = '\0';
 		*strchr(*path, '/') = ':';

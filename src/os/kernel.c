@@ -2,6 +2,7 @@
 #include "samptop/os/kernel.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -97,6 +98,49 @@ static uint64_t real_raise_file_limit(struct kernel *kernel)
 	return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
 }
 
+/* A cpuset is laid out as the kernel's mask is. */
+static int set_affinity(const struct cpuset *cpus)
+{
+	return (int)or_errno(sched_setaffinity(0, sizeof *cpus, (const cpu_set_t *)cpus));
+}
+
+static int real_pin(struct kernel *kernel, const struct cpuset *cpus, struct cpuset *before)
+{
+	struct cpuset allowed = *cpus, only = { 0 };
+
+	(void)kernel;
+	if (sched_getaffinity(0, sizeof *before, (cpu_set_t *)before) < 0)
+		return -errno;
+	/* The scheduler chooses among them, and avoids a CPU that a real-time task holds. */
+	cpuset_intersect(&allowed, before);
+	int status = set_affinity(cpuset_count(&allowed) ? &allowed : cpus);
+	int cpu = status ? status : (int)or_errno(sched_getcpu());
+
+	if (cpu >= 0)
+		cpuset_add(&only, cpu);
+	if (cpu >= 0 && (status = set_affinity(&only)))
+		cpu = status;
+	if (cpu < 0)
+		set_affinity(before);
+	return cpu;
+}
+
+static void real_unpin(struct kernel *kernel, const struct cpuset *before)
+{
+	(void)kernel;
+	set_affinity(before);
+}
+
+static void real_run_load(struct kernel *kernel, enum known_load_kind kind, uint64_t steps)
+{
+	struct known_load *load = known_load_new(kind, NULL);
+
+	(void)kernel;
+	if (load)
+		known_load_run(load, steps);
+	known_load_free(load);
+}
+
 void kernel_init_real(struct kernel *kernel)
 {
 	static const struct kernel_ops ops = {
@@ -110,6 +154,9 @@ void kernel_init_real(struct kernel *kernel)
 		.now = real_now,
 		.own_time = real_own_time,
 		.raise_file_limit = real_raise_file_limit,
+		.pin = real_pin,
+		.unpin = real_unpin,
+		.run_load = real_run_load,
 	};
 
 	*kernel = (struct kernel){ .ops = &ops, .proc = "/proc", .sys = "/sys" };

@@ -114,6 +114,7 @@ static const struct {
 	[LOAD_UNCACHED_CHASE] = LOAD(load_uncached_chase, LOAD_SKID_ROOM + 3, 1, 0, 1, 1),
 	[LOAD_FLUSHED_READS] = LOAD(load_flushed_reads, 6, 1, 0, FLUSHED_MISSES, 0),
 	[LOAD_PAGE_FAULTS] = { { "load_page_faults", NAN, NAN, 1, NAN, NAN, NAN } },
+	[LOAD_FRESH_READS] = { { "load_page_faults", NAN, NAN, 1, NAN, NAN, NAN } },
 };
 
 struct known_load {
@@ -159,7 +160,7 @@ static size_t memory_size(enum known_load_kind kind, size_t page_size)
 
 	if (kind == LOAD_UNCACHED_CHASE)
 		return MIN(MAX(cache, 32L * MIB), 128L * MIB) * 4;
-	return kind == LOAD_PAGE_FAULTS ? FAULT_PAGES * page_size : page_size;
+	return loads[kind].counts.page_faults ? FAULT_PAGES * page_size : page_size;
 }
 
 struct known_load *known_load_new(enum known_load_kind kind, struct error *err)
@@ -200,7 +201,12 @@ __attribute__((noinline, no_sanitize("address", "thread"))) void
 load_page_faults(struct known_load *load, uint64_t steps)
 {
 	for (; steps; steps--) {
-		((volatile char *)load->memory)[load->state] = 1;
+		volatile char *byte = load->memory + load->state;
+
+		if (load->kind == LOAD_FRESH_READS)
+			(void)*byte;
+		else
+			*byte = 1;
 		load->state = (load->state + load->page_size) % load->size;
 		if (load->state == 0)
 			madvise(load->memory, load->size, MADV_DONTNEED);
@@ -209,7 +215,7 @@ load_page_faults(struct known_load *load, uint64_t steps)
 
 void known_load_run(struct known_load *load, uint64_t steps)
 {
-	if (load->kind == LOAD_PAGE_FAULTS)
+	if (!loads[load->kind].loop)
 		load_page_faults(load, steps);
 	else if (steps)
 		load->state = loads[load->kind].loop(steps, load->state);

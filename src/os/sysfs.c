@@ -5,6 +5,7 @@
 
 #include "samptop/base/file.h"
 #include "samptop/base/text.h"
+#include "samptop/base/vec.h"
 
 enum { SYSFS_FILE_LIMIT = 64 * 1024 };
 
@@ -42,6 +43,27 @@ bool sysfs_pmu_type(const char *sys, const char *pmu, uint32_t *type)
 		return false;
 	*type = (uint32_t)value;
 	return true;
+}
+
+/* The kernel calls a core PMU `cpu`, or else lists its CPUs in a file `cpus`. */
+void sysfs_core_pmus(const char *sys, struct strlist *names)
+{
+	AUTO_FREE char *folder = sysfs_pmus_folder(sys);
+	AUTO(strlist_deinit) struct strlist paths = { 0 };
+
+	sysfs_glob(folder, "cpu/type", &paths);
+	if (!paths.count)
+		sysfs_glob(folder, "*/cpus", &paths);
+	vec_each (path, &paths)
+		strlist_format(names, "%.*s", (int)strcspn(*path, "/"), *path);
+}
+
+bool sysfs_smt_is_active(const char *sys)
+{
+	AUTO_FREE char *path = str_format("%s/devices/system/cpu/smt/active", sys);
+	AUTO_FREE char *text = file_read(path, SYSFS_FILE_LIMIT, NULL, NULL);
+
+	return text && *text == '1';
 }
 
 bool sysfs_pmu_cpus(const char *sys, const char *pmu, struct cpuset *cpus)

@@ -7,6 +7,9 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "samptop/os/cpuset.h"
+#include "samptop/os/known_load.h"
+
 struct kernel;
 
 /* Failures are returned as a negative errno. */
@@ -26,6 +29,13 @@ struct kernel_ops {
 	uint64_t (*own_time)(struct kernel *kernel);
 	/* Raises the limit on open descriptors as far as it goes, and returns it. */
 	uint64_t (*raise_file_limit)(struct kernel *kernel);
+	/* Binds the calling thread to one of `cpus`, even against taskset, and returns which. It
+	 * stays where it is if it can. `before` is for unpin(), which is not due after a failure.
+	 */
+	int (*pin)(struct kernel *kernel, const struct cpuset *cpus, struct cpuset *before);
+	void (*unpin)(struct kernel *kernel, const struct cpuset *before);
+	/* Runs a load on the calling thread. It does nothing if there is no memory for it. */
+	void (*run_load)(struct kernel *kernel, enum known_load_kind kind, uint64_t steps);
 };
 
 struct kernel {

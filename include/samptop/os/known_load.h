@@ -13,6 +13,7 @@ enum known_load_kind {
 	LOAD_UNCACHED_CHASE,       /* follows pointers through more than the caches and TLBs hold */
 	LOAD_FLUSHED_READS,        /* misses every cache without much memory, by flushing a line */
 	LOAD_PAGE_FAULTS,          /* touches fresh pages */
+	LOAD_FRESH_READS,          /* misses the TLB without much memory, by reading fresh pages */
 	LOAD_KIND_COUNT,
 };
 

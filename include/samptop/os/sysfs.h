@@ -12,5 +12,9 @@ void sysfs_glob(const char *folder, const char *pattern, struct strlist *paths);
 char *sysfs_pmu_read(const char *sys, const char *pmu, const char *file);
 /* The number that stands for a PMU in perf_event_attr. */
 bool sysfs_pmu_type(const char *sys, const char *pmu, uint32_t *type);
+/* Appends the names of the cores' own PMUs: none, one, or one for each kind of core. */
+void sysfs_core_pmus(const char *sys, struct strlist *names);
+/* Whether threads share a core. */
+bool sysfs_smt_is_active(const char *sys);
 /* False if the PMU lists no CPUs, as the one of a machine whose cores are alike need not. */
 bool sysfs_pmu_cpus(const char *sys, const char *pmu, struct cpuset *cpus);
