@@ -4,8 +4,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "fake_state.h"
-#include "samptop/base/clock.h"
+#include "fake_pmu.h"
 #include "samptop/base/mem.h"
 
 /* A call that interrupts another CPU, and any other, as measured in a virtual machine. */
@@ -51,23 +50,7 @@ static int check_rights(const struct fake_machine *machine, const struct perf_ev
 	return machine->unprivileged && machine->paranoid > allowed_up_to ? EACCES : 0;
 }
 
-static int check_hardware(const struct fake *fake, const struct fake_event *event)
-{
-	const struct perf_event_attr *attr = &event->attr;
-	uint32_t pmu = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE
-			       ? (uint32_t)(attr->config >> 32)
-			       : attr->type;
-	bool for_atom = pmu == FAKE_ATOM_PMU;
-
-	if (!fake->machine.counters || for_atom != fake_is_atom(fake, event->cpu))
-		return ENOENT;
-	if (attr->precise_ip > fake->machine.max_precise)
-		return EOPNOTSUPP;
-	/* The check is against an empty PMU. */
-	return event->leader == event || fake_fits(fake, event->leader, event, 0) ? 0 : EINVAL;
-}
-
-static int check_event(const struct fake *fake, const struct fake_event *event, pid_t pid)
+static int check_event(struct fake *fake, struct fake_event *event, pid_t pid)
 {
 	int refusal = check_rights(&fake->machine, &event->attr, pid);
 
@@ -75,11 +58,12 @@ static int check_event(const struct fake *fake, const struct fake_event *event, 
 		return refusal;
 	if (fake->machine.file_limit && fake->stats.open_fds >= fake->machine.file_limit)
 		return EMFILE;
-	if (!event->leader || event->leader->cpu != event->cpu)
+	if (!event->leader || event->leader->cpu != event->cpu ||
+	    event->leader->tid != event->tid || (pid < 0 && event->any_cpu))
 		return EINVAL;
-	if (event->whole_cpu && !event->cpu->online)
+	if (pid < 0 && !event->cpu->online)
 		return ENODEV;
-	return fake_is_hardware(&event->attr) ? check_hardware(fake, event) : 0;
+	return event->hardware ? fake_pmu_accept(fake, event) : 0;
 }
 
 static int fake_open(struct kernel *kernel, const struct perf_event_attr *attr, pid_t pid, int cpu,
@@ -90,12 +74,20 @@ static int fake_open(struct kernel *kernel, const struct perf_event_attr *attr, 
 	if (cpu >= (int)fake->machine.cpus)
 		return -EINVAL;
 	struct fake_event *event = mem_new(1, sizeof *event);
+	enum fake_owner owner = pid < 0 ? FAKE_OF_CPU : pid ? FAKE_OF_THREAD : FAKE_OF_CALLER;
+	struct fake_cpu *home =
+		cpu < 0 ? fake_cpu_of(fake, owner, (uint32_t)pid) : &fake->cpus[cpu];
 
 	*event = (struct fake_event){
 		.attr = *attr,
 		.id = fake->events.count + 1,
-		.cpu = &fake->cpus[cpu < 0 ? 0 : cpu],
-		.whole_cpu = pid < 0,
+		.source = fake_find_source(fake, attr->type, attr->config),
+		.hardware = attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT,
+		.owner = owner,
+		.tid = pid < 0 ? 0 : (uint32_t)pid,
+		.cpu = home ? home : fake->cpus,
+		.any_cpu = cpu < 0,
+		.turn = ++fake->last_turn,
 		.leader = group_fd < 0 ? event : event_of(fake, group_fd),
 		.enabled = !attr->disabled,
 		.left = (double)attr->sample_period,
@@ -121,20 +113,21 @@ static void fake_close(struct kernel *kernel, int fd)
 	AUTO(leave) struct fake *fake = enter(kernel, 0);
 	struct fake_event *event = event_of(fake, fd);
 	struct fake_cpu *cpu = event->cpu;
-	size_t kept = 0;
 
 	fake->stats.open_fds--;
 	fake->stats.slow_closes += event->attr.type == PERF_TYPE_TRACEPOINT &&
 				   fake->stats.wake_ups &&
 				   pthread_equal(fake->waiter, pthread_self());
 	fake_update_counts(cpu, fake->now_ns);
-	vec_each (other, &cpu->events) {
-		if ((*other)->leader == event)
-			(*other)->leader = *other;
-		if (*other != event)
-			cpu->events.items[kept++] = *other;
+	for (size_t i = cpu->events.count; i--;) {
+		struct fake_event *child = cpu->events.items[i];
+
+		if (child->parent == event) {
+			fake_unlink(child);
+			free(child);
+		}
 	}
-	cpu->events.count = kept;
+	fake_unlink(event);
 	fake_schedule(fake, cpu);
 	free(TAKE(fake->events.items[fd - FAKE_FIRST_FD]));
 }
@@ -147,7 +140,9 @@ static int control(struct fake *fake, struct fake_event *event, unsigned long re
 	case PERF_EVENT_IOC_DISABLE:
 		fake->stats.switches++;
 		fake->stats.harmful_calls += argument != 0;
-		event->enabled = request == PERF_EVENT_IOC_ENABLE;
+		vec_each (other, &event->cpu->events)
+			if (*other == event || (*other)->parent == event)
+				(*other)->enabled = request == PERF_EVENT_IOC_ENABLE;
 		return 0;
 	case PERF_EVENT_IOC_PERIOD: {
 		uint64_t period = *(const uint64_t *)argument;
@@ -192,34 +187,59 @@ static int fake_ioctl(struct kernel *kernel, int fd, unsigned long request, uint
 	return status;
 }
 
-/* Knows only the format of groups with both times. */
+/* With what its living children have counted. */
+static struct fake_event with_children(const struct fake_event *event)
+{
+	struct fake_event sum = *event;
+
+	vec_each (child, &event->cpu->events) {
+		if ((*child)->parent != event)
+			continue;
+		sum.count += (*child)->count;
+		sum.enabled_ns += (*child)->enabled_ns;
+		sum.running_ns += (*child)->running_ns;
+	}
+	return sum;
+}
+
 static ssize_t fake_read(struct kernel *kernel, int fd, void *buffer, size_t size)
 {
 	AUTO(leave) struct fake *fake = enter(kernel, LOCAL_CALL_NS);
-	const struct fake_event *leader = event_of(fake, fd);
-	uint64_t *words = buffer;
-	size_t count = 3;
+	const struct fake_event *event = event_of(fake, fd);
+	uint64_t words[256];
+	size_t count = 1;
 
-	if (!leader)
+	if (!event)
 		return -EBADF;
-	if (leader->running) {
+	if (event->running) {
 		fake->stats.calls_ns += REMOTE_CALL_NS;
 		fake_advance(fake, fake->now_ns + REMOTE_CALL_NS);
 	}
-	fake_update_counts(leader->cpu, fake->now_ns);
-	words[0] = 0;
-	words[1] = leader->enabled_ns;
-	words[2] = leader->running_ns;
-	vec_each (member, &leader->cpu->events) {
-		if ((*member)->leader != leader)
+	fake_update_counts(event->cpu, fake->now_ns);
+	uint64_t format = event->attr.read_format;
+	bool group = format & PERF_FORMAT_GROUP;
+	struct fake_event sum = with_children(group ? event->leader : event);
+
+	words[0] = group ? 0 : (uint64_t)sum.count;
+	if (format & PERF_FORMAT_TOTAL_TIME_ENABLED)
+		words[count++] = sum.enabled_ns;
+	if (format & PERF_FORMAT_TOTAL_TIME_RUNNING)
+		words[count++] = sum.running_ns;
+	vec_each (member, &event->cpu->events) {
+		if (group ? (*member)->leader != event->leader : *member != event)
 			continue;
-		if ((count + 2) * sizeof *words > size)
-			return -ENOSPC;
-		words[0]++;
-		words[count++] = (uint64_t)(*member)->count;
-		if (leader->attr.read_format & PERF_FORMAT_LOST)
+		if (group) {
+			words[0]++;
+			words[count++] = (uint64_t)with_children(*member).count;
+		}
+		if (format & PERF_FORMAT_ID)
+			words[count++] = (*member)->id;
+		if (format & PERF_FORMAT_LOST)
 			words[count++] = (*member)->lost;
 	}
+	if (count * sizeof *words > size)
+		return -ENOSPC;
+	memcpy(buffer, words, count * sizeof *words);
 	return (ssize_t)(count * sizeof *words);
 }
 
@@ -230,6 +250,8 @@ static int fake_map_ring(struct kernel *kernel, int fd, size_t size, void **memo
 	size_t page_size = (size_t)sysconf(_SC_PAGESIZE), limit = fake->machine.lockable_bytes;
 
 	if (size <= page_size || __builtin_popcountll(size - page_size) != 1)
+		return -EINVAL;
+	if (owner->any_cpu && owner->attr.inherit)
 		return -EINVAL;
 	if (limit && fake->stats.locked_bytes + size > limit)
 		return -EPERM;
@@ -333,6 +355,54 @@ static uint64_t fake_raise_file_limit(struct kernel *kernel)
 	return limit ? limit : UINT32_MAX;
 }
 
+static void move_caller(struct fake *fake, int cpu)
+{
+	fake_update_all(fake);
+	fake->own_cpu = &fake->cpus[cpu];
+	fake_schedule_all(fake);
+}
+
+static int fake_pin(struct kernel *kernel, const struct cpuset *cpus, struct cpuset *before)
+{
+	AUTO(leave) struct fake *fake = enter(kernel, LOCAL_CALL_NS);
+
+	*before = (struct cpuset){ 0 };
+	cpuset_add(before, fake->own_cpu->number);
+	if (cpuset_has(cpus, fake->own_cpu->number))
+		return fake->own_cpu->number;
+	for (int cpu = 0; cpu < (int)fake->machine.cpus && !fake->machine.confined; cpu++) {
+		if (cpuset_has(cpus, cpu) && fake->cpus[cpu].online) {
+			move_caller(fake, cpu);
+			return cpu;
+		}
+	}
+	return -EINVAL;
+}
+
+static void fake_unpin(struct kernel *kernel, const struct cpuset *before)
+{
+	AUTO(leave) struct fake *fake = enter(kernel, LOCAL_CALL_NS);
+
+	move_caller(fake, cpuset_next(before, -1));
+}
+
+static void fake_run_load(struct kernel *kernel, enum known_load_kind kind, uint64_t steps)
+{
+	AUTO(leave) struct fake *fake = enter(kernel, 0);
+	struct fake_cpu *cpu = fake->own_cpu;
+	enum known_load_kind before = cpu->load;
+	uint64_t length_ns = (uint64_t)((double)steps * fake_step_ns(kind));
+
+	fake_update_counts(cpu, fake->now_ns);
+	cpu->load = kind;
+	fake_schedule(fake, cpu);
+	fake->stats.calls_ns += length_ns;
+	fake_advance(fake, fake->now_ns + length_ns);
+	fake_update_counts(cpu, fake->now_ns);
+	cpu->load = before;
+	fake_schedule(fake, cpu);
+}
+
 const struct kernel_ops fake_ops = {
 	.open = fake_open,
 	.close = fake_close,
@@ -344,4 +414,7 @@ const struct kernel_ops fake_ops = {
 	.now = fake_now,
 	.own_time = fake_own_time,
 	.raise_file_limit = fake_raise_file_limit,
+	.pin = fake_pin,
+	.unpin = fake_unpin,
+	.run_load = fake_run_load,
 };
