@@ -1,4 +1,4 @@
-/* Spells a segment's stacks by their calls. A function makes few distinct calls, so a stack's
+/* Encodes a segment's stacks by their calls. A function makes few distinct calls, so a stack's
  * function and call site go into a result as one small number: the index of that call among those
  * of the caller's function. Writer and reader each build the same table. */
 #pragma once

@@ -13,5 +13,5 @@ struct packed_cells {
 struct packed_cells cells_pack(struct compressor *compressor, const struct cell *cells,
 			       size_t count);
 /* The same cells in another order, for the caller to free. NULL if they take more than
- * MAX_BODY_BYTES to spell out, which is several million. */
+ * MAX_BODY_BYTES uncompressed, as only several million do. */
 struct cell *cells_unpack(struct compressor *compressor, const struct packed_cells *packed);

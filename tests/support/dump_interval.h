@@ -1,4 +1,4 @@
-/* Spells out all that intervals hold. Equal intervals give equal texts, however their names are
+/* Writes as text all that intervals hold. Equal intervals give equal texts, however their names are
  * numbered and their cells ordered. */
 #pragma once
 

@@ -44,14 +44,14 @@ struct spot {
 	const char *event;  /* the reference */
 	unsigned set;       /* 0; ignored for an event with one lane */
 	unsigned cpu;
-	uint32_t samples; /* 1 */
-	uint64_t weight;  /* none */
+	uint32_t samples;    /* 1 */
+	uint32_t holder_tid; /* the pid + 1 */
+	uint64_t weight;     /* none */
 	/* A line of `file` for each function of `stack`, where it made its call, as "12;40". Each
 	 * also serves as the offset, and 0 is unknown. */
 	const char *call_sites; /* all unknown */
 	const char *reason;     /* no detail */
 	const char *holder;     /* with `reason`, a thread of the same process; none */
-	uint32_t holder_tid;    /* the pid + 1 */
 };
 
 /* `events` is as for synthetic_plan(). */

@@ -80,7 +80,8 @@ struct location {
  * than the stack's own number, and 0 at the root. */
 struct stack {
 	uint32_t caller, function;
-	/* The location, in the caller's function, that called this one; 0 if it is unknown. */
+	/* The location, in the caller's function, that called this one; 0 if it is unknown. A
+	 * forged result may have any location here. */
 	uint32_t call_site;
 };
 
