@@ -22,8 +22,7 @@ struct interval *interval_copy_without_cells(const struct interval *interval)
 	struct interval *copy = mem_new(1, sizeof *copy);
 
 	/* All members at once, so that a new one needs a line here only if it owns memory. */
-	memcpy((char *)copy + skipped, (const char *)interval + skipped,
-	       offsetof(struct interval, origins) - skipped);
+	memcpy((char *)copy + skipped, (const char *)interval + skipped, sizeof *copy - skipped);
 	atomic_init(&copy->refs, 1);
 	plan_ref(copy->plan);
 	names_ref(copy->names);
@@ -52,37 +51,7 @@ void interval_unref(struct interval *interval)
 	free(interval->cpus);
 	free(interval->running_ns);
 	free(interval->cells);
-	free(interval->origins);
 	free(interval);
-}
-
-/* In two passes, so that one cell's cache misses overlap with the next ones'. */
-static struct origin *find_origins(const struct interval *interval)
-{
-	const struct names *names = interval->names;
-	struct origin *origins = mem_resize(NULL, interval->cell_count, sizeof *origins);
-
-	for (size_t i = 0; i < interval->cell_count; i++)
-		origins[i] = (struct origin){
-			names_location(names, interval->cells[i].location)->function
-		};
-	for (size_t i = 0; i < interval->cell_count; i++)
-		origins[i].kernel = names_in_kernel(names, origins[i].function);
-	return origins;
-}
-
-const struct origin *interval_origins(struct interval *interval)
-{
-	struct origin *known = interval->origins;
-
-	if (known)
-		return known;
-	struct origin *found = find_origins(interval);
-
-	if (atomic_compare_exchange_strong(&interval->origins, &known, found))
-		return found;
-	free(found);
-	return known;
 }
 
 uint64_t interval_selected_ns(const struct interval *interval)

@@ -47,6 +47,14 @@ class Results(harness.TestCase):
         self.assertRegex(self.samptop("list", "results").stdout,
                          r"a0::r0 +2026-12-25 13:00:35 +5\.1 .* example +cpu-clock,page-faults ")
 
+    def test_the_weights_of_a_result_of_version_2_are_its_events(self):
+        result = FIXTURE.with_name("version2.samptop")
+        folded = self.samptop("export", result, "--format", "folded",
+                              "-e", "sched:sched_stat_sleep")
+        # `load` has a weight of 250,000, and 7 samples without one at a SAV of 1000.
+        self.assertEqual(folded.stdout, "app;main;add_row 5000000001\napp;main;load 257000\n")
+        self.assertEqual(folded.stderr, "")
+
     def test_a_killed_recorder_loses_at_most_two_seconds(self):
         busy = self.start([workload("shares"), 0])
         recorder = self.start([SAMPTOP, "record", "-e", "cpu-clock", "-p", busy.pid, "-o", "r"],

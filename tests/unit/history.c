@@ -73,7 +73,6 @@ static void copy_structure(struct interval *to, const struct interval *from)
 	to->running_ns = from->running_ns;
 	to->cells = from->cells;
 	to->cell_count = from->cell_count;
-	to->origins = from->origins;
 }
 
 static int compare_cells(const void *a, const void *b)

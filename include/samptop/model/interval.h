@@ -29,11 +29,6 @@ struct cell {
 	uint64_t weight;
 };
 
-/* Where a cell's samples were taken. */
-struct origin {
-	uint32_t function : 31, kernel : 1;
-};
-
 /* One lane over all CPUs. Counts cover every task, whether selected or not. */
 struct lane_stats {
 	uint64_t sav;
@@ -65,8 +60,6 @@ struct interval {
 	/* Of the selected tasks, and never idle time. In no order. */
 	struct cell *cells;
 	size_t cell_count;
-	/* For interval_origins(). */
-	_Atomic(struct origin *) origins;
 };
 
 /* Zeroed, with the arrays for `plan` and `cpu_count` CPUs, and a reference to the plan. */
@@ -90,10 +83,7 @@ static inline uint64_t cell_events(const struct interval *interval, const struct
 	return cell->weight ? cell->weight : cell->samples * interval->lanes[cell->lane].sav;
 }
 
-/* One per cell of a finished interval. They follow from the names, but a live interval is read a
- * dozen times, so the first caller works them out for the others. From any thread. */
-const struct origin *interval_origins(struct interval *interval);
-/* CPU time of the selected tasks: their timer samples times the SAV. */
+/* CPU time of the selected tasks: the events of their timer samples. */
 uint64_t interval_selected_ns(const struct interval *interval);
 /* Samples lost, over all lanes. */
 uint64_t interval_lost(const struct interval *interval);
