@@ -1,22 +1,38 @@
 #include "group_by_keys.h"
 
+/* Which of 32 neighbouring threads a row has. Short-lived threads get their ids in turn, so a
+ * row of thousands takes few of these. */
+struct thread_bits {
+	uint32_t row, first_tid;
+	uint32_t bits;
+};
+
 struct key_grouping {
 	bool counts_threads;
-	/* Pairs of a row and a thread, for the rows that have more than one. */
+	/* For the rows that have more than one thread. */
 	struct keyset threads;
 };
 
-static void count_thread(struct key_grouping *grouping, struct grouped_row *row, uint32_t id,
-			 uint32_t tid)
+/* Returns whether the thread is new to the row. */
+static bool mark_thread(struct keyset *threads, uint32_t row, uint32_t tid)
 {
-	bool added = !row->thread_count;
+	uint32_t index = keyset_add(threads, &(struct thread_bits){ row, tid - tid % 32 }, NULL);
+	struct thread_bits *found = keyset_item(threads, index);
+	uint32_t before = found->bits;
 
-	if (!added && tid != row->last_tid) {
+	found->bits |= 1U << tid % 32;
+	return found->bits != before;
+}
+
+static void count_thread(struct keyset *threads, struct grouped_row *row, uint32_t id, uint32_t tid)
+{
+	if (!row->thread_count) {
+		row->thread_count = 1;
+	} else if (tid != row->last_tid) {
 		if (row->thread_count == 1)
-			keyset_add(&grouping->threads, (uint32_t[]){ id, row->last_tid }, NULL);
-		keyset_add(&grouping->threads, (uint32_t[]){ id, tid }, &added);
+			mark_thread(threads, id, row->last_tid);
+		row->thread_count += mark_thread(threads, id, tid);
 	}
-	row->thread_count += added;
 	row->last_tid = tid;
 }
 
@@ -31,7 +47,7 @@ static void add_to_row(struct key_grouping *grouping, struct key_cache *keys,
 	row->last_cell = cell->serial;
 	rows_add_cell(keys->rows, id, cell->estimate, bucket);
 	if (grouping->counts_threads)
-		count_thread(grouping, row, id, cell->tid);
+		count_thread(&grouping->threads, row, id, cell->tid);
 }
 
 static bool add_cell(void *context, struct key_cache *keys, struct scanned_cell *cell)
@@ -56,7 +72,8 @@ void group_by_keys(struct scan *scan, struct timeline *timeline, const struct qu
 		!query->bare && query->keys & (BY_PROCESS | BY_THREAD | BY_THREAD_NAME),
 	};
 
-	keyset_init(&grouping.threads, sizeof(uint32_t[2]), sizeof(uint32_t[2]));
+	keyset_init(&grouping.threads, offsetof(struct thread_bits, bits),
+		    sizeof(struct thread_bits));
 	scan_run(scan, timeline, query, rows,
 		 &(struct grouping){ add_cell, &grouping, .wants_callers = totals,
 				     .takes_all = totals });

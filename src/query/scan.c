@@ -1,9 +1,6 @@
 #include "scan.h"
 
 #include <math.h>
-#include <string.h>
-
-enum stack_root { ROOT_NOT_READ, ROOT_REACHED, ROOT_CUT_OFF };
 
 /* What lasts only while a scan runs. */
 struct scan_pass {
@@ -15,8 +12,8 @@ struct scan_pass {
 	struct scanned_cell cell;
 	/* By cell of the current interval: the function in which it was sampled. */
 	VEC(uint32_t) functions;
-	/* By stack of the current names: an enum stack_root. */
-	VEC(uint8_t) roots;
+	/* By stack of the current names: whether its outermost callers are missing. */
+	VEC(bool) cut_off;
 	/* Sums for the summary. */
 	double length_ns, cpu_ns, user_ns, kernel_ns, outside_ns, own_ns;
 	double stacks, cut_off_stacks;
@@ -119,22 +116,21 @@ static uint32_t find_callers(const struct names *names, uint32_t stack, uint32_t
 							       : stack;
 }
 
-/* Remembers the answer for all callers on the way, so that each is visited once. */
+/* A stack's caller has a smaller number, so one pass in order does for all. */
 static bool is_cut_off(struct scan_pass *pass, const struct names *names, uint32_t stack)
 {
-	uint8_t *roots = pass->roots.items;
-	uint32_t top = stack;
+	bool *cut_off = vec_reserve(&pass->cut_off, (size_t)stack + 1);
+	uint32_t id = (uint32_t)pass->cut_off.count;
 
-	while (roots[top] == ROOT_NOT_READ && names_stack(names, top)->caller)
-		top = names_stack(names, top)->caller;
-	if (roots[top] == ROOT_NOT_READ)
-		roots[top] = names_function(names, names_stack(names, top)->function)->flags &
-					     FUNCTION_CUT_OFF
-				     ? ROOT_CUT_OFF
-				     : ROOT_REACHED;
-	for (; stack != top; stack = names_stack(names, stack)->caller)
-		roots[stack] = roots[top];
-	return roots[top] == ROOT_CUT_OFF;
+	for (; id <= stack; id++) {
+		const struct stack *frame = names_stack(names, id);
+
+		cut_off[id] = frame->caller ? cut_off[frame->caller]
+					    : names_function(names, frame->function)->flags &
+						      FUNCTION_CUT_OFF;
+	}
+	pass->cut_off.count = id;
+	return cut_off[stack];
 }
 
 static void count_stack(struct scan_pass *pass, const struct interval *interval,
@@ -201,24 +197,16 @@ static void scan_cell(struct scan_pass *pass, const struct interval *interval, s
 		select_cell(pass->scan, out);
 }
 
-static void use_names(struct scan_pass *pass, const struct names *names)
-{
-	size_t kept = pass->keys.names_serial == names_serial(names) ? pass->roots.count : 0;
-
-	pass->roots.count = names_count(names, NAMES_STACKS);
-	memset(vec_reserve(&pass->roots, pass->roots.count) + kept, ROOT_NOT_READ,
-	       pass->roots.count - kept);
-	key_cache_use(&pass->keys, names);
-	pass->cell.names = names;
-}
-
 static void scan_interval(void *context, const struct interval *interval)
 {
 	struct scan_pass *pass = context;
 
 	if (!interval->cell_count)
 		return;
-	use_names(pass, interval->names);
+	if (pass->keys.names_serial != names_serial(interval->names))
+		pass->cut_off.count = 0;
+	key_cache_use(&pass->keys, interval->names);
+	pass->cell.names = interval->names;
 	count_cells(pass, interval);
 	for (size_t i = 0; i < interval->cell_count && !query_is_cancelled(pass->query); i++)
 		scan_cell(pass, interval, i);
@@ -310,5 +298,5 @@ void scan_run(struct scan *scan, struct timeline *timeline, const struct query *
 	scan->user_only = timeline->run.partial && pass.kernel_ns == 0;
 	key_cache_deinit(&pass.keys);
 	vec_deinit(&pass.functions);
-	vec_deinit(&pass.roots);
+	vec_deinit(&pass.cut_off);
 }
