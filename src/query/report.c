@@ -87,7 +87,16 @@ static bool has_selected_event(const struct row_data *data, uint32_t id)
 	return false;
 }
 
-/* Those that the search and the events select. The others leave the whole of %Selection. */
+/* Takes a row that is not shown out of the whole of %Selection. */
+static void deselect(struct row_data *data, uint32_t id)
+{
+	for (size_t event = 0; event < data->scan.schema.events.count; event++)
+		for (unsigned bucket = 0; BUCKETS_OWN >> bucket; bucket++)
+			data->scan.selected_events[event][bucket] -=
+				rows_read(&data->rows, id, event, 1U << bucket).events;
+}
+
+/* Those that the search and the events select. */
 static void choose_rows(struct report *report, const char *search)
 {
 	struct row_data *data = &report->data;
@@ -99,8 +108,7 @@ static void choose_rows(struct report *report, const char *search)
 		     (!data->scan.where.events.count || has_selected_event(data, id))))
 			vec_push(&report->order, id);
 		else if (!data->inclusive)
-			rows_subtract(&data->rows, id, data->scan.selected_events,
-				      data->scan.schema.events.count);
+			deselect(data, id);
 	}
 }
 

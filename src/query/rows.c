@@ -1,19 +1,24 @@
 #include "rows.h"
 
+#include <sys/param.h>
+
 #define TALLY_NONE UINT32_MAX
+enum { MAX_LISTS = 16 };
 
 void rows_init(struct rows *rows, unsigned dimension_mask, const struct schema *schema)
 {
 	uint8_t slot_count = 0;
 
 	*rows = (struct rows){ dimension_mask, .watch_words = watch_word_count(schema) };
+	rows->list_count = MIN(schema->channels.count, MAX_LISTS);
 	each_dimension (dimension, dimension_mask)
 		rows->slot_of[dimension] = slot_count++;
 	size_t key_size = offsetof(struct row_keys, slots) + slot_count * sizeof(uint32_t);
 
 	string_pool_init(&rows->strings);
 	keyset_init(&rows->set, key_size,
-		    key_size + sizeof(struct grouped_row) + rows->watch_words * sizeof(uint32_t));
+		    key_size + sizeof(struct grouped_row) +
+			    (rows->watch_words + rows->list_count) * sizeof(uint32_t));
 }
 
 void rows_deinit(struct rows *rows)
@@ -23,13 +28,18 @@ void rows_deinit(struct rows *rows)
 	vec_deinit(&rows->tallies);
 }
 
+static uint32_t *list_of(const struct rows *rows, struct grouped_row *row, size_t channel)
+{
+	return &row->watch_bits[rows->watch_words + channel % MAX_LISTS];
+}
+
 uint32_t rows_find(struct rows *rows, const struct row_keys *keys, bool *added)
 {
 	bool is_new;
 	uint32_t id = keyset_add(&rows->set, keys, &is_new);
 
-	if (is_new)
-		rows_get(rows, id)->first_tally = TALLY_NONE;
+	for (size_t i = 0; is_new && i < rows->list_count; i++)
+		*list_of(rows, rows_get(rows, id), i) = TALLY_NONE;
 	if (added)
 		*added = is_new;
 	return id;
@@ -38,7 +48,9 @@ uint32_t rows_find(struct rows *rows, const struct row_keys *keys, bool *added)
 static void add_tally(struct rows *rows, struct grouped_row *row, uint32_t channel, unsigned bucket,
 		      const struct tally *tally)
 {
-	for (uint32_t at = row->first_tally; at != TALLY_NONE; at = rows->tallies.items[at].next) {
+	uint32_t *first = list_of(rows, row, channel);
+
+	for (uint32_t at = *first; at != TALLY_NONE; at = rows->tallies.items[at].next) {
 		struct row_tally *entry = &rows->tallies.items[at];
 
 		if (entry->channel == channel && entry->bucket == bucket) {
@@ -46,8 +58,8 @@ static void add_tally(struct rows *rows, struct grouped_row *row, uint32_t chann
 			return;
 		}
 	}
-	vec_push(&rows->tallies, (struct row_tally){ row->first_tally, channel, bucket, *tally });
-	row->first_tally = (uint32_t)rows->tallies.count - 1;
+	vec_push(&rows->tallies, (struct row_tally){ *first, channel, bucket, *tally });
+	*first = (uint32_t)rows->tallies.count - 1;
 }
 
 static void add_watch_bits(const struct rows *rows, struct grouped_row *row, const uint32_t *bits,
@@ -71,17 +83,19 @@ void rows_add_cell(struct rows *rows, uint32_t id, const struct cell_estimate *c
 void rows_add_row(struct rows *rows, uint32_t id, const struct rows *from, uint32_t from_id,
 		  bool as_callee)
 {
-	const struct grouped_row *source = rows_get(from, from_id);
+	struct grouped_row *source = rows_get(from, from_id);
 	struct grouped_row *row = rows_get(rows, id);
 
-	for (uint32_t at = source->first_tally; at != TALLY_NONE;) {
-		/* A copy, since adding may move the original. */
-		struct row_tally entry = from->tallies.items[at];
+	for (size_t list = 0; list < from->list_count; list++) {
+		for (uint32_t at = *list_of(from, source, list); at != TALLY_NONE;) {
+			/* A copy, since adding may move the original. */
+			struct row_tally entry = from->tallies.items[at];
 
-		add_tally(rows, row, entry.channel,
-			  as_callee ? bucket_for_callers(entry.bucket) : entry.bucket,
-			  &entry.tally);
-		at = entry.next;
+			add_tally(rows, row, entry.channel,
+				  as_callee ? bucket_for_callers(entry.bucket) : entry.bucket,
+				  &entry.tally);
+			at = entry.next;
+		}
 	}
 	add_watch_bits(rows, row, source->watch_bits, source->stacked);
 }
@@ -90,7 +104,9 @@ struct tally rows_read(const struct rows *rows, uint32_t id, size_t channel, uns
 {
 	struct tally sum = { 0 };
 
-	for (uint32_t at = rows_get(rows, id)->first_tally; at != TALLY_NONE;) {
+	if (!rows->list_count)
+		return sum;
+	for (uint32_t at = *list_of(rows, rows_get(rows, id), channel); at != TALLY_NONE;) {
 		const struct row_tally *entry = &rows->tallies.items[at];
 
 		if (entry->channel == channel && buckets >> entry->bucket & 1)
@@ -98,16 +114,4 @@ struct tally rows_read(const struct rows *rows, uint32_t id, size_t channel, uns
 		at = entry->next;
 	}
 	return sum;
-}
-
-void rows_subtract(const struct rows *rows, uint32_t id, double (*sums)[BUCKET_COUNT],
-		   size_t event_count)
-{
-	for (uint32_t at = rows_get(rows, id)->first_tally; at != TALLY_NONE;) {
-		const struct row_tally *entry = &rows->tallies.items[at];
-
-		if (entry->channel < event_count && BUCKETS_OWN >> entry->bucket & 1)
-			sums[entry->channel][entry->bucket] -= entry->tally.events;
-		at = entry->next;
-	}
 }

@@ -43,10 +43,9 @@ struct grouped_row {
 	uint32_t thread_count, last_tid;
 	/* The serial of the last cell that it got, so that a recursion gets each only once. */
 	uint32_t last_cell;
-	uint32_t first_tally;
 	/* It ran while stacks were collected. */
 	bool stacked;
-	/* The union over its cells. */
+	/* The union of its cells' watch bits, and then the heads of its lists of tallies. */
 	uint32_t watch_bits[];
 };
 
@@ -59,12 +58,12 @@ struct row_tally {
 struct rows {
 	unsigned dimensions;
 	uint8_t slot_of[MAX_DIMENSIONS];
-	size_t watch_words;
+	size_t watch_words, list_count;
 	struct string_pool strings;
 	/* An item is the part of a struct row_keys that is in use, and then a struct grouped_row.
 	 */
 	struct keyset set;
-	/* A linked list for each row. */
+	/* In linked lists: for each row, one per channel, unless there are very many of those. */
 	VEC(struct row_tally) tallies;
 };
 
@@ -115,6 +114,3 @@ void rows_add_cell(struct rows *rows, uint32_t id, const struct cell_estimate *c
 void rows_add_row(struct rows *rows, uint32_t id, const struct rows *from, uint32_t from_id,
 		  bool as_callee);
 struct tally rows_read(const struct rows *rows, uint32_t id, size_t channel, unsigned buckets);
-/* Takes a row's own events away from sums by event and bucket. */
-void rows_subtract(const struct rows *rows, uint32_t id, double (*sums)[BUCKET_COUNT],
-		   size_t event_count);

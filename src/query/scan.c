@@ -93,11 +93,12 @@ static void count_cells(struct scan_pass *pass, const struct interval *interval)
 	int events[PLAN_MAX_EVENTS];
 
 	schema_map_events(&pass->scan->schema, plan, events);
+	for (size_t i = 0; i < interval->cell_count; i++)
+		functions[i] =
+			names_location(interval->names, interval->cells[i].location)->function;
 	for (size_t i = 0; i < interval->cell_count; i++) {
 		const struct cell *cell = &interval->cells[i];
 		int event = events[plan->lanes.items[cell->lane].event];
-
-		functions[i] = names_location(interval->names, cell->location)->function;
 		bool kernel = names_in_kernel(interval->names, functions[i]);
 
 		if (event >= 0)
