@@ -57,6 +57,33 @@ static void lost_samples_raise_and_widen_an_estimate(void **state)
 	finish(run, report);
 }
 
+static void a_cells_weight_counts_in_place_of_its_sav(void **state)
+{
+	(void)state;
+	struct synthetic_run *run = synthetic_new("cpu-clock|a|b");
+
+	ADD(.function = "plain", .event = "a", .samples = 100);
+	ADD(.function = "heavy", .event = "a", .samples = 100);
+	run->interval->cells[1].weight = 700000;
+	synthetic_tick(run);
+	struct report *report = functions(run);
+
+	assert_cell(report, "heavy", "Samples[a]", 100);
+	assert_cell(report, "heavy", "Events[a]", 700000);
+	assert_cell(report, "heavy", "SAV[a]", 7000);
+	assert_cell(report, "heavy", "Estimate[a]", 1400000);
+	assert_cell(report, "heavy", "%Total[a]", 87.5);
+	assert_cell(report, "heavy", "%Selection[a]", 87.5);
+	assert_near(report_summary(report)->events[1].sav, 4000, 0.001);
+	/* As many samples are as sure, whatever they weigh. */
+	struct value plain = cell(report, "plain", "Estimate[a]");
+	struct value heavy = cell(report, "heavy", "Estimate[a]");
+
+	assert_near(heavy.low / plain.low, 7, 0.01);
+	assert_near(heavy.high / plain.high, 7, 0.01);
+	finish(run, report);
+}
+
 static void a_ratio_takes_its_events_from_the_sets_they_share(void **state)
 {
 	(void)state;
@@ -365,6 +392,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_function_is_scaled_by_how_much_of_it_was_watched),
 		cmocka_unit_test(lost_samples_raise_and_widen_an_estimate),
+		cmocka_unit_test(a_cells_weight_counts_in_place_of_its_sav),
 		cmocka_unit_test(a_ratio_takes_its_events_from_the_sets_they_share),
 		cmocka_unit_test(cycles_become_time_at_each_threads_own_rate),
 		cmocka_unit_test(nothing_reaches_over_a_switch_of_group),

@@ -238,6 +238,129 @@ static void the_tree_has_a_row_per_path(void **state)
 	synthetic_free(run);
 }
 
+/* main calls big (900) and small (90); small calls one (60), two (29) and Tiny (1). */
+static struct synthetic_run *uneven_calls(const char *module)
+{
+	struct synthetic_run *run = synthetic_new("cpu-clock,x");
+
+	ADD(.module = module, .function = "big", .stack = "main", .samples = 900);
+	ADD(.function = "main", .stack = "", .samples = 10);
+	ADD(.function = "one", .stack = "main;small", .samples = 60);
+	ADD(.function = "two", .stack = "main;small", .samples = 29);
+	ADD(.function = "Tiny", .stack = "main;small;Tiny");
+	ADD(.function = "two", .stack = "main;small", .event = "x");
+	synthetic_tick(run);
+	return run;
+}
+
+static struct report *tree_of(struct synthetic_run *run, struct call_tree_options options)
+{
+	return calls_tree(synthetic_timeline(run), &(struct query){ .span = SPAN_ALL }, &options,
+			  NULL);
+}
+
+/* Frees the tree. */
+static void assert_tree(struct report *tree, const char *expected)
+{
+	AUTO(strbuf_deinit) struct strbuf text = { 0 };
+	struct column samples;
+
+	assert_true(report_column(tree, "Samples", &samples, NULL));
+	for (size_t row = 0; row < report_row_count(tree); row++)
+		strbuf_format(&text, "%s%s=%.0f", row ? " " : "", report_row(tree, row).function,
+			      report_value(tree, row, &samples).number);
+	assert_string_equal(text.data, expected);
+	report_free(tree);
+}
+
+static void small_paths_count_only_in_their_callers_rows(void **state)
+{
+	(void)state;
+	struct synthetic_run *run = uneven_calls("app"), *renamed = uneven_calls("other");
+	struct synthetic_run *before = uneven_calls("older");
+	struct report *tree = tree_of(run, (struct call_tree_options){ .highlight = "tINY" });
+	struct report *like = tree_of(renamed, (struct call_tree_options){ 0.05 });
+	uint64_t small = report_row_identity(tree, row_named(tree, "small"));
+	const char *coarse = "all=1000 main=1000 big=900";
+
+	assert_near(calls_highlighted_share(tree), 0.001, 1e-9);
+	report_free(tree);
+	tree = tree_of(run, (struct call_tree_options){ 0.25, .highlight = "O" });
+	assert_near(calls_highlighted_share(tree), 0.089, 1e-9);
+	assert_tree(tree, coarse);
+	assert_tree(tree_of(run, (struct call_tree_options){ 0.25, true, small + 1 }), coarse);
+	assert_tree(tree_of(run, (struct call_tree_options){ 0.25, true, small }),
+		    "all=1000 main=1000 big=900 small=90 one=60 two=29");
+	assert_tree(tree_of(run, (struct call_tree_options){ 0.25, .event = "x" }),
+		    "all=1000 main=1000 small=90 two=29");
+	assert_tree(tree_of(before, (struct call_tree_options){ 0.9, .like = like }),
+		    "all=1000 main=1000 big=900 small=90 one=60");
+	report_free(like);
+	synthetic_free(run);
+	synthetic_free(renamed);
+	synthetic_free(before);
+}
+
+static void a_path_is_one_whatever_its_call_sites_and_names(void **state)
+{
+	(void)state;
+	struct synthetic_run *run = synthetic_new("cpu-clock");
+	struct query query = { BY_THREAD, SPAN_ALL };
+
+	for (int second = 0; second < 2; second++) {
+		synthetic_fresh_names(run);
+		ADD(.function = "leaf", .stack = "main;a");
+		ADD(.function = "leaf", .stack = "main;a");
+		struct cell *second_cell = &run->interval->cells[1];
+		struct stack leaf = *names_stack(run->names, second_cell->stack);
+		struct stack a = *names_stack(run->names, leaf.caller);
+
+		a.call_site = second_cell->location;
+		leaf.caller = names_add_stack(run->names, &a);
+		second_cell->stack = names_add_stack(run->names, &leaf);
+		synthetic_tick(run);
+	}
+	struct traces *traces = traces_new(synthetic_timeline(run), &query, NULL);
+
+	assert_int_equal(traces_count(traces), 1);
+	assert_tree(tree_of(run, (struct call_tree_options){ 0 }), "all=4 main=4 a=4 leaf=4");
+	assert_view("Function,Samples\na,4", .layout = { "Function,Samples", .callers = "leaf" });
+	traces_free(traces);
+	synthetic_free(run);
+}
+
+static void a_cancelled_query_fails(void **state)
+{
+	(void)state;
+	struct synthetic_run *run = with_stacks();
+	struct timeline *timeline = synthetic_timeline(run);
+	atomic_bool cancelled = true;
+	struct query query = { BY_FUNCTION, SPAN_ALL, .cancelled = &cancelled };
+	struct error err = { 0 };
+
+	assert_null(report_new(timeline, &query, &err));
+	assert_contains(err.text, "cancelled");
+	assert_null(calls_report(timeline, &query, "leaf", NULL, CALLS_CALLERS, NULL));
+	assert_null(calls_tree(timeline, &query, NULL, NULL));
+	assert_null(traces_new(timeline, &query, NULL));
+	synthetic_free(run);
+}
+
+static void a_row_counts_each_of_its_threads_once(void **state)
+{
+	(void)state;
+	struct synthetic_run *run = synthetic_new("cpu-clock");
+
+	for (uint32_t i = 0; i < 300; i++)
+		ADD(.tid = 1 + i * 7 % 100);
+	synthetic_tick(run);
+	struct report *report = synthetic_report(run, (struct query){ BY_THREAD_NAME }, NULL);
+
+	assert_int_equal(report_row(report, 0).thread_count, 100);
+	report_free(report);
+	synthetic_free(run);
+}
+
 static void traces_add_up_to_the_estimates(void **state)
 {
 	(void)state;
@@ -461,6 +584,10 @@ int main(void)
 		cmocka_unit_test(totals_count_recursion_once_and_only_time_with_stacks),
 		cmocka_unit_test(callers_and_callees_share_a_functions_total),
 		cmocka_unit_test(the_tree_has_a_row_per_path),
+		cmocka_unit_test(small_paths_count_only_in_their_callers_rows),
+		cmocka_unit_test(a_path_is_one_whatever_its_call_sites_and_names),
+		cmocka_unit_test(a_cancelled_query_fails),
+		cmocka_unit_test(a_row_counts_each_of_its_threads_once),
 		cmocka_unit_test(traces_add_up_to_the_estimates),
 		cmocka_unit_test(the_summary_tells_how_many_stacks_were_cut_off),
 		cmocka_unit_test(a_rows_conditions_select_just_that_row),
