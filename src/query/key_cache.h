@@ -55,6 +55,15 @@ static inline bool key_cache_get(struct key_cache *cache, enum dimension_source 
 	return entry[0] == KEYS_ALLOWED;
 }
 
+__attribute__((always_inline)) static inline void
+key_cache_prefetch(const struct key_cache *cache, enum dimension_source source, uint32_t id)
+{
+	const struct source_keys *from = &cache->sources[source];
+
+	if (from->needed)
+		__builtin_prefetch(&from->entries.items[id * (1 + from->slot_count)]);
+}
+
 /* The run, the cell itself and its task. */
 static inline bool key_cache_cell(struct key_cache *cache, const struct cell *cell,
 				  struct row_keys *keys)

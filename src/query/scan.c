@@ -198,6 +198,27 @@ static void scan_cell(struct scan_pass *pass, const struct interval *interval, s
 		select_cell(pass->scan, out);
 }
 
+/* With tens of thousands of names, a scan mostly waits for memory. This fetches those of later
+ * cells, each link of the chain from a cell to its text a few cells before the next. */
+__attribute__((always_inline)) static inline void
+look_ahead(const struct scan_pass *pass, const struct interval *interval, size_t index)
+{
+	const struct names *names = interval->names;
+	const struct cell *cells = &interval->cells[index];
+	const uint32_t *functions = &pass->functions.items[index];
+
+	if (index + 6 >= interval->cell_count)
+		return;
+	key_cache_prefetch(&pass->keys, FROM_TASK, cells[6].task);
+	key_cache_prefetch(&pass->keys, FROM_FUNCTION, functions[6]);
+	__builtin_prefetch(names_task(names, cells[6].task));
+	__builtin_prefetch(names_function(names, functions[6]));
+	__builtin_prefetch(names_hashed_string(names, names_task(names, cells[4].task)->thread));
+	__builtin_prefetch(names_hashed_string(names, names_function(names, functions[4])->name));
+	__builtin_prefetch(names_string(names, names_task(names, cells[2].task)->thread));
+	__builtin_prefetch(names_string(names, names_function(names, functions[2])->name));
+}
+
 static void scan_interval(void *context, const struct interval *interval)
 {
 	struct scan_pass *pass = context;
@@ -209,8 +230,10 @@ static void scan_interval(void *context, const struct interval *interval)
 	key_cache_use(&pass->keys, interval->names);
 	pass->cell.names = interval->names;
 	count_cells(pass, interval);
-	for (size_t i = 0; i < interval->cell_count && !query_is_cancelled(pass->query); i++)
+	for (size_t i = 0; i < interval->cell_count && !query_is_cancelled(pass->query); i++) {
+		look_ahead(pass, interval, i);
 		scan_cell(pass, interval, i);
+	}
 }
 
 static void summarize(struct scan_pass *pass, struct interval *interval)
