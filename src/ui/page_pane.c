@@ -38,6 +38,13 @@ static const char *const legend[] = {
 	"[k]\tA kernel function",
 };
 
+static const struct explain_hints hints = {
+	.open_row = "Enter shows where in this row the time goes.",
+	.open_function = "Enter shows its source lines, and g its callers.",
+	.charge_kernel = "K charges kernel time to the user function that caused it.",
+	.lengthen_window = "For surer figures, lengthen the window with +.",
+};
+
 static struct page_pane *own_pane(const struct screen *screen)
 {
 	return (struct page_pane *)screen->overlay;
@@ -93,7 +100,7 @@ void show_explanation(struct screen *screen, const struct grid *grid, long unuse
 	else if (chosen.grid->diff)
 		strlist_add(&parts,
 			    "This window has no such row: these are the numbers of the baseline.");
-	explain_row(report, row, &parts);
+	explain_row_with_hints(report, row, &hints, &parts);
 	strlist_extend(&parts, &report_summary(report)->plan->notes);
 	for (size_t i = 0; i < parts.count; i++) {
 		strlist_add(paragraphs, "");

@@ -5,11 +5,9 @@
 #include "detail_query.h"
 #include "pane_draw.h"
 #include "source_pane.h"
-#include "stable_order.h"
 
 struct table_pane {
 	struct pane pane;
-	struct stable_order order;
 	/* Those that are done, and those that the worker has. Each may be NULL. */
 	struct detail_query *detail, *next_detail;
 	struct trend *trend, *next_trend;
@@ -35,12 +33,8 @@ static void prepare(struct screen *screen, struct view_load *load)
 
 static void show(struct screen *screen)
 {
-	struct table_pane *own = own_pane(screen);
-	struct list_cursor *cursor = &own->pane.cursor;
-	struct grid *grid = screen_grid(screen);
-
-	if (screen->options.live && !grid->diff && !grid->reordered)
-		stable_order_restore(&own->order, grid->report, &grid->samples);
+	struct list_cursor *cursor = &screen_pane(screen)->cursor;
+	const struct grid *grid = screen_grid(screen);
 	size_t row = cursor->pinned ? grid_find(grid, cursor->identity) : 0;
 
 	cursor->index = scroll_step(row == SIZE_MAX ? cursor->index : row, 0, grid_row_count(grid));
@@ -64,7 +58,6 @@ static void outdate(struct screen *screen, enum view_change change)
 	own->trend_hidden |= change >= CHANGED_TIME;
 	if (change == CHANGED_ROWS)
 		worker_discard(screen->worker, TAKE(own->trend));
-	stable_order_forget(&own->order);
 }
 
 /* That of the selected row, perhaps from before the last refresh; or NULL. */
@@ -221,8 +214,6 @@ static void draw(struct screen *screen, int top, int height)
 	cursor->top = scroll_top(cursor->top, cursor->index, count, height);
 	size_t end = MIN(count, cursor->top + height);
 
-	if (!grid->diff)
-		stable_order_remember(&own->order, grid->report, cursor->top, end);
 	for (size_t row = cursor->top; row < end; row++) {
 		struct row_writer out = begin_row(screen, top++, (long)row - (long)cursor->index);
 

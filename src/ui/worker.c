@@ -16,7 +16,7 @@ struct worker *worker_new(int wake_fd)
 {
 	struct worker *worker = mem_new(1, sizeof *worker);
 
-	*worker = (struct worker){ job_queue_new("query", 0, worker), wake_fd };
+	*worker = (struct worker){ job_queue_new("samptop-query", 0, worker), wake_fd };
 	return worker;
 }
 

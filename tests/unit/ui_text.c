@@ -9,61 +9,64 @@
 
 static const char index_add[] = "acme::Index<std::string, long>::add(std::string const&, long)";
 
-static void check_fold(const char *name, int width, const char *expected)
+static void check_shortened(const char *name, int width, const char *expected)
 {
-	AUTO_FREE char *folded = ellipsize_function(name, width);
+	AUTO_FREE char *shortened = ellipsize_function(name, width);
 
-	assert_string_equal(folded, expected);
+	assert_string_equal(shortened, expected);
 }
 
 static void a_cpp_name_gives_up_its_parts_in_order(void **state)
 {
 	(void)state;
-	check_fold(index_add, 80, index_add);
-	check_fold(index_add, 40, "acme::Index<std::string, long>::add(..)");
-	check_fold(index_add, 30, "acme::Index<..>::add(..)");
-	check_fold(index_add, 20, "acme::Index<..>::add");
-	check_fold(index_add, 15, "Index<..>::add");
-	check_fold(index_add, 8, "add");
+	check_shortened(index_add, 80, index_add);
+	check_shortened(index_add, 40, "acme::Index<std::string, long>::add(..)");
+	check_shortened(index_add, 30, "acme::Index<..>::add(..)");
+	check_shortened(index_add, 20, "acme::Index<..>::add");
+	check_shortened(index_add, 15, "Index<..>::add");
+	check_shortened(index_add, 8, "add");
 }
 
 static void operators_keep_their_brackets(void **state)
 {
 	(void)state;
-	check_fold("std::ostream& acme::operator<< <char>(std::ostream&, acme::Row<char> const&)",
-		   26, "acme::operator<< <..>");
-	check_fold("acme::Pointer<acme::Row>::operator->() const", 24, "Pointer<..>::operator->");
-	check_fold("acme::Less<acme::Row>::operator()(Row const&, Row const&) const", 20,
-		   "Less<..>::operator()");
-	check_fold("operator new(unsigned long, std::nothrow_t const&)", 14, "operator new");
+	check_shortened(
+		"std::ostream& acme::operator<< <char>(std::ostream&, acme::Row<char> const&)", 26,
+		"acme::operator<< <..>");
+	check_shortened("acme::Pointer<acme::Row>::operator->() const", 24,
+			"Pointer<..>::operator->");
+	check_shortened("acme::Less<acme::Row>::operator()(Row const&, Row const&) const", 20,
+			"Less<..>::operator()");
+	check_shortened("operator new(unsigned long, std::nothrow_t const&)", 14, "operator new");
 }
 
 static void return_types_namespaces_and_clones_go_before_the_name(void **state)
 {
 	(void)state;
-	check_fold("void std::__introsort_loop<int*, long>(int*, int*, long) [clone .isra.0]", 22,
-		   "__introsort_loop<..>");
-	check_fold("v8::LookupInRegularHolder<true>(v8::Map)", 22, "LookupInRegularHolder");
-	check_fold("(anonymous namespace)::Parser::next_token(int)", 20, "Parser::next_token");
+	check_shortened("void std::__introsort_loop<int*, long>(int*, int*, long) [clone .isra.0]",
+			22, "__introsort_loop<..>");
+	check_shortened("v8::LookupInRegularHolder<true>(v8::Map)", 22, "LookupInRegularHolder");
+	check_shortened("(anonymous namespace)::Parser::next_token(int)", 20, "Parser::next_token");
 }
 
 static void rust_go_and_java_names_keep_the_method(void **state)
 {
 	(void)state;
-	check_fold("<alloc::vec::Vec<T, A> as core::ops::drop::Drop>::drop", 16, "Vec<..>::drop");
-	check_fold("rayon::iter::plumbing::bridge::{{closure}}", 22, "bridge::{{closure}}");
-	check_fold("github.com/acme/store/index.(*Tree).Insert", 16, "(*Tree).Insert");
-	check_fold("int java.util.HashMap.hash(java.lang.Object)", 14, "HashMap.hash");
+	check_shortened("<alloc::vec::Vec<T, A> as core::ops::drop::Drop>::drop", 16,
+			"Vec<..>::drop");
+	check_shortened("rayon::iter::plumbing::bridge::{{closure}}", 22, "bridge::{{closure}}");
+	check_shortened("github.com/acme/store/index.(*Tree).Insert", 16, "(*Tree).Insert");
+	check_shortened("int java.util.HashMap.hash(java.lang.Object)", 14, "HashMap.hash");
 }
 
 static void names_without_scopes_keep_both_ends(void **state)
 {
 	(void)state;
-	check_fold("libcrypto.so.3+0x1a3a40", 18, "libcrypt..0x1a3a40");
-	check_fold("JS:*fib /srv/app/main.js:1:13", 20, "JS:*fib /..n.js:1:13");
+	check_shortened("libcrypto.so.3+0x1a3a40", 18, "libcrypt..0x1a3a40");
+	check_shortened("JS:*fib /srv/app/main.js:1:13", 20, "JS:*fib /..n.js:1:13");
 }
 
-static void any_name_folds_to_safe_text_within_the_width(void **state)
+static void any_name_shortens_to_safe_text_within_the_width(void **state)
 {
 	static const char *const parts[] = { "<",        ">", "(", ")",  "::",   " as ",
 					     "operator", "{", "}", "[",  "]",    "日本",
@@ -77,10 +80,10 @@ static void any_name_folds_to_safe_text_within_the_width(void **state)
 
 		for (uint32_t count = rng_below(&rng, 20); count; count--)
 			strbuf_add(&name, parts[rng_below(&rng, ARRAY_SIZE(parts))]);
-		AUTO_FREE char *folded = ellipsize_function(strbuf_text(&name), width);
+		AUTO_FREE char *shortened = ellipsize_function(strbuf_text(&name), width);
 
-		assert_true(text_is_safe(folded));
-		assert_in_range(text_width(folded), 0, width > 0 ? width : 0);
+		assert_true(text_is_safe(shortened));
+		assert_in_range(text_width(shortened), 0, width > 0 ? width : 0);
 	}
 }
 
@@ -142,7 +145,7 @@ int main(void)
 		cmocka_unit_test(return_types_namespaces_and_clones_go_before_the_name),
 		cmocka_unit_test(rust_go_and_java_names_keep_the_method),
 		cmocka_unit_test(names_without_scopes_keep_both_ends),
-		cmocka_unit_test(any_name_folds_to_safe_text_within_the_width),
+		cmocka_unit_test(any_name_shortens_to_safe_text_within_the_width),
 		cmocka_unit_test(paragraphs_break_at_spaces_newlines_or_the_edge),
 		cmocka_unit_test(columns_are_admitted_by_rank_and_share_the_rest),
 		cmocka_unit_test(needed_columns_are_cut_rather_than_left_out),
