@@ -29,6 +29,8 @@ KEYS = [
     *[*"optmflcCjkRxKnN[],.+-PLbB{}vV \t\x7f", UP, DOWN, RIGHT, LEFT] * 2,
     *[*"gF<>"] * 7, *["\r", ESC] * 14,
 ]
+# For a pane that has just opened: its own keys, and those that take its rows away.
+PANE_KEYS = [*"<><>vRn\r{}[,", UP, DOWN, RIGHT, LEFT]
 PROMPTS = {
     "/": ["hash", "a", "nothing-has-this", "日本", "%s%n", "x" * 1200],
     "T": ["-2s", "+500ms", "14:00:20", "-1m30s", "25:61", "1e999", ""],
@@ -114,6 +116,8 @@ def random_keys(rng, size):
         place = f"{rng.choice([0, 0, 0, 64, 65])};{rng.randint(1, size[0])}"
         place += f";{rng.randint(1, rng.choice([size[1], min(size[1], 9)]))}"
         return f"\033[<{place}M\033[<{place}m"
+    if kind < 0.24:
+        return rng.choice("FFg\r") + "".join(rng.choices(PANE_KEYS, k=5))
     return rng.choice(KEYS)
 
 
