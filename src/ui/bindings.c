@@ -22,6 +22,7 @@ enum { MAX_STROKES = 8, WHEEL_ROWS = 3, CONTROL_L = 0x0c };
 enum { EVERYWHERE = IN_VIEWS | IN_PAGE, LISTS = EVERYWHERE | IN_PICKER };
 
 /* Without panes it is a heading. A key goes to the first of its bindings that applies. */
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that reads best below
 struct binding {
 	const char *keys, *help;
 	unsigned panes;

@@ -256,7 +256,9 @@ static void draw_breadcrumb(struct screen *screen, int y)
 	if (screen->options.kernel != KERNEL_SHOW)
 		add(&row, 2, ATTR_NOTICE, "  kernel: %s",
 		    screen->options.kernel == KERNEL_HIDE ? "hidden" : "caller");
-	if (screen_grid(screen))
+	/* To a graph without stacks, no event was collected. */
+	if (screen_grid(screen) &&
+	    (screen_summary(screen)->has_stacks || !(screen_pane(screen)->ops->kind & IN_STACKS)))
 		add_subject(&row, screen, screen_grid(screen));
 	writer_split(&right, MIN((int)text_width(path), screen->canvas.width * 11 / 20));
 	draw_phrases(&row, &right);

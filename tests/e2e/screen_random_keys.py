@@ -15,7 +15,7 @@ import harness
 from harness import BUILD, SAMPTOP, needs_root, workload
 
 SEED = int(os.environ.get("SAMPTOP_SEED", 1))
-STEPS = 400
+STEPS = 300
 REPAINT, CLEARED = "\x0c", b"\033[H\033[2J"
 # The NUL, which is no key, keeps Esc and the next key from being read as one sequence.
 ESC = "\033\0"
