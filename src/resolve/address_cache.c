@@ -26,16 +26,14 @@ struct address_entry {
 
 struct recent_address {
 	uint64_t generation, address;
-	uint32_t entry, round;
+	uint32_t entry;
 };
 
 struct address_cache {
 	struct task_table *tasks;
 	struct names *names;
 	struct keyset entries;
-	/* Only those of this round count. */
 	struct recent_address recent[1 << RECENT_BITS];
-	uint32_t round;
 	uint32_t recent_modules[RECENT_MODULES];
 };
 
@@ -57,6 +55,7 @@ static uint32_t get_entry(struct address_cache *cache, struct address_entry want
 	if (*needs_name) {
 		entry->version = wanted.version;
 		entry->code.rule = RULE_NONE;
+		entry->code.call_distance = CALL_UNREAD;
 	}
 	return index;
 }
@@ -134,25 +133,16 @@ static struct code_address *find_in_jit(struct address_cache *cache,
 					const struct sampled_thread *thread, uint64_t address)
 {
 	uint32_t version = tasks_update_perf_map(cache->tasks, thread);
-	struct perf_map *map = thread->process->perf_map;
 	struct address_entry wanted = { OWNER_JIT + thread->process->perf_map_serial,
 					{ address },
 					version };
+	struct symbol symbol;
 	bool needs_name;
 	uint32_t index = get_entry(cache, wanted, &needs_name);
 
 	if (needs_name) {
-		uint64_t start = address;
-		AUTO_FREE char *name = perf_map_find(map, address, &start);
-
-		name_entry(cache, index,
-			   &(struct symbol){ .module = { .name = "[jit]",
-							 .path = perf_map_path(map),
-							 .advice = perf_map_advice(map),
-							 .flags = MODULE_JIT },
-					     .name = name ? name : "[jit]",
-					     .unnamed = !name,
-					     .offset = address - start });
+		perf_map_symbol(thread->process->perf_map, address, &symbol);
+		name_entry(cache, index, &symbol);
 	}
 	return &entry_at(cache, index)->code;
 }
@@ -165,20 +155,13 @@ static struct recent_address *recent_slot(struct address_cache *cache, uint64_t 
 	return &cache->recent[hash >> (64 - RECENT_BITS)];
 }
 
-static bool is_recent(const struct address_cache *cache, const struct recent_address *recent,
-		      uint64_t generation, uint64_t address)
-{
-	return recent->address == address && recent->generation == generation &&
-	       recent->round == cache->round;
-}
-
 struct code_address *address_cache_user(struct address_cache *cache, struct sampled_thread *thread,
 					uint64_t address, bool ran)
 {
 	const struct process *process = thread->process;
 	struct recent_address *recent = recent_slot(cache, process->generation, address);
 
-	if (is_recent(cache, recent, process->generation, address))
+	if (recent->address == address && recent->generation == process->generation)
 		return &entry_at(cache, recent->entry)->code;
 	struct mapping *mapping = ran || !process->has_space
 					  ? tasks_find_mapping(cache->tasks, thread, address)
@@ -198,7 +181,7 @@ struct code_address *address_cache_user(struct address_cache *cache, struct samp
 	uint32_t index =
 		mapping->binary ? find_in_binary(cache, thread, mapping, address) : ENTRY_UNMAPPED;
 
-	*recent = (struct recent_address){ process->generation, address, index, cache->round };
+	*recent = (struct recent_address){ process->generation, address, index };
 	return &entry_at(cache, index)->code;
 }
 
@@ -206,21 +189,21 @@ struct code_address *address_cache_kernel(struct address_cache *cache, uint64_t 
 {
 	struct recent_address *recent = recent_slot(cache, KERNEL_GENERATION, address);
 
-	if (is_recent(cache, recent, KERNEL_GENERATION, address))
+	if (recent->address == address && recent->generation == KERNEL_GENERATION)
 		return &entry_at(cache, recent->entry)->code;
-	struct binary_cache *binaries = cache->tasks->binaries;
+	struct kernel_symbolizer *kernel = binary_cache_kernel(cache->tasks->binaries);
 	struct address_entry wanted = { OWNER_KERNEL,
 					{ address },
-					binary_cache_kernel_version(binaries) };
+					kernel_symbolizer_version(kernel) };
 	struct symbol symbol;
 	bool needs_name;
 	uint32_t index = get_entry(cache, wanted, &needs_name);
 
 	if (needs_name) {
-		binary_cache_kernel_symbol(binaries, address, &symbol);
+		kernel_symbolizer_find(kernel, address, &symbol);
 		name_entry(cache, index, &symbol);
 	}
-	*recent = (struct recent_address){ KERNEL_GENERATION, address, index, cache->round };
+	*recent = (struct recent_address){ KERNEL_GENERATION, address, index };
 	return &entry_at(cache, index)->code;
 }
 
@@ -237,7 +220,7 @@ struct code_address *address_cache_foreign(struct address_cache *cache)
 
 void address_cache_refresh(struct address_cache *cache)
 {
-	cache->round++;
+	memset(cache->recent, 0, sizeof cache->recent);
 }
 
 size_t address_cache_bytes(const struct address_cache *cache)

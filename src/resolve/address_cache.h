@@ -2,7 +2,7 @@
 #pragma once
 
 #include "samptop/model/names.h"
-#include "samptop/unwind/code_address.h"
+#include "samptop/unwind/rule_cache.h"
 #include "tasks.h"
 
 struct address_cache;

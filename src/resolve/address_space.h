@@ -4,7 +4,7 @@
 
 #include "range_tree.h"
 #include "samptop/resolve/task_source.h"
-#include "samptop/symbols/binary.h"
+#include "samptop/symbols/binary_cache.h"
 
 struct mapping {
 	struct address_range range;

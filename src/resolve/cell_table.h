@@ -4,7 +4,7 @@
 #include "samptop/base/keyset.h"
 #include "samptop/model/interval.h"
 #include "stack_table.h"
-#include "stale_read.h"
+#include "tasks.h"
 
 struct cell_table {
 	struct keyset cells, stale_reads;

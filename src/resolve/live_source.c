@@ -155,11 +155,6 @@ static int pin(struct proc_task task, const char *path)
 	return folder < 0 ? -1 : openat(folder, strrchr(path, '/') + 1, flags);
 }
 
-static struct perf_map_file no_file(char *refusal)
-{
-	return (struct perf_map_file){ .fd = -1, .refusal = refusal };
-}
-
 static struct perf_map_file open_perf_map(struct task_source *source, struct task_id id)
 {
 	struct proc_task task = in_proc(source, id);
@@ -168,25 +163,28 @@ static struct perf_map_file open_perf_map(struct task_source *source, struct tas
 	struct stat info;
 
 	if (!procfs_status(task, &owner) || !owner.inner_pid)
-		return no_file(NULL);
+		return (struct perf_map_file){ -1 };
 	AUTO_FREE char *path = str_format("/tmp/perf-%u.map", owner.inner_pid);
 	AUTO_CLOSE int pinned = pin(task, path);
 
 	if (pinned < 0 && errno == ENOENT)
-		return no_file(NULL);
+		return (struct perf_map_file){ -1 };
 	if (pinned < 0 || fstat(pinned, &info) < 0)
-		return no_file(str_format("cannot look for %s: %s", path, strerror(errno)));
+		return (struct perf_map_file){ -1, .refusal = str_format("cannot look for %s: %s",
+									 path, strerror(errno)) };
 	if (!procfs_stat(task, &stat))
-		return no_file(NULL);
+		return (struct perf_map_file){ -1 };
 	const char *refusal = find_refusal(&info, &owner, stat.age_ns);
 
 	if (refusal)
-		return no_file(str_format("%s is ignored: %s", path, refusal));
+		return (struct perf_map_file){ -1, .refusal = str_format("%s is ignored: %s", path,
+									 refusal) };
 	AUTO_FREE char *link = str_format("/proc/self/fd/%d", pinned);
 	int fd = file_open_regular(AT_FDCWD, link, NULL);
 
 	if (fd < 0)
-		return no_file(str_format("cannot read %s: %s", path, strerror(errno)));
+		return (struct perf_map_file){ -1, .refusal = str_format("cannot read %s: %s", path,
+									 strerror(errno)) };
 	return (struct perf_map_file){ .fd = fd, .path = TAKE(path) };
 }
 

@@ -13,6 +13,7 @@
 #include "samptop/base/hash_index.h"
 #include "samptop/base/mem.h"
 #include "samptop/base/text.h"
+#include "samptop/model/names.h"
 
 enum {
 	MAX_FILE_MIB = 256,
@@ -37,6 +38,7 @@ struct perf_map_entry {
 struct perf_map {
 	struct task_source *source;
 	int fd;
+	/* NULL unless the file is in use; and else why there are no names, and how to get some. */
 	char *path, *advice;
 	struct stat info;
 	struct range_tree entries;
@@ -52,6 +54,8 @@ struct perf_map {
 	uint32_t version;
 	bool missed;
 	uint64_t growth_check_due_ns, path_check_due_ns;
+	/* Holds the name of the latest answer. */
+	char line[MAX_LINE + 1];
 };
 
 static const struct {
@@ -265,46 +269,27 @@ bool perf_map_is_idle(const struct perf_map *map)
 	return now(map) > map->growth_check_due_ns + IDLE_NS;
 }
 
-static char *read_name(const struct perf_map *map, uint32_t line_offset, uint64_t address,
-		       uint64_t *start)
-{
-	struct address_range entry;
-	char line[MAX_LINE + 1];
-	ssize_t size = pread(map->fd, line, MAX_LINE, line_offset);
-
-	if (size <= 0)
-		return NULL;
-	line[size] = '\0';
-	line[strcspn(line, "\n")] = '\0';
-	const char *name = parse_line(line, &entry);
-
-	/* The file may have been rewritten since it was last checked. */
-	if (!name || address < entry.start || address >= entry.end)
-		return NULL;
-	*start = entry.start;
-	return str_dup(name);
-}
-
-char *perf_map_find(struct perf_map *map, uint64_t address, uint64_t *start)
+void perf_map_symbol(struct perf_map *map, uint64_t address, struct symbol *out)
 {
 	struct perf_map_entry *found = range_tree_find(&map->entries, address);
-	char *name = found ? read_name(map, found->line_offset, address, start) : NULL;
+	ssize_t size = found ? pread(map->fd, map->line, MAX_LINE, found->line_offset) : 0;
+	struct address_range range;
 
-	if (name)
+	map->line[size > 0 ? size : 0] = '\0';
+	map->line[strcspn(map->line, "\n")] = '\0';
+	const char *name = parse_line(map->line, &range);
+
+	*out = (struct symbol){ { "[jit]", map->path, .advice = map->advice,
+				  .flags = MODULE_JIT } };
+	/* The file may have been rewritten since it was last checked. */
+	if (found && name && address >= range.start && address < range.end) {
 		found->hit = true;
-	else
-		map->missed = true;
-	return name;
-}
-
-const char *perf_map_path(const struct perf_map *map)
-{
-	return map->path;
-}
-
-const char *perf_map_advice(const struct perf_map *map)
-{
-	return map->advice;
+		out->name = name;
+		out->offset = address - range.start;
+	} else {
+		map->missed = out->unnamed = true;
+		out->name = "[jit]";
+	}
 }
 
 struct perf_map *perf_map_new(struct task_source *source)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "samptop/resolve/task_source.h"
+#include "samptop/symbols/binary.h"
 
 struct perf_map;
 
@@ -16,9 +17,5 @@ uint32_t perf_map_update(struct perf_map *map, struct task_id task, const char *
 /* Whether it has not been updated for so long that its memory is better freed. */
 bool perf_map_is_idle(const struct perf_map *map);
 
-/* The name of the code at an address for the caller to free, and where it starts; or NULL. */
-char *perf_map_find(struct perf_map *map, uint64_t address, uint64_t *start);
-/* As the process sees it; NULL unless the file is in use. */
-const char *perf_map_path(const struct perf_map *map);
-/* Why there are no names and how to get some; NULL if the file is in use. */
-const char *perf_map_advice(const struct perf_map *map);
+/* The function at an address. Always an answer, which lasts until the next call. */
+void perf_map_symbol(struct perf_map *map, uint64_t address, struct symbol *out);

@@ -20,17 +20,14 @@ static struct address_range *find_overlap(const struct range_tree *tree, struct 
 	return node ? *node : NULL;
 }
 
-void *range_tree_put(struct range_tree *tree, const void *item, size_t size)
+bool range_tree_put(struct range_tree *tree, const void *item, size_t size)
 {
 	const struct address_range *range = item;
 
 	if (range->start >= range->end)
-		return NULL;
-	void *copy = mem_dup(item, 1, size);
-
-	tsearch(copy, &tree->root, compare);
+		return false;
 	tree->count++;
-	return copy;
+	return tsearch(mem_dup(item, 1, size), &tree->root, compare);
 }
 
 void *range_tree_take(struct range_tree *tree, struct address_range range)

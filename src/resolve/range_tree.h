@@ -2,6 +2,7 @@
  * logarithmic time. A zeroed tree is empty. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -15,8 +16,8 @@ struct range_tree {
 	size_t count;
 };
 
-/* Adds a copy of an item that overlaps no other, and returns it; or NULL if its range is empty. */
-void *range_tree_put(struct range_tree *tree, const void *item, size_t size);
+/* Adds a copy of an item that overlaps no other. False if its range is empty. */
+bool range_tree_put(struct range_tree *tree, const void *item, size_t size);
 /* Removes an item that overlaps `range`, for the caller to free; or returns NULL. */
 void *range_tree_take(struct range_tree *tree, struct address_range range);
 void *range_tree_find(const struct range_tree *tree, uint64_t address);

@@ -1,8 +1,8 @@
 /* Takes the records one by one, and opens and closes the intervals and their names. */
 #include "samptop/resolve/resolver.h"
 
+#include "address_cache.h"
 #include "cell_table.h"
-#include "sample_frames.h"
 #include "samptop/base/clock.h"
 #include "samptop/base/mem.h"
 
@@ -12,8 +12,6 @@ enum { NAMES_MAX_BYTES = 32 << 20 };
 
 struct resolver {
 	struct resolver_options options;
-	/* NULL if the options gave a source. */
-	struct task_source *live_source;
 	struct task_table tasks;
 	struct cell_table cells;
 	bool with_stacks;
@@ -22,7 +20,7 @@ struct resolver {
 	struct names *names;
 	uint64_t names_since_ns;
 	struct address_cache *addresses;
-	struct unwinder *unwinder;
+	struct rule_cache *rules;
 	struct stack_table stacks;
 };
 
@@ -31,14 +29,14 @@ static void open_names(struct resolver *resolver, uint64_t now_ns)
 	resolver->names = names_new();
 	resolver->names_since_ns = now_ns;
 	resolver->addresses = address_cache_new(&resolver->tasks, resolver->names);
-	resolver->unwinder = unwinder_new(resolver->names);
+	resolver->rules = rule_cache_new(resolver->names);
 	stack_table_init(&resolver->stacks, resolver->names);
 }
 
 static void close_names(struct resolver *resolver)
 {
 	stack_table_deinit(&resolver->stacks);
-	unwinder_free(resolver->unwinder);
+	rule_cache_free(resolver->rules);
 	address_cache_free(resolver->addresses);
 	names_seal(resolver->names);
 	names_unref(resolver->names);
@@ -134,6 +132,73 @@ static const struct code_address *find_code(struct address_cache *addresses,
 	return address_cache_user(addresses, thread, sample->ip, true);
 }
 
+struct thread_code {
+	struct address_cache *addresses;
+	struct sampled_thread *thread;
+};
+
+static struct code_address *find_user_code(void *context, uint64_t address)
+{
+	const struct thread_code *code = context;
+
+	return address_cache_user(code->addresses, code->thread, address, false);
+}
+
+/* Appends the callers of the chain's one frame, and returns whether those are all in the kernel. */
+static bool add_kernel_callers(struct address_cache *addresses, const struct record_sample *sample,
+			       struct call_chain *chain)
+{
+	const uint64_t *frames = sample->data;
+
+	if (!sample->kernel_frames)
+		return false;
+	/* The kernel's chain of a tracepoint can begin at its caller. */
+	if (frames[0] != sample->ip) {
+		const struct code_address *first = address_cache_kernel(addresses, frames[0] - 1);
+
+		if (first->function != chain->frames[0].function)
+			call_chain_add(chain, first);
+	}
+	for (size_t i = 1; i < sample->kernel_frames; i++) {
+		if (!call_chain_add(chain, address_cache_kernel(addresses, frames[i] - 1)))
+			return false;
+	}
+	/* The kernel's frames come first, so it is they that are cut if no others follow. */
+	return !(sample->flags & SAMPLE_CHAIN_CUT) || sample->user_frames;
+}
+
+static void start_chain(struct call_chain *chain, const struct code_address *code)
+{
+	chain->count = 0;
+	chain->whole = false;
+	call_chain_add(chain, code);
+}
+
+/* The stack that ends in `code`. Without `thread`, its user frames are unknown. */
+static uint32_t find_stack(struct resolver *resolver, const struct record_sample *sample,
+			   struct sampled_thread *thread, const struct code_address *code)
+{
+	struct code_finder finder = { find_user_code,
+				      &(struct thread_code){ resolver->addresses, thread } };
+	bool ours = !(sample->flags & SAMPLE_FOREIGN), in_kernel = sample->flags & SAMPLE_KERNEL;
+	struct call_chain chain;
+
+	start_chain(&chain, code);
+	if (ours && in_kernel && add_kernel_callers(resolver->addresses, sample, &chain)) {
+		/* A kernel thread has no user frames. */
+		chain.whole = !sample->user_ip;
+		if (sample->user_ip && thread)
+			unwind(resolver->rules, sample, finder, &chain);
+	} else if (ours && !in_kernel && thread) {
+		chain.count = 0;
+		unwind(resolver->rules, sample, finder, &chain);
+		/* A precise event's address can be in another function than the registers'. */
+		if (!chain.count || chain.frames[0].function != code->function)
+			start_chain(&chain, code);
+	}
+	return stack_table_add(&resolver->stacks, chain.frames, chain.count, chain.whole);
+}
+
 static void take_sample(struct resolver *resolver, const struct record_sample *sample)
 {
 	struct address_cache *addresses = resolver->addresses;
@@ -152,13 +217,8 @@ static void take_sample(struct resolver *resolver, const struct record_sample *s
 	cell.location = code.location;
 	if (sample->flags & SAMPLE_KERNEL && user && sample->user_ip)
 		cell.caller = address_cache_user(addresses, user, sample->user_ip, true)->location;
-	if (resolver->with_stacks) {
-		struct call_chain chain;
-
-		sample_frames_find(addresses, resolver->unwinder, sample, user, &code, &chain);
-		cell.stack =
-			stack_table_add(&resolver->stacks, chain.frames, chain.count, chain.whole);
-	}
+	if (resolver->with_stacks)
+		cell.stack = find_stack(resolver, sample, user, &code);
 	const struct process_read *read = thread ? thread->process->read : NULL;
 
 	cell_table_add(&resolver->cells, &cell, read ? read->pid : 0);
@@ -167,34 +227,32 @@ static void take_sample(struct resolver *resolver, const struct record_sample *s
 void resolver_take(struct resolver *resolver, const struct record *record)
 {
 	struct task_table *tasks = &resolver->tasks;
+	const void *body = record;
 
 	switch ((enum record_type)record->type) {
 	case RECORD_SAMPLE:
-		take_sample(resolver, (const struct record_sample *)record);
+		take_sample(resolver, body);
 		break;
 	case RECORD_BEGIN:
-		begin_interval(resolver, ((const struct record_interval *)record)->interval);
+		begin_interval(resolver, ((const struct record_interval *)body)->interval);
 		break;
 	case RECORD_END:
-		end_interval(resolver, ((const struct record_interval *)record)->interval);
+		end_interval(resolver, ((const struct record_interval *)body)->interval);
 		break;
 	case RECORD_MAP:
-		cell_table_undo(&resolver->cells,
-				tasks_map(tasks, (const struct record_map *)record));
+		cell_table_undo(&resolver->cells, tasks_map(tasks, body));
 		break;
 	case RECORD_COMM:
-		cell_table_undo(&resolver->cells,
-				tasks_comm(tasks, (const struct record_comm *)record));
+		cell_table_undo(&resolver->cells, tasks_comm(tasks, body));
 		break;
 	case RECORD_FORK:
-		cell_table_undo(&resolver->cells,
-				tasks_fork(tasks, (const struct record_task *)record));
+		cell_table_undo(&resolver->cells, tasks_fork(tasks, body));
 		break;
 	case RECORD_EXIT:
-		tasks_exit(tasks, (const struct record_task *)record);
+		tasks_exit(tasks, body);
 		break;
 	case RECORD_KSYMBOL:
-		binary_cache_note_ksymbol(tasks->binaries, (const struct record_ksymbol *)record);
+		kernel_symbolizer_apply(binary_cache_kernel(tasks->binaries), body);
 		address_cache_refresh(resolver->addresses);
 		break;
 	case RECORD_RESCAN:
@@ -208,9 +266,9 @@ struct resolver *resolver_new(const struct resolver_options *options)
 	struct resolver *resolver = mem_new(1, sizeof *resolver);
 
 	resolver->options = *options;
-	if (!options->source)
-		resolver->options.source = resolver->live_source = live_source_new(options->kernel);
-	tasks_init(&resolver->tasks, resolver->options.source, options->target, options->binaries);
+	tasks_init(&resolver->tasks,
+		   options->source ? options->source : live_source_new(options->kernel),
+		   options->target, options->binaries);
 	cell_table_init(&resolver->cells);
 	open_names(resolver, 0);
 	return resolver;
@@ -223,6 +281,7 @@ void resolver_free(struct resolver *resolver)
 	close_names(resolver);
 	cell_table_deinit(&resolver->cells);
 	tasks_deinit(&resolver->tasks);
-	free(resolver->live_source);
+	if (!resolver->options.source)
+		free(resolver->tasks.source);
 	free(resolver);
 }

@@ -29,13 +29,11 @@ static uint32_t find_or_add(struct stack_table *table, struct stack stack)
 
 static uint32_t cut_off_root(struct stack_table *table)
 {
-	if (!table->cut_off) {
-		struct function marker = { .name = names_add_string(table->names, "[cut off]"),
-					   .flags = FUNCTION_CUT_OFF };
+	struct function marker = { .name = names_add_string(table->names, "[cut off]"),
+				   .flags = FUNCTION_CUT_OFF };
 
-		table->cut_off = names_add_function(table->names, &marker);
-	}
-	return find_or_add(table, (struct stack){ .function = table->cut_off });
+	return find_or_add(table,
+			   (struct stack){ .function = names_add_function(table->names, &marker) });
 }
 
 uint32_t stack_table_add(struct stack_table *table, const struct chain_frame *frames, size_t count,

@@ -8,8 +8,6 @@ struct stack_table {
 	struct names *names;
 	/* The stacks that don't directly follow their caller's in the names. */
 	struct keyset branches;
-	/* The function that marks a stack as cut off; 0 until one is. */
-	uint32_t cut_off;
 };
 
 /* It must be the only one to add stacks to `names`. */

@@ -65,8 +65,3 @@ struct membership membership_inherit(const struct membership *parent)
 	child.read_at = 0;
 	return child;
 }
-
-void membership_deinit(struct membership *membership)
-{
-	free(membership->cgroup);
-}

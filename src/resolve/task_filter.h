@@ -7,7 +7,7 @@
 
 /* Zeroed, nothing is known. */
 struct membership {
-	char *cgroup;
+	char *cgroup; /* owned */
 	bool known, user_matches;
 	/* The interval in which it was last read; 0 if it is due. */
 	uint32_t read_at;
@@ -29,4 +29,3 @@ bool task_filter_accepts(const struct task_filter *filter, const struct membersh
 
 /* A copy that is due to be read. */
 struct membership membership_inherit(const struct membership *parent);
-void membership_deinit(struct membership *membership);

@@ -13,9 +13,6 @@ enum {
 	/* A chosen process may exit before its first sample gets here, so it is read at once, with
 	 * the names of this many threads. */
 	EAGER_THREADS = 64,
-	/* With more threads than this, the dead are not looked for in every interval. */
-	SWEPT_THREADS = 4096,
-	LONGEST_SWEEP_INTERVALS = 10,
 };
 
 struct thread_slot {
@@ -23,9 +20,9 @@ struct thread_slot {
 	struct sampled_thread *thread;
 };
 
-static struct sampled_thread *thread_at(const struct task_table *tasks, uint32_t index)
+static struct sampled_thread *thread_at(const struct keyset *threads, uint32_t index)
 {
-	return ((struct thread_slot *)keyset_item(&tasks->threads, index))->thread;
+	return ((struct thread_slot *)keyset_item(threads, index))->thread;
 }
 
 static struct task_id id_of(const struct sampled_thread *thread)
@@ -74,7 +71,7 @@ static void thread_free(struct sampled_thread *thread)
 		process_read_unref(process->read);
 		free(process);
 	}
-	membership_deinit(&thread->membership);
+	free(thread->membership.cgroup);
 	free(thread);
 }
 
@@ -143,7 +140,7 @@ static struct sampled_thread *find(struct task_table *tasks, uint32_t tid)
 
 	if (index == KEYSET_NONE)
 		return NULL;
-	struct sampled_thread *thread = thread_at(tasks, index);
+	struct sampled_thread *thread = thread_at(&tasks->threads, index);
 	struct process *process = thread->process;
 
 	if (process->read && process->read->stale) {
@@ -402,7 +399,7 @@ static void scan_tree(struct task_table *tasks)
 			vec_push(&pids, (uint32_t)*pid);
 	}
 	for (uint32_t i = 0; tasks->scanned && i < tasks->threads.count; i++) {
-		const struct sampled_thread *thread = thread_at(tasks, i);
+		const struct sampled_thread *thread = thread_at(&tasks->threads, i);
 
 		if (is_main(thread) && thread->process->in_tree &&
 		    (!thread->exited || thread->process->refs > 1))
@@ -421,7 +418,7 @@ void tasks_rescan(struct task_table *tasks)
 	uint32_t command = (uint32_t)tasks->target->command;
 
 	for (uint32_t i = 0; i < tasks->threads.count; i++) {
-		struct sampled_thread *thread = thread_at(tasks, i);
+		struct sampled_thread *thread = thread_at(&tasks->threads, i);
 
 		/* The command's exec may be among what was lost. */
 		thread->process->held = false;
@@ -441,22 +438,20 @@ static bool can_drop(const struct task_table *tasks, struct sampled_thread *thre
 {
 	uint32_t silent = tasks->interval - thread->seen_at;
 
-	if (!is_dead(thread) && silent >= SILENT_INTERVALS &&
-	    silent % SILENT_INTERVALS < tasks->interval - tasks->swept_at)
+	if (!is_dead(thread) && silent && silent % SILENT_INTERVALS == 0)
 		thread->exited = !tasks->source->ops->may_exist(tasks->source, id_of(thread));
 	return is_dead(thread) && silent >= GRACE_INTERVALS &&
 	       (!is_main(thread) || thread->process->refs == 1);
 }
 
-static void sweep(struct task_table *tasks)
+void tasks_end_interval(struct task_table *tasks)
 {
 	AUTO(keyset_deinit) struct keyset old = tasks->threads;
 
 	keyset_init(&tasks->threads, old.key_size, old.item_size);
 	keyset_reserve(&tasks->threads, old.count);
 	for (uint32_t i = 0; i < old.count; i++) {
-		struct sampled_thread *thread =
-			((struct thread_slot *)keyset_item(&old, i))->thread;
+		struct sampled_thread *thread = thread_at(&old, i);
 		struct process *process = thread->process;
 
 		if (process->perf_map && is_main(thread) && perf_map_is_idle(process->perf_map))
@@ -466,15 +461,6 @@ static void sweep(struct task_table *tasks)
 		else
 			install(tasks, thread);
 	}
-	tasks->swept_at = tasks->interval;
-}
-
-void tasks_end_interval(struct task_table *tasks)
-{
-	uint32_t waited = tasks->interval - tasks->swept_at;
-
-	if (waited > tasks->threads.count / SWEPT_THREADS || waited == LONGEST_SWEEP_INTERVALS)
-		sweep(tasks);
 	task_filter_begin_interval(&tasks->filter, ++tasks->interval);
 }
 
@@ -493,6 +479,6 @@ void tasks_init(struct task_table *tasks, struct task_source *source, const stru
 void tasks_deinit(struct task_table *tasks)
 {
 	for (uint32_t i = 0; i < tasks->threads.count; i++)
-		thread_free(thread_at(tasks, i));
+		thread_free(thread_at(&tasks->threads, i));
 	keyset_deinit(&tasks->threads);
 }

@@ -8,8 +8,19 @@
 #include "address_space.h"
 #include "perf_map.h"
 #include "samptop/base/keyset.h"
-#include "stale_read.h"
 #include "task_filter.h"
+
+/* A stale read: one of the task source that came after a change of which a record tells only now.
+ * The samples before that record were named from the task's future, and lose those names. */
+struct stale_read {
+	enum stale_kind {
+		STALE_NOTHING,
+		STALE_NAME,    /* the name of thread `id` */
+		STALE_CODE,    /* the mappings of process `id`, also where they were inherited */
+		STALE_PROGRAM, /* those processes' names as well */
+	} kind;
+	uint32_t id;
+};
 
 /* Stands for what was read of a process, and is shared with the children that inherited it. */
 struct process_read {
@@ -67,7 +78,7 @@ struct task_table {
 	struct task_filter filter;
 	/* By tid. A main thread stays as long as its process has other threads. */
 	struct keyset threads;
-	uint32_t interval, swept_at;
+	uint32_t interval;
 	uint64_t last_generation;
 	bool scanned;
 };

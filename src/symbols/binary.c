@@ -1,12 +1,11 @@
 /* A binary finds its file when first asked, and again if that was closed or rewritten. */
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 
 #include "binary_lifetime.h"
 #include "samptop/base/mem.h"
 
-/* Searches for one missing file between two tidyings, however many processes map it. */
+/* Searches for one missing file in one interval, however many processes map it. */
 enum { MAX_SEARCHES = 8 };
 
 struct binary {
@@ -39,7 +38,7 @@ void binary_free(struct binary *binary)
 
 static struct symbol_file *open_file(const struct binary *binary)
 {
-	return binary->file && !binary->file->closed ? binary->file : NULL;
+	return binary->file && binary->file->files.code ? binary->file : NULL;
 }
 
 const struct elf_file *binary_code(const struct binary *binary)
@@ -106,7 +105,7 @@ void binary_load(struct binary *binary, const struct binary_user *user)
 
 uint32_t binary_version(const struct binary *binary)
 {
-	return binary->version + (binary->file ? binary->file->version : 0);
+	return binary->version + (binary->file && binary->file->fetch > FETCH_UNDER_WAY);
 }
 
 static char *explain_failure(const char *name, int failure)
@@ -152,7 +151,7 @@ static void look_up(struct binary *binary, uint64_t file_offset, struct symbol *
 		out->module.binary = file_pool_handle(file);
 	}
 	out->module.build_id = file->files.code->build_id;
-	out->module.advice = symbol_file_advice(file);
+	out->module.advice = file->advice;
 }
 
 void binary_symbol(struct binary *binary, uint64_t file_offset, struct symbol *out)
@@ -179,11 +178,11 @@ void binary_symbol(struct binary *binary, uint64_t file_offset, struct symbol *o
 					  explain_failure(module, file ? ESTALE : binary->failure));
 }
 
-int binary_open(struct binary *binary)
+bool binary_read(const struct binary *binary, uint64_t file_offset, void *out, size_t size)
 {
 	const struct elf_file *code = binary_code(binary);
 
-	return code && !elf_file_changed(code) ? fcntl(code->fd, F_DUPFD_CLOEXEC, 0) : -1;
+	return code && elf_file_read_at(code, file_offset, out, size) && !elf_file_changed(code);
 }
 
 enum fde_answer binary_find_fde(struct binary *binary, uint64_t file_offset, struct fde *fde)

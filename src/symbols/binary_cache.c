@@ -6,7 +6,6 @@
 #include <sys/sysmacros.h>
 
 #include "binary_lifetime.h"
-#include "kernel/kernel_symbolizer.h"
 #include "samptop/base/clock.h"
 #include "samptop/base/mem.h"
 #include "samptop/base/text.h"
@@ -21,7 +20,7 @@ struct cached_binary {
 };
 
 struct binary_cache {
-	const struct kernel *kernel;
+	struct kernel *kernel;
 	struct debuginfod *debuginfod;
 	struct file_pool *pool;
 	struct kernel_symbolizer *kernel_symbolizer;
@@ -79,13 +78,6 @@ static bool serves_new_mapping(const struct cached_binary *cached)
 	return !cached->identity.inode || (code && !elf_file_changed(code));
 }
 
-static uint64_t wall_time_of(const struct binary_cache *cache, uint64_t time_ns)
-{
-	struct kernel *kernel = (struct kernel *)cache->kernel;
-
-	return clock_ns(CLOCK_REALTIME) - (time_ns ? kernel->ops->now(kernel) - time_ns : 0);
-}
-
 struct binary *binary_cache_get(struct binary_cache *cache, const struct record_map *map,
 				const char *path)
 {
@@ -101,9 +93,12 @@ struct binary *binary_cache_get(struct binary_cache *cache, const struct record_
 		elf_format_build_id(identity.build_id, map->build_id,
 				    MIN(map->build_id_size, BUILD_ID_MAX));
 	} else {
+		uint64_t age_ns =
+			map->time_ns ? cache->kernel->ops->now(cache->kernel) - map->time_ns : 0;
+
 		identity.device = makedev(map->major, map->minor);
 		identity.inode = map->inode;
-		identity.mapped_ns = wall_time_of(cache, map->time_ns);
+		identity.mapped_ns = clock_ns(CLOCK_REALTIME) - age_ns;
 	}
 	struct cached_binary **known = tfind(&identity, &cache->index, compare_identities);
 
@@ -114,25 +109,14 @@ struct binary *binary_cache_get(struct binary_cache *cache, const struct record_
 	return binary_ref(add(cache, &identity));
 }
 
-void binary_cache_kernel_symbol(struct binary_cache *cache, uint64_t address, struct symbol *out)
+struct kernel_symbolizer *binary_cache_kernel(const struct binary_cache *cache)
 {
-	kernel_symbolizer_find(cache->kernel_symbolizer, address, out);
-}
-
-uint32_t binary_cache_kernel_version(const struct binary_cache *cache)
-{
-	return kernel_symbolizer_version(cache->kernel_symbolizer);
-}
-
-void binary_cache_note_ksymbol(struct binary_cache *cache, const struct record_ksymbol *record)
-{
-	kernel_symbolizer_apply(cache->kernel_symbolizer, record);
+	return cache->kernel_symbolizer;
 }
 
 void binary_cache_tidy(struct binary_cache *cache)
 {
-	struct kernel *kernel = (struct kernel *)cache->kernel;
-	uint64_t now_ns = kernel->ops->now(kernel);
+	uint64_t now_ns = cache->kernel->ops->now(cache->kernel);
 	size_t kept = 0;
 
 	file_pool_tidy(cache->pool, now_ns);
@@ -152,7 +136,7 @@ struct binary_cache *binary_cache_new(const struct binary_cache_options *options
 {
 	struct binary_cache *cache = mem_new(1, sizeof *cache);
 
-	cache->kernel = options->kernel;
+	cache->kernel = (struct kernel *)options->kernel;
 	cache->kernel_symbolizer = kernel_symbolizer_new(options->kernel);
 	cache->debuginfod = options->debuginfod ? debuginfod_new() : NULL;
 	cache->pool = file_pool_new(cache->debuginfod);

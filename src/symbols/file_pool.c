@@ -8,8 +8,7 @@
 #include "samptop/base/clock.h"
 #include "samptop/base/mem.h"
 
-/* A symbol file takes up to four descriptors, and all of them get at most half of what is allowed.
- */
+/* A symbol file takes up to four descriptors, and together they get half of what is allowed. */
 enum { MAX_OPEN = 512, MIN_OPEN = 2, LIMIT_PER_FILE = 8 };
 enum { MAX_TABLE_BYTES = 32 << 20 };
 #define DROP_TABLES_AFTER_NS (180 * NS_PER_S)
@@ -46,18 +45,11 @@ static void close_at(struct file_pool *pool, size_t index)
 
 void file_pool_free(struct file_pool *pool)
 {
-	if (!pool)
-		return;
 	while (pool->open.count)
 		close_at(pool, 0);
 	vec_deinit(&pool->open);
 	pthread_mutex_destroy(&pool->lock);
 	free(pool);
-}
-
-static uint64_t last_use(const struct symbol_file *file)
-{
-	return file->used ? UINT64_MAX : file->used_ns;
 }
 
 static size_t open_limit(void)
@@ -73,7 +65,7 @@ static void close_least_used(struct file_pool *pool)
 	size_t oldest = 0;
 
 	for (size_t i = 1; i < pool->open.count; i++)
-		if (last_use(pool->open.items[i]) < last_use(pool->open.items[oldest]))
+		if (pool->open.items[i]->used_ns < pool->open.items[oldest]->used_ns)
 			oldest = i;
 	close_at(pool, oldest);
 }
@@ -110,7 +102,6 @@ static void take_download(struct file_pool *pool, const struct debuginfod_downlo
 			continue;
 		symbol_file_drop_tables(file);
 		file->fetch = download->debug ? FETCH_DONE : FETCH_FAILED;
-		file->version++;
 		pthread_mutex_lock(&pool->lock);
 		if (download->debug)
 			debug_files_add(&file->files, download->debug, download->shared_dwarf);
@@ -148,9 +139,7 @@ void file_pool_tidy(struct file_pool *pool, uint64_t now_ns)
 	for (size_t i = pool->open.count; i--;) {
 		struct symbol_file *file = pool->open.items[i];
 
-		if (file->used)
-			file->used_ns = now_ns;
-		file->used = false;
+		file->used_ns = MIN(file->used_ns, now_ns);
 		if (now_ns - file->used_ns > CLOSE_AFTER_NS)
 			close_at(pool, i);
 	}

@@ -19,7 +19,7 @@ struct symbol_file *symbol_file_new(struct elf_file *code, const char *path,
 	struct symbol_file *file = mem_new(1, sizeof *file);
 
 	file->refs = 1;
-	file->used = true;
+	file->used_ns = UINT64_MAX;
 	file->path = str_dup(path);
 	debug_files_init(&file->files, code, path, roots, &file->wrong_debug_file);
 	return file;
@@ -42,7 +42,6 @@ void symbol_file_close(struct symbol_file *file)
 {
 	symbol_file_drop_tables(file);
 	debug_files_deinit(&file->files);
-	file->closed = true;
 }
 
 void symbol_file_unref(struct symbol_file *file)
@@ -55,29 +54,9 @@ void symbol_file_unref(struct symbol_file *file)
 	free(file);
 }
 
-struct symbolizer *symbol_file_symbolizer(struct symbol_file *file)
-{
-	const struct debug_files *files = &file->files;
-
-	if (!file->symbolizer) {
-		if (!files->symbols)
-			file->mini_debug = mini_debug_open(files->code);
-		file->symbolizer = symbolizer_new(
-			files->code, files->symbols ? files->symbols : file->mini_debug,
-			module_name(file->path));
-	}
-	file->used = true;
-	return file->symbolizer;
-}
-
-bool symbol_file_outdated(const struct symbol_file *file)
-{
-	return file->symbolizer && symbolizer_outdated(file->symbolizer);
-}
-
 static const char *remedy(const struct symbol_file *file)
 {
-	if (!mini_debug_supported() && mini_debug_present(file->files.code))
+	if (mini_debug_needs_lzma(file->files.code))
 		return "it has MiniDebugInfo, so build samptop with liblzma";
 	if (*file->path != '/')
 		return "install the kernel's debug package";
@@ -90,14 +69,13 @@ static const char *remedy(const struct symbol_file *file)
 	return "install its -dbgsym or -debuginfo package, or use --debuginfod";
 }
 
-/* Empty if all is well. */
 static char *write_advice(const struct symbol_file *file)
 {
 	const char *name = module_name(file->path);
 	struct go_table go;
 
 	if (file->files.symbols || file->mini_debug || go_table_init(&go, file->files.code))
-		return str_dup("");
+		return NULL;
 	if (file->wrong_debug_file)
 		return str_format(
 			"%s is stripped, and %s is from another build: install the right one", name,
@@ -105,11 +83,25 @@ static char *write_advice(const struct symbol_file *file)
 	return str_format("%s is stripped: %s", name, remedy(file));
 }
 
-const char *symbol_file_advice(struct symbol_file *file)
+struct symbolizer *symbol_file_symbolizer(struct symbol_file *file)
 {
-	if (!file->advice)
+	const struct debug_files *files = &file->files;
+
+	if (!file->symbolizer) {
+		if (!files->symbols)
+			file->mini_debug = mini_debug_open(files->code);
+		file->symbolizer = symbolizer_new(
+			files->code, files->symbols ? files->symbols : file->mini_debug,
+			module_name(file->path));
 		file->advice = write_advice(file);
-	return *file->advice ? file->advice : NULL;
+	}
+	file->used_ns = UINT64_MAX;
+	return file->symbolizer;
+}
+
+bool symbol_file_outdated(const struct symbol_file *file)
+{
+	return file->symbolizer && symbolizer_outdated(file->symbolizer);
 }
 
 size_t symbol_file_bytes(const struct symbol_file *file)

@@ -9,18 +9,18 @@ enum fetch_state { FETCH_NOT_ASKED, FETCH_UNDER_WAY, FETCH_FAILED, FETCH_DONE };
 
 struct symbol_file {
 	unsigned refs;
-	uint32_t id, version;
-	/* Once closed, it has no descriptors, and waits only for its references to go. */
-	bool closed;
-	/* Whether it was asked for a name since the last tidying, and else when it last was. */
-	bool used;
+	uint32_t id;
+	/* When it was last asked for a name; UINT64_MAX for the interval under way. */
 	uint64_t used_ns;
-	char *path, *wrong_debug_file, *advice;
+	char *path, *wrong_debug_file;
+	/* Empty once it is closed, and waits only for its references to go. */
 	struct debug_files files;
 	enum fetch_state fetch;
 	/* NULL until needed. */
 	struct symbolizer *symbolizer;
 	struct elf_file *mini_debug;
+	/* Why names are missing and what to do, or NULL. Comes with the symbolizer. */
+	char *advice;
 };
 
 struct symbol_file *symbol_file_new(struct elf_file *code, const char *path,
@@ -34,8 +34,6 @@ void symbol_file_close(struct symbol_file *file);
 struct symbolizer *symbol_file_symbolizer(struct symbol_file *file);
 /* Whether one of its files was found to be rewritten. */
 bool symbol_file_outdated(const struct symbol_file *file);
-/* Why names are missing and what to do, or NULL. Call after symbol_file_symbolizer(). */
-const char *symbol_file_advice(struct symbol_file *file);
 /* Heap memory that symbol_file_drop_tables() would free. */
 size_t symbol_file_bytes(const struct symbol_file *file);
 /* Drops all that can be worked out again from the files and the state of the fetch. */

@@ -29,9 +29,9 @@ struct function_table {
 struct found_function {
 	enum function_source source;
 	uint64_t start;
-	/* NULL for a stub. */
+	/* NULL for a stub, which has its `slot` instead. */
 	const struct code_range *range;
-	struct plt_stub stub;
+	uint64_t slot;
 };
 
 /* Saves reading and demangling a name for each address in its function, and outlasts a rewriting
@@ -137,7 +137,7 @@ static bool find_stub(const struct symbolizer *symbolizer, uint64_t address,
 
 	if (!plt_find_stub(symbolizer->file, address, &stub))
 		return false;
-	*function = (struct found_function){ SOURCE_PLT, stub.address, .stub = stub };
+	*function = (struct found_function){ SOURCE_PLT, stub.address, .slot = stub.slot };
 	return true;
 }
 
@@ -165,10 +165,10 @@ static char *read_symbol_name(struct symbolizer *symbolizer, const struct found_
 	return best ? symbol_name_readable(best, &symbolizer->demangler_hung) : NULL;
 }
 
-static char *read_stub_name(struct symbolizer *symbolizer, const struct plt_stub *stub)
+static char *read_stub_name(struct symbolizer *symbolizer, uint64_t slot)
 {
 	uint64_t ifunc = 0;
-	AUTO_FREE char *symbol = plt_target(symbolizer->file, stub, &ifunc);
+	AUTO_FREE char *symbol = plt_target(symbolizer->file, slot, &ifunc);
 	AUTO_FREE char *target =
 		symbol ? symbol_name_readable(symbol, &symbolizer->demangler_hung) : NULL;
 	struct found_function function;
@@ -187,7 +187,7 @@ static char *read_name(struct symbolizer *symbolizer, const struct found_functio
 	case SOURCE_GO:
 		return go_table_name(&symbolizer->go, function->range->value);
 	case SOURCE_PLT:
-		return read_stub_name(symbolizer, &function->stub);
+		return read_stub_name(symbolizer, function->slot);
 	default:
 		return NULL;
 	}
@@ -288,7 +288,7 @@ size_t symbolizer_bytes(const struct symbolizer *symbolizer)
 {
 	size_t bytes = symbolizer->names.bytes +
 		       symbolizer->known.count * sizeof(struct known_name) +
-		       symbolizer->eh_frame.contents.bytes_read;
+		       symbolizer->eh_frame.bytes_read;
 
 	for (size_t i = 0; i < ARRAY_SIZE(symbolizer->tables); i++)
 		bytes += symbolizer->tables[i].ranges.list.capacity * sizeof(struct code_range);

@@ -51,8 +51,6 @@ struct cfi_row {
 struct cfi_state {
 	const struct fde *fde;
 	struct dwarf_context context;
-	/* DWARF's number for what each of a row's registers comes from. */
-	uint64_t numbers[REG_COUNT];
 	/* Of the row, from the address that is asked for. Its end is known on arrival. */
 	struct cfi_extent extent;
 	bool arrived;
@@ -60,6 +58,13 @@ struct cfi_state {
 	struct cfi_row remembered[MAX_REMEMBERED];
 	size_t remembered_count;
 };
+
+/* DWARF's number for the register that one of a row's comes from. */
+static uint64_t source_of(const struct cfi_state *state, enum reg reg)
+{
+	return reg == REG_PC ? state->fde->cie.return_register
+			     : (uint64_t)state->context.numbers[reg];
+}
 
 static void advance(struct cfi_state *state, uint64_t units)
 {
@@ -75,14 +80,14 @@ static void advance(struct cfi_state *state, uint64_t units)
 static void set(struct cfi_state *state, uint64_t number, struct reg_location location)
 {
 	for (enum reg reg = REG_FP; reg < REG_COUNT; reg++)
-		if (state->numbers[reg] == number)
+		if (source_of(state, reg) == number)
 			state->row.registers[reg] = location;
 }
 
 static void restore(struct cfi_state *state, uint64_t number)
 {
 	for (enum reg reg = REG_FP; reg < REG_COUNT; reg++)
-		if (state->numbers[reg] == number)
+		if (source_of(state, reg) == number)
 			state->row.registers[reg] = state->first.registers[reg];
 }
 
@@ -248,32 +253,24 @@ static struct reg_rule recover(const struct cfi_state *state, enum reg reg, stru
 	case IS_EXPRESSION:
 		return evaluate(state, location, &cfa);
 	default:
-		return reg_rule_of_register(&state->context, state->numbers[reg]);
+		return reg_rule_of_register(&state->context, source_of(state, reg));
 	}
-}
-
-static void init_state(struct cfi_state *state, const struct fde *fde, const int *numbers)
-{
-	*state = (struct cfi_state){
-		.fde = fde,
-		.context = { numbers, fde->address },
-		.extent = { fde->address - fde->start, fde->end - fde->address },
-	};
-	for (enum reg reg = 0; reg < REG_COUNT; reg++)
-		state->numbers[reg] =
-			reg == REG_PC ? fde->cie.return_register : (uint64_t)numbers[reg];
 }
 
 enum fde_answer cfi_find_rule(const struct fde *fde, struct cfi_rule *rule,
 			      struct cfi_extent *extent)
 {
 	const struct dwarf_registers *machine = machines;
-	struct cfi_state state;
 
 	while (machine->elf_machine != fde->machine)
 		if (++machine == machines + ARRAY_SIZE(machines))
 			return FDE_NOT_COVERED;
-	init_state(&state, fde, machine->numbers);
+	struct cfi_state state = {
+		.fde = fde,
+		.context = { machine->numbers, fde->address },
+		.extent = { fde->address - fde->start, fde->end - fde->address },
+	};
+
 	if (!execute_all(&state, fde->cie.instructions))
 		return FDE_UNREADABLE;
 	state.first = state.row;

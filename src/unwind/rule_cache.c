@@ -1,8 +1,7 @@
 /* Works out each instruction's rule once, and knows the code that tables do not describe. */
-#include "rule_cache.h"
+#include "samptop/unwind/rule_cache.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "samptop/base/keyset.h"
 #include "samptop/base/mem.h"
@@ -39,15 +38,6 @@ static const char *const outermost_functions[] = {
 static const char *const after_outermost_functions[] = { "__libc_start_main", "pthread_create" };
 enum { OUTERMOST_SEARCH_BYTES = 1024, FUNCTION_ALIGNMENT = 16 };
 
-enum { X86_CALL = 0xe8 };
-
-struct direct_call {
-	uint64_t offset;
-	const struct binary *binary;
-	/* The key ends here. */
-	int32_t distance;
-};
-
 /* What a function's instructions have in common. Zeroed, nothing is known. */
 struct function_rule {
 	/* The longest range of its file that was found to have one rule: mostly its body. */
@@ -61,7 +51,6 @@ struct rule_cache {
 	const struct names *names;
 	/* A code_address's `rule` is an index here. */
 	struct keyset distinct;
-	struct keyset calls;
 	/* By function. */
 	VEC(struct function_rule) function_rules;
 };
@@ -181,11 +170,10 @@ static uint32_t find_rule(struct rule_cache *cache, const struct code_address *c
 
 	if (code->offset - common->start < common->size)
 		return common->rule;
-	if (HAS_LINK_REGISTER && is_in(cache->names, code, "__kernel_rt_sigreturn")) {
+	if (HAS_LINK_REGISTER && is_in(cache->names, code, "__kernel_rt_sigreturn"))
 		rule = arm_signal_rule;
-	} else if (find_in_tables(code, &rule, &extent) == FDE_NOT_COVERED) {
+	else if (find_in_tables(code, &rule, &extent) == FDE_NOT_COVERED)
 		rule = guess_rule(cache->names, code, word_size);
-	}
 	if (code->binary && is_outermost(cache->names, code, common))
 		rule.flags |= CFI_OUTERMOST;
 	uint32_t number = keyset_add(&cache->distinct, &rule, NULL);
@@ -205,44 +193,18 @@ const struct cfi_rule *rule_cache_get(struct rule_cache *cache, struct code_addr
 	return keyset_item(&cache->distinct, code->rule);
 }
 
-int32_t rule_cache_call_distance(struct rule_cache *cache, const struct code_address *code)
-{
-	if (!code->binary)
-		return 0;
-	bool added;
-	uint32_t index = keyset_add(&cache->calls,
-				    &(struct direct_call){ code->offset, code->binary }, &added);
-	struct direct_call *call = keyset_item(&cache->calls, index);
-
-	if (added) {
-		AUTO_CLOSE int fd = binary_open(code->binary);
-		unsigned char bytes[1 + sizeof call->distance];
-		off_t start = (off_t)(code->offset + 1 - sizeof bytes);
-
-		if (fd >= 0 && pread(fd, bytes, sizeof bytes, start) == sizeof bytes &&
-		    *bytes == X86_CALL)
-			memcpy(&call->distance, bytes + 1, sizeof call->distance);
-	}
-	return call->distance;
-}
-
 struct rule_cache *rule_cache_new(const struct names *names)
 {
 	struct rule_cache *cache = mem_new(1, sizeof *cache);
 
 	cache->names = names;
 	keyset_init(&cache->distinct, sizeof(struct cfi_rule), sizeof(struct cfi_rule));
-	keyset_init(&cache->calls, offsetof(struct direct_call, distance),
-		    sizeof(struct direct_call));
 	return cache;
 }
 
 void rule_cache_free(struct rule_cache *cache)
 {
-	if (!cache)
-		return;
 	keyset_deinit(&cache->distinct);
-	keyset_deinit(&cache->calls);
 	vec_deinit(&cache->function_rules);
 	free(cache);
 }

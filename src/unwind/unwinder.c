@@ -4,11 +4,7 @@
  * something else, so each of its links is taken only where the unwind tables vouch for it. */
 #include "samptop/unwind/unwinder.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-#include "rule_cache.h"
-#include "samptop/base/mem.h"
 
 /* Where the followed registers are among a sample's, and the bits of a return address that are not
  * a signature. */
@@ -35,10 +31,6 @@ static void learn(struct frame_registers *frame, enum reg reg, uint64_t value)
 	frame->values[reg] = value;
 	frame->known |= 1U << reg;
 }
-
-struct unwinder {
-	struct rule_cache *rules;
-};
 
 struct stack_walk {
 	struct rule_cache *rules;
@@ -215,12 +207,29 @@ static struct code_address *code_of_frame(const struct stack_walk *walk)
 	return code_at(walk, address - !walk->interrupted);
 }
 
+static int32_t read_call_distance(const struct code_address *code)
+{
+	enum { X86_CALL = 0xe8 };
+	struct __attribute__((packed)) {
+		uint8_t opcode;
+		int32_t distance;
+	} call;
+	bool read = code->binary &&
+		    binary_read(code->binary, code->offset + 1 - sizeof call, &call, sizeof call);
+
+	return read && call.opcode == X86_CALL ? call.distance : 0;
+}
+
 /* The function that is called just before a return address; 0 if the code does not say. */
 static uint32_t called_before(const struct stack_walk *walk, uint64_t address)
 {
-	int32_t distance = rule_cache_call_distance(walk->rules, code_at(walk, address - 1));
+	struct code_address *code = code_at(walk, address - 1);
 
-	return distance ? code_at(walk, address + (uint64_t)distance)->function : 0;
+	if (code->call_distance == CALL_UNREAD)
+		code->call_distance = read_call_distance(code);
+	return code->call_distance
+		       ? code_at(walk, address + (uint64_t)code->call_distance)->function
+		       : 0;
 }
 
 /* A function without tables, such as Go's or a JIT compiler's, may have been stopped where it has
@@ -259,10 +268,10 @@ static bool check_guess(const struct stack_walk *walk, uint32_t function, struct
 	return true;
 }
 
-void unwind(struct unwinder *unwinder, const struct record_sample *sample,
-	    struct code_finder finder, struct call_chain *chain)
+void unwind(struct rule_cache *rules, const struct record_sample *sample, struct code_finder finder,
+	    struct call_chain *chain)
 {
-	struct stack_walk walk = { unwinder->rules, finder };
+	struct stack_walk walk = { rules, finder };
 
 	start_walk(&walk, sample);
 	chain->whole = false;
@@ -282,16 +291,4 @@ void unwind(struct unwinder *unwinder, const struct record_sample *sample,
 		if (!step(&walk, &rule))
 			return;
 	}
-}
-
-struct unwinder *unwinder_new(const struct names *names)
-{
-	return mem_dup(&(struct unwinder){ rule_cache_new(names) }, 1, sizeof(struct unwinder));
-}
-
-void unwinder_free(struct unwinder *unwinder)
-{
-	if (unwinder)
-		rule_cache_free(unwinder->rules);
-	free(unwinder);
 }

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "../../src/symbols/elf/elf_file.h"
+#include "samptop/base/file.h"
 #include "samptop/base/mem.h"
 #include "samptop/symbols/binary.h"
 #include "samptop/symbols/line_worker.h"
@@ -75,7 +76,8 @@ int main(int argc, char **argv)
 	struct binary *binary = binary_cache_get(cache, &map, argv[1]);
 
 	binary_load(binary, &(struct binary_user){ 0 });
-	AUTO(elf_file_cleanup) struct elf_file *file = elf_file_new(binary_open(binary));
+	AUTO(elf_file_cleanup)
+	struct elf_file *file = elf_file_new(file_open_regular(AT_FDCWD, argv[1], NULL));
 
 	symbolize(cache, binary, file);
 	binary_unref(binary);

@@ -145,7 +145,7 @@ static void a_truncated_file_keeps_the_names_that_were_read_and_gives_no_others(
 	assert_int_equal(truncate(fixture->path, 100), 0);
 	assert_true(sample(binary, tear_down).unnamed);
 	assert_string_equal(sample(binary, set_up).name, "set_up");
-	assert_int_equal(binary_open(binary), -1);
+	assert_false(binary_read(binary, 0, &(char){ 0 }, 1));
 	assert_ptr_not_equal(map_now(fixture, fixture->path), binary);
 }
 

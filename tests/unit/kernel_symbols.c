@@ -1,10 +1,10 @@
 /* Kernel names from a made-up /proc: modules and their gaps, BPF programs, hidden addresses. */
 #include <stdlib.h>
 
-#include "../../src/symbols/kernel/kernel_symbolizer.h"
 #include "../support/unit.h"
 #include "samptop/base/clock.h"
 #include "samptop/model/names.h"
+#include "samptop/symbols/kernel_symbolizer.h"
 
 #define HIGH(low) (UINT64_C(0xffffffff00000000) | (low))
 #define CORE                                                                                       \

@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "../../src/symbols/symbolizer.h"
-#include "../../src/unwind/rule_cache.h"
 #include "../support/unit.h"
 #include "samptop/base/file.h"
 #include "samptop/base/rng.h"
+#include "samptop/unwind/rule_cache.h"
 
 enum { START = 0x1000, SIZE = 200, RBX = 3, RBP = 6, RSP = 7, RIP = 16 };
 enum { TRIES = 20000 };

@@ -2,9 +2,6 @@
  * For the resolver's thread. */
 #pragma once
 
-#include <stdint.h>
-
-#include "samptop/symbols/binary_cache.h"
 #include "samptop/symbols/fde.h"
 
 struct binary;
@@ -43,7 +40,7 @@ struct symbol {
 /* The function that contains a file offset. Always an answer. */
 void binary_symbol(struct binary *binary, uint64_t file_offset, struct symbol *out);
 
-/* For unwinding: a descriptor of the loaded file for the caller to close, or -1. */
-int binary_open(struct binary *binary);
-/* For unwinding too. The entry lasts as the strings above do. */
+/* False unless the loaded file, unchanged, has so many bytes there. */
+bool binary_read(const struct binary *binary, uint64_t file_offset, void *out, size_t size);
+/* The entry lasts as the strings above do. */
 enum fde_answer binary_find_fde(struct binary *binary, uint64_t file_offset, struct fde *fde);

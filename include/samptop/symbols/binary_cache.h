@@ -3,10 +3,7 @@
  * otherwise. */
 #pragma once
 
-#include <stdbool.h>
-
-#include "samptop/model/record.h"
-#include "samptop/os/kernel.h"
+#include "samptop/symbols/kernel_symbolizer.h"
 
 struct binary_cache_options {
 	const struct kernel *kernel;
@@ -16,7 +13,6 @@ struct binary_cache_options {
 
 struct binary_cache;
 struct debug_files;
-struct symbol;
 
 struct binary_cache *binary_cache_new(const struct binary_cache_options *options);
 void binary_cache_free(struct binary_cache *cache);
@@ -28,11 +24,7 @@ void binary_cache_tidy(struct binary_cache *cache);
 struct binary *binary_cache_get(struct binary_cache *cache, const struct record_map *map,
 				const char *path);
 
-/* The function at an address in the kernel. Always an answer. */
-void binary_cache_kernel_symbol(struct binary_cache *cache, uint64_t address, struct symbol *out);
-/* Changes when kernel code came or went. */
-uint32_t binary_cache_kernel_version(const struct binary_cache *cache);
-void binary_cache_note_ksymbol(struct binary_cache *cache, const struct record_ksymbol *record);
+struct kernel_symbolizer *binary_cache_kernel(const struct binary_cache *cache);
 
 /* The files behind a module's `binary`, for the workers of `symbols`. False, with `files` empty,
  * if they were closed. From any thread. */

@@ -16,7 +16,7 @@ void line_worker_free(struct line_worker *worker);
 /* Asks for the line of every location that `names` has by now, and returns at once. Cheap if
  * there is nothing new. */
 void line_worker_ask(struct line_worker *worker, struct names *names);
-/* The same for the modules of one name, and only where their DWARF is small. */
+/* The same for the modules of one name, and only where their DWARF is small. NULL is all. */
 void line_worker_ask_if_cheap(struct line_worker *worker, struct names *names, const char *module);
 /* Waits until all that was asked before this call is answered. */
 void line_worker_wait(struct line_worker *worker);

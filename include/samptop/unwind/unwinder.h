@@ -1,9 +1,14 @@
 /* The unwinder: turns a sample's user registers and stack bytes into frames. */
 #pragma once
 
-#include "samptop/model/names.h"
 #include "samptop/model/record.h"
-#include "samptop/unwind/code_address.h"
+#include "samptop/unwind/rule_cache.h"
+
+struct code_finder {
+	/* Never NULL, and valid until the next call. */
+	struct code_address *(*find)(void *context, uint64_t address);
+	void *context;
+};
 
 struct chain_frame {
 	uint32_t function;
@@ -28,12 +33,6 @@ static inline bool call_chain_add(struct call_chain *chain, const struct code_ad
 	return true;
 }
 
-struct unwinder;
-
-/* `names` must outlive it. A code_address serves only one unwinder. */
-struct unwinder *unwinder_new(const struct names *names);
-void unwinder_free(struct unwinder *unwinder);
-
 /* Appends the sample's user frames to `chain`, and says there whether it is whole. */
-void unwind(struct unwinder *unwinder, const struct record_sample *sample,
-	    struct code_finder finder, struct call_chain *chain);
+void unwind(struct rule_cache *rules, const struct record_sample *sample, struct code_finder finder,
+	    struct call_chain *chain);

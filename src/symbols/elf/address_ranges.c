@@ -18,24 +18,6 @@ void address_ranges_add(struct address_ranges *ranges, uint64_t address, uint64_
 			 (struct ranked){ start, (uint32_t)size << KIND_BITS | kind, value });
 }
 
-/* The list takes over whichever buffer the sort left free. */
-static void sort_by_start(struct address_ranges *ranges)
-{
-	size_t count = ranges->unsorted.count;
-	struct ranked *added = TAKE(ranges->unsorted.items);
-	struct ranked *spare = mem_resize(NULL, count, sizeof *spare);
-	AUTO_FREE struct ranked *sorted = radix_sort(added, spare, count);
-	struct code_range *items =
-		mem_resize(sorted == added ? spare : added, count, sizeof *items);
-
-	for (size_t i = 0; i < count; i++)
-		items[i] = (struct code_range){ sorted[i].key, sorted[i].id >> KIND_BITS,
-						sorted[i].id % (1 << KIND_BITS), sorted[i].place };
-	vec_deinit(&ranges->unsorted);
-	ranges->list.items = items;
-	ranges->list.count = ranges->list.capacity = count;
-}
-
 /* An open-ended range inside a sized one is a mere label. Any other ends where the next begins. */
 static void settle_open_ends(struct address_ranges *ranges)
 {
@@ -58,11 +40,25 @@ static void settle_open_ends(struct address_ranges *ranges)
 	ranges->list.count = kept;
 }
 
+/* The list takes over whichever buffer the sort left free. */
 void address_ranges_sort(struct address_ranges *ranges)
 {
-	if (!ranges->unsorted.count)
+	size_t count = ranges->unsorted.count;
+
+	if (!count)
 		return;
-	sort_by_start(ranges);
+	struct ranked *added = TAKE(ranges->unsorted.items);
+	struct ranked *spare = mem_resize(NULL, count, sizeof *spare);
+	AUTO_FREE struct ranked *sorted = radix_sort(added, spare, count);
+	struct code_range *items =
+		mem_resize(sorted == added ? spare : added, count, sizeof *items);
+
+	for (size_t i = 0; i < count; i++)
+		items[i] = (struct code_range){ sorted[i].key, sorted[i].id >> KIND_BITS,
+						sorted[i].id % (1 << KIND_BITS), sorted[i].place };
+	vec_deinit(&ranges->unsorted);
+	ranges->list.items = items;
+	ranges->list.count = ranges->list.capacity = count;
 	settle_open_ends(ranges);
 }
 

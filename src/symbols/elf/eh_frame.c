@@ -10,6 +10,7 @@ enum { FORMAT_MASK = 0x0f, RELATIVE_MASK = 0x70, MAX_AUGMENTATION = 8 };
 enum { MAX_HEAD_BYTES = 96 };
 /* Each new address in a function takes a run through its FDE. */
 enum { MAX_ENTRY_BYTES = 256 << 10 };
+enum { PAGE_BYTES = 4096 };
 
 /* A CIE, and what it takes to read the FDEs that refer to it. */
 struct parsed_cie {
@@ -166,11 +167,10 @@ static bool find_by_segments(const struct elf_file *file, struct elf_section *fr
 
 	if (!index)
 		return false;
-	struct elf_section start = { .offset = index->offset,
-				     .size = MIN(index->size, sizeof bytes) };
-	struct eh_reader reader = reader_of(file, bytes, start.size, index->address);
+	size_t size = MIN(index->size, sizeof bytes);
+	struct eh_reader reader = reader_of(file, bytes, size, index->address);
 
-	if (!elf_file_read(file, &start, 0, bytes, start.size))
+	if (!elf_file_read_at(file, index->offset, bytes, size))
 		return false;
 	cursor_take(&reader.cursor, ADDRESS_AT);
 	return elf_file_loaded_from(file, next_address(&reader, bytes[ENCODING_AT]), frames) &&
@@ -183,7 +183,7 @@ void eh_frame_init(struct eh_frame *frames, const struct elf_file *file,
 	const struct elf_section *section = elf_file_section(file, ".eh_frame");
 	struct elf_section found;
 
-	*frames = (struct eh_frame){ .contents.file = file };
+	*frames = (struct eh_frame){ file };
 	keyset_init(&frames->cies, sizeof(uint32_t), sizeof(struct parsed_cie));
 	if (!section && find_by_segments(file, &found))
 		section = &found;
@@ -192,7 +192,7 @@ void eh_frame_init(struct eh_frame *frames, const struct elf_file *file,
 	struct elf_window window = { file, section };
 	uint32_t length;
 
-	frames->contents.section = *section;
+	frames->section = *section;
 	for (uint64_t at = 0; elf_window_read(&window, at, &length, sizeof length) && length;
 	     at += sizeof length + length)
 		scan_entry(frames, &window, (uint32_t)at, sizeof length + length, ranges);
@@ -200,29 +200,48 @@ void eh_frame_init(struct eh_frame *frames, const struct elf_file *file,
 
 void eh_frame_deinit(struct eh_frame *frames)
 {
-	lazy_section_deinit(&frames->contents);
+	free(frames->bytes);
+	free(frames->pages_read);
 	keyset_deinit(&frames->cies);
 }
 
-static struct cursor get(struct eh_frame *frames, uint64_t offset, uint64_t size)
+static bool read_page(struct eh_frame *frames, uint64_t page)
 {
-	const uint8_t *bytes =
-		size <= MAX_ENTRY_BYTES ? lazy_section_get(&frames->contents, offset, size) : NULL;
+	uint64_t at = page * PAGE_BYTES, size = MIN(PAGE_BYTES, frames->section.size - at);
 
-	return bytes ? cursor_over(bytes, size) : (struct cursor){ .failed = true };
+	if (!elf_file_read(frames->file, &frames->section, at, frames->bytes + at, size) ||
+	    elf_file_changed(frames->file))
+		return false;
+	frames->pages_read[page] = true;
+	frames->bytes_read += size;
+	return true;
+}
+
+/* Fails if the bytes are not in the section, or had to be read from a file that has changed. */
+static struct cursor get(struct eh_frame *frames, uint64_t at, uint64_t size)
+{
+	if (size > MAX_ENTRY_BYTES || at + size > frames->section.size)
+		return (struct cursor){ .failed = true };
+	if (!frames->bytes) {
+		frames->bytes = mem_resize(NULL, frames->section.size, 1);
+		frames->pages_read = mem_new(frames->section.size / PAGE_BYTES + 1, sizeof(bool));
+	}
+	for (uint64_t page = at / PAGE_BYTES; page * PAGE_BYTES < at + size; page++)
+		if (!frames->pages_read[page] && !read_page(frames, page))
+			return (struct cursor){ .failed = true };
+	return cursor_over(frames->bytes + at, size);
 }
 
 bool eh_frame_read_fde(struct eh_frame *frames, const struct code_range *range, struct fde *fde)
 {
-	const struct lazy_section *contents = &frames->contents;
 	struct cursor length = get(frames, range->value, sizeof(uint32_t));
 	uint64_t start = range->value + sizeof(uint32_t), bounds[2];
 	struct cursor body = get(frames, start, cursor_next(&length, uint32_t));
 
 	if (body.failed)
 		return false;
-	struct eh_reader reader = { body, body.at, contents->section.address + start,
-				    contents->file->wide };
+	struct eh_reader reader = { body, body.at, frames->section.address + start,
+				    frames->file->wide };
 	uint32_t cie_pointer = cursor_next(&reader.cursor, uint32_t);
 	const struct parsed_cie *parsed =
 		read_bounds(frames, &reader, range->value, cie_pointer, bounds);
@@ -231,7 +250,7 @@ bool eh_frame_read_fde(struct eh_frame *frames, const struct code_range *range, 
 		return false;
 	if (parsed->augmented)
 		cursor_take(&reader.cursor, cursor_unsigned(&reader.cursor));
-	fde->machine = contents->file->machine;
+	fde->machine = frames->file->machine;
 	fde->start = bounds[0];
 	fde->end = bounds[0] + bounds[1];
 	fde->cie = parsed->cie;

@@ -3,13 +3,19 @@
 #pragma once
 
 #include "address_ranges.h"
-#include "lazy_section.h"
+#include "elf_file.h"
 #include "samptop/base/keyset.h"
 #include "samptop/symbols/fde.h"
 
 /* Zeroed, it has no entries. */
 struct eh_frame {
-	struct lazy_section contents;
+	const struct elf_file *file;
+	struct elf_section section;
+	/* Only the pages that are asked for are read and take room. A read for each FDE instead
+	 * would cost a tenth more CPU time while a compiler is unwound. */
+	uint8_t *bytes;
+	bool *pages_read;
+	size_t bytes_read;
 	/* The common information entries (CIEs), by their offsets. */
 	struct keyset cies;
 };

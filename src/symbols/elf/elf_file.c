@@ -32,12 +32,18 @@ static bool has_contents(const struct elf_section *section)
 	return section->type != SHT_NULL && section->type != SHT_NOBITS && section->size;
 }
 
+bool elf_file_read_at(const struct elf_file *file, uint64_t offset, void *out, size_t size)
+{
+	return within(offset, size, (uint64_t)file->info.st_size) &&
+	       pread(file->fd, out, size, (off_t)offset) == (ssize_t)size;
+}
+
 bool elf_file_read(const struct elf_file *file, const struct elf_section *section, uint64_t at,
 		   void *out, size_t size)
 {
 	return within(at, size, section->size) &&
 	       within(section->offset, section->size, (uint64_t)file->info.st_size) &&
-	       pread(file->fd, out, size, (off_t)(section->offset + at)) == (ssize_t)size;
+	       elf_file_read_at(file, section->offset + at, out, size);
 }
 
 void *elf_file_contents(const struct elf_file *file, const struct elf_section *section,
@@ -138,7 +144,6 @@ static void read_sections(struct elf_file *file, uint64_t offset, size_t count, 
 				 .address = FIELD(file, header, sh_addr),
 				 .offset = FIELD(file, header, sh_offset),
 				 .size = FIELD(file, header, sh_size),
-				 .entry_size = FIELD(file, header, sh_entsize),
 			 });
 	}
 }
@@ -153,17 +158,17 @@ void elf_format_build_id(char *out, const uint8_t *bytes, size_t size)
 static void find_build_id_in(struct elf_file *file, uint64_t offset, uint64_t size)
 {
 	uint8_t notes[MAX_NOTES_BYTES];
-	struct elf_section part = { .offset = offset, .size = MIN(size, sizeof notes) };
 	Elf64_Nhdr note; /* the same in both widths */
 
-	if (*file->build_id || !elf_file_read(file, &part, 0, notes, part.size))
+	size = MIN(size, sizeof notes);
+	if (*file->build_id || !elf_file_read_at(file, offset, notes, size))
 		return;
-	for (uint64_t at = 0; within(at, sizeof note, part.size);) {
+	for (uint64_t at = 0; within(at, sizeof note, size);) {
 		memcpy(&note, notes + at, sizeof note);
 		uint64_t name = at + sizeof note;
 		uint64_t value = name + roundup((uint64_t)note.n_namesz, 4);
 
-		if (!within(value, note.n_descsz, part.size))
+		if (!within(value, note.n_descsz, size))
 			return;
 		if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof ELF_NOTE_GNU &&
 		    memcmp(notes + name, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0)
@@ -187,10 +192,9 @@ static bool read_headers(struct elf_file *file)
 {
 	EITHER(Ehdr) header;
 	const unsigned char *ident = header.wide.e_ident;
-	struct elf_section start = { .size = sizeof header };
 
 	if (fstat(file->fd, &file->info) < 0 ||
-	    !elf_file_read(file, &start, 0, &header, sizeof header) ||
+	    !elf_file_read_at(file, 0, &header, sizeof header) ||
 	    memcmp(ident, ELFMAG, SELFMAG) != 0 || ident[EI_DATA] != NATIVE_ORDER)
 		return false;
 	file->wide = ident[EI_CLASS] == ELFCLASS64;

@@ -20,7 +20,7 @@ enum { ELF_BUILD_ID_SIZE = 2 * 64 + 1 };
 struct elf_section {
 	const char *name;
 	uint32_t type, link;
-	uint64_t flags, address, offset, size, entry_size;
+	uint64_t flags, address, offset, size;
 };
 
 struct elf_segment {
@@ -69,7 +69,8 @@ bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *ad
 /* Describes, as a section, what is loaded from `address` to the end of its segment. */
 bool elf_file_loaded_from(const struct elf_file *file, uint64_t address, struct elf_section *rest);
 
-/* Reads exactly `size` bytes from `at` within a section. */
+/* Both read exactly `size` bytes: from an offset in the file, or from `at` within a section. */
+bool elf_file_read_at(const struct elf_file *file, uint64_t offset, void *out, size_t size);
 bool elf_file_read(const struct elf_file *file, const struct elf_section *section, uint64_t at,
 		   void *out, size_t size);
 /* A whole section and a NUL, to be freed. NULL if `section` is, or if it is past the limit. */

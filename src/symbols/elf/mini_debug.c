@@ -4,11 +4,6 @@
 
 #define SECTION ".gnu_debugdata"
 
-bool mini_debug_present(const struct elf_file *file)
-{
-	return elf_file_section(file, SECTION);
-}
-
 #ifdef HAVE_LZMA
 #include <lzma.h>
 
@@ -16,9 +11,10 @@ bool mini_debug_present(const struct elf_file *file)
 
 enum { MAX_PACKED_BYTES = 16 << 20, MAX_UNPACKED_BYTES = 64 << 20, MAX_DECODER_BYTES = 128 << 20 };
 
-bool mini_debug_supported(void)
+bool mini_debug_needs_lzma(const struct elf_file *file)
 {
-	return true;
+	(void)file;
+	return false;
 }
 
 struct elf_file *mini_debug_open(const struct elf_file *file)
@@ -45,9 +41,9 @@ struct elf_file *mini_debug_open(const struct elf_file *file)
 	return elf_file_from_memory(unpacked.data, unpacked.length);
 }
 #else
-bool mini_debug_supported(void)
+bool mini_debug_needs_lzma(const struct elf_file *file)
 {
-	return false;
+	return elf_file_section(file, SECTION);
 }
 
 struct elf_file *mini_debug_open(const struct elf_file *file)

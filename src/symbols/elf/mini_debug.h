@@ -3,7 +3,7 @@
 
 #include "elf_file.h"
 
-bool mini_debug_present(const struct elf_file *file);
-bool mini_debug_supported(void);
+/* Whether the file has some, which this build can't unpack. */
+bool mini_debug_needs_lzma(const struct elf_file *file);
 /* NULL if there is none that can be read. */
 struct elf_file *mini_debug_open(const struct elf_file *file);

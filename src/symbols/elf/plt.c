@@ -142,7 +142,7 @@ static char *symbol_name(const struct elf_file *file, const struct elf_section *
 	return elf_file_string(file, elf_file_linked(file, symbols), symbol.st_name);
 }
 
-char *plt_target(const struct elf_file *file, const struct plt_stub *stub, uint64_t *ifunc)
+char *plt_target(const struct elf_file *file, uint64_t slot, uint64_t *ifunc)
 {
 	uint64_t budget = ELF_MAX_TABLE_BYTES;
 
@@ -158,13 +158,12 @@ char *plt_target(const struct elf_file *file, const struct plt_stub *stub, uint6
 
 		budget -= table->size;
 		for (uint64_t index = 0; read_relocation(&window, index, &entry); index++) {
-			if (entry.r_offset != stub->slot)
+			if (entry.r_offset != slot)
 				continue;
 			if (ELF64_R_SYM(entry.r_info))
 				return symbol_name(file, elf_file_linked(file, table),
 						   ELF64_R_SYM(entry.r_info));
-			*ifunc = file->wide ? (uint64_t)entry.r_addend
-					    : addend_in_slot(file, stub->slot);
+			*ifunc = file->wide ? (uint64_t)entry.r_addend : addend_in_slot(file, slot);
 			return NULL;
 		}
 	}

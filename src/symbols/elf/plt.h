@@ -10,6 +10,7 @@ struct plt_stub {
 
 /* The stub that contains `address`. */
 bool plt_find_stub(const struct elf_file *file, uint64_t address, struct plt_stub *stub);
-/* The mangled name of what a stub calls, to be freed; or NULL. Where a function of the file
- * itself chooses the target (an ifunc), there is no name, and `ifunc` is set to its address. */
-char *plt_target(const struct elf_file *file, const struct plt_stub *stub, uint64_t *ifunc);
+/* The mangled name of what a stub's slot leads to, to be freed; or NULL. Where a function of the
+ * file itself chooses the target (an ifunc), there is no name, and `ifunc` is set to its address.
+ */
+char *plt_target(const struct elf_file *file, uint64_t slot, uint64_t *ifunc);

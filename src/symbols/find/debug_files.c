@@ -31,16 +31,16 @@ static bool has_dwarf(const struct elf_file *file)
 
 static bool has_checksum(const struct elf_file *file, uint32_t wanted)
 {
-	struct elf_section whole = { .size = (uint64_t)file->info.st_size };
+	uint64_t total = (uint64_t)file->info.st_size;
 	uint8_t chunk[32768];
 	uint32_t sum = 0;
 
-	if (whole.size > MAX_CHECKSUMMED_BYTES)
+	if (total > MAX_CHECKSUMMED_BYTES)
 		return false;
-	for (uint64_t at = 0; at < whole.size; at += sizeof chunk) {
-		size_t size = MIN(sizeof chunk, whole.size - at);
+	for (uint64_t at = 0; at < total; at += sizeof chunk) {
+		size_t size = MIN(sizeof chunk, total - at);
 
-		if (!elf_file_read(file, &whole, at, chunk, size))
+		if (!elf_file_read_at(file, at, chunk, size))
 			return false;
 		sum = gzip_crc32(sum, chunk, size);
 	}
@@ -107,14 +107,6 @@ static struct elf_file *find_by_link(const struct roots *roots, const struct elf
 	return NULL;
 }
 
-static struct elf_file *find_separate(const struct roots *roots, const struct elf_file *file,
-				      const char *path, char **wrong_debug_file)
-{
-	struct elf_file *debug = find_by_build_id(roots, file->build_id);
-
-	return debug ? debug : find_by_link(roots, file, path, wrong_debug_file);
-}
-
 char *debug_files_shared_link(const struct elf_file *dwarf, char build_id[ELF_BUILD_ID_SIZE])
 {
 	const struct elf_section *section = elf_file_section(dwarf, ".gnu_debugaltlink");
@@ -136,15 +128,13 @@ static struct elf_file *find_shared(const struct roots *roots, const struct elf_
 
 	if (!link)
 		return NULL;
-	if (*link == '/') {
-		struct elf_file *shared = roots_open_build(roots, link, id);
+	bool absolute = *link == '/';
+	struct elf_file *shared = absolute ? roots_open_build(roots, link, id) : NULL;
 
-		return shared ? shared : find_by_build_id(roots, id);
-	}
-	struct elf_file *shared = find_by_build_id(roots, id);
-
+	if (!shared)
+		shared = find_by_build_id(roots, id);
 	/* A relative link starts at the debug file, which is in one of the usual folders. */
-	for (size_t i = 0; !shared && i < ARRAY_SIZE(folders); i++) {
+	for (size_t i = 0; !shared && !absolute && i < ARRAY_SIZE(folders); i++) {
 		AUTO_FREE char *candidate = path_in(&folders[i], path, link);
 
 		shared = roots_open_build(roots, candidate, id);
@@ -178,8 +168,10 @@ void debug_files_init(struct debug_files *files, struct elf_file *code, const ch
 	debug_files_add(files, code, NULL);
 	if (!files->symbols || !files->dwarf) {
 		AUTO(elf_file_cleanup)
-		struct elf_file *debug = find_separate(roots, code, path, wrong_debug_file);
+		struct elf_file *debug = find_by_build_id(roots, code->build_id);
 
+		if (!debug)
+			debug = find_by_link(roots, code, path, wrong_debug_file);
 		if (debug)
 			debug_files_add(files, debug, NULL);
 	}

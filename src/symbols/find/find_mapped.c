@@ -86,14 +86,6 @@ static bool search_paths(struct file_search *search, const struct roots *roots)
 	return false;
 }
 
-/* Needs root. */
-static bool search_mapping(struct file_search *search, int task, const struct binary_user *user)
-{
-	AUTO_FREE char *path = str_format("map_files/%" PRIx64 "-%" PRIx64, user->start, user->end);
-
-	return consider(search, open_at(task, path), true);
-}
-
 static bool links_to(int folder, const char *link, const char *path)
 {
 	char target[PATH_MAX] = "";
@@ -124,10 +116,13 @@ static bool search_task(struct file_search *search, const char *proc, uint32_t i
 {
 	AUTO_FREE char *folder = str_format("%s/%u", proc, id);
 	AUTO_CLOSE int task = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	AUTO_FREE char *mapping =
+		str_format("map_files/%" PRIx64 "-%" PRIx64, user->start, user->end);
 
-	/* A program cannot be written to while it runs, so `exe` is as good as the mapping. */
+	/* The mapping needs root. A program cannot be written to while it runs, so `exe` is as
+	 * good. */
 	return task >= 0 &&
-	       (search_mapping(search, task, user) ||
+	       (consider(search, open_at(task, mapping), true) ||
 		consider(search, open_at(task, "exe"), true) || search_descriptors(search, folder));
 }
 

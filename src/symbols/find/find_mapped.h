@@ -2,6 +2,7 @@
 #pragma once
 
 #include "roots.h"
+#include "samptop/model/record.h"
 
 #define VDSO_PATH "[vdso]"
 

@@ -18,7 +18,7 @@ static int bpf(enum bpf_cmd command, union bpf_attr *attr)
 /* Initializing a union clears only its first member, and the kernel checks every byte. */
 static const union bpf_attr blank;
 
-static void read_program(uint32_t id, struct kernel_program *programs, size_t count)
+static void read_program(uint32_t id, struct kernel_programs *programs)
 {
 	uint64_t addresses[MAX_FUNCTIONS] = { 0 };
 	uint32_t sizes[MAX_FUNCTIONS] = { 0 };
@@ -37,15 +37,16 @@ static void read_program(uint32_t id, struct kernel_program *programs, size_t co
 	if (fd < 0 || bpf(BPF_OBJ_GET_INFO_BY_FD, &query) < 0)
 		return;
 	for (size_t i = 0; i < MIN(info.nr_jited_ksyms, MAX_FUNCTIONS); i++)
-		for (size_t j = 0; j < count; j++)
-			if (programs[j].address == addresses[i])
-				programs[j].size = sizes[i];
+		vec_each (program, programs)
+			if (program->address == addresses[i])
+				program->size = sizes[i];
 }
 
-void bpf_read_sizes(struct kernel_program *programs, size_t count)
+void bpf_read_sizes(struct kernel_programs *programs)
 {
 	union bpf_attr walk = blank;
 
-	for (; count && bpf(BPF_PROG_GET_NEXT_ID, &walk) == 0; walk.start_id = walk.next_id)
-		read_program(walk.next_id, programs, count);
+	for (; programs->count && bpf(BPF_PROG_GET_NEXT_ID, &walk) == 0;
+	     walk.start_id = walk.next_id)
+		read_program(walk.next_id, programs);
 }

@@ -2,9 +2,7 @@
  * so that one does not end where the next begins. */
 #pragma once
 
-#include <stddef.h>
-
 #include "kallsyms.h"
 
 /* Fills in those that the kernel tells, which needs CAP_SYS_ADMIN. */
-void bpf_read_sizes(struct kernel_program *programs, size_t count);
+void bpf_read_sizes(struct kernel_programs *programs);

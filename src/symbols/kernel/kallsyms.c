@@ -1,8 +1,6 @@
 #include "kallsyms.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "samptop/base/arena.h"
 #include "samptop/base/mem.h"
@@ -13,8 +11,6 @@ struct kallsyms_line {
 	uint64_t address;
 	/* Empty unless the symbol begins a function. */
 	const char *name;
-	size_t length;
-	const char *owner;
 };
 
 struct kallsyms_parser {
@@ -56,8 +52,8 @@ static void finish_module(struct kallsyms_parser *parser)
 	qsort(entries, count, sizeof *entries, compare_entries);
 	for (size_t i = 0; i < count; i++) {
 		packed_symbols_add(&module.symbols, entries[i].address, entries[i].name,
-				   entries[i].length);
-		if (entries[i].length && (i + 1 == count || !entries[i + 1].length)) {
+				   strlen(entries[i].name));
+		if (*entries[i].name && (i + 1 == count || !*entries[i + 1].name)) {
 			uint64_t end = module_end(parser->modules, entries[i].address);
 
 			if (i + 1 == count || end < entries[i + 1].address)
@@ -69,77 +65,61 @@ static void finish_module(struct kallsyms_parser *parser)
 	arena_deinit(&parser->names);
 }
 
-static void add_outside_core(struct kallsyms_parser *parser, struct kallsyms_line entry)
+static void add_outside_core(struct kallsyms_parser *parser, struct kallsyms_line entry,
+			     const char *owner)
 {
-	bool bpf = strcmp(entry.owner, "[bpf]") == 0;
+	bool bpf = strcmp(owner, "[bpf]") == 0;
 
-	if (bpf || text_starts_with(entry.owner, "[__builtin__")) {
+	if (bpf || text_starts_with(owner, "[__builtin__")) {
 		vec_push(&parser->table->programs,
 			 (struct kernel_program){ entry.address, .bpf = bpf,
-						  .name = str_ndup(entry.name, entry.length) });
+						  .name = str_dup(entry.name) });
 		return;
 	}
-	if (!parser->owner || strcmp(parser->owner, entry.owner) != 0) {
+	if (!parser->owner || strcmp(parser->owner, owner) != 0) {
 		finish_module(parser);
-		parser->owner = str_dup(entry.owner);
+		parser->owner = str_dup(owner);
 	}
-	entry.name = arena_copy(&parser->names, entry.name, entry.length);
+	entry.name = arena_copy(&parser->names, entry.name, strlen(entry.name));
 	vec_push(&parser->gathered, entry);
 }
 
-static bool is_named(const struct kallsyms_line *entry, const char *name)
-{
-	return entry->length == strlen(name) && memcmp(entry->name, name, entry->length) == 0;
-}
-
-static void take_line(struct kallsyms_parser *parser, char *line, const char *end)
+static void take_line(struct kallsyms_parser *parser, char *line)
 {
 	struct kallsyms_line entry = { strtoull(line, &line, 16) };
 
-	if (end - line < 4)
+	line[strcspn(line, "\n")] = '\0';
+	if (strnlen(line, 4) < 4)
 		return;
-	char type = (char)(line[1] | 0x20);
+	char type = (char)(line[1] | 0x20), *owner = line + 3;
 	bool code = type == 't' || type == 'w';
-	const char *tab = memchr(line + 3, '\t', (size_t)(end - line - 3));
 
-	entry.name = line + 3;
-	entry.length = (size_t)((tab ? tab : end) - entry.name);
+	entry.name = strsep(&owner, "\t");
 	if (code && !entry.address)
 		parser->table->hidden = true;
 	/* The padding before a function, and on Arm the marks that tell code from data. */
-	if (*entry.name == '$' || strncmp(entry.name, "__pfx_", strlen("__pfx_")) == 0)
+	if (*entry.name == '$' || text_starts_with(entry.name, "__pfx_"))
 		return;
-	if (!code || is_named(&entry, "_etext") || is_named(&entry, "_einittext"))
-		entry.length = 0;
-	if (tab) {
-		entry.owner = tab + 1;
-		add_outside_core(parser, entry);
-	} else if (entry.length || *parser->table->core.last.name) {
-		packed_symbols_add(&parser->table->core, entry.address, entry.name, entry.length);
-	}
+	if (!code || strcmp(entry.name, "_etext") == 0 || strcmp(entry.name, "_einittext") == 0)
+		entry.name = "";
+	if (owner)
+		add_outside_core(parser, entry, owner);
+	else if (*entry.name || *parser->table->core.last.name)
+		packed_symbols_add(&parser->table->core, entry.address, entry.name,
+				   strlen(entry.name));
 }
 
 void kallsyms_read(struct kallsyms *table, const char *proc, const struct proc_modules *modules,
 		   const atomic_bool *stop)
 {
 	AUTO_FREE char *path = str_format("%s/kallsyms", proc);
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_FCLOSE FILE *stream = fopen(path, "re");
 	struct kallsyms_parser parser = { table, modules };
-	char buffer[32768];
-	size_t held = 0;
-	ssize_t size;
+	AUTO_FREE char *line = NULL;
+	size_t capacity = 0;
 
-	while (fd >= 0 && !*stop && !table->hidden &&
-	       (size = read(fd, buffer + held, sizeof buffer - held)) > 0) {
-		char *line = buffer, *limit = buffer + held + size, *end;
-
-		for (; (end = memchr(line, '\n', (size_t)(limit - line))); line = end + 1) {
-			*end = '\0';
-			take_line(&parser, line, end);
-		}
-		held = (size_t)(limit - line);
-		memmove(buffer, line, held);
-	}
+	while (stream && !*stop && !table->hidden && getline(&line, &capacity, stream) > 0)
+		take_line(&parser, line);
 	finish_module(&parser);
 	vec_deinit(&parser.gathered);
 }

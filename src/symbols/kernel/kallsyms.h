@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 
 #include "packed_symbols.h"
-#include "proc_modules.h"
+#include "samptop/os/proc_modules.h"
 
 struct kernel_module {
 	char *name; /* in brackets */
@@ -19,13 +19,18 @@ struct kernel_program {
 	char *name;
 };
 
+struct kernel_programs {
+	struct kernel_program *items;
+	size_t count, capacity;
+};
+
 /* A zeroed one is empty. */
 struct kallsyms {
 	/* The kernel gave zeros for addresses. */
 	bool hidden;
 	struct packed_symbols core;
 	VEC(struct kernel_module) modules;
-	VEC(struct kernel_program) programs;
+	struct kernel_programs programs;
 };
 
 /* Ends early once `stop` is set. */

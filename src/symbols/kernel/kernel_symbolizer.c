@@ -1,4 +1,4 @@
-#include "kernel_symbolizer.h"
+#include "samptop/symbols/kernel_symbolizer.h"
 
 #include <string.h>
 
@@ -25,7 +25,7 @@ struct kernel_symbolizer {
 	atomic_bool stop;
 
 	/* Programs that came since we started. */
-	VEC(struct kernel_program) new_programs;
+	struct kernel_programs new_programs;
 	uint32_t version;
 	/* Modules are watched only while samples fall outside the kernel proper. */
 	bool watch_modules, has_bpf_sizes;
@@ -106,13 +106,13 @@ static bool find_packed(struct kernel_symbolizer *symbolizer, const struct packe
 }
 
 static bool find_program(struct kernel_symbolizer *symbolizer,
-			 const struct kernel_program *programs, size_t count, uint64_t address,
+			 const struct kernel_programs *programs, uint64_t address,
 			 struct symbol *out)
 {
-	for (size_t i = 0; i < count; i++) {
-		if (address - programs[i].address < programs[i].size) {
-			answer(symbolizer, programs[i].bpf ? "[bpf]" : KERNEL, programs[i].name,
-			       address - programs[i].address, out);
+	vec_each (program, programs) {
+		if (address - program->address < program->size) {
+			answer(symbolizer, program->bpf ? "[bpf]" : KERNEL, program->name,
+			       address - program->address, out);
 			return true;
 		}
 	}
@@ -125,11 +125,10 @@ static bool find_outside_core(struct kernel_symbolizer *symbolizer, uint64_t add
 	struct kallsyms *table = &symbolizer->table;
 
 	if (!symbolizer->has_bpf_sizes)
-		bpf_read_sizes(table->programs.items, table->programs.count);
+		bpf_read_sizes(&table->programs);
 	symbolizer->has_bpf_sizes = true;
-	if (find_program(symbolizer, symbolizer->new_programs.items, symbolizer->new_programs.count,
-			 address, out) ||
-	    find_program(symbolizer, table->programs.items, table->programs.count, address, out))
+	if (find_program(symbolizer, &symbolizer->new_programs, address, out) ||
+	    find_program(symbolizer, &table->programs, address, out))
 		return true;
 	symbolizer->watch_modules = true;
 	vec_each (module, &table->modules)

@@ -18,6 +18,8 @@ static const char *const needed_sections[] = {
 	"info", "abbrev", "line", "line_str", "str", "str_offsets", "addr", "ranges", "rnglists",
 };
 
+/* The limit for the DWARF of one file, unpacked. All of it is held in memory while open. */
+#define DWARF_MAX_BYTES (UINT64_C(2) << 30)
 enum { MAX_UNIT_RANGES = 8 << 20 };
 /* libdw unpacks all the lines of a unit at once, and keeps them. One byte can make a row. */
 enum { MAX_UNIT_PROGRAM_BYTES = 32 << 20, MAX_ROWS = 4 << 20 };
@@ -145,24 +147,19 @@ static void handle_close(struct libdw_handle *handle)
 	elf_end(handle->elf);
 }
 
-/* A skeleton unit has its ranges and lines with it, so split DWARF needs no .dwo file. */
-static void list_units(struct dwarf_lines *lines)
-{
-	Dwarf_CU *unit = NULL;
-	Dwarf_Die die;
-	uint8_t type;
-
-	while (dwarf_get_units(lines->main.dwarf, unit, &unit, NULL, &type, &die, NULL) == 0)
-		if (type == DW_UT_compile || type == DW_UT_skeleton)
-			vec_push(&lines->units, (struct compile_unit){ die });
-}
-
 /* Backwards: an inline function that several units have is the first one's, and of equal ranges
  * the last added wins. Code that the linker dropped is left at addresses below all code. */
 static void index_units(struct dwarf_lines *lines, const struct elf_file *file)
 {
 	size_t budget = MAX_UNIT_RANGES;
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die die;
+	uint8_t type;
 
+	/* A skeleton unit has its ranges and lines with it, so split DWARF needs no .dwo file. */
+	while (dwarf_get_units(lines->main.dwarf, unit, &unit, NULL, &type, &die, NULL) == 0)
+		if (type == DW_UT_compile || type == DW_UT_skeleton)
+			vec_push(&lines->units, (struct compile_unit){ die });
 	lines->ranges.base = UINT64_MAX;
 	vec_each (section, &file->sections)
 		if (section->flags & SHF_EXECINSTR)
@@ -190,7 +187,6 @@ struct dwarf_lines *dwarf_lines_new(const struct elf_file *file, const struct el
 	}
 	if (shared && handle_open(&lines->shared, shared))
 		dwarf_setalt(lines->main.dwarf, lines->shared.dwarf);
-	list_units(lines);
 	index_units(lines, file);
 	return lines;
 }

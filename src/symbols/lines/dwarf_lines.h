@@ -3,9 +3,6 @@
 
 #include "../elf/elf_file.h"
 
-/* The limit for the DWARF of one file, unpacked. All of it is held in memory while open. */
-#define DWARF_MAX_BYTES (UINT64_C(2) << 30)
-
 struct dwarf_lines;
 
 /* The memory that opening a file's DWARF would take, roughly. Reads only headers. */

@@ -48,8 +48,6 @@ struct line_source *line_source_new(struct binary_cache *cache, const struct nam
 
 void line_source_free(struct line_source *source)
 {
-	if (!source)
-		return;
 	dwarf_lines_free(source->dwarf);
 	address_ranges_deinit(&source->go_functions);
 	debug_files_deinit(&source->files);

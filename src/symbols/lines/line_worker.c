@@ -3,7 +3,6 @@
 #include <libelf.h>
 #include <malloc.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <string.h>
 
 #include "line_source.h"
@@ -48,7 +47,6 @@ struct line_worker {
 	void (*done)(void *context);
 	void *context;
 	struct job_queue *queue;
-	atomic_bool stopping;
 
 	pthread_mutex_t asked_lock;
 	struct asked_range asked[REMEMBERED_REQUESTS];
@@ -112,7 +110,7 @@ static void close_idle_sources(void *context, void *unused)
 {
 	struct line_worker *worker = context;
 
-	while (worker->sources.count && !worker->stopping) {
+	while (worker->sources.count && !job_queue_is_closing(worker->queue)) {
 		uint64_t due_ns = worker->sources.items[0].used_ns + CLOSE_AFTER_NS;
 
 		if (clock_ns(CLOCK_MONOTONIC) < due_ns &&
@@ -138,7 +136,7 @@ static void answer_module(struct line_worker *worker, const struct line_job *req
 
 	if (source && request->module && line_source_cost(source) > CHEAP_BYTES)
 		return;
-	for (size_t i = 0; i < count && !worker->stopping; i++) {
+	for (size_t i = 0; i < count && !job_queue_is_closing(worker->queue); i++) {
 		uint32_t line = 0;
 		AUTO_FREE char *path =
 			source ? line_source_find(source, wanted[i].address, &line) : NULL;
@@ -175,7 +173,8 @@ static void answer(struct line_worker *worker, const struct line_job *request)
 	}
 	if (wanted.count)
 		qsort(wanted.items, wanted.count, sizeof *wanted.items, compare_wanted);
-	for (size_t first = 0, next = 0; first < wanted.count && !worker->stopping; first = next) {
+	for (size_t first = 0, next = 0;
+	     first < wanted.count && !job_queue_is_closing(worker->queue); first = next) {
 		while (next < wanted.count &&
 		       wanted.items[next].module == wanted.items[first].module)
 			next++;
@@ -190,7 +189,7 @@ static void serve(void *context, void *item)
 	AUTO_FREE struct line_job *request = item;
 	uint64_t changes = names_line_changes(request->names);
 
-	if (!worker->stopping)
+	if (!job_queue_is_closing(worker->queue))
 		answer(worker, request);
 	if (worker->done && names_line_changes(request->names) != changes)
 		worker->done(worker->context);
@@ -219,7 +218,6 @@ void line_worker_free(struct line_worker *worker)
 {
 	if (!worker)
 		return;
-	worker->stopping = true;
 	job_queue_free(worker->queue);
 	vec_each (open, &worker->sources)
 		line_source_free(open->source);
@@ -245,7 +243,7 @@ static struct asked_range *asked_range_of(struct line_worker *worker, const stru
 	return slot;
 }
 
-static void ask(struct line_worker *worker, struct names *names, const char *module)
+void line_worker_ask_if_cheap(struct line_worker *worker, struct names *names, const char *module)
 {
 	pthread_mutex_lock(&worker->asked_lock);
 	struct asked_range *asked = asked_range_of(worker, names, module);
@@ -262,12 +260,7 @@ static void ask(struct line_worker *worker, struct names *names, const char *mod
 
 void line_worker_ask(struct line_worker *worker, struct names *names)
 {
-	ask(worker, names, NULL);
-}
-
-void line_worker_ask_if_cheap(struct line_worker *worker, struct names *names, const char *module)
-{
-	ask(worker, names, module);
+	line_worker_ask_if_cheap(worker, names, NULL);
 }
 
 void line_worker_wait(struct line_worker *worker)

@@ -1,6 +1,8 @@
 /* Names for addresses in the kernel, its modules and BPF programs. For one thread. */
 #pragma once
 
+#include "samptop/model/record.h"
+#include "samptop/os/kernel.h"
 #include "samptop/symbols/binary.h"
 
 struct kernel_symbolizer;
@@ -15,6 +17,7 @@ void kernel_symbolizer_find(struct kernel_symbolizer *symbolizer, uint64_t addre
 /* Learns that a BPF program, or other code that the kernel made, came or went. */
 void kernel_symbolizer_apply(struct kernel_symbolizer *symbolizer,
 			     const struct record_ksymbol *record);
+/* Changes when kernel code came or went. */
 uint32_t kernel_symbolizer_version(const struct kernel_symbolizer *symbolizer);
 /* Now and then, looks whether modules came or went. */
 void kernel_symbolizer_tidy(struct kernel_symbolizer *symbolizer, uint64_t now_ns);

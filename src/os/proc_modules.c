@@ -1,4 +1,4 @@
-#include "proc_modules.h"
+#include "samptop/os/proc_modules.h"
 
 #include <string.h>
 
