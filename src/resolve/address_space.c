@@ -63,18 +63,19 @@ static void put_part(struct address_space *space, struct mapping mapping, uint64
 }
 
 /* Returns what address_space_map() does. */
-static bool insert(struct address_space *space, const struct mapping *added)
+static bool insert(struct address_space *space, struct mapping added)
 {
-	struct address_range range = added->range;
+	struct address_range range = added.range;
 	bool covers_used = false;
 
 	for (struct mapping *old; (old = range_tree_take(&space->mappings, range));) {
-		covers_used |= old->was_read && old->used && (old->binary || added->binary);
+		covers_used |= old->was_read && old->used && (old->binary || added.binary);
+		added.replaces |= old->binary && old->binary != added.binary && !old->was_read;
 		put_part(space, *old, old->range.start, range.start);
 		put_part(space, *old, range.end, old->range.end);
 		mapping_free(old);
 	}
-	put_part(space, *added, range.start, range.end);
+	put_part(space, added, range.start, range.end);
 	return covers_used;
 }
 
@@ -91,7 +92,7 @@ static bool insert_record(struct address_space *space, struct binary_cache *bina
 		.may_be_jit = anonymous || text_starts_with(path, "/memfd:"),
 		.was_read = was_read,
 	};
-	bool covers_used = insert(space, &mapping);
+	bool covers_used = insert(space, mapping);
 
 	binary_unref(mapping.binary);
 	return covers_used;
@@ -99,7 +100,7 @@ static bool insert_record(struct address_space *space, struct binary_cache *bina
 
 static void insert_copy(void *space, const void *mapping)
 {
-	insert(space, mapping);
+	insert(space, *(const struct mapping *)mapping);
 }
 
 /* Lays the mappings of `*space` over `fresh`, which then takes its place. */
@@ -139,7 +140,39 @@ void address_space_fill(struct address_space **space, struct binary_cache *binar
 	struct space_filler filler = { address_space_new(), binaries };
 
 	source->ops->each_map(source, task, insert_read, &filler);
-	move_to(space, filler.space);
+	if (filler.space->mappings.count)
+		move_to(space, filler.space);
+	else
+		address_space_unref(filler.space);
+}
+
+/* Without randomization, x86-64 puts a program at 0x555555554000 and its libraries just below 2^47.
+ * Other machines draw from too few places to tell one program from the next. */
+#define RANDOM_PLACES_START UINT64_C(0x555556000000)
+#define RANDOM_PLACES_END UINT64_C(0x7fff00000000)
+
+bool address_space_identifies(struct address_space *space, uint64_t address)
+{
+	const struct mapping *mapping = address_space_find(space, address);
+
+	return mapping && mapping->binary && mapping->bias >= RANDOM_PLACES_START &&
+	       mapping->bias < RANDOM_PLACES_END;
+}
+
+static void insert_lasting(void *space, const void *item)
+{
+	const struct mapping *mapping = item;
+
+	if (!mapping->replaces)
+		insert(space, *mapping);
+}
+
+void address_space_restore(struct address_space **space, const struct address_space *earlier)
+{
+	struct address_space *fresh = address_space_new();
+
+	range_tree_each(&earlier->mappings, insert_lasting, fresh);
+	move_to(space, fresh);
 }
 
 struct mapping *address_space_find(struct address_space *space, uint64_t address)

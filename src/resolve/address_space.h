@@ -16,6 +16,8 @@ struct mapping {
 	bool was_read;
 	/* It has named a sample. */
 	bool used;
+	/* It took the place of another file, so a third may take its own. */
+	bool replaces;
 };
 
 struct address_space;
@@ -30,5 +32,10 @@ bool address_space_map(struct address_space **space, struct binary_cache *binari
 /* Fills the holes from the task source. What records have told stays, as it is of their time. */
 void address_space_fill(struct address_space **space, struct binary_cache *binaries,
 			struct task_source *source, struct task_id task);
+/* Whether a process that runs at `address` must be the program that had this space: a file is
+ * there, at a place that the kernel drew at random. */
+bool address_space_identifies(struct address_space *space, uint64_t address);
+/* Fills the holes from an earlier space of the same program, but not where files took turns. */
+void address_space_restore(struct address_space **space, const struct address_space *earlier);
 /* NULL if nothing is mapped there. Valid until the space changes. */
 struct mapping *address_space_find(struct address_space *space, uint64_t address);

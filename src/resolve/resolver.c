@@ -105,6 +105,11 @@ static bool identify(struct resolver *resolver, const struct record_sample *samp
 	if (thread->named_at != resolver->tasks.interval ||
 	    thread->named_generation != thread->process->generation)
 		name_thread(resolver, thread);
+	/* Only the chosen are worth a read of their mappings. */
+	if (thread->selected && !(sample->flags & SAMPLE_FOREIGN) &&
+	    tasks_confirm_program(&resolver->tasks, thread,
+				  sample->flags & SAMPLE_KERNEL ? sample->user_ip : sample->ip))
+		name_thread(resolver, thread);
 	*found = thread;
 	*task = thread->task;
 	if (thread->selected && !has_tid) {

@@ -67,6 +67,7 @@ static void thread_free(struct sampled_thread *thread)
 
 	if (!--process->refs) {
 		address_space_unref(process->space);
+		address_space_unref(process->earlier_space);
 		perf_map_free(process->perf_map);
 		process_read_unref(process->read);
 		free(process);
@@ -122,7 +123,7 @@ static void forget_process(struct task_table *tasks, struct process *process)
 	*process->name = '\0';
 	address_space_unref(TAKE(process->space));
 	process_read_unref(TAKE(process->read));
-	process->has_space = process->loading = false;
+	process->has_space = process->loading = process->confirmed = false;
 	process->space_read_at = 0;
 	next_generation(tasks, process);
 }
@@ -188,11 +189,15 @@ static void read_name(struct task_table *tasks, struct sampled_thread *thread)
 {
 	char name[TASK_NAME_SIZE];
 
-	if (*thread->name || thread->process->superseded ||
-	    !tasks->source->ops->read_name(tasks->source, id_of(thread), name))
+	if (*thread->name || thread->process->superseded)
 		return;
-	set_name(tasks, thread, name, sizeof name);
-	thread->name_read_ns = note_read(tasks, thread->process);
+	if (tasks->source->ops->read_name(tasks->source, id_of(thread), name)) {
+		set_name(tasks, thread, name, sizeof name);
+		thread->name_read_ns = note_read(tasks, thread->process);
+	} else if (thread->process->confirmed && *thread->earlier_name) {
+		set_name(tasks, thread, thread->earlier_name, sizeof thread->earlier_name);
+		thread->name_read_ns = thread->earlier_name_read_ns;
+	}
 }
 
 static void read_space(struct task_table *tasks, const struct sampled_thread *thread)
@@ -237,6 +242,21 @@ struct mapping *tasks_find_mapping(struct task_table *tasks, struct sampled_thre
 	return address_space_find(thread->process->space, address);
 }
 
+bool tasks_confirm_program(struct task_table *tasks, struct sampled_thread *thread,
+			   uint64_t address)
+{
+	struct process *process = thread->process;
+
+	if (!address_space_identifies(process->earlier_space, address))
+		return false;
+	if (!tasks_find_mapping(tasks, thread, address))
+		address_space_restore(&process->space, process->earlier_space);
+	address_space_unref(TAKE(process->earlier_space));
+	process->confirmed = true;
+	next_generation(tasks, process);
+	return true;
+}
+
 uint32_t tasks_update_perf_map(struct task_table *tasks, const struct sampled_thread *thread)
 {
 	struct process *process = thread->process;
@@ -269,6 +289,7 @@ static struct process *fork_process(struct task_table *tasks, const struct proce
 	child->parent_pid = parent->pid;
 	child->in_tree = parent->in_tree;
 	child->space = address_space_ref(parent->space);
+	child->earlier_space = address_space_ref(parent->earlier_space);
 	child->has_space = parent->has_space;
 	child->read = parent->read;
 	if (child->read)
@@ -308,6 +329,8 @@ struct stale_read tasks_fork(struct task_table *tasks, const struct record_task 
 	struct sampled_thread *child = thread_new(tasks, process, record->tid);
 
 	set_name(tasks, child, parent->name, sizeof parent->name);
+	if (!*parent->name)
+		memcpy(child->earlier_name, parent->earlier_name, sizeof child->earlier_name);
 	child->membership = membership_inherit(&parent->membership);
 	install(tasks, child);
 	return stale;
@@ -413,16 +436,37 @@ static void scan_tree(struct task_table *tasks)
 	vec_deinit(&pids);
 }
 
+/* What an earlier loss has set aside stays while there is nothing newer. But a name never stays
+ * with newer mappings that may be another program's. */
+static void set_aside_name(struct sampled_thread *thread)
+{
+	if (*thread->name || (thread->process->space && !thread->process->confirmed)) {
+		memcpy(thread->earlier_name, thread->name, sizeof thread->name);
+		thread->earlier_name_read_ns = thread->name_read_ns;
+	}
+}
+
+static void set_aside_space(struct process *process)
+{
+	if (process->space) {
+		address_space_unref(process->earlier_space);
+		process->earlier_space = TAKE(process->space);
+	}
+}
+
 void tasks_rescan(struct task_table *tasks)
 {
 	uint32_t command = (uint32_t)tasks->target->command;
 
+	for (uint32_t i = 0; i < tasks->threads.count; i++)
+		set_aside_name(find(tasks, thread_at(&tasks->threads, i)->tid));
 	for (uint32_t i = 0; i < tasks->threads.count; i++) {
 		struct sampled_thread *thread = thread_at(&tasks->threads, i);
 
 		/* The command's exec may be among what was lost. */
 		thread->process->held = false;
 		if (!is_dead(thread) || (is_main(thread) && thread->process->refs > 1)) {
+			set_aside_space(thread->process);
 			forget_process(tasks, thread->process);
 			forget_thread(tasks, thread);
 		}

@@ -2,7 +2,11 @@
  *
  * Records tell of all that happens during a run. What is older is read from the task source when it
  * is first needed, which is some time after the record that needs it. So a later record may show
- * that a read was stale. */
+ * that a read was stale.
+ *
+ * Nothing says whose records were lost, so after a loss every task is read again. One that is gone
+ * by then gets back what was known of it, once a sample shows that it still ran the same program.
+ */
 #pragma once
 
 #include "address_space.h"
@@ -45,6 +49,7 @@ struct process {
 	bool held;       /* it is COMMAND, before its exec */
 	bool loading;    /* inside exec, where the user registers are still the old program's */
 	bool has_space;  /* `space` holds all mappings, not only the recent ones */
+	bool confirmed;  /* since the last loss, a sample has shown the program to be the same */
 	bool superseded; /* by an exec, or by another process with its pid */
 
 	/* Its own or an ancestor's; NULL if records told all. */
@@ -52,6 +57,9 @@ struct process {
 	uint64_t read_ns;
 	uint32_t space_read_at; /* an interval */
 	uint32_t stale_reads;
+
+	/* From before records were lost; NULL once `confirmed`. */
+	struct address_space *earlier_space;
 };
 
 struct sampled_thread {
@@ -59,6 +67,9 @@ struct sampled_thread {
 	struct process *process;
 	char name[TASK_NAME_SIZE]; /* empty if unknown */
 	uint64_t name_read_ns;     /* 0 if the name is from a record */
+	/* Those two, from before records were lost. */
+	char earlier_name[TASK_NAME_SIZE];
+	uint64_t earlier_name_read_ns;
 	struct membership membership;
 	bool exited;
 	uint32_t seen_at; /* the last interval with a record of it */
@@ -97,6 +108,9 @@ struct stale_read tasks_map(struct task_table *tasks, const struct record_map *r
 
 /* Adds the thread if it is new, without reading anything. Valid until the next record. */
 struct sampled_thread *tasks_get(struct task_table *tasks, uint32_t pid, uint32_t tid);
+/* Learns that the thread ran at a user address, and returns whether that confirmed its program. */
+bool tasks_confirm_program(struct task_table *tasks, struct sampled_thread *thread,
+			   uint64_t address);
 /* Whether a thread is to be watched. If so, reads the names that it lacks. */
 bool tasks_examine(struct task_table *tasks, struct sampled_thread *thread);
 /* The mapping at an address that the thread is known to have run, or NULL. Asks the task source if

@@ -7,7 +7,7 @@ import subprocess
 import unittest
 
 import harness
-from harness import SOURCE, needs, needs_root, wait_until, workload
+from harness import SOURCE, needs, needs_root, workload
 
 needs_x86 = unittest.skipUnless(platform.machine() == "x86_64", "needs x86-64")
 
@@ -81,17 +81,8 @@ class Case(harness.TestCase):
         """Returns the command's output and its stacks."""
         done = self.samptop("record", "-e", "cpu-clock:sa=400009", "--call-graph", mode, "--",
                             *command)
-        return done.stdout, self.stacks()
-
-    def record_briefly(self, event, mode, *command):
-        """A short process is gone before names that were lost can be looked up again."""
-        wait_until(lambda: " lost)" not in self.samptop(
-            "record", "-e", event, "--call-graph", mode, "--", *command).stderr,
-            "a recording without losses")
-
-    def stacks(self):
         self.samptop("export", "--format", "folded", "--force", "-o", "folded")
-        return parse((self.tmp / "folded").read_text())
+        return done.stdout, parse((self.tmp / "folded").read_text())
 
     def share(self, stacks, pattern):
         return 100 * sum(weight for stack, weight in stacks.items()
@@ -208,8 +199,8 @@ class Dwarf(Case):
             (self.tmp / "table").write_bytes(
                 bytes(rng.randrange(256) if rng.random() < 0.1 else byte for byte in table))
             self.call(["objcopy", "--update-section", ".eh_frame=table", "copy", "damaged"])
-            self.record_briefly("cpu-clock:sa=4000037", "dwarf", "./damaged", "direct", "0.3")
-            self.assertGreater(self.share(self.stacks(), ";hot"), 70)
+            stacks = self.record("dwarf", "./damaged", "direct", "0.1")[1]
+            self.assertGreater(self.share(stacks, ";hot"), 70)
 
     @needs("clang")
     def test_clangs_tables_work_too(self):
@@ -220,8 +211,7 @@ class Both(Case):
     def test_deep_recursion_is_marked_as_cut_off(self):
         for mode, program in (("fp", "callers"), ("dwarf", "callers_nofp")):
             with self.subTest(mode):
-                self.record_briefly("cpu-clock:sa=1000003", mode, workload(program), "deep", "0.4")
-                stacks = self.stacks()
+                stacks = self.record(mode, workload(program), "deep", "0.25")[1]
                 self.assert_no_wrong_caller(stacks)
                 self.assertGreater(self.share(stacks, re.escape(CUT) + "(;recurse){100,};hot"), 85)
                 totals = {row["Function"]: float(row["Total[cpu-clock]"])

@@ -2,8 +2,10 @@
 that choose tasks choose the right ones."""
 import collections
 import os
+import platform
 import re
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -124,6 +126,40 @@ class Lives(Case):
         self.assertEqual(self.hot("Module,Function", "-modules", "-functions"),
                          {("a.so", "run"), ("b.so", "run")})
 
+    @needs("taskset")
+    def test_a_program_keeps_its_names_when_the_records_of_others_are_lost(self):
+        if (platform.machine() != "x86_64"
+                or Path("/proc/sys/kernel/randomize_va_space").read_text().strip() == "0"):
+            self.skipTest("needs x86-64 with randomized addresses")
+        samptop = self.waiting([
+            SAMPTOP, "record", *CLOCK, "-e", "page-faults:sa=1", "--",
+            "taskset", "-c", min(os.sched_getaffinity(0)), self.copy("brief"),
+            "wait", "storm", "wait", "second"])
+        threads = Path(f"/proc/{samptop.pid}/task")
+        sampler = next(path.parent for path in threads.glob("*/comm")
+                       if path.read_text() == "samptop-sample\n")
+        brief = next(pid for path in threads.glob("*/children") for pid in path.read_text().split())
+
+        def wakeups():
+            return int(re.search(r"\nvoluntary_ctxt_switches:\s*(\d+)",
+                                 (sampler / "status").read_text())[1])
+
+        # The storm overflows the ring, which samptop then empties.
+        samptop.send_signal(signal.SIGSTOP)
+        self.advance(samptop)
+        before = wakeups()
+        samptop.send_signal(signal.SIGCONT)
+        wait_until(lambda: wakeups() > before + 3, "the sampler to catch up")
+        # It learns of the loss from the next record, but only once the program has ended.
+        samptop.send_signal(signal.SIGSTOP)
+        print(file=samptop.stdin, flush=True)
+        wait_until(lambda: not Path(f"/proc/{brief}/maps").read_text(), "the program's end")
+        samptop.send_signal(signal.SIGCONT)
+        self.assertEqual(samptop.wait(), 0)
+        self.assertIn("lost", self.samptop("view").stderr)
+        self.assertIn((brief, "brief", "second"),
+                      self.hot("PID,Process,Function", "-processes", "-functions"))
+
     @needs_root
     def test_context_switches_go_to_the_function_that_slept(self):
         self.samptop("record", "-e", "context-switches:sa=1", "--", LIVES, "naps")
@@ -132,11 +168,7 @@ class Lives(Case):
 
     @needs_root
     def test_a_tracepoint_goes_to_the_function_that_made_the_call(self):
-        # A rare call: the machine's other tasks fill the same buffers.
-        event = "syscalls:sys_enter_nanosleep"
-        if self.call(harness.with_tracefs(["test", "-e", "/sys/kernel/tracing/events/syscalls"]),
-                     status=None).returncode:
-            self.skipTest("this kernel has no system call tracepoints")
+        event = "raw_syscalls:sys_enter"
         self.call(harness.with_tracefs([SAMPTOP, "record", "-e", f"{event}:sa=1", "--", LIVES,
                                         "naps"]))
         self.assertEqual(self.samples("Function", "-functions", event=event)["nap"], 300)

@@ -511,6 +511,91 @@ static void after_a_loss_tasks_are_read_afresh(void **state)
 	assert_cells(fixture, "10 new/new new, 20 ?/? ?");
 }
 
+#define RANDOM_PLACE UINT64_C(0x5612345ab000)
+
+/* Process 20, which /proc no longer shows, with a library and a second thread. */
+static struct resolver_fixture *with_brief_process(void **state, uint64_t place)
+{
+	struct resolver_fixture *fixture = with_shell(state);
+
+	fork_process(fixture, 10, 20);
+	send_comm(fixture, 20, 20, "brief", true);
+	map(fixture, 20, place, "/bin/brief");
+	map(fixture, 20, VDSO, "[vdso]");
+	map(fixture, 20, LIBRARY, "/lib/a.so");
+	start_thread(fixture, 20, 21);
+	send_comm(fixture, 20, 21, "worker", false);
+	return fixture;
+}
+
+static void losses_cost_a_task_that_is_gone_neither_names_nor_mappings(void **state)
+{
+	struct resolver_fixture *fixture = with_brief_process(state, RANDOM_PLACE);
+
+	for (int i = 0; i < 3; i++) {
+		send_mark(fixture, RECORD_RESCAN);
+		fork_process(fixture, 20, 30);
+		send_mark(fixture, RECORD_RESCAN);
+		sample_kernel(fixture, 20, 21, RANDOM_PLACE);
+		sample(fixture, 20, 20, LIBRARY);
+		sample(fixture, 30, 30, RANDOM_PLACE);
+		assert_cells(
+			fixture,
+			"21 brief/worker kernel<brief, 20 brief/brief a.so, 30 brief/brief brief");
+	}
+}
+
+static void a_lost_exec_leaves_nothing_of_the_old_program(void **state)
+{
+	struct resolver_fixture *fixture = with_brief_process(state, RANDOM_PLACE);
+
+	send_mark(fixture, RECORD_RESCAN);
+	sample(fixture, 20, 20, RANDOM_PLACE + SIZE);
+	sample(fixture, 20, 20, LIBRARY);
+	assert_cells(fixture, "20 ?/? ? *2");
+	/* Nor do the new program's own mappings bring the old name back. */
+	map(fixture, 20, RANDOM_PLACE + SIZE, "/lib/new.so");
+	send_mark(fixture, RECORD_RESCAN);
+	sample(fixture, 20, 20, RANDOM_PLACE + SIZE);
+	assert_cells(fixture, "20 ?/? new.so");
+}
+
+static void an_address_that_is_not_random_does_not_rule_out_a_lost_exec(void **state)
+{
+	const uint64_t program = 0x555555554000, library = 0x7ffff7dd0000;
+	struct resolver_fixture *fixture = with_brief_process(state, program);
+
+	map(fixture, 20, library, "/lib/libc.so");
+	send_mark(fixture, RECORD_RESCAN);
+	sample(fixture, 20, 20, program);
+	sample(fixture, 20, 20, library);
+	assert_cells(fixture, "20 ?/? ? *2");
+}
+
+static void after_a_loss_a_place_where_libraries_took_turns_is_unknown(void **state)
+{
+	struct resolver_fixture *fixture = with_brief_process(state, RANDOM_PLACE);
+
+	map(fixture, 20, LIBRARY, "/lib/b.so");
+	send_mark(fixture, RECORD_RESCAN);
+	sample(fixture, 20, 20, RANDOM_PLACE);
+	sample(fixture, 20, 20, LIBRARY);
+	assert_cells(fixture, "20 brief/brief brief, 20 brief/brief ?");
+}
+
+static void after_a_loss_what_proc_shows_counts_before_what_was_known(void **state)
+{
+	struct resolver_fixture *fixture = with_brief_process(state, RANDOM_PLACE);
+
+	add_process(fixture, 20, 10, "renamed");
+	write_proc(fixture, 20, "maps",
+		   "5612345ab000-5612345ac000 r-xp 00000000 08:01 5 /bin/other\n");
+	send_mark(fixture, RECORD_RESCAN);
+	sample(fixture, 20, 20, RANDOM_PLACE);
+	sample(fixture, 20, 21, LIBRARY);
+	assert_cells(fixture, "20 renamed/renamed other, 21 renamed/worker ?");
+}
+
 static void a_kernel_worker_is_not_named_after_its_latest_job(void **state)
 {
 	struct resolver_fixture *fixture = with_shell(state);
@@ -1125,6 +1210,11 @@ int main(void)
 		TEST(names_read_after_an_exec_are_undone),
 		TEST(names_read_after_a_rename_or_a_mapping_are_undone),
 		TEST(after_a_loss_tasks_are_read_afresh),
+		TEST(losses_cost_a_task_that_is_gone_neither_names_nor_mappings),
+		TEST(a_lost_exec_leaves_nothing_of_the_old_program),
+		TEST(an_address_that_is_not_random_does_not_rule_out_a_lost_exec),
+		TEST(after_a_loss_a_place_where_libraries_took_turns_is_unknown),
+		TEST(after_a_loss_what_proc_shows_counts_before_what_was_known),
 		TEST(a_kernel_worker_is_not_named_after_its_latest_job),
 		TEST(samples_add_up_by_cpu_and_lane),
 		TEST(a_guests_address_gets_no_name_of_the_host),
