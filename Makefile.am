@@ -59,6 +59,7 @@ include src/query/module.am
 include src/present/module.am
 include src/export/module.am
 include src/run/module.am
+include src/selftest/module.am
 include src/ui/module.am
 include src/app/module.am
 

@@ -12,6 +12,7 @@ int cmd_diff(struct options *options, struct error *err);
 int cmd_export(struct options *options, struct error *err);
 int cmd_list(struct options *options, struct error *err);
 int cmd_doctor(struct options *options, struct error *err);
+int cmd_selftest(struct options *options, struct error *err);
 
 struct subcommand {
 	const char *word; /* NULL for those that an option selects */

@@ -27,6 +27,8 @@ static const struct subcommand command_table[] = {
 	  "List what can be collected here, or what was saved." },
 	{ "doctor", MODE_DOCTOR, cmd_doctor, 0, 0, "",
 	  "Report what works here, what doesn't, and the fix." },
+	{ "selftest", MODE_SELFTEST, cmd_selftest, 0, 0, "[-t SECS] [--format json]",
+	  "Check samptop's numbers here, against loads whose answers are known." },
 	{ NULL },
 };
 

@@ -5,8 +5,9 @@
 const char *mode_name(enum app_mode mode)
 {
 	static const char *const names[] = {
-		"samptop",      "samptop -r",     "samptop -b",   "samptop record", "samptop view",
-		"samptop diff", "samptop export", "samptop list", "samptop doctor",
+		"samptop",        "samptop -r",       "samptop -b",     "samptop record",
+		"samptop view",   "samptop diff",     "samptop export", "samptop list",
+		"samptop doctor", "samptop selftest",
 	};
 
 	return names[__builtin_ctz(mode)];

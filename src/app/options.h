@@ -18,13 +18,14 @@ enum app_mode {
 	MODE_EXPORT = 1 << 6,
 	MODE_LIST = 1 << 7,
 	MODE_DOCTOR = 1 << 8,
+	MODE_SELFTEST = 1 << 9,
 };
 
 enum {
 	/* Those that `samptop` has without a command word. */
 	MODES_PLAIN = MODE_LIVE | MODE_REPLAY | MODE_BATCH,
 	MODES_COLLECTING = MODE_LIVE | MODE_BATCH | MODE_RECORD,
-	MODES_ALL = (MODE_DOCTOR << 1) - 1,
+	MODES_ALL = (MODE_SELFTEST << 1) - 1,
 };
 
 /* Plain strings point into argv. */

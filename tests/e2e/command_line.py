@@ -6,7 +6,8 @@ import subprocess
 import harness
 from harness import SAMPTOP, workload
 
-COMMANDS = ([], ["-r"], ["-b"], ["record"], ["view"], ["diff"], ["export"], ["list"], ["doctor"])
+COMMANDS = ([], ["-r"], ["-b"], ["record"], ["view"], ["diff"], ["export"], ["list"], ["doctor"],
+            ["selftest"])
 
 
 class BadInput(harness.TestCase):

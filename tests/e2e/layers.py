@@ -19,7 +19,9 @@ MAY_INCLUDE = {
     "export": "model query present",
     "ui": "model store query present",
     "run": "model os sample symbols resolve store query",
-    "app": "model os ratio events sample symbols resolve store query present export run ui",
+    "selftest": "model os ratio events query run",
+    "app": "model os ratio events sample symbols resolve store query present export run selftest"
+           " ui",
 }
 # The headers of each outside library, and the one module that may know it.
 LIBRARY_HOME = {

@@ -202,6 +202,16 @@ static struct fake_event with_children(const struct fake_event *event)
 	return sum;
 }
 
+/* An idle CPU wakes up to be read. */
+static void count_wake_up(const struct fake *fake, struct fake_event *event)
+{
+	enum fake_meaning meaning = event->source->meaning;
+
+	if (event->running && !event->cpu->busy && fake->machine.fault != FAKE_COUNTS_NOTHING &&
+	    (meaning == FAKE_CYCLES || meaning == FAKE_INSTRUCTIONS))
+		event->count += 100 * event->source->gain;
+}
+
 static ssize_t fake_read(struct kernel *kernel, int fd, void *buffer, size_t size)
 {
 	AUTO(leave) struct fake *fake = enter(kernel, LOCAL_CALL_NS);
@@ -216,6 +226,9 @@ static ssize_t fake_read(struct kernel *kernel, int fd, void *buffer, size_t siz
 		fake_advance(fake, fake->now_ns + REMOTE_CALL_NS);
 	}
 	fake_update_counts(event->cpu, fake->now_ns);
+	vec_each (member, &event->cpu->events)
+		if ((*member)->leader == event->leader)
+			count_wake_up(fake, *member);
 	uint64_t format = event->attr.read_format;
 	bool group = format & PERF_FORMAT_GROUP;
 	struct fake_event sum = with_children(group ? event->leader : event);

@@ -201,12 +201,16 @@ double fake_step_ns(enum known_load_kind kind)
 }
 
 /* Per nanosecond, at 2 GHz. What a load leaves unknown comes once a step. */
-static double rate_under_load(const struct fake_event *event, enum known_load_kind kind)
+static double rate_under_load(const struct fake *fake, const struct fake_event *event)
 {
+	enum known_load_kind kind = event->cpu->load;
+	double cycles = 2 * fake_step_ns(kind);
 	const struct known_counts *counts = known_load_counts(kind);
 	const double per_step[] = {
 		[FAKE_UNRELATED] = event->hardware,
-		[FAKE_CYCLES] = 2 * fake_step_ns(kind),
+		[FAKE_CYCLES] = cycles,
+		[FAKE_SLOTS] = cycles * fake->machine.slots,
+		[FAKE_STALLED_SLOTS] = cycles * fake->machine.slots - counts->instructions,
 		[FAKE_INSTRUCTIONS] = counts->instructions,
 		[FAKE_BRANCHES] = counts->branches,
 		[FAKE_BRANCH_MISSES] = counts->branch_misses,
@@ -228,7 +232,7 @@ static double rate_of(const struct fake *fake, const struct fake_event *event)
 	if (event->hardware && fake->machine.fault == FAKE_COUNTS_NOTHING)
 		return 0;
 	if (event->cpu->load != LOAD_KIND_COUNT)
-		return source->gain * rate_under_load(event, event->cpu->load);
+		return source->gain * rate_under_load(fake, event);
 	return event->cpu->busy || event->owner == FAKE_OF_CALLER ? source->gain * source->per_ns
 								  : 0;
 }
@@ -796,6 +800,15 @@ void fake_free(struct fake *fake)
 struct kernel *fake_kernel(struct fake *fake)
 {
 	return &fake->kernel;
+}
+
+int fake_own_cpu(struct fake *fake)
+{
+	pthread_mutex_lock(&fake->lock);
+	int cpu = fake->own_cpu->number;
+
+	pthread_mutex_unlock(&fake->lock);
+	return cpu;
 }
 
 struct fake_stats fake_stats(struct fake *fake)

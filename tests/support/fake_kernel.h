@@ -43,6 +43,9 @@ enum fake_meaning {
 	FAKE_CACHE_MISSES,
 	FAKE_TLB_MISSES,
 	FAKE_PAGE_FAULTS,
+	/* Issue slots, and those of them that no instruction used. */
+	FAKE_SLOTS,
+	FAKE_STALLED_SLOTS,
 };
 
 struct fake_sample {
@@ -60,6 +63,8 @@ struct fake_machine {
 	unsigned counters;
 	/* The last so many CPUs are of another kind, with counters of their own. */
 	unsigned atom_cpus, atom_counters;
+	/* Issue slots in a cycle. */
+	unsigned slots;
 	/* The NMI watchdog pins cycles on each CPU. */
 	bool watchdog;
 	/* A generic event cannot name its PMU in the top of its config, as on Arm before 6.6. */
@@ -108,6 +113,9 @@ struct fake *fake_new(const struct fake_machine *machine);
 void fake_free(struct fake *fake);
 struct kernel *fake_kernel(struct fake *fake);
 struct fake_stats fake_stats(struct fake *fake);
+
+/* Where the calling thread runs now. */
+int fake_own_cpu(struct fake *fake);
 
 /* Lets time pass, and returns when the sampler's thread has done all that was due. */
 void fake_run(struct fake *fake, uint64_t length_ns);

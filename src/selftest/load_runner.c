@@ -1,0 +1,78 @@
+#include "samptop/selftest/load_runner.h"
+
+#include <link.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "samptop/base/clock.h"
+#include "samptop/base/mem.h"
+
+struct thread_runner {
+	struct load_runner runner;
+	struct known_load *loads[LOAD_KIND_COUNT];
+};
+
+static bool prepare(struct load_runner *runner, enum known_load_kind kind, struct error *err)
+{
+	struct known_load **load = &((struct thread_runner *)runner)->loads[kind];
+
+	if (!*load)
+		*load = known_load_new(kind, err);
+	return *load;
+}
+
+static uint64_t run(struct load_runner *runner, enum known_load_kind kind, uint64_t steps)
+{
+	uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+	known_load_run(((struct thread_runner *)runner)->loads[kind], steps);
+	return clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+}
+
+struct load_runner *load_runner_new(void)
+{
+	struct thread_runner *thread = mem_new(1, sizeof *thread);
+
+	thread->runner = (struct load_runner){ getpid(), prepare, run };
+	return &thread->runner;
+}
+
+void load_runner_free(struct load_runner *runner)
+{
+	for (size_t kind = 0; runner && kind < LOAD_KIND_COUNT; kind++)
+		known_load_free(((struct thread_runner *)runner)->loads[kind]);
+	free(runner);
+}
+
+/* The symbols that known_load_counts() names. */
+typedef uintptr_t load_function(uint64_t steps, uintptr_t state);
+load_function load_counted_loop, load_predictable_branches, load_random_branches, load_cached_chase,
+	load_uncached_chase;
+void load_page_faults(struct known_load *load, uint64_t steps);
+
+uintptr_t load_function_address(enum known_load_kind kind)
+{
+	static load_function *const loops[LOAD_KIND_COUNT] = {
+		[LOAD_COUNTED_LOOP] = load_counted_loop,
+		[LOAD_PREDICTABLE_BRANCHES] = load_predictable_branches,
+		[LOAD_RANDOM_BRANCHES] = load_random_branches,
+		[LOAD_CACHED_CHASE] = load_cached_chase,
+		[LOAD_UNCACHED_CHASE] = load_uncached_chase,
+	};
+
+	return kind == LOAD_PAGE_FAULTS ? (uintptr_t)load_page_faults : (uintptr_t)loops[kind];
+}
+
+/* The program itself comes first. */
+static int subtract_bias(struct dl_phdr_info *object, size_t size, void *address)
+{
+	(void)size;
+	*(uintptr_t *)address -= object->dlpi_addr;
+	return 1;
+}
+
+uint64_t load_file_address(uintptr_t address)
+{
+	dl_iterate_phdr(subtract_bias, &address);
+	return address;
+}
