@@ -1,8 +1,10 @@
 /* Sampler, resolver, history and query together, on a fake kernel that knows what really ran. */
+#include "../support/fake_models.h"
 #include "../support/fake_program.h"
 #include "../support/sampler_fixture.h"
 #include "../support/unit.h"
 #include "samptop/base/clock.h"
+#include "samptop/events/registry.h"
 #include "samptop/query/report.h"
 #include "samptop/resolve/resolver.h"
 #include "samptop/store/history.h"
@@ -314,6 +316,203 @@ static void time_follows_an_exec_and_the_kernels_goes_to_its_caller(void **state
 	report_free(callers);
 }
 
+/* What the three functions do in a cycle, and where their issue slots go. */
+#define IPC                                                                                        \
+	{                                                                                          \
+		2, 0.25, 1                                                                         \
+	}
+#define BRANCH_MISSES                                                                              \
+	{                                                                                          \
+		0.002, 0.001, 0.02                                                                 \
+	}
+#define LAST_LEVEL_MISSES                                                                          \
+	{                                                                                          \
+		0.001, 0.01, 0.002                                                                 \
+	}
+#define SLOTS(width, ...)                                                                          \
+	{                                                                                          \
+		SLOTS_OF(width, __VA_ARGS__)                                                       \
+	}
+#define SLOTS_OF(width, a, b, c) (width) * (a), (width) * (b), (width) * (c)
+#define FRONT 0.2, 0.1, 0.3
+#define BACK 0.2, 0.8, 0.2
+#define RETIRING 0.5, 0.05, 0.25
+/* Retiring, and lost to wrong guesses. */
+#define ISSUED 0.6, 0.1, 0.5
+#define CYCLES_PER_S 2e9
+
+struct model_event {
+	uint32_t type;
+	uint64_t config;
+	double per_cycle[FUNCTIONS];
+};
+
+#define COMMON_EVENTS                                                                              \
+	{ PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, { 1, 1, 1 } },                             \
+		{ PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS, IPC },                           \
+		{ PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES, BRANCH_MISSES },                \
+		{ PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES, { 0.004, 0.02, 0.004 } },        \
+	{                                                                                          \
+		PERF_TYPE_HW_CACHE,                                                                \
+			PERF_COUNT_HW_CACHE_L1D | PERF_COUNT_HW_CACHE_RESULT_MISS << 16,           \
+		{                                                                                  \
+			0.02, 0.03, 0.01                                                           \
+		}                                                                                  \
+	}
+
+/* By the codes of the vendors' manuals. */
+static const struct model_event model_events[FAKE_MODEL_COUNT][16] = {
+	[FAKE_ALDER_LAKE] = {
+		COMMON_EVENTS,
+		{ PERF_TYPE_RAW, 0x10d1, { 0.004, 0.02, 0.004 } },
+		{ PERF_TYPE_RAW, 0x20d1, LAST_LEVEL_MISSES },
+		{ PERF_TYPE_RAW, 0x01a4, SLOTS(6, 1, 1, 1) },
+		/* With the dropped micro-operations of the next. */
+		{ PERF_TYPE_RAW, 0x019c, SLOTS(6, 0.25, 0.15, 0.35) },
+		{ PERF_TYPE_RAW, 0x10ad, SLOTS(6, 0.05, 0.05, 0.05) },
+		{ PERF_TYPE_RAW, 0x02a4, SLOTS(6, BACK) },
+		{ PERF_TYPE_RAW, 0x02c2, SLOTS(6, RETIRING) },
+		{ PERF_TYPE_RAW, 0x71, SLOTS(5, FRONT) },
+		{ PERF_TYPE_RAW, 0x74, SLOTS(5, BACK) },
+		{ PERF_TYPE_RAW, 0xc2, SLOTS(5, RETIRING) },
+	},
+	[FAKE_ZEN4] = {
+		COMMON_EVENTS,
+		{ PERF_TYPE_RAW, 0x4843, LAST_LEVEL_MISSES },
+		{ PERF_TYPE_RAW, 0x1000001a0, SLOTS(6, FRONT) },
+		{ PERF_TYPE_RAW, 0x100001ea0, SLOTS(6, BACK) },
+		{ PERF_TYPE_RAW, 0x07aa, SLOTS(6, ISSUED) },
+		{ PERF_TYPE_RAW, 0xc1, SLOTS(6, RETIRING) },
+	},
+	/* Each branch miss stalls the front end for a cycle, and the back end for three. */
+	[FAKE_NEOVERSE_V2] = {
+		COMMON_EVENTS,
+		{ PERF_TYPE_RAW, FAKE_L2D_CACHE_REFILL, { 0.004, 0.02, 0.004 } },
+		{ PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_LL | PERF_COUNT_HW_CACHE_RESULT_MISS << 16, LAST_LEVEL_MISSES },
+		{ PERF_TYPE_RAW, FAKE_STALL_SLOT_FRONTEND, SLOTS(8, 0.202, 0.101, 0.32) },
+		{ PERF_TYPE_RAW, FAKE_STALL_SLOT_BACKEND, SLOTS(8, 0.206, 0.803, 0.26) },
+		{ PERF_TYPE_RAW, FAKE_STALL_SLOT, SLOTS(8, 0.408, 0.904, 0.58) },
+		{ PERF_TYPE_RAW, FAKE_OP_SPEC, SLOTS(8, 0.592, 0.096, 0.42) },
+		{ PERF_TYPE_RAW, FAKE_OP_RETIRED, SLOTS(8, RETIRING) },
+	},
+};
+
+/* The same on every model: within a share of the value, or within some points. */
+static const struct {
+	const char *column;
+	double values[FUNCTIONS], share, points;
+	bool e_cores;
+} model_answers[] = {
+	{ "%CPU", { CPUS * 50, CPUS * 30, CPUS * 20 }, 0.05 },
+	{ "CPI", { 0.5, 4, 1 }, 0.1 },
+	{ "BrMPKI", { 1, 4, 20 }, 0.15 },
+	{ "L1dMPKI", { 10, 120, 10 }, 0.15 },
+	{ "L2MPKI", { 2, 80, 4 }, 0.15 },
+	{ "LLCMPKI", { 0.5, 40, 2 }, 0.15 },
+	{ "%Front", { 20, 10, 30 }, 0, 4 },
+	{ "%BadSpec", { 10, 5, 25 }, 0, 4 },
+	{ "%Back", { 20, 80, 20 }, 0, 4 },
+	{ "%Retire", { 50, 5, 25 }, 0, 4 },
+	{ "%FrontE", { 20, 10, 30 }, 0, 4, true },
+	{ "%BadSpecE", { 10, 5, 25 }, 0, 4, true },
+	{ "%BackE", { 20, 80, 20 }, 0, 4, true },
+	{ "%RetireE", { 50, 5, 25 }, 0, 4, true },
+};
+
+static void run_model_function(struct known_run *run, enum fake_model model, unsigned function,
+			       double seconds)
+{
+	run->function = function;
+	for (const struct model_event *event = model_events[model]; event->per_cycle[0]; event++)
+		fake_set_rate(run->fixture->fake, event->type, event->config,
+			      event->per_cycle[function] * CYCLES_PER_S);
+	sampler_fixture_run(run->fixture, seconds);
+}
+
+static struct plan *plan_groups(struct known_run *run, const char *groups)
+{
+	const struct sampler_options *options = &run->fixture->options;
+	AUTO(strlist_deinit) struct strlist names = { 0 };
+	struct error err;
+	AUTO(registry_cleanup)
+	struct registry *registry = registry_new(options->kernel, REGISTRY_NO_CONFIG, &err);
+
+	strlist_split(&names, groups, ',');
+	struct plan *request =
+		registry ? registry_plan(registry, &(struct event_spec){ .groups = names },
+					 &options->rights, &err)
+			 : NULL;
+
+	if (!request)
+		fail_msg("%s", err.text);
+	return request;
+}
+
+static unsigned count_wrong_ratios(const struct report *report, bool hybrid)
+{
+	unsigned wrong = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(model_answers); i++) {
+		for (unsigned function = 0;
+		     function < FUNCTIONS && (hybrid || !model_answers[i].e_cores); function++) {
+			double truth = model_answers[i].values[function];
+			double value = of_function(report, function, model_answers[i].column);
+
+			if (fabs(value - truth) <=
+			    truth * model_answers[i].share + model_answers[i].points)
+				continue;
+			print_message("%s of function %u is %g, not %g\n", model_answers[i].column,
+				      function, value, truth);
+			wrong++;
+		}
+	}
+	return wrong;
+}
+
+static void check_model(enum fake_model model, bool root)
+{
+	enum { ROUNDS = 600 };
+	AUTO(known_run_deinit) struct known_run run;
+	static const double seconds[FUNCTIONS] = { 0.025, 0.015, 0.010 };
+
+	known_run_init(&run, fake_model_machine(model, root));
+	fake_model_describe(run.fixture->fake, model);
+	run.fixture->options.target = &run.target;
+	for (uint32_t cpu = 0; cpu < CPUS; cpu++)
+		fake_add_process(run.fixture->fake, FAKE_PID + cpu);
+	start(&run, plan_groups(&run, "general,cache,topdown"));
+	for (unsigned turn = 0; turn < ROUNDS * FUNCTIONS; turn++)
+		run_model_function(&run, model, turn % FUNCTIONS, seconds[turn % FUNCTIONS]);
+	struct report *report = report_of(&run, (struct query){ .keys = BY_FUNCTION });
+
+	assert_true(report_summary(report)->rotated);
+	assert_int_equal(count_wrong_ratios(report, model == FAKE_ALDER_LAKE), 0);
+	for (unsigned function = 0; function < FUNCTIONS; function++) {
+		double cycles = CPUS * ROUNDS * seconds[function] * CYCLES_PER_S;
+		double instructions = cycles * (double[])IPC[function];
+
+		assert_near(of_function(report, function, "Estimate[cycles]"), cycles,
+			    cycles * 0.05);
+		assert_near(of_function(report, function, "Estimate[instructions]"), instructions,
+			    instructions * 0.1);
+	}
+	assert_int_equal(fake_stats(run.fixture->fake).ibs_requests, 0);
+	report_free(report);
+}
+
+#define MODEL_TEST(name, model, root)                                                              \
+	static void name(void **state)                                                             \
+	{                                                                                          \
+		(void)state;                                                                       \
+		check_model(model, root);                                                          \
+	}
+
+MODEL_TEST(an_intel_hybrid_gives_the_known_ratios, FAKE_ALDER_LAKE, true)
+MODEL_TEST(a_zen_gives_the_known_ratios, FAKE_ZEN4, true)
+MODEL_TEST(a_zen_gives_the_known_ratios_without_root, FAKE_ZEN4, false)
+MODEL_TEST(a_neoverse_gives_the_known_ratios, FAKE_NEOVERSE_V2, true)
+MODEL_TEST(a_neoverse_gives_the_known_ratios_without_root, FAKE_NEOVERSE_V2, false)
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -322,6 +521,11 @@ int main(void)
 		cmocka_unit_test(estimates_hold_across_a_change_of_plan),
 		cmocka_unit_test(lost_samples_are_made_up_for),
 		cmocka_unit_test(time_follows_an_exec_and_the_kernels_goes_to_its_caller),
+		cmocka_unit_test(an_intel_hybrid_gives_the_known_ratios),
+		cmocka_unit_test(a_zen_gives_the_known_ratios),
+		cmocka_unit_test(a_zen_gives_the_known_ratios_without_root),
+		cmocka_unit_test(a_neoverse_gives_the_known_ratios),
+		cmocka_unit_test(a_neoverse_gives_the_known_ratios_without_root),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
