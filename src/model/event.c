@@ -73,6 +73,18 @@ bool event_same_name(const char *a, const char *b)
 	return false;
 }
 
+bool event_stands_in_for(const char *name, const char *wanted)
+{
+	struct plain_name plain = make_plain(name);
+	const char *letters = strrchr(name, ':');
+
+	if (!letters || !letters[1] || letters[1 + strspn(letters + 1, "pP")] ||
+	    !event_same_name(wanted, "cycles"))
+		return false;
+	return *plain.generic ? plain.rest == letters && strcmp(plain.generic, "cycles") == 0
+			      : begins_with(name, "cycles") && name + strlen("cycles") == letters;
+}
+
 void catalog_deinit(struct catalog *catalog)
 {
 	vec_each (entry, catalog) {

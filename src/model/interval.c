@@ -30,6 +30,7 @@ struct interval *interval_copy_without_cells(const struct interval *interval)
 	copy->cpus = mem_dup(copy->cpus, copy->cpu_count, sizeof *copy->cpus);
 	copy->running_ns = mem_dup(copy->running_ns, (size_t)copy->cpu_count * plan->set_count,
 				   sizeof(uint64_t));
+	memset(&copy->ended_tids, 0, sizeof copy->ended_tids);
 	copy->cells = NULL;
 	copy->cell_count = 0;
 	return copy;
@@ -50,6 +51,7 @@ void interval_unref(struct interval *interval)
 	free(interval->lanes);
 	free(interval->cpus);
 	free(interval->running_ns);
+	vec_deinit(&interval->ended_tids);
 	free(interval->cells);
 	free(interval);
 }

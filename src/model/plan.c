@@ -74,8 +74,10 @@ void plan_unref(struct plan *plan)
 	if (!plan || atomic_fetch_sub(&plan->refs, 1) > 1)
 		return;
 	free(plan->group);
-	vec_each (event, &plan->events)
+	vec_each (event, &plan->events) {
 		free(event->name);
+		free(event->problem);
+	}
 	vec_deinit(&plan->events);
 	ratio_list_deinit(&plan->ratios);
 	vec_deinit(&plan->ratio_groups);
@@ -89,6 +91,7 @@ size_t plan_add_event(struct plan *plan, const struct event *event)
 	struct event copy = *event;
 
 	copy.name = str_dup(event->name);
+	copy.problem = str_dup(event->problem);
 	vec_push(&plan->events, copy);
 	return plan->events.count - 1;
 }
@@ -98,7 +101,9 @@ int plan_find_event(const struct plan *plan, const char *name)
 	for (size_t i = 0; i < plan->events.count; i++)
 		if (event_same_name(plan->events.items[i].name, name))
 			return (int)i;
-	return -1;
+	return plan->events.count && event_stands_in_for(plan->events.items[0].name, name)
+		       ? PLAN_REFERENCE
+		       : -1;
 }
 
 void plan_list_deinit(struct plan_list *list)

@@ -25,7 +25,6 @@ struct record_queue {
 
 	/* The writer's own. */
 	struct record_block *writing;
-	uint64_t round;
 	/* The reader's own. */
 	struct record_block *reading;
 	size_t read_at;
@@ -37,7 +36,6 @@ struct record_queue *record_queue_new(size_t limit_bytes)
 
 	pthread_mutex_init(&queue->lock, NULL);
 	pthread_cond_init(&queue->ready, NULL);
-	queue->round = 1;
 	queue->limit_count = limit_bytes / BLOCK_BYTES + 1;
 	return queue;
 }
@@ -64,7 +62,6 @@ static size_t pass_block_on(struct record_queue *queue)
 {
 	struct record_block *block = TAKE(queue->writing);
 
-	queue->round++;
 	pthread_mutex_lock(&queue->lock);
 	*(queue->first ? &queue->last->next : &queue->first) = block;
 	queue->last = block;
@@ -100,7 +97,6 @@ static struct record_block *take_block(struct record_queue *queue, bool past_lim
 void *record_queue_add(struct record_queue *queue, enum record_type type, size_t size)
 {
 	size = (size + 7) & ~(size_t)7;
-	queue->round += type != RECORD_SAMPLE;
 	if (size > RECORD_QUEUE_MAX_RECORD)
 		return NULL;
 	if (queue->writing && queue->writing->used + size > BLOCK_BYTES &&
@@ -116,11 +112,6 @@ void *record_queue_add(struct record_queue *queue, enum record_type type, size_t
 	queue->writing->used += size;
 	*record = (struct record){ type, (uint32_t)size };
 	return record;
-}
-
-uint64_t record_queue_round(const struct record_queue *queue)
-{
-	return queue->round;
 }
 
 double record_queue_load(struct record_queue *queue)

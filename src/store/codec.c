@@ -20,6 +20,7 @@ const struct row_layout cell_layout = {
 		{ MEMBER(struct cell, weight), .section = SECTION_WEIGHTS },
 		{ MEMBER(struct cell, detail), POINTS_INTO(NAMES_DETAILS),
 		  .section = SECTION_DETAILS },
+		{ MEMBER(struct cell, unfinished), .section = SECTION_UNFINISHED },
 	},
 };
 
@@ -98,6 +99,16 @@ static void get_ratio(struct cursor *cursor, struct ratio_list *ratios)
 		ratio_list_add(ratios, &ratio);
 }
 
+static void put_problems(struct body_writer *body, const struct plan *plan)
+{
+	bool any = false;
+
+	vec_each (event, &plan->events)
+		any |= event->problem != NULL;
+	for (size_t i = 0; any && i < plan->events.count; i++)
+		put_text(&body->sections[SECTION_PROBLEMS], plan->events.items[i].problem);
+}
+
 void put_plan(struct body_writer *body, const struct plan *plan)
 {
 	struct strbuf *out = &body->sections[SECTION_MAIN];
@@ -110,6 +121,7 @@ void put_plan(struct body_writer *body, const struct plan *plan)
 		put_text(out, event->name);
 		put_number(out, event->flags);
 	}
+	put_problems(body, plan);
 	put_number(out, plan->timer);
 	put_number(out, plan->set_count);
 	put_rows(body, &lane_layout, plan->lanes.items, plan->lanes.count);
@@ -157,6 +169,9 @@ struct plan *get_plan(struct body_reader *body)
 	/* Stacks read alike however they were taken. */
 	plan->stacks = stacks <= STACKS_DWARF ? (enum stack_mode)stacks : STACKS_FP;
 	get_events(cursor, plan);
+	for (size_t i = 0; body_has(body, SECTION_PROBLEMS) && i < plan->events.count; i++)
+		plan->events.items[i].problem =
+			get_optional_text(&body->sections[SECTION_PROBLEMS]);
 	get_lanes(body, plan);
 	for (size_t left = get_count(cursor, PLAN_MAX_RATIOS, 1); left; left--)
 		get_ratio(cursor, &plan->ratios);
@@ -188,6 +203,29 @@ struct cell *cells_sorted(const struct cell *cells, size_t count)
 	return sorted;
 }
 
+static void put_totals(struct body_writer *body, const struct interval *interval)
+{
+	size_t count = interval->plan->lanes.count;
+	bool any = false;
+
+	for (size_t i = 0; i < count; i++)
+		any |= interval->lanes[i].has_count;
+	for (size_t i = 0; any && i < count; i++) {
+		put_number(&body->sections[SECTION_TOTALS], interval->lanes[i].has_count);
+		put_number(&body->sections[SECTION_TOTALS], interval->lanes[i].counted);
+	}
+}
+
+static void get_totals(struct body_reader *body, struct interval *interval)
+{
+	struct cursor *cursor = &body->sections[SECTION_TOTALS];
+
+	for (size_t i = 0; body_has(body, SECTION_TOTALS) && i < interval->plan->lanes.count; i++) {
+		interval->lanes[i].has_count = get_number(cursor, 1);
+		interval->lanes[i].counted = get_number(cursor, UINT64_MAX);
+	}
+}
+
 void put_interval(struct body_writer *body, const struct interval *interval,
 		  const struct cell *cells)
 {
@@ -207,6 +245,7 @@ void put_interval(struct body_writer *body, const struct interval *interval,
 		put_number(out, interval->lanes[i].lost);
 		put_number(out, interval->lanes[i].throttled);
 	}
+	put_totals(body, interval);
 	put_number(out, interval->user_ns);
 	put_number(out, interval->kernel_ns);
 	put_number(out, interval->outside_ns);
@@ -263,6 +302,7 @@ struct interval *get_interval(struct body_reader *body, const struct interval_he
 		interval->lanes[i].lost = get_number(cursor, INT64_MAX);
 		interval->lanes[i].throttled = get_number(cursor, INT64_MAX);
 	}
+	get_totals(body, interval);
 	interval->user_ns = get_number(cursor, MAX_TIME_NS);
 	interval->kernel_ns = get_number(cursor, MAX_TIME_NS);
 	interval->outside_ns = get_number(cursor, MAX_TIME_NS);

@@ -55,6 +55,8 @@ char *dump_cell(const struct names *names, const struct cell *cell)
 	}
 	if (cell->weight)
 		strbuf_format(&out, " weighs %" PRIu64, cell->weight);
+	if (cell->unfinished)
+		strbuf_format(&out, " and %u unfinished", cell->unfinished);
 	if (cell->detail) {
 		strbuf_format(&out, " for %s held by", names_string(names, detail->reason));
 		dump_task(&out, names, detail->holder);
@@ -68,7 +70,8 @@ static void dump_plan(struct strbuf *out, const struct plan *plan)
 		      plan->group ? plan->group : "(none)", plan->timer, plan->set_count,
 		      plan->stacks);
 	vec_each (event, &plan->events)
-		strbuf_format(out, "event %s %u\n", event->name, event->flags);
+		strbuf_format(out, "event %s %u %s\n", event->name, event->flags,
+			      event->problem ? event->problem : "");
 	vec_each (lane, &plan->lanes)
 		strbuf_format(out, "lane %u %u\n", lane->event, lane->set);
 	vec_each (ratio, &plan->ratios)

@@ -18,6 +18,11 @@ enum event_flag {
 	EVENT_CHARGES_CALLER = 1 << 3,
 	/* Collected only to tell time beside `cycles`; views leave it out unless it is named. */
 	EVENT_AUXILIARY = 1 << 4,
+	/* A hardware event whose samples name the very instruction that caused them. Those of any
+	 * other land some way after it: they skid. */
+	EVENT_PRECISE = 1 << 5,
+	/* Its samples do not add up to what its counters counted. */
+	EVENT_MISSAMPLED = 1 << 6,
 };
 
 enum { EVENT_MAX_ENCODINGS = 4, PMU_NAME_SIZE = 32 };
@@ -35,11 +40,20 @@ struct event {
 	/* As the user or the group spelled it, less `:sa=`. Safe text. */
 	char *name;
 	unsigned flags;
+	/* Why its numbers are unknown, on some CPUs or all; or NULL. Safe text that reads
+	 * on from the name: "opens, but never counts". */
+	char *problem;
 
 	/* The rest serves the sampler, and is not saved. */
 	uint64_t fixed_sav; /* 0: calibrate */
 	bool exclude_user, exclude_kernel;
+	/* Also counts while a virtual machine runs. */
+	bool with_guests;
+	/* perf_event_attr's precise_ip; and whether 2 or more make it EVENT_PRECISE. */
 	uint8_t precise;
+	bool can_be_precise;
+	/* Any load with branches and cache misses causes it, so a count of 0 is a fault. */
+	bool common;
 	/* 0: it does not open here, so its numbers are unknown. */
 	unsigned encoding_count;
 	struct event_encoding encodings[EVENT_MAX_ENCODINGS];
@@ -49,6 +63,8 @@ struct event {
 const char *event_unalias(const char *name);
 /* Whether two names mean one event: aliases, letter case, and `.` for `:` make no difference. */
 bool event_same_name(const char *a, const char *b);
+/* Whether `name` is `cycles:p` or the like and `wanted` is `cycles`, for which it then serves. */
+bool event_stands_in_for(const char *name, const char *wanted);
 
 /* One line of `list events` and of the event picker. */
 struct catalog_entry {

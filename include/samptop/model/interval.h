@@ -22,7 +22,8 @@ struct cell {
 	uint16_t cpu; /* the kernel's number for it */
 	uint16_t lane;
 	uint32_t samples;
-	uint32_t reserved; /* 0 */
+	/* More events, which its task ended before it had a sample for; see lane_stats. */
+	uint32_t unfinished;
 	/* What the samples stand for in all, where they differ in that: nanoseconds waited, or a
 	 * sum of varying periods. 0 where each stands for its lane's SAV. Read it with
 	 * cell_events(). */
@@ -35,6 +36,14 @@ struct lane_stats {
 	uint64_t taken;     /* samples that reached the resolver */
 	uint64_t lost;      /* samples that found a ring or the queue full */
 	uint64_t throttled; /* samples that the kernel held back, estimated */
+	/* The events that its counters counted, those of idle CPUs too, where they were read: never
+	 * for a timer, and without whole CPUs only for the sets of a PMU. They are read after the
+	 * interval's end, so some belong to the next. A throttled counter stands still. */
+	bool has_count;
+	uint64_t counted;
+	/* Without whole CPUs each task has periods of its own. These are the hardware events of
+	 * those that tasks left unfinished by ending. Not saved. */
+	uint64_t unfinished;
 };
 
 struct interval {
@@ -54,6 +63,8 @@ struct interval {
 	/* CPU time of all tasks that could be sampled, selected or not, by the timer. `outside_ns`
 	 * is that of tasks beyond our pid namespace, and is in neither of the others. */
 	uint64_t user_ns, kernel_ns, outside_ns;
+	/* The threads that left periods unfinished, until those are placed. Not saved. */
+	VEC(uint32_t) ended_tids;
 	/* CPU time that samptop itself took. */
 	uint64_t own_ns;
 

@@ -18,9 +18,6 @@ void record_queue_free(struct record_queue *queue);
 /* Appends a record of `size` bytes with its head set, for the writer to fill in before its next
  * call. The body is not zeroed. NULL if the queue is full, except for BEGIN, END and RESCAN. */
 void *record_queue_add(struct record_queue *queue, enum record_type type, size_t size);
-/* Changes when samples that were added can no longer be repeated: the reader may have them, or
- * another kind of record has followed. Never 0. */
-uint64_t record_queue_round(const struct record_queue *queue);
 /* Lets the reader see all that was added. It also gets to see what has piled up by itself. */
 void record_queue_flush(struct record_queue *queue);
 /* The share of its limit that the queue holds. */
