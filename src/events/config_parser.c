@@ -36,7 +36,8 @@ static const struct {
 	[KEY_EVENTS] = { "events", IN(GROUP) },
 	[KEY_RATIOS] = { "ratios", IN(GROUP) },
 	[KEY_FALLBACK] = { "fallback", IN(GROUP) },
-	[KEY_CPI] = { "cpi", IN(GROUP) },
+	[KEY_COMMON] = { "common", IN(EVENT) },
+	[KEY_STANDBY] = { "standby", IN(RATIO) },
 	[KEY_FORMULA] = { "formula", IN(RATIO) },
 	[KEY_WARN_ABOVE] = { "warn_above", IN(RATIO) },
 	[KEY_CPU] = { "cpu", IN(EVENT) | IN(GROUP) | IN(RATIO) },
@@ -245,8 +246,8 @@ static bool check_value(struct config_parser *parser, enum definition_key key,
 	} else if (key == KEY_WARN_ABOVE && !text_to_double(value->text, &number)) {
 		error_usage(parser->err, "expected a number such as 10 or 0.5, not '%s'",
 			    value->text);
-	} else if ((key == KEY_CPI || key == KEY_SMT) && strcasecmp(value->text, "on") != 0 &&
-		   strcasecmp(value->text, "off") != 0) {
+	} else if ((key == KEY_COMMON || key == KEY_STANDBY || key == KEY_SMT) &&
+		   strcasecmp(value->text, "on") != 0 && strcasecmp(value->text, "off") != 0) {
 		error_usage(parser->err, "expected on or off, not '%s'", value->text);
 	} else if (key != KEY_HELP && !value->text[strspn(value->text, ", ")]) {
 		error_usage(parser->err, "%s needs a value", keys[key].name);

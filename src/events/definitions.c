@@ -209,10 +209,10 @@ static bool check_names(const struct definitions *all, const struct definition *
 	return true;
 }
 
-/* A ratio's variants for several CPUs need state its help and threshold only once. */
+/* Variants for several CPUs need state only once what they have in common. */
 static void inherit(const struct definitions *all, struct definition *variant)
 {
-	static const enum definition_key inherited[] = { KEY_HELP, KEY_WARN_ABOVE };
+	static const enum definition_key inherited[] = { KEY_HELP, KEY_WARN_ABOVE, KEY_COMMON };
 	const struct definition *first = all->items;
 
 	while (first->kind != variant->kind || first->file != variant->file ||

@@ -92,6 +92,24 @@ bool generic_encode(const struct processor *processor, const char *name, struct 
 	return found;
 }
 
+/* Of the caches' events, only loads of data and branches are sure to come. */
+bool generic_is_common(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(generics); i++) {
+		unsigned cache = generics[i].config & 0xff,
+			 operation = generics[i].config >> 8 & 0xff;
+
+		if (strcasecmp(name, generics[i].name) != 0)
+			continue;
+		if (generics[i].type != PERF_TYPE_HW_CACHE)
+			return generics[i].type == PERF_TYPE_HARDWARE;
+		return operation == PERF_COUNT_HW_CACHE_OP_READ &&
+		       cache != PERF_COUNT_HW_CACHE_L1I && cache != PERF_COUNT_HW_CACHE_ITLB &&
+		       cache != PERF_COUNT_HW_CACHE_NODE;
+	}
+	return false;
+}
+
 void generic_list(struct catalog *catalog)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(generics); i++)

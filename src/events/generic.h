@@ -4,4 +4,6 @@
 #include "processor.h"
 
 bool generic_encode(const struct processor *processor, const char *name, struct event *event);
+/* Whether this is the name of a generic event that is `common`. */
+bool generic_is_common(const char *name);
 void generic_list(struct catalog *catalog);

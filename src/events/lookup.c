@@ -11,6 +11,7 @@
 #include "samptop/base/text.h"
 #include "sysfs.h"
 #include "tracefs.h"
+#include "traits.h"
 
 enum { MAX_NAME = 255, MAX_PRECISE = 3 };
 
@@ -362,18 +363,33 @@ static bool check_opens(struct lookup_state *state)
 			event->name);
 		return refuse(state, STATUS_ABSENT, "no PMU");
 	}
-	/* AMD hands precise events to IBS, another PMU, which cannot join a set. */
-	if (text_starts_with(context->processor->id, "AuthenticAMD"))
+	if (!traits_offer_precision(context->processor))
 		event->precise = 0;
 	int error = probe_event(context->probe, state->rights, event);
 
 	if (error)
 		return explain_refusal(state, error);
 	if (event->precise < wanted && !state->found->note)
-		state->found->note =
-			str_format("%s is sampled at precision %u: this CPU offers no more",
-				   event->name, event->precise);
+		state->found->note = str_format(
+			"%s is sampled at precision %u: this CPU offers no more%s", event->name,
+			event->precise, event->precise ? "" : ", so its samples skid");
 	return true;
+}
+
+static void find_traits(struct lookup_state *state)
+{
+	const struct processor *processor = state->context->processor;
+	struct event *event = &state->found->event;
+	const char *name = strbuf_text(&state->base);
+	const struct definition *definition =
+		definitions_find(state->context->definitions, KIND_EVENT, name);
+
+	event->can_be_precise = traits_can_be_precise(processor, event);
+	if (definition && definition->applies && definition->values[KEY_COMMON].text)
+		event->common = definition_says(definition, KEY_COMMON, "on");
+	else
+		event->common = generic_is_common(event_unalias(name)) ||
+				traits_code_is_common(processor, event);
 }
 
 static bool look_up(struct lookup_state *state, const char *text)
@@ -387,6 +403,8 @@ static bool look_up(struct lookup_state *state, const char *text)
 	if (!parse(state, text) || !find_encodings(state))
 		return false;
 	event->flags = classify(state->context->processor, &event->encodings[0]);
+	if (event->flags & EVENT_HARDWARE)
+		find_traits(state);
 	return check_sav(state) && check_modes(state) && check_opens(state);
 }
 

@@ -168,7 +168,6 @@ static bool add_members(struct plan_builder *builder, const struct definition *g
 	const struct definitions *all = builder->context->definitions;
 	AUTO(strlist_deinit) struct strlist events = { 0 }, ratios = { 0 };
 
-	builder->without_cpi |= definition_says(group, KEY_CPI, "off");
 	definition_items(group, KEY_EVENTS, &events);
 	definition_items(group, KEY_RATIOS, &ratios);
 	vec_each (name, &events) {
@@ -231,6 +230,9 @@ static void add_clock(struct plan_builder *builder, const char *name, const stru
 	AUTO(lookup_deinit)
 	struct lookup plain = lookup_event(builder->context, name, builder->rights, NULL);
 
+	vec_each (lookup, named)
+		if (!own && event_stands_in_for(lookup->event.name, name))
+			own = lookup;
 	plain.event.flags |= flags_unless_named;
 	builder->plan->timer = plan_add_event(builder->plan, own ? &own->event : &plain.event);
 }

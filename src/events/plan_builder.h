@@ -24,8 +24,6 @@ struct plan_builder {
 	struct availability availability;
 	/* Events that were wanted, but that this user may not count. */
 	struct strlist hidden;
-	/* A group has no use for `instructions`, and leaves their samples to its own events. */
-	bool without_cpi;
 	struct error *err;
 };
 

@@ -13,6 +13,7 @@ struct probe_result {
 		uint64_t config, config1, config2;
 		uint32_t type;
 		uint8_t exclude_user, exclude_kernel, precise, whole_cpus;
+		char pmu[PMU_NAME_SIZE];
 	} key;
 	int error;
 };
@@ -66,11 +67,12 @@ static int open_probe(const struct processor *processor, const struct rights *ri
 {
 	struct kernel *kernel = processor->kernel;
 
-	if (!rights->whole_cpus)
+	if (!rights->whole_cpus && !*pmu)
 		return kernel->ops->open(kernel, attr, 0, -1, -1);
 	int cpu = processor_first_cpu(processor, pmu);
 
-	return cpu < 0 ? -ENODEV : kernel->ops->open(kernel, attr, -1, cpu, -1);
+	return cpu < 0 ? -ENODEV
+		       : kernel->ops->open(kernel, attr, rights->whole_cpus ? -1 : 0, cpu, -1);
 }
 
 static int try_encoding(struct probe *probe, const struct rights *rights, const struct event *event,
@@ -81,6 +83,8 @@ static int try_encoding(struct probe *probe, const struct rights *rights, const 
 				 encoding->type,   event->exclude_user, event->exclude_kernel,
 				 event->precise,   rights->whole_cpus };
 	bool added;
+
+	snprintf(key.pmu, sizeof key.pmu, "%s", encoding->pmu);
 	uint32_t index = keyset_add(&probe->results, &key, &added);
 	struct probe_result *result = keyset_item(&probe->results, index);
 
@@ -96,22 +100,41 @@ static int try_encoding(struct probe *probe, const struct rights *rights, const 
 	return result->error;
 }
 
+/* Before Linux 6.6, Arm's driver knows no PMU in a generic event's config. It goes by the CPU. */
+static int try_or_simplify(struct probe *probe, const struct rights *rights,
+			   const struct event *event, struct event_encoding *encoding)
+{
+	int error = try_encoding(probe, rights, event, encoding);
+
+	if (error != ENOENT || !(encoding->config >> GENERIC_PMU_SHIFT) ||
+	    (encoding->type != PERF_TYPE_HARDWARE && encoding->type != PERF_TYPE_HW_CACHE))
+		return error;
+	encoding->config = (uint32_t)encoding->config;
+	return try_encoding(probe, rights, event, encoding);
+}
+
 int probe_event(struct probe *probe, const struct rights *rights, struct event *event)
 {
-	for (;; event->precise--) {
-		unsigned kept = 0;
-		int error = 0;
+	unsigned kept = 0;
+	int error = 0;
 
-		for (unsigned i = 0; i < event->encoding_count; i++) {
-			error = try_encoding(probe, rights, event, &event->encodings[i]);
-			if (!error)
-				event->encodings[kept++] = event->encodings[i];
+	for (unsigned i = 0; i < event->encoding_count; i++) {
+		struct event attempt = *event;
+		struct event_encoding encoding;
+
+		for (;; attempt.precise--) {
+			encoding = event->encodings[i];
+			error = try_or_simplify(probe, rights, &attempt, &encoding);
+			if (!error || !attempt.precise)
+				break;
 		}
-		if (kept || !event->precise) {
-			event->encoding_count = kept;
-			return kept ? 0 : error;
-		}
+		if (error)
+			continue;
+		event->encodings[kept++] = encoding;
+		event->precise = attempt.precise;
 	}
+	event->encoding_count = kept;
+	return kept ? 0 : error;
 }
 
 /* Some hypervisors offer a PMU whose counters never move. Enabling and reading an event takes
@@ -145,6 +168,9 @@ enum pmu_state probe_pmu(struct probe *probe, const struct rights *rights)
 	if (probe->pmu != PMU_UNTRIED)
 		return probe->pmu;
 	generic_encode(probe->processor, "cycles", &cycles);
+	probe->pmu = PMU_MISSING;
+	if (cycles.encoding_count > 1)
+		probe_event(probe, rights, &cycles);
 	for (unsigned i = 0; i < cycles.encoding_count && probe->pmu != PMU_WORKS; i++)
 		probe->pmu = try_counting(probe->processor, rights, &cycles, &cycles.encodings[i]);
 	return probe->pmu;

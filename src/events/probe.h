@@ -11,6 +11,6 @@ void probe_free(struct probe *probe);
 
 /* Whether `cycles` opens and counts. */
 enum pmu_state probe_pmu(struct probe *probe, const struct rights *rights);
-/* Drops the encodings that do not open for sampling, and lowers the precision until one does.
+/* Drops the encodings that do not open for sampling, and lowers the precision until the rest do.
  * Returns 0, or the errno if none is left. */
 int probe_event(struct probe *probe, const struct rights *rights, struct event *event);

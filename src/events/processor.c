@@ -5,9 +5,6 @@
 #include "samptop/base/text.h"
 #include "samptop/os/fields.h"
 
-/* Where a generic event's config names the PMU, if cores differ. */
-enum { GENERIC_PMU_SHIFT = 32 };
-
 static unsigned number(const struct strlist *fields, const char *key)
 {
 	uint64_t value;

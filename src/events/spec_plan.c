@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 
 #include "dry_run.h"
 #include "samptop/ratio/formula.h"
@@ -141,6 +142,11 @@ static void consider_ratio(struct plan_builder *builder, const struct definition
 	struct error mistake;
 	uint64_t events;
 
+	/* One CPU's LLCMPKI may be its CacheMPKI too. */
+	vec_each (shown, &builder->plan->ratios)
+		if (!definition->file && strcmp(shown->formula, ratio.formula) == 0 &&
+		    definition->values[KEY_CPU].text)
+			return;
 	if (find_events(builder->plan, ratio.formula, &events))
 		builder_show_ratio(builder, &ratio);
 	else if (definition->file &&
@@ -150,11 +156,29 @@ static void consider_ratio(struct plan_builder *builder, const struct definition
 			       mistake.text);
 }
 
+/* The last standby formula of a ratio whose events are all in the plan, or else the usual one. */
+static const struct definition *choose_formula(const struct plan_builder *builder,
+					       const struct definition *usual)
+{
+	const struct definition *chosen = usual;
+	uint64_t events;
+
+	if (find_events(builder->plan, usual->values[KEY_FORMULA].text, &events))
+		return usual;
+	vec_each (other, builder->context->definitions)
+		if (other->applies && other->file == usual->file &&
+		    definition_says(other, KEY_STANDBY, "on") &&
+		    strcasecmp(other->name, usual->name) == 0 &&
+		    find_events(builder->plan, other->values[KEY_FORMULA].text, &events))
+			chosen = other;
+	return chosen;
+}
+
 static void add_automatic_ratios(struct plan_builder *builder)
 {
 	const struct definitions *all = builder->context->definitions;
 
-	if (builder->plan->timer != PLAN_REFERENCE && !builder->without_cpi &&
+	if (builder->plan->timer != PLAN_REFERENCE &&
 	    !ratio_list_find(&builder->plan->ratios, DEFAULT_RATIO))
 		builder_add_defined_ratio(builder, definitions_find(all, KIND_RATIO, DEFAULT_RATIO),
 					  NULL);
@@ -162,7 +186,7 @@ static void add_automatic_ratios(struct plan_builder *builder)
 		if (definition->kind == KIND_RATIO && definition->applies &&
 		    !ratio_list_find(&builder->plan->ratios, definition->name) &&
 		    definitions_find(all, KIND_RATIO, definition->name) == definition)
-			consider_ratio(builder, definition);
+			consider_ratio(builder, choose_formula(builder, definition));
 }
 
 /* Every set has the reference, and the timer never rotates, so neither binds a ratio. */

@@ -172,6 +172,26 @@ long kernel_setting(const struct kernel *kernel, const char *name, long fallback
 	return end == text ? fallback : value;
 }
 
+uint64_t kernel_guest_ticks(const struct kernel *kernel)
+{
+	/* They are the last two of ten numbers: at the usual priority, and at a lower one. */
+	enum { FIRST_GUEST_FIELD = 8, FIELDS = 10 };
+	AUTO_FREE char *module = str_format("%s/module/kvm", kernel->sys);
+	AUTO_FREE char *path = str_format("%s/stat", kernel->proc);
+	AUTO_FCLOSE FILE *stream = access(module, F_OK) == 0 ? fopen(path, "re") : NULL;
+	char line[256], *rest = line + strlen("cpu");
+	uint64_t ticks = 0;
+
+	if (!stream || !fgets(line, sizeof line, stream) || strncmp(line, "cpu ", 4) != 0)
+		return 0;
+	for (int field = 0; field < FIELDS; field++) {
+		uint64_t value = strtoull(rest, &rest, 10);
+
+		ticks += field >= FIRST_GUEST_FIELD ? value : 0;
+	}
+	return ticks;
+}
+
 bool kernel_hides_tasks(const struct kernel *kernel)
 {
 	/* The first pid namespace has this number on every kernel. */

@@ -178,10 +178,9 @@ struct known_load *known_load_new(enum known_load_kind kind, struct error *err)
 
 	struct known_load *load = mem_new(1, sizeof *load);
 	*load = (struct known_load){ kind, memory, size, page_size };
-	/* Lines at the same place in their pages compete for the same few sets of a cache. */
-	if (kind == LOAD_UNCACHED_CHASE || kind == LOAD_FLUSHED_READS)
+	if (kind == LOAD_FLUSHED_READS)
 		link_at_random(load, page_size);
-	else if (kind == LOAD_CACHED_CHASE)
+	else if (kind == LOAD_CACHED_CHASE || kind == LOAD_UNCACHED_CHASE)
 		link_at_random(load, LINE_BYTES);
 	else if (kind == LOAD_RANDOM_BRANCHES)
 		load->state = 0x9e3779b9; /* from 0, the generator gives nothing but 0 */

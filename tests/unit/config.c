@@ -83,7 +83,7 @@ static void a_mistake_gets_its_line_column_and_nearest_name(void **state)
 		{ "[group x]\nratios = CPI\nfallback = oz", ":3:12: unknown group 'oz'" },
 		{ "[group x]\nratios = CPI\nfallback = os, sched",
 		  ":3:12: unknown group 'os, sched'" },
-		{ "[group x]\nratios = CPI\ncpi = no", ":3:7: expected on or off, not 'no'" },
+		{ "[group x]\nratios = CPI\nsmt = no", ":3:7: expected on or off, not 'no'" },
 		{ "[ratio x]\nformula = 1\nsmt = 1", ":3:7: expected on or off" },
 		{ "[event x]\ncode = cs\n[group y]\nevents = ,", ":4:10: events needs a value" },
 	};

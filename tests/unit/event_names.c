@@ -97,6 +97,70 @@ static void precision_steps_down_to_what_opens_and_says_so(void **state)
 	assert_int_equal(fake_sysfs_event(fake, "cycles:p")->precise, 0);
 }
 
+static void arm_accepts_any_precision_to_no_effect_and_a_note_says_so(void **state)
+{
+	struct fake_sysfs *fake = *state;
+
+	fake_sysfs_set_arm(fake, 0xd0c, 0, "");
+	fake->max_precise = 3;
+	const struct event *event = fake_sysfs_event(fake, "instructions:ppp");
+
+	assert_false(event->precise || event->can_be_precise);
+	assert_contains(fake->plan->notes.items[0], "its samples skid");
+}
+
+static void only_what_happens_as_an_instruction_completes_can_be_precise(void **state)
+{
+	static const char *const exact[] = { "cycles", "instructions", "branch-misses",
+					     "MEM_LOAD_RETIRED.L3_MISS" };
+	static const char *const others[] = { "cache-misses", "dTLB-load-misses", "page-faults",
+					      "RESOURCE_STALLS.ANY", "cpu/event=0xc0,cmask=1/" };
+	struct fake_sysfs *fake = *state;
+
+	fake_sysfs_set_intel(fake, SKYLAKE);
+	for (size_t i = 0; i < ARRAY_SIZE(exact); i++)
+		assert_true(fake_sysfs_event(fake, exact[i])->can_be_precise);
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
+		assert_false(fake_sysfs_event(fake, others[i])->can_be_precise);
+	fake_sysfs_set_amd(fake, 25, 1);
+	assert_false(fake_sysfs_event(fake, "cycles")->can_be_precise);
+}
+
+static void precise_cycles_are_the_reference_unless_plain_ones_are_named_too(void **state)
+{
+	struct fake_sysfs *fake = *state;
+
+	fake_sysfs_set_intel(fake, SKYLAKE);
+	fake->max_precise = 3;
+	assert_events(fake_sysfs_plan(fake, "cycles:pp", NULL, NULL),
+		      "cycles:pp cpu-clock instructions");
+	assert_ratios(fake->plan, "CPI");
+	assert_int_equal(fake->plan->events.items[PLAN_REFERENCE].precise, 2);
+	assert_events(fake_sysfs_plan(fake, "Clockticks:p", NULL, NULL),
+		      "Clockticks:p cpu-clock instructions");
+	assert_events(fake_sysfs_plan(fake, "cycles:p,cycles", NULL, NULL),
+		      "cycles cpu-clock cycles:p instructions");
+	assert_events(fake_sysfs_plan(fake, "cycles:u:p", NULL, NULL),
+		      "cycles cpu-clock cycles:u:p instructions");
+}
+
+static void events_are_common_by_their_name_their_code_or_their_section(void **state)
+{
+	static const char *const common[] = { "cache-misses", "dTLB-load-misses:u", "r37", "mine",
+					      "l2d_cache_refill" };
+	static const char *const rare[] = { "iTLB-load-misses", "LLC-store-misses", "r9", "seldom",
+					    "page-faults" };
+	struct fake_sysfs *fake = *state;
+
+	fake_sysfs_set_arm(fake, 0xd0c, 0, "l2d_cache_refill");
+	assert_true(fake_sysfs_configure(fake, "[event mine]\ncode = r9\ncommon = on\n"
+					       "[event seldom]\ncode = r37\ncommon = off\n"));
+	for (size_t i = 0; i < ARRAY_SIZE(common); i++) {
+		assert_true(fake_sysfs_event(fake, common[i])->common);
+		assert_false(fake_sysfs_event(fake, rare[i])->common);
+	}
+}
+
 static void sysfs_terms_and_aliases_are_encoded_by_the_formats(void **state)
 {
 	struct fake_sysfs *fake = *state;
@@ -260,6 +324,10 @@ int main(void)
 		fake_sysfs_test(flags_follow_from_the_encoding),
 		fake_sysfs_test(modifiers_come_in_any_order),
 		fake_sysfs_test(precision_steps_down_to_what_opens_and_says_so),
+		fake_sysfs_test(arm_accepts_any_precision_to_no_effect_and_a_note_says_so),
+		fake_sysfs_test(only_what_happens_as_an_instruction_completes_can_be_precise),
+		fake_sysfs_test(precise_cycles_are_the_reference_unless_plain_ones_are_named_too),
+		fake_sysfs_test(events_are_common_by_their_name_their_code_or_their_section),
 		fake_sysfs_test(sysfs_terms_and_aliases_are_encoded_by_the_formats),
 		fake_sysfs_test(hybrid_cores_each_get_their_own_encoding),
 		fake_sysfs_test(tracepoints_are_read_from_tracefs),

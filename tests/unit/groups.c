@@ -197,7 +197,14 @@ static void generic_cache_misses_are_labelled_with_their_level(void **state)
 	struct fake_sysfs *fake = *state;
 
 	fake_sysfs_set_intel(fake, 0x55);
-	assert_ratios(fake_sysfs_plan(fake, "cache-misses", NULL, NULL), "CPI CacheMPKI");
+	assert_ratios(fake_sysfs_plan(fake, "cache-misses", NULL, NULL), "CPI LLCMPKI");
+	assert_contains(ratio_list_find(&fake->plan->ratios, "LLCMPKI")->help, "with prefetches");
+	assert_ratios(fake_sysfs_plan(fake, "cache-misses", "general", NULL),
+		      "CPI BrMPKI LLCMPKI CacheMPKI");
+	assert_contains(ratio_list_find(&fake->plan->ratios, "LLCMPKI")->help, "Each waits");
+	fake_sysfs_set_amd(fake, 25, 0x11);
+	assert_ratios(fake_sysfs_plan(fake, "ls_any_fills_from_sys.all_dram_io", NULL, NULL),
+		      "CPI LLCMPKI");
 	fake_sysfs_set_intel(fake, 0x2d);
 	assert_ratios(fake_sysfs_plan(fake, "cache-misses", NULL, NULL), "CPI LLCMPKI");
 	assert_contains(ratio_list_find(&fake->plan->ratios, "LLCMPKI")->help, "with prefetches");
@@ -219,7 +226,7 @@ static void an_arm_core_gets_only_the_events_that_its_driver_lists(void **state)
 	assert_ratios(plan_group(fake, NULL), "CPI BrMPKI");
 	fake_sysfs_set_arm(fake, 0xd0c, 1, NEOVERSE_N1);
 	assert_ratios(plan_group(fake, NULL), "CPI BrMPKI L2MPKI");
-	assert_ratios(plan_group(fake, "topdown"), "%StallFE %StallBE");
+	assert_ratios(plan_group(fake, "topdown"), "%StallFE %StallBE CPI");
 	assert_contains(formula_of(plan_group(fake, "branch"), "%BrMiss"), "[br_retired]");
 	assert_true(ratio_list_find(&fake->plan->ratios, "%BrMiss")->warn_above == 5);
 }
@@ -380,15 +387,15 @@ static void skylake_shares_its_slots_with_a_busy_sibling(void **state)
 			 -1);
 }
 
-static void topdown_and_stalls_collect_instructions_only_on_request(void **state)
+static void topdown_and_stalls_have_cpi_too(void **state)
 {
 	struct fake_sysfs *fake = *state;
 
 	fake_sysfs_set_intel(fake, 0x8f);
-	assert_int_equal(plan_find_event(plan_group(fake, "topdown"), "instructions"), -1);
-	assert_int_equal(plan_find_event(plan_group(fake, "stalls"), "instructions"), -1);
-	assert_ratios(plan_group(fake, "topdown,cpi"), TOPDOWN " CPI");
-	assert_ratios(fake_sysfs_plan(fake, "instructions", "topdown", NULL), TOPDOWN " CPI");
+	assert_ratios(plan_group(fake, "topdown"), TOPDOWN " CPI");
+	assert_true(plan_find_event(fake->plan, "instructions") >= 0);
+	assert_ratios(plan_group(fake, "stalls"), "%StallFE %StallBE CPI");
+	assert_true(plan_find_event(fake->plan, "instructions") >= 0);
 }
 
 static void llc_misses_leave_out_prefetches_where_the_cpu_can(void **state)
@@ -416,14 +423,14 @@ static void stalls_on_zen_do_not_depend_on_the_kernels_table(void **state)
 
 	for (size_t i = 0; i < ARRAY_SIZE(cpus); i++) {
 		fake_sysfs_set_amd(fake, cpus[i][0], cpus[i][1]);
-		assert_ratios(plan_group(fake, "stalls"), "%StallFE");
+		assert_ratios(plan_group(fake, "stalls"), "%StallFE CPI");
 		assert_contains(fake->plan->notes.items[0], "stalls lacks stalled-cycles-backend");
 		expect_on_core(fake, "idle-cycles-frontend:u", "", 0xa9);
 		fake_sysfs_plan(fake, "stalled-cycles-backend", NULL, NULL);
 		assert_refused(fake, ERROR_FAILURE, "this CPU cannot sample it");
 	}
 	fake_sysfs_set_amd(fake, 23, 1);
-	assert_ratios(plan_group(fake, "stalls"), "%StallFE %StallBE");
+	assert_ratios(plan_group(fake, "stalls"), "%StallFE %StallBE CPI");
 	expect_on_core(fake, "stalled-cycles-frontend", "", PERF_COUNT_HW_STALLED_CYCLES_FRONTEND);
 }
 
@@ -432,7 +439,7 @@ static void on_a_hybrid_cpu_each_kind_of_core_has_its_own_topdown(void **state)
 	struct fake_sysfs *fake = *state;
 
 	fake_sysfs_set_hybrid(fake, 0x97);
-	assert_ratios(plan_group(fake, "topdown"), TOPDOWN " %FrontE %BadSpecE %BackE %RetireE");
+	assert_ratios(plan_group(fake, "topdown"), TOPDOWN " %FrontE %BadSpecE %BackE %RetireE CPI");
 	unsigned checked = 0;
 
 	vec_each (event, &fake->plan->events) {
@@ -540,7 +547,7 @@ int main(void)
 		fake_sysfs_test(topdown_divides_all_slots_on_neoverse),
 		fake_sysfs_test(lunar_arrow_and_panther_lake_have_topdown_on_every_core),
 		fake_sysfs_test(skylake_shares_its_slots_with_a_busy_sibling),
-		fake_sysfs_test(topdown_and_stalls_collect_instructions_only_on_request),
+		fake_sysfs_test(topdown_and_stalls_have_cpi_too),
 		fake_sysfs_test(llc_misses_leave_out_prefetches_where_the_cpu_can),
 		fake_sysfs_test(stalls_on_zen_do_not_depend_on_the_kernels_table),
 		fake_sysfs_test(on_a_hybrid_cpu_each_kind_of_core_has_its_own_topdown),

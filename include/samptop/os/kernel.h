@@ -10,6 +10,9 @@
 #include "samptop/os/cpuset.h"
 #include "samptop/os/known_load.h"
 
+/* Where a generic event's config names the PMU, if cores differ. */
+enum { GENERIC_PMU_SHIFT = 32 };
+
 struct kernel;
 
 /* Failures are returned as a negative errno. */
@@ -48,3 +51,5 @@ void kernel_init_real(struct kernel *kernel);
 long kernel_setting(const struct kernel *kernel, const char *name, long fallback);
 /* Whether some tasks are beyond our pid namespace. */
 bool kernel_hides_tasks(const struct kernel *kernel);
+/* For how many clock ticks all CPUs together have run virtual machines. Cheap without KVM. */
+uint64_t kernel_guest_ticks(const struct kernel *kernel);
