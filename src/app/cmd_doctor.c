@@ -98,6 +98,60 @@ static void check_cpu(struct doctor *doctor)
 		report(doctor, FINE, "libpfm4", "%s", machine->pfm_name);
 }
 
+/* Appends, once each, why events of a group would be unknown. Returns whether some are precise. */
+static bool try_group(struct doctor *doctor, const char *group, struct strlist *problems)
+{
+	struct sampler_options options = { &doctor->kernel, doctor->rights };
+	struct event_spec spec = { 0 };
+	bool precise = false;
+
+	strlist_add(&spec.groups, group);
+	struct plan *request = registry_plan(doctor->registry, &spec, &doctor->rights, NULL);
+	struct plan *plan = request ? sampler_try_plan(&options, request, NULL) : NULL;
+
+	for (size_t i = 0; plan && i < plan->events.count; i++) {
+		const struct event *event = &plan->events.items[i];
+		AUTO_FREE char *text =
+			event->problem ? str_format("%s %s", event->name, event->problem) : NULL;
+
+		precise |= event->flags & EVENT_PRECISE;
+		if (text && strlist_find(problems, text) < 0)
+			strlist_add(problems, text);
+	}
+	plan_unref(plan);
+	plan_unref(request);
+	strlist_deinit(&spec.groups);
+	return precise;
+}
+
+static void check_events(struct doctor *doctor)
+{
+	AUTO(strlist_deinit) struct strlist groups = { 0 }, problems = { 0 };
+	bool precise = false;
+
+	registry_usable_groups(doctor->registry, &doctor->rights, &groups);
+	vec_each (group, &groups)
+		precise |= try_group(doctor, *group, &problems);
+	AUTO_FREE char *list = strlist_join(&problems, "\n");
+
+	if (problems.count)
+		report(doctor, LIMITED, "events",
+		       "%s\n"
+		       "They show as unknown. A cloud may count only some events:\n"
+		       "choose bare metal for all. `samptop selftest` tells more.",
+		       list);
+	else
+		report(doctor, FINE, "events",
+		       "none is dead; `samptop selftest` checks their numbers");
+	if (precise)
+		report(doctor, FINE, "precision",
+		       "samples of some events name the very instruction");
+	else
+		report(doctor, LIMITED, "precision",
+		       "none, so samples land some way after their cause\n"
+		       "Trust functions more than lines.");
+}
+
 static void check_pmu(struct doctor *doctor)
 {
 	const struct machine_info *machine = &doctor->machine;
@@ -122,6 +176,7 @@ static void check_pmu(struct doctor *doctor)
 		report(doctor, LIMITED, "NMI watchdog",
 		       "holds one counter, so events take more turns\n"
 		       "To free it: sudo sysctl kernel.nmi_watchdog=0");
+	check_events(doctor);
 }
 
 static void check_rights(struct doctor *doctor)

@@ -1,8 +1,33 @@
 /* `samptop view`: prints a result as a table. */
 #include "commands.h"
+#include "log.h"
 #include "open_result.h"
 #include "print.h"
 #include "ratios.h"
+
+/* A table has no room to say why an event's numbers are missing or wrong. */
+static void log_event_problems(struct timeline *timeline)
+{
+	AUTO(plan_list_deinit) struct plan_list plans = { 0 };
+	AUTO(strlist_deinit) struct strlist logged = { 0 };
+
+	timeline->ops->plans(timeline, &plans);
+	vec_each (plan, &plans) {
+		vec_each (event, &(*plan)->events) {
+			const char *problem =
+				event->flags & EVENT_MISSAMPLED
+					? "has samples that do not add up to its count"
+					: event->problem;
+			AUTO_FREE char *text =
+				problem ? str_format("%s %s", event->name, problem) : NULL;
+
+			if (!text || strlist_find(&logged, text) >= 0)
+				continue;
+			strlist_add(&logged, text);
+			log_message("%s", text);
+		}
+	}
+}
 
 int cmd_view(struct options *options, struct error *err)
 {
@@ -18,6 +43,7 @@ int cmd_view(struct options *options, struct error *err)
 	struct table_layout layout = options_layout(options);
 
 	query.share_of_run = true;
+	log_event_problems(&opened.timeline);
 	if (options->supported_columns)
 		print_supported_columns(options, &opened.timeline, &query, err);
 	else

@@ -3,6 +3,7 @@
 #include "samptop/base/clock.h"
 #include "samptop/base/thread.h"
 #include "samptop/resolve/resolver.h"
+#include "samptop/sample/unfinished.h"
 #include "samptop/store/history.h"
 
 /* What may pile up while the resolver loads symbols. */
@@ -19,12 +20,14 @@ struct collection {
 	struct binary_cache *binaries;
 	struct line_worker *lines;
 	struct history *history, *preview;
+	struct unfinished_carry unfinished;
 };
 
 static void deliver(void *context, struct interval *interval)
 {
 	struct collection *collection = context;
 
+	unfinished_place(&collection->unfinished, interval);
 	vec_each (sink, &collection->sinks)
 		sink->add(sink->context, interval);
 }
@@ -101,6 +104,7 @@ void collection_free(struct collection *collection)
 	history_free(collection->preview);
 	binary_cache_free(collection->binaries);
 	record_queue_free(collection->queue);
+	unfinished_carry_deinit(&collection->unfinished);
 	vec_deinit(&collection->sinks);
 	free(collection);
 }

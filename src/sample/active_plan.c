@@ -2,28 +2,24 @@
 
 #include <string.h>
 
-/* Makes a placement that has only its CPUs set. */
-static bool find_cpus(struct placement *placement, const struct sampling_scope *scope,
-		      struct error *err)
-{
-	*placement = (struct placement){ 0 };
-	if (!cpuset_read_online(&placement->online, scope->perf->kernel->sys, err))
-		return false;
-	placement->cpus = placement->online;
-	if (scope->cpus)
-		cpuset_intersect(&placement->cpus, scope->cpus);
-	return cpuset_count(&placement->cpus) ||
-	       error_set(err, "none of the chosen CPUs is online");
-}
-
 bool active_plan_cpus_changed(const struct active_plan *active, const struct sampling_scope *scope)
 {
 	const struct evlist *evlist = active->evlist;
 	struct placement found;
 
-	return find_cpus(&found, scope, NULL) &&
+	return planner_find_cpus(&found, scope->perf, scope->cpus, NULL) &&
 	       (evlist->broken ||
 		memcmp(&found.online, &evlist->placement.online, sizeof found.online) != 0);
+}
+
+void active_plan_note_left_out(struct active_plan *active)
+{
+	static const char topic[] = " threads are not sampled";
+	size_t count = active->attach.left_out;
+	AUTO_FREE char *note =
+		str_format("%zu%s: raise `ulimit -n`, or use -p or sudo", count, topic);
+
+	evlist_set_note(active->evlist, topic, count ? note : NULL);
 }
 
 static void note_blind_spots(const struct active_plan *active, const struct sampling_scope *scope)
@@ -31,13 +27,6 @@ static void note_blind_spots(const struct active_plan *active, const struct samp
 	const struct rights *rights = &scope->perf->rights;
 	struct plan *plan = active->evlist->plan;
 
-	if (active->attach.left_out) {
-		AUTO_FREE char *note = str_format(
-			"%zu threads are not sampled: raise `ulimit -n`, or use -p or sudo",
-			active->attach.left_out);
-
-		planner_warn(plan, note);
-	}
 	if (rights->whole_cpus && kernel_hides_tasks(scope->perf->kernel))
 		planner_warn(
 			plan,
@@ -73,7 +62,8 @@ bool active_plan_open(struct active_plan *active, const struct active_plan *old,
 
 	*active = (struct active_plan){ 0 };
 	async_close_delay(scope->perf->async_close);
-	if (!calibrator_check_request(request, err) || !find_cpus(&placement, scope, err) ||
+	if (!calibrator_check_request(request, err) ||
+	    !planner_find_cpus(&placement, scope->perf, scope->cpus, err) ||
 	    !planner_place(&placement, request, constraints, scope->perf, err))
 		return false;
 	active->evlist = evlist_new(&placement, scope->perf, err);
@@ -87,6 +77,7 @@ bool active_plan_open(struct active_plan *active, const struct active_plan *old,
 		active_plan_deinit(active);
 		return false;
 	}
+	active_plan_note_left_out(active);
 	note_blind_spots(active, scope);
 	return true;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "attach.h"
+#include "audit.h"
 #include "calibrator.h"
 #include "samptop/os/cpuset.h"
 
@@ -10,6 +11,8 @@ struct active_plan {
 	struct calibrator calibrator;
 	/* Zeroed where whole CPUs are sampled. */
 	struct attach_state attach;
+	/* Zeroed where they are not. */
+	struct audit audit;
 };
 
 /* What stays the same from one plan to the next. */
@@ -30,6 +33,8 @@ bool active_plan_open(struct active_plan *active, const struct active_plan *old,
 /* Opens the events of `old` once more, with the SAVs of `calibrator`. */
 bool active_plan_reopen(struct active_plan *active, const struct active_plan *old,
 			const struct sampling_scope *scope, const struct calibrator *calibrator);
+/* Adds or withdraws the note that threads are left out. */
+void active_plan_note_left_out(struct active_plan *active);
 /* Takes a zeroed one too. */
 void active_plan_deinit(struct active_plan *active);
 /* Whether CPUs have come or gone since it was opened, and some are left to sample. */

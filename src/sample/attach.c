@@ -83,7 +83,7 @@ void attach_search(struct attach_state *attach, const struct attach_state *earli
 	size_t kept = 0;
 
 	procfs_list_processes(kernel->proc, &pids);
-	attach->found.count = 0;
+	attach->found.count = attach->left_out = 0;
 	vec_each (pid, &attach->fresh)
 		if (is_attached(attach, *pid) && find_threads(attach, kernel, *pid))
 			attach->fresh.items[kept++] = *pid;
@@ -110,7 +110,6 @@ bool attach_found(struct attach_state *attach, struct evlist *evlist, struct err
 {
 	struct error failure;
 
-	attach->left_out = 0;
 	vec_each (tid, &attach->found) {
 		if (is_attached(attach, *tid))
 			continue;

@@ -36,6 +36,14 @@ enum { MANY_CPUS = 64 };
 #define CYCLES_GUESS 1e9
 #define INSTRUCTIONS_GUESS 3e8
 #define HARDWARE_GUESS 2e7
+/* Or this share of what a trial found, if that is more: issue slots come a thousand times as fast.
+ */
+#define TRIAL_SHARE 0.25
+/* Without whole CPUs, each task begins each period afresh. So many samples of each hardware event
+ * are wanted for a task that ends, up to so many a second. Their cost is small beside its start. */
+#define SAMPLES_PER_TASK 4.0
+#define MOST_SHORT_TASK_HZ 8000.0
+enum { ENOUGH_EXITS = 8 };
 /* The software events that may come before we wake up, all of whose samples must fit a ring. */
 #define BURST_EVENTS 4000
 
@@ -114,6 +122,17 @@ static unsigned most_at_once(const struct plan *plan, bool interrupting)
 	return steady + most;
 }
 
+/* The index of `instructions` if they are the divisor of other events' ratios, or -1. */
+static int find_common_divisor(const struct plan *plan)
+{
+	int index = plan_find_event(plan, "instructions");
+
+	vec_each (group, &plan->ratio_groups)
+		if (index > PLAN_REFERENCE && group->events >> index & 1)
+			return index;
+	return -1;
+}
+
 static double choose_hz(const struct evlist *evlist, size_t index, double user_hz)
 {
 	const struct plan *plan = evlist->plan;
@@ -131,9 +150,9 @@ static double choose_hz(const struct evlist *evlist, size_t index, double user_h
 		evlist->sampled_count > MANY_CPUS ? MANY_CPUS_SOFTWARE_RATES : SOFTWARE_RATES;
 	double rates = interrupts(event) ? HARDWARE_RATES : software;
 	unsigned sharers = most_at_once(plan, interrupts(event));
-	int divisor = interrupts(event) ? plan_find_event(plan, "instructions") : -1;
+	int divisor = interrupts(event) ? find_common_divisor(plan) : -1;
 
-	/* Most ratios divide by instructions, so these get as many samples as the rest together. */
+	/* Its error is in every ratio, so it gets as many samples as the rest together. */
 	if (divisor > PLAN_REFERENCE && sharers > 1)
 		sharers = (int)index == divisor ? 2 : 2 * (sharers - 1);
 	return hz * fmin(1, rates / fmax(sharers, 1));
@@ -180,6 +199,7 @@ void calibrator_init(struct calibrator *calibrator, const struct evlist *evlist,
 					       ? INSTRUCTIONS_GUESS
 					       : HARDWARE_GUESS;
 
+			guess = fmax(guess, TRIAL_SHARE * evlist->placement.trial_rates[i]);
 			state->least_sav = LEAST_HARDWARE_SAV;
 			*sav = round_sav(state, guess / state->hz);
 		} else {
@@ -214,7 +234,9 @@ bool calibrator_flooded(const struct calibrator *calibrator, const struct evlist
 			uint64_t elapsed_ns)
 {
 	for (unsigned lane = 0; lane < evlist->plan->lanes.count; lane++) {
-		double hz = target_hz(calibrator, evlist->plan->lanes.items[lane].event);
+		unsigned event = evlist->plan->lanes.items[lane].event;
+		double hz =
+			fmax(target_hz(calibrator, event), calibrator->states[event].short_task_hz);
 		/* Less than wakes us, unless that would be too little to raise the SAV. */
 		double allowance = fmax(fmin(FLOOD_ALLOWANCE, (double)ring_samples(evlist) / 5),
 					FLOOD_FACTOR * hz * BURST_NS / NS_PER_S);
@@ -299,6 +321,42 @@ static double busy_rate(struct sav_state *state, const struct event_rate *measur
 	return rate;
 }
 
+/* The SAV that the tasks which ended call for, or NAN if the usual one is short enough for them.
+ * It goes by counts, since such tasks may have no samples at all. */
+static double short_task_sav(struct calibrator *calibrator, const struct evlist *evlist,
+			     const struct interval *interval, size_t event)
+{
+	const struct plan *plan = evlist->plan;
+	double counted = 0, ran_ns = 0, all_ran_ns = 0;
+
+	calibrator->states[event].short_task_hz = 0;
+	/* With -F, the rate is the user's. */
+	if (interval->ended_tids.count < ENOUGH_EXITS || !calibrator->busy_divisor)
+		return NAN;
+	for (size_t i = 0; i < plan->lanes.count; i++) {
+		struct lane lane = plan->lanes.items[i];
+
+		counted += lane.event == event ? (double)interval->lanes[i].counted : 0;
+		for (size_t cpu = 0; cpu < evlist->cpus.count && lane.set != SET_ALWAYS; cpu++) {
+			double set_ns = (double)evlist->cpus.items[cpu].clocks[lane.set].ran_ns;
+
+			ran_ns += lane.event == event ? set_ns : 0;
+			all_ran_ns += lane.event == PLAN_REFERENCE ? set_ns : 0;
+		}
+	}
+	if (!ran_ns)
+		return NAN;
+	double hz =
+		fmin(SAMPLES_PER_TASK * (double)interval->ended_tids.count * NS_PER_S / all_ran_ns,
+		     MOST_SHORT_TASK_HZ) /
+		calibrator->overload_divisor;
+
+	if (hz <= target_hz(calibrator, event))
+		return NAN;
+	calibrator->states[event].short_task_hz = hz;
+	return counted * NS_PER_S / ran_ns / hz;
+}
+
 static uint64_t next_sav(struct calibrator *calibrator, const struct evlist *evlist,
 			 const struct interval *interval, size_t event, bool warming_up)
 {
@@ -311,6 +369,12 @@ static uint64_t next_sav(struct calibrator *calibrator, const struct evlist *evl
 	double tolerance = warming_up || guessed ? EARLY_TOLERANCE : TOLERANCE;
 	double rate = measured.share ? 0 : NAN;
 
+	double for_tasks = hardware ? short_task_sav(calibrator, evlist, interval, event) : NAN;
+
+	if (!isnan(for_tasks))
+		return for_tasks * tolerance < (double)sav || for_tasks > (double)sav * tolerance
+			       ? round_sav(state, for_tasks)
+			       : sav;
 	if (hardware)
 		rate = busy_rate(state, &measured, interval, sav,
 				 calibrator->savs[evlist->plan->timer]);

@@ -8,6 +8,8 @@
 struct sav_state {
 	/* Samples to aim for, per second of one busy CPU in which the event is on. */
 	double hz;
+	/* More, while tasks are so short that they would end before they have a few; else 0. */
+	double short_task_hz;
 	uint64_t least_sav;
 	/* Whether a much smaller SAV would do, since when, and the largest wanted since. */
 	bool low;

@@ -8,6 +8,8 @@
 #define LONGEST_TICK_NS (10 * NS_PER_MS)
 /* Room for a record with a long path. */
 enum { SIDE_BAND_BYTES = 1024 };
+/* A loss whose size is only guessed upsets the audit of its own interval, and of the next two. */
+enum { ROUGH_AUDITS = 3 };
 
 static const struct lane_id *find_lane(const struct evlist *evlist, uint64_t id)
 {
@@ -68,7 +70,12 @@ static void take_sample(struct drain *drain, struct evlist_cpu *cpu, const struc
 	unsigned lane = source->lane;
 	struct lane_state *state = &cpu->lanes[lane];
 	struct lane_stats *stats = &drain->interval->lanes[lane];
+	uint64_t events = raw->time_ns < state->changed_ns ? state->old_period : state->period;
 
+	state->sampled += events;
+	state->sampled_at_audit += raw->time_ns <= evlist->audit_ns ? events : 0;
+	if (raw->time_ns <= drain->since_ns)
+		return;
 	note_gap(state, raw->time_ns);
 	/* The sample that brought a throttle on follows its record. Any later one disproves it. */
 	if (raw->time_ns > state->throttled_ns + state->gap_ns / 2)
@@ -123,6 +130,7 @@ static void take_throttle(struct drain *drain, struct evlist_cpu *cpu,
 
 	if (!source)
 		return;
+	cpu->rough_audits = ROUGH_AUDITS;
 	const struct perf_group *group = &drain->evlist->groups.items[source->group];
 	unsigned end = source->lane + (source->lane == group->first_lane ? group->lane_count : 1);
 
@@ -170,8 +178,10 @@ static void take_lost(struct drain *drain, struct evlist_cpu *cpu, const struct 
 	const struct perf_api *perf = drain->evlist->perf;
 
 	cpu->overflowed = true;
-	if (!perf->counts_lost)
+	if (!perf->counts_lost) {
 		share_out_losses(drain->evlist, cpu, raw->count);
+		cpu->rough_audits = ROUGH_AUDITS;
+	}
 	if (lost_task_records(perf, cpu)) {
 		drain->lost_tasks = drain->needs_rescan = true;
 		if (!drain->refused)
@@ -195,8 +205,11 @@ static void take_record(struct drain *drain, struct evlist_cpu *cpu, uint64_t ti
 	const void *raw = header;
 
 	follow_threads(drain->attach, header);
-	if (time_ns <= drain->since_ns)
+	if (time_ns <= drain->since_ns && header->type != PERF_RECORD_SAMPLE)
 		return;
+	if (header->type == PERF_RECORD_EXIT && !drain->evlist->perf->rights.whole_cpus &&
+	    planner_uses_pmu(drain->evlist->plan))
+		vec_push(&drain->interval->ended_tids, ((const struct raw_task *)raw)->tid);
 	switch (header->type) {
 	case PERF_RECORD_SAMPLE:
 		take_sample(drain, cpu, raw);
@@ -235,6 +248,8 @@ static void refresh_ring(const struct evlist *evlist, struct evlist_cpu *cpu)
 	    perf_attr_sample_bytes(evlist->plan->stacks) + SIDE_BAND_BYTES)
 		return;
 	cpu->overflowed = true;
+	if (!evlist->perf->counts_lost)
+		cpu->rough_audits = ROUGH_AUDITS;
 	cpu->full_ns = ring_newest_time(&cpu->ring);
 	cpu->found_full_ns = perf_now(evlist->perf);
 }

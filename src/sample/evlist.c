@@ -184,6 +184,30 @@ struct evlist *evlist_new(const struct placement *placement, const struct perf_a
 	return NULL;
 }
 
+bool evlist_set_note(struct evlist *evlist, const char *topic, const char *note)
+{
+	struct plan *old = evlist->plan;
+	bool noted = false;
+
+	vec_each (known, &old->notes)
+		noted |= strstr(*known, topic) != NULL;
+	if (noted == (note != NULL))
+		return false;
+	struct plan *plan = evlist->plan = evlist->placement.plan = plan_copy_request(old);
+
+	plan->set_count = old->set_count;
+	vec_each (lane, &old->lanes)
+		vec_push(&plan->lanes, *lane);
+	strlist_deinit(&plan->notes);
+	if (note)
+		strlist_add(&plan->notes, note);
+	vec_each (known, &old->notes)
+		if (!strstr(*known, topic))
+			strlist_add(&plan->notes, *known);
+	plan_unref(old);
+	return true;
+}
+
 void evlist_preset_periods(struct evlist *evlist, const uint64_t *savs)
 {
 	vec_each (cpu, &evlist->cpus)

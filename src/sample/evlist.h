@@ -4,7 +4,11 @@
 
 #include "planner.h"
 #include "ring.h"
+#include "samptop/base/clock.h"
 #include "samptop/base/keyset.h"
+
+/* Longer than the kernel makes a group wait when it shares the counters with others. */
+#define STARVATION_NS (30 * NS_PER_MS)
 
 /* Lanes that the kernel turns on and off together. The first groups are the plan's sets. */
 struct perf_group {
@@ -17,7 +21,8 @@ struct attachment {
 	int tracking_fd; /* -1 for the whole CPU, whose ring's owner tracks the tasks */
 	struct attached_event {
 		int fd; /* -1 where the lane's set is for another kind of core */
-		uint64_t lost;
+		/* At the last reading. */
+		uint64_t counted, lost;
 	} * lanes;
 };
 
@@ -31,7 +36,9 @@ struct group_clock {
 	uint64_t enabled_ns, running_ns, read_total_ns;
 	/* The share of its time on for which it really had the counters. */
 	double share;
-	/* For how long it has been on without running at all. */
+	/* For how long it has had the counters in this interval, by the kernel. */
+	uint64_t ran_ns;
+	/* For how long it has had tasks to watch without running at all. */
 	uint64_t starved_ns;
 };
 
@@ -50,6 +57,15 @@ struct lane_state {
 	double lost_events, throttled_events;
 	/* Those of both kinds that went into the last interval. */
 	double missed_events;
+
+	/* Events since it was opened: by its counters, and by its samples. */
+	uint64_t counted, sampled;
+	/* Those counted that are known to have no sample, and those sampled that were not counted.
+	 */
+	uint64_t explained, surplus;
+	/* What it had counted at the last interval; and counted and sampled up to the last audit.
+	 */
+	uint64_t counted_at_interval, counted_at_audit, sampled_at_audit;
 };
 
 /* What the kernel's id of an event stands for. */
@@ -76,6 +92,8 @@ struct evlist_cpu {
 	/* When it last filled up, and when we found it so. */
 	uint64_t full_ns, found_full_ns;
 	uint64_t tracking_lost;
+	/* For how many more audits its losses are only guessed. */
+	unsigned rough_audits;
 	/* The ring can no longer be waited for. */
 	bool hung_up;
 };
@@ -92,6 +110,8 @@ struct evlist {
 	/* Of struct lane_id. */
 	struct keyset ids;
 	size_t fd_count;
+	/* Just after the counters were read for the last audit. */
+	uint64_t audit_ns;
 	/* A CPU went offline, which ends its events for good. */
 	bool broken;
 };
@@ -100,6 +120,10 @@ struct evlist {
 struct evlist *evlist_new(const struct placement *placement, const struct perf_api *perf,
 			  struct error *err);
 void evlist_free(struct evlist *evlist);
+
+/* Sees to it that the plan has a note that contains `topic`, or with NULL that it has none. Plans
+ * are immutable, so a change makes a new one with the same lanes. Returns whether it did. */
+bool evlist_set_note(struct evlist *evlist, const char *topic, const char *note);
 
 /* Sets the periods, a SAV per event, with which events are opened from now on. */
 void evlist_preset_periods(struct evlist *evlist, const uint64_t *savs);

@@ -17,6 +17,8 @@ struct interval *interval_stats_begin(struct evlist *evlist, const uint64_t *sav
 		struct evlist_cpu *cpu = &evlist->cpus.items[i];
 
 		interval->cpus[i] = (uint16_t)cpu->number;
+		for (size_t group = 0; group < evlist->groups.count; group++)
+			cpu->clocks[group].ran_ns = 0;
 		for (size_t lane = 0; lane < evlist->plan->lanes.count; lane++) {
 			struct lane_state *state = &cpu->lanes[lane];
 
@@ -28,16 +30,56 @@ struct interval *interval_stats_begin(struct evlist *evlist, const uint64_t *sav
 }
 
 /* Reading a running group interrupts its CPU, so none is read without a reason. */
+static bool is_always_read(const struct evlist *evlist, unsigned group)
+{
+	bool is_set = group < evlist->plan->set_count;
+
+	if (!evlist->perf->rights.whole_cpus)
+		return is_set && planner_uses_pmu(evlist->plan);
+	return is_set ||
+	       !(evlist_event(evlist, evlist->groups.items[group].first_lane)->flags & EVENT_TIMER);
+}
+
 static void read_groups(struct evlist *evlist)
 {
-	bool watch_sets = evlist->perf->rights.whole_cpus || planner_uses_pmu(evlist->plan);
-
 	vec_each (cpu, &evlist->cpus) {
 		for (unsigned i = 0; i < evlist->groups.count; i++)
 			if (evlist_has_group(evlist, cpu, i) &&
-			    (cpu->overflowed || (watch_sets && i < evlist->plan->set_count)))
+			    (cpu->overflowed || is_always_read(evlist, i)))
 				perf_group_read(evlist, cpu, i);
 		cpu->overflowed = false;
+	}
+}
+
+/* For how long tasks ran on a CPU in this interval, by the timer's samples. */
+static double busy_ns_of(const struct evlist *evlist, const struct evlist_cpu *cpu)
+{
+	double busy_ns = 0;
+
+	for (size_t lane = 0; lane < evlist->plan->lanes.count; lane++)
+		if (evlist->plan->lanes.items[lane].event == evlist->plan->timer)
+			busy_ns += (double)(cpu->lanes[lane].seen * cpu->lanes[lane].period);
+	return busy_ns;
+}
+
+/* A thread's events also wait while it runs on another CPU, so the timer must tell whether a set
+ * that did not run had any cause to. */
+static void note_starving_threads(const struct evlist *evlist, const struct interval *interval,
+				  unsigned index)
+{
+	struct evlist_cpu *cpu = &evlist->cpus.items[index];
+	double busy = busy_ns_of(evlist, cpu) / (double)(interval->end_ns - interval->start_ns);
+
+	for (unsigned set = 0; set < evlist->plan->set_count; set++) {
+		struct group_clock *clock = &cpu->clocks[set];
+		uint64_t *running_ns = interval_running(interval, index, set);
+
+		clock->starved_ns += (uint64_t)(busy * (double)*running_ns);
+		if (clock->ran_ns)
+			clock->starved_ns = 0;
+		/* Its events are unknown there, not 0. */
+		if (clock->starved_ns >= STARVATION_NS)
+			*running_ns = 0;
 	}
 }
 
@@ -105,11 +147,55 @@ static void add_losses(struct evlist *evlist, struct interval *interval, size_t 
 	interval->outside_ns += (uint64_t)((double)interval->outside_ns * growth);
 }
 
+/* What was counted and has no sample is in unfinished periods. Tasks that live on will finish
+ * theirs, and one that ended has left at most one on each CPU that it ran on: seldom over two. */
+static void add_unfinished(struct evlist *evlist, struct interval *interval, unsigned lane)
+{
+	struct lane_stats *stats = &interval->lanes[lane];
+	uint64_t counted = 0, accounted = 0;
+
+	vec_each (cpu, &evlist->cpus) {
+		counted += cpu->lanes[lane].counted;
+		accounted += cpu->lanes[lane].sampled + cpu->lanes[lane].explained;
+	}
+	stats->unfinished =
+		MIN(counted - MIN(counted, accounted), 2 * interval->ended_tids.count * stats->sav);
+	evlist->cpus.items[0].lanes[lane].explained += stats->unfinished;
+}
+
+static void add_counts(struct evlist *evlist, struct interval *interval, unsigned group)
+{
+	unsigned first = evlist->groups.items[group].first_lane;
+
+	for (unsigned lane = first; lane < first + evlist->groups.items[group].lane_count; lane++) {
+		struct lane_stats *stats = &interval->lanes[lane];
+		unsigned flags = evlist_event(evlist, lane)->flags;
+
+		if (flags & EVENT_TIMER)
+			continue;
+		stats->has_count = true;
+		vec_each (cpu, &evlist->cpus) {
+			struct lane_state *state = &cpu->lanes[lane];
+
+			stats->counted += state->counted - state->counted_at_interval;
+			state->counted_at_interval = state->counted;
+		}
+		if (flags & EVENT_HARDWARE && !evlist->perf->rights.whole_cpus)
+			add_unfinished(evlist, interval, lane);
+	}
+}
+
 void interval_stats_finish(struct evlist *evlist, struct interval *interval, uint64_t origin_ns)
 {
 	read_groups(evlist);
-	for (unsigned i = 0; i < evlist->sampled_count; i++)
+	for (unsigned i = 0; i < evlist->sampled_count; i++) {
 		add_running_times(evlist, interval, i, origin_ns + interval->end_ns);
+		if (!evlist->perf->rights.whole_cpus && planner_uses_pmu(evlist->plan))
+			note_starving_threads(evlist, interval, i);
+	}
+	for (unsigned group = 0; group < evlist->groups.count; group++)
+		if (is_always_read(evlist, group))
+			add_counts(evlist, interval, group);
 	for (size_t lane = 0; lane < evlist->plan->lanes.count; lane++)
 		add_losses(evlist, interval, lane, origin_ns);
 }

@@ -1,4 +1,4 @@
-/* Puts an evlist's SAVs, running times and losses into an interval. */
+/* Puts an evlist's SAVs, running times, counts and losses into an interval. */
 #pragma once
 
 #include "evlist.h"

@@ -61,7 +61,7 @@ struct perf_event_attr perf_attr_sampling(const struct perf_api *perf, const str
 	attr.config2 = encoding->config2;
 	attr.exclude_user = event->exclude_user;
 	attr.exclude_kernel |= event->exclude_kernel;
-	attr.exclude_guest = !!(event->flags & EVENT_HARDWARE);
+	attr.exclude_guest = event->flags & EVENT_HARDWARE && !event->with_guests;
 	/* Only thus can a timer's idle time be told from tasks beyond our pid namespace. */
 	attr.exclude_idle = !!(event->flags & EVENT_TIMER);
 	attr.precise_ip = event->precise;

@@ -38,25 +38,26 @@ void perf_group_switch(struct evlist *evlist, struct evlist_cpu *cpu, unsigned g
 	clock->on = on;
 }
 
-static void note_losses(struct evlist_cpu *cpu, struct attachment *attachment,
-			const struct perf_group *group, const struct group_reading *reading)
-{
-	for (unsigned i = 0; i < reading->count && i < group->lane_count; i++) {
-		struct attached_event *lane = &attachment->lanes[group->first_lane + i];
-		struct lane_state *state = &cpu->lanes[group->first_lane + i];
-
-		state->lost_events +=
-			(double)(reading->members[i].lost - lane->lost) * (double)state->period;
-		lane->lost = reading->members[i].lost;
-	}
-}
-
 static uint64_t advance(uint64_t *last, uint64_t now)
 {
 	uint64_t step = now > *last ? now - *last : 0;
 
 	*last = now;
 	return step;
+}
+
+static void note_counts(struct evlist_cpu *cpu, struct attachment *attachment,
+			const struct perf_group *group, const struct group_reading *reading)
+{
+	for (unsigned i = 0; i < reading->count && i < group->lane_count; i++) {
+		struct attached_event *lane = &attachment->lanes[group->first_lane + i];
+		struct lane_state *state = &cpu->lanes[group->first_lane + i];
+		uint64_t lost = advance(&lane->lost, reading->members[i].lost) * state->period;
+
+		state->lost_events += (double)lost;
+		state->explained += lost;
+		state->counted += advance(&lane->counted, reading->members[i].value);
+	}
 }
 
 void perf_group_read(struct evlist *evlist, struct evlist_cpu *cpu, unsigned index)
@@ -71,15 +72,18 @@ void perf_group_read(struct evlist *evlist, struct evlist_cpu *cpu, unsigned ind
 	vec_each (attachment, &cpu->attachments) {
 		if (!perf_read(evlist->perf, attachment->lanes[group->first_lane].fd, &reading))
 			continue;
-		note_losses(cpu, attachment, group, &reading);
+		note_counts(cpu, attachment, group, &reading);
 		enabled_ns += reading.enabled_ns;
 		running_ns += reading.running_ns;
 	}
 	enabled_ns = advance(&clock->enabled_ns, enabled_ns);
 	running_ns = advance(&clock->running_ns, running_ns);
+	clock->ran_ns += running_ns;
+	/* A thread's events wait while it runs elsewhere, and their times stop while it sleeps. */
+	if (!evlist->perf->rights.whole_cpus)
+		return;
 	clock->starved_ns = running_ns ? 0 : clock->starved_ns + enabled_ns;
-	/* A thread's times stand still while it sleeps or runs elsewhere. */
-	if (!evlist->perf->rights.whole_cpus || !own_ns)
+	if (!own_ns)
 		return;
 	if (enabled_ns + CLOCK_SLACK_NS + own_ns / 16 < own_ns) {
 		evlist->broken = true;
@@ -107,6 +111,7 @@ static void set_group_periods(struct evlist *evlist, struct evlist_cpu *cpu, uns
 		/* What was lost so far, was lost at the old period. */
 		perf_group_read(evlist, cpu, index);
 		ioctl_all(evlist, cpu, lane, PERF_EVENT_IOC_PERIOD, (uintptr_t)&sav);
+		state->explained += state->period;
 		state->old_period = state->period;
 		state->period = sav;
 		state->credit = sav / 2;

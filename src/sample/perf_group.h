@@ -5,7 +5,7 @@
 
 /* Does nothing on a CPU that lacks the group. */
 void perf_group_switch(struct evlist *evlist, struct evlist_cpu *cpu, unsigned group, bool on);
-/* Reads a group's times and losses from the kernel. */
+/* Reads a group's times, counts and losses from the kernel. */
 void perf_group_read(struct evlist *evlist, struct evlist_cpu *cpu, unsigned index);
 /* Gives all groups these SAVs. Only for whole CPUs: it does not reach inherited events. */
 void perf_group_set_periods(struct evlist *evlist, const uint64_t *savs);

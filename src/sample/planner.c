@@ -1,14 +1,20 @@
 #include "planner.h"
 
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 
-#include "fit_test.h"
 #include "perf_attr.h"
 #include "samptop/os/sysfs.h"
+#include "trial.h"
 
 /* A set is held as a bit per event, the reference left out. */
 #define BIT(event) (UINT64_C(1) << (event))
+
+/* The least precise_ip that leaves no skid. The next is to be had on few counters, often one. */
+enum { NO_SKID = 2 };
+
+#define NEVER_FIRE "The hardware counters open but never fire"
 
 struct planner {
 	const struct perf_api *perf;
@@ -16,14 +22,28 @@ struct planner {
 	struct placement *placement;
 	struct plan *plan;
 
-	/* The kind of core being planned, and its sets. */
+	/* The kind of core being planned, where it is tried, and its sets. */
 	const struct core_sets *kind;
+	struct trial_site site;
 	VEC(uint64_t) sets;
 
-	/* The ratios that fit no set, and the events that got no counter. */
-	struct strlist split_ratios, left_out;
-	struct fit_test test;
+	/* The ratios that fit no set, the events that got no counter, and those that don't count.
+	 */
+	struct strlist split_ratios, left_out, dead;
 };
+
+bool planner_find_cpus(struct placement *placement, const struct perf_api *perf,
+		       const struct cpuset *chosen, struct error *err)
+{
+	*placement = (struct placement){ 0 };
+	if (!cpuset_read_online(&placement->online, perf->kernel->sys, err))
+		return false;
+	placement->cpus = placement->online;
+	if (chosen)
+		cpuset_intersect(&placement->cpus, chosen);
+	return cpuset_count(&placement->cpus) ||
+	       error_set(err, "none of the chosen CPUs is online");
+}
 
 const struct event_encoding *planner_encoding(const struct event *event,
 					      const struct core_sets *kind)
@@ -43,6 +63,16 @@ bool planner_uses_pmu(const struct plan *plan)
 {
 	vec_each (event, &plan->events)
 		if (is_hardware(event))
+			return true;
+	return false;
+}
+
+/* Whether some event is more precise than `request` asked for. */
+static bool added_precision(const struct plan *plan, const struct plan *request)
+{
+	vec_each (event, &plan->events)
+		if (is_hardware(event) && event->precise &&
+		    !request->events.items[plan_find_event(request, event->name)].precise)
 			return true;
 	return false;
 }
@@ -101,58 +131,68 @@ static void find_kinds(struct planner *planner)
 		placement->kinds[placement->kind_count++] = (struct core_sets){ .cpus = rest };
 }
 
-/* Tries the hardware events of a set, on `cpu` or with -1 on this thread. Software events always
- * fit, and closing a tracepoint is slow. */
-static enum fit_result try_on(struct planner *planner, uint64_t set, int cpu)
+/* Precise events must have a period. This one is too long for a sample. */
+static struct perf_event_attr trial_attr(const struct planner *planner, const struct event *event)
 {
-	struct fit_test *test = &planner->test;
+	return perf_attr_sampling(planner->perf, event, planner_encoding(event, planner->kind),
+				  INT32_MAX, STACKS_NONE);
+}
 
-	test->cpu = cpu;
-	test->count = 0;
+/* As trial_fit(). Software events always fit, and closing a tracepoint is slow. */
+static int try_set(const struct planner *planner, uint64_t set)
+{
+	struct perf_event_attr attrs[PLAN_MAX_EVENTS];
+	size_t count = 0;
+
 	for (set |= BIT(PLAN_REFERENCE); set; set &= set - 1) {
 		const struct event *event = &planner->plan->events.items[__builtin_ctzll(set)];
 
-		/* Precise events must have a period. This one is too long for a sample. */
 		if (is_hardware(event))
-			test->attrs[test->count++] = perf_attr_sampling(
-				planner->perf, event, planner_encoding(event, planner->kind),
-				INT32_MAX, STACKS_NONE);
+			attrs[count++] = trial_attr(planner, event);
 	}
-	return test->count ? fit_test_run(test, planner->perf) : FIT_RUNS;
+	return trial_fit(&planner->site, attrs, count);
 }
 
-static bool fits(struct planner *planner, uint64_t set)
+static bool fits(const struct planner *planner, uint64_t set)
 {
-	const struct plan_constraints *constraints = planner->constraints;
-	const struct core_sets *kind = planner->kind;
+	unsigned most = planner->constraints->max_counters;
 
-	if (constraints->max_counters &&
-	    (unsigned)__builtin_popcountll(set) > constraints->max_counters)
-		return false;
-	if (!planner->perf->rights.whole_cpus) {
-		enum fit_result result = try_on(planner, set, -1);
-
-		/* This thread may be on another kind of core. */
-		return result == FIT_RUNS || (result == FIT_STARVES && *kind->pmu);
-	}
-	int cpu = cpuset_has(&kind->cpus, constraints->starved_cpu) ? constraints->starved_cpu
-								    : cpuset_next(&kind->cpus, -1);
-
-	return try_on(planner, set, cpu) == FIT_RUNS;
+	return (!most || (unsigned)__builtin_popcountll(set) <= most) && !try_set(planner, set);
 }
 
-/* Whether an event can run beside the reference, if need be with less precision. */
-static bool fits_alone(struct planner *planner, size_t index)
+/* Tries an event beside the reference, if need be with less precision. */
+static int try_alone(struct planner *planner, size_t index)
 {
 	struct event *event = &planner->plan->events.items[index];
-	uint64_t set = BIT(index) & ~BIT(PLAN_REFERENCE);
+	int refusal;
 
-	while (!fits(planner, set)) {
-		if (!event->precise || !planner->test.refusal)
-			return false;
+	while ((refusal = try_set(planner, BIT(index))) && event->precise)
 		event->precise--;
+	return refusal;
+}
+
+/* False only for an event that must have counted and did not. Before Ice Lake, one that cannot be
+ * precise opens all the same, and counts nothing. */
+static bool counts(struct planner *planner, size_t index)
+{
+	struct event *event = &planner->plan->events.items[index];
+	double *known_rate = &planner->placement->trial_rates[index];
+	bool must = event->common || index == PLAN_REFERENCE;
+
+	if (!is_hardware(event))
+		return true;
+	double rate = trial_rate(&planner->site, trial_attr(planner, event), must);
+
+	if (rate == 0 && event->precise) {
+		struct perf_event_attr plain = trial_attr(planner, event);
+
+		plain.precise_ip = 0;
+		rate = trial_rate(&planner->site, plain, must);
+		if (rate > 0)
+			event->precise = 0;
 	}
-	return true;
+	*known_rate = fmax(*known_rate, rate);
+	return rate != 0 || !must;
 }
 
 static void add_once(struct strlist *list, const char *name)
@@ -161,21 +201,35 @@ static void add_once(struct strlist *list, const char *name)
 		strlist_add(list, name);
 }
 
+/* Says why an event is not collected on the current kind of core. */
+static void leave_out(const struct planner *planner, struct event *event, const char *why,
+		      struct strlist *list)
+{
+	const char *pmu = planner->kind->pmu, *on = *pmu ? " on " : "";
+	AUTO_FREE char *earlier = event->problem;
+
+	event->problem =
+		str_format("%s%s%s%s%s", earlier ? earlier : "", earlier ? "; " : "", why, on, pmu);
+	strlist_format(list, "%s%s%s", event->name, on, pmu);
+}
+
 /* The events that can take turns on the current kind of core. */
 static uint64_t find_candidates(struct planner *planner)
 {
 	uint64_t candidates = 0;
 
 	for (size_t i = PLAN_REFERENCE + 1; i < planner->plan->events.count; i++) {
-		const struct event *event = &planner->plan->events.items[i];
+		struct event *event = &planner->plan->events.items[i];
 
 		if (!is_collected(planner, event) || !rotates(planner, i) ||
 		    !planner_encoding(event, planner->kind))
 			continue;
-		if (fits_alone(planner, i))
-			candidates |= BIT(i);
+		if (try_alone(planner, i))
+			leave_out(planner, event, "finds no free counter", &planner->left_out);
+		else if (!counts(planner, i))
+			leave_out(planner, event, "opens, but never counts", &planner->dead);
 		else
-			add_once(&planner->left_out, event->name);
+			candidates |= BIT(i);
 	}
 	return candidates;
 }
@@ -226,24 +280,74 @@ static void add_lanes(struct plan *plan, uint64_t events, unsigned set)
 			 (struct lane){ (uint16_t)__builtin_ctzll(events), (uint16_t)set });
 }
 
-static void plan_sets(struct planner *planner)
+/* NULL, or why the reference cannot be sampled on the current kind of core. */
+static const char *try_reference(struct planner *planner)
 {
 	struct plan *plan = planner->plan;
+	struct event *reference = &plan->events.items[PLAN_REFERENCE];
 
-	find_kinds(planner);
-	for (unsigned i = 0; i < planner->placement->kind_count; i++) {
-		struct core_sets *kind = &planner->placement->kinds[i];
+	if (!planner_encoding(reference, planner->kind))
+		return "Some CPUs have no hardware counters";
+	int refusal = try_alone(planner, PLAN_REFERENCE);
 
-		planner->kind = kind;
-		planner->sets.count = 0;
-		if (planner_encoding(&plan->events.items[PLAN_REFERENCE], kind) &&
-		    fits_alone(planner, PLAN_REFERENCE))
-			pack(planner, find_candidates(planner));
-		kind->first_set = plan->set_count;
-		kind->set_count = (unsigned)planner->sets.count;
-		vec_each (set, &planner->sets)
-			add_lanes(plan, *set | BIT(PLAN_REFERENCE), plan->set_count++);
+	/* Apple's PMU cannot count in guests. */
+	if (refusal && reference->with_guests) {
+		vec_each (event, &plan->events)
+			event->with_guests = false;
+		refusal = try_alone(planner, PLAN_REFERENCE);
 	}
+	if (refusal && refusal != EBUSY)
+		return "The hardware counters cannot take samples";
+	if (!refusal && counts(planner, PLAN_REFERENCE))
+		return NULL;
+	planner->placement->degraded = true;
+	return refusal ? "Another program holds the hardware counters" : NEVER_FIRE;
+}
+
+static const char *plan_kind(struct planner *planner, struct core_sets *kind)
+{
+	struct plan *plan = planner->plan;
+	int cpu = planner->constraints->starved_cpu;
+	bool starved = cpuset_has(&kind->cpus, cpu);
+
+	planner->kind = kind;
+	planner->sets.count = 0;
+	planner->site = (struct trial_site){ planner->perf };
+	if (planner_uses_pmu(plan))
+		trial_site_enter(&planner->site, planner->perf, kind->pmu,
+				 starved ? cpu : cpuset_next(&kind->cpus, -1),
+				 starved && !planner->perf->rights.whole_cpus);
+	const char *failure = try_reference(planner);
+
+	if (!failure)
+		pack(planner, find_candidates(planner));
+	trial_site_leave(&planner->site);
+	kind->first_set = plan->set_count;
+	kind->set_count = (unsigned)planner->sets.count;
+	vec_each (set, &planner->sets)
+		add_lanes(plan, *set | BIT(PLAN_REFERENCE), plan->set_count++);
+	return failure;
+}
+
+static void forget_findings(struct planner *planner)
+{
+	strlist_deinit(&planner->split_ratios);
+	strlist_deinit(&planner->left_out);
+	strlist_deinit(&planner->dead);
+}
+
+/* NULL, or why some CPUs would go without the reference, and their tasks without a %CPU. */
+static const char *plan_sets(struct planner *planner)
+{
+	const char *failure = NULL;
+
+	planner->plan->set_count = 0;
+	planner->plan->lanes.count = 0;
+	forget_findings(planner);
+	find_kinds(planner);
+	for (unsigned i = 0; i < planner->placement->kind_count && !failure; i++)
+		failure = plan_kind(planner, &planner->placement->kinds[i]);
+	return failure;
 }
 
 static void plan_steady_lanes(struct planner *planner)
@@ -256,20 +360,6 @@ static void plan_steady_lanes(struct planner *planner)
 			*(plan->events.items[i].flags & EVENT_TIMER ? &timers : &others) |= BIT(i);
 	add_lanes(plan, timers, SET_ALWAYS);
 	add_lanes(plan, others, SET_ALWAYS);
-}
-
-/* Some virtual machines offer a PMU that counts nothing. */
-static bool reference_is_silent(struct planner *planner)
-{
-	const struct event *reference = &planner->plan->events.items[PLAN_REFERENCE];
-
-	planner->kind = &(struct core_sets){ 0 };
-	bool silent = is_hardware(reference) && !reference->exclude_user &&
-		      planner_encoding(reference, planner->kind) &&
-		      try_on(planner, 0, -1) == FIT_RUNS && planner->test.silent;
-
-	planner->kind = NULL;
-	return silent;
 }
 
 /* Gives up all hardware events, and makes the timer the reference. */
@@ -286,19 +376,89 @@ static void fall_back_on_timer(struct plan *plan, const char *reason)
 		if (__builtin_popcountll(group->events & both) == 1 && both != BIT(PLAN_REFERENCE))
 			group->events ^= both;
 	plan->timer = PLAN_REFERENCE;
-	vec_each (event, &plan->events)
-		if (event->flags & EVENT_HARDWARE)
-			event->encoding_count = 0;
+	vec_each (event, &plan->events) {
+		if (!(event->flags & EVENT_HARDWARE))
+			continue;
+		event->encoding_count = 0;
+		free(event->problem);
+		event->problem = str_format("is not collected. %s", reason);
+	}
 	planner_warn(plan, note);
 }
 
-static void note_list(struct plan *plan, const char *what, struct strlist *names)
+static void note_list(struct plan *plan, const char *what, const struct strlist *names)
 {
 	AUTO_FREE char *list = strlist_join(names, ", ");
 
 	if (names->count)
 		strlist_format(&plan->notes, "%s: %s", what, list);
-	strlist_deinit(names);
+}
+
+static void note_findings(struct planner *planner)
+{
+	struct plan *plan = planner->plan;
+	unsigned sets_before = planner->constraints->sets_before_starving;
+	bool taken = sets_before && plan->set_count > sets_before && planner_uses_pmu(plan);
+
+	if (taken)
+		strlist_add(
+			&plan->notes,
+			"Another program took a hardware counter, so the sets were planned again");
+	if (planner->constraints->dead_precision && planner_uses_pmu(plan))
+		strlist_add(&plan->notes, "Precise events miss samples here, so none is precise");
+	note_list(plan, "Unknown, as they open but never count", &planner->dead);
+	note_list(plan, "Not collected, for want of a free counter", &planner->left_out);
+	note_list(plan, "Too many events for one set, so not measured together",
+		  &planner->split_ratios);
+	planner->placement->degraded |= taken || planner->dead.count || planner->left_out.count;
+	vec_each (event, &plan->events)
+		if (is_hardware(event) && event->can_be_precise && event->precise >= NO_SKID)
+			event->flags |= EVENT_PRECISE;
+}
+
+/* The timer counts a guest's time, so the counters should too. But a precise event stops while a
+ * guest runs, and then all must, or their ratios would be wrong. */
+static void choose_modes(struct plan *plan, const struct plan_constraints *constraints,
+			 bool add_precision)
+{
+	bool with_guests = constraints->guests;
+
+	vec_each (event, &plan->events) {
+		if (constraints->dead_precision)
+			event->precise = 0;
+		with_guests &= !event->precise;
+	}
+	vec_each (event, &plan->events) {
+		event->with_guests = with_guests;
+		if (add_precision && !with_guests && event->can_be_precise && !event->precise)
+			event->precise = NO_SKID;
+	}
+}
+
+/* Returns how many events and ratios found no room. */
+static size_t make_plan(struct placement *placement, const struct plan *request,
+			const struct plan_constraints *constraints, const struct perf_api *perf,
+			bool add_precision)
+{
+	struct plan *plan = plan_copy_request(request);
+	struct planner planner = { perf, constraints, placement, plan };
+
+	placement->plan = plan;
+	choose_modes(plan, constraints, add_precision);
+	const char *failure =
+		constraints->dead_pmu && planner_uses_pmu(plan) ? NEVER_FIRE : plan_sets(&planner);
+
+	if (failure && planner_uses_pmu(plan)) {
+		fall_back_on_timer(plan, failure);
+		plan_sets(&planner);
+	}
+	plan_steady_lanes(&planner);
+	note_findings(&planner);
+	size_t without_room = planner.left_out.count + planner.split_ratios.count;
+
+	forget_findings(&planner);
+	vec_deinit(&planner.sets);
+	return without_room;
 }
 
 static bool check_limits(const struct plan *plan, struct error *err)
@@ -319,29 +479,20 @@ bool planner_place(struct placement *placement, const struct plan *request,
 		   const struct plan_constraints *constraints, const struct perf_api *perf,
 		   struct error *err)
 {
-	struct plan *plan = plan_copy_request(request);
-	struct planner planner = { perf, constraints, placement, plan };
+	struct placement plain = *placement;
+	size_t without_room =
+		make_plan(placement, request, constraints, perf, !constraints->dead_precision);
 
-	placement->plan = plan;
-	if (planner_uses_pmu(plan) && (constraints->dead_pmu || reference_is_silent(&planner)))
-		fall_back_on_timer(plan, "The hardware counters open but never fire");
-	plan_sets(&planner);
-	if (!plan->set_count && planner_uses_pmu(plan)) {
-		fall_back_on_timer(plan, planner.test.refusal && planner.test.refusal != EBUSY
-						 ? "The hardware counters cannot take samples"
-						 : "Another program holds the hardware counters");
-		plan_sets(&planner);
-	} else if (constraints->starved_cpu >= 0 && planner_uses_pmu(plan)) {
-		strlist_add(
-			&plan->notes,
-			"Another program took a hardware counter, so the sets were planned again");
+	/* Precise events fit on fewer counters. Precision that nobody asked for gives way. */
+	if (without_room && added_precision(placement->plan, request)) {
+		if (make_plan(&plain, request, constraints, perf, false) < without_room) {
+			plan_unref(placement->plan);
+			*placement = plain;
+		} else {
+			plan_unref(plain.plan);
+		}
 	}
-	plan_steady_lanes(&planner);
-	note_list(plan, "Not collected, for want of a free counter", &planner.left_out);
-	note_list(plan, "Too many events for one set, so not measured together",
-		  &planner.split_ratios);
-	vec_deinit(&planner.sets);
-	if (check_limits(plan, err))
+	if (check_limits(placement->plan, err))
 		return true;
 	plan_unref(TAKE(placement->plan));
 	return false;

@@ -22,19 +22,29 @@ struct placement {
 	struct cpuset online, cpus;
 	struct core_sets kinds[MAX_CORE_KINDS];
 	unsigned kind_count;
+	/* How often each hardware event came in its trial, per second; else 0. */
+	double trial_rates[PLAN_MAX_EVENTS];
+	/* Counters are held by others or do not count, which may pass. */
+	bool degraded;
 };
 
 /* What the planner must allow for. */
 struct plan_constraints {
 	/* --counters; 0 for as many as fit. */
 	unsigned max_counters;
-	/* A CPU on which a set stopped running, or -1. */
+	/* A CPU on which a set stopped running, or -1; and how many sets did before that, or 0. */
 	int starved_cpu;
-	/* Hardware events were seen to take no samples. */
-	bool dead_pmu;
+	unsigned sets_before_starving;
+	/* Hardware events were seen to take no samples: precise ones, and any. */
+	bool dead_precision, dead_pmu;
+	/* Virtual machines run here. */
+	bool guests;
 };
 
-/* Runs fit tests, so no set of ours may have the counters. Takes a placement with only its CPUs
+/* Makes a placement that has only its CPUs set. `chosen` is NULL for all. */
+bool planner_find_cpus(struct placement *placement, const struct perf_api *perf,
+		       const struct cpuset *chosen, struct error *err);
+/* Runs trials, so no set of ours may have the counters. Takes a placement with only its CPUs
  * set. The caller owns `placement->plan`. */
 bool planner_place(struct placement *placement, const struct plan *request,
 		   const struct plan_constraints *constraints, const struct perf_api *perf,

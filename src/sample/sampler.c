@@ -7,9 +7,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "fit_test.h"
+#include "planner.h"
 #include "samptop/base/thread.h"
 #include "session.h"
+#include "trial.h"
 
 enum { URGENT_NICENESS = -10 };
 
@@ -133,10 +134,24 @@ void sampler_free(struct sampler *sampler)
 	free(sampler);
 }
 
+struct plan *sampler_try_plan(const struct sampler_options *options, const struct plan *request,
+			      struct error *err)
+{
+	const struct plan_constraints constraints = { options->counters, .starved_cpu = -1 };
+	AUTO(perf_api_deinit) struct perf_api perf;
+	struct placement placement;
+
+	perf_api_init(&perf, options->kernel, &options->rights);
+	return planner_find_cpus(&placement, &perf, options->cpus, err) &&
+			       planner_place(&placement, request, &constraints, &perf, err)
+		       ? placement.plan
+		       : NULL;
+}
+
 unsigned sampler_count_counters(struct kernel *kernel, const struct rights *rights)
 {
 	AUTO(perf_api_deinit) struct perf_api perf;
 
 	perf_api_init(&perf, kernel, rights);
-	return fit_test_count_counters(&perf);
+	return trial_count_counters(&perf);
 }

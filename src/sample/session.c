@@ -1,5 +1,6 @@
 #include "session.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 #include "active_plan.h"
@@ -68,6 +69,10 @@ static void begin_interval(struct sampler_session *session, uint64_t start_ns)
 					MIN(session->interval_due_ns,
 					    session->warm_up_ns + warm_up_ends_ns[i]);
 	}
+	if (session->perf.rights.whole_cpus)
+		audit_update_notes(&session->active.audit, session->active.evlist);
+	else
+		active_plan_note_left_out(&session->active);
 	session->drain.interval =
 		interval_stats_begin(session->active.evlist, session->active.calibrator.savs,
 				     start_ns - session->origin_ns);
@@ -85,7 +90,9 @@ static void complete_interval(struct sampler_session *session, uint64_t end_ns)
 	interval_stats_finish(session->active.evlist, interval, session->origin_ns);
 	interval->own_ns = kernel->ops->own_time(kernel) - session->own_ns;
 	session->own_ns += interval->own_ns;
-	health_note_interval(&session->health, interval);
+	if (session->perf.rights.whole_cpus)
+		audit_interval(&session->active.audit, session->active.evlist, end_ns);
+	health_note_interval(&session->health, &session->active, interval);
 }
 
 /* Ends the intervals that were due before `time_ns`, of which there are many if we were stopped. */
@@ -148,7 +155,15 @@ static void switch_plan(struct sampler_session *session, const struct active_pla
 	active_plan_deinit(&old);
 }
 
-static bool replan(struct sampler_session *session, const struct plan *request, struct error *err)
+static bool same_lanes(const struct plan *a, const struct plan *b)
+{
+	return a->lanes.count == b->lanes.count &&
+	       memcmp(a->lanes.items, b->lanes.items, a->lanes.count * sizeof *a->lanes.items) == 0;
+}
+
+/* With `if_different`, a plan that would collect the same is not worth the change. */
+static bool replan(struct sampler_session *session, const struct plan *request, bool if_different,
+		   struct error *err)
 {
 	bool frees_counters = planner_uses_pmu(session->active.evlist->plan);
 	struct active_plan next;
@@ -157,8 +172,11 @@ static bool replan(struct sampler_session *session, const struct plan *request, 
 		rotation_stop(&session->rotation, session->active.evlist);
 	if (active_plan_open(&next, &session->active, &session->scope, request,
 			     &session->health.constraints, err)) {
-		switch_plan(session, &next, true);
-		return true;
+		if (!if_different || !same_lanes(next.evlist->plan, session->active.evlist->plan)) {
+			switch_plan(session, &next, true);
+			return true;
+		}
+		active_plan_deinit(&next);
 	}
 	if (frees_counters)
 		rotation_start(&session->rotation, session->active.evlist);
@@ -172,8 +190,9 @@ static bool replan_if_needed(struct sampler_session *session)
 	uint64_t now_ns = perf_now(&session->perf);
 
 	if (!health_wants_new_plan(&session->health, session->active.evlist, cpus_changed, now_ns))
-		return false;
-	bool replanned = replan(session, session->request, NULL);
+		return health_wants_recheck(&session->health, session->active.evlist, now_ns) &&
+		       replan(session, session->request, true, NULL);
+	bool replanned = replan(session, session->request, false, NULL);
 
 	/* Nobody tracked the tasks on a CPU that is new. */
 	if (replanned && cpus_changed)
@@ -315,7 +334,12 @@ void session_run(struct sampler_session *session, int wake_fd)
 
 bool session_change(struct sampler_session *session, struct plan *request, struct error *err)
 {
-	if (!replan(session, request, err)) {
+	unsigned sets_before = session->health.constraints.sets_before_starving;
+
+	/* Other events need another number of sets anyway. */
+	session->health.constraints.sets_before_starving = 0;
+	if (!replan(session, request, false, err)) {
+		session->health.constraints.sets_before_starving = sets_before;
 		plan_unref(request);
 		return false;
 	}
@@ -336,8 +360,7 @@ struct sampler_session *session_new(const struct sampler_options *options, struc
 	session->scope =
 		(struct sampling_scope){ &session->perf, target, options->cpus, options->hz };
 	session->request = request;
-	session->health.constraints =
-		(struct plan_constraints){ options->counters, .starved_cpu = -1 };
+	health_init(&session->health, &session->perf, options->counters);
 	session->rotation.rng.state = options->seed;
 	session->drain.queue = queue;
 	session->drain.attach = &session->active.attach;

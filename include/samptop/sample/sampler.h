@@ -21,5 +21,9 @@ bool sampler_change(struct sampler *sampler, struct plan *request, struct error 
 void sampler_stop(struct sampler *sampler);
 void sampler_free(struct sampler *sampler);
 
-/* How many general counters a set can really use now; 0 without a PMU. */
+/* The plan that `request` would get now, with its notes and its events' problems. */
+struct plan *sampler_try_plan(const struct sampler_options *options, const struct plan *request,
+			      struct error *err);
+/* How many general counters a set can really use now, on the kind of core that has fewest; 0
+ * without a PMU. */
 unsigned sampler_count_counters(struct kernel *kernel, const struct rights *rights);
