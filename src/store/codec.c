@@ -211,16 +211,17 @@ static void put_totals(struct body_writer *body, const struct interval *interval
 	for (size_t i = 0; i < count; i++)
 		any |= interval->lanes[i].has_count;
 	for (size_t i = 0; any && i < count; i++) {
-		put_number(&body->sections[SECTION_TOTALS], interval->lanes[i].has_count);
-		put_number(&body->sections[SECTION_TOTALS], interval->lanes[i].counted);
+		put_number(&body->sections[SECTION_COUNTED], interval->lanes[i].has_count);
+		put_number(&body->sections[SECTION_COUNTED], interval->lanes[i].counted);
 	}
 }
 
 static void get_totals(struct body_reader *body, struct interval *interval)
 {
-	struct cursor *cursor = &body->sections[SECTION_TOTALS];
+	struct cursor *cursor = &body->sections[SECTION_COUNTED];
 
-	for (size_t i = 0; body_has(body, SECTION_TOTALS) && i < interval->plan->lanes.count; i++) {
+	for (size_t i = 0; body_has(body, SECTION_COUNTED) && i < interval->plan->lanes.count;
+	     i++) {
 		interval->lanes[i].has_count = get_number(cursor, 1);
 		interval->lanes[i].counted = get_number(cursor, UINT64_MAX);
 	}

@@ -9,9 +9,9 @@ static const struct {
 	const char *name;
 	bool required;
 } known[SECTION_COUNT] = {
-	[SECTION_WEIGHTS] = { "weights", true }, [SECTION_DETAILS] = { "details", false },
-	[SECTION_CALLS] = { "calls", true },     [SECTION_PROBLEMS] = { "problems", false },
-	[SECTION_TOTALS] = { "totals", false },  [SECTION_UNFINISHED] = { "unfinished", false },
+	[SECTION_WEIGHTS] = { "weights", true },  [SECTION_DETAILS] = { "details", false },
+	[SECTION_CALLS] = { "calls", true },      [SECTION_PROBLEMS] = { "problems", false },
+	[SECTION_COUNTED] = { "counted", false }, [SECTION_UNFINISHED] = { "unfinished", false },
 };
 
 void body_writer_deinit(struct body_writer *body)

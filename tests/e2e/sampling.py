@@ -36,6 +36,7 @@ class Sampling(TestCase):
         recorder.send_signal(signal.SIGINT)
         notes = recorder.communicate()[1]
         self.assertEqual(recorder.returncode, 0, notes)
+        self.assertNotIn("than were counted", notes)
         return notes
 
     def check_surge(self, output, delta):
@@ -49,6 +50,7 @@ class AsRoot(Sampling):
     def test_a_thousandfold_jump_brings_no_flood_and_totals_hold(self):
         done = self.samptop("record", "-e", "page-faults", "--", workload("surge"))
         self.check_surge(done.stdout, 0.05)
+        self.assertNotIn("than were counted", done.stderr)
 
     def test_a_stop_of_five_seconds_is_shown_as_loss_and_allowed_for(self):
         recorder = self.recorder([SAMPTOP, "record", "-e", "page-faults:sa=7"])
@@ -74,6 +76,7 @@ class AsRoot(Sampling):
         done = self.samptop("record", "--counters", "1", "-e", "page-faults,minor-faults", "--",
                             workload("faults"), "750000")
         truth = answers(done.stdout)["touch_many"]
+        self.assertNotIn("than were counted", done.stderr)
         for event in ("page-faults", "minor-faults"):
             self.assertAlmostEqual(self.column(f"Coverage[{event}]")["touch_many"], 50, delta=20)
             self.assertAlmostEqual(self.column(f"Estimate[{event}]")["touch_many"] / truth, 1,

@@ -104,8 +104,10 @@ void dump_interval(const struct interval *interval, struct strlist *texts)
 	for (size_t i = 0; i < interval->plan->lanes.count; i++) {
 		struct lane_stats lane = interval->lanes[i];
 
-		dump_numbers(&out, (uint64_t[]){ lane.sav, lane.taken, lane.lost, lane.throttled },
-			     4);
+		dump_numbers(&out,
+			     (uint64_t[]){ lane.sav, lane.taken, lane.lost, lane.throttled,
+					   lane.has_count, lane.counted },
+			     6);
 	}
 	for (unsigned cpu = 0; cpu < interval->cpu_count; cpu++) {
 		strbuf_format(&out, "cpu %u: ", interval->cpus[cpu]);

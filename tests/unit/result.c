@@ -90,7 +90,9 @@ static void every_field_is_saved(void **state)
 	interval->outside_ns = 3;
 	interval->own_ns = 4;
 	*interval_running(interval, 1, 1) = 5;
-	*synthetic_lane(run, "page-faults", 0) = (struct lane_stats){ 6, 7, 8, 9 };
+	*synthetic_lane(run, "page-faults", 0) = (struct lane_stats){ 6, 7, 8, 9, true, 10 };
+	interval->cells[0].unfinished = UINT32_MAX;
+	run->plan->events.items[1].problem = str_dup("opens, but never counts");
 	result_fixture_tick(fixture);
 	assert_reads_as_written(fixture);
 
