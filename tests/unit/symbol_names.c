@@ -147,12 +147,12 @@ static void packed_symbols_give_back_what_was_added(void **state)
 		AUTO_FREE char *name = str_format("function_%d", i);
 
 		if (i % 3 == 0)
-			packed_symbols_add(&table, addresses[i], "__alias", strlen("__alias"));
-		packed_symbols_add(&table, addresses[i], name, strlen(name));
+			packed_symbols_add(&table, addresses[i], "__alias");
+		packed_symbols_add(&table, addresses[i], name);
 		addresses[i + 1] =
 			addresses[i] + 1 + (rng_next(&rng) >> (28 + rng_below(&rng, 36)));
 	}
-	packed_symbols_add(&table, addresses[COUNT], "last", strlen("last"));
+	packed_symbols_add(&table, addresses[COUNT], "last");
 	for (int i = 0; i < 2 * COUNT; i++) {
 		AUTO_FREE char *name = str_format("function_%d", i / 2);
 

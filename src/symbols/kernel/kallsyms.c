@@ -51,13 +51,12 @@ static void finish_module(struct kallsyms_parser *parser)
 
 	qsort(entries, count, sizeof *entries, compare_entries);
 	for (size_t i = 0; i < count; i++) {
-		packed_symbols_add(&module.symbols, entries[i].address, entries[i].name,
-				   strlen(entries[i].name));
+		packed_symbols_add(&module.symbols, entries[i].address, entries[i].name);
 		if (*entries[i].name && (i + 1 == count || !*entries[i + 1].name)) {
 			uint64_t end = module_end(parser->modules, entries[i].address);
 
 			if (i + 1 == count || end < entries[i + 1].address)
-				packed_symbols_add(&module.symbols, end, "", 0);
+				packed_symbols_add(&module.symbols, end, "");
 		}
 	}
 	vec_push(&parser->table->modules, module);
@@ -105,8 +104,7 @@ static void take_line(struct kallsyms_parser *parser, char *line)
 	if (owner)
 		add_outside_core(parser, entry, owner);
 	else if (*entry.name || *parser->table->core.last.name)
-		packed_symbols_add(&parser->table->core, entry.address, entry.name,
-				   strlen(entry.name));
+		packed_symbols_add(&parser->table->core, entry.address, entry.name);
 }
 
 void kallsyms_read(struct kallsyms *table, const char *proc, const struct proc_modules *modules,

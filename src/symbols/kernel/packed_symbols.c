@@ -1,7 +1,6 @@
 #include "packed_symbols.h"
 
 #include <string.h>
-#include <sys/param.h>
 
 #include "../symbol_name.h"
 #include "samptop/base/cursor.h"
@@ -11,11 +10,10 @@
  * shares with the last; the number of further bytes; and those. */
 enum { BLOCK_SYMBOLS = 32, MAX_SYMBOL_BYTES = LEB128_MAX_BYTES + 2 + PACKED_NAME_SIZE };
 
-void packed_symbols_add(struct packed_symbols *table, uint64_t address, const char *name,
-			size_t length)
+void packed_symbols_add(struct packed_symbols *table, uint64_t address, const char *name)
 {
 	struct packed_symbol *last = &table->last;
-	size_t shared = 0;
+	size_t length = strnlen(name, PACKED_NAME_SIZE - 1), shared = 0;
 
 	if (address < last->address)
 		return;
@@ -27,8 +25,7 @@ void packed_symbols_add(struct packed_symbols *table, uint64_t address, const ch
 		last->address = address;
 		last->name[0] = '\0';
 	}
-	length = MIN(length, PACKED_NAME_SIZE - 1);
-	while (shared < length && name[shared] && name[shared] == last->name[shared])
+	while (shared < length && name[shared] == last->name[shared])
 		shared++;
 	vec_reserve(&table->bytes, table->bytes.count + MAX_SYMBOL_BYTES);
 	uint8_t *out = table->bytes.items + table->bytes.count;

@@ -30,8 +30,7 @@ struct packed_symbols {
 };
 
 /* A symbol below the last one is left out. */
-void packed_symbols_add(struct packed_symbols *table, uint64_t address, const char *name,
-			size_t length);
+void packed_symbols_add(struct packed_symbols *table, uint64_t address, const char *name);
 void packed_symbols_deinit(struct packed_symbols *table);
 /* The symbol that runs over `address` up to the next one, by the best of its names. */
 bool packed_symbols_find(const struct packed_symbols *table, uint64_t address,
