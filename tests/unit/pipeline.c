@@ -398,7 +398,7 @@ static const struct model_event model_events[FAKE_MODEL_COUNT][16] = {
 };
 
 /* The same on every model: within a share of the value, or within some points. */
-static const struct {
+static const struct model_answer {
 	const char *column;
 	double values[FUNCTIONS], share, points;
 	bool e_cores;
@@ -448,36 +448,47 @@ static struct plan *plan_groups(struct known_run *run, const char *groups)
 	return request;
 }
 
+/* It must also be within twice its 95% bounds, as all but one number in 10,000 should. */
+static bool is_right(const struct report *report, const struct model_answer *answer,
+		     unsigned function)
+{
+	AUTO_FREE char *low_column = str_format("%s:low", answer->column);
+	AUTO_FREE char *high_column = str_format("%s:high", answer->column);
+	double truth = answer->values[function],
+	       value = of_function(report, function, answer->column);
+	double low = of_function(report, function, low_column),
+	       high = of_function(report, function, high_column);
+	bool right = fabs(value - truth) <= truth * answer->share + answer->points &&
+		     2 * low - value <= truth && 2 * high - value >= truth;
+
+	if (!right)
+		print_message("%s of function %u is %g (%g to %g), not %g\n", answer->column,
+			      function, value, low, high, truth);
+	return right;
+}
+
 static unsigned count_wrong_ratios(const struct report *report, bool hybrid)
 {
 	unsigned wrong = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(model_answers); i++) {
-		for (unsigned function = 0;
-		     function < FUNCTIONS && (hybrid || !model_answers[i].e_cores); function++) {
-			double truth = model_answers[i].values[function];
-			double value = of_function(report, function, model_answers[i].column);
-
-			if (fabs(value - truth) <=
-			    truth * model_answers[i].share + model_answers[i].points)
-				continue;
-			print_message("%s of function %u is %g, not %g\n", model_answers[i].column,
-				      function, value, truth);
-			wrong++;
-		}
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(model_answers); i++)
+		for (unsigned function = 0; function < FUNCTIONS; function++)
+			if (hybrid || !model_answers[i].e_cores)
+				wrong += !is_right(report, &model_answers[i], function);
 	return wrong;
 }
 
 static void check_model(enum fake_model model, bool root)
 {
-	enum { ROUNDS = 600 };
+	enum { ROUNDS = 300 };
 	AUTO(known_run_deinit) struct known_run run;
 	static const double seconds[FUNCTIONS] = { 0.025, 0.015, 0.010 };
 
 	known_run_init(&run, fake_model_machine(model, root));
 	fake_model_describe(run.fixture->fake, model);
 	run.fixture->options.target = &run.target;
+	/* At the default rate, chance alone would move a top-down ratio by more than is allowed. */
+	run.fixture->options.hz = 5000;
 	for (uint32_t cpu = 0; cpu < CPUS; cpu++)
 		fake_add_process(run.fixture->fake, FAKE_PID + cpu);
 	start(&run, plan_groups(&run, "general,cache,topdown"));
@@ -508,6 +519,7 @@ static void check_model(enum fake_model model, bool root)
 	}
 
 MODEL_TEST(an_intel_hybrid_gives_the_known_ratios, FAKE_ALDER_LAKE, true)
+MODEL_TEST(an_intel_hybrid_gives_the_known_ratios_without_root, FAKE_ALDER_LAKE, false)
 MODEL_TEST(a_zen_gives_the_known_ratios, FAKE_ZEN4, true)
 MODEL_TEST(a_zen_gives_the_known_ratios_without_root, FAKE_ZEN4, false)
 MODEL_TEST(a_neoverse_gives_the_known_ratios, FAKE_NEOVERSE_V2, true)
@@ -522,6 +534,7 @@ int main(void)
 		cmocka_unit_test(lost_samples_are_made_up_for),
 		cmocka_unit_test(time_follows_an_exec_and_the_kernels_goes_to_its_caller),
 		cmocka_unit_test(an_intel_hybrid_gives_the_known_ratios),
+		cmocka_unit_test(an_intel_hybrid_gives_the_known_ratios_without_root),
 		cmocka_unit_test(a_zen_gives_the_known_ratios),
 		cmocka_unit_test(a_zen_gives_the_known_ratios_without_root),
 		cmocka_unit_test(a_neoverse_gives_the_known_ratios),
