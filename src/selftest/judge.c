@@ -37,30 +37,25 @@ static ssize_t find_row(const struct report *report, enum known_load_kind load)
 	return -1;
 }
 
-static const char *note_about(const struct plan *plan, const char *event)
+/* An event's name with its problem, or NULL if it has none. */
+static char *problem_of(const struct plan *plan, const char *name)
 {
-	vec_each (note, &plan->notes)
-		if (strstr(*note, event))
-			return *note;
-	return NULL;
+	int index = plan_find_event(plan, name);
+	const char *problem = index < 0 ? NULL : plan->events.items[index].problem;
+
+	return problem ? str_format("%s %s", name, problem) : NULL;
 }
 
-/* The note that names the event, or one of the ratio's events. */
-static const char *why_unknown(const struct report_summary *summary, const char *name)
+static char *why_unknown(const struct report_summary *summary, const char *name)
 {
-	const struct plan *plan = summary->plan;
 	const struct ratio *ratio = ratio_list_find(summary->ratios, name);
 	AUTO(formula_cleanup)
 	struct formula *formula = ratio ? formula_parse(ratio->formula, NULL) : NULL;
-	const char *note = note_about(plan, name);
+	char *why = problem_of(summary->plan, name);
 
-	for (size_t i = 0; !note && formula && i < formula_operand_count(formula); i++)
-		note = note_about(plan, formula_operand(formula, i)->name);
-	if (note)
-		return note;
-	/* The first note says why the timer has taken the place of the hardware. */
-	return plan->timer == PLAN_REFERENCE && plan->notes.count ? plan->notes.items[0]
-								  : "it has no samples to go by";
+	for (size_t i = 0; !why && formula && i < formula_operand_count(formula); i++)
+		why = problem_of(summary->plan, formula_operand(formula, i)->name);
+	return why ? why : str_dup("it has no samples to go by");
 }
 
 static void conclude(struct selftest_check *check, enum verdict verdict, const char *why)
@@ -121,7 +116,7 @@ void judge_answer(struct selftest_check *check, const struct known_answer *answe
 	else if (row < 0)
 		conclude(check, VERDICT_WRONG, "no sample came from its load");
 	else if (isnan(value.number))
-		conclude(check, VERDICT_UNAVAILABLE, why_unknown(summary, check->name));
+		check->why = why_unknown(summary, check->name);
 	else
 		compare(check, value);
 }

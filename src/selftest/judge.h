@@ -10,6 +10,7 @@ struct load_total {
 	double steps, cpu_ns;
 };
 
-/* Fills in a check that has its name. The report has a row for each function. */
+/* Fills in a check that has its name, and is unavailable so far. The report has a row for each
+ * function. */
 void judge_answer(struct selftest_check *check, const struct known_answer *answer,
 		  const struct load_total *total, const struct report *report);

@@ -112,7 +112,7 @@ static void assert_verdicts(const struct fake_runner *test, enum verdict verdict
 static void healthy_machines_pass_with_and_without_root(void **state)
 {
 	static const char *const lacking[] = { "L2MPKI LLCMPKI", "CacheMPKI", "CacheMPKI" };
-	static const size_t right[] = { 116, 58, 58 };
+	static const size_t right[] = { 120, 60, 60 };
 
 	(void)state;
 	for (unsigned i = 0; i < 2 * FAKE_MODEL_COUNT; i++) {
@@ -146,8 +146,7 @@ static void a_counter_that_is_off_by_half_is_wrong_with_its_ratio(void **state)
 	}
 }
 
-/* Whether samptop knows it for dead or shows 0, it must not pass. */
-static void a_dead_event_is_never_right(void **state)
+static void a_dead_event_that_is_shown_as_unknown_is_named(void **state)
 {
 	AUTO(fake_runner_deinit) struct fake_runner test;
 	unsigned caught = 0;
@@ -158,8 +157,8 @@ static void a_dead_event_is_never_right(void **state)
 	run_selftest(&test);
 	vec_each (check, &test.findings.checks) {
 		if (strcmp(check->name, "branches") == 0) {
-			assert_int_not_equal(check->verdict, VERDICT_RIGHT);
-			assert_contains(check->why, "count");
+			assert_int_equal(check->verdict, VERDICT_UNAVAILABLE);
+			assert_contains(check->why, "never counts");
 			caught++;
 		}
 	}
@@ -198,7 +197,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(healthy_machines_pass_with_and_without_root),
 		cmocka_unit_test(a_counter_that_is_off_by_half_is_wrong_with_its_ratio),
-		cmocka_unit_test(a_dead_event_is_never_right),
+		cmocka_unit_test(a_dead_event_that_is_shown_as_unknown_is_named),
 		cmocka_unit_test(a_dead_event_that_is_shown_as_zero_is_wrong),
 		cmocka_unit_test(skid_is_measured_in_instructions),
 	};
