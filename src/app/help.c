@@ -46,7 +46,7 @@ static void print_columns(void)
 	struct column_help column;
 
 	puts("\nColumns:");
-	for (size_t i = 0; layout_column_help(i, &column); i++)
+	for (size_t i = 0; column_help_at(i, &column); i++)
 		print_entry(column.name, column.help);
 }
 

@@ -31,6 +31,8 @@ bool print_table(const struct options *options, struct table *table)
 	if (!table->row_count && options->where.count && options->mode != MODE_BATCH)
 		log_message(
 			"no samples match --where; without it, the table shows the names that there are");
+	if (table->note && options->mode != MODE_BATCH)
+		log_message("%s", table->note);
 	table_free(table);
 	return true;
 }

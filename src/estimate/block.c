@@ -8,10 +8,29 @@
  * is the skew between reading the clock and reading the counter. */
 #define WHOLE_SHARE 0.98
 
+/* It takes a while to find that an event is dead, and until then it is planned like any other. A
+ * count of less than a period for each CPU is a sign of life that needs no sample. */
+static bool is_silent(const struct block *block, const struct interval *interval, size_t lane)
+{
+	int event = block->events[block->plan->lanes.items[lane].event];
+	const struct lane_stats *stats = &interval->lanes[lane];
+
+	return event >= 0 && block->schema->events.items[event].why_dead && !stats->taken &&
+	       !stats->lost && !stats->throttled &&
+	       (!stats->counted ||
+		(double)stats->counted >= (double)stats->sav * interval->cpu_count);
+}
+
 bool block_fits(const struct block *block, const struct interval *interval)
 {
-	return !block->count ||
-	       (block->count < BLOCK_MAX_INTERVALS && block->plan == interval->plan);
+	if (!block->count)
+		return true;
+	if (block->count == BLOCK_MAX_INTERVALS || block->plan != interval->plan)
+		return false;
+	for (size_t lane = 0; lane < block->plan->lanes.count; lane++)
+		if (block->silent[lane] != is_silent(block, interval, lane))
+			return false;
+	return true;
 }
 
 void block_add(struct block *block, struct interval *interval)
@@ -19,6 +38,8 @@ void block_add(struct block *block, struct interval *interval)
 	if (!block->count) {
 		block->plan = interval->plan;
 		schema_map_events(block->schema, block->plan, block->events);
+		for (size_t lane = 0; lane < block->plan->lanes.count; lane++)
+			block->silent[lane] = is_silent(block, interval, lane);
 	}
 	block->intervals[block->count++] = interval_ref(interval);
 	block->length_ns += interval->end_ns - interval->start_ns;
@@ -69,13 +90,32 @@ static void find_set_coverages(struct block *block)
 			block->cpus[number].set_coverages[set] /= fmax(watched_ns[number], 1);
 }
 
+/* Whether an event has lanes among these, and all of them are silent. */
+static bool is_dead(const struct block *block, int event, struct schedule among)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < block->plan->lanes.count; i++) {
+		struct lane lane = block->plan->lanes.items[i];
+
+		if (block->events[lane.event] != event || !schedule_has(among, lane.set))
+			continue;
+		if (!block->silent[i])
+			return false;
+		any = true;
+	}
+	return any;
+}
+
 /* When a channel's event has a counter, on a CPU that runs the sets `running`. */
 static struct schedule event_schedule(const struct block *block, size_t channel,
 				      struct set_mask running)
 {
-	struct schedule schedule = schedule_of_event(block->plan, block->events,
-						     block->schema->channels.items[channel].event);
+	int event = block_channel_event(block, channel);
+	struct schedule schedule = schedule_of_event(block->plan, block->events, event);
 
+	if (is_dead(block, event, (struct schedule){ true, running }))
+		return (struct schedule){ 0 };
 	if (schedule.always)
 		return (struct schedule){ .always = true };
 	schedule.sets = sets_common(schedule.sets, running);
@@ -263,6 +303,37 @@ static void add_event_stats(struct event_stats *event, const struct event_sums *
 	event->seconds += seconds;
 }
 
+static void note_reference(const struct block *block, struct span_stats *stats)
+{
+	stats->mixes_references |= stats->has_reference && stats->reference != block->reference;
+	stats->has_reference = true;
+	stats->timer = block->events[block->plan->timer];
+	stats->reference = stats->mixes_references ? stats->timer : block->reference;
+}
+
+static void note_doubts(const struct block *block, const struct event_sums *by_event,
+			struct span_stats *stats)
+{
+	for (size_t i = 0; i < block->plan->events.count; i++) {
+		const struct event *planned = &block->plan->events.items[i];
+		int event = block->events[i];
+
+		if (event < 0)
+			continue;
+		const struct schema_event *known = &block->schema->events.items[event];
+
+		if (by_event[event].taken)
+			stats->events[event].precision |=
+				planned->flags & (EVENT_SKIDS | EVENT_PRECISE);
+		if (planned->problem)
+			stats->events[event].problem = planned->problem;
+		vec_each (kind, &block->kinds)
+			if (known->why_dead &&
+			    is_dead(block, event, (struct schedule){ true, kind->running }))
+				stats->events[event].problem = known->why_dead;
+	}
+}
+
 void block_add_stats(const struct block *block, struct span_stats *stats)
 {
 	const struct schema *schema = block->schema;
@@ -270,7 +341,9 @@ void block_add_stats(const struct block *block, struct span_stats *stats)
 	AUTO_FREE struct event_sums *by_event = mem_new(schema->events.count, sizeof *by_event);
 
 	stats->rotated |= block->rotated;
+	note_reference(block, stats);
 	sum_events(block, by_event);
+	note_doubts(block, by_event, stats);
 	for (size_t i = 0; i < block->count; i++)
 		sum_weights(block, block->intervals[i], by_event);
 	for (size_t i = 0; i < schema->events.count; i++)
@@ -278,7 +351,7 @@ void block_add_stats(const struct block *block, struct span_stats *stats)
 			add_event_stats(&stats->events[i], &by_event[i], seconds);
 	for (size_t i = 0; i < schema->channels.count; i++) {
 		struct channel_stats *channel = &stats->channels[i];
-		const struct event_sums *sums = &by_event[schema->channels.items[i].event];
+		const struct event_sums *sums = &by_event[block_channel_event(block, i)];
 		double share = mean_coverage(block, i);
 
 		channel->apart |= block->apart[i];
@@ -297,6 +370,10 @@ void block_prepare(struct block *block)
 {
 	const struct plan *plan = block->plan;
 
+	block->reference = block->events[PLAN_REFERENCE];
+	if (is_dead(block, block->reference,
+		    schedule_of_event(plan, block->events, block->reference)))
+		block->reference = block->events[plan->timer];
 	block->apart = mem_new(block->schema->channels.count, sizeof *block->apart);
 	find_set_coverages(block);
 	for (unsigned number = 0; number < block->cpu_limit; number++)

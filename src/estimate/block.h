@@ -33,9 +33,13 @@ struct block {
 	struct interval *intervals[BLOCK_MAX_INTERVALS];
 	size_t count;
 	uint64_t length_ns;
+	/* By lane: its event is dead by some plan, and showed no sign of life here either. */
+	bool silent[PLAN_MAX_LANES];
 
 	/* The rest is made by block_prepare(). */
 	VEC(struct cpu_kind) kinds;
+	/* The schema's index of the plan's reference; or if that is silent, of its timer. */
+	int reference;
 	/* By the kernel's number, up to the highest one watched. */
 	struct block_cpu *cpus;
 	unsigned cpu_limit;
@@ -55,6 +59,18 @@ void block_prepare(struct block *block);
 void block_add_stats(const struct block *block, struct span_stats *stats);
 /* Makes it empty again. */
 void block_clear(struct block *block);
+
+/* The event whose samples a channel takes in a prepared block. */
+static inline int block_channel_event(const struct block *block, size_t channel)
+{
+	return schema_channel_event(block->schema, channel, block->reference);
+}
+
+/* Whether running time has to be worked out from cycles. */
+static inline bool block_counts_cycles(const struct block *block)
+{
+	return !(block->schema->events.items[block->reference].flags & EVENT_TIMER);
+}
 
 /* NULL for a CPU that was not watched. */
 static inline const struct block_cpu *block_cpu(const struct block *block, unsigned cpu)

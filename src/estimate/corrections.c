@@ -316,7 +316,7 @@ static void correct_threads(struct corrector *corrector, struct clock_rate *rate
 		rate->timer_ns += seen[i].timer_ns;
 		rate->cycles += seen[i].cycles;
 	}
-	if (schema->time_channel != REFERENCE)
+	if (block_counts_cycles(corrector->block))
 		convert_cycles(corrector, seen, rate);
 }
 

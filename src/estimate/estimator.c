@@ -7,7 +7,9 @@ struct estimator {
 	estimator_visitor *visit;
 	void *context;
 	struct span_stats *stats;
+	/* Of the blocks that count cycles; and whether there was any other. */
 	struct clock_rate rate;
+	bool timed_directly;
 	struct block block;
 
 	/* While a block's intervals are visited. `corrections` is NULL if none are needed. */
@@ -40,9 +42,14 @@ void estimator_flush(struct estimator *estimator)
 	block_prepare(block);
 	block_add_stats(block, estimator->stats);
 	estimator->lanes = lane_channels_new(block);
-	if (block->rotated || block->schema->time_channel != REFERENCE)
-		estimator->corrections = corrections_new(block, estimator->lanes, &estimator->rate,
-							 estimator->cancelled);
+	bool cycles = block_counts_cycles(block);
+
+	estimator->timed_directly |= !cycles;
+	if (block->rotated || cycles)
+		estimator->corrections =
+			corrections_new(block, estimator->lanes,
+					cycles ? &estimator->rate : &(struct clock_rate){ 0 },
+					estimator->cancelled);
 	for (size_t i = 0; i < block->count && !*estimator->cancelled; i++) {
 		estimator->visited = i;
 		estimator->visit(estimator->context, block->intervals[i]);
@@ -65,7 +72,9 @@ void estimator_finish(struct estimator *estimator)
 
 	estimator_flush(estimator);
 	/* Without one timer sample, cycles cannot be turned into time. */
-	for (size_t i = 0; estimator->rate.timer_ns == 0 && i < schema->channels.count; i++) {
+	bool timeless = estimator->rate.timer_ns == 0 && !estimator->timed_directly;
+
+	for (size_t i = 0; timeless && i < schema->channels.count; i++) {
 		struct channel_stats *stats = &estimator->stats->channels[i];
 
 		if (schema->channels.items[i].timed)

@@ -19,7 +19,7 @@ static void find_channels(const struct block *block, const struct cpu_kind *kind
 			bits |= WATCH_COUNTING;
 		out->watch_bits[channel / WATCH_CHANNELS_PER_WORD] |=
 			bits << channel % WATCH_CHANNELS_PER_WORD * 2;
-		if (schema->channels.items[channel].event == block->events[lane.event] &&
+		if (block_channel_event(block, channel) == block->events[lane.event] &&
 		    schedule_has(schedule, lane.set))
 			vec_push(&out->channels, channel);
 	}

@@ -128,7 +128,7 @@ static void read_reference(struct reference_series *reference, const struct bloc
 {
 	const struct cpu_kind *kind = evidence->kind;
 
-	read_series(&reference->series, evidence, REFERENCE, kind->running,
+	read_series(&reference->series, evidence, block->reference, kind->running,
 		    share_of_sets(block, kind, kind->running));
 	reference->fewest_samples = reference->unevenness = 0;
 	double total = reference->series.total, variance = 0;
@@ -142,7 +142,7 @@ static void read_reference(struct reference_series *reference, const struct bloc
 		if (!sets_have(kind->running, set))
 			continue;
 		vec_each (seen, &evidence->lanes) {
-			if (seen->event == REFERENCE && seen->set == set) {
+			if (seen->event == block->reference && seen->set == set) {
 				events += seen->total;
 				samples += seen->samples;
 			}
@@ -205,8 +205,8 @@ static struct correction correct_channel(const struct block *block, const struct
 	double share = share_of_sets(block, evidence->kind, sets);
 	struct event_series events, watched;
 
-	read_series(&events, evidence, block->schema->channels.items[channel].event, sets, share);
-	read_series(&watched, evidence, REFERENCE, sets, share);
+	read_series(&events, evidence, block_channel_event(block, channel), sets, share);
+	read_series(&watched, evidence, block->reference, sets, share);
 	double fewest = watched.total > 0 ? reference->fewest_samples * sets_count(sets) : 0;
 	double trust =
 		fewest * fewest / (fewest * fewest + HALF_TRUST_SAMPLES * HALF_TRUST_SAMPLES);
@@ -253,7 +253,7 @@ void multiplexing_correct(const struct evidence *evidence, const struct correcti
 	for (size_t channel = 0; channel < schema->channels.count; channel++) {
 		struct set_mask sets = kind->schedules[channel].sets;
 
-		if (!has_events(evidence, schema->channels.items[channel].event, sets) ||
+		if (!has_events(evidence, block_channel_event(block, channel), sets) ||
 		    sets_equal(sets, kind->running))
 			continue;
 		if (!has_reference)

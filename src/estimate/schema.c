@@ -22,6 +22,8 @@ static int find_name_or_id(const struct schema *schema, const char *name)
 	int event = find_name(schema, name);
 	uint64_t id;
 
+	if (event < 0 && schema->merges_cycles && event_stands_in_for(name, "cycles"))
+		return find_name(schema, "cycles");
 	return event < 0 && text_to_u64(name, &id) && id < schema->events.count ? (int)id : event;
 }
 
@@ -63,44 +65,76 @@ int schema_find_event(const struct schema *schema, const char *name, enum event_
 	return event;
 }
 
+static bool has_cycles_as_reference(const struct plan *plan)
+{
+	return plan_find_event(plan, "cycles") == PLAN_REFERENCE;
+}
+
+static const char *name_in_schema(const struct schema *schema, const struct plan *plan,
+				  size_t index)
+{
+	return index == PLAN_REFERENCE && schema->merges_cycles && has_cycles_as_reference(plan)
+		       ? "cycles"
+		       : plan->events.items[index].name;
+}
+
 void schema_map_events(const struct schema *schema, const struct plan *plan,
 		       int events[PLAN_MAX_EVENTS])
 {
 	for (size_t i = 0; i < plan->events.count; i++)
-		events[i] = find_name(schema, plan->events.items[i].name);
+		events[i] = find_name(schema, name_in_schema(schema, plan, i));
 }
 
-static void add_events(struct schema *schema)
+static bool cycles_change_precision(const struct plan_list *plans)
 {
-	vec_each (plan, &schema->plans) {
-		schema->has_stacks |= (*plan)->stacks != STACKS_NONE;
-		vec_each (event, &(*plan)->events) {
-			int known = find_name(schema, event->name);
+	const char *first = NULL;
 
-			if (known >= 0) {
-				/* It is auxiliary only if nobody ever asked for it. */
-				schema->events.items[known].flags &=
-					event->flags | ~EVENT_AUXILIARY;
-				continue;
-			}
-			struct channel own = { .event = (int)schema->events.count, .ratio = -1 };
+	vec_each (plan, plans) {
+		if (!has_cycles_as_reference(*plan))
+			continue;
+		const char *name = (*plan)->events.items[PLAN_REFERENCE].name;
 
-			vec_push(&schema->channels, own);
-			vec_push(&schema->events,
-				 (struct schema_event){ event->name, event->flags });
+		first = first ? first : name;
+		if (!event_same_name(first, name))
+			return true;
+	}
+	return false;
+}
+
+static void add_events(struct schema *schema, const struct plan *plan)
+{
+	schema->has_stacks |= plan->stacks != STACKS_NONE;
+	for (size_t i = 0; i < plan->events.count; i++) {
+		const struct event *event = &plan->events.items[i];
+		const char *name = name_in_schema(schema, plan, i);
+		int index = find_name(schema, name);
+
+		if (index < 0) {
+			index = (int)schema->events.count;
+			vec_push(&schema->channels, (struct channel){ index, .ratio = -1 });
+			vec_push(&schema->events, (struct schema_event){ name, event->flags });
 		}
+		/* It is auxiliary only if nobody ever asked for it. */
+		schema->events.items[index].flags &= event->flags | ~EVENT_AUXILIARY;
+		if (event->flags & EVENT_DEAD)
+			schema->events.items[index].why_dead = event->problem;
+		schema->reference_changes |= i == PLAN_REFERENCE && index > 0;
 	}
-	if (schema->events.count && !(schema->events.items[REFERENCE].flags & EVENT_TIMER)) {
-		schema->time_channel = schema->channels.count;
-		vec_push(&schema->channels,
-			 (struct channel){ .event = REFERENCE, .ratio = -1, .timed = true });
-	}
+}
+
+/* A timer that is every plan's reference needs none but its own. */
+static void add_time_channel(struct schema *schema)
+{
+	if (!schema->reference_changes && schema->events.items[0].flags & EVENT_TIMER)
+		return;
+	schema->time_channel = schema->channels.count;
+	vec_push(&schema->channels, (struct channel){ .ratio = -1, .timed = true });
 }
 
 static bool find_source(const struct schema *schema, const struct operand *operand,
 			struct operand_source *source, struct error *err)
 {
-	*source = (struct operand_source){ .kind = operand->kind, .event = REFERENCE };
+	*source = (struct operand_source){ .kind = operand->kind };
 	if (operand->kind == OPERAND_SECONDS) {
 		source->event = -1;
 		return true;
@@ -109,10 +143,16 @@ static bool find_source(const struct schema *schema, const struct operand *opera
 		source->event = schema_find_event(schema, operand->name, &source->mode, err);
 	if (source->event < 0)
 		return error_wrap(err, "position %zu", operand->position);
+	/* [callgraph:Self] and Total are of the reference, or where that changes, of the timer. */
+	if (operand->kind != OPERAND_EVENT && schema->reference_changes) {
+		const struct plan *plan = schema->plans.items[0];
+
+		source->event = find_name(schema, name_in_schema(schema, plan, plan->timer));
+	}
 	/* The auxiliary timer has too few samples to time a function; the reference has plenty. */
 	source->channel = schema->events.items[source->event].flags & EVENT_AUXILIARY
 				  ? schema->time_channel
-				  : (size_t)source->event;
+				  : schema_estimate_channel(schema, (size_t)source->event);
 	return true;
 }
 
@@ -184,7 +224,9 @@ static bool add_ratios(struct schema *schema, const struct ratio_list *ratios,
 		vec_each (ratio, &(*plan)->ratios) {
 			const struct ratio *old = ratio_list_find(&schema->ratios, ratio->name);
 
-			if (!old || strcmp(old->formula, ratio->formula) != 0)
+			/* A result may hold any name, even that of a column. */
+			if ((!old || strcmp(old->formula, ratio->formula) != 0) &&
+			    formula_check_name(ratio->name, NULL))
 				add_ratio(schema, ratio, NULL);
 		}
 	}
@@ -200,9 +242,11 @@ static bool add_ratios(struct schema *schema, const struct ratio_list *ratios,
 
 /* Whether, under this plan, some operand of a ratio may be off while `channel` counts. */
 static bool is_limited(const struct schema *schema, const struct plan *plan, const int *events,
-		       const struct parsed_ratio *parsed, const struct channel *channel)
+		       const struct parsed_ratio *parsed, size_t channel)
 {
-	struct schedule own = schedule_of_event(plan, events, channel->event);
+	int reference = events[PLAN_REFERENCE];
+	struct schedule own =
+		schedule_of_event(plan, events, schema_channel_event(schema, channel, reference));
 
 	for (unsigned set = 0; own.always && set < plan->set_count; set++)
 		sets_add(&own.sets, set);
@@ -210,7 +254,7 @@ static bool is_limited(const struct schema *schema, const struct plan *plan, con
 		if (source->event < 0)
 			continue;
 		struct schedule other = schedule_of_event(
-			plan, events, schema->channels.items[source->channel].event);
+			plan, events, schema_channel_event(schema, source->channel, reference));
 
 		if (other.always)
 			continue;
@@ -231,7 +275,7 @@ static void add_limited_channels(struct schema *schema, const struct plan *plan,
 		struct channel channel = schema->channels.items[wide];
 
 		if (source->event < 0 || channel.ratio >= 0 ||
-		    !is_limited(schema, plan, events, parsed, &channel))
+		    !is_limited(schema, plan, events, parsed, wide))
 			continue;
 		channel.ratio = ratio;
 		vec_push(&schema->channels, channel);
@@ -246,9 +290,12 @@ bool schema_init(struct schema *schema, struct timeline *timeline, const struct 
 {
 	*schema = (struct schema){ 0 };
 	timeline->ops->plans(timeline, &schema->plans);
-	add_events(schema);
+	schema->merges_cycles = cycles_change_precision(&schema->plans);
+	vec_each (plan, &schema->plans)
+		add_events(schema, *plan);
 	if (!schema->events.count)
 		return true;
+	add_time_channel(schema);
 	if (!add_ratios(schema, ratios, optional_ratios, err))
 		return false;
 	vec_each (plan, &schema->plans) {

@@ -7,7 +7,7 @@ static bool find_event(const struct report_summary *summary, const char *name, s
 {
 	if (!summary->interval_count)
 		return error_set(err, "the result has no samples in that time");
-	int found = name ? report_find_event(summary, name, err) : PLAN_REFERENCE;
+	int found = name ? report_find_event(summary, name, err) : summary->reference;
 
 	if (found < 0)
 		return false;

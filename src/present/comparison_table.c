@@ -1,5 +1,7 @@
 #include "comparison_table.h"
 
+#include "samptop/estimate/schema.h"
+#include "samptop/present/skid.h"
 #include "samptop/query/details.h"
 #include "samptop/query/sort.h"
 
@@ -8,21 +10,27 @@ static const struct report *const *reports_of(const struct comparison_table *com
 	return (const struct report *const *)comparison->reports.items;
 }
 
+/* With a bare measure made into that of one of the table's events. */
+static struct column column_of(const struct comparison_table *comparison,
+			       const struct compared_column *column, uint32_t event, size_t run)
+{
+	struct column own = column->by_run[run];
+
+	if (own.kind && column_is_per_event(&own)) {
+		own.event = comparison->events.items[event * comparison->reports.count + run];
+		if (own.event < 0)
+			own.kind = NULL;
+	}
+	return own;
+}
+
 static struct run_cell cell_of(const struct comparison_table *comparison,
 			       struct comparison_line line, const struct compared_column *column,
 			       size_t run)
 {
-	struct run_cell cell = { comparison->reports.items[run],
-				 row_matches_row(&comparison->matches, line.match, run),
-				 column->by_run[run] };
-
-	if (cell.column.kind && column_is_per_event(&cell.column)) {
-		cell.column.event =
-			comparison->events.items[line.event * comparison->reports.count + run];
-		if (cell.column.event < 0)
-			cell.column.kind = NULL;
-	}
-	return cell;
+	return (struct run_cell){ comparison->reports.items[run],
+				  row_matches_row(&comparison->matches, line.match, run),
+				  column_of(comparison, column, line.event, run) };
 }
 
 static struct value read_line(const struct comparison_table *comparison,
@@ -258,6 +266,22 @@ static void sort_by_change(const struct comparison_table *comparison, uint32_t *
 	free(column.by_run);
 }
 
+static char *describe_skid(const struct comparison_table *comparison)
+{
+	struct skid_doubts doubts = { 0 };
+
+	vec_each (column, &comparison->columns) {
+		for (size_t run = 0; run < comparison->reports.count; run++) {
+			for (uint32_t event = 0; event < comparison->event_names.count; event++) {
+				struct column read = column_of(comparison, column, event, run);
+
+				skid_doubts_add(&doubts, comparison->reports.items[run], &read);
+			}
+		}
+	}
+	return skid_doubts_finish(&doubts);
+}
+
 static void reverse_ids(uint32_t *ids, size_t count)
 {
 	for (size_t i = 0; i < count / 2; i++) {
@@ -274,6 +298,17 @@ void comparison_table_finish(struct comparison_table *comparison,
 	const struct table_layout *layout = &comparison->layout;
 
 	row_matches_init(&comparison->matches, reports_of(comparison), comparison->reports.count);
+	/* The first event decides the order of the rows. */
+	vec_each (report, &comparison->reports) {
+		const struct report_summary *summary = report_summary(*report);
+		int reference = compare_reference(
+			*report, comparison->reports.items[report == comparison->reports.items
+								   ? comparison->reports.count - 1
+								   : 0]);
+
+		if (summary->schema->reference_changes && summary->events[reference].selected)
+			add_event(comparison, summary->events[reference].name);
+	}
 	vec_each (report, &comparison->reports)
 		for (size_t i = 0; i < report_summary(*report)->event_count; i++)
 			if (report_summary(*report)->events[i].selected)
@@ -292,6 +327,7 @@ void comparison_table_finish(struct comparison_table *comparison,
 			      &(struct comparison_sorting){ comparison, sort }, layout->reverse);
 	else if (layout->reverse)
 		reverse_ids(comparison->order, count);
+	comparison->table.note = describe_skid(comparison);
 	comparison->table.row_count =
 		layout->limit && layout->limit < count ? layout->limit : count;
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "samptop/base/clock.h"
+#include "samptop/present/skid.h"
 #include "samptop/present/value_format.h"
 #include "samptop/query/details.h"
 
@@ -61,6 +62,21 @@ static char *fill_formula(const struct report *report, int ratio,
 	return details_fill_formula(report, ratio, &texts);
 }
 
+/* Returns whether any of the ratio's events has one. */
+static bool add_problems(struct strbuf *text, const struct report *report, int ratio)
+{
+	const struct report_summary *summary = report_summary(report);
+	struct column column = column_ratio(ratio);
+	AUTO_FREE bool *used = report_column_events(report, &column);
+	size_t before = text->length;
+
+	for (size_t i = 0; i < summary->event_count; i++)
+		if (used[i] && summary->events[i].problem)
+			strbuf_format(text, "%s%s %s", text->length > before ? ", and " : ", as ",
+				      summary->events[i].name, summary->events[i].problem);
+	return text->length > before;
+}
+
 /* Returns the ratio's value. */
 static struct value add_ratio(struct strbuf *text, const struct report *report, size_t row,
 			      int ratio, bool total)
@@ -74,7 +90,9 @@ static struct value add_ratio(struct strbuf *text, const struct report *report, 
 	strbuf_format(text, "%s%s ", report_summary(report)->ratios->items[ratio].name,
 		      total ? " with callees" : "");
 	if (isnan(value.number)) {
-		strbuf_format(text, "is unknown: %s", filled);
+		strbuf_add(text, "is unknown");
+		if (!add_problems(text, report, ratio))
+			strbuf_format(text, ": %s", filled);
 		return value;
 	}
 	strbuf_add(text, SHOWN(value.number, STYLE_RATIO));
@@ -92,8 +110,9 @@ static struct value add_ratio(struct strbuf *text, const struct report *report, 
 static void add_count(struct strbuf *text, const struct report *report, size_t row,
 		      const struct column *column)
 {
+	const struct report_summary *summary = report_summary(report);
 	const struct report_event *event =
-		&report_summary(report)->events[column->event < 0 ? 0 : column->event];
+		&summary->events[column->event < 0 ? summary->reference : column->event];
 	struct count_details count = details_of_count(report, row, column);
 	struct value estimate = count.estimate;
 	const char *unit = event->flags & EVENT_TIMER ? " ns" : "";
@@ -101,9 +120,13 @@ static void add_count(struct strbuf *text, const struct report *report, size_t r
 	strbuf_format(text, "%s%s%s: ", event->name, mode_suffix(column->mode),
 		      column->total ? " with callees" : "");
 	if (!count.known) {
-		strbuf_add(text, "unknown, as it was not collected while this ran");
+		strbuf_format(text, "unknown, as it %s",
+			      event->problem ? event->problem : "was not collected while this ran");
 	} else if (count.samples == 0 && estimate.high == 0) {
 		strbuf_add(text, "none; every one would have been a sample");
+	} else if (count.samples == 0 && estimate.high < count.per_sample) {
+		strbuf_format(text, "0 samples, which means at most %s%s", SI(ceil(estimate.high)),
+			      unit);
 	} else if (count.samples == 0) {
 		strbuf_format(text,
 			      "0 samples, which means fewer than about %s%s (at most %s), not none",
@@ -138,6 +161,7 @@ struct explanation {
 	const struct explain_hints *hints;
 	struct strlist *paragraphs;
 	bool thin, apart;
+	struct skid_doubts skid;
 	/* The ratio that is furthest over its threshold. */
 	const struct ratio *worst;
 	double worst_excess;
@@ -174,7 +198,8 @@ static void tell_time(struct explanation *explanation)
 static void tell_event(struct explanation *explanation, int index)
 {
 	const struct report *report = explanation->report;
-	const struct report_event *event = &report_summary(report)->events[index];
+	const struct report_summary *summary = report_summary(report);
+	const struct report_event *event = &summary->events[index];
 	struct column column = column_estimate(index);
 	struct count_details count = details_of_count(report, explanation->row, &column);
 	AUTO(strbuf_deinit) struct strbuf text = { 0 };
@@ -183,21 +208,25 @@ static void tell_event(struct explanation *explanation, int index)
 	strbuf_add(&text, ".");
 	if (count.samples > 0 && count.estimate.marks & VALUE_THIN) {
 		strbuf_add(&text, " That is too few samples to trust (~).");
-		explanation->thin |= index == PLAN_REFERENCE;
+		explanation->thin |= index == summary->reference;
 	}
 	if (count.known && !count.watched)
 		strbuf_add(&text,
 			   " This row was never seen running while the event had a counter.");
-	if (count.known && event->seconds < report_summary(report)->events[PLAN_REFERENCE].seconds)
+	if (count.known && event->problem)
+		strbuf_format(&text, " The figure leaves out where and when it %s.",
+			      event->problem);
+	if (count.known && count.seconds < summary->events[summary->reference].seconds)
 		strbuf_format(&text,
 			      " It was collected for only %s s, and the figure is for that time.",
-			      SI(event->seconds));
+			      SI(count.seconds));
 	if (count.guessed > 0)
 		strbuf_format(&text,
 			      " About %s of it stands in for samples that were lost or throttled, "
 			      "which widens the range.",
 			      SI(count.guessed));
 	strlist_add(explanation->paragraphs, strbuf_text(&text));
+	skid_doubts_add(&explanation->skid, report, &column);
 }
 
 static void tell_ratio(struct explanation *explanation, int index)
@@ -205,6 +234,7 @@ static void tell_ratio(struct explanation *explanation, int index)
 	const struct ratio *ratio = &report_summary(explanation->report)->ratios->items[index];
 	AUTO(strbuf_deinit) struct strbuf text = { 0 };
 	struct value value = add_ratio(&text, explanation->report, explanation->row, index, false);
+	struct column column = column_ratio(index);
 
 	strbuf_add(&text, ".");
 	if (value.marks & VALUE_THIN)
@@ -220,6 +250,7 @@ static void tell_ratio(struct explanation *explanation, int index)
 	}
 	if (ratio->help && !isnan(value.number))
 		strbuf_format(&text, " %s", ratio->help);
+	skid_doubts_add(&explanation->skid, explanation->report, &column);
 	explanation->thin |= (value.marks & VALUE_THIN) != 0;
 	explanation->apart |= (value.marks & VALUE_APART) != 0;
 	strlist_add(explanation->paragraphs, strbuf_text(&text));
@@ -236,13 +267,15 @@ static bool has_column(const struct report *report, const char *name)
 	return report_column(report, name, &(struct column){ 0 }, NULL);
 }
 
-static void tell_next_steps(const struct explanation *explanation)
+static void tell_next_steps(const struct explanation *explanation, bool skids)
 {
 	const struct report *report = explanation->report;
 	struct row_info row = report_row(report, explanation->row);
 	AUTO(strbuf_deinit) struct strbuf text = { 0 };
 
 	strbuf_add(&text, "What to try next:");
+	size_t heading_length = text.length;
+
 	if (explanation->worst)
 		strbuf_format(&text, " Start with %s, which is furthest over its threshold.",
 			      explanation->worst->name);
@@ -254,9 +287,8 @@ static void tell_next_steps(const struct explanation *explanation)
 		add_hint(&text, explanation->hints->charge_kernel);
 	else if (!has_column(report, "Line"))
 		add_hint(&text, explanation->hints->open_function);
-	else
-		strbuf_add(&text, " A sample can land a few instructions late, so read the lines "
-				  "just before this one too.");
+	else if (skids)
+		strbuf_add(&text, " Read the lines that run just before this one too.");
 	if (explanation->thin)
 		add_hint(&text, explanation->hints->lengthen_window);
 	if (explanation->apart)
@@ -265,11 +297,20 @@ static void tell_next_steps(const struct explanation *explanation)
 			" Ask for a ratio with --ratio, and its events share a set if they fit.");
 	if (report_summary(report)->lost || report_summary(report)->throttled)
 		strbuf_add(&text, " A lower rate (-F) loses fewer samples.");
-	strlist_add(explanation->paragraphs, strbuf_text(&text));
+	if (text.length > heading_length)
+		strlist_add(explanation->paragraphs, strbuf_text(&text));
 }
 
-void explain_row_with_hints(const struct report *report, size_t row,
-			    const struct explain_hints *hints, struct strlist *paragraphs)
+/* Whether a ratio has numbers, or lacks them for a reason worth telling. */
+static bool deserves_telling(const struct report *report, int ratio)
+{
+	AUTO(strbuf_deinit) struct strbuf problems = { 0 };
+
+	return report_has_ratio(report, ratio) || add_problems(&problems, report, ratio);
+}
+
+void explain_row(const struct report *report, size_t row, const struct explain_hints *hints,
+		 struct strlist *paragraphs)
 {
 	struct explanation explanation = { report, row, hints, paragraphs };
 	const struct plan *plan = report_summary(report)->plan;
@@ -281,23 +322,15 @@ void explain_row_with_hints(const struct report *report, size_t row,
 		const struct report_event *event = &report_summary(report)->events[i];
 
 		if (!(event->flags & EVENT_AUXILIARY) &&
-		    (event->collected || plan_find_event(plan, event->name) >= 0))
+		    (event->collected || event->problem || plan_find_event(plan, event->name) >= 0))
 			tell_event(&explanation, (int)i);
 	}
 	for (size_t i = 0; i < report_summary(report)->ratios->count; i++)
-		if (report_has_ratio(report, (int)i))
+		if (deserves_telling(report, (int)i))
 			tell_ratio(&explanation, (int)i);
-	tell_next_steps(&explanation);
-}
+	AUTO_FREE char *skid = skid_doubts_finish(&explanation.skid);
 
-void explain_row(const struct report *report, size_t row, struct strlist *paragraphs)
-{
-	static const struct explain_hints hints = {
-		.open_row = "Enter shows where in this row the time goes.",
-		.open_function = "Enter shows its source lines, and g its callers.",
-		.charge_kernel = "K charges kernel time to the user function that caused it.",
-		.lengthen_window = "For surer figures, lengthen the window with +.",
-	};
-
-	explain_row_with_hints(report, row, &hints, paragraphs);
+	if (skid)
+		strlist_format(paragraphs, "%s.", skid);
+	tell_next_steps(&explanation, skid != NULL);
 }

@@ -5,6 +5,8 @@
 
 #include "samptop/base/ellipsize.h"
 #include "samptop/present/explain.h"
+#include "samptop/present/skid.h"
+#include "samptop/present/value_format.h"
 #include "samptop/ratio/formula.h"
 
 void sorting_set(struct grid_sorting *sorting, const char *id, const char *event, const char *ratio)
@@ -72,7 +74,7 @@ static void add_measures(struct grid *grid, const struct grid_spec *spec)
 		add_measure(grid, "%Total", RANK_SHARE);
 	if (spec->totals && summary->has_stacks)
 		add_measure(grid, "Total", RANK_TOTAL);
-	if (summary->rotated && grid->event != summary->events) {
+	if (summary->rotated && grid->event != &summary->events[summary->reference]) {
 		add_measure(grid, "Coverage", RANK_COVERAGE);
 		add_measure(grid, "Estimate", RANK_COVERAGE);
 	}
@@ -95,6 +97,13 @@ static bool add_comparison(struct grid *grid, const char *spelling, const char *
 	return true;
 }
 
+static const struct report_event *usual_event(const struct grid *grid)
+{
+	return &report_summary(grid->report)
+			->events[compare_reference(grid->report,
+						   grid->diff ? grid->old_report : grid->report)];
+}
+
 static bool add_comparisons(struct grid *grid, const struct grid_sorting *sorting)
 {
 	AUTO_FREE char *estimate = str_format("Estimate[%s]", grid->event->name);
@@ -102,26 +111,28 @@ static bool add_comparisons(struct grid *grid, const struct grid_sorting *sortin
 	if ((sorting->ratio && add_comparison(grid, sorting->ratio, sorting->ratio)) ||
 	    add_comparison(grid, estimate, grid->event->name))
 		return true;
-	grid->event = report_summary(grid->report)->events;
+	grid->event = usual_event(grid);
 	return add_comparison(grid, "Estimate", grid->event->name);
 }
 
 /* A report has the events of every plan, and the screen those of the window's last. */
 static bool is_current(const struct report_summary *summary, const struct report_event *event)
 {
-	return !(event->flags & EVENT_AUXILIARY) &&
-	       plan_find_event(summary->plan, event->name) >= 0;
+	int index = plan_find_event(summary->plan, event->name);
+
+	return index >= 0 && !(summary->plan->events.items[index].flags & EVENT_AUXILIARY);
 }
 
 static void add_events(struct grid *grid)
 {
 	const struct report_summary *summary = report_summary(grid->report);
 
-	/* Outside a comparison, %CPU stands for the reference. */
-	for (size_t i = grid->diff ? 0 : 1; i < summary->event_count; i++) {
+	for (size_t i = 0; i < summary->event_count; i++) {
 		const char *name = summary->events[i].name;
 
-		if (is_current(summary, &summary->events[i]))
+		/* Outside a comparison, %CPU stands for the reference. */
+		if (is_current(summary, &summary->events[i]) &&
+		    (grid->diff || (int)i != summary->reference))
 			add(grid,
 			    (struct grid_field){ FIELD_EVENT, name,
 						 summary->events[i].collected ? RANK_EVENT
@@ -206,13 +217,15 @@ static void add_names(struct grid *grid, const struct table_view *view)
 	}
 }
 
-static const struct report_event *find_event(const struct report_summary *summary, const char *name)
+static const struct report_event *find_event(const struct grid *grid, const char *name)
 {
+	const struct report_summary *summary = report_summary(grid->report);
+
 	for (size_t i = 0; name && i < summary->event_count; i++)
 		if (event_same_name(summary->events[i].name, name) &&
 		    is_current(summary, &summary->events[i]))
 			return &summary->events[i];
-	return summary->events;
+	return usual_event(grid);
 }
 
 static void sort(struct grid *grid, const struct grid_spec *spec)
@@ -239,7 +252,7 @@ static void sort(struct grid *grid, const struct grid_spec *spec)
 void grid_arrange(struct grid *grid, const struct grid_spec *spec)
 {
 	grid->fields.count = 0;
-	grid->event = find_event(report_summary(grid->report), spec->sorting->event);
+	grid->event = find_event(grid, spec->sorting->event);
 	if (grid->diff && !add_comparisons(grid, spec->sorting))
 		diff_free(TAKE(grid->diff));
 	if (!grid->diff)
@@ -399,6 +412,16 @@ char *grid_explain(const struct grid *grid, size_t row)
 		return explain_change(grid, row);
 	return explain_cell(grid->report, row,
 			    &fields[fields[grid->sorted].name ? grid->usual : grid->sorted].column);
+}
+
+char *grid_skid_note(const struct grid *grid)
+{
+	const struct column *sorted = &grid->fields.items[grid->sorted].column;
+	struct skid_doubts doubts = { 0 };
+
+	skid_doubts_add(&doubts, grid->report, &grid->samples);
+	skid_doubts_add(&doubts, grid->report, sorted);
+	return skid_doubts_finish(&doubts);
 }
 
 void grid_choose(const struct grid *grid, size_t index, struct grid_sorting *sorting)

@@ -11,5 +11,6 @@ void table_free(struct table *table)
 		free(table->columns[i].header);
 	}
 	free(table->columns);
+	free(table->note);
 	table->destroy(table);
 }

@@ -289,13 +289,9 @@ char *layout_supported_columns(struct timeline *timeline, const struct query *qu
 	const struct report *report = comparison->reports.items[0];
 
 	vec_each (name, &names)
-		add_supported(&line, report, *name, layout->hex_ids);
+		if (!ratio_list_find(report_summary(report)->ratios, *name))
+			add_supported(&line, report, *name, layout->hex_ids);
 	vec_each (ratio, report_summary(report)->ratios)
 		add_supported(&line, report, ratio->name, false);
 	return strbuf_take(&line);
-}
-
-bool layout_column_help(size_t index, struct column_help *out)
-{
-	return column_help_at(index, out);
 }

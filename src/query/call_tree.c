@@ -60,15 +60,16 @@ static int compare_paths(const void *a, const void *b)
 		      ((const struct weighed_path *)b)->frames);
 }
 
-static void sort_paths(struct tree_builder *builder, const struct schema *schema)
+static void sort_paths(struct tree_builder *builder, const struct scan *scan)
 {
 	const char *name = builder->options->event;
-	int event = name ? schema_find_event(schema, name, NULL, NULL) : -1;
+	int event = name ? schema_find_event(&scan->schema, name, NULL, NULL) : -1;
+	size_t channel = schema_estimate_channel(
+		&scan->schema, (size_t)(event < 0 ? scan->summary.reference : event));
 
 	vec_reserve(&builder->sorted, rows_count(&builder->sums));
 	for (uint32_t i = 0; i < rows_count(&builder->sums); i++) {
-		struct tally tally = rows_read(&builder->sums, i,
-					       event < 0 ? REFERENCE : (size_t)event, BUCKETS_ALL);
+		struct tally tally = rows_read(&builder->sums, i, channel, BUCKETS_ALL);
 
 		vec_push(&builder->sorted,
 			 (struct weighed_path){ call_paths_get(&builder->paths, i), i,
@@ -271,7 +272,7 @@ struct call_tree call_tree_build(struct scan *scan, struct timeline *timeline,
 		 &(struct grouping){ add_cell, &builder, .wants_callers = true,
 				     .needs_stacks = true, .keys_for_all = true });
 	if (!query_is_cancelled(query)) {
-		sort_paths(&builder, &scan->schema);
+		sort_paths(&builder, scan);
 		grow_tree(&builder, request, root_name);
 	}
 	call_paths_deinit(&builder.paths);

@@ -12,6 +12,11 @@ struct column column_estimate(int event)
 	};
 }
 
+struct column column_ratio(int ratio)
+{
+	return (struct column){ .kind = &ratio_kind, .key = -1, .event = -1, .ratio = ratio };
+}
+
 bool column_has(const struct column *column, enum column_flag flag)
 {
 	return column->kind->flags & flag;

@@ -12,9 +12,9 @@ struct column_reading {
 	bool bounded;
 };
 
-static size_t event_of(const struct column *column)
+static size_t event_of(const struct row_data *data, const struct column *column)
 {
-	return column->event < 0 ? REFERENCE : (size_t)column->event;
+	return (size_t)(column->event < 0 ? data->scan.summary.reference : column->event);
 }
 
 static struct value read_key(const struct column_reading *at)
@@ -32,13 +32,13 @@ static struct value read_event(const struct column_reading *at)
 {
 	const struct report_summary *summary = &at->data->scan.summary;
 
-	return value_of_text(summary->event_count ? summary->events[event_of(at->column)].name
-						  : NULL);
+	return value_of_text(
+		summary->event_count ? summary->events[event_of(at->data, at->column)].name : NULL);
 }
 
 static struct value read_event_id(const struct column_reading *at)
 {
-	return value_of((double)event_of(at->column));
+	return value_of((double)event_of(at->data, at->column));
 }
 
 static struct value read_samples(const struct column_reading *at)
@@ -54,9 +54,10 @@ static struct value read_sav(const struct column_reading *at)
 
 	if (!total.known)
 		return value_of(NAN);
-	return value_of(total.tally.samples > 0
-				? total.tally.events / total.tally.samples
-				: at->data->scan.summary.events[event_of(at->column)].sav);
+	return value_of(
+		total.tally.samples > 0
+			? total.tally.events / total.tally.samples
+			: at->data->scan.summary.events[event_of(at->data, at->column)].sav);
 }
 
 static struct value read_events(const struct column_reading *at)
@@ -78,7 +79,10 @@ static struct value read_coverage(const struct column_reading *at)
 
 static struct value read_estimate(const struct column_reading *at)
 {
-	struct row_total total = column_total(at->data, at->row, at->column);
+	struct row_total total = row_total_read(
+		at->data, at->row,
+		schema_estimate_channel(&at->data->scan.schema, event_of(at->data, at->column)),
+		row_buckets(at->data, at->column->total, at->column->mode));
 	struct value value = row_total_estimate(&total, at->bounded);
 
 	value.number = rint(value.number);
@@ -95,7 +99,7 @@ static struct value read_share(const struct column_reading *at, double (*wholes)
 
 	for (unsigned bucket = 0; total.known && bucket < BUCKET_COUNT; bucket++)
 		if (buckets >> bucket & 1)
-			whole += wholes[event_of(at->column)][bucket];
+			whole += wholes[event_of(at->data, at->column)][bucket];
 	return value_of(whole > 0 ? 100 * total.tally.events / whole : NAN);
 }
 
@@ -164,7 +168,7 @@ const struct column_kind ratio_kind = { .flags = COLUMN_QUANTITY | COLUMN_BOUNDE
 struct row_total column_total(const struct row_data *data, uint32_t row,
 			      const struct column *column)
 {
-	return row_total_read(data, row, event_of(column),
+	return row_total_read(data, row, event_of(data, column),
 			      row_buckets(data, column->total, column->mode));
 }
 

@@ -40,11 +40,21 @@ static bool find_key(const struct row_data *data, int index, struct column *colu
 	return true;
 }
 
+/* A ratio comes first, so that a new column never takes a name that a user has given one. */
 static bool find_kind(const struct row_data *data, const char *name, struct column *column,
 		      struct error *err)
 {
+	const struct schema *schema = &data->scan.schema;
+	const struct ratio *ratio = ratio_list_find(&schema->ratios, name);
 	int dimension = dimension_find(name);
 
+	if (ratio) {
+		column->kind = &ratio_kind;
+		column->ratio = (int)(ratio - schema->ratios.items);
+		return true;
+	}
+	if (!schema_check_ratio(schema, name, err))
+		return false;
 	if (dimension >= 0)
 		return find_key(data, dimension, column, err);
 	for (size_t i = 0; i < column_kind_count; i++) {
@@ -53,14 +63,7 @@ static bool find_kind(const struct row_data *data, const char *name, struct colu
 			return true;
 		}
 	}
-	const struct ratio *ratio = ratio_list_find(&data->scan.schema.ratios, name);
-
-	if (!ratio)
-		return schema_check_ratio(&data->scan.schema, name, err) &&
-		       refuse_name(data, name, err);
-	column->kind = &ratio_kind;
-	column->ratio = (int)(ratio - data->scan.schema.ratios.items);
-	return true;
+	return refuse_name(data, name, err);
 }
 
 /* `text` is what follows the opening bracket. */

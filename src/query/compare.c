@@ -95,12 +95,25 @@ bool compare_columns(const struct report *const *reports, size_t count, const ch
 	bool found = false;
 
 	for (size_t i = 0; i < count; i++) {
-		if (report_column(reports[i], spelling, &columns[i], err))
+		if (report_column(reports[i], spelling, &columns[i], NULL))
 			found = true;
 		else
 			columns[i] = (struct column){ .key = -1, .event = -1, .ratio = -1 };
 	}
+	for (size_t i = 0; !found && i < count; i++)
+		report_column(reports[i], spelling, &(struct column){ 0 }, err);
 	return found;
+}
+
+int compare_reference(const struct report *report, const struct report *other)
+{
+	const struct report_summary *own = report_summary(report), *its = report_summary(other);
+
+	if (!own->interval_count || !its->interval_count ||
+	    report_find_event(own, its->events[its->reference].name, NULL) == own->reference ||
+	    report_find_event(its, own->events[own->reference].name, NULL) == its->reference)
+		return own->reference;
+	return own->timer;
 }
 
 static uint32_t row_of(const struct run_cell *cell)

@@ -68,6 +68,38 @@ char *details_fill_formula(const struct report *report, int ratio, const struct 
 			    (const char *const *)texts->items);
 }
 
+/* Running time is told by the samples of every event that was a reference. */
+static void add_source_events(const struct report *report, size_t channel, bool *events)
+{
+	const struct scan *scan = &report->data.scan;
+
+	events[schema_channel_event(&scan->schema, channel, scan->summary.reference)] = true;
+	if (!scan->schema.channels.items[channel].timed || !scan->stats.mixes_references)
+		return;
+	vec_each (plan, &scan->schema.plans)
+		events[schema_find_event(&scan->schema, (*plan)->events.items[PLAN_REFERENCE].name,
+					 NULL, NULL)] = true;
+}
+
+bool *report_column_events(const struct report *report, const struct column *column)
+{
+	const struct scan *scan = &report->data.scan;
+	bool *events = mem_new(scan->schema.events.count, sizeof *events);
+
+	if (!scan->schema.events.count || !column_has(column, COLUMN_QUANTITY))
+		return events;
+	if (column->ratio >= 0) {
+		vec_each (source, &parsed_ratio_of(report, column->ratio)->sources)
+			if (source->event >= 0)
+				add_source_events(report, source->channel, events);
+	} else if (column_has(column, COLUMN_MEASURE)) {
+		events[column->event < 0 ? scan->summary.reference : column->event] = true;
+	} else {
+		add_source_events(report, scan->schema.time_channel, events);
+	}
+	return events;
+}
+
 bool report_has_ratio(const struct report *report, int ratio)
 {
 	struct ratio_operands operands;
@@ -87,7 +119,10 @@ bool report_column_has_callees(const struct report *report, const struct column 
 
 bool report_row_has_samples(const struct report *report, size_t row, int event, bool with_callees)
 {
-	return rows_read(&report->data.rows, report->order.items[row], (size_t)event,
-			 with_callees ? BUCKETS_ALL : BUCKETS_OWN)
-		       .samples > 0;
+	const struct rows *rows = &report->data.rows;
+	size_t channel = schema_estimate_channel(&report->data.scan.schema, (size_t)event);
+	unsigned buckets = with_callees ? BUCKETS_ALL : BUCKETS_OWN;
+
+	return rows_read(rows, report->order.items[row], (size_t)event, buckets).samples > 0 ||
+	       rows_read(rows, report->order.items[row], channel, buckets).samples > 0;
 }

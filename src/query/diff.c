@@ -49,7 +49,9 @@ struct diff *diff_new(const struct report *old_report, const struct report *new_
 		      bool per_second)
 {
 	struct diff *diff = mem_new(1, sizeof *diff);
-	struct diff_column reference = { column_estimate(-1), column_estimate(-1), DIFF_DELTA };
+	struct diff_column reference = { column_estimate(compare_reference(old_report, new_report)),
+					 column_estimate(compare_reference(new_report, old_report)),
+					 DIFF_DELTA };
 
 	*diff = (struct diff){ { old_report, new_report }, per_second };
 	row_matches_init(&diff->matches, diff->reports, RUN_COUNT);

@@ -19,6 +19,11 @@ struct report *report_start(struct timeline *timeline, const struct query *query
 		report_free(report);
 		return NULL;
 	}
+	/* Where a ratio hides a key column, it was the ratio that the query named. */
+	each_dimension (dimension, dimension_mask)
+		if (!dimensions[dimension].views &&
+		    ratio_list_find(&scan->schema.ratios, dimensions[dimension].name))
+			dimension_mask &= ~DIM_BIT(dimension);
 	rows_init(&report->data.rows, dimension_mask, &scan->schema);
 	/* Stacks hold functions, so a line has no callees that we know of. */
 	scan->summary.can_have_totals =
@@ -127,12 +132,16 @@ static void sort_by_events(struct report *report, unsigned buckets)
 {
 	const struct row_data *data = &report->data;
 	AUTO_FREE double *events = mem_new(rows_count(&data->rows), sizeof *events);
-	size_t event = 0;
+	const struct schema *schema = &data->scan.schema;
+	size_t event = data->scan.where.events.count ? 0 : (size_t)data->scan.summary.reference;
 
-	while (event + 1 < data->scan.schema.events.count && !data->scan.events[event].selected)
+	while (data->scan.where.events.count && event + 1 < schema->events.count &&
+	       !data->scan.events[event].selected)
 		event++;
 	for (uint32_t id = 0; id < rows_count(&data->rows); id++)
-		events[id] = rows_read(&data->rows, id, event, buckets).events;
+		events[id] =
+			rows_read(&data->rows, id, schema_estimate_channel(schema, event), buckets)
+				.events;
 	sort_by_value(report->order.items, report->order.count, read_number, events, false);
 }
 
@@ -181,11 +190,6 @@ size_t report_row_count(const struct report *report)
 uint64_t report_row_identity(const struct report *report, size_t row)
 {
 	return report->identities[report->order.items[row]];
-}
-
-size_t report_row_arrival(const struct report *report, size_t row)
-{
-	return report->order.items[row];
 }
 
 struct row_info report_row(const struct report *report, size_t row)
@@ -265,12 +269,4 @@ void report_sort(struct report *report, const struct column *column, bool revers
 	memcpy(report->order.items, report->first_order, report->order.count * sizeof(uint32_t));
 	sort_by_value(report->order.items, report->order.count, read_rank,
 		      &(struct report_sorting){ &report->data, column }, reverse);
-}
-
-void report_swap_rows(struct report *report, size_t a, size_t b)
-{
-	uint32_t row = report->order.items[a];
-
-	report->order.items[a] = report->order.items[b];
-	report->order.items[b] = row;
 }

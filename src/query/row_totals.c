@@ -32,7 +32,9 @@ struct row_total row_total_read(const struct row_data *data, uint32_t row, size_
 	total.watched = bits & WATCH_COUNTING;
 	if (!bits || (needs_stacks && !rows_get(rows, row)->stacked) ||
 	    (!total.watched &&
-	     row_total_was_missed(&total, rows_read(rows, row, REFERENCE, BUCKETS_ALL).samples)))
+	     row_total_was_missed(
+		     &total,
+		     rows_read(rows, row, data->scan.schema.time_channel, BUCKETS_ALL).samples)))
 		return unknown;
 	total.tally = rows_read(rows, row, channel, buckets);
 	return total;
@@ -53,7 +55,7 @@ void row_operands(const struct row_data *data, uint32_t row, int ratio, bool tot
 		  struct ratio_operands *out)
 {
 	const struct parsed_ratio *parsed = &data->scan.schema.parsed.items[ratio];
-	double seconds = data->scan.stats.channels[REFERENCE].seconds;
+	double seconds = data->scan.stats.channels[data->scan.summary.reference].seconds;
 
 	for (size_t i = 0; i < parsed->sources.count; i++) {
 		const struct operand_source *source = &parsed->sources.items[i];

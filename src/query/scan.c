@@ -293,12 +293,16 @@ static void finish_summary(const struct scan_pass *pass)
 	summary->cut_off_percent = percent(pass->cut_off_stacks, pass->stacks);
 	summary->lines_pending = pass->keys.input.lines_pending;
 	summary->rotated = scan->stats.rotated;
+	summary->reference = scan->stats.reference;
+	summary->timer = scan->stats.timer;
 	for (size_t i = 0; i < summary->event_count; i++) {
 		const struct event_stats *stats = &scan->stats.events[i];
 		struct report_event *event = &scan->events[i];
 
 		event->collected = scan->stats.channels[i].seconds > 0;
 		event->sav = event->collected ? stats->sav : NAN;
+		event->flags = (event->flags & ~(EVENT_SKIDS | EVENT_PRECISE)) | stats->precision;
+		event->problem = stats->problem;
 		event->samples = stats->taken;
 		event->lost = stats->lost;
 		event->throttled = stats->throttled;

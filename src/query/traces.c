@@ -100,5 +100,7 @@ struct trace traces_get(const struct traces *traces, size_t index)
 
 double traces_estimate(const struct traces *traces, size_t index, size_t event)
 {
-	return rows_read(&traces->rows, (uint32_t)index, event, BUCKETS_OWN).estimate;
+	return rows_read(&traces->rows, (uint32_t)index,
+			 schema_estimate_channel(&traces->scan.schema, event), BUCKETS_OWN)
+		.estimate;
 }

@@ -7,7 +7,8 @@
 #include "samptop/base/text.h"
 #include "samptop/ratio/formula.h"
 
-/* A ratio is a column, so it may not hide one of these. */
+/* The columns of the first release, which no ratio may hide. Never add to them: that would break
+ * a config that has a ratio of the new name. Such a ratio wins over the later column instead. */
 static const char *const column_names[] = {
 	"Process",  "PID",      "Thread",     "TID",    "Module",  "Function", "File", "Line",
 	"CPU",      "Cgroup",   "Container",  "Event",  "EventId", "Samples",  "SAV",  "Events",

@@ -1,4 +1,5 @@
 #include "samptop/run/trigger.h"
+#include "samptop/present/value_format.h"
 
 #include <string.h>
 #include <strings.h>

@@ -224,12 +224,14 @@ static uint64_t find_candidates(struct planner *planner)
 		if (!is_collected(planner, event) || !rotates(planner, i) ||
 		    !planner_encoding(event, planner->kind))
 			continue;
-		if (try_alone(planner, i))
+		if (try_alone(planner, i)) {
 			leave_out(planner, event, "finds no free counter", &planner->left_out);
-		else if (!counts(planner, i))
+		} else if (!counts(planner, i)) {
 			leave_out(planner, event, "opens, but never counts", &planner->dead);
-		else
+			event->flags |= EVENT_DEAD;
+		} else {
 			candidates |= BIT(i);
+		}
 	}
 	return candidates;
 }
@@ -380,6 +382,7 @@ static void fall_back_on_timer(struct plan *plan, const char *reason)
 		if (!(event->flags & EVENT_HARDWARE))
 			continue;
 		event->encoding_count = 0;
+		event->flags |= EVENT_DEAD;
 		free(event->problem);
 		event->problem = str_format("is not collected. %s", reason);
 	}
@@ -412,8 +415,10 @@ static void note_findings(struct planner *planner)
 		  &planner->split_ratios);
 	planner->placement->degraded |= taken || planner->dead.count || planner->left_out.count;
 	vec_each (event, &plan->events)
-		if (is_hardware(event) && event->can_be_precise && event->precise >= NO_SKID)
-			event->flags |= EVENT_PRECISE;
+		if (is_hardware(event))
+			event->flags |= event->can_be_precise && event->precise >= NO_SKID
+						? EVENT_PRECISE
+						: EVENT_SKIDS;
 }
 
 /* The timer counts a guest's time, so the counters should too. But a precise event stops while a

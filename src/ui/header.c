@@ -273,13 +273,19 @@ int header_draw(struct screen *screen)
 {
 	const struct plan *plan = window_plan(&screen->window);
 	int height = screen->canvas.height, y = 0;
+	AUTO_FREE char *skid = screen_grid(screen) ? grid_skid_note(screen_grid(screen)) : NULL;
+	AUTO(strlist_deinit) struct strlist notes = { 0 };
 
+	if (skid)
+		strlist_add(&notes, skid);
+	if (plan)
+		strlist_extend(&notes, &plan->notes);
 	if (height >= 3)
 		draw_status(screen, y++);
 	if (height >= 12 && !screen->overlay)
 		draw_collection(screen, y++);
-	if (height >= 16 && !screen->overlay && plan && plan->notes.count)
-		draw_note(screen, &plan->notes, y++);
+	if (height >= 16 && !screen->overlay && notes.count)
+		draw_note(screen, &notes, y++);
 	if (height >= 14 && !screen->overlay)
 		history_bar_draw(screen, y++);
 	if (height >= 7)

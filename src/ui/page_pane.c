@@ -100,7 +100,7 @@ void show_explanation(struct screen *screen, const struct grid *grid, long unuse
 	else if (chosen.grid->diff)
 		strlist_add(&parts,
 			    "This window has no such row: these are the numbers of the baseline.");
-	explain_row_with_hints(report, row, &hints, &parts);
+	explain_row(report, row, &hints, &parts);
 	strlist_extend(&parts, &report_summary(report)->plan->notes);
 	for (size_t i = 0; i < parts.count; i++) {
 		strlist_add(paragraphs, "");

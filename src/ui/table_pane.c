@@ -123,7 +123,13 @@ static void update_trend(struct screen *screen, struct table_pane *own)
 	}
 	if (own->next_trend)
 		return;
-	if (own->trend && strcmp(own->trend->event, grid->event->name) != 0)
+	const struct report_summary *summary = report_summary(grid->report);
+	/* Earlier steps may have had another reference, but all have a running time. */
+	AUTO_FREE char *column = grid->event == &summary->events[summary->reference]
+					 ? str_dup("%CPU")
+					 : str_format("Estimate[%s]", grid->event->name);
+
+	if (own->trend && strcmp(own->trend->column, column) != 0)
 		worker_discard(screen->worker, TAKE(own->trend));
 	if (own->trend && !own->trend_hidden &&
 	    span_equal(own->trend->base.query.span, screen_span(screen)))
@@ -132,7 +138,7 @@ static void update_trend(struct screen *screen, struct table_pane *own)
 		worker_discard(screen->worker, TAKE(own->trend));
 		return;
 	}
-	own->next_trend = trend_new(screen->timeline, &screen->load->base.query, grid->event->name,
+	own->next_trend = trend_new(screen->timeline, &screen->load->base.query, column,
 				    &screen->window, own->trend);
 	worker_start(screen->worker, &own->next_trend->base.job);
 }

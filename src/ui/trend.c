@@ -7,9 +7,9 @@
 /* A step keeps its busiest rows; the others are too small to draw. */
 enum { MAX_ROWS = 1000 };
 
-struct row_events {
+struct row_rate {
 	uint64_t identity;
-	double events;
+	double rate;
 };
 
 /* For the window `span`: the step that ends at `end_ns`, back to a round time. */
@@ -30,23 +30,27 @@ static struct span step_before(const struct window *window, struct span span, ui
 
 static void load_step(struct trend *trend, struct trend_step *step)
 {
-	AUTO_FREE char *spelling = str_format("Estimate[%s]", trend->event);
 	struct query query = trend->base.query;
 	struct column column;
 
 	query.span = step->span;
 	struct report *report = report_new(trend->base.timeline, &query, NULL);
 
-	keyset_init(&step->events, sizeof(uint64_t), sizeof(struct row_events));
-	if (report && report_column(report, spelling, &column, NULL)) {
+	keyset_init(&step->rates, sizeof(uint64_t), sizeof(struct row_rate));
+	if (report && report_column(report, trend->column, &column, NULL)) {
+		double length = column_has(&column, COLUMN_CUMULATIVE)
+					? (double)span_length(step->span)
+					: 1;
+
 		if (report_row_count(report) > MAX_ROWS)
 			report_sort(report, &column, false);
 		for (size_t row = 0; row < MIN(report_row_count(report), MAX_ROWS); row++) {
 			uint64_t identity = report_row_identity(report, row);
-			uint32_t index = keyset_add(&step->events, &identity, NULL);
+			uint32_t index = keyset_add(&step->rates, &identity, NULL);
 
-			((struct row_events *)keyset_item(&step->events, index))->events +=
-				report_value(report, row, &column).number;
+			/* What is unknown draws no bar. */
+			((struct row_rate *)keyset_item(&step->rates, index))->rate +=
+				fmax(report_value(report, row, &column).number, 0) / length;
 		}
 	}
 	report_free(report);
@@ -66,9 +70,9 @@ static void destroy(struct worker_job *job)
 	struct trend *trend = (struct trend *)job;
 
 	for (size_t i = 0; i < TREND_STEPS; i++)
-		keyset_deinit(&trend->steps[i].events);
+		keyset_deinit(&trend->steps[i].rates);
 	query_job_deinit(&trend->base);
-	free(trend->event);
+	free(trend->column);
 	free(trend);
 }
 
@@ -80,7 +84,7 @@ static int find_step(const struct trend *trend, struct span span)
 	return -1;
 }
 
-struct trend *trend_new(struct timeline *timeline, const struct query *query, const char *event,
+struct trend *trend_new(struct timeline *timeline, const struct query *query, const char *column,
 			const struct window *window, const struct trend *earlier)
 {
 	struct trend *trend = mem_new(1, sizeof *trend);
@@ -94,7 +98,7 @@ struct trend *trend_new(struct timeline *timeline, const struct query *query, co
 					.where = query->where,
 					.search = query->search,
 					.bare = true });
-	trend->event = str_dup(event);
+	trend->column = str_dup(column);
 	for (size_t i = TREND_STEPS; i-- > 0; end_ns = trend->steps[i].span.from_ns) {
 		trend->steps[i].span = step_before(window, query->span, end_ns);
 		trend->steps[i].inherited = find_step(earlier, trend->steps[i].span) >= 0;
@@ -106,11 +110,11 @@ void trend_inherit(struct trend *trend, struct trend *earlier)
 {
 	for (struct trend_step *step = trend->steps; step < trend->steps + TREND_STEPS; step++)
 		if (step->inherited) {
-			struct keyset *events =
-				&earlier->steps[find_step(earlier, step->span)].events;
+			struct keyset *rates =
+				&earlier->steps[find_step(earlier, step->span)].rates;
 
-			step->events = *events;
-			*events = (struct keyset){ 0 };
+			step->rates = *rates;
+			*rates = (struct keyset){ 0 };
 		}
 }
 
@@ -120,13 +124,11 @@ void trend_shares(const struct trend *trend, uint64_t identity, double shares[TR
 
 	for (size_t i = 0; i < TREND_STEPS; i++) {
 		const struct trend_step *step = &trend->steps[i];
-		uint32_t index = keyset_find(&step->events, &identity);
+		uint32_t index = keyset_find(&step->rates, &identity);
 
 		shares[i] = 0;
 		if (index != KEYSET_NONE)
-			shares[i] =
-				((struct row_events *)keyset_item(&step->events, index))->events /
-				(double)span_length(step->span);
+			shares[i] = ((struct row_rate *)keyset_item(&step->rates, index))->rate;
 		highest = MAX(shares[i], highest);
 	}
 	for (size_t i = 0; highest > 0 && i < TREND_STEPS; i++)

@@ -203,8 +203,7 @@ static void a_thin_ratio_is_marked_explained_and_never_on_top(void **state)
 		assert_int_equal(row_named(report, "lucky"), 1);
 		assert_int_equal(row_named(report, "no_divisor"), 2);
 	}
-	explain_row_with_hints(report, 1, &(struct explain_hints){ .lengthen_window = "Wait." },
-			       &paragraphs);
+	explain_row(report, 1, &(struct explain_hints){ .lengthen_window = "Wait." }, &paragraphs);
 	AUTO_FREE char *text = strlist_join(&paragraphs, "\n");
 
 	assert_contains(text, "a: 3 samples x 1.0k = 3.0k");

@@ -129,7 +129,7 @@ static void durations_have_at_most_two_units(void **state)
 static int load_trend(struct trend **trend, struct ui_fixture *fixture)
 {
 	struct query query = { BY_FUNCTION, window_span(&fixture->window) };
-	struct trend *next = trend_new(synthetic_timeline(fixture->run), &query, "cpu-clock",
+	struct trend *next = trend_new(synthetic_timeline(fixture->run), &query, "%CPU",
 				       &fixture->window, *trend);
 	int queries = 0;
 

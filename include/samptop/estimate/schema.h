@@ -8,19 +8,19 @@
 #include "samptop/model/timeline.h"
 #include "samptop/ratio/formula.h"
 
-/* The channel, and the event, of the reference. */
-enum { REFERENCE = PLAN_REFERENCE };
-
 struct schema_event {
 	const char *name;
 	unsigned flags;
+	/* The problem that some plan gives with EVENT_DEAD, or NULL. */
+	const char *why_dead;
 };
 
 struct channel {
 	int event;
 	/* The ratio whose other operands limit it, or -1. */
 	int ratio;
-	/* It counts nanoseconds: the reference's cycles, converted by the timer. */
+	/* It counts nanoseconds, from the samples of each plan's reference in place of `event`.
+	 * Cycles are converted by the timer. */
 	bool timed;
 };
 
@@ -51,7 +51,27 @@ struct schema {
 	/* The channel that tells running time. */
 	size_t time_channel;
 	bool has_stacks;
+	/* Not all plans have the same reference. */
+	bool reference_changes;
+	/* References that differ only in precision, as `cycles` and `cycles:p`, are one event. */
+	bool merges_cycles;
 };
+
+/* The channel of an event's Estimate: its own. But where the reference changes, a timer has the
+ * time channel, which has plenty of samples on both sides of the change. */
+static inline size_t schema_estimate_channel(const struct schema *schema, size_t event)
+{
+	return schema->reference_changes && schema->events.items[event].flags & EVENT_TIMER
+		       ? schema->time_channel
+		       : event;
+}
+
+/* The event whose samples a channel takes under a plan with this reference. */
+static inline int schema_channel_event(const struct schema *schema, size_t channel, int reference)
+{
+	return schema->channels.items[channel].timed ? reference
+						     : schema->channels.items[channel].event;
+}
 
 /* Takes the ratios of the timeline's plans, and those of two lists, either of which may be NULL.
  * One that lacks an event is wrong usage in the first list, and is left out from the second. */

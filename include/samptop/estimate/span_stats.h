@@ -9,6 +9,10 @@ struct event_stats {
 	uint64_t taken, lost, throttled;
 	double sav;     /* the mean */
 	double seconds; /* for which it was asked for */
+	/* EVENT_SKIDS and EVENT_PRECISE, as far as it was sampled so at any time. */
+	unsigned precision;
+	/* The last reason why it was unknown on some CPUs or all, or NULL. A plan's text. */
+	const char *problem;
 };
 
 struct channel_stats {
@@ -27,4 +31,8 @@ struct span_stats {
 	struct channel_stats *channels;
 	/* At some time, sets took turns. */
 	bool rotated;
+	/* The event that stands for running time: the plans' reference, or if they have had
+	 * different ones, the timer. `timer` is the newest plan's. */
+	int reference, timer;
+	bool has_reference, mixes_references;
 };

@@ -23,6 +23,10 @@ enum event_flag {
 	EVENT_PRECISE = 1 << 5,
 	/* Its samples do not add up to what its counters counted. */
 	EVENT_MISSAMPLED = 1 << 6,
+	/* It is known to skid. A result may say neither this nor EVENT_PRECISE. */
+	EVENT_SKIDS = 1 << 7,
+	/* It was found to count nothing or to take no samples, on some CPUs or all. */
+	EVENT_DEAD = 1 << 8,
 };
 
 enum { EVENT_MAX_ENCODINGS = 4, PMU_NAME_SIZE = 32 };

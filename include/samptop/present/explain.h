@@ -21,7 +21,5 @@ struct explain_hints {
 
 /* Appends paragraphs, not wrapped: samples times the SAV, the share of time watched, the bounds,
  * each ratio with its numbers filled in, and what to try next. */
-void explain_row_with_hints(const struct report *report, size_t row,
-			    const struct explain_hints *hints, struct strlist *paragraphs);
-/* The same with the screen's keys, until the screen passes its own hints. */
-void explain_row(const struct report *report, size_t row, struct strlist *paragraphs);
+void explain_row(const struct report *report, size_t row, const struct explain_hints *hints,
+		 struct strlist *paragraphs);

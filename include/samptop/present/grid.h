@@ -117,6 +117,9 @@ struct value grid_compare(const struct grid *grid, size_t row, const struct diff
 char *grid_name(const struct grid *grid, size_t row, const struct grid_field *field, int width);
 /* One line on a row's sorted number, or its change, for the caller to free. */
 char *grid_explain(const struct grid *grid, size_t row);
+/* If skid makes the shown event or the sorted column doubtful, one line that says so, for the
+ * caller to free; else NULL. */
+char *grid_skid_note(const struct grid *grid);
 /* Makes `sorting` sort by a field. */
 void grid_choose(const struct grid *grid, size_t index, struct grid_sorting *sorting);
 bool field_is_sortable(const struct grid_field *field);

@@ -35,6 +35,3 @@ struct table *layout_diff(const struct compared_run *runs, size_t count, const s
 /* The line that -sc prints, for the caller to free. */
 char *layout_supported_columns(struct timeline *timeline, const struct query *query,
 			       const struct table_layout *layout, struct error *err);
-
-/* For --help and completion. False past the last. */
-bool layout_column_help(size_t index, struct column_help *out);

@@ -4,6 +4,5 @@
 #include "samptop/query/report.h"
 
 /* The text, or the number in `out` without its marks, or `-`. */
-/* NOLINTNEXTLINE(readability-redundant-declaration) */
 const char *value_format(char out[TEXT_NUMBER_SIZE], const struct value *value,
 			 enum number_style style);

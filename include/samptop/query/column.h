@@ -43,6 +43,7 @@ enum number_style { STYLE_INTEGER, STYLE_HEX, STYLE_SI, STYLE_PERCENT, STYLE_RAT
 
 /* Estimate, for this event. */
 struct column column_estimate(int event);
+struct column column_ratio(int ratio);
 bool column_has(const struct column *column, enum column_flag flag);
 bool column_is_text(const struct column *column);
 bool column_is_id(const struct column *column);

@@ -44,6 +44,9 @@ int compare_take_part(char *spelling);
 /* Parses a column for each report. At least one must have it. */
 bool compare_columns(const struct report *const *reports, size_t count, const char *spelling,
 		     struct column *columns, struct error *err);
+/* The event of `report` by which to compare its running time with another's: its reference, or if
+ * theirs differ, its timer. */
+int compare_reference(const struct report *report, const struct report *other);
 /* A row that a run lacks has no events there. */
 struct value compare_read(const struct run_cell *cell, bool per_second);
 struct value compare_cells(const struct run_cell *old_cell, const struct run_cell *new_cell,

@@ -47,6 +47,9 @@ void ratio_details_deinit(struct ratio_details *details);
  */
 char *details_fill_formula(const struct report *report, int ratio, const struct strlist *texts);
 
+/* By event of the summary: whether a column's numbers come from its samples. The caller frees it.
+ */
+bool *report_column_events(const struct report *report, const struct column *column);
 /* Whether the span has all that a ratio needs. */
 bool report_has_ratio(const struct report *report, int ratio);
 /* Whether a column has anything to show for a function that only calls others. */

@@ -18,7 +18,10 @@ void report_free(struct report *report);
  * summary is its EventId. */
 struct report_event {
 	const char *name;
+	/* EVENT_SKIDS and EVENT_PRECISE are those of the span, which may have both. */
 	unsigned flags;
+	/* Why it is unknown in some or all of the span, as in struct event; or NULL. */
+	const char *problem;
 	bool selected;  /* by the conditions; without any, all but the auxiliary ones are */
 	bool collected; /* else its numbers are unknown */
 	double sav;     /* the mean */
@@ -45,9 +48,12 @@ struct report_summary {
 	bool can_have_totals;
 	/* Some source line that the rows need has not been looked up yet. */
 	bool lines_pending;
-	/* The reference comes first. */
+	/* In the order in which the timeline first has them. */
 	const struct report_event *events;
 	size_t event_count;
+	/* Indexes of two of them. The reference is that of the span's plans, or where they differ
+	 * in that, the timer: cycles and nanoseconds don't add up. */
+	int reference, timer;
 	/* Every ratio that can be a column, also if its events were collected outside the span. */
 	const struct ratio_list *ratios;
 	/* For report_find_event(). */
@@ -78,8 +84,6 @@ struct row_info {
 size_t report_row_count(const struct report *report);
 struct row_info report_row(const struct report *report, size_t row);
 uint64_t report_row_identity(const struct report *report, size_t row);
-/* Higher for a row whose first sample came later. */
-size_t report_row_arrival(const struct report *report, size_t row);
 /* Appends the conditions that select just this row, for the `where` of a narrower query. */
 void report_row_conditions(const struct report *report, size_t row, struct strlist *where);
 
@@ -90,9 +94,3 @@ struct value report_value(const struct report *report, size_t row, const struct 
 /* Numbers go from large to small and names from A to Z, unless `reverse`. Either way thin ratios
  * follow the others, and unknown values come last. */
 void report_sort(struct report *report, const struct column *column, bool reverse);
-/* For breaking ties in another way. */
-void report_swap_rows(struct report *report, size_t a, size_t b);
-
-/* As in present/value_format.h, for the files that don't include that yet. */
-const char *value_format(char out[TEXT_NUMBER_SIZE], const struct value *value,
-			 enum number_style style);
