@@ -78,9 +78,16 @@ static inline const struct block_cpu *block_cpu(const struct block *block, unsig
 	return cpu < block->cpu_limit && block->cpus[cpu].set_coverages ? &block->cpus[cpu] : NULL;
 }
 
-static inline double block_loss_factor(const struct block *block, size_t interval, unsigned lane)
+/* By how much a cell's events fall short: for samples that were lost, or never came to be. */
+static inline double block_loss_factor(const struct block *block, size_t interval,
+				       const struct cell *cell)
 {
-	return block->loss_factors[interval * block->plan->lanes.count + lane];
+	double factor = block->loss_factors[interval * block->plan->lanes.count + cell->lane];
+
+	return cell->unfinished
+		       ? factor + cell->unfinished /
+					  (double)cell_events(block->intervals[interval], cell)
+		       : factor;
 }
 
 /* What each of a cell's samples stands for, on average. */

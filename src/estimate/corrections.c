@@ -68,7 +68,7 @@ static double scale_by_time(const struct block *block, size_t interval, const st
 	double share = set == SET_ALWAYS ? 1 : block->cpus[cell->cpu].set_coverages[set];
 	double events = (double)cell_events(block->intervals[interval], cell);
 
-	return share > 0 ? events * block_loss_factor(block, interval, cell->lane) / share : 0;
+	return share > 0 ? events * block_loss_factor(block, interval, cell) / share : 0;
 }
 
 /* The same for the same function in all of the block's intervals. Two functions that get the same

@@ -97,7 +97,7 @@ const struct cell_estimate *estimator_cell(struct estimator *estimator, size_t i
 		lane_channels_get(estimator->lanes, block, cpu->kind, cell->lane);
 	struct cell_corrections corrections = { .ns_per_cycle = 1 };
 	double sav = cell_sav(interval, cell), events = (double)cell_events(interval, cell);
-	double loss = block_loss_factor(block, estimator->visited, cell->lane);
+	double loss = block_loss_factor(block, estimator->visited, cell);
 
 	if (estimator->corrections)
 		corrections =

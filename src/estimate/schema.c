@@ -24,6 +24,9 @@ static int find_name_or_id(const struct schema *schema, const char *name)
 
 	if (event < 0 && schema->merges_cycles && event_stands_in_for(name, "cycles"))
 		return find_name(schema, "cycles");
+	for (size_t i = 0; event < 0 && i < schema->events.count; i++)
+		if (event_stands_in_for(schema->events.items[i].name, name))
+			event = (int)i;
 	return event < 0 && text_to_u64(name, &id) && id < schema->events.count ? (int)id : event;
 }
 
