@@ -203,6 +203,15 @@ static bool is_thin_ratio(const struct ratio_evaluation *at)
 	return counts && !sampled;
 }
 
+/* A small difference of large counts is unsure, however many samples they have. One that is surely
+ * small beside its threshold is sound. Needs the bounds. */
+static bool is_thin_difference(const struct ratio_evaluation *at, double threshold)
+{
+	double reach = sqrt(fmax(at->down, at->up));
+
+	return reach > Z_95 / sqrt(THIN_SAMPLES) * fmax(fabs(at->result), threshold);
+}
+
 struct value ratio_estimate(const struct schema *schema, const struct span_stats *stats, int ratio,
 			    const struct ratio_operands *operands, bool bounded)
 {
@@ -221,11 +230,14 @@ struct value ratio_estimate(const struct schema *schema, const struct span_stats
 		return value;
 	if (at.apart)
 		value.marks |= VALUE_APART;
-	if (is_thin_ratio(&at))
-		value.marks |= VALUE_THIN;
-	else if (at.result > schema->ratios.items[ratio].warn_above)
-		value.marks |= VALUE_OVER;
-	if (bounded)
+	double threshold = schema->ratios.items[ratio].warn_above;
+	bool subtracts = formula_subtracts(at.parsed->formula);
+
+	if (bounded || subtracts)
 		set_ratio_bounds(&at, &value);
+	if (is_thin_ratio(&at) || (subtracts && is_thin_difference(&at, threshold)))
+		value.marks |= VALUE_THIN;
+	else if (at.result > threshold)
+		value.marks |= VALUE_OVER;
 	return value;
 }

@@ -317,6 +317,14 @@ void formula_cleanup(struct formula **formula)
 	formula_free(*formula);
 }
 
+bool formula_subtracts(const struct formula *formula)
+{
+	vec_each (step, &formula->steps)
+		if (step->opcode == SUBTRACT || step->opcode == NEGATE)
+			return true;
+	return false;
+}
+
 size_t formula_operand_count(const struct formula *formula)
 {
 	return formula->operands.count;

@@ -213,6 +213,34 @@ static void a_thin_ratio_is_marked_explained_and_never_on_top(void **state)
 	finish(run, report);
 }
 
+static void a_difference_is_thin_by_its_own_bounds(void **state)
+{
+	(void)state;
+	static const struct {
+		const char *function;
+		uint32_t a, b;
+		unsigned marks;
+	} rows[] = {
+		{ "high_by_chance", 80, 100, VALUE_THIN },
+		{ "zero_by_chance", 105, 100, VALUE_THIN },
+		{ "surely_high", 8000, 10000, VALUE_OVER },
+		{ "surely_low", 9990, 10000, 0 },
+	};
+	struct synthetic_run *run = synthetic_new("cpu-clock,a,b");
+
+	synthetic_ratio(run, "R", "100*max(0,1-[a]/[b])", 15);
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+		ADD(.function = rows[i].function, .event = "a", .samples = rows[i].a);
+		ADD(.function = rows[i].function, .event = "b", .samples = rows[i].b);
+	}
+	synthetic_tick(run);
+	struct report *report = functions(run);
+
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
+		assert_int_equal(cell(report, rows[i].function, "R").marks, rows[i].marks);
+	finish(run, report);
+}
+
 static void a_mode_of_an_event_comes_from_its_samples(void **state)
 {
 	(void)state;
@@ -397,6 +425,7 @@ int main(void)
 		cmocka_unit_test(nothing_reaches_over_a_switch_of_group),
 		cmocka_unit_test(each_kind_of_core_is_scaled_by_its_own_sets),
 		cmocka_unit_test(a_thin_ratio_is_marked_explained_and_never_on_top),
+		cmocka_unit_test(a_difference_is_thin_by_its_own_bounds),
 		cmocka_unit_test(a_mode_of_an_event_comes_from_its_samples),
 		cmocka_unit_test(functions_that_take_turns_are_estimated_at_any_period),
 		cmocka_unit_test(bounds_hold_for_bursts),

@@ -37,6 +37,8 @@ void formula_free(struct formula *formula);
 /* For AUTO. */
 void formula_cleanup(struct formula **formula);
 
+/* Whether it takes a difference, which can be far less sure than its terms. */
+bool formula_subtracts(const struct formula *formula);
 /* The distinct operands, in order of appearance. */
 size_t formula_operand_count(const struct formula *formula);
 const struct operand *formula_operand(const struct formula *formula, size_t index);
