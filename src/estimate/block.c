@@ -7,18 +7,26 @@
 /* A set that has a CPU to itself and ran for this share of the time ran for all of it: the rest
  * is the skew between reading the clock and reading the counter. */
 #define WHOLE_SHARE 0.98
+/* A counter that ran through so many on each CPU should have taken a sample, also if its period
+ * was begun afresh a few times. */
+#define MANY_PERIODS 4
 
 /* It takes a while to find that an event is dead, and until then it is planned like any other. A
- * count of less than a period for each CPU is a sign of life that needs no sample. */
+ * count of less than a period for each CPU is a sign of life that needs no sample. Where only
+ * precise samples fail, the next plan takes others, and no plan calls the event dead. */
 static bool is_silent(const struct block *block, const struct interval *interval, size_t lane)
 {
-	int event = block->events[block->plan->lanes.items[lane].event];
+	size_t planned = block->plan->lanes.items[lane].event;
+	int event = block->events[planned];
 	const struct lane_stats *stats = &interval->lanes[lane];
 
-	return event >= 0 && block->schema->events.items[event].why_dead && !stats->taken &&
-	       !stats->lost && !stats->throttled &&
-	       (!stats->counted ||
-		(double)stats->counted >= (double)stats->sav * interval->cpu_count);
+	if (event < 0 || stats->taken || stats->lost || stats->throttled)
+		return false;
+	double periods = (double)stats->counted / ((double)stats->sav * interval->cpu_count);
+
+	if (block->schema->events.items[event].why_dead)
+		return !stats->counted || periods >= 1;
+	return block->plan->events.items[planned].flags & EVENT_PRECISE && periods >= MANY_PERIODS;
 }
 
 bool block_fits(const struct block *block, const struct interval *interval)

@@ -33,7 +33,7 @@ struct block {
 	struct interval *intervals[BLOCK_MAX_INTERVALS];
 	size_t count;
 	uint64_t length_ns;
-	/* By lane: its event is dead by some plan, and showed no sign of life here either. */
+	/* By lane: it took no samples because of a fault, so its numbers are unknown. */
 	bool silent[PLAN_MAX_LANES];
 
 	/* The rest is made by block_prepare(). */

@@ -138,10 +138,12 @@ static void sort_by_events(struct report *report, unsigned buckets)
 	while (data->scan.where.events.count && event + 1 < schema->events.count &&
 	       !data->scan.events[event].selected)
 		event++;
+	size_t channel = data->scan.stats.mixes_references && !data->scan.where.events.count
+				 ? schema->time_channel
+				 : schema_estimate_channel(schema, event);
+
 	for (uint32_t id = 0; id < rows_count(&data->rows); id++)
-		events[id] =
-			rows_read(&data->rows, id, schema_estimate_channel(schema, event), buckets)
-				.events;
+		events[id] = rows_read(&data->rows, id, channel, buckets).events;
 	sort_by_value(report->order.items, report->order.count, read_number, events, false);
 }
 

@@ -232,6 +232,30 @@ static void the_timer_tells_time_before_a_dead_reference_is_found_out(void **sta
 	check_live_and_saved(run, check_dead_reference);
 }
 
+static void check_dead_precision(struct timeline *timeline)
+{
+	check_window(timeline, SECONDS(1, 2), 80, 20);
+	struct report *report = report_of(timeline, BY_FUNCTION, SPAN_ALL);
+
+	assert_cell(report, "a", "%CPU", 70);
+	assert_int_equal(row_named(report, "a"), 0);
+	report_free(report);
+}
+
+static void the_timer_tells_time_while_precise_samples_fail(void **state)
+{
+	(void)state;
+	struct synthetic_run *run = synthetic_new("cycles,cpu-clock");
+
+	planned(run, "cycles")->flags |= EVENT_PRECISE;
+	synthetic_lane(run, "cycles", 0)->has_count = true;
+	synthetic_lane(run, "cycles", 0)->counted = 1200000000;
+	ADD(.function = "a", .event = "cpu-clock", .samples = 600);
+	synthetic_tick(run);
+	add_second(run, "cycles,cpu-clock,faults", 800, 200);
+	check_live_and_saved(run, check_dead_precision);
+}
+
 static void check_dead_event(struct timeline *timeline)
 {
 	static const char *const columns[] = { "Samples[a]",  "SAV[a]",        "Events[a]",
@@ -439,6 +463,7 @@ int main(void)
 		cmocka_unit_test(time_stays_right_when_cycles_give_way_to_the_timer_or_back),
 		cmocka_unit_test(cycles_stay_one_event_when_their_precision_changes),
 		cmocka_unit_test(the_timer_tells_time_before_a_dead_reference_is_found_out),
+		cmocka_unit_test(the_timer_tells_time_while_precise_samples_fail),
 		cmocka_unit_test(a_dead_event_is_unknown_from_when_it_died),
 		cmocka_unit_test(an_event_can_be_dead_on_one_kind_of_core),
 		cmocka_unit_test(lines_are_doubtful_only_for_events_that_are_known_to_skid),
