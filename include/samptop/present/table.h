@@ -15,10 +15,10 @@ struct table_column {
 struct table {
 	struct table_column *columns;
 	size_t column_count, row_count;
-	/* What a reader should know of the numbers, or NULL. No format includes it. */
-	char *note;
 	struct value (*value)(const struct table *table, size_t row, size_t column);
 	void (*destroy)(struct table *table);
+	/* What a reader should know of the numbers, or NULL. No format includes it. */
+	char *note;
 };
 
 /* Accepts NULL. */
