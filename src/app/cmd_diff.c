@@ -31,7 +31,7 @@ static bool open_all(struct compared_results *comparison, const struct options *
 		if (!open_result_init(opened, options, options->arguments.items[i], err) ||
 		    !open_result_span(opened, options, &run->span, err))
 			return false;
-		run->timeline = &opened->timeline;
+		run->timeline = &opened->proxy.timeline;
 		run->label = opened->place.name;
 	}
 	return true;

@@ -29,7 +29,7 @@ static bool write_profile(FILE *out, const struct options *options, struct open_
 		return false;
 	struct query query = options_query(options, span);
 
-	return options->profile_format->write(out, &opened->timeline, &query,
+	return options->profile_format->write(out, &opened->proxy.timeline, &query,
 					      events->count ? events->items[0] : NULL, err);
 }
 

@@ -43,10 +43,10 @@ int cmd_view(struct options *options, struct error *err)
 	struct table_layout layout = options_layout(options);
 
 	query.share_of_run = true;
-	log_event_problems(&opened.timeline);
+	log_event_problems(&opened.proxy.timeline);
 	if (options->supported_columns)
-		print_supported_columns(options, &opened.timeline, &query, err);
+		print_supported_columns(options, &opened.proxy.timeline, &query, err);
 	else
-		print_table(options, layout_view(&opened.timeline, &query, &layout, err));
+		print_table(options, layout_view(&opened.proxy.timeline, &query, &layout, err));
 	return err->kind;
 }

@@ -9,25 +9,9 @@
 /* Intervals that are unpacked, and wait for the visitor. */
 enum { MAX_READ_AHEAD = 24 };
 
-/* The timeline is the first member. */
-static struct timeline *inner(struct timeline *timeline)
+static struct span extent(const struct open_result *opened)
 {
-	return result_timeline(((struct open_result *)timeline)->result);
-}
-
-static struct span extent(struct timeline *timeline)
-{
-	return inner(timeline)->ops->extent(inner(timeline));
-}
-
-static void headers(struct timeline *timeline, struct span span, struct interval_header_list *out)
-{
-	inner(timeline)->ops->headers(inner(timeline), span, out);
-}
-
-static void plans(struct timeline *timeline, struct plan_list *out)
-{
-	inner(timeline)->ops->plans(inner(timeline), out);
+	return opened->proxy.inner->ops->extent(opened->proxy.inner);
 }
 
 /* Unpacking a result takes about as long as adding it up, so the visitor has its own thread. */
@@ -55,7 +39,7 @@ static bool visit_with_progress(void *context, struct interval *interval)
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
 	if (now_ns >= opened->next_progress_ns) {
-		struct span whole = extent(&opened->timeline);
+		struct span whole = extent(opened);
 
 		opened->next_progress_ns = now_ns + PROGRESS_PERIOD_NS;
 		log_progress("reading %s: %.0f%%", opened->place.name,
@@ -68,21 +52,20 @@ static bool visit_with_progress(void *context, struct interval *interval)
 	return !walk->ended;
 }
 
-static void each(struct timeline *timeline, struct span span, interval_visitor *visit,
+static void each(struct timeline_proxy *proxy, struct span span, interval_visitor *visit,
 		 void *context)
 {
-	struct read_ahead walk = { (struct open_result *)timeline, visit, context };
+	struct read_ahead walk = { (struct open_result *)proxy, visit, context };
 
 	walk.opened->lost = 0;
 	walk.visitor = job_queue_new("samptop-query", MAX_READ_AHEAD, &walk);
-	inner(timeline)->ops->each(inner(timeline), span, visit_with_progress, &walk);
+	proxy->inner->ops->each(proxy->inner, span, visit_with_progress, &walk);
 	job_queue_free(walk.visitor);
 }
 
 bool open_result_init(struct open_result *opened, const struct options *options,
 		      const char *argument, struct error *err)
 {
-	static const struct timeline_ops ops = { extent, each, headers, plans };
 	/* A file needs no results folder, so the lack of one must not stand in its way. */
 	AUTO_FREE char *folder = folder_default(argument ? NULL : err);
 
@@ -95,7 +78,7 @@ bool open_result_init(struct open_result *opened, const struct options *options,
 		return false;
 	opened->result = result_open(opened->place.path, err);
 	if (opened->result)
-		opened->timeline = (struct timeline){ &ops, result_timeline(opened->result)->run };
+		timeline_proxy_init(&opened->proxy, result_timeline(opened->result), each);
 	return opened->result;
 }
 
@@ -123,7 +106,7 @@ static bool has_intervals(struct open_result *opened, struct span span)
 {
 	struct interval_header_list found = { 0 };
 
-	headers(&opened->timeline, span, &found);
+	opened->proxy.inner->ops->headers(opened->proxy.inner, span, &found);
 	free(found.items);
 	return found.count;
 }
@@ -131,7 +114,7 @@ static bool has_intervals(struct open_result *opened, struct span span)
 bool open_result_span(struct open_result *opened, const struct options *options, struct span *span,
 		      struct error *err)
 {
-	struct span whole = extent(&opened->timeline), asked = options->span;
+	struct span whole = extent(opened), asked = options->span;
 	uint64_t length_ns = whole.to_ns - whole.from_ns;
 	AUTO_FREE char *length = units_format_time(length_ns);
 

@@ -7,8 +7,8 @@
 #include "samptop/store/result.h"
 
 struct open_result {
-	/* The result's own, with a progress line for long walks. */
-	struct timeline timeline;
+	/* The result's timeline, with a progress line for long walks. */
+	struct timeline_proxy proxy;
 	struct result_place place;
 	struct result *result;
 	uint64_t next_progress_ns;

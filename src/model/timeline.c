@@ -27,3 +27,42 @@ struct interval_header interval_header_of(const struct interval *interval)
 	return (struct interval_header){ interval->start_ns, interval->end_ns,
 					 interval_selected_ns(interval), interval->plan };
 }
+
+static struct timeline *inner_of(struct timeline *timeline)
+{
+	return ((struct timeline_proxy *)timeline)->inner;
+}
+
+static struct span proxy_extent(struct timeline *timeline)
+{
+	return inner_of(timeline)->ops->extent(inner_of(timeline));
+}
+
+static void proxy_each(struct timeline *timeline, struct span span, interval_visitor *visit,
+		       void *context)
+{
+	struct timeline_proxy *proxy = (struct timeline_proxy *)timeline;
+
+	proxy->each(proxy, span, visit, context);
+}
+
+static void proxy_headers(struct timeline *timeline, struct span span,
+			  struct interval_header_list *out)
+{
+	inner_of(timeline)->ops->headers(inner_of(timeline), span, out);
+}
+
+static void proxy_plans(struct timeline *timeline, struct plan_list *out)
+{
+	inner_of(timeline)->ops->plans(inner_of(timeline), out);
+}
+
+void timeline_proxy_init(struct timeline_proxy *proxy, struct timeline *inner,
+			 void (*each)(struct timeline_proxy *, struct span, interval_visitor *,
+				      void *))
+{
+	static const struct timeline_ops ops = { proxy_extent, proxy_each, proxy_headers,
+						 proxy_plans };
+
+	*proxy = (struct timeline_proxy){ { &ops, inner->run }, inner, each };
+}

@@ -28,35 +28,14 @@ void query_job_deinit(struct query_job *job)
 	vec_deinit(&job->lacking_lines);
 }
 
-/* A timeline that passes on another, and notes the names of the intervals that are visited.
+/* Notes the names of the intervals that are visited.
  * Finding those afterwards would unpack the whole span again. */
 struct noting_timeline {
-	struct timeline timeline;
-	struct timeline *inner;
+	struct timeline_proxy proxy;
 	struct query_job *job;
 	interval_visitor *visit;
 	void *context;
 };
-
-static struct timeline *inner(struct timeline *timeline)
-{
-	return ((struct noting_timeline *)timeline)->inner;
-}
-
-static struct span extent(struct timeline *timeline)
-{
-	return inner(timeline)->ops->extent(inner(timeline));
-}
-
-static void headers(struct timeline *timeline, struct span span, struct interval_header_list *out)
-{
-	inner(timeline)->ops->headers(inner(timeline), span, out);
-}
-
-static void plans(struct timeline *timeline, struct plan_list *out)
-{
-	inner(timeline)->ops->plans(inner(timeline), out);
-}
 
 static bool note_names(void *context, struct interval *interval)
 {
@@ -71,27 +50,26 @@ static bool note_names(void *context, struct interval *interval)
 	return noting->visit(noting->context, interval);
 }
 
-static void each(struct timeline *timeline, struct span span, interval_visitor *visit,
+static void each(struct timeline_proxy *proxy, struct span span, interval_visitor *visit,
 		 void *context)
 {
-	struct noting_timeline noting = *(struct noting_timeline *)timeline;
+	struct noting_timeline noting = { *proxy, ((struct noting_timeline *)proxy)->job, visit,
+					  context };
 
-	noting.visit = visit;
-	noting.context = context;
-	noting.inner->ops->each(noting.inner, span, note_names, &noting);
+	proxy->inner->ops->each(proxy->inner, span, note_names, &noting);
 }
 
 struct report *query_job_report(struct query_job *job, struct timeline *timeline, struct span span,
 				struct error *err)
 {
-	static const struct timeline_ops ops = { extent, each, headers, plans };
-	struct noting_timeline noting = { { &ops, timeline->run }, timeline, job };
+	struct noting_timeline noting = { .job = job };
 	struct query query = job->query;
 	size_t count = job->lacking_lines.count;
 	uint64_t line_changes = job->line_changes;
 
+	timeline_proxy_init(&noting.proxy, timeline, each);
 	query.span = span;
-	struct report *report = report_new(&noting.timeline, &query, err);
+	struct report *report = report_new(&noting.proxy.timeline, &query, err);
 
 	if (!report || !report_summary(report)->lines_pending) {
 		while (job->lacking_lines.count > count)

@@ -10,8 +10,7 @@
 
 struct trigger_fixture {
 	/* The run's own, but the trigger's queries go on only as `permits` allows. */
-	struct timeline timeline;
-	struct timeline_ops ops;
+	struct timeline_proxy proxy;
 	sem_t permits, queries;
 	pthread_t resolver_thread;
 	atomic_bool queried_by_resolver;
@@ -23,30 +22,10 @@ struct trigger_fixture {
 	struct strlist notices;
 };
 
-static struct timeline *inner(struct timeline *timeline)
-{
-	return synthetic_timeline(((struct trigger_fixture *)timeline)->run);
-}
-
-static struct span extent(struct timeline *timeline)
-{
-	return inner(timeline)->ops->extent(inner(timeline));
-}
-
-static void headers(struct timeline *timeline, struct span span, struct interval_header_list *out)
-{
-	inner(timeline)->ops->headers(inner(timeline), span, out);
-}
-
-static void plans(struct timeline *timeline, struct plan_list *out)
-{
-	inner(timeline)->ops->plans(inner(timeline), out);
-}
-
-static void each(struct timeline *timeline, struct span span, interval_visitor *visit,
+static void each(struct timeline_proxy *proxy, struct span span, interval_visitor *visit,
 		 void *context)
 {
-	struct trigger_fixture *fixture = (struct trigger_fixture *)timeline;
+	struct trigger_fixture *fixture = (struct trigger_fixture *)proxy;
 
 	sem_post(&fixture->queries);
 	if (pthread_equal(pthread_self(), fixture->resolver_thread)) {
@@ -55,7 +34,7 @@ static void each(struct timeline *timeline, struct span span, interval_visitor *
 		sem_wait(&fixture->permits);
 		sem_post(&fixture->permits);
 	}
-	inner(timeline)->ops->each(inner(timeline), span, visit, context);
+	proxy->inner->ops->each(proxy->inner, span, visit, context);
 }
 
 static void keep_notice(void *notices, enum notice_kind kind, const char *text)
@@ -72,8 +51,7 @@ static int setup(void **state)
 	setenv("SAMPTOP_DIR", fixture->folder, true);
 	fixture->run = synthetic_new("cpu-clock");
 	synthetic_tick(fixture->run);
-	fixture->ops = (struct timeline_ops){ extent, each, headers, plans };
-	fixture->timeline = (struct timeline){ &fixture->ops, inner(&fixture->timeline)->run };
+	timeline_proxy_init(&fixture->proxy, synthetic_timeline(fixture->run), each);
 	sem_init(&fixture->permits, false, 0);
 	sem_init(&fixture->queries, false, 0);
 	fixture->resolver_thread = pthread_self();
@@ -85,7 +63,7 @@ static int setup(void **state)
 		.query = { .keys = BY_FUNCTION },
 		.window_ns = 4 * NS_PER_S,
 		.gap_ns = 20 * NS_PER_S,
-		.timeline = &fixture->timeline,
+		.timeline = &fixture->proxy.timeline,
 		.preview = synthetic_timeline(fixture->run),
 		.snapshots = fixture->snapshots,
 	};

@@ -13,8 +13,7 @@
 
 /* Its timeline is the run's, except that reading intervals waits for `gate`. */
 struct loop_fixture {
-	struct timeline timeline;
-	struct timeline *inner;
+	struct timeline_proxy proxy;
 	struct synthetic_run *run;
 	sem_t gate;
 	pthread_t main_thread;
@@ -23,30 +22,10 @@ struct loop_fixture {
 	struct ui *ui;
 };
 
-static struct timeline *inner(struct timeline *timeline)
-{
-	return ((struct loop_fixture *)timeline)->inner;
-}
-
-static struct span extent(struct timeline *timeline)
-{
-	return inner(timeline)->ops->extent(inner(timeline));
-}
-
-static void headers(struct timeline *timeline, struct span span, struct interval_header_list *out)
-{
-	inner(timeline)->ops->headers(inner(timeline), span, out);
-}
-
-static void plans(struct timeline *timeline, struct plan_list *out)
-{
-	inner(timeline)->ops->plans(inner(timeline), out);
-}
-
-static void each(struct timeline *timeline, struct span span, interval_visitor *visit,
+static void each(struct timeline_proxy *proxy, struct span span, interval_visitor *visit,
 		 void *context)
 {
-	struct loop_fixture *fixture = (struct loop_fixture *)timeline;
+	struct loop_fixture *fixture = (struct loop_fixture *)proxy;
 
 	fixture->reads++;
 	if (pthread_equal(pthread_self(), fixture->main_thread)) {
@@ -55,14 +34,12 @@ static void each(struct timeline *timeline, struct span span, interval_visitor *
 		sem_wait(&fixture->gate);
 		sem_post(&fixture->gate);
 	}
-	fixture->inner->ops->each(fixture->inner, span, visit, context);
+	proxy->inner->ops->each(proxy->inner, span, visit, context);
 }
 
 /* The terminal is so small that all its output fits in the kernel's buffer. */
 static void open_screen(struct loop_fixture *fixture)
 {
-	static const struct timeline_ops ops = { extent, each, headers, plans };
-
 	*fixture = (struct loop_fixture){ .run = synthetic_new("cpu-clock"),
 					  .main_thread = pthread_self(),
 					  .master = posix_openpt(O_RDWR | O_NOCTTY),
@@ -71,8 +48,7 @@ static void open_screen(struct loop_fixture *fixture)
 	fixture->run->plan->stacks = STACKS_FP;
 	synthetic_add(fixture->run, &(struct spot){ .function = "work", .stack = "main" });
 	synthetic_tick(fixture->run);
-	fixture->inner = synthetic_timeline(fixture->run);
-	fixture->timeline = (struct timeline){ &ops, fixture->inner->run };
+	timeline_proxy_init(&fixture->proxy, synthetic_timeline(fixture->run), each);
 	sem_init(&fixture->gate, 0, 0);
 	assert_int_equal(unlockpt(fixture->master), 0);
 	AUTO_CLOSE int slave = ioctl(fixture->master, TIOCGPTPEER, O_RDWR | O_NOCTTY);
@@ -85,7 +61,7 @@ static void open_screen(struct loop_fixture *fixture)
 	dup2(slave, STDIN_FILENO);
 	dup2(slave, STDOUT_FILENO);
 	fixture->ui = ui_new(&(struct ui_options){ .attend_fd = -1 }, NULL);
-	ui_set_timeline(fixture->ui, &fixture->timeline, "test");
+	ui_set_timeline(fixture->ui, &fixture->proxy.timeline, "test");
 }
 
 /* Nothing is asserted before this, as the test's own output would go to the terminal. */

@@ -73,3 +73,16 @@ struct timeline {
 	const struct timeline_ops *ops;
 	struct run_info run;
 };
+
+/* A timeline that stands in for another, to watch or pace the walks over it. Only its `each` is its
+ * own, which may cast `proxy` to a struct that begins with it. */
+struct timeline_proxy {
+	struct timeline timeline;
+	struct timeline *inner;
+	void (*each)(struct timeline_proxy *proxy, struct span span, interval_visitor *visit,
+		     void *context);
+};
+
+void timeline_proxy_init(struct timeline_proxy *proxy, struct timeline *inner,
+			 void (*each)(struct timeline_proxy *, struct span, interval_visitor *,
+				      void *));
