@@ -3,16 +3,15 @@
 #include "commands.h"
 #include "log.h"
 #include "samptop/query/report.h"
-#include "screen_worker.h"
 
 struct live_screen {
 	struct collector *collector;
 	struct ui *ui;
-	/* Once sampling has begun, only this uses the registry, or changes the collection. */
-	struct screen_worker *worker;
 	bool command_ended;
 
-	/* The worker's own. Groups, or else the events last chosen; and the user's ratios. */
+	/* For the screen's slow jobs. Once sampling has begun, only they use the registry or change
+	 * the collection. First the groups, or else the events last chosen; and the user's ratios.
+	 */
 	struct event_spec spec;
 	/* The events last chosen by name, with the groups that were asked for beside them. */
 	struct event_spec chosen;
@@ -33,10 +32,9 @@ static void spec_copy(struct event_spec *to, const struct event_spec *from)
 	strlist_extend(&to->ratios, &from->ratios);
 }
 
-static void change_events(void *context, struct screen_job *job)
+static void change_events(void *context, struct ui_command *command)
 {
 	struct live_screen *live = context;
-	const struct ui_command *command = &job->command;
 	AUTO(spec_deinit) struct event_spec spec = { 0 };
 	enum stack_mode stacks =
 		command->action == UI_COLLECT_STACKS ? command->stacks : live->stacks;
@@ -58,7 +56,7 @@ static void change_events(void *context, struct screen_job *job)
 			strlist_add(&spec.groups, "general");
 		strlist_add(&spec.ratios, command->text);
 	}
-	if (!collector_change(live->collector, &spec, stacks, &job->err))
+	if (!collector_change(live->collector, &spec, stacks, &command->err))
 		return;
 	spec_deinit(&live->spec);
 	spec_copy(&live->spec, &spec);
@@ -69,80 +67,38 @@ static void change_events(void *context, struct screen_job *job)
 	live->stacks = stacks;
 }
 
-static void show_outcome(void *context, struct screen_job *job)
+static void find_groups(void *context, struct ui_command *command)
 {
-	if (job->err.kind)
-		ui_tell(((struct live_screen *)context)->ui, UI_PROBLEM, job->err.text);
+	struct collector *collector = context;
+
+	registry_usable_groups(collector->registry, &collector->rights, &command->groups);
 }
 
-static void fail_command(void *context, struct screen_job *job)
+static void find_catalog(void *context, struct ui_command *command)
 {
-	if (job->err.kind)
-		ui_command_failed(((struct live_screen *)context)->ui, job->err.text);
+	struct collector *collector = context;
+
+	registry_catalog(collector->registry, &collector->rights, NULL, &command->catalog);
 }
 
-static void find_groups(void *context, struct screen_job *job)
+static void stop_sampling(void *context, struct ui_command *command)
 {
-	struct collector *collector = ((struct live_screen *)context)->collector;
-
-	job->result = mem_new(1, sizeof(struct strlist));
-	registry_usable_groups(collector->registry, &collector->rights, job->result);
-}
-
-static void show_groups(void *context, struct screen_job *job)
-{
-	ui_set_groups(((struct live_screen *)context)->ui, job->result);
-}
-
-static void free_groups(void *groups)
-{
-	strlist_deinit(groups);
-	free(groups);
-}
-
-static void find_catalog(void *context, struct screen_job *job)
-{
-	struct collector *collector = ((struct live_screen *)context)->collector;
-
-	job->result = mem_new(1, sizeof(struct catalog));
-	registry_catalog(collector->registry, &collector->rights, NULL, job->result);
-}
-
-static void show_catalog(void *context, struct screen_job *job)
-{
-	ui_set_catalog(((struct live_screen *)context)->ui, job->result);
-}
-
-static void free_catalog(void *catalog)
-{
-	catalog_deinit(catalog);
-	free(catalog);
-}
-
-static void stop_sampling(void *context, struct screen_job *job)
-{
-	(void)job;
+	(void)command;
 	collection_stop(((struct live_screen *)context)->collector->collection);
 }
 
 /* When COMMAND ends the screen stays, so that there is time to look. */
-static void show_command_status(void *context, struct screen_job *job)
+static void show_command_status(void *context, struct ui_command *command)
 {
 	struct live_screen *live = context;
 	AUTO_FREE char *text = str_format(
 		"%s ended with status %d. Its samples stay here until you quit.",
 		live->collector->options->command[0], child_status(live->collector->child));
 
-	(void)job;
+	(void)command;
 	ui_set_ended(live->ui);
 	ui_tell(live->ui, UI_NEWS, text);
 }
-
-static const struct screen_job_type change_job = { change_events, show_outcome };
-static const struct screen_job_type awaited_change_job = { change_events, fail_command };
-static const struct screen_job_type groups_job = { find_groups, show_groups, free_groups };
-static const struct screen_job_type catalog_job = { find_catalog, show_catalog, free_catalog };
-static const struct screen_job_type stop_job = { stop_sampling, show_command_status };
 
 static bool handle_wakeup(struct live_screen *live)
 {
@@ -153,23 +109,10 @@ static bool handle_wakeup(struct live_screen *live)
 		return false;
 	if (!live->command_ended && collector->child && child_status(collector->child) >= 0) {
 		live->command_ended = true;
-		screen_worker_add(live->worker, &stop_job, NULL, NULL);
+		ui_answer_later(live->ui,
+				(struct ui_slow_job){ stop_sampling, show_command_status }, live);
 	}
-	screen_worker_finish_jobs(live->worker);
 	return true;
-}
-
-static void request_change(struct live_screen *live, const struct ui_command *command)
-{
-	/* A prompt stays open after a mistake, so the screen must know before it goes on. */
-	bool typed = command->action == UI_SET_EVENTS || command->action == UI_ADD_RATIO;
-
-	if (typed || live->command_ended) {
-		screen_worker_add(live->worker, &awaited_change_job, command, NULL);
-		screen_worker_wait(live->worker);
-	} else {
-		screen_worker_add(live->worker, &change_job, command, NULL);
-	}
 }
 
 static void ask_for_lines(struct live_screen *live, const struct ui_command *command)
@@ -194,13 +137,13 @@ static bool handle_command(struct live_screen *live, const struct ui_command *co
 	case UI_SET_EVENTS:
 	case UI_ADD_RATIO:
 	case UI_COLLECT_STACKS:
-		request_change(live, command);
+		ui_answer_later(live->ui, (struct ui_slow_job){ change_events }, live);
 		break;
 	case UI_NEED_GROUPS:
-		screen_worker_add(live->worker, &groups_job, command, NULL);
+		ui_answer_later(live->ui, (struct ui_slow_job){ find_groups }, live->collector);
 		break;
 	case UI_NEED_CATALOG:
-		screen_worker_add(live->worker, &catalog_job, command, NULL);
+		ui_answer_later(live->ui, (struct ui_slow_job){ find_catalog }, live->collector);
 		break;
 	case UI_SAVE:
 		snapshots_save(live->collector->snapshots, command->span);
@@ -225,20 +168,16 @@ static bool check_selection(struct collector *collector, struct error *err)
 static void run_screen(struct live_screen *live, struct error *err)
 {
 	struct collector *collector = live->collector;
-	struct ui_options options =
-		options_screen(collector->options, screen_worker_fd(live->worker));
+	struct ui_options options = options_screen(collector->options, collector->signal_fd);
 
 	live->ui = ui_new(&options, err);
 	if (!live->ui)
 		return;
 	notice_router_set_screen(collector->notices, live->ui);
 	if (collector_start(collector, err)) {
-		struct ui_command command;
-
 		ui_set_timeline(live->ui, collection_timeline(collector->collection), NULL);
-		do
-			command = ui_run(live->ui);
-		while (handle_command(live, &command));
+		while (handle_command(live, ui_run(live->ui)))
+			continue;
 	}
 	/* The terminal is given back first: stopping waits for samples that are yet to be named. */
 	notice_router_close_screen(collector->notices);
@@ -259,10 +198,7 @@ int cmd_live(struct options *options, struct error *err)
 		return err->kind;
 	spec_copy(&live.spec, &options->event_spec);
 	spec_copy(&live.chosen, &options->event_spec);
-	live.worker = screen_worker_new(&live, collector->signal_fd, err);
-	if (live.worker)
-		run_screen(&live, err);
-	screen_worker_free(live.worker);
+	run_screen(&live, err);
 	spec_deinit(&live.spec);
 	spec_deinit(&live.chosen);
 	collector_finish(collector, err);

@@ -8,7 +8,6 @@
 #include "ratios.h"
 #include "samptop/query/report.h"
 #include "samptop/run/snapshots.h"
-#include "screen_worker.h"
 #include "signals.h"
 
 struct replayed_result {
@@ -27,8 +26,7 @@ struct replay {
 	struct ui *ui;
 	int signal_fd;
 
-	struct screen_worker *worker;
-	/* The worker's own: the result that it opened last, from which the next step goes on. */
+	/* For the screen's slow jobs: the result from which the next step goes on. */
 	char *last_opened;
 };
 
@@ -109,67 +107,55 @@ static char *find_neighbour(const char *name, int step, struct error *err)
 }
 
 /* Passes over results that do not open. */
-static void open_neighbour(void *context, struct screen_job *job)
+static void open_neighbour(void *context, struct ui_command *command)
 {
 	struct replay *replay = context;
 	AUTO_FREE char *name = str_dup(replay->last_opened);
 
-	while (name && !job->result) {
+	while (name && !command->result) {
 		AUTO_FREE char *previous = name;
 
-		name = find_neighbour(previous, job->command.step,
-				      job->err.kind ? NULL : &job->err);
+		name = find_neighbour(previous, command->step,
+				      command->err.kind ? NULL : &command->err);
 		if (name)
-			job->result = replayed_result_new(replay, name, &job->err);
+			command->result = replayed_result_new(replay, name, &command->err);
 	}
 }
 
-static void close_result(void *context, struct screen_job *job)
-{
-	(void)context;
-	replayed_result_free(TAKE(job->result));
-}
-
-static const struct screen_job_type close_job = { close_result, NULL, replayed_result_free };
-
-static void show_neighbour(void *context, struct screen_job *job)
+/* The command takes the old result with it, which is so closed in the background. */
+static void show_neighbour(void *context, struct ui_command *command)
 {
 	struct replay *replay = context;
 	struct replayed_result *old = replay->shown;
 
-	if (!job->result) {
-		ui_tell(replay->ui, UI_PROBLEM, job->err.text);
+	if (!command->result)
 		return;
-	}
-	replay->shown = TAKE(job->result);
+	replay->shown = command->result;
+	command->result = old;
 	show_result(replay);
-	if (job->err.kind)
-		ui_tell(replay->ui, UI_NEWS, job->err.text);
-	screen_worker_add(replay->worker, &close_job, NULL, old);
+	if (command->err.kind)
+		ui_tell(replay->ui, UI_NEWS, command->err.text);
+	command->err = (struct error){ 0 };
 }
 
-static const struct screen_job_type step_job = { open_neighbour, show_neighbour,
-						 replayed_result_free };
-
 /* False when it is time to quit. Nothing here may take long. */
-static bool handle_command(struct replay *replay, const struct ui_command *command)
+static bool handle_command(struct replay *replay, struct ui_command *command)
 {
-	struct error err = { 0 };
-
 	switch (command->action) {
 	case UI_ATTEND:
-		screen_worker_finish_jobs(replay->worker);
 		return !signals_read(replay->signal_fd).number;
 	case UI_SAVE:
 		snapshots_save(replay->shown->snapshots, command->span);
 		return true;
 	case UI_STEP_RESULT:
-		screen_worker_add(replay->worker, &step_job, command, NULL);
+		ui_answer_later(replay->ui,
+				(struct ui_slow_job){ open_neighbour, show_neighbour,
+						      replayed_result_free },
+				replay);
 		return true;
 	case UI_ADD_RATIO:
-		if (!extra_ratios_add(&replay->ratios, command->text, &err) ||
-		    !accept_ratios(replay, &err))
-			ui_command_failed(replay->ui, err.text);
+		if (extra_ratios_add(&replay->ratios, command->text, &command->err))
+			accept_ratios(replay, &command->err);
 		return true;
 	default:
 		return command->action != UI_QUIT;
@@ -178,7 +164,6 @@ static bool handle_command(struct replay *replay, const struct ui_command *comma
 
 static void replay_deinit(struct replay *replay)
 {
-	screen_worker_free(replay->worker);
 	if (replay->shown) {
 		snapshots_free(replay->shown->snapshots);
 		open_result_deinit(&replay->shown->opened);
@@ -204,22 +189,19 @@ int cmd_replay(struct options *options, struct error *err)
 				 .signal_fd = signal_fd };
 
 	if (!extra_ratios_init(&replay.ratios, options, err) ||
-	    !(replay.shown = replayed_result_new(&replay, result_argument(options), err)) ||
-	    !(replay.worker = screen_worker_new(&replay, signal_fd, err)))
+	    !(replay.shown = replayed_result_new(&replay, result_argument(options), err)))
 		return err->kind;
 	vec_each (ratio, registry_ratios(replay.ratios.registry))
 		ratio_list_add(&replay.shown_ratios, ratio);
-	struct ui_options ui_options = options_screen(options, screen_worker_fd(replay.worker));
-	struct ui_command command;
+	struct ui_options ui_options = options_screen(options, signal_fd);
 
 	ui_options.optional_ratios = &replay.shown_ratios;
 	if (!accept_ratios(&replay, err) || !(replay.ui = ui_new(&ui_options, err)))
 		return err->kind;
 	notice_router_set_screen(replay.notices, replay.ui);
 	show_result(&replay);
-	do
-		command = ui_run(replay.ui);
-	while (handle_command(&replay, &command));
+	while (handle_command(&replay, ui_run(replay.ui)))
+		continue;
 	notice_router_close_screen(replay.notices);
 	return 0;
 }

@@ -66,7 +66,9 @@ void notice_router_close_screen(struct notice_router *router)
 {
 	/* Under the lock, so that no notice is printed onto a screen that is about to vanish. */
 	pthread_mutex_lock(&router->lock);
-	ui_free(TAKE(router->screen));
+	struct ui *screen = TAKE(router->screen);
+
+	ui_close(screen);
 	for (size_t i = 0; i < REPEATED_NOTICES; i++) {
 		char **slot = &router->shown[(router->shown_count + i) % REPEATED_NOTICES];
 
@@ -75,6 +77,8 @@ void notice_router_close_screen(struct notice_router *router)
 		free(TAKE(*slot));
 	}
 	pthread_mutex_unlock(&router->lock);
+	/* Not under it: this waits for jobs, which may wait for threads that send notices. */
+	ui_free(screen);
 }
 
 bool notice_router_refresh(struct notice_router *router)

@@ -5,7 +5,10 @@
 static bool keep(void *context, struct interval *interval)
 {
 	struct baseline *baseline = context;
+	size_t count = baseline->names.count;
 
+	if (!count || baseline->names.items[count - 1] != interval->names)
+		vec_push(&baseline->names, names_ref(interval->names));
 	history_append(baseline->history, interval);
 	baseline->problem =
 		history_bytes(baseline->history) > BASELINE_MAX_BYTES
@@ -27,6 +30,9 @@ static void destroy(struct worker_job *job)
 {
 	struct baseline *baseline = (struct baseline *)job;
 
+	vec_each (names, &baseline->names)
+		names_unref(*names);
+	vec_deinit(&baseline->names);
 	history_free(baseline->history);
 	free(baseline->title);
 	free(baseline);

@@ -15,6 +15,8 @@ struct baseline {
 	struct history *history;
 	/* Once it is done: why it is of no use, or NULL. */
 	const char *problem;
+	/* Those of its intervals, until their source lines have been asked for. */
+	VEC(struct names *) names;
 };
 
 struct baseline *baseline_new(struct timeline *source, struct span span, const char *title,

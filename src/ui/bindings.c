@@ -93,7 +93,7 @@ static void repaint(struct screen *screen, long unused)
 static void quit(struct screen *screen, long unused)
 {
 	(void)unused;
-	screen_ask(screen, (struct screen_command){ { UI_QUIT } });
+	screen_ask(screen, (struct ui_command){ UI_QUIT }, NULL);
 }
 
 /* clang-format off */
@@ -132,7 +132,8 @@ static const struct binding bindings[] = {
 
 	{ .help = "Events" },
 	{ "Tab Shift-Tab", "Next or previous event group; with only one, the next event",
-	  IN_VIEWS, { { '\t', 1 }, { KEY_BTAB, -1 } }, "Tab:Group", 4, .act = step_group },
+	  IN_VIEWS, { { '\t', 1 }, { KEY_BTAB, -1 } }, "Tab:Group", 4,
+	  .act = step_group, .is_ready = can_step_group },
 	{ "e", "Pick events",
 	  IN_VIEWS, { { 'e' } }, "e:Events", 14, .act = show_picker, .traits = OPENS_PROMPT },
 	{ "=", "Add a ratio, by name or formula",
@@ -157,13 +158,13 @@ static const struct binding bindings[] = {
 
 	{ .help = "Results" },
 	{ "s", "Snapshot the window as the next result",
-	  IN_VIEWS, { { 's', false } }, "s:Snapshot", 6, .act = save_span },
+	  IN_VIEWS, { { 's', false } }, "s:Snapshot", 6, .act = save_span, .is_ready = is_result_open },
 	{ "S", "Save all of history as the next result",
-	  IN_VIEWS, { { 'S', true } }, .act = save_span },
+	  IN_VIEWS, { { 'S', true } }, .act = save_span, .is_ready = is_result_open },
 	{ "{ }", "In replay, the activity's previous or next result", IN_VIEWS,
 	  { { '}', 1 }, { '{', -1 } }, "{}Result", 9, REPLAY, step_result, .is_ready = can_step_result },
 	{ "b", "Compare with this window from now on, or stop comparing",
-	  IN_VIEWS, { { 'b' } }, "b:Compare", 12, .act = toggle_baseline },
+	  IN_VIEWS, { { 'b' } }, "b:Compare", 12, .act = toggle_baseline, .is_ready = is_result_open },
 	{ "B", "Compare windows of different lengths in all, or per second",
 	  IN_VIEWS, { { 'B' } }, "B:Per-second", 3, .act = toggle_rates },
 

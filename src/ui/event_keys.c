@@ -28,7 +28,10 @@ static bool has_event(const struct plan *plan, const char *name)
 const char *current_group(const struct screen *screen)
 {
 	const struct plan *plan = window_plan(&screen->window);
+	const struct ui_command *asked = command_queue_find(&screen->commands, UI_SET_GROUP);
 
+	if (asked)
+		return asked->text ? asked->text : chosen_events;
 	if (screen->window.following && screen->collecting.group)
 		return screen->collecting.group;
 	if (screen->window.following && screen->collecting.chose_events)
@@ -47,7 +50,8 @@ static void offer_first(struct strlist *groups, const char *name)
 	groups->items[0] = added;
 }
 
-void complete_groups(struct screen *screen)
+/* Adds what the run began with to the groups on offer, so that Tab leads back to it. */
+static void complete_groups(struct screen *screen)
 {
 	const struct plan *plan = window_plan(&screen->window);
 
@@ -55,6 +59,26 @@ void complete_groups(struct screen *screen)
 		offer_first(&screen->collecting.groups, chosen_events);
 	else if (plan)
 		offer_first(&screen->collecting.groups, group_of(plan));
+}
+
+static void note_groups(struct screen *screen, struct ui_command *command)
+{
+	vec_each (group, &command->groups) {
+		AUTO_FREE char *name = text_safe(*group);
+
+		strlist_add(&screen->collecting.groups, name);
+	}
+	complete_groups(screen);
+}
+
+void ask_for_groups(struct screen *screen)
+{
+	screen_ask(screen, (struct ui_command){ UI_NEED_GROUPS }, note_groups);
+}
+
+bool can_step_group(const struct screen *screen)
+{
+	return !command_queue_find(&screen->commands, UI_NEED_GROUPS);
 }
 
 const struct catalog_entry *catalog_find(const struct catalog *catalog, const char *name)
@@ -91,30 +115,31 @@ void find_result_events(struct screen *screen)
 /* What is collected from now on shows only in new samples. */
 static void resume(struct screen *screen)
 {
-	if (!screen->options.live || screen->window.following)
+	if (!screen->options.live || screen->ended || screen->window.following)
 		return;
 	screen_tell(screen, UI_NEWS, "Back to live, as only new samples have that. [ goes back.");
 	go_live(screen, 0);
 }
 
-static void note_group(struct screen *screen, const struct ui_command *command)
+static void note_group(struct screen *screen, struct ui_command *command)
 {
 	free(screen->collecting.group);
 	screen->collecting.group = str_dup(command->text ? command->text : chosen_events);
-	resume(screen);
 }
 
 void choose_group(struct screen *screen, long index)
 {
 	const char *name = screen->collecting.groups.items[index];
 
-	if (screen->options.live)
-		screen_ask(screen,
-			   (struct screen_command){
-				   { UI_SET_GROUP, strcmp(name, chosen_events) != 0 ? name : NULL },
-				   note_group });
-	else
+	if (!screen->options.live) {
 		seek_plan(screen, has_group, name);
+		return;
+	}
+	screen_ask(
+		screen,
+		(struct ui_command){ UI_SET_GROUP, strcmp(name, chosen_events) != 0 ? name : NULL },
+		note_group);
+	resume(screen);
 }
 
 void step_group(struct screen *screen, long step)
@@ -131,7 +156,16 @@ void step_group(struct screen *screen, long step)
 		step_event(screen, step);
 }
 
-static void note_events(struct screen *screen, const struct ui_command *command)
+/* If the user has not waited for the answer, the prompt and any pause are newer, and stay. */
+static void leave_prompt(struct screen *screen, const struct ui_command *command)
+{
+	if (screen->commands.awaited != command)
+		return;
+	prompt_close(screen);
+	resume(screen);
+}
+
+static void note_events(struct screen *screen, struct ui_command *command)
 {
 	const char *comma = strrchr(command->text, ',');
 	AUTO_FREE char *name = str_dup(comma ? comma + 1 : command->text);
@@ -141,8 +175,8 @@ static void note_events(struct screen *screen, const struct ui_command *command)
 		*sav = '\0';
 	screen->collecting.chose_events = true;
 	complete_groups(screen);
-	note_group(screen, &(struct ui_command){ UI_SET_GROUP });
-	prompt_close(screen);
+	free(TAKE(screen->collecting.group));
+	leave_prompt(screen, command);
 	sort_by_event(screen, text_trim(name));
 }
 
@@ -150,7 +184,7 @@ void collect_events(struct screen *screen, const struct strlist *names)
 {
 	AUTO_FREE char *list = strlist_join(names, ",");
 
-	screen_ask(screen, (struct screen_command){ { UI_SET_EVENTS, list }, note_events });
+	screen_await(screen, (struct ui_command){ UI_SET_EVENTS, list }, note_events);
 }
 
 void go_to_event(struct screen *screen, const char *name)
@@ -173,13 +207,12 @@ static char *ratio_hint(const struct screen *screen)
 	return strbuf_take(&hint);
 }
 
-static void note_ratio(struct screen *screen, const struct ui_command *command)
+static void note_ratio(struct screen *screen, struct ui_command *command)
 {
 	AUTO_FREE char *typed = str_ndup(command->text, strcspn(command->text, "="));
 	const char *name = text_trim(typed);
 
-	prompt_close(screen);
-	resume(screen);
+	leave_prompt(screen, command);
 	if (screen_pane(screen)->ops->kind == IN_FLAME) {
 		free(screen->colour_ratio);
 		screen->colour_ratio = str_dup(name);
@@ -208,8 +241,7 @@ static void submit_ratio(struct screen *screen)
 
 		prompt_open(screen, &ratio_prompt, named);
 	}
-	screen_ask(screen,
-		   (struct screen_command){ { UI_ADD_RATIO, prompt_text(screen) }, note_ratio });
+	screen_await(screen, (struct ui_command){ UI_ADD_RATIO, prompt_text(screen) }, note_ratio);
 }
 
 void prompt_for_ratio(struct screen *screen, long unused)

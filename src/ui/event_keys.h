@@ -9,8 +9,9 @@ action step_group, choose_group, prompt_for_ratio;
 
 /* The name that the header marks, or NULL before the first interval. */
 const char *current_group(const struct screen *screen);
-/* Live: adds what the run began with to the groups on offer, so that Tab leads back to it. */
-void complete_groups(struct screen *screen);
+/* Live, once: Tab waits for the answer. */
+void ask_for_groups(struct screen *screen);
+bool can_step_group(const struct screen *screen);
 /* Replay: lists the groups and events of the result. */
 void find_result_events(struct screen *screen);
 /* Adds those of a plan's events that the catalogue lacks, such as `cycles:u` and `r00c0`. */

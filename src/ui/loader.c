@@ -134,9 +134,19 @@ static uint64_t plan_refresh(const struct loader *loader, const struct screen *s
 
 static void check_baseline(struct screen *screen)
 {
-	const struct baseline *baseline = screen->baseline;
+	struct baseline *baseline = screen->baseline;
 
-	if (!baseline || !worker_job_is_done(&baseline->job) || !baseline->problem)
+	if (!baseline || !worker_job_is_done(&baseline->job))
+		return;
+	/* Now, as its binaries may have been rebuilt or let go by the time that lines are compared.
+	 */
+	while (screen->options.live && !baseline->problem && baseline->names.count) {
+		struct names *names = baseline->names.items[--baseline->names.count];
+
+		screen_ask(screen, (struct ui_command){ UI_NEED_LINES, .names = names }, NULL);
+		names_unref(names);
+	}
+	if (!baseline->problem)
 		return;
 	screen_tell(screen, UI_PROBLEM, "%s", baseline->problem);
 	worker_discard(screen->worker, TAKE(screen->baseline));

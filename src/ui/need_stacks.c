@@ -4,23 +4,30 @@
 
 enum { MOSTLY_CUT_OFF_PERCENT = 50 };
 
+/* What the user has asked for and not been refused, or STACKS_NONE. */
+static enum stack_mode wanted_mode(const struct screen *screen)
+{
+	const struct ui_command *asked = command_queue_find(&screen->commands, UI_COLLECT_STACKS);
+
+	return asked ? asked->stacks : screen->collecting.stacks;
+}
+
 /* How new samples get their stacks. */
 static enum stack_mode current_mode(const struct screen *screen)
 {
 	const struct plan *plan = window_plan(&screen->window);
 
-	return screen->collecting.stacks || !plan ? screen->collecting.stacks : plan->stacks;
+	return wanted_mode(screen) || !plan ? wanted_mode(screen) : plan->stacks;
 }
 
-static void note_mode(struct screen *screen, const struct ui_command *command)
+static void note_mode(struct screen *screen, struct ui_command *command)
 {
 	screen->collecting.stacks = command->stacks;
 }
 
 static void collect(struct screen *screen, enum stack_mode mode)
 {
-	screen_ask(screen,
-		   (struct screen_command){ { UI_COLLECT_STACKS, .stacks = mode }, note_mode });
+	screen_ask(screen, (struct ui_command){ UI_COLLECT_STACKS, .stacks = mode }, note_mode);
 }
 
 bool need_stacks(struct screen *screen)
@@ -45,7 +52,6 @@ void switch_unwinding(struct screen *screen, long unused)
 
 	(void)unused;
 	collect(screen, to_dwarf ? STACKS_DWARF : STACKS_FP);
-
 	screen_tell(
 		screen, UI_NEWS,
 		to_dwarf
@@ -55,7 +61,7 @@ void switch_unwinding(struct screen *screen, long unused)
 
 bool draw_if_stackless(struct screen *screen, int top, int height)
 {
-	bool collecting = screen->options.live && !screen->ended && screen->collecting.stacks;
+	bool collecting = screen->options.live && !screen->ended && wanted_mode(screen);
 	const char *notice = "This window has no call stacks.";
 
 	if (screen_summary(screen)->has_stacks)

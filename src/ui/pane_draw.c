@@ -85,13 +85,3 @@ void draw_emptiness(struct screen *screen, int top, int height)
 		reason = "This has no samples in this window. Esc goes back, and [ back in time.";
 	draw_notice(screen, top, height, reason);
 }
-
-void draw_loading(struct screen *screen, int y, size_t key_count)
-{
-	struct row_writer out = writer_at(&screen->canvas, y);
-
-	writer_text(&out, ATTR_HELD, " loading... ");
-	if (key_count)
-		writer_format(&out, ATTR_PLAIN, " %zu key%s typed ahead ", key_count,
-			      key_count == 1 ? "" : "s");
-}

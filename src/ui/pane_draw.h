@@ -11,5 +11,3 @@ struct row_writer begin_row(struct screen *screen, int y, long step);
 void draw_notice(struct screen *screen, int top, int height, const char *text);
 /* Says why a view that is loaded has no rows. */
 void draw_emptiness(struct screen *screen, int top, int height);
-/* Says that the view is loading, and how many keys wait for it. */
-void draw_loading(struct screen *screen, int y, size_t key_count);

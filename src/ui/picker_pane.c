@@ -151,7 +151,7 @@ static void draw(struct screen *screen, int top, int height)
 		writer_format(&out, ATTR_HEADING, ", %zu chosen", picker->chosen.count);
 	writer_fill(&out, ATTR_HEADING, " ");
 	height--;
-	if (!count)
+	if (!count && !screen->commands.awaited)
 		draw_notice(screen, top, height,
 			    screen->options.live
 				    ? "No event matches. Enter tries the name as typed: r00c0 "
@@ -183,12 +183,11 @@ static void move(struct screen *screen, long step)
 		scroll_step(screen->overlay->cursor.index, step, own_pane(screen)->matches.count);
 }
 
-static void fill(struct screen *screen, const struct ui_command *unused)
+static void fill(struct screen *screen)
 {
 	const struct plan *plan = window_plan(&screen->window);
 	struct catalog *catalog = &screen->collecting.catalog;
 
-	(void)unused;
 	if (plan && screen->options.live) {
 		catalog_add_plan(catalog, plan);
 		vec_each (event, &plan->events)
@@ -197,6 +196,16 @@ static void fill(struct screen *screen, const struct ui_command *unused)
 					    catalog_find(catalog, event->name)->name);
 	}
 	filter(screen);
+}
+
+static void note_catalog(struct screen *screen, struct ui_command *command)
+{
+	if (!screen->collecting.catalog.count) {
+		screen->collecting.catalog = command->catalog;
+		command->catalog = (struct catalog){ 0 };
+	}
+	if (screen->commands.awaited == command)
+		fill(screen);
 }
 
 void show_picker(struct screen *screen, long unused)
@@ -215,7 +224,7 @@ void show_picker(struct screen *screen, long unused)
 	own_pane(screen)->catalog = &screen->collecting.catalog;
 	prompt_open(screen, &kinds[screen->options.live], "");
 	if (screen->options.live && !screen->collecting.catalog.count)
-		screen_ask(screen, (struct screen_command){ { UI_NEED_CATALOG }, fill });
+		screen_await(screen, (struct ui_command){ UI_NEED_CATALOG }, note_catalog);
 	else
-		fill(screen, NULL);
+		fill(screen);
 }

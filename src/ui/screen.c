@@ -82,10 +82,14 @@ void screen_set_overlay(struct screen *screen, struct pane *pane)
 	screen->overlay = pane;
 }
 
-void screen_ask(struct screen *screen, struct screen_command request)
+void screen_ask(struct screen *screen, struct ui_command command, command_callback *succeeded)
 {
-	request.command.text = str_dup(request.command.text);
-	vec_push(&screen->commands, request);
+	command_queue_add(&screen->commands, command, succeeded);
+}
+
+void screen_await(struct screen *screen, struct ui_command command, command_callback *succeeded)
+{
+	screen->commands.awaited = command_queue_add(&screen->commands, command, succeeded);
 }
 
 void screen_ask_for_lines(struct screen *screen, const struct query_job *job, const char *module)
@@ -93,8 +97,8 @@ void screen_ask_for_lines(struct screen *screen, const struct query_job *job, co
 	if (!screen->options.live)
 		return;
 	vec_each (names, &job->lacking_lines)
-		screen_ask(screen, (struct screen_command){
-					   { UI_NEED_LINES, module, .names = names_ref(*names) } });
+		screen_ask(screen, (struct ui_command){ UI_NEED_LINES, module, .names = *names },
+			   NULL);
 }
 
 void screen_tell(struct screen *screen, enum ui_tone tone, const char *format, ...)

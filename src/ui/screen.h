@@ -6,7 +6,7 @@
 
 #include "baseline.h"
 #include "canvas.h"
-#include "messages.h"
+#include "command_queue.h"
 #include "pane.h"
 #include "window.h"
 
@@ -21,13 +21,7 @@ struct click_area {
 	long argument;
 };
 
-struct screen_command {
-	struct ui_command command;
-	/* Called once the caller has carried it out. May be NULL. */
-	void (*succeeded)(struct screen *screen, const struct ui_command *command);
-};
-
-/* What a live run can collect, and what it was last told to; or what a result has. */
+/* What a live run can collect, and what it has last agreed to; or what a result has. */
 struct collecting {
 	struct strlist groups;
 	struct catalog catalog;
@@ -44,7 +38,7 @@ struct screen {
 	struct ui_options options;
 	struct worker *worker;
 	struct messages *messages;
-	VEC(struct screen_command) commands;
+	struct command_queue commands;
 
 	struct timeline *timeline;
 	char *title; /* of a result */
@@ -113,8 +107,10 @@ void screen_leave_stacks(struct screen *screen);
 /* Takes the pane. NULL closes the overlay. */
 void screen_set_overlay(struct screen *screen, struct pane *pane);
 
-/* Queues a command for the caller, with a copy of its text. */
-void screen_ask(struct screen *screen, struct screen_command request);
+/* Queues a command for the caller. `succeeded` may be NULL. */
+void screen_ask(struct screen *screen, struct ui_command command, command_callback *succeeded);
+/* The same for the open prompt. Keys wait for the answer, but an urgent one closes the prompt. */
+void screen_await(struct screen *screen, struct ui_command command, command_callback *succeeded);
 /* Asks for the source lines that a job lacked: those of one module if they are cheap, or all. */
 void screen_ask_for_lines(struct screen *screen, const struct query_job *job, const char *module);
 void screen_tell(struct screen *screen, enum ui_tone tone, const char *format, ...)

@@ -261,3 +261,34 @@ bool terminal_read(struct key_event *input)
 		input->key = KEY_BACKSPACE;
 	return input->key != ERR;
 }
+
+const char *terminal_key_name(int key)
+{
+	static const struct {
+		int key;
+		const char *name;
+	} names[] = {
+		{ '\n', "Enter" },
+		{ ' ', "Space" },
+		{ '\t', "Tab" },
+		{ KEY_BTAB, "Shift-Tab" },
+		{ KEY_ESCAPE, "Esc" },
+		{ KEY_BACKSPACE, "Backspace" },
+		{ KEY_UP, "Up" },
+		{ KEY_DOWN, "Down" },
+		{ KEY_LEFT, "Left" },
+		{ KEY_RIGHT, "Right" },
+		{ KEY_PPAGE, "PgUp" },
+		{ KEY_NPAGE, "PgDn" },
+		{ KEY_HOME, "Home" },
+		{ KEY_END, "End" },
+		{ KEY_CLICK, "click" },
+		{ KEY_WHEEL_UP, "Up" },
+		{ KEY_WHEEL_DOWN, "Down" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (names[i].key == key)
+			return names[i].name;
+	return key <= '~' ? keyname(key) : "?";
+}

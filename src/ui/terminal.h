@@ -38,3 +38,5 @@ struct key_event {
 
 /* False if no key is waiting. */
 bool terminal_read(struct key_event *input);
+/* Plain ASCII, which lasts until the next call. */
+const char *terminal_key_name(int key);

@@ -112,7 +112,6 @@ void toggle_pause(struct screen *screen, long unused)
 	} else if (screen->options.live) {
 		go_live(screen, 0);
 	} else if ((screen->playing = !screen->playing)) {
-
 		if (window_span(&screen->window).to_ns == window_extent(&screen->window).to_ns)
 			go_to_time(screen, 0);
 	}
@@ -151,8 +150,14 @@ void prompt_for_time(struct screen *screen, long unused)
 
 void save_span(struct screen *screen, long all)
 {
-	screen_ask(screen, (struct screen_command){
-				   { UI_SAVE, .span = all ? SPAN_ALL : screen_span(screen) } });
+	screen_ask(screen,
+		   (struct ui_command){ UI_SAVE, .span = all ? SPAN_ALL : screen_span(screen) },
+		   NULL);
+}
+
+bool is_result_open(const struct screen *screen)
+{
+	return !command_queue_find(&screen->commands, UI_STEP_RESULT);
 }
 
 bool can_step_result(const struct screen *screen)
@@ -162,5 +167,5 @@ bool can_step_result(const struct screen *screen)
 
 void step_result(struct screen *screen, long step)
 {
-	screen_ask(screen, (struct screen_command){ { UI_STEP_RESULT, .step = (int)step } });
+	screen_ask(screen, (struct ui_command){ UI_STEP_RESULT, .step = (int)step }, NULL);
 }

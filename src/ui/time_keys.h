@@ -14,3 +14,5 @@ void open_first_window(struct screen *screen);
 void seek_plan(struct screen *screen, plan_test *test, const char *name);
 /* Whether the timeline may be replaced: no baseline is still being copied from it. */
 bool can_step_result(const struct screen *screen);
+/* False while the result that the user has stepped to is being opened. */
+bool is_result_open(const struct screen *screen);

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "bindings.h"
+#include "prompt.h"
+#include "samptop/base/ellipsize.h"
 
 void typeahead_add(struct typeahead *typeahead, struct key_event event, uint64_t time_ns)
 {
@@ -19,8 +21,11 @@ static void drop(struct typeahead *typeahead, size_t first, size_t count)
 }
 
 /* The first key must wait. Drops keys if an urgent one is behind it, and says whether it did. */
-static bool make_way(struct typeahead *typeahead, bool in_prompt)
+static bool make_way(struct typeahead *typeahead, struct screen *screen)
 {
+	const struct ui_command *awaited = screen->commands.awaited;
+	/* Keys after a prompt's Enter are typed in the hope that it has closed. */
+	bool in_prompt = awaited ? awaited->action == UI_NEED_CATALOG : screen->prompt != NULL;
 	size_t opener = SIZE_MAX;
 
 	for (size_t i = 0; i < typeahead->keys.count; i++) {
@@ -36,10 +41,15 @@ static bool make_way(struct typeahead *typeahead, bool in_prompt)
 			typeahead->wake_ns = key->time_ns + GRACE_NS;
 			return false;
 		}
-		if (traits & GOES_BACK && opener != SIZE_MAX)
+		if (traits & GOES_BACK && opener != SIZE_MAX) {
 			drop(typeahead, opener, i + 1 - opener);
-		else
+		} else if (awaited) {
+			drop(typeahead, 0, traits & GOES_BACK ? i + 1 : i);
+			screen->commands.awaited = NULL;
+			prompt_close(screen);
+		} else {
 			drop(typeahead, 0, 1);
+		}
 		return true;
 	}
 	return false;
@@ -48,16 +58,29 @@ static bool make_way(struct typeahead *typeahead, bool in_prompt)
 bool typeahead_run(struct typeahead *typeahead, struct screen *screen)
 {
 	typeahead->wake_ns = 0;
-	while (typeahead->keys.count && !screen->commands.count) {
+	while (typeahead->keys.count && !screen->commands.unsent.count) {
 		struct key_event event = typeahead->keys.items[0].event;
 
 		if (event.key == KEY_CLICK && screen->dirty)
 			return true;
-		if (bindings_handle(screen, event))
+		if (!screen->commands.awaited && bindings_handle(screen, event))
 			drop(typeahead, 0, 1);
-		else if (!make_way(typeahead, screen->prompt))
+		else if (!make_way(typeahead, screen))
 			break;
 		screen->dirty = true;
 	}
 	return false;
+}
+
+void typeahead_draw(const struct typeahead *typeahead, struct row_writer *out)
+{
+	AUTO(strbuf_deinit) struct strbuf names = { 0 };
+	size_t count = typeahead->keys.count;
+
+	writer_format(out, ATTR_PLAIN, " %zu key%s typed ahead:", count, count == 1 ? "" : "s");
+	for (size_t i = count - MIN(count, (size_t)writer_room(out)); i < count; i++)
+		strbuf_format(&names, " %s", terminal_key_name(typeahead->keys.items[i].event.key));
+	AUTO_FREE char *newest = ellipsize_start(strbuf_text(&names), writer_room(out));
+
+	writer_text(out, ATTR_KEY, newest);
 }

@@ -25,3 +25,5 @@ void typeahead_add(struct typeahead *typeahead, struct key_event event, uint64_t
 /* Acts on keys until one must wait: for a load, for the outcome of a command or, if it is a click,
  * for the screen to be drawn. Returns true in the last case. */
 bool typeahead_run(struct typeahead *typeahead, struct screen *screen);
+/* Names the keys that wait. */
+void typeahead_draw(const struct typeahead *typeahead, struct row_writer *out);

@@ -26,8 +26,6 @@ struct ui {
 	bool has_input, asked_for_groups;
 	/* Since when the drawing has been out of date, or 0. */
 	uint64_t dirty_ns;
-	/* The command that the caller is carrying out. */
-	struct screen_command current;
 };
 
 bool ui_can_run(void)
@@ -51,9 +49,10 @@ struct ui *ui_new(const struct ui_options *options, struct error *err)
 	struct screen *screen = &ui->screen;
 	struct pane *root = pane_new(&table_pane_ops, view_for_keys(options->keys));
 
-	*ui = (struct ui){ { *options, worker_new(wake_fd), messages_new() },
+	*ui = (struct ui){ { *options, worker_new("samptop-query", wake_fd), messages_new() },
 			   terminal,
 			   .wake_fd = wake_fd };
+	command_queue_init(&screen->commands, wake_fd);
 	wake_fd = -1;
 	if (!options->refresh_ns)
 		screen->options.refresh_ns = NS_PER_S;
@@ -65,32 +64,24 @@ struct ui *ui_new(const struct ui_options *options, struct error *err)
 	return ui;
 }
 
-static void command_deinit(struct screen_command *request)
+void ui_close(struct ui *ui)
 {
-	free((char *)request->command.text);
-	names_unref(request->command.names);
-	*request = (struct screen_command){ 0 };
+	terminal_close(TAKE(ui->terminal));
 }
 
 void ui_free(struct ui *ui)
 {
-	if (!ui)
-		return;
 	struct screen *screen = &ui->screen;
 
-	terminal_close(ui->terminal);
 	loader_clear(&ui->loader, screen);
 	worker_discard(screen->worker, screen->baseline);
 	worker_free(screen->worker);
+	command_queue_deinit(&screen->commands);
 	close(ui->wake_fd);
 	prompt_close(screen);
 	vec_each (pane, &screen->stack)
 		pane_free(*pane);
 	vec_deinit(&screen->stack);
-	vec_each (request, &screen->commands)
-		command_deinit(request);
-	vec_deinit(&screen->commands);
-	command_deinit(&ui->current);
 	messages_free(screen->messages);
 	free(screen->title);
 	window_deinit(&screen->window);
@@ -120,27 +111,6 @@ void ui_set_timeline(struct ui *ui, struct timeline *timeline, const char *title
 		find_result_events(screen);
 }
 
-void ui_set_groups(struct ui *ui, const struct strlist *names)
-{
-	struct strlist *groups = &ui->screen.collecting.groups;
-
-	strlist_deinit(groups);
-	for (size_t i = 0; i < names->count; i++) {
-		AUTO_FREE char *name = text_safe(names->items[i]);
-
-		strlist_add(groups, name);
-	}
-	complete_groups(&ui->screen);
-	ui->screen.dirty = true;
-}
-
-void ui_set_catalog(struct ui *ui, struct catalog *catalog)
-{
-	catalog_deinit(&ui->screen.collecting.catalog);
-	ui->screen.collecting.catalog = *catalog;
-	*catalog = (struct catalog){ 0 };
-}
-
 void ui_set_ended(struct ui *ui)
 {
 	ui->screen.ended = ui->screen.dirty = true;
@@ -155,12 +125,6 @@ void ui_tell(struct ui *ui, enum ui_tone tone, const char *text)
 {
 	messages_set(ui->screen.messages, tone, text);
 	ui_notify(ui);
-}
-
-void ui_command_failed(struct ui *ui, const char *why)
-{
-	ui->current.succeeded = NULL;
-	ui_tell(ui, UI_PROBLEM, why);
 }
 
 static void read_keys(struct ui *ui)
@@ -180,10 +144,24 @@ static void read_keys(struct ui *ui)
 	}
 }
 
+static void draw_loading(struct ui *ui, int y)
+{
+	struct screen *screen = &ui->screen;
+	struct row_writer out = writer_at(&screen->canvas, y);
+	bool keys_wait =
+		ui->typeahead.keys.count && (ui->loader.busy || screen->commands.sent.count);
+
+	if (!keys_wait && !screen->commands.awaited && (screen->overlay || screen_load(screen)))
+		return;
+	writer_text(&out, ATTR_HELD, " loading... ");
+	if (keys_wait)
+		typeahead_draw(&ui->typeahead, &out);
+	writer_fill(&out, ATTR_PLAIN, " ");
+}
+
 static void draw(struct ui *ui)
 {
 	struct screen *screen = &ui->screen;
-	size_t waiting = ui->loader.busy ? ui->typeahead.keys.count : 0;
 
 	canvas_begin();
 	screen->click_areas.count = 0;
@@ -194,8 +172,7 @@ static void draw(struct ui *ui)
 		screen_front(screen)->ops->draw(screen, top, height);
 	else if (screen_load(screen))
 		draw_emptiness(screen, top, height);
-	if (!screen->overlay && (!screen_load(screen) || waiting))
-		draw_loading(screen, top, waiting);
+	draw_loading(ui, top);
 	canvas_end();
 	screen->dirty = false;
 	ui->dirty_ns = 0;
@@ -213,7 +190,8 @@ static uint64_t draw_if_due(struct ui *ui, bool at_once)
 		return NEVER;
 	}
 	ui->dirty_ns = ui->dirty_ns ? ui->dirty_ns : now_ns;
-	if (ui->loader.busy && !at_once && now_ns < ui->dirty_ns + GRACE_NS)
+	if ((ui->loader.busy || screen->commands.awaited) && !at_once &&
+	    now_ns < ui->dirty_ns + GRACE_NS)
 		return ui->dirty_ns + GRACE_NS;
 	draw(ui);
 	return NEVER;
@@ -230,8 +208,9 @@ static void sleep_until(struct ui *ui, uint64_t wake_ns)
 	if (fds[0].revents)
 		eventfd_read(ui->wake_fd, &(eventfd_t){ 0 });
 	if (event == TERMINAL_GONE || fds[1].revents)
-		screen_ask(screen, (struct screen_command){
-					   { event == TERMINAL_GONE ? UI_QUIT : UI_ATTEND } });
+		screen_ask(screen,
+			   (struct ui_command){ event == TERMINAL_GONE ? UI_QUIT : UI_ATTEND },
+			   NULL);
 	ui->has_input |= event == TERMINAL_KEYS;
 	screen->dirty |= event == TERMINAL_CHANGED;
 	canvas_measure(&screen->canvas);
@@ -242,6 +221,7 @@ static void take_turn(struct ui *ui)
 	struct screen *screen = &ui->screen;
 	struct typeahead *typeahead = &ui->typeahead;
 
+	screen->dirty |= command_queue_finish(&screen->commands, screen, screen->messages);
 	read_keys(ui);
 	bool has_click = typeahead_run(typeahead, screen);
 	size_t waiting = typeahead->keys.count;
@@ -255,34 +235,26 @@ static void take_turn(struct ui *ui)
 			return;
 		}
 	}
-	/* The caller may take its time over a command. */
-	bool has_command =
-		screen->commands.count && screen->commands.items[0].command.action != UI_NEED_LINES;
-	uint64_t wake_ns = draw_if_due(ui, has_click || has_command);
+	uint64_t wake_ns = draw_if_due(ui, has_click);
 
 	if (screen->options.live && !ui->asked_for_groups && !screen->dirty &&
 	    screen_grid(screen)) {
 		ui->asked_for_groups = true;
-		screen_ask(screen, (struct screen_command){ { UI_NEED_GROUPS } });
+		ask_for_groups(screen);
 	}
 	wake_ns = MIN(MIN(wake_ns, ui->loader.wake_ns),
 		      typeahead->wake_ns ? typeahead->wake_ns : NEVER);
-	sleep_until(ui, has_click || ui->has_input || screen->commands.count ? 0 : wake_ns);
+	sleep_until(ui, has_click || ui->has_input || screen->commands.unsent.count ? 0 : wake_ns);
 }
 
-struct ui_command ui_run(struct ui *ui)
+struct ui_command *ui_run(struct ui *ui)
 {
-	struct screen *screen = &ui->screen;
-
-	if (ui->current.succeeded) {
-		ui->current.succeeded(screen, &ui->current.command);
-		screen->dirty = true;
-	}
-	command_deinit(&ui->current);
-	while (!screen->commands.count)
+	while (!ui->screen.commands.unsent.count)
 		take_turn(ui);
-	ui->current = screen->commands.items[0];
-	memmove(screen->commands.items, screen->commands.items + 1,
-		--screen->commands.count * sizeof *screen->commands.items);
-	return ui->current.command;
+	return command_queue_send(&ui->screen.commands);
+}
+
+void ui_answer_later(struct ui *ui, struct ui_slow_job job, void *context)
+{
+	command_queue_defer(&ui->screen.commands, job, context);
 }

@@ -12,11 +12,11 @@ struct worker {
 	int wake_fd;
 };
 
-struct worker *worker_new(int wake_fd)
+struct worker *worker_new(const char *name, int wake_fd)
 {
 	struct worker *worker = mem_new(1, sizeof *worker);
 
-	*worker = (struct worker){ job_queue_new("samptop-query", 0, worker), wake_fd };
+	*worker = (struct worker){ job_queue_new(name, 0, worker), wake_fd };
 	return worker;
 }
 

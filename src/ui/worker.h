@@ -1,4 +1,4 @@
-/* The worker: runs the screen's slow jobs in order, on one thread, and frees them there too. A job
+/* A worker: runs the screen's slow jobs in order, on one thread, and frees them there too. A job
  * may therefore borrow whatever is discarded after it was started. For the main thread. */
 #pragma once
 
@@ -16,8 +16,8 @@ struct worker_job {
 
 struct worker;
 
-/* `wake_fd` is an eventfd, which is written to whenever a job is done. */
-struct worker *worker_new(int wake_fd);
+/* `name` is its thread's. `wake_fd` is an eventfd, which is written to whenever a job is done. */
+struct worker *worker_new(const char *name, int wake_fd);
 void worker_free(struct worker *worker);
 
 /* A job that is done may be started again. */

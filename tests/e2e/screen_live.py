@@ -86,6 +86,11 @@ class Keys(Live):
         screen.type("=pf=[page-faults]/[window:seconds]\r")
         screen.expect(r"pf▼.*\n>.*touch_many")
 
+    def test_the_picker_lists_more_than_the_chosen_events_before_anything_is_typed(self):
+        screen = self.watch("faults", 0, options=["-e", "cpu-clock"])
+        screen.press("e")
+        screen.expect(r"\[x\] cpu-clock(.*\n)+ \[ \] ")
+
     def test_calls_start_stacks_and_suggest_dwarf(self):
         screen = self.watch("callers_nofp", "deep", 300, options=["-w", 2])
         screen.press("g")

@@ -298,7 +298,7 @@ class TypedAhead(Replay):
     def test_a_view_that_is_loading_says_so_and_shows_no_numbers(self):
         screen = self.replay("crowd")
         screen.type(self.BACKLOG)
-        frame = screen.expect(r"(.*\n)+ loading\.\.\. +\d+ keys typed ahead\n(.*\n)+")[0]
+        frame = screen.expect(r"(.*\n)+ loading\.\.\. +\d+ keys typed ahead: *\S.*\n(.*\n)+")[0]
         self.assertNotIn("function_", frame)
 
     def test_help_views_escape_and_quit_do_not_wait(self):

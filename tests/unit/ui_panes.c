@@ -224,7 +224,7 @@ static void a_baseline_outlives_its_timeline(void **state)
 	struct baseline *empty =
 		baseline_new(timeline, (struct span){ SECONDS(70), SECONDS(80) }, "", false);
 	AUTO_CLOSE int wake_fd = eventfd(0, EFD_CLOEXEC);
-	struct worker *worker = worker_new(wake_fd);
+	struct worker *worker = worker_new("test", wake_fd);
 	struct column samples;
 
 	worker_start(worker, &baseline->job);

@@ -28,8 +28,8 @@ enum ui_action {
 	/* Live only. */
 	UI_SET_GROUP,      /* text: its name, or NULL for the events last chosen by name */
 	UI_SET_EVENTS,     /* text: names, comma separated */
-	UI_NEED_GROUPS,    /* answer with ui_set_groups() */
-	UI_NEED_CATALOG,   /* answer with ui_set_catalog() */
+	UI_NEED_GROUPS,    /* answer in `groups` */
+	UI_NEED_CATALOG,   /* answer in `catalog` */
 	UI_COLLECT_STACKS, /* stacks: how */
 	/* text: NAME=FORMULA. Live, its events are collected from now on; in replay they must be in
 	 * the result. Either way it comes back through the plan or `ratios`. */
@@ -40,7 +40,7 @@ enum ui_action {
 	UI_STEP_RESULT,
 };
 
-/* `text` and `names` last until the next ui_run(). */
+/* It is the screen's, and lasts until it has been answered. */
 struct ui_command {
 	enum ui_action action;
 	const char *text;
@@ -48,32 +48,47 @@ struct ui_command {
 	enum stack_mode stacks;
 	int step;
 	struct names *names;
+
+	/* The answer. Without an error, the command has succeeded. */
+	struct error err;
+	struct strlist groups;
+	struct catalog catalog;
+	/* For the caller: see struct ui_slow_job. */
+	void *result;
+};
+
+/* What a slow command takes. Such jobs run in order, on a thread of their own. */
+struct ui_slow_job {
+	void (*work)(void *context, struct ui_command *command);
+	/* These may be NULL. Afterwards, on the main thread: */
+	void (*done)(void *context, struct ui_command *command);
+	/* Last, on the job's thread, if the command has a `result`; also if `done` never came. */
+	void (*free_result)(void *result);
 };
 
 struct ui;
 
 /* Whether stdin and stdout are a terminal that can show the screen. */
 bool ui_can_run(void);
-/* Takes over the terminal, and gives it back on ui_free(), exit or a fatal signal. The caller
+/* Takes over the terminal, and gives it back on ui_close(), exit or a fatal signal. The caller
  * handles SIGINT, SIGTERM, SIGHUP and SIGCHLD; SIGWINCH, SIGTSTP and SIGCONT are the screen's,
  * and must be blocked in all other threads. */
 struct ui *ui_new(const struct ui_options *options, struct error *err);
+void ui_close(struct ui *ui);
+/* After ui_close(). Waits for the slow job under way, and drops the others. */
 void ui_free(struct ui *ui);
 
 /* Shows this timeline, which is borrowed until the next call or ui_free() has returned. `title`
  * names a result. */
 void ui_set_timeline(struct ui *ui, struct timeline *timeline, const char *title);
-void ui_set_groups(struct ui *ui, const struct strlist *names);
 /* Live: sampling has stopped for good. */
 void ui_set_ended(struct ui *ui);
-/* Takes the entries. */
-void ui_set_catalog(struct ui *ui, struct catalog *catalog);
 
-/* Draws and reads keys until there is something for the caller to do. */
-struct ui_command ui_run(struct ui *ui);
-/* The command that ui_run() has just returned failed, and the screen shows why. Without this call
- * it has succeeded. */
-void ui_command_failed(struct ui *ui, const char *why);
+/* Draws and reads keys until there is something for the caller to do. The next call takes the
+ * command as answered, so what is slow goes to ui_answer_later(). */
+struct ui_command *ui_run(struct ui *ui);
+/* Leaves the command that ui_run() has just returned to a job, while the screen goes on. */
+void ui_answer_later(struct ui *ui, struct ui_slow_job job, void *context);
 
 /* From any thread: the timeline has new intervals, or new lines. */
 void ui_notify(struct ui *ui);
