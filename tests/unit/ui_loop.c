@@ -269,7 +269,7 @@ static void a_group_counts_as_wanted_until_it_is_refused(void **state)
 	assert_string_equal(after_refusal, "two");
 }
 
-/* j waits for the comparison's rows, which are loaded after the baseline. */
+/* Each j waits for rows, so the screen has seen the finished baseline before s acts. */
 static void the_lines_of_a_baseline_are_asked_for_at_once(void **state)
 {
 	struct loop_fixture fixture;
@@ -277,7 +277,7 @@ static void the_lines_of_a_baseline_are_asked_for_at_once(void **state)
 	(void)state;
 	open_screen(&fixture, true);
 	sem_post(&fixture.gate);
-	const struct ui_command *command = command_after(&fixture, "jbjs");
+	const struct ui_command *command = command_after(&fixture, "jbjKjs");
 	enum ui_action action = command->action;
 	bool has_names = command->names;
 
