@@ -124,7 +124,6 @@ bool health_wants_new_plan(struct counter_health *health, const struct evlist *e
 	}
 	if (now_ns < health->retry_ns)
 		return false;
-	health->outdated = false;
 	if (starved_cpu < 0)
 		return true;
 	health->constraints.starved_cpu = starved_cpu;

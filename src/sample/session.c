@@ -173,6 +173,7 @@ static bool replan(struct sampler_session *session, const struct plan *request, 
 	if (active_plan_open(&next, &session->active, &session->scope, request,
 			     &session->health.constraints, err)) {
 		if (!if_different || !same_lanes(next.evlist->plan, session->active.evlist->plan)) {
+			session->health.outdated = false;
 			switch_plan(session, &next, true);
 			return true;
 		}

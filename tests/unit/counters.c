@@ -17,6 +17,8 @@ static struct overlay {
 	 */
 	double stretch, precise_stretch;
 	bool refuses_guests;
+	/* How many precise events a group may have, or 0 for any; and how many the last one has. */
+	unsigned most_precise, precise;
 	/* What the last hardware event of a plan asked for. */
 	bool with_guests;
 } overlay;
@@ -30,6 +32,9 @@ static int overlay_open(struct kernel *kernel, const struct perf_event_attr *att
 		return overlay.below->open(kernel, attr, pid, cpu, group_fd);
 	if (overlay.refuses_guests && !attr->exclude_guest)
 		return -EOPNOTSUPP;
+	overlay.precise = (group_fd < 0 ? 0 : overlay.precise) + !!attr->precise_ip;
+	if (overlay.most_precise && overlay.precise > overlay.most_precise)
+		return -EINVAL;
 	overlay.with_guests = !attr->exclude_guest;
 	if (attr->type == PERF_TYPE_RAW)
 		changed.sample_period =
@@ -252,6 +257,22 @@ static void events_are_precise_by_default_as_far_as_they_open(void **state)
 	}
 }
 
+static void precision_gives_way_to_a_ratio_that_would_fit_no_set(void **state)
+{
+	SAMPLER_FIXTURE(fixture, .cpus = 1, .counters = 4, .max_precise = 2);
+	struct plan *request = request_for(fixture, "cycles,r1,r2");
+
+	(void)state;
+	prepare(fixture);
+	overlay.most_precise = 2;
+	sampler_fixture_add_ratio(request, "Both", "r1,r2");
+	assert_true(sampler_fixture_try(fixture, request));
+	sampler_fixture_run(fixture, 0.11);
+	assert_int_equal(last_plan(fixture)->set_count, 1);
+	assert_int_equal(last_plan(fixture)->notes.count, 0);
+	assert_false(event_of(last_plan(fixture), "r1")->flags & EVENT_PRECISE);
+}
+
 static void precision_is_given_up_where_precise_samples_do_not_arrive(void **state)
 {
 	SAMPLER_FIXTURE(fixture, .cpus = 1, .counters = 4, .max_precise = 2);
@@ -465,6 +486,7 @@ int main(void)
 		cmocka_unit_test(an_event_that_dies_in_a_run_is_unknown_until_it_counts_again),
 		cmocka_unit_test(a_common_event_that_the_programs_do_not_cause_stays_0),
 		cmocka_unit_test(events_are_precise_by_default_as_far_as_they_open),
+		cmocka_unit_test(precision_gives_way_to_a_ratio_that_would_fit_no_set),
 		cmocka_unit_test(precision_is_given_up_where_precise_samples_do_not_arrive),
 		cmocka_unit_test(once_guests_run_the_counters_count_them_as_the_timer_does),
 		cmocka_unit_test(issue_slots_start_at_a_sav_that_brings_no_flood),

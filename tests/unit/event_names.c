@@ -1,6 +1,7 @@
 /* Every way of naming an event, and what is said when one does not work. */
 #include <stdlib.h>
 
+#include "../support/fake_kernel.h"
 #include "../support/fake_sysfs.h"
 #include "../support/unit.h"
 
@@ -159,6 +160,30 @@ static void events_are_common_by_their_name_their_code_or_their_section(void **s
 		assert_true(fake_sysfs_event(fake, common[i])->common);
 		assert_false(fake_sysfs_event(fake, rare[i])->common);
 	}
+}
+
+static void big_and_little_cores_are_told_apart_by_cpu_where_a_config_cannot(void **state)
+{
+	struct fake *fake = fake_new(&(struct fake_machine){ .cpus = 2,
+							     .vendor = FAKE_ARM,
+							     .counters = 6,
+							     .atom_cpus = 1,
+							     .atom_counters = 6,
+							     .no_extended_type = true });
+	AUTO(registry_cleanup)
+	struct registry *registry = registry_new(fake_kernel(fake), REGISTRY_NO_CONFIG, NULL);
+
+	(void)state;
+	fake_set_rate(fake, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, 2e9);
+	struct plan *plan = registry_plan(registry, &(struct event_spec){ 0 },
+					  &(struct rights){ true, true }, NULL);
+	const struct event *reference = &plan->events.items[PLAN_REFERENCE];
+
+	assert_string_equal(reference->name, "cycles");
+	assert_int_equal(reference->encoding_count, 2);
+	assert_int_equal(reference->encodings[0].config | reference->encodings[1].config, 0);
+	plan_unref(plan);
+	fake_free(fake);
 }
 
 static void sysfs_terms_and_aliases_are_encoded_by_the_formats(void **state)
@@ -323,6 +348,7 @@ int main(void)
 		fake_sysfs_test(generic_names_aliases_and_raw_codes_work_in_any_case),
 		fake_sysfs_test(flags_follow_from_the_encoding),
 		fake_sysfs_test(modifiers_come_in_any_order),
+		cmocka_unit_test(big_and_little_cores_are_told_apart_by_cpu_where_a_config_cannot),
 		fake_sysfs_test(precision_steps_down_to_what_opens_and_says_so),
 		fake_sysfs_test(arm_accepts_any_precision_to_no_effect_and_a_note_says_so),
 		fake_sysfs_test(only_what_happens_as_an_instruction_completes_can_be_precise),
