@@ -4,7 +4,7 @@
 
 #include "formats.h"
 #include "samptop/base/ellipsize.h"
-#include "samptop/present/value_format.h"
+#include "samptop/query/value_format.h"
 
 /* A name in the last column is never cut, as nothing follows that it could push aside. */
 enum { MAX_NAME_WIDTH = 60, GAP = 2 };

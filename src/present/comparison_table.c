@@ -1,6 +1,5 @@
 #include "comparison_table.h"
 
-#include "samptop/estimate/schema.h"
 #include "samptop/present/skid.h"
 #include "samptop/query/details.h"
 #include "samptop/query/sort.h"
@@ -306,7 +305,7 @@ void comparison_table_finish(struct comparison_table *comparison,
 								   ? comparison->reports.count - 1
 								   : 0]);
 
-		if (summary->schema->reference_changes && summary->events[reference].selected)
+		if (summary->reference_changes && summary->events[reference].selected)
 			add_event(comparison, summary->events[reference].name);
 	}
 	vec_each (report, &comparison->reports)

@@ -4,8 +4,8 @@
 
 #include "samptop/base/clock.h"
 #include "samptop/present/skid.h"
-#include "samptop/present/value_format.h"
 #include "samptop/query/details.h"
+#include "samptop/query/value_format.h"
 
 /* A number as text that lasts to the end of the enclosing block. */
 #define SHOWN(number, style) show((char[TEXT_NUMBER_SIZE]){ 0 }, number, style)

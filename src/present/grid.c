@@ -6,7 +6,7 @@
 #include "samptop/base/ellipsize.h"
 #include "samptop/present/explain.h"
 #include "samptop/present/skid.h"
-#include "samptop/present/value_format.h"
+#include "samptop/query/value_format.h"
 #include "samptop/ratio/formula.h"
 
 void sorting_set(struct grid_sorting *sorting, const char *id, const char *event, const char *ratio)

@@ -295,6 +295,7 @@ static void finish_summary(const struct scan_pass *pass)
 	summary->rotated = scan->stats.rotated;
 	summary->reference = scan->stats.reference;
 	summary->timer = scan->stats.timer;
+	summary->reference_changes = scan->schema.reference_changes;
 	for (size_t i = 0; i < summary->event_count; i++) {
 		const struct event_stats *stats = &scan->stats.events[i];
 		struct report_event *event = &scan->events[i];

@@ -1,5 +1,5 @@
 #include "samptop/run/trigger.h"
-#include "samptop/present/value_format.h"
+#include "samptop/query/value_format.h"
 
 #include <string.h>
 #include <strings.h>

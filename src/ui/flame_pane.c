@@ -6,7 +6,7 @@
 #include "need_stacks.h"
 #include "pane_draw.h"
 #include "samptop/present/flame_layout.h"
-#include "samptop/present/value_format.h"
+#include "samptop/query/value_format.h"
 
 enum { HEAT_UNKNOWN = -1 };
 /* A narrower box has no room to spare for `[k]`. */

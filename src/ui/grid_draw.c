@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "samptop/base/ellipsize.h"
-#include "samptop/present/value_format.h"
+#include "samptop/query/value_format.h"
 #include "widths.h"
 
 enum {

@@ -1,6 +1,6 @@
 #include "reports.h"
 
-#include "samptop/present/value_format.h"
+#include "samptop/query/value_format.h"
 #include "unit.h"
 
 struct report *synthetic_report(struct synthetic_run *run, struct query query, const char *where)

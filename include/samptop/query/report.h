@@ -54,6 +54,8 @@ struct report_summary {
 	/* Indexes of two of them. The reference is that of the span's plans, or where they differ
 	 * in that, the timer: cycles and nanoseconds don't add up. */
 	int reference, timer;
+	/* Somewhere in the timeline, within the span or not. */
+	bool reference_changes;
 	/* Every ratio that can be a column, also if its events were collected outside the span. */
 	const struct ratio_list *ratios;
 	/* For report_find_event(). */

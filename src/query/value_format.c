@@ -1,4 +1,4 @@
-#include "samptop/present/value_format.h"
+#include "samptop/query/value_format.h"
 
 #include <stdio.h>
 
