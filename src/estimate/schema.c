@@ -302,7 +302,7 @@ bool schema_init(struct schema *schema, struct timeline *timeline, const struct 
 	if (!add_ratios(schema, ratios, optional_ratios, err))
 		return false;
 	vec_each (plan, &schema->plans) {
-		int events[PLAN_MAX_EVENTS];
+		int events[PLAN_MAX_EVENTS] = { 0 };
 
 		schema_map_events(schema, *plan, events);
 		for (size_t ratio = 0; ratio < schema->parsed.count; ratio++)
