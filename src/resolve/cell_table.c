@@ -3,6 +3,7 @@
 #include "cell_table.h"
 
 #include "samptop/base/mem.h"
+#include "samptop/base/radix.h"
 
 /* The key ends before the cell's `samples`. */
 struct open_cell {
@@ -109,9 +110,21 @@ void cell_table_finish(struct cell_table *table, struct interval *interval,
 {
 	if (table->epoch)
 		undo_stale_reads(table, interval->names, stacks);
-	interval->cell_count = table->cells.count;
-	interval->cells = mem_resize(NULL, interval->cell_count, sizeof *interval->cells);
-	for (uint32_t i = 0; i < table->cells.count; i++)
-		interval->cells[i] = ((struct open_cell *)keyset_item(&table->cells, i))->cell;
+	uint32_t count = table->cells.count;
+	const struct open_cell *open = table->cells.items;
+	AUTO_FREE struct ranked *ranks = mem_resize(NULL, 2 * (size_t)count, sizeof *ranks);
+
+	/* In this order a query goes through the names and its rows from end to end, instead of
+	 * waiting for memory at every cell. */
+	for (uint32_t i = 0; i < count; i++)
+		ranks[i] =
+			(struct ranked){ (uint64_t)open[i].cell.task << 32 | open[i].cell.location,
+					 i };
+	const struct ranked *order = radix_sort(ranks, ranks + count, count);
+
+	interval->cell_count = count;
+	interval->cells = mem_resize(NULL, count, sizeof *interval->cells);
+	for (uint32_t i = 0; i < count; i++)
+		interval->cells[i] = open[order[i].id].cell;
 	keyset_clear(&table->cells);
 }
