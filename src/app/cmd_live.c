@@ -9,61 +9,58 @@ struct live_screen {
 	struct ui *ui;
 	bool command_ended;
 
-	/* For the screen's slow jobs. Once sampling has begun, only they use the registry or change
-	 * the collection. First the groups, or else the events last chosen; and the user's ratios.
-	 */
-	struct event_spec spec;
-	/* The events last chosen by name, with the groups that were asked for beside them. */
-	struct event_spec chosen;
+	/* The rest is for the screen's slow jobs. Once sampling has begun, only they use the
+	 * registry or change the collection. `chosen` is as `spec` was when events were last chosen
+	 * by name. */
+	struct event_spec spec, chosen;
 	enum stack_mode stacks;
 };
 
-static void spec_deinit(struct event_spec *spec)
+static void spec_assign(struct event_spec *to, const struct event_spec *from)
 {
-	strlist_deinit(&spec->events);
-	strlist_deinit(&spec->groups);
-	strlist_deinit(&spec->ratios);
-}
-
-static void spec_copy(struct event_spec *to, const struct event_spec *from)
-{
+	event_spec_deinit(to);
 	strlist_extend(&to->events, &from->events);
 	strlist_extend(&to->groups, &from->groups);
 	strlist_extend(&to->ratios, &from->ratios);
 }
 
+/* The user's ratios stay through every change. */
+static void make_spec(const struct live_screen *live, const struct ui_command *command,
+		      struct event_spec *spec)
+{
+	if (command->action == UI_SET_EVENTS) {
+		strlist_add(&spec->events, command->text);
+	} else if (command->action == UI_SET_GROUP && command->text) {
+		strlist_add(&spec->groups, command->text);
+	} else {
+		const struct event_spec *kept =
+			command->action == UI_SET_GROUP ? &live->chosen : &live->spec;
+
+		strlist_extend(&spec->events, &kept->events);
+		strlist_extend(&spec->groups, &kept->groups);
+	}
+	strlist_extend(&spec->ratios, &live->spec.ratios);
+	if (command->action != UI_ADD_RATIO)
+		return;
+	/* The default group would give way to the ratio. */
+	if (!spec->events.count && !spec->groups.count && !spec->ratios.count)
+		strlist_add(&spec->groups, "general");
+	strlist_add(&spec->ratios, command->text);
+}
+
 static void change_events(void *context, struct ui_command *command)
 {
 	struct live_screen *live = context;
-	AUTO(spec_deinit) struct event_spec spec = { 0 };
+	AUTO(event_spec_deinit) struct event_spec spec = { 0 };
 	enum stack_mode stacks =
 		command->action == UI_COLLECT_STACKS ? command->stacks : live->stacks;
 
-	if (command->action == UI_SET_GROUP && !command->text) {
-		strlist_extend(&spec.events, &live->chosen.events);
-		strlist_extend(&spec.groups, &live->chosen.groups);
-		strlist_extend(&spec.ratios, &live->spec.ratios);
-	} else if (command->action == UI_SET_GROUP || command->action == UI_SET_EVENTS) {
-		strlist_add(command->action == UI_SET_GROUP ? &spec.groups : &spec.events,
-			    command->text);
-		strlist_extend(&spec.ratios, &live->spec.ratios);
-	} else {
-		spec_copy(&spec, &live->spec);
-	}
-	if (command->action == UI_ADD_RATIO) {
-		/* The default group would give way to the ratio. */
-		if (!spec.events.count && !spec.groups.count && !spec.ratios.count)
-			strlist_add(&spec.groups, "general");
-		strlist_add(&spec.ratios, command->text);
-	}
+	make_spec(live, command, &spec);
 	if (!collector_change(live->collector, &spec, stacks, &command->err))
 		return;
-	spec_deinit(&live->spec);
-	spec_copy(&live->spec, &spec);
-	if (command->action == UI_SET_EVENTS) {
-		spec_deinit(&live->chosen);
-		spec_copy(&live->chosen, &spec);
-	}
+	spec_assign(&live->spec, &spec);
+	if (command->action == UI_SET_EVENTS)
+		spec_assign(&live->chosen, &spec);
 	live->stacks = stacks;
 }
 
@@ -196,11 +193,11 @@ int cmd_live(struct options *options, struct error *err)
 
 	if (!collector || !check_selection(collector, err))
 		return err->kind;
-	spec_copy(&live.spec, &options->event_spec);
-	spec_copy(&live.chosen, &options->event_spec);
+	spec_assign(&live.spec, &options->event_spec);
+	spec_assign(&live.chosen, &options->event_spec);
 	run_screen(&live, err);
-	spec_deinit(&live.spec);
-	spec_deinit(&live.chosen);
+	event_spec_deinit(&live.spec);
+	event_spec_deinit(&live.chosen);
 	collector_finish(collector, err);
 	return err->kind;
 }

@@ -18,8 +18,7 @@ struct replayed_result {
 struct replay {
 	const struct options *options;
 	struct extra_ratios ratios;
-	/* The registry's ratios and the user's, which need not suit every result of the activity.
-	 */
+	/* The registry's ratios and the user's, which need not suit every result. */
 	struct ratio_list shown_ratios;
 	struct replayed_result *shown;
 	struct notice_router *notices;

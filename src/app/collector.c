@@ -283,8 +283,10 @@ int collector_finish(struct collector *collector, struct error *err)
 	return kind ? (int)kind : status;
 }
 
-void collector_free(struct collector *collector)
+void collector_cleanup(struct collector **pointer)
 {
+	struct collector *collector = *pointer;
+
 	if (!collector)
 		return;
 	if (collector->collection)
@@ -299,9 +301,4 @@ void collector_free(struct collector *collector)
 	fd_cleanup(&collector->signal_fd);
 	fd_cleanup(&collector->interval_fd);
 	free(collector);
-}
-
-void collector_cleanup(struct collector **collector)
-{
-	collector_free(*collector);
 }

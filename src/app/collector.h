@@ -29,9 +29,8 @@ struct collector {
 
 /* Checks the options and opens the events. Nothing is sampled, run or written yet. */
 struct collector *collector_new(struct options *options, struct error *err);
-/* Stops, waits for snapshots and ends COMMAND. */
-void collector_free(struct collector *collector);
-void collector_cleanup(struct collector **collector);
+/* Stops, waits for snapshots and ends COMMAND and frees it. */
+void collector_cleanup(struct collector **pointer);
 
 /* Starts sampling, then COMMAND. Fails first if the trigger could save nothing. */
 bool collector_start(struct collector *collector, struct error *err);

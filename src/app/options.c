@@ -13,12 +13,17 @@ const char *mode_name(enum app_mode mode)
 	return names[__builtin_ctz(mode)];
 }
 
+void event_spec_deinit(struct event_spec *spec)
+{
+	strlist_deinit(&spec->events);
+	strlist_deinit(&spec->groups);
+	strlist_deinit(&spec->ratios);
+}
+
 void options_deinit(struct options *options)
 {
 	strlist_deinit(&options->arguments);
-	strlist_deinit(&options->event_spec.events);
-	strlist_deinit(&options->event_spec.groups);
-	strlist_deinit(&options->event_spec.ratios);
+	event_spec_deinit(&options->event_spec);
 	vec_deinit(&options->target.pids);
 	free(options->target.cgroup);
 	free(options->cpus);

@@ -63,6 +63,7 @@ struct options {
 };
 
 void options_deinit(struct options *options);
+void event_spec_deinit(struct event_spec *spec);
 
 /* "samptop -b", "samptop view". */
 const char *mode_name(enum app_mode mode);

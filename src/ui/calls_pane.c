@@ -232,8 +232,14 @@ static void draw(struct screen *screen, int top, int height)
 }
 
 static const struct pane_ops ops = {
-	IN_CALLS,  0,           sizeof(struct calls_load),
-	draw,      move,        open_row,
-	prepare,   load_rows,   show,
-	selection, load_deinit,
+	.kind = IN_CALLS,
+	.load_size = sizeof(struct calls_load),
+	.draw = draw,
+	.step = move,
+	.open = open_row,
+	.prepare = prepare,
+	.load = load_rows,
+	.show = show,
+	.selection = selection,
+	.load_deinit = load_deinit,
 };

@@ -10,8 +10,7 @@ typedef void command_callback(struct screen *screen, struct ui_command *command)
 
 struct command_queue {
 	struct worker *worker;
-	/* Oldest first: those that the caller has yet to see, and those that it has not answered.
-	 */
+	/* Oldest first: those that the caller has yet to see, and to answer. */
 	VEC(struct queued_command *) unsent, sent;
 	/* One that keys wait for, as its answer decides what they mean; or NULL. */
 	const struct ui_command *awaited;

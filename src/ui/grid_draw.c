@@ -114,8 +114,7 @@ void grid_draw_heading(const struct grid *grid, size_t index, struct row_writer 
 
 static enum text_attr value_attr(const struct value *value, bool is_change)
 {
-	/* Thin rows come and go at every refresh, and a change of attributes costs a dozen bytes.
-	 */
+	/* Thin rows come and go at every refresh, and new attributes cost a dozen bytes. */
 	if (value->marks & (VALUE_THIN | VALUE_NOISE))
 		return is_change ? ATTR_FAINT : ATTR_PLAIN;
 	if (is_change && fabs(value->number) > 0)

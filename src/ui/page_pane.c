@@ -160,5 +160,10 @@ static void move(struct screen *screen, long step)
 	own_pane(screen)->top = scroll_step(own_pane(screen)->top, step, STEP_ALL);
 }
 
-static const struct pane_ops ops = { IN_PAGE, sizeof(struct page_pane), 0, draw,
-				     move,    .deinit = deinit };
+static const struct pane_ops ops = {
+	.kind = IN_PAGE,
+	.pane_size = sizeof(struct page_pane),
+	.draw = draw,
+	.step = move,
+	.deinit = deinit,
+};

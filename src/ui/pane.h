@@ -107,6 +107,5 @@ void pane_widen(struct pane *pane, bool to_function);
 /* A job with copies of its arguments, which is yet to be prepared. */
 struct view_load *view_load_new(const struct pane *pane, struct timeline *timeline,
 				const struct query *query, const struct grid_sorting *sorting);
-/* On the worker: what `load` does for a plain report, compared with the baseline if there is one.
- */
+/* On the worker: what `load` does for a plain report, compared with any baseline. */
 void view_load_grid(struct view_load *load);

@@ -211,7 +211,12 @@ static void note_catalog(struct screen *screen, struct ui_command *command)
 void show_picker(struct screen *screen, long unused)
 {
 	static const struct pane_ops ops = {
-		IN_PICKER, sizeof(struct picker_pane), 0, draw, move, toggle, .deinit = deinit
+		.kind = IN_PICKER,
+		.pane_size = sizeof(struct picker_pane),
+		.draw = draw,
+		.step = move,
+		.open = toggle,
+		.deinit = deinit,
 	};
 	static const struct prompt_kind kinds[] = {
 		{ "Search", "Enter:Sort by it Esc:Cancel", submit, hint, filter, toggle },

@@ -34,8 +34,7 @@ bool screen_lengths_differ(const struct screen *screen)
 	return fabs(ratio - 1) > SAME_LENGTH;
 }
 
-/* Two whole results are taken for the same work, which a fix makes shorter: their totals compare.
- */
+/* Two whole results are taken for the same work, which a fix makes shorter: totals compare. */
 bool screen_compares_rates(const struct screen *screen)
 {
 	return screen_lengths_differ(screen) &&

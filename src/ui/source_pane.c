@@ -224,18 +224,18 @@ static void draw(struct screen *screen, int top, int height)
 }
 
 static const struct pane_ops ops = {
-	IN_SOURCE,
-	sizeof(struct source_pane),
-	sizeof(struct source_load),
-	draw,
-	move,
-	open_row,
-	prepare,
-	load_rows,
-	show,
-	selection,
-	load_deinit,
-	deinit,
+	.kind = IN_SOURCE,
+	.pane_size = sizeof(struct source_pane),
+	.load_size = sizeof(struct source_load),
+	.draw = draw,
+	.step = move,
+	.open = open_row,
+	.prepare = prepare,
+	.load = load_rows,
+	.show = show,
+	.selection = selection,
+	.load_deinit = load_deinit,
+	.deinit = deinit,
 	.selected_function = selected_function,
 };
 

@@ -54,8 +54,6 @@ struct ui *ui_new(const struct ui_options *options, struct error *err)
 			   .wake_fd = wake_fd };
 	command_queue_init(&screen->commands, wake_fd);
 	wake_fd = -1;
-	if (!options->refresh_ns)
-		screen->options.refresh_ns = NS_PER_S;
 	screen->collecting.chose_events = options->chose_events;
 	canvas_init(&screen->canvas);
 	if (options->where)
@@ -144,6 +142,13 @@ static void read_keys(struct ui *ui)
 	}
 }
 
+/* Whether what the user has asked for is with the caller, and nothing on the screen shows it yet.
+ */
+static bool lacks_answer(const struct screen *screen)
+{
+	return screen->commands.awaited || !is_result_open(screen);
+}
+
 static void draw_loading(struct ui *ui, int y)
 {
 	struct screen *screen = &ui->screen;
@@ -151,7 +156,7 @@ static void draw_loading(struct ui *ui, int y)
 	bool keys_wait =
 		ui->typeahead.keys.count && (ui->loader.busy || screen->commands.sent.count);
 
-	if (!keys_wait && !screen->commands.awaited && (screen->overlay || screen_load(screen)))
+	if (!keys_wait && !lacks_answer(screen) && (screen->overlay || screen_load(screen)))
 		return;
 	writer_text(&out, ATTR_HELD, " loading... ");
 	if (keys_wait)
@@ -190,7 +195,7 @@ static uint64_t draw_if_due(struct ui *ui, bool at_once)
 		return NEVER;
 	}
 	ui->dirty_ns = ui->dirty_ns ? ui->dirty_ns : now_ns;
-	if ((ui->loader.busy || screen->commands.awaited) && !at_once &&
+	if ((ui->loader.busy || lacks_answer(screen)) && !at_once &&
 	    now_ns < ui->dirty_ns + GRACE_NS)
 		return ui->dirty_ns + GRACE_NS;
 	draw(ui);

@@ -64,7 +64,9 @@ static void open_screen(struct loop_fixture *fixture, bool live)
 	fflush(stdout);
 	dup2(slave, STDIN_FILENO);
 	dup2(slave, STDOUT_FILENO);
-	fixture->ui = ui_new(&(struct ui_options){ .live = live, .attend_fd = -1 }, NULL);
+	fixture->ui = ui_new(
+		&(struct ui_options){ .live = live, .refresh_ns = NS_PER_S, .attend_fd = -1 },
+		NULL);
 	ui_set_timeline(fixture->ui, &fixture->proxy.timeline, "test");
 }
 

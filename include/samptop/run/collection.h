@@ -1,6 +1,5 @@
 /* A collection: a sampler and a resolver at work, and the list of sinks that get their intervals.
- * The first sink is the history. For one thread at a time, except where a function says otherwise.
- */
+ * The first sink is the history. For one thread at a time, unless a function says otherwise. */
 #pragma once
 
 #include "samptop/model/timeline.h"
