@@ -154,9 +154,15 @@ static void draw_collection(struct screen *screen, int y)
 	const struct plan *plan = window_plan(&screen->window);
 	struct row_writer out = writer_at(&screen->canvas, y), right = out;
 	struct phrases row = { 0 };
-	char number[TEXT_NUMBER_SIZE];
+	double stack_share = window_stack_share(&screen->window);
+	char number[TEXT_NUMBER_SIZE], length[TIME_TEXT_SIZE];
 
-	if (plan && plan->stacks)
+	/* Total and the graphs count only that time, and so may be less than a row's own Events. */
+	if (plan && plan->stacks && stack_share < 1)
+		add(&row, 2, ATTR_NOTICE, "  stacks %s for %s", stacks[plan->stacks],
+		    duration_text(length, (uint64_t)(stack_share *
+						     (double)span_length(screen_span(screen)))));
+	else if (plan && plan->stacks)
 		add(&row, 4, ATTR_PLAIN, "  stacks %s", stacks[plan->stacks]);
 	if (plan && plan->set_count > 1)
 		add(&row, 2, ATTR_PLAIN, "  %u sets", plan->set_count);

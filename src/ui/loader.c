@@ -138,8 +138,7 @@ static void check_baseline(struct screen *screen)
 
 	if (!baseline || !worker_job_is_done(&baseline->job))
 		return;
-	/* Now, as its binaries may have been rebuilt or let go by the time that lines are compared.
-	 */
+	/* Now, as its binaries may be rebuilt or let go before lines are compared. */
 	while (screen->options.live && !baseline->problem && baseline->names.count) {
 		struct names *names = baseline->names.items[--baseline->names.count];
 

@@ -32,7 +32,7 @@ static void collect(struct screen *screen, enum stack_mode mode)
 
 bool need_stacks(struct screen *screen)
 {
-	if (window_has_stacks(&screen->window))
+	if (window_stack_share(&screen->window) > 0)
 		return true;
 	if (!screen->options.live) {
 		screen_tell(

@@ -8,8 +8,7 @@
 
 struct source_pane {
 	struct pane pane;
-	/* The files in the order in which they were first shown, so that the listing holds still.
-	 */
+	/* In the order in which they were first shown, so that the listing holds still. */
 	struct strlist files;
 };
 

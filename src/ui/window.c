@@ -78,15 +78,20 @@ const struct plan *window_plan(const struct window *window)
 	return NULL;
 }
 
-bool window_has_stacks(const struct window *window)
+double window_stack_share(const struct window *window)
 {
 	struct span span = window_span(window);
 	size_t end = window_find(window, span.to_ns);
+	uint64_t all_ns = 0, stacks_ns = 0;
 
-	for (size_t i = window_find(window, span.from_ns); i < end; i++)
-		if (window->headers.items[i].plan && window->headers.items[i].plan->stacks)
-			return true;
-	return false;
+	for (size_t i = window_find(window, span.from_ns); i < end; i++) {
+		const struct interval_header *header = &window->headers.items[i];
+
+		all_ns += header->end_ns - header->start_ns;
+		if (header->plan && header->plan->stacks)
+			stacks_ns += header->end_ns - header->start_ns;
+	}
+	return (double)stacks_ns / (double)MAX(all_ns, 1);
 }
 
 void window_to_end(struct window *window)

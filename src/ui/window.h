@@ -28,7 +28,8 @@ size_t window_find(const struct window *window, uint64_t time_ns);
 
 /* The plan of the window's last interval; NULL if the timeline is empty. */
 const struct plan *window_plan(const struct window *window);
-bool window_has_stacks(const struct window *window);
+/* The part of its time in which stacks were collected, from 0 to 1. */
+double window_stack_share(const struct window *window);
 
 void window_to_end(struct window *window);
 /* These stop following, and stop at the ends of the timeline. */

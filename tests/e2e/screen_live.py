@@ -160,6 +160,19 @@ class Keys(Live):
         self.assertRegex(rows, r"(\S+) +\1 +0\?.* shares\.c:\d+ +sixty")
         self.assertNotRegex(rows, r" - +sixty")
 
+    def test_the_header_tells_when_only_a_part_of_the_window_has_stacks(self):
+        screen = self.watch("callers", "direct", 300, options=["-w", "10m"])
+        screen.press("F")
+        screen.expect(r"stacks fp for [\d.]+s ")
+        screen.type("-" * 9)
+        screen.expect(r"window 1s\n.*stacks fp  lost")
+
+    def test_a_group_that_is_refused_is_not_marked(self):
+        screen = self.terminal([SAMPTOP, "--", "sleep", "1"])
+        screen.expect(r"ENDED.*\n\[general\] \S+")
+        screen.press("Tab")
+        screen.expect(r"^\[general\](.*\n)+sampling has ended")
+
     def test_flame_graph_starts_stacks(self):
         screen = self.watch("callers", "direct", 300)
         screen.press("F")
