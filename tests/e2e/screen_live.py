@@ -164,7 +164,7 @@ class Keys(Live):
         screen = self.watch("callers", "direct", 300, options=["-w", "10m"])
         screen.press("F")
         screen.expect(r"stacks fp for [\d.]+s ")
-        screen.type("-" * 9)
+        screen.press(*"-" * 9)
         screen.expect(r"window 1s\n.*stacks fp  lost")
 
     def test_a_group_that_is_refused_is_not_marked(self):
