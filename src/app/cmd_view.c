@@ -6,14 +6,18 @@
 #include "ratios.h"
 
 /* A table has no room to say why an event's numbers are missing or wrong. */
-static void log_event_problems(struct timeline *timeline)
+static void log_event_problems(struct timeline *timeline, struct span span)
 {
-	AUTO(plan_list_deinit) struct plan_list plans = { 0 };
 	AUTO(strlist_deinit) struct strlist logged = { 0 };
+	struct interval_header_list headers = { 0 };
+	const struct plan *plan = NULL;
 
-	timeline->ops->plans(timeline, &plans);
-	vec_each (plan, &plans) {
-		vec_each (event, &(*plan)->events) {
+	timeline->ops->headers(timeline, span, &headers);
+	vec_each (header, &headers) {
+		if (!header->plan || header->plan == plan)
+			continue;
+		plan = header->plan;
+		vec_each (event, &plan->events) {
 			const char *problem =
 				event->flags & EVENT_MISSAMPLED
 					? "has samples that do not add up to its count"
@@ -27,6 +31,7 @@ static void log_event_problems(struct timeline *timeline)
 			log_message("%s", text);
 		}
 	}
+	vec_deinit(&headers);
 }
 
 int cmd_view(struct options *options, struct error *err)
@@ -43,7 +48,7 @@ int cmd_view(struct options *options, struct error *err)
 	struct table_layout layout = options_layout(options);
 
 	query.share_of_run = true;
-	log_event_problems(&opened.proxy.timeline);
+	log_event_problems(&opened.proxy.timeline, span);
 	if (options->supported_columns)
 		print_supported_columns(options, &opened.proxy.timeline, &query, err);
 	else
