@@ -5,8 +5,6 @@
 #include <stddef.h>
 #include <stdio.h>
 
-enum { CACHE_LINE = 64 };
-
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
 

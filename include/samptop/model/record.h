@@ -57,8 +57,6 @@ struct record_sample {
 	 * user stack from the stack pointer up. With STACKS_FP the copy is short. */
 	uint16_t kernel_frames, user_frames, registers;
 	uint32_t stack_bytes;
-	/* So many more samples were just like it, with nothing but samples in between. */
-	uint32_t repeats;
 	uint64_t data[];
 };
 
