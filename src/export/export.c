@@ -1,6 +1,7 @@
 #include <strings.h>
 
 #include "formats.h"
+#include "samptop/export/export.h"
 
 const struct table_format *export_table_format(const char *name, struct error *err)
 {

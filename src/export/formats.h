@@ -1,7 +1,10 @@
 /* The writers behind export.h. */
 #pragma once
 
-#include "samptop/export/export.h"
+#include <stdio.h>
+
+#include "samptop/present/table.h"
+#include "samptop/query/query.h"
 
 void write_text_table(FILE *out, const struct table *table);
 void write_csv(FILE *out, const struct table *table);

@@ -2,7 +2,7 @@
 
 #include "call_tree.h"
 #include "group_by_edges.h"
-#include "report.h"
+#include "report_data.h"
 
 static struct report *start_call_graph(struct timeline *timeline, const struct query *query,
 				       const struct strlist *columns, struct error *err)

@@ -4,7 +4,7 @@
 
 #include "column_kinds.h"
 #include "identity.h"
-#include "report.h"
+#include "report_data.h"
 
 /* An identity that leaves renamed programs out. */
 struct loose_identity {

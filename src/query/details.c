@@ -1,7 +1,7 @@
 #include "samptop/query/details.h"
 
 #include "column_kinds.h"
-#include "report.h"
+#include "report_data.h"
 
 static struct count_details describe(struct row_total total)
 {

@@ -1,4 +1,4 @@
-#include "report.h"
+#include "report_data.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -14,7 +14,7 @@
 
 enum { PAGES = 64, FUNCTIONS = 3 };
 
-struct arena {
+struct page_pool {
 	volatile char *bytes;
 	size_t page_size;
 };
@@ -35,7 +35,7 @@ static long faults_so_far(void)
 	return usage.ru_minflt;
 }
 
-static inline __attribute__((always_inline)) void fault_until(struct arena arena, double end,
+static inline __attribute__((always_inline)) void fault_until(struct page_pool arena, double end,
 							      int spins)
 {
 	while (now() < end) {
@@ -48,24 +48,24 @@ static inline __attribute__((always_inline)) void fault_until(struct arena arena
 	}
 }
 
-static __attribute__((noinline)) void fault_often(struct arena arena, double end)
+static __attribute__((noinline)) void fault_often(struct page_pool arena, double end)
 {
 	fault_until(arena, end, 1000);
 }
 
-static __attribute__((noinline)) void fault_some(struct arena arena, double end)
+static __attribute__((noinline)) void fault_some(struct page_pool arena, double end)
 {
 	fault_until(arena, end, 3000);
 }
 
-static __attribute__((noinline)) void fault_seldom(struct arena arena, double end)
+static __attribute__((noinline)) void fault_seldom(struct page_pool arena, double end)
 {
 	fault_until(arena, end, 6000);
 }
 
 static const struct {
 	const char *name;
-	void (*run)(struct arena arena, double end);
+	void (*run)(struct page_pool arena, double end);
 } functions[FUNCTIONS] = {
 	{ "fault_often", fault_often },
 	{ "fault_some", fault_some },
@@ -87,7 +87,7 @@ int main(int argc, char **argv)
 		return 2;
 	}
 	const char *thread = argc > 3 ? "bursts" : "rounds";
-	struct arena arena = { .page_size = (size_t)sysconf(_SC_PAGESIZE) };
+	struct page_pool arena = { .page_size = (size_t)sysconf(_SC_PAGESIZE) };
 	double start = now(), end = start + strtod(argv[1], NULL);
 	double turn = strtod(argv[2], NULL) / 1000 / FUNCTIONS;
 	long counts[FUNCTIONS] = { 0 };
