@@ -52,3 +52,4 @@ def in_tmux(argv: Sequence[str], env: Mapping[str, str]) -> Iterator[Tmux]:
                 yield Tmux(client)
             finally:
                 subprocess.run([*tmux, "kill-server"], capture_output=True, check=False)
+                client.kill()
