@@ -1,4 +1,4 @@
-/* `samptop selftest`: runs the self-test, and prints its findings. */
+/* `samptop selftest`: runs the self-test, and prints its verdicts. */
 #include <string.h>
 #include <sys/utsname.h>
 
@@ -64,13 +64,13 @@ static const char *pmu_name(const struct machine_info *machine)
 }
 
 static void write_checks(const struct table_format *format,
-			 const struct selftest_findings *findings)
+			 const struct selftest_verdicts *verdicts)
 {
 	AUTO(filled_table_deinit)
 	struct filled_table checks =
 		filled_table_of("PMU,Run,Name,Load,Unit,Expected,Least,Most,Measured,Verdict,Why");
 
-	vec_each (check, &findings->checks)
+	vec_each (check, &verdicts->checks)
 		add_row(&checks,
 			(struct value[]){ value_of_text(*check->pmu ? check->pmu : NULL),
 					  value_of_text(check->rotated ? "rotated" : "alone"),
@@ -83,7 +83,7 @@ static void write_checks(const struct table_format *format,
 	format->write(stdout, &checks.table);
 }
 
-static void write_json(const struct table_format *format, const struct selftest_findings *findings,
+static void write_json(const struct table_format *format, const struct selftest_verdicts *verdicts,
 		       const struct machine_info *machine, const struct rights *rights,
 		       const struct utsname *system)
 {
@@ -97,7 +97,7 @@ static void write_json(const struct table_format *format, const struct selftest_
 				  value_of_text(system->machine), value_of_text(machine->model),
 				  value_of_text(machine->id), value_of_text(pmu_name(machine)),
 				  value_of_text(rights_name(rights)) });
-	vec_each (skid, &findings->skids)
+	vec_each (skid, &verdicts->skids)
 		add_row(&skids, (struct value[]){
 					value_of_text(*skid->pmu ? skid->pmu : NULL),
 					value_of_text(skid->event), value_of((double)skid->samples),
@@ -105,7 +105,7 @@ static void write_json(const struct table_format *format, const struct selftest_
 	fputs("{\"machine\": ", stdout);
 	format->write(stdout, &about.table);
 	fputs(",\"checks\": ", stdout);
-	write_checks(format, findings);
+	write_checks(format, verdicts);
 	fputs(",\"skid\": ", stdout);
 	format->write(stdout, &skids.table);
 	puts("}");
@@ -135,15 +135,15 @@ static void print_check(const struct selftest_check *check, int name_width)
 	       check->why ? ": " : "", check->why ? check->why : "");
 }
 
-static void print_findings(const struct selftest_findings *findings, bool has_pmu)
+static void print_verdicts(const struct selftest_verdicts *verdicts, bool has_pmu)
 {
 	const struct selftest_check *last = NULL;
 	int width = 0;
 
-	vec_each (check, &findings->checks)
+	vec_each (check, &verdicts->checks)
 		if ((int)strlen(check->name) > width)
 			width = (int)strlen(check->name);
-	vec_each (check, &findings->checks) {
+	vec_each (check, &verdicts->checks) {
 		if (!last || last->rotated != check->rotated || strcmp(last->pmu, check->pmu) != 0)
 			printf("\n%s%s%s\n%-*s %-15s %8s %12s %8s  Verdict\n",
 			       check->rotated ? "In rotation" : "Alone", *check->pmu ? ", on " : "",
@@ -153,17 +153,17 @@ static void print_findings(const struct selftest_findings *findings, bool has_pm
 		last = check;
 	}
 	puts("\nEvents are for each step of the load, and cpu-clock is a share of its CPU time.");
-	vec_each (skid, &findings->skids)
+	vec_each (skid, &verdicts->skids)
 		printf("Skid of %s%s%s: %u instructions, and at most %u in 9 samples of 10.\n",
 		       skid->event, *skid->pmu ? " on " : "", skid->pmu, skid->median,
 		       skid->ninetieth);
 	if (!has_pmu)
 		puts("No PMU works here, so only software events were tested, and skid was not.");
-	else if (!findings->skids.count)
+	else if (!verdicts->skids.count)
 		puts("Skid is unknown: there were too few samples.");
-	printf("%zu right, %zu wrong, %zu unavailable.\n", selftest_count(findings, VERDICT_RIGHT),
-	       selftest_count(findings, VERDICT_WRONG),
-	       selftest_count(findings, VERDICT_UNAVAILABLE));
+	printf("%zu right, %zu wrong, %zu unavailable.\n", selftest_count(verdicts, VERDICT_RIGHT),
+	       selftest_count(verdicts, VERDICT_WRONG),
+	       selftest_count(verdicts, VERDICT_UNAVAILABLE));
 }
 
 int cmd_selftest(struct options *options, struct error *err)
@@ -173,7 +173,7 @@ int cmd_selftest(struct options *options, struct error *err)
 	struct selftest_options test = { &kernel, .length_ns = options->duration_ns
 								       ? options->duration_ns
 								       : DEFAULT_LENGTH_NS };
-	AUTO(selftest_findings_deinit) struct selftest_findings findings = { 0 };
+	AUTO(selftest_verdicts_deinit) struct selftest_verdicts verdicts = { 0 };
 	AUTO(machine_info_deinit) struct machine_info machine = { 0 };
 	struct utsname system = { 0 };
 
@@ -195,16 +195,16 @@ int cmd_selftest(struct options *options, struct error *err)
 	}
 	test.registry = registry;
 	test.runner = load_runner_new();
-	bool ran = selftest_run(&test, &findings, err);
+	bool ran = selftest_run(&test, &verdicts, err);
 
 	load_runner_free(test.runner);
 	if (!ran)
 		return err->kind;
 	if (format->for_people)
-		print_findings(&findings, machine.pmu == PMU_WORKS);
+		print_verdicts(&verdicts, machine.pmu == PMU_WORKS);
 	else if (strcmp(format->name, "json") == 0)
-		write_json(format, &findings, &machine, &test.rights, &system);
+		write_json(format, &verdicts, &machine, &test.rights, &system);
 	else
-		write_checks(format, &findings);
-	return selftest_count(&findings, VERDICT_WRONG) > 0;
+		write_checks(format, &verdicts);
+	return selftest_count(&verdicts, VERDICT_WRONG) > 0;
 }

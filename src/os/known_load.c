@@ -212,6 +212,11 @@ load_page_faults(struct known_load *load, uint64_t steps)
 	}
 }
 
+uintptr_t known_load_address(enum known_load_kind kind)
+{
+	return loads[kind].loop ? (uintptr_t)loads[kind].loop : (uintptr_t)load_page_faults;
+}
+
 void known_load_run(struct known_load *load, uint64_t steps)
 {
 	if (!loads[load->kind].loop)

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-/* What is left of an interval's findings after the next. */
+/* What is left of an interval's sums after the next. */
 #define MEMORY 0.8
 /* The shares of the count from which samples are off, and below which they are right again. */
 #define WRONG_SHARE 0.1

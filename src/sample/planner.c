@@ -331,7 +331,7 @@ static const char *plan_kind(struct planner *planner, struct core_sets *kind)
 	return failure;
 }
 
-static void forget_findings(struct planner *planner)
+static void forget_problems(struct planner *planner)
 {
 	strlist_deinit(&planner->split_ratios);
 	strlist_deinit(&planner->left_out);
@@ -345,7 +345,7 @@ static const char *plan_sets(struct planner *planner)
 
 	planner->plan->set_count = 0;
 	planner->plan->lanes.count = 0;
-	forget_findings(planner);
+	forget_problems(planner);
 	find_kinds(planner);
 	for (unsigned i = 0; i < planner->placement->kind_count && !failure; i++)
 		failure = plan_kind(planner, &planner->placement->kinds[i]);
@@ -397,7 +397,7 @@ static void note_list(struct plan *plan, const char *what, const struct strlist 
 		strlist_format(&plan->notes, "%s: %s", what, list);
 }
 
-static void note_findings(struct planner *planner)
+static void note_problems(struct planner *planner)
 {
 	struct plan *plan = planner->plan;
 	unsigned sets_before = planner->constraints->sets_before_starving;
@@ -458,10 +458,10 @@ static size_t make_plan(struct placement *placement, const struct plan *request,
 		plan_sets(&planner);
 	}
 	plan_steady_lanes(&planner);
-	note_findings(&planner);
+	note_problems(&planner);
 	size_t without_room = planner.left_out.count + planner.split_ratios.count;
 
-	forget_findings(&planner);
+	forget_problems(&planner);
 	vec_deinit(&planner.sets);
 	return without_room;
 }

@@ -25,7 +25,7 @@ static const char *const load_names[LOAD_KIND_COUNT] = {
 static ssize_t find_row(const struct report *report, enum known_load_kind load)
 {
 	AUTO_FREE char *place =
-		str_format("+0x%" PRIx64, load_file_address(load_function_address(load)));
+		str_format("+0x%" PRIx64, load_file_address(known_load_address(load)));
 
 	for (size_t row = 0; row < report_row_count(report); row++) {
 		const char *function = report_row(report, row).function;

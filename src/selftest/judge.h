@@ -3,7 +3,7 @@
 
 #include "answers.h"
 #include "samptop/query/report.h"
-#include "samptop/selftest/findings.h"
+#include "samptop/selftest/verdicts.h"
 
 /* What a load really did while it was sampled. */
 struct load_total {

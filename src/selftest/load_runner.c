@@ -44,25 +44,6 @@ void load_runner_free(struct load_runner *runner)
 	free(runner);
 }
 
-/* The symbols that known_load_counts() names. */
-typedef uintptr_t load_function(uint64_t steps, uintptr_t state);
-load_function load_counted_loop, load_predictable_branches, load_random_branches, load_cached_chase,
-	load_uncached_chase;
-void load_page_faults(struct known_load *load, uint64_t steps);
-
-uintptr_t load_function_address(enum known_load_kind kind)
-{
-	static load_function *const loops[LOAD_KIND_COUNT] = {
-		[LOAD_COUNTED_LOOP] = load_counted_loop,
-		[LOAD_PREDICTABLE_BRANCHES] = load_predictable_branches,
-		[LOAD_RANDOM_BRANCHES] = load_random_branches,
-		[LOAD_CACHED_CHASE] = load_cached_chase,
-		[LOAD_UNCACHED_CHASE] = load_uncached_chase,
-	};
-
-	return kind == LOAD_PAGE_FAULTS ? (uintptr_t)load_page_faults : (uintptr_t)loops[kind];
-}
-
 /* The program itself comes first. */
 static int subtract_bias(struct dl_phdr_info *object, size_t size, void *address)
 {

@@ -34,7 +34,7 @@ struct core_topic {
 /* The test of one kind of core. */
 struct core_test {
 	const struct selftest_options *options;
-	struct selftest_findings *findings;
+	struct selftest_verdicts *verdicts;
 	const char *pmu;
 	struct cpuset cpu;
 	struct target target;
@@ -258,8 +258,8 @@ static struct selftest_check *add_check(const struct core_test *test, const char
 					.verdict = VERDICT_UNAVAILABLE };
 
 	snprintf(check.pmu, sizeof check.pmu, "%s", test->pmu);
-	vec_push(&test->findings->checks, check);
-	return &test->findings->checks.items[test->findings->checks.count - 1];
+	vec_push(&test->verdicts->checks, check);
+	return &test->verdicts->checks.items[test->verdicts->checks.count - 1];
 }
 
 static void add_unavailable(const struct core_test *test, const char *name, const char *why)
@@ -276,14 +276,14 @@ static void add_skid(const struct core_test *test, const char *event, struct tim
 {
 	struct selftest_skid skid = { 0 };
 
-	vec_each (known, &test->findings->skids)
+	vec_each (known, &test->verdicts->skids)
 		if (strcmp(known->event, event) == 0 && strcmp(known->pmu, test->pmu) == 0)
 			return;
 	if (!skid_measure(&skid, event, timeline, span))
 		return;
 	snprintf(skid.pmu, sizeof skid.pmu, "%s", test->pmu);
 	skid.event = str_dup(event);
-	vec_push(&test->findings->skids, skid);
+	vec_push(&test->verdicts->skids, skid);
 }
 
 static void judge_topic(const struct core_test *test, size_t index, bool rotated,
@@ -401,9 +401,9 @@ static bool test_rotated(struct core_test *test, struct error *err)
 
 /* `pmu` is empty where cores are alike. */
 static bool test_core(const struct selftest_options *options, const char *pmu,
-		      struct selftest_findings *findings, struct error *err)
+		      struct selftest_verdicts *verdicts, struct error *err)
 {
-	AUTO(core_test_deinit) struct core_test test = { options, findings, pmu, .rng = { 1 } };
+	AUTO(core_test_deinit) struct core_test test = { options, verdicts, pmu, .rng = { 1 } };
 	struct kernel *kernel = options->kernel;
 	struct cpuset cpus, before;
 
@@ -424,16 +424,16 @@ static bool test_core(const struct selftest_options *options, const char *pmu,
 	return test_alone(&test, err) && test_rotated(&test, err);
 }
 
-bool selftest_run(const struct selftest_options *options, struct selftest_findings *findings,
+bool selftest_run(const struct selftest_options *options, struct selftest_verdicts *verdicts,
 		  struct error *err)
 {
 	AUTO(strlist_deinit) struct strlist pmus = { 0 };
 
 	sysfs_core_pmus(options->kernel->sys, &pmus);
 	if (pmus.count < 2)
-		return test_core(options, "", findings, err);
+		return test_core(options, "", verdicts, err);
 	vec_each (pmu, &pmus)
-		if (!test_core(options, *pmu, findings, err))
+		if (!test_core(options, *pmu, verdicts, err))
 			return false;
 	return true;
 }

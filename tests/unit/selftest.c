@@ -11,7 +11,7 @@ struct fake_runner {
 	struct load_runner runner;
 	struct fake *fake;
 	_Atomic uintptr_t ip;
-	struct selftest_findings findings;
+	struct selftest_verdicts verdicts;
 };
 
 static bool prepare(struct load_runner *runner, enum known_load_kind kind, struct error *err)
@@ -26,7 +26,7 @@ static uint64_t run_load(struct load_runner *runner, enum known_load_kind kind, 
 	int cpu = fake_own_cpu(test->fake);
 	uintptr_t read = known_load_read_address(kind);
 
-	test->ip = read ? read : load_function_address(kind);
+	test->ip = read ? read : known_load_address(kind);
 	fake_switch(test->fake, cpu, FAKE_PID, FAKE_PID);
 	uint64_t length_ns = (uint64_t)(fake_set_load(test->fake, cpu, kind) * (double)steps);
 
@@ -61,7 +61,7 @@ static void fake_runner_init(struct fake_runner *test, struct fake_machine machi
 
 static void fake_runner_deinit(struct fake_runner *test)
 {
-	selftest_findings_deinit(&test->findings);
+	selftest_verdicts_deinit(&test->verdicts);
 	fake_free(test->fake);
 }
 
@@ -84,7 +84,7 @@ static void run_selftest(struct fake_runner *test)
 
 	options.registry = registry;
 	if (!registry || !rights_probe(&options.rights, options.kernel, &err) ||
-	    !selftest_run(&options, &test->findings, &err))
+	    !selftest_run(&options, &test->verdicts, &err))
 		fail_msg("%s", err.text);
 }
 
@@ -94,14 +94,14 @@ static void assert_verdicts(const struct fake_runner *test, enum verdict verdict
 {
 	AUTO(strlist_deinit) struct strlist names = { 0 };
 
-	vec_each (check, &test->findings.checks)
+	vec_each (check, &test->verdicts.checks)
 		if (check->verdict == verdict && check->rotated == rotated &&
 		    strlist_find(&names, check->name) < 0)
 			strlist_add(&names, check->name);
 	AUTO_FREE char *joined = strlist_join(&names, " ");
 
 	if (strcmp(joined, expected) != 0)
-		vec_each (check, &test->findings.checks)
+		vec_each (check, &test->verdicts.checks)
 			if (check->verdict == verdict && check->rotated == rotated)
 				print_message("%s %s, %s: %g for %g: %s\n", check->pmu, check->name,
 					      check->load ? check->load : "", check->measured,
@@ -124,7 +124,7 @@ static void healthy_machines_pass_with_and_without_root(void **state)
 		assert_verdicts(&test, VERDICT_WRONG, true, "");
 		assert_verdicts(&test, VERDICT_UNAVAILABLE, false, lacking[i / 2]);
 		assert_verdicts(&test, VERDICT_UNAVAILABLE, true, "");
-		assert_int_equal(selftest_count(&test.findings, VERDICT_RIGHT), right[i / 2]);
+		assert_int_equal(selftest_count(&test.verdicts, VERDICT_RIGHT), right[i / 2]);
 	}
 }
 
@@ -155,7 +155,7 @@ static void a_dead_event_that_is_shown_as_unknown_is_named(void **state)
 	init_model(&test, FAKE_ZEN4, true);
 	fake_set_gain(test.fake, PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_INSTRUCTIONS, 0);
 	run_selftest(&test);
-	vec_each (check, &test.findings.checks) {
+	vec_each (check, &test.verdicts.checks) {
 		if (strcmp(check->name, "branches") == 0) {
 			assert_int_equal(check->verdict, VERDICT_UNAVAILABLE);
 			assert_contains(check->why, "never counts");
@@ -185,8 +185,8 @@ static void skid_is_measured_in_instructions(void **state)
 	(void)state;
 	init_model(&test, FAKE_NEOVERSE_V2, true);
 	run_selftest(&test);
-	assert_true(test.findings.skids.count >= 4);
-	vec_each (skid, &test.findings.skids) {
+	assert_true(test.verdicts.skids.count >= 4);
+	vec_each (skid, &test.verdicts.skids) {
 		assert_int_equal(skid->median, 7);
 		assert_int_equal(skid->ninetieth, 7);
 	}

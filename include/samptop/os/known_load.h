@@ -28,6 +28,9 @@ struct known_counts {
 
 const struct known_counts *known_load_counts(enum known_load_kind kind);
 
+/* Where the load's function begins in this process. */
+uintptr_t known_load_address(enum known_load_kind kind);
+
 struct known_load;
 
 /* Prepares the load's memory: up to 512 MiB and some tenths of a second for LOAD_UNCACHED_CHASE. */

@@ -17,7 +17,5 @@ struct load_runner {
 struct load_runner *load_runner_new(void);
 void load_runner_free(struct load_runner *runner);
 
-/* Where the function of one of the self-test's loads begins in this process. */
-uintptr_t load_function_address(enum known_load_kind kind);
 /* An address in this program, as its file counts it. */
 uint64_t load_file_address(uintptr_t address);

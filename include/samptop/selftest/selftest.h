@@ -3,8 +3,8 @@
 #pragma once
 
 #include "samptop/events/registry.h"
-#include "samptop/selftest/findings.h"
 #include "samptop/selftest/load_runner.h"
+#include "samptop/selftest/verdicts.h"
 
 struct selftest_options {
 	struct kernel *kernel;
@@ -17,5 +17,5 @@ struct selftest_options {
 };
 
 /* Binds the calling thread to a CPU of each kind in turn. False if sampling cannot begin. */
-bool selftest_run(const struct selftest_options *options, struct selftest_findings *findings,
+bool selftest_run(const struct selftest_options *options, struct selftest_verdicts *verdicts,
 		  struct error *err);

@@ -31,10 +31,10 @@ struct selftest_skid {
 	unsigned median, ninetieth;
 };
 
-struct selftest_findings {
+struct selftest_verdicts {
 	VEC(struct selftest_check) checks;
 	VEC(struct selftest_skid) skids;
 };
 
-void selftest_findings_deinit(struct selftest_findings *findings);
-size_t selftest_count(const struct selftest_findings *findings, enum verdict verdict);
+void selftest_verdicts_deinit(struct selftest_verdicts *verdicts);
+size_t selftest_count(const struct selftest_verdicts *verdicts, enum verdict verdict);
