@@ -370,6 +370,17 @@ static bool rotates(const struct core_test *test, size_t topic)
 	return test->topics[topic].request && !selftest_topics[topic].only_alone;
 }
 
+/* A fault's sample costs about as much as the fault, in cycles that the reference counts. Taken
+ * often, samples slow the load down while its faults are watched, and the estimate is too low. */
+static void sample_faults_seldom(const struct core_test *test, struct plan *request)
+{
+	double sav = steps_per_ns(test, LOAD_PAGE_FAULTS) * NS_PER_S / SAMPLE_HZ;
+
+	vec_each (event, &request->events)
+		if (!(event->flags & (EVENT_HARDWARE | EVENT_TIMER)))
+			event->fixed_sav = (uint64_t)sav | 1;
+}
+
 static bool test_rotated(struct core_test *test, struct error *err)
 {
 	struct kernel *kernel = test->options->kernel;
@@ -381,12 +392,14 @@ static bool test_rotated(struct core_test *test, struct error *err)
 		if (rotates(test, i))
 			strlist_add(&ratios, test->topics[i].ratio);
 	struct plan *request = plan_ratios(test, ratios, err);
+
+	if (!request)
+		return false;
+	sample_faults_seldom(test, request);
 	/* A ratio of hardware events needs two counters at once. */
 	AUTO(end_collection)
 	struct collection *collection =
-		request ? start_collection(test, request, request->timer == PLAN_REFERENCE ? 1 : 2,
-					   err)
-			: NULL;
+		start_collection(test, request, request->timer == PLAN_REFERENCE ? 1 : 2, err);
 
 	if (!collection || !pin(test, &before, err))
 		return false;

@@ -1,16 +1,21 @@
 /* The self-test on the fake kernel: it passes healthy machines, and catches faulty counters. */
 #include "samptop/selftest/selftest.h"
 
+#include <sys/param.h>
+
 #include "../support/fake_models.h"
 #include "../support/unit.h"
 #include "samptop/base/clock.h"
 #include "samptop/base/file.h"
+#include "samptop/base/text.h"
 
 /* A process of the fake kernel that has this program's mappings, and runs the loads. */
 struct fake_runner {
 	struct load_runner runner;
 	struct fake *fake;
 	_Atomic uintptr_t ip;
+	/* What each sample takes from the load that has page faults. */
+	uint64_t sample_cost_ns;
 	struct selftest_verdicts verdicts;
 };
 
@@ -18,6 +23,22 @@ static bool prepare(struct load_runner *runner, enum known_load_kind kind, struc
 {
 	(void)runner, (void)kind, (void)err;
 	return true;
+}
+
+static uint64_t run_steps(const struct fake_runner *test, int cpu, enum known_load_kind kind,
+			  uint64_t steps)
+{
+	uint64_t samples = fake_stats(test->fake).samples;
+	uint64_t length_ns = (uint64_t)(fake_set_load(test->fake, cpu, kind) * (double)steps);
+
+	fake_run(test->fake, length_ns);
+	fake_set_load(test->fake, cpu, LOAD_KIND_COUNT);
+	uint64_t cost_ns = (fake_stats(test->fake).samples - samples) * test->sample_cost_ns;
+
+	if (kind != LOAD_PAGE_FAULTS || !cost_ns)
+		return length_ns;
+	fake_run(test->fake, cost_ns);
+	return length_ns + cost_ns;
 }
 
 static uint64_t run_load(struct load_runner *runner, enum known_load_kind kind, uint64_t steps)
@@ -28,10 +49,11 @@ static uint64_t run_load(struct load_runner *runner, enum known_load_kind kind, 
 
 	test->ip = read ? read : known_load_address(kind);
 	fake_switch(test->fake, cpu, FAKE_PID, FAKE_PID);
-	uint64_t length_ns = (uint64_t)(fake_set_load(test->fake, cpu, kind) * (double)steps);
+	uint64_t length_ns = 0,
+		 part = test->sample_cost_ns && kind == LOAD_PAGE_FAULTS ? 200 : steps;
 
-	fake_run(test->fake, length_ns);
-	fake_set_load(test->fake, cpu, LOAD_KIND_COUNT);
+	for (uint64_t done = 0; done < steps; done += part)
+		length_ns += run_steps(test, cpu, kind, MIN(part, steps - done));
 	fake_set_busy(test->fake, cpu, false);
 	return length_ns;
 }
@@ -178,6 +200,24 @@ static void a_dead_event_that_is_shown_as_zero_is_wrong(void **state)
 	assert_verdicts(&test, VERDICT_RIGHT, true, "cpu-clock page-faults Faults/ms");
 }
 
+static void the_cost_of_samples_does_not_lower_the_faults_in_rotation(void **state)
+{
+	AUTO(fake_runner_deinit) struct fake_runner test;
+	unsigned checked = 0;
+
+	(void)state;
+	init_model(&test, FAKE_NEOVERSE_V2, true);
+	test.sample_cost_ns = 3 * NS_PER_US;
+	run_selftest(&test);
+	vec_each (check, &test.verdicts.checks) {
+		if (check->rotated && text_ends_with(check->name, "-faults") && check->expected) {
+			assert_near(check->measured, 1, 0.05);
+			checked++;
+		}
+	}
+	assert_int_equal(checked, 2);
+}
+
 static void skid_is_measured_in_instructions(void **state)
 {
 	AUTO(fake_runner_deinit) struct fake_runner test;
@@ -199,6 +239,7 @@ int main(void)
 		cmocka_unit_test(a_counter_that_is_off_by_half_is_wrong_with_its_ratio),
 		cmocka_unit_test(a_dead_event_that_is_shown_as_unknown_is_named),
 		cmocka_unit_test(a_dead_event_that_is_shown_as_zero_is_wrong),
+		cmocka_unit_test(the_cost_of_samples_does_not_lower_the_faults_in_rotation),
 		cmocka_unit_test(skid_is_measured_in_instructions),
 	};
 
