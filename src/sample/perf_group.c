@@ -92,6 +92,20 @@ void perf_group_read(struct evlist *evlist, struct evlist_cpu *cpu, unsigned ind
 	clock->share = enabled_ns ? fmin((double)running_ns / (double)enabled_ns, 1) : 0;
 }
 
+void perf_group_read_counts(struct evlist *evlist)
+{
+	struct group_reading reading;
+
+	vec_each (cpu, &evlist->cpus)
+		vec_each (attachment, &cpu->attachments)
+			vec_each (group, &evlist->groups) {
+				int fd = attachment->lanes[group->first_lane].fd;
+
+				if (fd >= 0 && perf_read(evlist->perf, fd, &reading))
+					note_counts(cpu, attachment, group, &reading);
+			}
+}
+
 /* A new period discards what was counted towards the next sample, so none is set twice. It is set
  * while the group is off, or a software event would take a sample at once. */
 static void set_group_periods(struct evlist *evlist, struct evlist_cpu *cpu, unsigned index,

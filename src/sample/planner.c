@@ -485,8 +485,10 @@ bool planner_place(struct placement *placement, const struct plan *request,
 		   struct error *err)
 {
 	struct placement plain = *placement;
-	size_t without_room =
-		make_plan(placement, request, constraints, perf, !constraints->dead_precision);
+	/* A precise sample has the address of its cause, but the stack of the interrupt that comes
+	 * later. If a call or a return lies between, they make a stack that never was. */
+	bool add_precision = !constraints->dead_precision && request->stacks == STACKS_NONE;
+	size_t without_room = make_plan(placement, request, constraints, perf, add_precision);
 
 	/* Precise events fit on fewer counters. Precision that nobody asked for gives way. */
 	if (without_room && added_precision(placement->plan, request)) {

@@ -401,8 +401,29 @@ void session_start(struct sampler_session *session)
 	begin_plan(session, session->origin_ns, true);
 }
 
+/* The audit takes two readings to find that samples are missing, and its note goes into the
+ * interval after. So a run ends with two readings, and with one more interval if they have news. */
+static void finish_audit(struct sampler_session *session)
+{
+	struct active_plan *active = &session->active;
+
+	for (int reading = 0; reading < 2; reading++) {
+		uint64_t now_ns = perf_now(&session->perf);
+
+		catch_up(session, now_ns);
+		drain_until(&session->drain, now_ns);
+		perf_group_read_counts(active->evlist);
+		audit_interval(&active->audit, active->evlist, now_ns);
+	}
+	audit_update_notes(&active->audit, active->evlist);
+	if (active->evlist->plan != session->drain.interval->plan)
+		begin_interval(session, end_interval(session));
+}
+
 void session_stop(struct sampler_session *session)
 {
+	if (session->perf.rights.whole_cpus)
+		finish_audit(session);
 	end_interval(session);
 	record_queue_close(session->drain.queue);
 	active_plan_deinit(&session->active);

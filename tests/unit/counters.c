@@ -188,6 +188,9 @@ static void a_filtered_event_is_unknown_from_the_start_and_a_rare_one_is_not(voi
 		assert_true(is_noted(plan, "never count: r2"));
 		assert_int_equal(lanes_of(plan, "r1") + lanes_of(plan, "r9"), 2);
 		assert_null(event_of(plan, "r9")->problem);
+		assert_true(event_of(plan, "r2")->flags & EVENT_DEAD);
+		assert_false((event_of(plan, "r1")->flags | event_of(plan, "r9")->flags) &
+			     EVENT_DEAD);
 	}
 }
 
@@ -252,9 +255,27 @@ static void events_are_precise_by_default_as_far_as_they_open(void **state)
 		assert_int_equal(!!(event_of(plan, "r1")->flags & EVENT_PRECISE), most >= 2);
 		assert_false((event_of(plan, "r2")->flags | event_of(plan, "r9")->flags) &
 			     EVENT_PRECISE);
+		assert_int_equal(!!(event_of(plan, "cycles")->flags & EVENT_SKIDS), most < 2);
+		assert_true(event_of(plan, "r2")->flags & event_of(plan, "r9")->flags &
+			    EVENT_SKIDS);
+		assert_false(event_of(plan, "cpu-clock")->flags & EVENT_SKIDS);
 		assert_int_equal(plan->lanes.count, 5);
 		assert_int_equal(plan->notes.count, 0);
 	}
+}
+
+static void with_stacks_only_the_events_that_ask_for_it_are_precise(void **state)
+{
+	SAMPLER_FIXTURE(fixture, .cpus = 1, .counters = 4, .max_precise = 2);
+	struct plan *request = request_for(fixture, "cycles,r1:pp");
+
+	(void)state;
+	request->stacks = STACKS_FP;
+	assert_true(sampler_fixture_try(fixture, request));
+	sampler_fixture_run(fixture, 0.11);
+	assert_int_equal(event_of(last_plan(fixture), "cycles")->precise, 0);
+	assert_true(event_of(last_plan(fixture), "cycles")->flags & EVENT_SKIDS);
+	assert_true(event_of(last_plan(fixture), "r1:pp")->flags & EVENT_PRECISE);
 }
 
 static void precision_gives_way_to_a_ratio_that_would_fit_no_set(void **state)
@@ -360,6 +381,26 @@ static void samples_that_do_not_add_up_to_the_count_get_a_note_while_it_is_true(
 	}
 }
 
+static void samples_that_go_missing_in_the_last_interval_get_that_note_too(void **state)
+{
+	(void)state;
+	for (int missing = 0; missing < 2; missing++) {
+		SAMPLER_FIXTURE(fixture, .cpus = 2, .counters = 1);
+
+		prepare(fixture);
+		overlay.stretch = missing ? 1.25 : 1;
+		fake_set_rate(fixture->fake, PERF_TYPE_RAW, 1, 0);
+		start(fixture, "cycles,instructions,r1:sa=1009", 1.1);
+		size_t intervals = fixture->intervals.count;
+
+		fake_set_rate(fixture->fake, PERF_TYPE_RAW, 1, 1e6);
+		sampler_fixture_run(fixture, 0.8);
+		sampler_fixture_stop(fixture);
+		assert_int_equal(is_noted(last_plan(fixture), "r1 stand for fewer"), missing);
+		assert_int_equal(fixture->intervals.count, intervals + 1 + missing);
+	}
+}
+
 static void losses_throttles_stalls_and_new_savs_are_no_cause_for_that_note(void **state)
 {
 	(void)state;
@@ -378,6 +419,11 @@ static void losses_throttles_stalls_and_new_savs_are_no_cause_for_that_note(void
 			fake_stall(fixture->fake, round % 3 ? 60 * NS_PER_MS : 3 * NS_PER_S);
 			sampler_fixture_run(fixture, round == 2 ? 0.5 : 4.3);
 		}
+		/* The run ends with full rings and a throttled counter. */
+		fake_set_rate(fixture->fake, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS, 1e6);
+		fake_set_rate(fixture->fake, PERF_TYPE_RAW, 2, 2e8);
+		fake_stall(fixture->fake, 200 * NS_PER_MS);
+		sampler_fixture_stop(fixture);
 		assert_true(sampler_fixture_totals(fixture, "page-faults", 0).lost > 0);
 		assert_true(sampler_fixture_totals(fixture, "r2", 0).throttled > 0);
 		assert_never_noted(fixture, "than were counted");
@@ -486,12 +532,14 @@ int main(void)
 		cmocka_unit_test(an_event_that_dies_in_a_run_is_unknown_until_it_counts_again),
 		cmocka_unit_test(a_common_event_that_the_programs_do_not_cause_stays_0),
 		cmocka_unit_test(events_are_precise_by_default_as_far_as_they_open),
+		cmocka_unit_test(with_stacks_only_the_events_that_ask_for_it_are_precise),
 		cmocka_unit_test(precision_gives_way_to_a_ratio_that_would_fit_no_set),
 		cmocka_unit_test(precision_is_given_up_where_precise_samples_do_not_arrive),
 		cmocka_unit_test(once_guests_run_the_counters_count_them_as_the_timer_does),
 		cmocka_unit_test(issue_slots_start_at_a_sav_that_brings_no_flood),
 		cmocka_unit_test(
 			samples_that_do_not_add_up_to_the_count_get_a_note_while_it_is_true),
+		cmocka_unit_test(samples_that_go_missing_in_the_last_interval_get_that_note_too),
 		cmocka_unit_test(losses_throttles_stalls_and_new_savs_are_no_cause_for_that_note),
 		cmocka_unit_test(each_interval_has_the_counters_totals_but_not_the_timers),
 		cmocka_unit_test(a_users_short_tasks_get_short_periods_and_their_whole_count),

@@ -209,6 +209,8 @@ static void assert_timer_leads(const struct sampler_fixture *fixture, const char
 	assert_int_equal(plan->timer, PLAN_REFERENCE);
 	vec_each (lane, &plan->lanes)
 		assert_false(plan->events.items[lane->event].flags & EVENT_HARDWARE);
+	vec_each (event, &plan->events)
+		assert_int_equal(!(event->flags & EVENT_DEAD), !(event->flags & EVENT_HARDWARE));
 	assert_contains(plan->notes.items[0], reason);
 	assert_in_range(sampler_fixture_last(fixture)->lanes[0].sav, NS_PER_MS, 1.01 * NS_PER_MS);
 }
