@@ -2,6 +2,8 @@
 import fcntl
 import functools
 import os
+import re
+import shlex
 import subprocess
 import unittest
 
@@ -10,6 +12,7 @@ from harness import BUILD, SOURCE
 PMU_VM = SOURCE / "tests/pmu-vm"
 FOLDER = BUILD / "vm"
 SKIPPED = 77
+END_MARK = "END-OF-SCRIPT"
 # The source is copied, since a tree that is configured in place cannot serve a second build.
 # The copy keeps the files' times, so only what changed is compiled again.
 CROSS_BUILD = """
@@ -60,3 +63,18 @@ def run(script, status=0, cpu=None, cpus=1, two_pmus=False, kernel=None, timeout
         raise AssertionError(f"exit status {done.returncode}, not {status}, from\n{script}\n"
                              f"{done.stdout}{done.stderr}")
     return done
+
+
+def run_each(scripts, **options):
+    """Runs scripts one after another in a single boot, each in an empty folder of its own.
+
+    Returns a CompletedProcess for each, with its status unchecked. `options` are those of run().
+    """
+    whole = run("".join(
+        f"mkdir /tmp/{i} && cd /tmp/{i} && sh -ec {shlex.quote(script)}\n"
+        f"echo {END_MARK} $?; echo {END_MARK} >&2\n" for i, script in enumerate(scripts)),
+        **options)
+    outputs = re.findall(rf"(?s)(.*?){END_MARK} (\d+)\n", whole.stdout)
+    errors = whole.stderr.split(f"{END_MARK}\n")
+    return [subprocess.CompletedProcess(script, int(outputs[i][1]), outputs[i][0], errors[i])
+            for i, script in enumerate(scripts)]

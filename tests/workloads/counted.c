@@ -1,6 +1,10 @@
 /* A workload for hardware counters, and a rival for them.
  *
  *   counted spin SECONDS    spins in hot() for so much CPU time
+ *   counted repeat COUNT    calls hot() so many times
+ *   counted brief COUNT US  runs COUNT children in turn, each about US microseconds in brief()
+ *   counted seize SECONDS   spins 3 to 1 in hot() and warm(); after SECONDS pins all counters of
+ *                           CPU 0, and goes on for twice as long
  *   counted cpi             prints the CPI of hot(), by counters of its own; fails without a PMU
  *   counted hold SECONDS    leaves a child that waits so long, then pins a counter of CPU 0
  *   counted watchdog CMD... runs a command while a counter is pinned on each CPU
@@ -11,23 +15,70 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
-__attribute__((noinline, used)) static void hot(void)
+#define FUNCTION __attribute__((noinline, used))
+
+enum { HOT_STEPS = 1000000, MOST_COUNTERS = 32 };
+
+__attribute__((always_inline)) static inline void multiply(long steps)
 {
 	uint64_t state = 1;
 
-	for (int i = 0; i < 1000000; i++) {
+	for (long i = 0; i < steps; i++) {
 		state = state * 1000003 + 1;
 		__asm__ volatile("" : "+r"(state));
 	}
+}
+
+FUNCTION static void hot(void)
+{
+	multiply(HOT_STEPS);
+}
+
+FUNCTION static void warm(void)
+{
+	multiply(HOT_STEPS / 3);
+}
+
+FUNCTION static void brief(long steps)
+{
+	multiply(steps);
 }
 
 static void spin(double seconds)
 {
 	while ((double)clock() < seconds * CLOCKS_PER_SEC)
 		hot();
+}
+
+static int repeat(long count)
+{
+	while (count-- > 0)
+		hot();
+	return 0;
+}
+
+static int run_brief_tasks(long count, double microseconds)
+{
+	clock_t start = clock();
+
+	hot();
+	double steps = HOT_STEPS * microseconds / 1e6 * CLOCKS_PER_SEC / (double)(clock() - start);
+
+	for (long i = 0; i < count; i++) {
+		pid_t child = fork();
+
+		if (child == 0) {
+			brief((long)steps);
+			_exit(0);
+		}
+		if (child < 0 || wait(NULL) < 0)
+			return 1;
+	}
+	return 0;
 }
 
 static int open_counter(uint64_t config, pid_t pid, int cpu)
@@ -68,6 +119,25 @@ static int hold(double delay_seconds)
 	return (int)sleep(60);
 }
 
+static void spin_unevenly(double seconds)
+{
+	while ((double)clock() < seconds * CLOCKS_PER_SEC) {
+		hot();
+		warm();
+	}
+}
+
+/* Only cycles can use every counter. The events that get none do no harm. */
+static int seize(double seconds)
+{
+	spin_unevenly(seconds);
+	for (int i = 0; i < MOST_COUNTERS; i++)
+		if (open_counter(PERF_COUNT_HW_CPU_CYCLES, -1, 0) < 0)
+			return 1;
+	spin_unevenly(3 * seconds);
+	return 0;
+}
+
 /* Counts cycles, as the NMI watchdog does. The command inherits the descriptors. */
 static int run_with_watchdog(char **command)
 {
@@ -90,6 +160,12 @@ int main(int argc, char **argv)
 		return print_cpi();
 	if (argc > 1 && strcmp(argv[1], "hold") == 0)
 		return hold(seconds);
+	if (argc > 2 && strcmp(argv[1], "repeat") == 0)
+		return repeat(strtol(argv[2], NULL, 10));
+	if (argc > 3 && strcmp(argv[1], "brief") == 0)
+		return run_brief_tasks(strtol(argv[2], NULL, 10), strtod(argv[3], NULL));
+	if (argc > 2 && strcmp(argv[1], "seize") == 0)
+		return seize(seconds);
 	if (argc > 2 && strcmp(argv[1], "watchdog") == 0)
 		return run_with_watchdog(argv + 2);
 	spin(seconds);
