@@ -220,6 +220,10 @@ class OnePmuOnLinux61(OnePmu, unittest.TestCase):
 class OnePmuOnLinux612(OnePmu, unittest.TestCase):
     kernel = "6.12"
 
+    @guest(short_tasks(1000, 700), user=True)
+    def test_a_user_gets_the_cpi_of_tasks_of_700_us(self, done):
+        self.check_short_tasks(done)
+
     @guest("samptop selftest -t 6 --format json", user=True)
     def test_selftest_passes_for_a_user(self, done):
         self.check_selftest(done)
