@@ -2,11 +2,16 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
+#include "samptop/base/clock.h"
 #include "samptop/base/keyset.h"
 
-/* A task with no more samples than this stands in for those that ended without any. */
-enum { FEW_SAMPLES = 2 };
+/* A brief task stands in for those that ended without a sample. It ran for few of their periods,
+ * however many samples a shorter SAV gave it. It takes only so many periods of theirs, so that one
+ * chance sample does not stand for them all. */
+enum { FEW_PERIODS = 2, MOST_EXTRA_PERIODS = 16 };
+#define CARRY_NS NS_PER_S
 
 /* An ended task's samples in one lane. */
 struct ended_task {
@@ -15,8 +20,9 @@ struct ended_task {
 };
 
 struct lane_takers {
-	/* The ended tasks with samples, and those of them with few. */
+	/* The ended tasks with samples, and those of them with no more than `few_samples`. */
 	unsigned all, brief;
+	uint64_t few_samples;
 	/* The events that each gets, and that each brief one gets besides. */
 	double own, extra;
 };
@@ -34,13 +40,26 @@ static struct ended_task *task_of(struct keyset *tasks, const struct keyset *end
 	return keyset_item(tasks, index);
 }
 
-/* Returns the events that are left over. */
-static double share_out(struct lane_takers *takers, double events, uint64_t sav)
+/* Brings what a lane carries up to this interval, and adds the interval's own events. */
+static void carry_on(struct carried_events *carried, const struct interval *interval, size_t lane)
 {
-	takers->own = takers->all ? fmin(events / takers->all, (double)sav) : 0;
-	events -= takers->own * takers->all;
-	takers->extra = takers->brief ? events / takers->brief : 0;
-	return takers->brief ? 0 : events;
+	const struct lane_stats *stats = &interval->lanes[lane];
+
+	if (!carried->events || interval->start_ns >= carried->until_ns)
+		*carried = (struct carried_events){ 0 };
+	if ((double)stats->unfinished >= carried->events)
+		carried->until_ns = interval->end_ns + CARRY_NS;
+	carried->events += (double)stats->unfinished;
+	carried->sav = MAX(carried->sav, stats->sav);
+}
+
+/* Returns what each taker gets, and leaves the rest in `events`. */
+static double share_out(double *events, unsigned takers, uint64_t most)
+{
+	double taken = fmin(*events, (double)takers * (double)most);
+
+	*events -= taken;
+	return takers ? taken / takers : 0;
 }
 
 static void place(struct unfinished_carry *carry, struct interval *interval,
@@ -51,6 +70,11 @@ static void place(struct unfinished_carry *carry, struct interval *interval,
 	AUTO(keyset_deinit) struct keyset tasks;
 	struct ended_task *task;
 
+	for (size_t lane = 0; lane < lane_count; lane++) {
+		carry_on(&carry->lanes[lane], interval, lane);
+		takers[lane].few_samples =
+			FEW_PERIODS * carry->lanes[lane].sav / interval->lanes[lane].sav;
+	}
 	keyset_init(&tasks, offsetof(struct ended_task, samples), sizeof *task);
 	for (size_t i = 0; i < interval->cell_count; i++)
 		if ((task = task_of(&tasks, ended, interval, &interval->cells[i])))
@@ -58,15 +82,15 @@ static void place(struct unfinished_carry *carry, struct interval *interval,
 	for (uint32_t i = 0; i < tasks.count; i++) {
 		task = keyset_item(&tasks, i);
 		takers[task->lane].all++;
-		takers[task->lane].brief += task->samples <= FEW_SAMPLES;
+		takers[task->lane].brief += task->samples <= takers[task->lane].few_samples;
 	}
-	/* At first a SAV may be longer than every task. The next interval has a shorter one. */
 	for (size_t lane = 0; lane < lane_count; lane++) {
-		const struct lane_stats *stats = &interval->lanes[lane];
-		double own = (double)stats->unfinished;
+		struct carried_events *carried = &carry->lanes[lane];
 
-		carry->events[lane] =
-			fmin(own, share_out(&takers[lane], own + carry->events[lane], stats->sav));
+		takers[lane].own =
+			share_out(&carried->events, takers[lane].all, interval->lanes[lane].sav);
+		takers[lane].extra = share_out(&carried->events, takers[lane].brief,
+					       MOST_EXTRA_PERIODS * carried->sav);
 	}
 	for (size_t i = 0; i < interval->cell_count; i++) {
 		struct cell *cell = &interval->cells[i];
@@ -74,7 +98,7 @@ static void place(struct unfinished_carry *carry, struct interval *interval,
 
 		if (!(task = task_of(&tasks, ended, interval, cell)))
 			continue;
-		double events = lane->own + (task->samples <= FEW_SAMPLES ? lane->extra : 0);
+		double events = lane->own + (task->samples <= lane->few_samples ? lane->extra : 0);
 
 		cell->unfinished =
 			(uint32_t)fmin(events * cell->samples / (double)task->samples, UINT32_MAX);

@@ -445,37 +445,72 @@ static void each_interval_has_the_counters_totals_but_not_the_timers(void **stat
 	assert_int_equal(lanes[2].taken, 0);
 }
 
-/* Returns the events of the lane that its samples and the unfinished periods stand for. */
-static double events_of_short_tasks(const struct sampler_fixture *fixture, unsigned lane)
+/* Stands in for the resolver, with a cell for each sample. */
+struct short_task_totals {
+	struct unfinished_carry carry;
+	struct names *names;
+	VEC(struct cell) cells;
+	/* By lane: what the cells stand for, with their unfinished periods. */
+	double events[PLAN_MAX_LANES];
+};
+
+static void add_up_short_tasks(void *context, const struct record *record)
 {
-	double events = 0;
+	struct short_task_totals *totals = context;
+	const struct record_sample *sample = (const void *)record;
 
-	vec_each (interval, &fixture->intervals) {
-		const struct lane_stats *stats = &(*interval)->lanes[lane];
+	if (record->type == RECORD_BEGIN)
+		totals->names = names_new();
+	if (record->type == RECORD_SAMPLE) {
+		uint32_t task =
+			names_add_task(totals->names, &(struct task){ sample->pid, sample->tid });
 
-		events += (double)(stats->taken * stats->sav + stats->unfinished);
+		vec_push(&totals->cells, (struct cell){ task, .lane = sample->lane, .samples = 1 });
 	}
-	return events;
+	if (record->type != RECORD_END)
+		return;
+	struct interval *interval = ((const struct record_interval *)record)->interval;
+
+	interval->names = totals->names;
+	interval->cells = totals->cells.items;
+	interval->cell_count = totals->cells.count;
+	unfinished_place(&totals->carry, interval);
+	vec_each (cell, &totals->cells)
+		totals->events[cell->lane] +=
+			(double)(cell_events(interval, cell) + cell->unfinished);
+	memset(&totals->cells, 0, sizeof totals->cells);
 }
 
-static void a_users_short_tasks_get_short_periods_and_their_whole_count(void **state)
+static void check_short_tasks(uint32_t task_ns)
 {
-	enum { TASKS = 2000, TASK_NS = 300000 };
+	struct short_task_totals totals = { 0 };
 	SAMPLER_FIXTURE(fixture, .cpus = 1, .counters = 4, USER);
+	uint32_t count = 400 * NS_PER_MS / task_ns;
 
-	(void)state;
+	fixture->observe = add_up_short_tasks;
+	fixture->context = &totals;
 	fake_add_process(fixture->fake, FAKE_PID);
 	start(fixture, "cycles,instructions", 0);
-	for (uint32_t child = 2000; child < 2000 + TASKS; child++) {
+	for (uint32_t child = 2000; child < 2000 + count; child++) {
 		fake_fork(fixture->fake, 0, FAKE_PID, child, child);
 		fake_switch(fixture->fake, 0, child, child);
-		sampler_fixture_run(fixture, TASK_NS / 1e9);
+		sampler_fixture_run(fixture, task_ns / 1e9);
 		fake_exit(fixture->fake, 0, child, child);
 	}
 	sampler_fixture_stop(fixture);
-	assert_near(events_of_short_tasks(fixture, 0) / (2.0 * TASKS * TASK_NS), 1, 0.03);
-	assert_near(events_of_short_tasks(fixture, 1) / (1.0 * TASKS * TASK_NS), 1, 0.03);
-	assert_in_range(sampler_fixture_last(fixture)->lanes[0].sav, TASK_NS / 2, TASK_NS);
+	unfinished_carry_deinit(&totals.carry);
+	assert_near(totals.events[0] / (2.0 * count * task_ns), 1, 0.03);
+	assert_near(totals.events[1] / (1.0 * count * task_ns), 1, 0.03);
+	assert_in_range(sampler_fixture_last(fixture)->lanes[0].sav, task_ns / 3, task_ns);
+}
+
+/* They are shorter than the first period of both events, of cycles alone, and of neither. */
+static void a_users_short_tasks_get_short_periods_and_their_whole_count(void **state)
+{
+	(void)state;
+	check_short_tasks(300000);
+	check_short_tasks(450000);
+	check_short_tasks(1300000);
 }
 
 /* An interval with a SAV of 100, in which thread N has `samples[N - 1]` and all but the first end.
@@ -520,6 +555,38 @@ static void unfinished_periods_go_to_tasks_that_ended_and_most_to_brief_ones(voi
 	plan_unref(plan);
 }
 
+static void one_chance_sample_takes_a_part_and_the_rest_waits_for_a_second(void **state)
+{
+	AUTO(unfinished_carry_deinit) struct unfinished_carry carry = { 0 };
+	struct plan *plan = plan_new();
+	static const struct {
+		uint64_t start_ms, sav, unfinished;
+		uint32_t samples, placed;
+	} steps[] = {
+		{ 0, 100, 9000, 1, 100 + 1600 },
+		{ 100, 100, 50, 0, 0 },
+		/* Brief by the old SAV, and not by the new; and then by neither. */
+		{ 101, 20, 0, 4, 20 + 1600 },
+		{ 250, 20, 0, 11, 20 },
+		{ 1500, 20, 5, 1, 5 },
+	};
+
+	(void)state;
+	vec_push(&plan->lanes, (struct lane){ 0 });
+	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
+		struct interval *interval = ended_tasks(plan, (uint32_t[]){ 0, steps[i].samples },
+							2, steps[i].unfinished);
+
+		interval->lanes[0].sav = steps[i].sav;
+		interval->start_ns = steps[i].start_ms * NS_PER_MS;
+		interval->end_ns = interval->start_ns + NS_PER_MS;
+		unfinished_place(&carry, interval);
+		assert_int_equal(interval->cells[0].unfinished, steps[i].placed);
+		interval_unref(interval);
+	}
+	plan_unref(plan);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -544,6 +611,7 @@ int main(void)
 		cmocka_unit_test(each_interval_has_the_counters_totals_but_not_the_timers),
 		cmocka_unit_test(a_users_short_tasks_get_short_periods_and_their_whole_count),
 		cmocka_unit_test(unfinished_periods_go_to_tasks_that_ended_and_most_to_brief_ones),
+		cmocka_unit_test(one_chance_sample_takes_a_part_and_the_rest_waits_for_a_second),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

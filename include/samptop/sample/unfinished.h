@@ -7,10 +7,15 @@
 
 #include "samptop/model/interval.h"
 
-/* Events that found no cell in the last interval. Starts zeroed. */
+/* Events that have found no cell yet, as when a SAV is longer than every task. They wait for the
+ * samples that a shorter one brings. Starts zeroed. */
 struct unfinished_carry {
 	struct plan *plan;
-	double events[PLAN_MAX_LANES];
+	struct carried_events {
+		double events;
+		/* The longest SAV under which they came, and when they are given up. */
+		uint64_t sav, until_ns;
+	} lanes[PLAN_MAX_LANES];
 };
 
 /* For each interval in turn, once it has its cells and before it is shared. */
