@@ -170,7 +170,7 @@ class Machine:
 
 def short_tasks(count, microseconds):
     return (f"samptop record -- counted brief {count} {microseconds}\n"
-            + view("Function,CPI,CPI:low,CPI:high"))
+            + view("Function,CPI,CPI:low,CPI:high", "--kernel caller"))
 
 
 class OnePmu(Machine):

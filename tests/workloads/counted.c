@@ -21,7 +21,7 @@
 
 #define FUNCTION __attribute__((noinline, used))
 
-enum { HOT_STEPS = 1000000, MOST_COUNTERS = 32 };
+enum { HOT_STEPS = 1000000, MOST_COUNTERS = 32, LARGEST_PAGE = 65536 };
 
 __attribute__((always_inline)) static inline void multiply(long steps)
 {
@@ -43,9 +43,14 @@ FUNCTION static void warm(void)
 	multiply(HOT_STEPS / 3);
 }
 
+/* Ends in a page fault. An emulator notices an overflow only on entering the kernel, and would
+ * otherwise give the last sample to _exit(). */
 FUNCTION static void brief(long steps)
 {
+	static volatile char untouched[2 * LARGEST_PAGE];
+
 	multiply(steps);
+	untouched[LARGEST_PAGE] = untouched[LARGEST_PAGE] + 1;
 }
 
 static void spin(double seconds)
