@@ -207,9 +207,7 @@ static uint32_t find_stack(struct resolver *resolver, const struct record_sample
 static void take_sample(struct resolver *resolver, const struct record_sample *sample)
 {
 	struct address_cache *addresses = resolver->addresses;
-	struct cell cell = { .cpu = sample->cpu,
-			     .lane = sample->lane,
-			     .samples = 1 };
+	struct cell cell = { .cpu = sample->cpu, .lane = sample->lane, .samples = 1 };
 	struct sampled_thread *thread = NULL;
 
 	/* Pid 0 is a task beyond our pid namespace, of which nothing can be known. */

@@ -439,7 +439,8 @@ static void on_a_hybrid_cpu_each_kind_of_core_has_its_own_topdown(void **state)
 	struct fake_sysfs *fake = *state;
 
 	fake_sysfs_set_hybrid(fake, 0x97);
-	assert_ratios(plan_group(fake, "topdown"), TOPDOWN " %FrontE %BadSpecE %BackE %RetireE CPI");
+	assert_ratios(plan_group(fake, "topdown"),
+		      TOPDOWN " %FrontE %BadSpecE %BackE %RetireE CPI");
 	unsigned checked = 0;
 
 	vec_each (event, &fake->plan->events) {
