@@ -14,10 +14,13 @@ struct key_grouping {
 };
 
 /* Returns whether the thread is new to the row. */
-static bool mark_thread(struct keyset *threads, uint32_t row, uint32_t tid)
+static bool mark_thread(struct keyset *threads, struct grouped_row *row, uint32_t id, uint32_t tid,
+			bool near_last)
 {
-	uint32_t index = keyset_add(threads, &(struct thread_bits){ row, tid - tid % 32 }, NULL);
-	struct thread_bits *found = keyset_item(threads, index);
+	if (!near_last)
+		row->last_bits =
+			keyset_add(threads, &(struct thread_bits){ id, tid - tid % 32 }, NULL);
+	struct thread_bits *found = keyset_item(threads, row->last_bits);
 	uint32_t before = found->bits;
 
 	found->bits |= 1U << tid % 32;
@@ -30,8 +33,9 @@ static void count_thread(struct keyset *threads, struct grouped_row *row, uint32
 		row->thread_count = 1;
 	} else if (tid != row->last_tid) {
 		if (row->thread_count == 1)
-			mark_thread(threads, id, row->last_tid);
-		row->thread_count += mark_thread(threads, id, tid);
+			mark_thread(threads, row, id, row->last_tid, false);
+		row->thread_count +=
+			mark_thread(threads, row, id, tid, tid / 32 == row->last_tid / 32);
 	}
 	row->last_tid = tid;
 }

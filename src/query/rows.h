@@ -39,8 +39,9 @@ struct code_facts {
 
 struct grouped_row {
 	struct code_facts code;
-	/* Where threads are counted: how many it has, and the id of the one last seen. */
-	uint32_t thread_count, last_tid;
+	/* Where threads are counted: how many it has, the id of the one last seen, and which
+	 * bitmap holds that one. */
+	uint32_t thread_count, last_tid, last_bits;
 	/* The serial of the last cell that it got, so that a recursion gets each only once. */
 	uint32_t last_cell;
 	/* It ran while stacks were collected. */
