@@ -1,5 +1,7 @@
 #include "group_by_keys.h"
 
+#include <string.h>
+
 /* Which of 32 neighbouring threads a row has. Short-lived threads get their ids in turn, so a
  * row of thousands takes few of these. */
 struct thread_bits {
@@ -7,10 +9,14 @@ struct thread_bits {
 	uint32_t bits;
 };
 
+enum { RECENT_ROWS = 1024 };
+
 struct key_grouping {
 	bool counts_threads;
 	/* For the rows that have more than one thread. */
 	struct keyset threads;
+	/* By a function's number, modulo: its last row, which the next stack mostly has too. */
+	uint32_t recent_rows[RECENT_ROWS];
 };
 
 /* Returns whether the thread is new to the row. */
@@ -43,7 +49,12 @@ static void count_thread(struct keyset *threads, struct grouped_row *row, uint32
 static void add_to_row(struct key_grouping *grouping, struct key_cache *keys,
 		       const struct scanned_cell *cell, uint32_t function, unsigned bucket)
 {
-	uint32_t id = key_cache_row(keys, &cell->keys, function);
+	uint32_t *recent = &grouping->recent_rows[function % RECENT_ROWS];
+
+	if (*recent >= rows_count(keys->rows) ||
+	    memcmp(rows_key_words(keys->rows, *recent), &cell->keys, keys->rows->set.key_size) != 0)
+		*recent = key_cache_row(keys, &cell->keys, function);
+	uint32_t id = *recent;
 	struct grouped_row *row = rows_get(keys->rows, id);
 
 	if (row->last_cell == cell->serial)
