@@ -47,7 +47,7 @@ def complete_at(terminal: Tmux, pattern: str) -> float:
     since, deadline = math.nan, time.monotonic() + PATIENCE
     while time.monotonic() < deadline:
         screen = terminal.screen()
-        if "loading" in screen or not re.search(pattern, screen, re.MULTILINE):
+        if "loading..." in screen or not re.search(pattern, screen, re.MULTILINE):
             since = math.nan
         elif math.isnan(since):
             since = time.monotonic()
@@ -75,12 +75,13 @@ def case_history(rig: Rig, table: Table, minutes: float) -> None:
         time.sleep(idle_seconds)
         table.value("idling (% of a CPU)",
                     [100 * (usage_of(terminal.pid).cpu_s - before) / idle_seconds], 3)
-        print("  " + terminal.screen().partition("\n")[0])
         answers = []
         for key, pattern in VIEWS:
             answer, complete = time_view(terminal, key, pattern)
             answers.append(answer)
             table.value(f"the view is complete after {key} (s)", [complete], 1)
+        # It says "of" if history has not kept the whole window.
+        print("  " + terminal.screen().partition("\n")[0])
         for key in 3 * HURRIED:
             answers.append(answer_ms(terminal, key))
             time.sleep(0.1)
