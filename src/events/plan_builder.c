@@ -151,7 +151,7 @@ enum add_outcome builder_add_defined_ratio(struct plan_builder *builder,
 	if (!definition->applies) {
 		AUTO_FREE char *cpus = definition_cpus(definition);
 
-		error_set(err, "the ratio %s is for other CPUs (%s)", ratio.name, cpus);
+		error_set(err, "the ratio %s is for other CPUs, such as %s", ratio.name, cpus);
 		return SKIPPED;
 	}
 	enum add_outcome outcome = builder_add_ratio(builder, &ratio, &position, err);

@@ -164,7 +164,7 @@ static void a_section_can_depend_on_smt(void **state)
 
 	assert_true(fake_sysfs_configure(fake, config));
 	fake_sysfs_plan(fake, NULL, NULL, "r");
-	assert_refused(fake, ERROR_FAILURE, "is for other CPUs (any with SMT ON)");
+	assert_refused(fake, ERROR_FAILURE, "is for other CPUs, such as any with SMT ON");
 	fake_sysfs_set_smt(fake, true);
 	assert_true(fake_sysfs_configure(fake, config));
 	assert_ratios(fake_sysfs_plan(fake, NULL, NULL, "r"), "r");
