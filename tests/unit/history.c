@@ -71,6 +71,7 @@ static void copy_structure(struct interval *to, const struct interval *from)
 	to->cpu_count = from->cpu_count;
 	to->cpus = from->cpus;
 	to->running_ns = from->running_ns;
+	to->ended_tids = from->ended_tids;
 	to->cells = from->cells;
 	to->cell_count = from->cell_count;
 }

@@ -270,7 +270,7 @@ static const char *describe_code(const struct names *names, uint32_t location)
 	return string_or_unknown(names, module->flags & MODULE_JIT ? function->name : module->name);
 }
 
-/* Ends the interval, and gives its cells in order as `TID PROCESS/THREAD CODE`, with `<CALLER`,
+/* Ends the interval, and gives its cells as `TID PROCESS/THREAD CODE`, with `<CALLER`,
  * `@CGROUP` and `*SAMPLES` where they apply. */
 static const char *cells(struct resolver_fixture *fixture)
 {
@@ -295,7 +295,28 @@ static const char *cells(struct resolver_fixture *fixture)
 	return strbuf_text(&fixture->text);
 }
 
-#define assert_cells(fixture, expected) assert_string_equal(cells(fixture), expected)
+static int compare_texts(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static char *sort_list(const char *text)
+{
+	AUTO(strlist_deinit) struct strlist parts = { 0 };
+
+	strlist_split(&parts, text, ',');
+	if (parts.count)
+		qsort(parts.items, parts.count, sizeof *parts.items, compare_texts);
+	return strlist_join(&parts, ", ");
+}
+
+/* Cells come in no order. */
+#define assert_cells(fixture, expected)                                                            \
+	do {                                                                                       \
+		AUTO_FREE char *found_ = sort_list(cells(fixture)), *due_ = sort_list(expected);   \
+                                                                                                   \
+		assert_string_equal(found_, due_);                                                 \
+	} while (0)
 
 /* A fixture that has started, with process 10, `sh`. */
 static struct resolver_fixture *with_shell(void **state)
@@ -898,17 +919,22 @@ static void of_many_stale_reads_each_undoes_its_own_samples(void **state)
 	}
 	pass_intervals(fixture, 1);
 	const struct interval *done = fixture->done;
+	/* By process: its cell from before the exec, and the one from after. */
+	AUTO_FREE bool(*seen)[2] = mem_new(COUNT, sizeof *seen);
 
 	assert_int_equal(done->cell_count, 2 * COUNT);
 	for (uint32_t i = 0; i < 2 * COUNT; i++) {
 		const struct cell *cell = &done->cells[i];
 		const struct task *task = names_task(done->names, cell->task);
-		bool undone = i < COUNT && task->pid % 2;
+		bool after = strcmp(names_string(done->names, task->process), "new") == 0;
+		bool undone = !after && task->pid % 2;
 
-		assert_string_equal(describe_code(done->names, cell->location), undone ? "?"
-										: i < COUNT
-											? "far"
-											: "new");
+		assert_in_range(task->pid, FIRST, FIRST + COUNT - 1);
+		assert_false(seen[task->pid - FIRST][after]);
+		seen[task->pid - FIRST][after] = true;
+		assert_string_equal(describe_code(done->names, cell->location), undone  ? "?"
+										: after ? "new"
+											: "far");
 		assert_int_equal(!task->process, undone);
 	}
 }
