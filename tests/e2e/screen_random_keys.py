@@ -114,7 +114,9 @@ def random_keys(rng, size):
         return opener + text + rng.choice(["\r", "\r", "\r" + ESC, LEFT + "\x7f\r", DOWN + ESC])
     if kind < 0.16:
         place = f"{rng.choice([0, 0, 0, 64, 65])};{rng.randint(1, size[0])}"
-        place += f";{rng.randint(1, rng.choice([size[1], min(size[1], 9)]))}"
+        row = rng.randint(1, rng.choice([size[1], min(size[1], 9)]))
+        # Not on the key bar, where a click can quit.
+        place += f";{max(min(row, size[1] - 1), 1)}"
         return f"\033[<{place}M\033[<{place}m"
     if kind < 0.24:
         return rng.choice("FFg\r") + "".join(rng.choices(PANE_KEYS, k=5))
