@@ -120,8 +120,10 @@ class Files(Recording):
 
     def test_rotation_keeps_the_newest_and_deletes_only_its_own(self):
         self.samptop("record", "--", "true")
-        recorder = self.start([SAMPTOP, "record", "--rotate", "1", "--keep", "2", "--", workload("shares")],
-                              stderr=subprocess.DEVNULL)
+        # The timer alone never floods, which would end an interval early and leave a last result
+        # too short to be worth an older one.
+        recorder = self.start([SAMPTOP, "record", "-e", "cpu-clock", "--rotate", "1", "--keep", "2",
+                               "--", workload("shares")], stderr=subprocess.DEVNULL)
         wait_until((self.results / "a0/r4.samptop").exists, "the fourth result")
         recorder.terminate()
         recorder.wait()

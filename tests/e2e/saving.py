@@ -42,7 +42,9 @@ class Saving(harness.TestCase):
 
 class Rotation(Saving):
     def test_the_last_moment_is_no_result_of_its_own(self):
-        said = self.samptop("record", "--rotate", "1", "--keep", "2", "-t", "3", *FOREVER).stderr
+        # The timer alone never floods, so that the intervals end on whole seconds.
+        said = self.samptop("record", "-e", "cpu-clock", "--rotate", "1", "--keep", "2", "-t", "3",
+                            *FOREVER).stderr
         results = self.rows("results", command="list")
         self.assertEqual([row["State"] for row in results], ["whole", "whole"])
         self.assertGreater(min(float(row["Seconds"]) for row in results), 0.5)
