@@ -172,6 +172,17 @@ static bool add_kernel_callers(struct address_cache *addresses, const struct rec
 	return !(sample->flags & SAMPLE_CHAIN_CUT) || sample->user_frames;
 }
 
+static void add_user_frames(struct resolver *resolver, const struct record_sample *sample,
+			    struct sampled_thread *thread, struct call_chain *chain)
+{
+	struct thread_code code = { resolver->addresses, thread };
+	struct unwinder unwinder = { resolver->rules, { find_user_code, &code } };
+	struct user_state state;
+
+	user_state_of_sample(&state, sample);
+	unwind(&unwinder, &state, chain);
+}
+
 static void start_chain(struct call_chain *chain, const struct code_address *code)
 {
 	chain->count = 0;
@@ -183,8 +194,6 @@ static void start_chain(struct call_chain *chain, const struct code_address *cod
 static uint32_t find_stack(struct resolver *resolver, const struct record_sample *sample,
 			   struct sampled_thread *thread, const struct code_address *code)
 {
-	struct code_finder finder = { find_user_code,
-				      &(struct thread_code){ resolver->addresses, thread } };
 	bool ours = !(sample->flags & SAMPLE_FOREIGN), in_kernel = sample->flags & SAMPLE_KERNEL;
 	struct call_chain chain;
 
@@ -193,10 +202,10 @@ static uint32_t find_stack(struct resolver *resolver, const struct record_sample
 		/* A kernel thread has no user frames. */
 		chain.whole = !sample->user_ip;
 		if (sample->user_ip && thread)
-			unwind(resolver->rules, sample, finder, &chain);
+			add_user_frames(resolver, sample, thread, &chain);
 	} else if (ours && !in_kernel && thread) {
 		chain.count = 0;
-		unwind(resolver->rules, sample, finder, &chain);
+		add_user_frames(resolver, sample, thread, &chain);
 		/* A precise event's address can be in another function than the registers'. */
 		if (!chain.count || chain.frames[0].function != code->function)
 			start_chain(&chain, code);

@@ -124,7 +124,8 @@ bool decode_queue_sample(struct record_queue *queue, const struct decoded_sample
 		.flags = sample->flags,
 		.kernel_frames = (uint16_t)sample->kernel_frames.count,
 		.user_frames = (uint16_t)sample->user_frames.count,
-		.registers = (uint16_t)sample->registers.count,
+		.machine = HOST_MACHINE,
+		.register_mask = sample->registers.count ? USER_REGISTER_MASK : 0,
 		.stack_bytes = (uint32_t)sample->stack_bytes,
 	};
 	void *to =

@@ -6,15 +6,7 @@
 
 #include <string.h>
 
-/* Where the followed registers are among a sample's, and the bits of a return address that are not
- * a signature. */
-#if defined(__aarch64__)
-static const unsigned sampled_index[REG_COUNT] = { 2, 0, 1, 3 };
-#define ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
-#else
-static const unsigned sampled_index[REG_COUNT] = { 2, 1, 0, 3 };
-#define ADDRESS_MASK UINT64_MAX
-#endif
+#define ADDRESS_MASK (machine_abis[HOST_MACHINE].address_mask)
 
 struct frame_registers {
 	uint64_t values[REG_COUNT];
@@ -161,30 +153,46 @@ static bool step(struct stack_walk *walk, const struct cfi_rule *rule)
 	return knows(&caller, REG_PC);
 }
 
-static void start_walk(struct stack_walk *walk, const struct record_sample *sample)
+static unsigned dwarf_number(const struct machine_abi *machine, enum reg reg)
 {
-	const uint64_t *chain = sample->data + sample->kernel_frames;
-	const uint64_t *registers = chain + sample->user_frames;
-	bool narrow = sample->flags & SAMPLE_ABI_32;
+	const unsigned numbers[] = { machine->sp, machine->fp, machine->link ? machine->link : 3,
+				     machine->pc };
 
-	walk->frame.values[REG_PC] = sample->flags & SAMPLE_KERNEL ? sample->user_ip : sample->ip;
-	walk->interrupted = true;
-	walk->word_size = narrow ? 4 : 8;
-	walk->stack = (const unsigned char *)(registers + sample->registers);
-	walk->chain = chain;
-	walk->chain_end = registers;
-	/* The chain begins with the address of the sample itself. */
-	if (sample->user_frames)
-		walk->frame.values[REG_PC] = *walk->chain++;
-	/* 32-bit Arm has other registers, and other tables. */
-	if (narrow && HAS_LINK_REGISTER) {
-		walk->chain = walk->chain_end;
-	} else if (sample->registers > sampled_index[REG_PC]) {
-		for (enum reg reg = 0; reg < REG_COUNT; reg++)
-			learn(&walk->frame, reg, registers[sampled_index[reg]]);
-		walk->stack_start = walk->frame.values[REG_SP];
-		walk->stack_size = sample->stack_bytes;
+	return numbers[reg];
+}
+
+static void take_registers(struct stack_walk *walk, const struct registers *registers)
+{
+	walk->frame.known = 0;
+	for (enum reg reg = 0; reg < REG_COUNT; reg++) {
+		unsigned number = dwarf_number(registers_abi(registers), reg);
+
+		if (registers_know(registers, number))
+			learn(&walk->frame, reg, registers->values[number]);
 	}
+}
+
+static enum step_result ask_stepper(struct stack_walk *walk, struct frame_stepper stepper,
+				    const struct user_state *state, bool first,
+				    struct call_chain *chain)
+{
+	struct unwind_frame frame = { state->registers, walk->interrupted };
+
+	if (!first)
+		frame.registers.known = 0;
+	for (enum reg reg = 0; reg < REG_COUNT; reg++)
+		if (knows(&walk->frame, reg))
+			registers_set(&frame.registers,
+				      dwarf_number(registers_abi(&frame.registers), reg),
+				      walk->frame.values[reg]);
+	enum step_result result = stepper.step(stepper.context, &frame, &state->stack, chain);
+
+	if (result == STEP_DONE) {
+		take_registers(walk, &frame.registers);
+		walk->interrupted = frame.interrupted;
+		walk->chain = walk->chain_end;
+	}
+	return result;
 }
 
 static struct code_address *code_at(const struct stack_walk *walk, uint64_t address)
@@ -268,17 +276,40 @@ static bool check_guess(const struct stack_walk *walk, uint32_t function, struct
 	return true;
 }
 
-void unwind(struct rule_cache *rules, const struct record_sample *sample, struct code_finder finder,
+void unwind(const struct unwinder *unwinder, const struct user_state *state,
 	    struct call_chain *chain)
 {
-	struct stack_walk walk = { rules, finder };
+	struct stack_walk walk = {
+		unwinder->rules,
+		unwinder->finder,
+		.interrupted = true,
+		.word_size = registers_abi(&state->registers)->word_size,
+		.stack = state->stack.bytes,
+		.stack_start = state->stack.start,
+		.stack_size = state->stack.size,
+		.chain = state->returns,
+		.chain_end = state->returns ? state->returns + state->return_count : NULL,
+	};
 
-	start_walk(&walk, sample);
+	take_registers(&walk, &state->registers);
 	chain->whole = false;
-	for (;;) {
-		struct code_address *code = code_of_frame(&walk);
+	for (size_t first = chain->count;;) {
+		size_t count = chain->count;
+		enum step_result result = unwinder->stepper.step
+						  ? ask_stepper(&walk, unwinder->stepper, state,
+								count == first, chain)
+						  : STEP_NOT_MINE;
 
-		if (!code->function || !call_chain_add(chain, code))
+		if (chain->count > count && result == STEP_DONE)
+			continue;
+		if (chain->count > count)
+			return;
+		struct code_address *code = code_of_frame(&walk);
+		struct chain_frame frame = { code->function, code->location,
+					     knows(&walk.frame, REG_SP) ? walk.frame.values[REG_SP]
+									: 0 };
+
+		if (!code->function || !call_chain_push(chain, frame) || result != STEP_NOT_MINE)
 			return;
 		struct cfi_rule rule = *rule_cache_get(walk.rules, code, walk.word_size);
 

@@ -77,6 +77,9 @@ static int stop(void **state)
 	return 0;
 }
 
+/* bx, bp, sp and ip, or x29, x30, sp and pc */
+#define REGISTER_MASK (HOST_MACHINE == MACHINE_X86_64 ? UINT64_C(0x1c2) : UINT64_C(0x1e0000000))
+
 /* In the order of a sample. */
 static void copy_registers(uint64_t *to, const ucontext_t *context)
 {
@@ -119,7 +122,8 @@ FUNCTION static void take_sample(uint64_t into_caller)
 					  .pid = (uint32_t)getpid(),
 					  .tid = (uint32_t)getpid(),
 					  .user_frames = by_chain ? CHAIN : 0,
-					  .registers = REGISTERS,
+					  .machine = HOST_MACHINE,
+					  .register_mask = REGISTER_MASK,
 					  .stack_bytes = (uint32_t)stack_bytes };
 	memcpy(sample->data, chain, sizeof chain);
 	memcpy(sample->data + sample->user_frames, registers, sizeof registers);

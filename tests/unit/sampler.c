@@ -372,7 +372,7 @@ static void dwarf_lowers_its_rate_rather_than_lose_samples(void **state)
 	assert_true(totals.last_sav > 490 * NS_PER_US);
 	assert_int_equal(sample.kernel_frames, 1);
 	assert_int_equal(sample.user_frames, 1);
-	assert_int_equal(sample.registers, __builtin_popcountll(USER_REGISTER_MASK));
+	assert_int_equal(sample.register_mask, USER_REGISTER_MASK);
 	assert_int_equal(sample.stack_bytes, 8192);
 }
 

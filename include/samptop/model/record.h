@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "samptop/model/registers.h"
+
 enum record_type {
 	RECORD_BEGIN,
 	RECORD_END,
@@ -53,21 +55,15 @@ struct record_sample {
 	uint16_t cpu, lane;
 	uint16_t flags;
 	/* `data` holds, in this order: kernel and user frames, innermost first, without context
-	 * markers; the user registers of USER_REGISTER_MASK, lowest bit first; and a copy of the
+	 * markers; the user registers of `register_mask`, lowest bit first; and a copy of the
 	 * user stack from the stack pointer up. With STACKS_FP the copy is short. */
-	uint16_t kernel_frames, user_frames, registers;
+	uint16_t kernel_frames, user_frames;
+	uint16_t machine; /* the kernel's `enum machine` */
 	uint32_t stack_bytes;
+	/* Bits of that kernel's `enum perf_event_*_regs`. */
+	uint64_t register_mask;
 	uint64_t data[];
 };
-
-/* The registers that unwinding needs, as bits of the kernel's `enum perf_event_*_regs`. */
-#if defined(__x86_64__)
-#define USER_REGISTER_MASK UINT64_C(0x1c2) /* bx, bp, sp, ip */
-#elif defined(__aarch64__)
-#define USER_REGISTER_MASK UINT64_C(0x1e0000000) /* x29, x30, sp, pc */
-#else
-#define USER_REGISTER_MASK UINT64_C(0)
-#endif
 
 enum { BUILD_ID_MAX = 20 };
 
