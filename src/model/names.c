@@ -10,8 +10,16 @@
 #include "samptop/base/mem.h"
 #include "samptop/base/text.h"
 
-/* Beside those that callers know: one line per location, and the lines' files. */
-enum { TABLE_LINES = NAMES_TABLE_COUNT, TABLE_FILES, TABLE_COUNT };
+/* Beside those that callers know, the tables of what arrives late. */
+enum {
+	/* These two are by location. */
+	TABLE_LINES = NAMES_TABLE_COUNT,
+	TABLE_INNERMOST_CALLS,
+	TABLE_FILES,
+	TABLE_INLINED_NAMES,
+	TABLE_INLINED_CALLS,
+	TABLE_COUNT,
+};
 
 /* A file's number in `files` and a line, in one word so that it changes at once. */
 typedef _Atomic uint64_t packed_line;
@@ -28,7 +36,8 @@ struct names {
 	/* These find equal entries until the names are sealed. */
 	struct hash_index indexes[NAMES_TABLE_COUNT];
 	struct arena strings;
-	struct intern file_numbers;
+	struct intern file_numbers, inlined_name_numbers;
+	struct hash_index inlined_call_index;
 	_Atomic uint64_t line_changes;
 };
 
@@ -36,7 +45,16 @@ static size_t entry_size(unsigned table)
 {
 	if (table < NAMES_TABLE_COUNT)
 		return names_entry_size(table);
-	return table == TABLE_LINES ? sizeof(packed_line) : sizeof(const char *);
+	switch (table) {
+	case TABLE_LINES:
+		return sizeof(packed_line);
+	case TABLE_INNERMOST_CALLS:
+		return sizeof(_Atomic uint32_t);
+	case TABLE_INLINED_CALLS:
+		return sizeof(struct inlined_call);
+	default:
+		return sizeof(const char *);
+	}
 }
 
 static void *table_entry(const struct names *names, unsigned table, uint32_t id)
@@ -93,8 +111,10 @@ static bool has_entry(const void *names, uint32_t id, const void *wanted)
 static uint32_t append(struct names *names, enum names_table which, const void *entries,
 		       size_t count)
 {
-	if (which == NAMES_LOCATIONS)
+	if (which == NAMES_LOCATIONS) {
 		table_append(names, TABLE_LINES, NULL, count);
+		table_append(names, TABLE_INNERMOST_CALLS, NULL, count);
+	}
 	return table_append(names, which, entries, count);
 }
 
@@ -145,8 +165,10 @@ struct names *names_new(void)
 		hash_index_add(&names->indexes[which],
 			       hash_entry(which, names_entry(names, which, 0)), 0);
 	}
-	table_append(names, TABLE_FILES, NULL, 1);
+	for (unsigned table = TABLE_FILES; table < TABLE_COUNT; table++)
+		table_append(names, table, NULL, 1);
 	intern_add(&names->file_numbers, "");
+	intern_add(&names->inlined_name_numbers, "");
 	*(packed_line *)table_entry(names, TABLE_LINES, 0) = LINE_ANSWERED;
 	return names;
 }
@@ -168,6 +190,8 @@ void names_unref(struct names *names)
 		hash_index_deinit(&names->indexes[i]);
 	arena_deinit(&names->strings);
 	intern_deinit(&names->file_numbers);
+	intern_deinit(&names->inlined_name_numbers);
+	hash_index_deinit(&names->inlined_call_index);
 	pthread_mutex_destroy(&names->lock);
 	free(names);
 }
@@ -185,7 +209,9 @@ uint32_t names_count(const struct names *names, enum names_table table)
 size_t names_bytes(struct names *names)
 {
 	pthread_mutex_lock(&names->lock);
-	size_t bytes = sizeof *names + names->strings.bytes + names->file_numbers.arena.bytes;
+	size_t bytes = sizeof *names + names->strings.bytes + names->file_numbers.arena.bytes +
+		       names->inlined_name_numbers.arena.bytes +
+		       hash_index_bytes(&names->inlined_call_index);
 
 	for (unsigned table = 0; table < TABLE_COUNT; table++)
 		bytes += names->counts[table] * entry_size(table);
@@ -268,21 +294,84 @@ uint32_t names_append(struct names *names, enum names_table which, const void *e
 	return first;
 }
 
-uint32_t names_add_file(struct names *names, const char *file)
+static uint32_t add_late_text(struct names *names, unsigned table, struct intern *numbers,
+			      const char *text)
 {
-	AUTO_FREE char *safe = make_safe(file);
+	AUTO_FREE char *safe = make_safe(text);
 
 	pthread_mutex_lock(&names->lock);
-	uint32_t number = intern_add(&names->file_numbers, safe ? safe : file);
+	uint32_t number = intern_add(numbers, safe ? safe : text);
 
-	if (number == names->counts[TABLE_FILES])
-		table_append(names, TABLE_FILES, &names->file_numbers.strings.items[number], 1);
+	if (number == names->counts[table])
+		table_append(names, table, &numbers->strings.items[number], 1);
 	pthread_mutex_unlock(&names->lock);
 	return number;
 }
 
-void names_set_file_line(struct names *names, uint32_t location, uint32_t file, uint32_t line)
+uint32_t names_add_file(struct names *names, const char *file)
 {
+	return add_late_text(names, TABLE_FILES, &names->file_numbers, file);
+}
+
+const char *names_file(const struct names *names, uint32_t file)
+{
+	return *(const char **)table_entry(names, TABLE_FILES, file);
+}
+
+uint32_t names_add_inlined_name(struct names *names, const char *name)
+{
+	return add_late_text(names, TABLE_INLINED_NAMES, &names->inlined_name_numbers, name);
+}
+
+const char *names_inlined_name(const struct names *names, uint32_t name)
+{
+	return *(const char **)table_entry(names, TABLE_INLINED_NAMES, name);
+}
+
+const struct inlined_call *names_inlined_call(const struct names *names, uint32_t call)
+{
+	return table_entry(names, TABLE_INLINED_CALLS, call);
+}
+
+static bool has_inlined_call(const void *names, uint32_t id, const void *wanted)
+{
+	return memcmp(names_inlined_call(names, id), wanted, sizeof(struct inlined_call)) == 0;
+}
+
+static unsigned inline_depth(const struct names *names, uint32_t call)
+{
+	unsigned depth = 0;
+
+	for (; call; call = names_inlined_call(names, call)->caller)
+		depth++;
+	return depth;
+}
+
+uint32_t names_add_inlined_call(struct names *names, const struct inlined_call *call)
+{
+	if (!call->name || inline_depth(names, call->caller) == NAMES_MAX_INLINE_DEPTH)
+		return 0;
+	uint32_t hash = hash_words(call, sizeof *call);
+
+	pthread_mutex_lock(&names->lock);
+	uint32_t id =
+		hash_index_find(&names->inlined_call_index, hash, has_inlined_call, names, call);
+
+	if (id == HASH_INDEX_NONE) {
+		id = table_append(names, TABLE_INLINED_CALLS, call, 1);
+		hash_index_add(&names->inlined_call_index, hash, id);
+	}
+	pthread_mutex_unlock(&names->lock);
+	return id;
+}
+
+/* The call comes first, so that whoever sees the line sees that too. */
+void names_set_file_line(struct names *names, uint32_t location, uint32_t file, uint32_t line,
+			 uint32_t inlined)
+{
+	atomic_store_explicit(
+		(_Atomic uint32_t *)table_entry(names, TABLE_INNERMOST_CALLS, location), inlined,
+		memory_order_release);
 	atomic_store_explicit((packed_line *)table_entry(names, TABLE_LINES, location),
 			      LINE_ANSWERED | (uint64_t)file << 32 | line, memory_order_release);
 	names->line_changes++;
@@ -290,7 +379,7 @@ void names_set_file_line(struct names *names, uint32_t location, uint32_t file, 
 
 void names_set_line(struct names *names, uint32_t location, const char *file, uint32_t line)
 {
-	names_set_file_line(names, location, file ? names_add_file(names, file) : 0, line);
+	names_set_file_line(names, location, file ? names_add_file(names, file) : 0, line, 0);
 }
 
 struct source_line names_line(const struct names *names, uint32_t location)
@@ -298,11 +387,12 @@ struct source_line names_line(const struct names *names, uint32_t location)
 	uint64_t packed = *(packed_line *)table_entry(names, TABLE_LINES, location);
 	uint32_t file = (uint32_t)((packed & ~LINE_ANSWERED) >> 32);
 
-	if (!file)
-		return (struct source_line){ .state = packed ? LINE_UNKNOWN : LINE_NOT_ASKED };
-	return (struct source_line){ LINE_KNOWN,
-				     *(const char **)table_entry(names, TABLE_FILES, file),
-				     (uint32_t)packed };
+	if (!packed)
+		return (struct source_line){ LINE_NOT_ASKED };
+	return (struct source_line){ file ? LINE_KNOWN : LINE_UNKNOWN, names_file(names, file),
+				     file ? (uint32_t)packed : 0,
+				     *(_Atomic uint32_t *)table_entry(names, TABLE_INNERMOST_CALLS,
+								      location) };
 }
 
 uint64_t names_line_changes(const struct names *names)

@@ -27,6 +27,23 @@ struct names_map *names_map_new_with_sink(struct names *from, names_map_sink *si
 	return map;
 }
 
+static uint32_t carry_file(struct names_map *map, const char *file)
+{
+	return file ? names_add_file(map->to, file) : 0;
+}
+
+static uint32_t carry_inlined_call(struct names_map *map, uint32_t id)
+{
+	struct inlined_call call = *names_inlined_call(map->from, id);
+
+	if (!id)
+		return 0;
+	call.caller = carry_inlined_call(map, call.caller);
+	call.name = names_add_inlined_name(map->to, names_inlined_name(map->from, call.name));
+	call.file = carry_file(map, names_file(map->from, call.file));
+	return names_add_inlined_call(map->to, &call);
+}
+
 static uint32_t add_to_names(void *context, enum names_table table, uint32_t id, const void *entry)
 {
 	struct names_map *map = context;
@@ -36,7 +53,8 @@ static uint32_t add_to_names(void *context, enum names_table table, uint32_t id,
 		struct source_line line = names_line(map->from, id);
 
 		if (line.state != LINE_NOT_ASKED)
-			names_set_line(map->to, number, line.file, line.line);
+			names_set_file_line(map->to, number, carry_file(map, line.file), line.line,
+					    carry_inlined_call(map, line.inlined));
 	}
 	return number;
 }

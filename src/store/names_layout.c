@@ -44,7 +44,21 @@ const struct row_layout line_layout = {
 		{ MEMBER(struct line_row, location), POINTS_INTO(NAMES_LOCATIONS), .delta = true },
 		{ MEMBER(struct line_row, file), POINTS_INTO(NAMES_STRINGS), .delta = true },
 		{ MEMBER(struct line_row, line), .delta = true },
+		{ MEMBER(struct line_row, inlined), .delta = true, .section = SECTION_INLINED },
 	},
+};
+
+const struct row_layout inlined_call_layout = {
+	sizeof(struct inlined_call),
+	{
+		{ MEMBER(struct inlined_call, caller), .delta = true, .section = SECTION_INLINED },
+		{ MEMBER(struct inlined_call, name), POINTS_INTO(NAMES_STRINGS), .delta = true,
+		  .section = SECTION_INLINED },
+		{ MEMBER(struct inlined_call, file), POINTS_INTO(NAMES_STRINGS), .delta = true,
+		  .section = SECTION_INLINED },
+		{ MEMBER(struct inlined_call, line), .section = SECTION_INLINED },
+	},
+	SECTION_INLINED,
 };
 
 const struct row_layout call_layout = {

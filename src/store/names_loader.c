@@ -4,14 +4,21 @@
 #include "names_layout.h"
 #include "stack_cut.h"
 
+/* By string: the number that the names gave it as one kind of text, or 0. */
+struct text_numbers {
+	uint32_t *items;
+	size_t count, capacity;
+};
+
 struct names_loader {
 	struct loaded_names loaded;
 	/* No table can have more rows, given the size of the segment in the file. */
 	uint32_t row_limit;
 	size_t bytes;
 	struct call_table calls;
-	/* By string: its number as a source file, or 0. */
-	VEC(uint32_t) files;
+	struct text_numbers files, inlined_names;
+	/* By the saved number: that in the names; 0 if the call or one of its callers is lost. */
+	VEC(uint32_t) inlined;
 };
 
 /* Sets every number of the rows that points past its table to 0. False if there was one. Rows that
@@ -107,29 +114,74 @@ static bool add_names(struct names_loader *loader, struct body_reader *body)
 }
 
 /* 0 if the string is lost. */
-static uint32_t file_number(struct names_loader *loader, uint32_t string)
+static uint32_t text_number(struct names *names, struct text_numbers *numbers, uint32_t string,
+			    uint32_t (*add)(struct names *names, const char *text))
 {
-	struct names *names = loader->loaded.names;
-
-	while (loader->files.count <= string)
-		vec_push(&loader->files, 0);
-	uint32_t *number = &loader->files.items[string];
+	while (numbers->count <= string)
+		vec_push(numbers, 0);
+	uint32_t *number = &numbers->items[string];
 
 	if (!*number)
-		*number = names_add_file(names, names_string(names, string));
+		*number = add(names, names_string(names, string));
 	return *number;
+}
+
+static uint32_t file_number(struct names_loader *loader, uint32_t string)
+{
+	return text_number(loader->loaded.names, &loader->files, string, names_add_file);
+}
+
+/* Turns a saved number into that in the names. False if the call is lost. */
+static bool find_inlined_call(const struct names_loader *loader, uint32_t *call)
+{
+	if (!*call)
+		return true;
+	*call = *call < loader->inlined.count ? loader->inlined.items[*call] : 0;
+	return *call != 0;
+}
+
+static bool add_inlined_calls(struct names_loader *loader, struct body_reader *body)
+{
+	struct names *names = loader->loaded.names;
+	struct cursor *cursor = &body->sections[SECTION_INLINED];
+	uint32_t first = (uint32_t)get_number(cursor, loader->row_limit);
+	size_t count;
+
+	if (!cursor_require(cursor, first && first >= loader->inlined.count))
+		return false;
+	AUTO_FREE struct inlined_call *rows =
+		get_rows(body, &inlined_call_layout, loader->row_limit - first, &count);
+	bool sound = clear_dangling(loader->loaded.counts, &inlined_call_layout, rows, count);
+
+	while (loader->inlined.count < first)
+		vec_push(&loader->inlined, 0);
+	for (struct inlined_call *call = rows; call < rows + count; call++) {
+		call->name = text_number(names, &loader->inlined_names, call->name,
+					 names_add_inlined_name);
+		call->file = file_number(loader, call->file);
+		uint32_t id = find_inlined_call(loader, &call->caller)
+				      ? names_add_inlined_call(names, call)
+				      : 0;
+
+		vec_push(&loader->inlined, id);
+	}
+	return sound;
 }
 
 static bool add_lines(struct names_loader *loader, struct body_reader *body)
 {
+	bool sound = !body_has(body, SECTION_INLINED) || add_inlined_calls(loader, body);
 	size_t count;
 	AUTO_FREE struct line_row *rows = get_rows(body, &line_layout, MAX_TABLE_ROWS, &count);
-	bool sound = clear_dangling(loader->loaded.counts, &line_layout, rows, count);
 
-	for (size_t i = 0; i < count; i++)
-		if (rows[i].location)
-			names_set_file_line(loader->loaded.names, rows[i].location,
-					    file_number(loader, rows[i].file), rows[i].line);
+	sound &= clear_dangling(loader->loaded.counts, &line_layout, rows, count);
+	for (struct line_row *row = rows; row < rows + count; row++) {
+		sound &= find_inlined_call(loader, &row->inlined);
+		if (row->location)
+			names_set_file_line(loader->loaded.names, row->location,
+					    file_number(loader, row->file), row->line,
+					    row->inlined);
+	}
 	return sound;
 }
 
@@ -164,6 +216,8 @@ struct loaded_names names_load(struct frame_reader *reader, const struct result_
 		    !add_frame(&loader, reader, &frame))
 			note_damage(reader->file, DAMAGE_NAMES, segment->begin);
 	vec_deinit(&loader.files);
+	vec_deinit(&loader.inlined_names);
+	vec_deinit(&loader.inlined);
 	call_table_deinit(&loader.calls);
 
 	/* No line will come that the file does not hold. */

@@ -13,9 +13,9 @@ struct saved_table {
 	struct strbuf waiting;
 };
 
-/* Equal paths of one `struct names` are the same pointer. */
-struct saved_file {
-	const char *path;
+/* A file or an inlined function's name. Equal ones of one `struct names` are the same pointer. */
+struct late_text {
+	const char *text;
 	uint32_t string;
 };
 
@@ -24,7 +24,9 @@ struct names_saver {
 	struct names_map *map;
 	struct saved_table tables[NAMES_TABLE_COUNT];
 	struct call_table calls;
-	struct keyset files;
+	struct keyset late_texts;
+	/* The source's numbers of the saved inlined calls. Each is saved as its index plus 1. */
+	struct keyset inlined;
 	/* The source's numbers of the saved locations whose lines may yet come. */
 	VEC(uint32_t) lineless;
 	size_t bytes;
@@ -57,7 +59,8 @@ struct names_saver *names_saver_new(struct names *names)
 	for (size_t i = 0; i < NAMES_TABLE_COUNT; i++)
 		saver->tables[i].count = saver->tables[i].written = 1;
 	call_table_init_writer(&saver->calls);
-	keyset_init(&saver->files, sizeof(const char *), sizeof(struct saved_file));
+	keyset_init(&saver->late_texts, sizeof(const char *), sizeof(struct late_text));
+	keyset_init(&saver->inlined, sizeof(uint32_t), sizeof(uint32_t));
 	return saver;
 }
 
@@ -68,7 +71,8 @@ void names_saver_free(struct names_saver *saver)
 	for (size_t i = 0; i < NAMES_TABLE_COUNT; i++)
 		strbuf_deinit(&saver->tables[i].waiting);
 	call_table_deinit(&saver->calls);
-	keyset_deinit(&saver->files);
+	keyset_deinit(&saver->late_texts);
+	keyset_deinit(&saver->inlined);
 	vec_deinit(&saver->lineless);
 	names_map_free(saver->map);
 	free(saver);
@@ -80,7 +84,8 @@ bool names_saver_takes(const struct names_saver *saver, const struct names *name
 	for (size_t i = 0; i < NAMES_TABLE_COUNT; i++)
 		if (saver->tables[i].count > MAX_TABLE_ROWS / 4)
 			return false;
-	return names == saver->source && saver->bytes <= MAX_NAMES_BYTES / 4;
+	return names == saver->source && saver->bytes <= MAX_NAMES_BYTES / 4 &&
+	       saver->inlined.count <= MAX_TABLE_ROWS / 4;
 }
 
 struct fresh_location {
@@ -207,32 +212,66 @@ struct cell *names_saver_cells(struct names_saver *saver, const struct interval 
 	return cells;
 }
 
-static uint32_t save_file(struct names_saver *saver, const char *path)
+static uint32_t save_late_text(struct names_saver *saver, const char *text)
 {
-	struct saved_file *file =
-		keyset_item(&saver->files, keyset_add(&saver->files, &path, NULL));
+	struct late_text *saved =
+		keyset_item(&saver->late_texts, keyset_add(&saver->late_texts, &text, NULL));
 
-	if (!file->string)
-		file->string = save_text(saver, path);
-	return file->string;
+	if (text && !saved->string)
+		saved->string = save_text(saver, text);
+	return saved->string;
+}
+
+/* Gives a call its saved number, after its callers. */
+static uint32_t number_inlined_call(struct names_saver *saver, uint32_t id)
+{
+	if (!id)
+		return 0;
+	if (keyset_find(&saver->inlined, &id) == KEYSET_NONE)
+		number_inlined_call(saver, names_inlined_call(saver->source, id)->caller);
+	return keyset_add(&saver->inlined, &id, NULL) + 1;
+}
+
+/* Those that were numbered after the first `written`. */
+static void put_inlined_calls(struct names_saver *saver, struct body_writer *body, uint32_t written)
+{
+	const struct names *names = saver->source;
+	size_t count = saver->inlined.count - written;
+	AUTO_FREE struct inlined_call *rows = mem_new(count, sizeof *rows);
+
+	for (uint32_t i = 0; i < count; i++) {
+		rows[i] = *names_inlined_call(
+			names, *(uint32_t *)keyset_item(&saver->inlined, written + i));
+		rows[i].caller = number_inlined_call(saver, rows[i].caller);
+		rows[i].name = save_late_text(saver, names_inlined_name(names, rows[i].name));
+		rows[i].file = save_late_text(saver, names_file(names, rows[i].file));
+	}
+	put_number(&body->sections[SECTION_INLINED], written + 1);
+	put_rows(body, &inlined_call_layout, rows, count);
 }
 
 static void put_lines(struct names_saver *saver, struct body_writer *body)
 {
 	VEC(struct line_row) rows = { 0 };
+	uint32_t written = saver->inlined.count;
 	size_t left = 0;
+	bool any_inlined = false;
 
 	vec_each (id, &saver->lineless) {
 		struct source_line line = names_line(saver->source, *id);
 
-		if (line.state == LINE_KNOWN)
+		any_inlined |= line.inlined != 0;
+		if (line.state == LINE_KNOWN || line.inlined)
 			vec_push(&rows, (struct line_row){
 						names_map_carry(saver->map, NAMES_LOCATIONS, *id),
-						save_file(saver, line.file), line.line });
+						save_late_text(saver, line.file), line.line,
+						number_inlined_call(saver, line.inlined) });
 		else
 			saver->lineless.items[left++] = *id;
 	}
 	saver->lineless.count = left;
+	if (any_inlined)
+		put_inlined_calls(saver, body, written);
 	if (rows.count)
 		put_rows(body, &line_layout, rows.items, rows.count);
 	vec_deinit(&rows);

@@ -1,6 +1,7 @@
 """For the tests of names and lines: building programs in many ways, and seeing where they run."""
 import collections
 import os
+import random
 import re
 import shutil
 import subprocess
@@ -11,6 +12,9 @@ import harness
 PROGRAMS = harness.SOURCE / "tests/fixtures/programs"
 SYMBOLIZE = harness.BUILD / "tests/support/symbolize"
 SPIN_MS = 300
+ADDRESSES = 10000
+# A sanitizer's runtime has no lines, and can be larger than the program that it is linked into.
+SANITIZER = re.compile(r"__(interceptor|sanitizer|(a|l|t|ub)san)")
 
 Place = collections.namedtuple("Place", "function file line")
 Symbol = collections.namedtuple("Symbol", "address size")
@@ -64,6 +68,26 @@ class TestCase(harness.TestCase):
         found = re.findall(r"\] (\S+) +\S+ +(\w{8,}) (\w+) (\w+)",
                            self.call(["readelf", "-SW", program]).stdout)
         return {name: [int(number, 16) for number in numbers] for name, *numbers in found}
+
+    def addresses(self, program, code=None):
+        """Seeded addresses inside the functions that `program` has symbols for."""
+        start, _, size = self.sections(code or program)[".text"]
+        symbols = self.symbols(program)
+        runtime = {symbol.address for name, symbol in symbols.items() if SANITIZER.search(name)}
+        functions = sorted({symbol for symbol in symbols.values()
+                            if symbol.size and start <= symbol.address < start + size
+                            and symbol.address not in runtime})
+        rng = random.Random(1)
+        chosen = rng.choices(functions, [symbol.size for symbol in functions], k=ADDRESSES)
+        return sorted(symbol.address + rng.randrange(symbol.size) for symbol in chosen)
+
+    def libc_debug_file(self):
+        libc = system_libc()
+        build_id = self.build_id(libc) if libc else ""
+        debug = f"/usr/lib/debug/.build-id/{build_id[:2]}/{build_id[2:]}.debug"
+        if not os.path.exists(debug):
+            self.skipTest("needs libc6-dbg")
+        return debug
 
     def feed(self, argv, addresses):
         """The lines that a program prints, given addresses."""

@@ -1,17 +1,12 @@
 """Source lines: against addr2line for whole files, and end to end for the ways DWARF is kept."""
 import os
-import random
 import re
 import shutil
 
 import building
 import harness
-from building import SPIN_MS, hot_line
+from building import ADDRESSES, SPIN_MS, hot_line
 from harness import needs
-
-ADDRESSES = 10000
-# A sanitizer's runtime has no lines, and can be larger than the program that it is linked into.
-SANITIZER = re.compile(r"__(interceptor|sanitizer|(a|l|t|ub)san)")
 
 
 def short(places):
@@ -20,18 +15,6 @@ def short(places):
 
 @needs("gcc", "addr2line", "readelf", "objcopy")
 class Agreement(building.TestCase):
-    def addresses(self, program, code=None):
-        """Seeded addresses inside the functions that `program` has symbols for."""
-        start, _, size = self.sections(code or program)[".text"]
-        symbols = self.symbols(program)
-        runtime = {symbol.address for name, symbol in symbols.items() if SANITIZER.search(name)}
-        functions = sorted({symbol for symbol in symbols.values()
-                            if symbol.size and start <= symbol.address < start + size
-                            and symbol.address not in runtime})
-        rng = random.Random(1)
-        chosen = rng.choices(functions, [symbol.size for symbol in functions], k=ADDRESSES)
-        return sorted(symbol.address + rng.randrange(symbol.size) for symbol in chosen)
-
     def reference(self, tool, program, addresses):
         """The base name and line of each address; no name if the line is unknown."""
         places = [re.match(r"(.*):(\d+|\?)", line).groups()
@@ -59,12 +42,7 @@ class Agreement(building.TestCase):
         self.assert_same(addresses, found, self.reference("llvm-addr2line", program, addresses))
 
     def test_libc(self):
-        libc = building.system_libc()
-        build_id = self.build_id(libc) if libc else ""
-        debug = f"/usr/lib/debug/.build-id/{build_id[:2]}/{build_id[2:]}.debug"
-        if not os.path.exists(debug):
-            self.skipTest("needs libc6-dbg")
-        self.assert_agrees(libc, debug)
+        self.assert_agrees(building.system_libc(), self.libc_debug_file())
 
     def test_a_large_gcc_build(self):
         self.assert_agrees(self.build("a", "-DLARGE", source="templates.cc", compiler="g++"))

@@ -1,8 +1,9 @@
 /* `symbolize FILE` prints the function and the source line of each hex address on stdin, as if
  * samples had fallen there. With it, tests reach every address of a file, and files that cannot
- * run here. */
+ * run here. With -i it prints those of every frame, inlined ones too, innermost first. */
 #include <fcntl.h>
 #include <inttypes.h>
+#include <string.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -22,18 +23,26 @@ static uint32_t add_location(struct names *names, const struct symbol *symbol)
 		names, &(struct location){ symbol->offset, names_add_function(names, &function) });
 }
 
-static void print_location(const struct names *names, uint32_t id)
+static void print_location(const struct names *names, uint32_t id, bool with_inlined)
 {
 	const struct function *function =
 		names_function(names, names_location(names, id)->function);
 	struct source_line line = names_line(names, id);
 
+	while (with_inlined && line.inlined) {
+		const struct inlined_call *call = names_inlined_call(names, line.inlined);
+
+		printf("%s\t%s\t%" PRIu32 "\t", names_inlined_name(names, call->name),
+		       line.file ? line.file : "", line.line);
+		line = (struct source_line){ LINE_KNOWN, names_file(names, call->file), call->line,
+					     call->caller };
+	}
 	printf("%s\t%s\t%" PRIu32 "\n", names_string(names, function->name),
 	       line.file ? line.file : "", line.line);
 }
 
 static void symbolize(struct binary_cache *cache, struct binary *binary,
-		      const struct elf_file *file)
+		      const struct elf_file *file, bool with_inlined)
 {
 	struct names *names = names_new();
 	struct line_worker *lines = line_worker_new(cache, NULL, NULL);
@@ -52,7 +61,7 @@ static void symbolize(struct binary_cache *cache, struct binary *binary,
 	line_worker_ask(lines, names);
 	line_worker_wait(lines);
 	vec_each (id, &locations)
-		print_location(names, *id);
+		print_location(names, *id, with_inlined);
 	vec_deinit(&locations);
 	line_worker_free(lines);
 	names_unref(names);
@@ -63,8 +72,12 @@ int main(int argc, char **argv)
 	struct kernel kernel;
 	struct stat info;
 
+	bool with_inlined = argc > 1 && strcmp(argv[1], "-i") == 0;
+
+	argc -= with_inlined;
+	argv += with_inlined;
 	if (argc != 2 || stat(argv[1], &info) < 0) {
-		fputs("usage: symbolize FILE <ADDRESSES\n", stderr);
+		fputs("usage: symbolize [-i] FILE <ADDRESSES\n", stderr);
 		return 2;
 	}
 	kernel_init_real(&kernel);
@@ -79,7 +92,7 @@ int main(int argc, char **argv)
 	AUTO(elf_file_cleanup)
 	struct elf_file *file = elf_file_new(file_open_regular(AT_FDCWD, argv[1], NULL));
 
-	symbolize(cache, binary, file);
+	symbolize(cache, binary, file, with_inlined);
 	binary_unref(binary);
 	binary_cache_free(cache);
 	return 0;

@@ -29,6 +29,8 @@ enum { NAMES_MAX_STRING = 4096 };
 /* No stack has more frames, its root included. Whoever adds stacks cuts deeper ones: their
  * innermost frames stay, below a FUNCTION_CUT_OFF root. */
 enum { NAMES_MAX_STACK_DEPTH = 1024 };
+/* No location lies in more inlined functions. */
+enum { NAMES_MAX_INLINE_DEPTH = 256 };
 
 struct string {
 	const char *text;
@@ -59,6 +61,8 @@ enum function_flag {
 	FUNCTION_UNNAMED = 1 << 0,
 	/* Stands at the root of a stack for the callers that were cut off. */
 	FUNCTION_CUT_OFF = 1 << 1,
+	/* Only in the rows of a query: a frame that has no symbol, since it was inlined. */
+	FUNCTION_INLINED = 1 << 15,
 };
 
 struct function {
@@ -98,6 +102,18 @@ struct source_line {
 	enum line_state state;
 	const char *file; /* a path that lives as long as the names; NULL unless known */
 	uint32_t line;
+	/* That function's inlined call; 0 in the symbol's own code. Known also without a line. */
+	uint32_t inlined;
+};
+
+/* A call that the compiler replaced with the function's code. These arrive late, with lines. */
+struct inlined_call {
+	/* The inlined call whose code makes this one; 0 if that of the symbol does. */
+	uint32_t caller;
+	/* The function called, from names_add_inlined_name(). */
+	uint32_t name;
+	/* Where the call is, in the caller's source. The file is from names_add_file(). */
+	uint32_t file, line;
 };
 
 struct names *names_new(void);
@@ -227,7 +243,17 @@ static inline bool names_in_kernel(const struct names *names, uint32_t function)
 void names_set_line(struct names *names, uint32_t location, const char *file, uint32_t line);
 /* The same in two steps, for many lines of few files. File 0, which "" gives, is none. */
 uint32_t names_add_file(struct names *names, const char *file);
-void names_set_file_line(struct names *names, uint32_t location, uint32_t file, uint32_t line);
+void names_set_file_line(struct names *names, uint32_t location, uint32_t file, uint32_t line,
+			 uint32_t inlined);
+/* NULL for file 0. */
+const char *names_file(const struct names *names, uint32_t file);
 struct source_line names_line(const struct names *names, uint32_t location);
 /* Grows with every names_set_line(): tells a cache or a writer that there is news. */
 uint64_t names_line_changes(const struct names *names);
+
+/* Equal ones get the same number, also after sealing. Name 0 is none, and reads as NULL. */
+uint32_t names_add_inlined_name(struct names *names, const char *name);
+const char *names_inlined_name(const struct names *names, uint32_t name);
+/* 0 if the call has no name, or lies deeper than the limit. Call 0 is all zero. */
+uint32_t names_add_inlined_call(struct names *names, const struct inlined_call *call);
+const struct inlined_call *names_inlined_call(const struct names *names, uint32_t call);

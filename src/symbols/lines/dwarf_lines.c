@@ -9,6 +9,7 @@
 #include <sys/param.h>
 
 #include "../elf/address_ranges.h"
+#include "dwarf_inlines.h"
 #include "samptop/base/mem.h"
 #include "samptop/base/text.h"
 
@@ -45,6 +46,7 @@ struct dwarf_lines {
 	VEC(struct compile_unit) units;
 	/* Unpacked so far, and how many of them the largest unit has. */
 	size_t rows, most_rows;
+	struct dwarf_inlines *inlines;
 };
 
 static bool is_needed(const char *section)
@@ -188,6 +190,7 @@ struct dwarf_lines *dwarf_lines_new(const struct elf_file *file, const struct el
 	if (shared && handle_open(&lines->shared, shared))
 		dwarf_setalt(lines->main.dwarf, lines->shared.dwarf);
 	index_units(lines, file);
+	lines->inlines = dwarf_inlines_new(lines->ranges.base);
 	return lines;
 }
 
@@ -195,6 +198,7 @@ void dwarf_lines_free(struct dwarf_lines *lines)
 {
 	if (!lines)
 		return;
+	dwarf_inlines_free(lines->inlines);
 	handle_close(&lines->main);
 	handle_close(&lines->shared);
 	address_ranges_deinit(&lines->ranges);
@@ -284,7 +288,8 @@ bool dwarf_lines_full(const struct dwarf_lines *lines)
 	return lines->rows - lines->most_rows > MAX_ROWS;
 }
 
-char *dwarf_lines_find(struct dwarf_lines *lines, uint64_t address, uint32_t *line)
+/* With its lines unpacked. NULL if no unit can be believed about the address. */
+static struct compile_unit *unit_at(struct dwarf_lines *lines, uint64_t address)
 {
 	const struct code_range *range = address_ranges_find(&lines->ranges, address);
 
@@ -294,7 +299,14 @@ char *dwarf_lines_find(struct dwarf_lines *lines, uint64_t address, uint32_t *li
 
 	if (!unit->unpacked)
 		unpack(lines, unit);
-	if (address < unit->valid_from)
+	return address < unit->valid_from ? NULL : unit;
+}
+
+char *dwarf_lines_find(struct dwarf_lines *lines, uint64_t address, uint32_t *line)
+{
+	struct compile_unit *unit = unit_at(lines, address);
+
+	if (!unit)
 		return NULL;
 	Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
 	const char *path = dwarf_linesrc(row, NULL, NULL);
@@ -305,4 +317,27 @@ char *dwarf_lines_find(struct dwarf_lines *lines, uint64_t address, uint32_t *li
 		return NULL;
 	*line = (uint32_t)number;
 	return full_path(&unit->die, path);
+}
+
+uint32_t dwarf_lines_add_inlined(struct dwarf_lines *lines, uint64_t address, struct names *names)
+{
+	struct compile_unit *unit = unit_at(lines, address);
+	uint32_t innermost = 0;
+	size_t count;
+
+	if (!unit)
+		return 0;
+	const struct dwarf_inline *found =
+		dwarf_inlines_find(lines->inlines, &unit->die, address, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		AUTO_FREE char *path = found[i].file ? full_path(&unit->die, found[i].file) : NULL;
+		struct inlined_call call = { innermost,
+					     names_add_inlined_name(names, found[i].name),
+					     path ? names_add_file(names, path) : 0,
+					     found[i].line };
+
+		innermost = names_add_inlined_call(names, &call);
+	}
+	return innermost;
 }

@@ -1,7 +1,8 @@
-/* Source lines from DWARF, through libdw. For one thread. */
+/* Source lines and inlined calls from DWARF, through libdw. For one thread. */
 #pragma once
 
 #include "../elf/elf_file.h"
+#include "samptop/model/names.h"
 
 struct dwarf_lines;
 
@@ -15,3 +16,5 @@ void dwarf_lines_free(struct dwarf_lines *lines);
 bool dwarf_lines_full(const struct dwarf_lines *lines);
 /* The full path of the innermost inlined line at `address`, to be freed; or NULL. */
 char *dwarf_lines_find(struct dwarf_lines *lines, uint64_t address, uint32_t *line);
+/* Adds the inlined calls that `address` lies in to `names`, and returns the innermost, or 0. */
+uint32_t dwarf_lines_add_inlined(struct dwarf_lines *lines, uint64_t address, struct names *names);

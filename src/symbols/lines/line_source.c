@@ -73,7 +73,8 @@ static void open_tables(struct line_source *source)
 	}
 }
 
-char *line_source_find(struct line_source *source, uint64_t address, uint32_t *line)
+/* The path of the source file, to be freed; or NULL. */
+static char *find_line(struct line_source *source, uint64_t address, uint32_t *line)
 {
 	if (source->dwarf && dwarf_lines_full(source->dwarf)) {
 		dwarf_lines_free(TAKE(source->dwarf));
@@ -88,4 +89,16 @@ char *line_source_find(struct line_source *source, uint64_t address, uint32_t *l
 		function ? go_table_line(&source->go, function->value, address, line) : NULL;
 
 	return path && !elf_file_changed(source->files.code) ? TAKE(path) : NULL;
+}
+
+void line_source_answer(struct line_source *source, struct names *names, uint32_t location)
+{
+	uint64_t address = names_location(names, location)->offset;
+	uint32_t line = 0;
+	AUTO_FREE char *path = find_line(source, address, &line);
+	uint32_t inlined =
+		source->dwarf ? dwarf_lines_add_inlined(source->dwarf, address, names) : 0;
+
+	names_set_file_line(names, location, path ? names_add_file(names, path) : 0,
+			    path ? line : 0, inlined);
 }

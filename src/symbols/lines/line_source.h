@@ -13,5 +13,5 @@ struct line_source *line_source_new(struct binary_cache *cache, const struct nam
 void line_source_free(struct line_source *source);
 /* The memory that it takes once in use, roughly. */
 uint64_t line_source_cost(const struct line_source *source);
-/* The path of the source file, to be freed; or NULL. */
-char *line_source_find(struct line_source *source, uint64_t address, uint32_t *line);
+/* Sets the line and the inlined calls of one of the module's locations. */
+void line_source_answer(struct line_source *source, struct names *names, uint32_t location);

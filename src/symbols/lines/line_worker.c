@@ -137,11 +137,10 @@ static void answer_module(struct line_worker *worker, const struct line_job *req
 	if (source && request->module && line_source_cost(source) > CHEAP_BYTES)
 		return;
 	for (size_t i = 0; i < count && !job_queue_is_closing(worker->queue); i++) {
-		uint32_t line = 0;
-		AUTO_FREE char *path =
-			source ? line_source_find(source, wanted[i].address, &line) : NULL;
-
-		names_set_line(names, wanted[i].location, path, path ? line : 0);
+		if (source)
+			line_source_answer(source, names, wanted[i].location);
+		else
+			names_set_line(names, wanted[i].location, NULL, 0);
 	}
 }
 
