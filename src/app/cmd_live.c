@@ -188,6 +188,10 @@ int cmd_live(struct options *options, struct error *err)
 		options->mode = MODE_BATCH;
 		return cmd_batch(options, err);
 	}
+	if (!options->chose_stacks) {
+		options->stacks = STACKS_FP;
+		options->auto_stacks = true;
+	}
 	AUTO(collector_cleanup) struct collector *collector = collector_new(options, err);
 	struct live_screen live = { .collector = collector, .stacks = options->stacks };
 

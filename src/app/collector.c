@@ -61,8 +61,10 @@ static struct plan *make_request(struct collector *collector, const struct event
 {
 	struct plan *request = registry_plan(collector->registry, spec, &collector->rights, err);
 
-	if (request)
-		request->stacks = stacks;
+	if (!request)
+		return NULL;
+	request->stacks = stacks;
+	request->stack_bytes = stacks == STACKS_DWARF ? collector->options->stack_bytes : 0;
 	return request;
 }
 
@@ -106,6 +108,7 @@ static bool open_collection(struct collector *collector, struct error *err)
 				      : options_window_ns(options) + 30 * NS_PER_S,
 		.history_bytes = HISTORY_BYTES,
 		.debuginfod = options->debuginfod,
+		.least_stack_copy = options->auto_stacks && !options->command,
 		.lines_added = lines_added,
 		.context = collector->notices,
 	};

@@ -4,9 +4,11 @@
 #include <pwd.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
 
 #include "samptop/base/clock.h"
 #include "samptop/base/units.h"
+#include "samptop/model/stack_sizes.h"
 #include "samptop/store/folder.h"
 
 /* Above this, the timer accounts for ever less of the time. */
@@ -200,12 +202,38 @@ static int choose(const struct option_spec *option, const char *value, struct er
 	return index;
 }
 
+static bool parse_stack_bytes(const char *text, uint32_t *stack_bytes, struct error *err)
+{
+	uint64_t bytes;
+
+	/* 64K stands for the limit, which is a word less. */
+	if (!units_parse_size(text, &bytes, NULL) || bytes < STACK_COPY_LEAST ||
+	    bytes > UINT16_MAX + 1)
+		return error_usage(
+			err,
+			"'%s' is not a size from %d to %d bytes; plain dwarf finds it by itself",
+			text, STACK_COPY_LEAST, STACK_COPY_MOST);
+	*stack_bytes = (uint32_t)MIN(roundup(bytes, 8), STACK_COPY_MOST);
+	return true;
+}
+
 SETTER(set_stacks)
 {
-	int index = value ? choose(option, value, err) : 0;
+	static const struct option_spec words = { .argument = "none|auto|fp|dwarf" };
+	static const enum stack_mode modes[] = { STACKS_NONE, STACKS_FP, STACKS_FP, STACKS_DWARF };
+	const char *comma = value ? strchr(value, ',') : NULL;
+	AUTO_FREE char *word = value ? str_ndup(value, strcspn(value, ",")) : str_dup("fp");
+	int index = choose(&words, word, err);
 
-	options->stacks = index == 1 ? STACKS_DWARF : STACKS_FP;
-	return index >= 0;
+	if (index < 0)
+		return false;
+	options->stacks = modes[index];
+	options->stack_bytes = 0;
+	options->chose_stacks = true;
+	options->auto_stacks = strcasecmp(word, "auto") == 0;
+	if (comma && options->stacks != STACKS_DWARF)
+		return error_usage(err, "only dwarf takes a size, as in dwarf,32768");
+	return !comma || parse_stack_bytes(comma + 1, &options->stack_bytes, err);
 }
 
 SETTER(set_kernel)
@@ -295,8 +323,8 @@ const struct option_spec option_table[] = {
 	{ NULL, "--in-cgroup", "PATH", COLLECT, set_cgroup, 0,
 	  "Watch this cgroup and those below it" },
 	{ "-g", NULL, NULL, COLLECT, set_stacks, 0, "Collect call stacks from frame pointers" },
-	{ NULL, "--call-graph", "fp|dwarf", COLLECT, set_stacks, 0,
-	  "Collect call stacks; dwarf needs no frame pointers" },
+	{ NULL, "--call-graph", "none|auto|fp|dwarf[,BYTES]", COLLECT, set_stacks, 0,
+	  "Call stacks; dwarf needs no frame pointers" },
 	{ NULL, "--snapshot-when", "'COL>VALUE'", COLLECT, set_text, AT(snapshot_when),
 	  "Save the window when a row passes this value" },
 	{ NULL, "--snapshot-gap", "SECS", COLLECT, set_duration, AT(snapshot_gap_ns),

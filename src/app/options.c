@@ -78,6 +78,7 @@ struct ui_options options_screen(const struct options *options, int attend_fd)
 {
 	return (struct ui_options){ .live = options->mode == MODE_LIVE,
 				    .chose_events = options->event_spec.events.count,
+				    .auto_stacks = options->auto_stacks,
 				    .window_ns = options->window_ns,
 				    .refresh_ns = options_refresh_ns(options),
 				    .keys = options->keys,

@@ -42,6 +42,8 @@ struct options {
 	double hz;
 	unsigned counters;
 	enum stack_mode stacks;
+	uint32_t stack_bytes; /* of a DWARF stack's copy; 0 for what is needed */
+	bool chose_stacks, auto_stacks;
 	struct target target;
 	struct cpuset *cpus;
 	const char *snapshot_when;

@@ -53,6 +53,7 @@ struct plan *plan_copy_request(const struct plan *plan)
 	copy->group = str_dup(plan->group);
 	copy->timer = plan->timer;
 	copy->stacks = plan->stacks;
+	copy->stack_bytes = plan->stack_bytes;
 	vec_each (event, &plan->events)
 		plan_add_event(copy, event);
 	vec_each (ratio, &plan->ratios)

@@ -5,6 +5,7 @@
 #include "cell_table.h"
 #include "samptop/base/clock.h"
 #include "samptop/base/mem.h"
+#include "stack_sizer.h"
 
 #define NAMES_LIFETIME_NS (60 * NS_PER_S)
 /* For the names and the caches that point into them. */
@@ -15,6 +16,7 @@ struct resolver {
 	struct task_table tasks;
 	struct cell_table cells;
 	bool with_stacks;
+	struct stack_sizer sizer;
 
 	/* The names, and what points into them. */
 	struct names *names;
@@ -45,6 +47,7 @@ static void close_names(struct resolver *resolver)
 static void begin_interval(struct resolver *resolver, const struct interval *interval)
 {
 	resolver->with_stacks = interval->plan->stacks != STACKS_NONE;
+	stack_sizer_begin(&resolver->sizer, interval->plan->stacks, interval->start_ns);
 	address_cache_refresh(resolver->addresses);
 }
 
@@ -181,6 +184,7 @@ static void add_user_frames(struct resolver *resolver, const struct record_sampl
 
 	user_state_of_sample(&state, sample);
 	unwind(&unwinder, &state, chain);
+	stack_sizer_note(&resolver->sizer, chain);
 }
 
 static void start_chain(struct call_chain *chain, const struct code_address *code)
@@ -278,6 +282,7 @@ struct resolver *resolver_new(const struct resolver_options *options)
 	struct resolver *resolver = mem_new(1, sizeof *resolver);
 
 	resolver->options = *options;
+	resolver->sizer.sizes = options->stack_sizes;
 	tasks_init(&resolver->tasks,
 		   options->source ? options->source : live_source_new(options->kernel),
 		   options->target, options->binaries);

@@ -12,6 +12,7 @@
 struct collection {
 	struct sampler *sampler;
 	struct record_queue *queue;
+	struct stack_sizes stack_sizes;
 	struct resolver *resolver;
 	pthread_t resolver_thread;
 	bool running;
@@ -67,7 +68,11 @@ struct collection *collection_new(const struct collection_options *options, stru
 				  struct error *err)
 {
 	struct collection *collection = mem_new(1, sizeof *collection);
+	struct sampler_options sampler = options->sampler;
 
+	sampler.stack_sizes = &collection->stack_sizes;
+	if (options->least_stack_copy)
+		atomic_store(&collection->stack_sizes.bytes[STACKS_FP], STACK_COPY_LEAST);
 	/* First, since it begins to read the kernel's names. */
 	collection->binaries = binary_cache_new(&(struct binary_cache_options){
 		.kernel = options->sampler.kernel, .debuginfod = options->debuginfod });
@@ -75,7 +80,7 @@ struct collection *collection_new(const struct collection_options *options, stru
 	collection->history =
 		history_new(options->run, options->history_ns, options->history_bytes);
 	collection->queue = record_queue_new(RECORD_QUEUE_BYTES);
-	collection->sampler = sampler_new(&options->sampler, request, collection->queue, err);
+	collection->sampler = sampler_new(&sampler, request, collection->queue, err);
 	if (!collection->sampler) {
 		collection_free(collection);
 		return NULL;
@@ -86,6 +91,7 @@ struct collection *collection_new(const struct collection_options *options, stru
 		resolver_new(&(struct resolver_options){ .kernel = options->sampler.kernel,
 							 .target = options->sampler.target,
 							 .binaries = collection->binaries,
+							 .stack_sizes = &collection->stack_sizes,
 							 .deliver = deliver,
 							 .context = collection });
 	collection_add_sink(collection,

@@ -2,6 +2,12 @@
 
 #include <string.h>
 
+uint32_t sampling_scope_stack_bytes(const struct sampling_scope *scope, const struct plan *plan)
+{
+	return plan->stack_bytes ? plan->stack_bytes
+				 : stack_sizes_get(scope->stack_sizes, plan->stacks);
+}
+
 bool active_plan_cpus_changed(const struct active_plan *active, const struct sampling_scope *scope)
 {
 	const struct evlist *evlist = active->evlist;
@@ -54,6 +60,15 @@ static bool open_events(struct active_plan *active, const struct active_plan *ol
 	return attach_found(&active->attach, active->evlist, err);
 }
 
+static void start_calibrator(struct active_plan *active, const struct active_plan *old,
+			     const struct sampling_scope *scope)
+{
+	calibrator_init(&active->calibrator, active->evlist, scope->hz);
+	if (old->evlist)
+		calibrator_inherit(&active->calibrator, active->evlist->plan, &old->calibrator,
+				   old->evlist->plan);
+}
+
 bool active_plan_open(struct active_plan *active, const struct active_plan *old,
 		      const struct sampling_scope *scope, const struct plan *request,
 		      const struct plan_constraints *constraints, struct error *err)
@@ -66,13 +81,11 @@ bool active_plan_open(struct active_plan *active, const struct active_plan *old,
 	    !planner_find_cpus(&placement, scope->perf, scope->cpus, err) ||
 	    !planner_place(&placement, request, constraints, scope->perf, err))
 		return false;
-	active->evlist = evlist_new(&placement, scope->perf, err);
+	active->evlist = evlist_new(&placement, scope->perf,
+				    sampling_scope_stack_bytes(scope, request), err);
 	if (!active->evlist)
 		return false;
-	calibrator_init(&active->calibrator, active->evlist, scope->hz);
-	if (old->evlist)
-		calibrator_inherit(&active->calibrator, active->evlist->plan, &old->calibrator,
-				   old->evlist->plan);
+	start_calibrator(active, old, scope);
 	if (!open_events(active, old, scope, err)) {
 		active_plan_deinit(active);
 		return false;
@@ -86,9 +99,15 @@ bool active_plan_reopen(struct active_plan *active, const struct active_plan *ol
 			const struct sampling_scope *scope, const struct calibrator *calibrator)
 {
 	const struct placement *placement = &old->evlist->placement;
+	uint32_t stack_bytes = calibrator ? old->evlist->stack_bytes
+					  : sampling_scope_stack_bytes(scope, placement->plan);
 
 	plan_ref(placement->plan);
-	*active = (struct active_plan){ evlist_new(placement, scope->perf, NULL), *calibrator };
+	*active = (struct active_plan){ evlist_new(placement, scope->perf, stack_bytes, NULL) };
+	if (calibrator)
+		active->calibrator = *calibrator;
+	else if (active->evlist)
+		start_calibrator(active, old, scope);
 	if (active->evlist && open_events(active, old, scope, NULL))
 		return true;
 	active_plan_deinit(active);

@@ -23,14 +23,19 @@ struct sampling_scope {
 	const struct cpuset *cpus;
 	/* -F, or 0. */
 	double hz;
+	const struct stack_sizes *stack_sizes;
 };
+
+/* How much of the user stack a plan's samples should now copy. */
+uint32_t sampling_scope_stack_bytes(const struct sampling_scope *scope, const struct plan *plan);
 
 /* Plans `request` for the CPUs that are online, and opens its events, all still off. What `old`
  * has learnt carries over; it is zeroed before the first plan. */
 bool active_plan_open(struct active_plan *active, const struct active_plan *old,
 		      const struct sampling_scope *scope, const struct plan *request,
 		      const struct plan_constraints *constraints, struct error *err);
-/* Opens the events of `old` once more, with the SAVs of `calibrator`. */
+/* Opens the events of `old` once more, with the SAVs of `calibrator`. Without one, they get the
+ * copy of the stack that is now wanted, and rates that suit it. */
 bool active_plan_reopen(struct active_plan *active, const struct active_plan *old,
 			const struct sampling_scope *scope, const struct calibrator *calibrator);
 /* Adds or withdraws the note that threads are left out. */

@@ -139,7 +139,7 @@ static double choose_hz(const struct evlist *evlist, size_t index, double user_h
 	const struct event *event = &plan->events.items[index];
 	double hz = fmin(DEFAULT_HZ, DEFAULT_TOTAL_HZ / (double)evlist->sampled_count);
 
-	hz = fmax(plan->stacks == STACKS_DWARF ? hz * DWARF_RATE : hz, LEAST_DEFAULT_HZ);
+	hz = fmax(evlist_copies_much(evlist) ? hz * DWARF_RATE : hz, LEAST_DEFAULT_HZ);
 	if (index == PLAN_REFERENCE)
 		return user_hz ? user_hz : hz;
 	if (index == plan->timer && (event->flags & EVENT_AUXILIARY || !user_hz))
@@ -160,7 +160,7 @@ static double choose_hz(const struct evlist *evlist, size_t index, double user_h
 
 static size_t ring_samples(const struct evlist *evlist)
 {
-	return evlist->cpus.items[0].ring.size / perf_attr_sample_bytes(evlist->plan->stacks);
+	return evlist->cpus.items[0].ring.size / perf_attr_sample_bytes(evlist->stack_bytes);
 }
 
 bool calibrator_check_request(const struct plan *request, struct error *err)

@@ -245,7 +245,7 @@ static void sift_down(struct next_record *heap, size_t count, size_t at)
 static void refresh_ring(const struct evlist *evlist, struct evlist_cpu *cpu)
 {
 	if (ring_refresh(&cpu->ring) >=
-	    perf_attr_sample_bytes(evlist->plan->stacks) + SIDE_BAND_BYTES)
+	    perf_attr_sample_bytes(evlist->stack_bytes) + SIDE_BAND_BYTES)
 		return;
 	cpu->overflowed = true;
 	if (!evlist->perf->counts_lost)

@@ -13,6 +13,8 @@
 /* For a CPU that is not sampled. */
 #define UNSAMPLED_RING_SIZE (128 * KIB)
 
+/* A ring holds so many copies of the stack, unless they are very large. */
+enum { RING_SAMPLES = 512 };
 /* The descriptors that are left to the rest of the program: at least, and if threads abound. */
 enum { SPARE_FDS = 32, AMPLE_SPARE_FDS = 512 };
 
@@ -111,13 +113,10 @@ static bool cannot_open(const struct evlist *evlist, const char *name, int cpu, 
  * while a plan changes. */
 static size_t wanted_ring_size(const struct evlist *evlist)
 {
-	static const size_t sizes[] = {
-		[STACKS_NONE] = 512 * KIB,
-		[STACKS_FP] = 2 * MIB,
-		[STACKS_DWARF] = 8 * MIB,
-	};
-	size_t size = sizes[evlist->plan->stacks];
+	size_t size = evlist->stack_bytes ? 2 * MIB : 512 * KIB;
 
+	while (size < RING_SAMPLES * (size_t)evlist->stack_bytes && size < 16 * MIB)
+		size *= 2;
 	if (evlist->cpus.count > 8 || !evlist->perf->rights.whole_cpus)
 		size /= 2;
 	while (size * evlist->sampled_count > 128 * MIB && size > 256 * KIB)
@@ -150,7 +149,7 @@ static int try_rings(struct evlist *evlist, size_t size, int *failed_cpu)
 static bool open_rings(struct evlist *evlist, struct error *err)
 {
 	size_t size = wanted_ring_size(evlist);
-	size_t least = MAX(2 * perf_attr_sample_bytes(evlist->plan->stacks), (size_t)getpagesize());
+	size_t least = MAX(2 * perf_attr_sample_bytes(evlist->stack_bytes), (size_t)getpagesize());
 	int status, cpu = 0;
 
 	while ((status = try_rings(evlist, size, &cpu)) == -ENOBUFS && size / 2 >= least)
@@ -168,11 +167,11 @@ static bool open_rings(struct evlist *evlist, struct error *err)
 }
 
 struct evlist *evlist_new(const struct placement *placement, const struct perf_api *perf,
-			  struct error *err)
+			  uint32_t stack_bytes, struct error *err)
 {
 	struct evlist *evlist = mem_new(1, sizeof *evlist);
 
-	*evlist = (struct evlist){ perf, *placement, placement->plan };
+	*evlist = (struct evlist){ perf, *placement, placement->plan, stack_bytes };
 	keyset_init(&evlist->ids, sizeof(uint64_t), sizeof(struct lane_id));
 	find_groups(evlist);
 	add_cpus(evlist);
@@ -281,7 +280,7 @@ static bool open_group(struct evlist *evlist, const struct evlist_cpu *cpu,
 		const struct event *event = evlist_event(evlist, lane);
 		struct perf_event_attr attr =
 			perf_attr_sampling(evlist->perf, event, planner_encoding(event, cpu->kind),
-					   cpu->lanes[lane].period, evlist->plan->stacks);
+					   cpu->lanes[lane].period, evlist->stack_bytes);
 		int *fd = &attachment->lanes[lane].fd;
 		uint64_t id = 0;
 

@@ -6,6 +6,7 @@
 #include "ring.h"
 #include "samptop/base/clock.h"
 #include "samptop/base/keyset.h"
+#include "samptop/model/stack_sizes.h"
 
 /* Longer than the kernel makes a group wait when it shares the counters with others. */
 #define STARVATION_NS (30 * NS_PER_MS)
@@ -103,6 +104,8 @@ struct evlist {
 
 	struct placement placement;
 	struct plan *plan;
+	/* How much of the user stack a sample copies; 0 without stacks. */
+	uint32_t stack_bytes;
 	VEC(struct perf_group) groups;
 	/* The sampled CPUs come first. The others only report their tasks, which may move. */
 	VEC(struct evlist_cpu) cpus;
@@ -118,7 +121,7 @@ struct evlist {
 
 /* Opens the rings, and takes the placement's reference to its plan even if that fails. */
 struct evlist *evlist_new(const struct placement *placement, const struct perf_api *perf,
-			  struct error *err);
+			  uint32_t stack_bytes, struct error *err);
 void evlist_free(struct evlist *evlist);
 
 /* Sees to it that the plan has a note that contains `topic`, or with NULL that it has none. Plans
@@ -135,6 +138,12 @@ void evlist_release_dead(struct evlist *evlist);
 
 /* Whether a CPU has a group's events: it is sampled, and of the kind that the set is for. */
 bool evlist_has_group(const struct evlist *evlist, const struct evlist_cpu *cpu, unsigned group);
+
+/* Whether samples are large, and costly to unwind. */
+static inline bool evlist_copies_much(const struct evlist *evlist)
+{
+	return evlist->plan->stacks == STACKS_DWARF || evlist->stack_bytes > STACK_COPY_SMALL;
+}
 
 static inline const struct event *evlist_event(const struct evlist *evlist, unsigned lane)
 {

@@ -4,14 +4,6 @@
 
 #include "samptop/model/record.h"
 
-/* The user stack that a sample copies. Frame pointers need a little, to find the caller of a
- * function that has no frame. */
-static const uint32_t stack_bytes[] = {
-	[STACKS_NONE] = 0,
-	[STACKS_FP] = 512,
-	[STACKS_DWARF] = 16384,
-};
-
 /* All events of a ring share a clock, and lay out their records alike. PERF_SAMPLE_PERIOD is
  * left out: with it, software events ignore their period and sample every time. */
 static struct perf_event_attr common_attr(const struct perf_api *perf)
@@ -51,7 +43,7 @@ struct perf_event_attr perf_attr_tracking(const struct perf_api *perf)
 
 struct perf_event_attr perf_attr_sampling(const struct perf_api *perf, const struct event *event,
 					  const struct event_encoding *encoding, uint64_t sav,
-					  enum stack_mode stacks)
+					  uint32_t stack_bytes)
 {
 	struct perf_event_attr attr = common_attr(perf);
 
@@ -66,21 +58,21 @@ struct perf_event_attr perf_attr_sampling(const struct perf_api *perf, const str
 	attr.exclude_idle = !!(event->flags & EVENT_TIMER);
 	attr.precise_ip = event->precise;
 	/* Newer kernels refuse kernel frames without the right to them, even if none come. */
-	attr.exclude_callchain_kernel = stacks == STACKS_NONE || !perf->rights.kernel_mode;
+	attr.exclude_callchain_kernel = !stack_bytes || !perf->rights.kernel_mode;
 	attr.sample_period = sav;
 	attr.sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN;
-	if (stacks == STACKS_NONE) {
+	if (!stack_bytes) {
 		/* A chain of one user frame tells where a task entered the kernel. */
 		attr.sample_max_stack = perf->max_frames > 0;
 	} else if (USER_REGISTER_MASK) {
 		attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 		attr.sample_regs_user = USER_REGISTER_MASK;
-		attr.sample_stack_user = stack_bytes[stacks];
+		attr.sample_stack_user = stack_bytes;
 	}
 	return attr;
 }
 
-size_t perf_attr_sample_bytes(enum stack_mode stacks)
+size_t perf_attr_sample_bytes(uint32_t stack_bytes)
 {
-	return stacks == STACKS_NONE ? 64 : 384 + stack_bytes[stacks];
+	return stack_bytes ? 512 + stack_bytes : 64;
 }

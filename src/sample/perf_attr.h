@@ -7,9 +7,10 @@
 struct perf_event_attr perf_attr_dummy(const struct perf_api *perf);
 /* A dummy that reports tasks and their mappings. */
 struct perf_event_attr perf_attr_tracking(const struct perf_api *perf);
-/* An enabled event that samples every `sav` counts, or with 0 only counts. */
+/* An enabled event that samples every `sav` counts, or with 0 only counts. It collects stacks
+ * unless `stack_bytes`, the size of its copy, is 0. */
 struct perf_event_attr perf_attr_sampling(const struct perf_api *perf, const struct event *event,
 					  const struct event_encoding *encoding, uint64_t sav,
-					  enum stack_mode stacks);
+					  uint32_t stack_bytes);
 /* About how much of a ring one sample takes. */
-size_t perf_attr_sample_bytes(enum stack_mode stacks);
+size_t perf_attr_sample_bytes(uint32_t stack_bytes);

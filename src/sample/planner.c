@@ -135,7 +135,7 @@ static void find_kinds(struct planner *planner)
 static struct perf_event_attr trial_attr(const struct planner *planner, const struct event *event)
 {
 	return perf_attr_sampling(planner->perf, event, planner_encoding(event, planner->kind),
-				  INT32_MAX, STACKS_NONE);
+				  INT32_MAX, 0);
 }
 
 /* As trial_fit(). Software events always fit, and closing a tracepoint is slow. */

@@ -41,6 +41,8 @@ struct sampler_session {
 	uint64_t origin_ns, warm_up_ns;
 	/* When the interval ends at the latest, and when the rings are next checked. */
 	uint64_t interval_due_ns, check_due_ns;
+	/* A size of the stack's copy with which the events could not be opened. */
+	uint32_t refused_stack_bytes;
 	/* The CPU time that this process had taken when the interval began. */
 	uint64_t own_ns;
 };
@@ -261,7 +263,7 @@ static bool overloaded(struct sampler_session *session)
 	vec_each (cpu, &session->active.evlist->cpus)
 		overflowed |= cpu->overflowed;
 	return refused || record_queue_load(session->drain.queue) > HIGH_LOAD ||
-	       (overflowed && session->active.evlist->plan->stacks == STACKS_DWARF);
+	       (overflowed && evlist_copies_much(session->active.evlist));
 }
 
 static void drain_rings(struct sampler_session *session, uint64_t now_ns)
@@ -282,6 +284,20 @@ static void drain_rings(struct sampler_session *session, uint64_t now_ns)
 		next_interval(session, now_ns);
 }
 
+/* The size of the copy cannot be changed in open events. */
+static void resize_stack_copy(struct sampler_session *session)
+{
+	struct active_plan *active = &session->active, next;
+	uint32_t bytes = sampling_scope_stack_bytes(&session->scope, active->evlist->plan);
+
+	if (bytes == active->evlist->stack_bytes || bytes == session->refused_stack_bytes)
+		return;
+	if (active_plan_reopen(&next, active, &session->scope, NULL))
+		switch_plan(session, &next, false);
+	else
+		session->refused_stack_bytes = bytes;
+}
+
 static void check_rings(struct sampler_session *session, bool filling, uint64_t now_ns)
 {
 	const struct target *target = session->scope.target;
@@ -293,6 +309,7 @@ static void check_rings(struct sampler_session *session, bool filling, uint64_t 
 		drain_rings(session, now_ns);
 	if (need == WAKEUP_RESOLVE)
 		record_queue_flush(session->drain.queue);
+	resize_stack_copy(session);
 }
 
 /* Sleeps until there is work, and returns whether a ring is filling up. */
@@ -358,8 +375,8 @@ struct sampler_session *session_new(const struct sampler_options *options, struc
 	struct active_plan first;
 
 	perf_api_init(&session->perf, options->kernel, &options->rights);
-	session->scope =
-		(struct sampling_scope){ &session->perf, target, options->cpus, options->hz };
+	session->scope = (struct sampling_scope){ &session->perf, target, options->cpus,
+						  options->hz, options->stack_sizes };
 	session->request = request;
 	health_init(&session->health, &session->perf, options->counters);
 	session->rotation.rng.state = options->seed;

@@ -127,8 +127,7 @@ static struct perf_event_attr generic_attr(const struct perf_api *perf, uint64_t
 {
 	return perf_attr_sampling(
 		perf, &(struct event){ .flags = EVENT_HARDWARE },
-		&(struct event_encoding){ .type = PERF_TYPE_HARDWARE, .config = config }, 0,
-		STACKS_NONE);
+		&(struct event_encoding){ .type = PERF_TYPE_HARDWARE, .config = config }, 0, 0);
 }
 
 /* `pmu_bits` are those of a generic event's config that name the PMU. */

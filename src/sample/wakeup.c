@@ -77,7 +77,7 @@ static bool scan_samples(struct wakeup *wakeup, const struct ring *ring)
 enum wakeup_need wakeup_check(struct wakeup *wakeup, struct evlist *evlist, bool selective,
 			      uint64_t now_ns)
 {
-	uint64_t waiting = 0, burst = BURST_SAMPLES * perf_attr_sample_bytes(evlist->plan->stacks);
+	uint64_t waiting = 0, burst = BURST_SAMPLES * perf_attr_sample_bytes(evlist->stack_bytes);
 	bool urgent = false, many = false;
 
 	vec_each (cpu, &evlist->cpus) {

@@ -2,7 +2,7 @@
 
 #include "pane_draw.h"
 
-enum { MOSTLY_CUT_OFF_PERCENT = 50 };
+enum { OFTEN_CUT_OFF_PERCENT = 20, MOSTLY_CUT_OFF_PERCENT = 50 };
 
 /* What the user has asked for and not been refused, or STACKS_NONE. */
 static enum stack_mode wanted_mode(const struct screen *screen)
@@ -46,11 +46,40 @@ bool need_stacks(struct screen *screen)
 	return true;
 }
 
+static bool has_graph(const struct screen *screen)
+{
+	vec_each (pane, &screen->stack)
+		if ((*pane)->ops->kind & IN_STACKS)
+			return true;
+	return false;
+}
+
+void adapt_unwinding(struct screen *screen)
+{
+	const struct report_summary *summary = screen_summary(screen);
+	bool *turned = &screen->collecting.dwarf_for_graph;
+
+	if (!screen->options.auto_stacks || screen->ended || *turned == has_graph(screen))
+		return;
+	if (*turned) {
+		*turned = false;
+		collect(screen, STACKS_FP);
+	} else if (summary && summary->cut_off_percent > OFTEN_CUT_OFF_PERCENT &&
+		   screen->window.following) {
+		*turned = true;
+		collect(screen, STACKS_DWARF);
+		screen_tell(screen, UI_NEWS,
+			    "%.0f%% of stacks are cut off, so new ones are unwound with DWARF.",
+			    summary->cut_off_percent);
+	}
+}
+
 void switch_unwinding(struct screen *screen, long unused)
 {
 	bool to_dwarf = current_mode(screen) != STACKS_DWARF;
 
 	(void)unused;
+	screen->options.auto_stacks = false;
 	collect(screen, to_dwarf ? STACKS_DWARF : STACKS_FP);
 	screen_tell(
 		screen, UI_NEWS,
@@ -80,6 +109,9 @@ char *stack_advice(const struct screen *screen)
 
 	if (!summary || current_mode(screen) != STACKS_FP ||
 	    !(summary->cut_off_percent > MOSTLY_CUT_OFF_PERCENT))
+		return NULL;
+	/* The user has not asked for stacks, and a graph gets better ones by itself. */
+	if (screen->options.auto_stacks && !screen->ended)
 		return NULL;
 	return str_format(
 		"%.0f%% of stacks are cut off: no frame pointers? %s", summary->cut_off_percent,

@@ -4,6 +4,8 @@
 #include "screen.h"
 
 action switch_unwinding;
+/* With `auto_stacks`, asks for the way of unwinding that suits what is shown. */
+void adapt_unwinding(struct screen *screen);
 /* Starts collecting stacks if the window has none. False if there can be none. */
 bool need_stacks(struct screen *screen);
 /* If the loaded view has no stacks, draws a notice and returns true. */

@@ -30,6 +30,8 @@ struct collecting {
 	/* NULL and STACKS_NONE while they are as the run began. */
 	char *group;
 	enum stack_mode stacks;
+	/* DWARF was asked for by the screen itself, for the graph that is shown. */
+	bool dwarf_for_graph;
 	unsigned unnamed_ratios;
 };
 

@@ -8,6 +8,7 @@
 #include "footer.h"
 #include "header.h"
 #include "loader.h"
+#include "need_stacks.h"
 #include "pane_draw.h"
 #include "prompt.h"
 #include "table_pane.h"
@@ -240,6 +241,7 @@ static void take_turn(struct ui *ui)
 			return;
 		}
 	}
+	adapt_unwinding(screen);
 	uint64_t wake_ns = draw_if_due(ui, has_click);
 
 	if (screen->options.live && !ui->asked_for_groups && !screen->dirty &&

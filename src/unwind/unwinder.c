@@ -293,6 +293,8 @@ void unwind(const struct unwinder *unwinder, const struct user_state *state,
 
 	take_registers(&walk, &state->registers);
 	chain->whole = false;
+	chain->needed_bytes = UINT32_MAX;
+	chain->asked_bytes = 0;
 	for (size_t first = chain->count;;) {
 		size_t count = chain->count;
 		enum step_result result = unwinder->stepper.step

@@ -360,6 +360,7 @@ static void dwarf_lowers_its_rate_rather_than_lose_samples(void **state)
 	fixture->context = &sample;
 	fixture->options.hz = 4000;
 	request->stacks = STACKS_DWARF;
+	request->stack_bytes = 16384;
 	assert_true(sampler_fixture_try(fixture, request));
 	/* The reader comes only twice a second, by when the queue would be nearly full. */
 	for (int i = 0; i < 6; i++) {

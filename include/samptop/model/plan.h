@@ -69,6 +69,8 @@ struct plan {
 	/* An event with no lane was not collected: its numbers are unknown, not 0. */
 	VEC(struct lane) lanes;
 	enum stack_mode stacks;
+	/* How much of the user stack a sample copies; 0 for what is needed. Not saved. */
+	uint32_t stack_bytes;
 };
 
 struct plan *plan_new(void);

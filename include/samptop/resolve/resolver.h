@@ -4,6 +4,7 @@
 
 #include "samptop/model/interval.h"
 #include "samptop/model/record_queue.h"
+#include "samptop/model/stack_sizes.h"
 #include "samptop/model/target.h"
 #include "samptop/resolve/task_source.h"
 #include "samptop/symbols/binary_cache.h"
@@ -18,6 +19,8 @@ struct resolver_options {
 	void *context;
 	/* NULL for live_source_new() of `kernel`, which serves nothing else. */
 	struct task_source *source;
+	/* Is told how much of the stack samples should copy. May be NULL. */
+	struct stack_sizes *stack_sizes;
 };
 
 struct resolver;

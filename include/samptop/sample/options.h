@@ -1,6 +1,7 @@
 /* What the sampler is to watch, and how. */
 #pragma once
 
+#include "samptop/model/stack_sizes.h"
 #include "samptop/model/target.h"
 #include "samptop/os/cpuset.h"
 #include "samptop/os/kernel.h"
@@ -19,4 +20,6 @@ struct sampler_options {
 	/* At most a second; 0 for that. The first few are shorter, to fill a screen at once. */
 	uint64_t interval_ns;
 	uint64_t seed;
+	/* May be NULL. */
+	const struct stack_sizes *stack_sizes;
 };

@@ -12,6 +12,8 @@ struct ui_options {
 	uint64_t window_ns; /* 0: the default */
 	uint64_t refresh_ns;
 	/* The first view, as a VIEW's keys; 0 for the overview. */
+	/* Turn to DWARF while a graph is shown whose stacks are often cut off. */
+	bool auto_stacks;
 	unsigned keys;
 	enum kernel_mode kernel;
 	/* Borrowed, and each may be NULL: as in struct query. */

@@ -24,6 +24,11 @@ struct call_chain {
 	size_t count;
 	/* It reaches the start of the thread. If not, it ends at the last frame that is sure. */
 	bool whole;
+	/* How much of a copy of the stack it takes, at least. */
+	uint32_t needed_bytes;
+	/* A frame stepper sets this to have so much copied in later samples, whatever their mode.
+	 */
+	uint32_t asked_bytes;
 };
 
 /* False if the chain is full. */

@@ -1,0 +1,32 @@
+/* How much of the user stack a sample copies. The resolver finds out what is needed, and the
+ * sampler follows within a tenth of a second, unless the plan fixes a size. */
+#pragma once
+
+#include "samptop/model/plan.h"
+
+enum {
+	/* Frame pointers need a little, to find the caller of a function that has no frame. */
+	STACK_COPY_LEAST = 512,
+	/* Enough to get out of a C library that has no frame pointers, or past a signal's frame.
+	 * Beyond it, samples are taken less often. */
+	STACK_COPY_SMALL = 8192,
+	/* The kernel's limit. */
+	STACK_COPY_MOST = 65528,
+};
+
+/* Safe from any thread. */
+struct stack_sizes {
+	/* By `enum stack_mode`. 0 for the most that the mode takes unasked, so that a short run
+	 * lacks nothing. */
+	atomic_uint bytes[STACKS_DWARF + 1];
+};
+
+/* `sizes` may be NULL. */
+static inline uint32_t stack_sizes_get(const struct stack_sizes *sizes, enum stack_mode mode)
+{
+	uint32_t bytes = sizes ? atomic_load(&sizes->bytes[mode]) : 0;
+
+	if (bytes || mode == STACKS_NONE)
+		return bytes;
+	return mode == STACKS_FP ? STACK_COPY_SMALL : STACK_COPY_MOST;
+}
