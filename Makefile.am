@@ -52,6 +52,7 @@ include src/events/module.am
 include src/sample/module.am
 include src/symbols/module.am
 include src/unwind/module.am
+include src/runtimes/module.am
 include src/resolve/module.am
 include src/store/module.am
 include src/estimate/module.am

@@ -91,7 +91,7 @@ class Bench:
                 watch: Sequence[bytes] = (HOT,)) -> Result:
         """Once the time is up, saves all history as the only result, for saved_sum()."""
         shutil.rmtree(self.rig.env["SAMPTOP_DIR"], ignore_errors=True)
-        return self.on_terminal([self.rig.samptop, *options], seconds + 1,
+        return self.on_terminal([*self.rig.screen, *options], seconds + 1,
                                 [*inputs, (seconds + ptyrun.TICK, b"S")], watch)
 
     def saved_sum(self, column: str) -> float:
@@ -251,7 +251,7 @@ def case_slowdown(bench: Bench) -> None:
     for title, options in {"samptop's defaults": [], "rotation": ["--counters", "1"]}.items():
         bench.table.section(f"The workload's slowdown under {title}")
         # Watching a terminal takes CPU time too, so the workload alone runs beside an idle one.
-        turns = [(measure_under(["sleep", LONG]), measure_under([bench.rig.samptop, *options]))
+        turns = [(measure_under(["sleep", LONG]), measure_under([*bench.rig.screen, *options]))
                  for _ in range(4 * bench.repeats)]
         bench.table.value("less work done (%)",
                           [100 * (1 - watched[0] / alone[0]) for alone, watched in turns], 2)

@@ -24,6 +24,11 @@ class Rig:
         return {"HOME": str(self.scratch), "XDG_CONFIG_HOME": str(self.scratch),
                 "SAMPTOP_DIR": str(self.scratch / "results"), "DEBUGINFOD_URLS": ""}
 
+    @property
+    def screen(self) -> list[str]:
+        """The system-wide screen, which leaves the memory of others' processes alone."""
+        return [self.samptop, "--runtimes", "none"]
+
     def call(self, *args: str) -> subprocess.CompletedProcess[str]:
         return subprocess.run([self.samptop, *args], env={**os.environ, **self.env},
                               capture_output=True, text=True, check=False)

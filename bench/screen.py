@@ -69,7 +69,7 @@ def case_history(rig: Rig, table: Table, minutes: float) -> None:
     idle_seconds = seconds / 10
     table.section(f"{minutes:g} minutes in the window, with stacks, at 500 execs a second")
     with running([rig.load, "execs", "500", str(2 * seconds + 600)]), \
-            in_tmux([rig.samptop, "-g", "-w", str(seconds)], rig.env) as terminal:
+            in_tmux([*rig.screen, "-g", "-w", str(seconds)], rig.env) as terminal:
         time.sleep(seconds - idle_seconds / 2)
         before = usage_of(terminal.pid).cpu_s
         time.sleep(idle_seconds)
@@ -100,7 +100,7 @@ def flame_rows(terminal: Tmux, table: Table, where: str) -> None:
 def case_recursion(rig: Rig, table: Table, workload: Path) -> None:
     load, result = [str(workload), "2", "100"], str(rig.scratch / "recursion")
     table.section("Two threads in a random recursion 100 deep, with stacks, for 30 s")
-    with running([*load, "600"]), in_tmux([rig.samptop, "-g", "-w", "30"], rig.env) as terminal:
+    with running([*load, "600"]), in_tmux([*rig.screen, "-g", "-w", "30"], rig.env) as terminal:
         time.sleep(30)
         flame_rows(terminal, table, "live")
     rig.call("record", "-g", "-o", result, "--", *load, "30").check_returncode()

@@ -96,7 +96,7 @@ def main() -> int:
         copy = f"'{rig.scratch}'/load$((n += 1))"
         newcomers = f"p={copy} && cp '{rig.load}' \"$p\" && \"$p\" busy 1 0.02 && rm \"$p\" && sleep 0.2"
         with running([rig.load, "forks", "500", str(seconds + 60)]), running(forever(newcomers)):
-            run = ptyrun.run([rig.samptop], seconds, env=rig.env,
+            run = ptyrun.run(rig.screen, seconds, env=rig.env,
                              inputs=script(random.Random(args.seed), seconds))
         problems = [] if run.ended_early else check_level(run, seconds) + check_results(rig, seconds)
         if run.ended_early or run.status not in (0, -signal.SIGTERM):

@@ -236,6 +236,14 @@ SETTER(set_stacks)
 	return !comma || parse_stack_bytes(comma + 1, &options->stack_bytes, err);
 }
 
+SETTER(set_runtimes)
+{
+	int index = choose(option, value, err);
+
+	options->runtimes = index ? RUNTIMES_NONE : RUNTIMES_AUTO;
+	return index >= 0;
+}
+
 SETTER(set_kernel)
 {
 	static const enum kernel_mode modes[] = { KERNEL_SHOW, KERNEL_CALLER, KERNEL_HIDE };
@@ -325,6 +333,8 @@ const struct option_spec option_table[] = {
 	{ "-g", NULL, NULL, COLLECT, set_stacks, 0, "Collect call stacks from frame pointers" },
 	{ NULL, "--call-graph", "none|auto|fp|dwarf[,BYTES]", COLLECT, set_stacks, 0,
 	  "Call stacks; dwarf needs no frame pointers" },
+	{ NULL, "--runtimes", "auto|none", COLLECT, set_runtimes, 0,
+	  "Read Python's and Java's memory, for their names" },
 	{ NULL, "--snapshot-when", "'COL>VALUE'", COLLECT, set_text, AT(snapshot_when),
 	  "Save the window when a row passes this value" },
 	{ NULL, "--snapshot-gap", "SECS", COLLECT, set_duration, AT(snapshot_gap_ns),

@@ -36,6 +36,13 @@ const char *options_activity(const struct options *options)
 	return options->activity ? options->activity : "a0";
 }
 
+bool options_read_runtimes(const struct options *options)
+{
+	if (options->runtimes != RUNTIMES_DEFAULT)
+		return options->runtimes == RUNTIMES_AUTO;
+	return options->mode == MODE_LIVE || options->command || options->target.pids.count;
+}
+
 uint64_t options_window_ns(const struct options *options)
 {
 	return options->window_ns ? options->window_ns : 5 * NS_PER_S;

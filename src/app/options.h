@@ -28,6 +28,8 @@ enum {
 	MODES_ALL = (MODE_SELFTEST << 1) - 1,
 };
 
+enum runtimes_choice { RUNTIMES_DEFAULT, RUNTIMES_AUTO, RUNTIMES_NONE };
+
 /* Plain strings point into argv. */
 struct options {
 	enum app_mode mode;
@@ -44,6 +46,7 @@ struct options {
 	enum stack_mode stacks;
 	uint32_t stack_bytes; /* of a DWARF stack's copy; 0 for what is needed */
 	bool chose_stacks, auto_stacks;
+	enum runtimes_choice runtimes;
 	struct target target;
 	struct cpuset *cpus;
 	const char *snapshot_when;
@@ -72,6 +75,7 @@ const char *mode_name(enum app_mode mode);
 
 /* The activity to save in. */
 const char *options_activity(const struct options *options);
+bool options_read_runtimes(const struct options *options);
 uint64_t options_window_ns(const struct options *options);
 uint64_t options_refresh_ns(const struct options *options);
 /* The window that ends with the timeline's newest interval. */

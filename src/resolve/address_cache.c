@@ -10,7 +10,16 @@
 enum { RECENT_BITS = 11, RECENT_MODULES = 64 };
 
 /* What an entry's offset is in. From OWNER_JIT on, that plus a perf map's serial. */
-enum { OWNER_NONE, OWNER_BINARY, OWNER_KERNEL, OWNER_FOREIGN, OWNER_JIT };
+enum {
+	OWNER_NONE,
+	OWNER_BINARY,
+	/* A runtime's own file, in a process that is read and in one that is not. */
+	OWNER_RUNTIME,
+	OWNER_UNREAD_RUNTIME,
+	OWNER_KERNEL,
+	OWNER_FOREIGN,
+	OWNER_JIT,
+};
 /* The index of the entry for addresses where nothing is mapped. */
 enum { ENTRY_UNMAPPED };
 #define KERNEL_GENERATION UINT64_MAX
@@ -93,12 +102,13 @@ static uint32_t add_module(struct address_cache *cache, const struct address_ent
 	return *id;
 }
 
-static void name_entry(struct address_cache *cache, uint32_t index, const struct symbol *symbol)
+static void name_entry(struct address_cache *cache, uint32_t index, const struct symbol *symbol,
+		       uint32_t flags)
 {
 	struct address_entry *entry = entry_at(cache, index);
 	struct function function = { add_module(cache, entry, &symbol->module),
 				     names_add_string(cache->names, symbol->name),
-				     symbol->unnamed ? FUNCTION_UNNAMED : 0 };
+				     flags | (symbol->unnamed ? FUNCTION_UNNAMED : 0) };
 	struct location location = { symbol->offset, names_add_function(cache->names, &function) };
 
 	entry->code.function = location.function;
@@ -107,6 +117,16 @@ static void name_entry(struct address_cache *cache, uint32_t index, const struct
 	entry->code.location = entry->code.binary
 				       ? names_append(cache->names, NAMES_LOCATIONS, &location, 1)
 				       : names_add_location(cache->names, &location);
+}
+
+static void name_in_runtime(struct address_cache *cache, uint32_t index, struct symbol *symbol,
+			    const struct process_runtime *runtime)
+{
+	bool plain = runtime->ops->role(symbol->name) == NATIVE_PLAIN;
+
+	if (runtime->problem)
+		symbol->module.advice = runtime->problem;
+	name_entry(cache, index, symbol, plain ? 0 : FUNCTION_INTERPRETER);
 }
 
 static uint32_t find_in_binary(struct address_cache *cache, const struct sampled_thread *thread,
@@ -119,12 +139,19 @@ static uint32_t find_in_binary(struct address_cache *cache, const struct sampled
 	binary_load(code.binary,
 		    &(struct binary_user){ thread->process->pid, thread->tid, mapping->range.start,
 					   mapping->range.end, thread->process->parent_pid });
-	struct address_entry wanted = { OWNER_BINARY, code, binary_version(code.binary) };
+	const struct process_runtime *runtime = &thread->process->runtime;
+	uint64_t owner = runtime->binary != code.binary ? OWNER_BINARY
+			 : runtime->problem             ? OWNER_UNREAD_RUNTIME
+							: OWNER_RUNTIME;
+	struct address_entry wanted = { owner, code, binary_version(code.binary) };
 	uint32_t index = get_entry(cache, wanted, &needs_name);
 
 	if (needs_name) {
 		binary_symbol(code.binary, code.offset, &symbol);
-		name_entry(cache, index, &symbol);
+		if (owner == OWNER_BINARY)
+			name_entry(cache, index, &symbol, 0);
+		else
+			name_in_runtime(cache, index, &symbol, runtime);
 	}
 	return index;
 }
@@ -142,7 +169,7 @@ static struct code_address *find_in_jit(struct address_cache *cache,
 
 	if (needs_name) {
 		perf_map_symbol(thread->process->perf_map, address, &symbol);
-		name_entry(cache, index, &symbol);
+		name_entry(cache, index, &symbol, 0);
 	}
 	return &entry_at(cache, index)->code;
 }
@@ -201,7 +228,7 @@ struct code_address *address_cache_kernel(struct address_cache *cache, uint64_t 
 
 	if (needs_name) {
 		kernel_symbolizer_find(kernel, address, &symbol);
-		name_entry(cache, index, &symbol);
+		name_entry(cache, index, &symbol, 0);
 	}
 	*recent = (struct recent_address){ KERNEL_GENERATION, address, index };
 	return &entry_at(cache, index)->code;
@@ -214,7 +241,8 @@ struct code_address *address_cache_foreign(struct address_cache *cache)
 
 	if (needs_name)
 		name_entry(cache, index,
-			   &(struct symbol){ { .name = "[guest]" }, "[guest]", .unnamed = true });
+			   &(struct symbol){ { .name = "[guest]" }, "[guest]", .unnamed = true },
+			   0);
 	return &entry_at(cache, index)->code;
 }
 

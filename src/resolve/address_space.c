@@ -175,6 +175,12 @@ void address_space_restore(struct address_space **space, const struct address_sp
 	move_to(space, fresh);
 }
 
+void address_space_each(const struct address_space *space, range_visitor *visit, void *context)
+{
+	if (space)
+		range_tree_each(&space->mappings, visit, context);
+}
+
 struct mapping *address_space_find(struct address_space *space, uint64_t address)
 {
 	return space ? range_tree_find(&space->mappings, address) : NULL;

@@ -37,5 +37,7 @@ void address_space_fill(struct address_space **space, struct binary_cache *binar
 bool address_space_identifies(struct address_space *space, uint64_t address);
 /* Fills the holes from an earlier space of the same program, but not where files took turns. */
 void address_space_restore(struct address_space **space, const struct address_space *earlier);
+/* Visits each `struct mapping`, in ascending order. */
+void address_space_each(const struct address_space *space, range_visitor *visit, void *context);
 /* NULL if nothing is mapped there. Valid until the space changes. */
 struct mapping *address_space_find(struct address_space *space, uint64_t address);

@@ -81,6 +81,12 @@ static void add_threads(struct task_source *source, uint32_t pid, struct id_list
 	procfs_list_threads(live(source)->proc, pid, tids);
 }
 
+static struct process_memory *open_memory(struct task_source *source, struct task_id task)
+{
+	(void)source;
+	return process_memory_new(task.pid, task.tid);
+}
+
 /* A pid of 0 ends a list of children. */
 struct process_node {
 	uint32_t pid, first_child, next_sibling;
@@ -198,6 +204,7 @@ struct task_source *live_source_new(const struct kernel *kernel)
 		.update_cgroup = update_cgroup,
 		.each_map = each_map,
 		.add_threads = add_threads,
+		.open_memory = open_memory,
 		.add_descendants = add_descendants,
 		.open_perf_map = open_perf_map,
 	};

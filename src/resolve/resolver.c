@@ -77,6 +77,8 @@ static void name_thread(struct resolver *resolver, struct sampled_thread *thread
 	const struct process *process = thread->process;
 
 	thread->selected = tasks_examine(&resolver->tasks, thread);
+	if (thread->selected)
+		tasks_find_runtime(&resolver->tasks, thread, resolver->options.runtimes);
 	thread->named_at = resolver->tasks.interval;
 	thread->named_generation = process->generation;
 	if (!thread->selected)

@@ -69,6 +69,7 @@ static void thread_free(struct sampled_thread *thread)
 		address_space_unref(process->space);
 		address_space_unref(process->earlier_space);
 		perf_map_free(process->perf_map);
+		process_runtime_deinit(&process->runtime);
 		process_read_unref(process->read);
 		free(process);
 	}
@@ -121,6 +122,7 @@ static void set_name(struct task_table *tasks, struct sampled_thread *thread, co
 static void forget_process(struct task_table *tasks, struct process *process)
 {
 	*process->name = '\0';
+	process_runtime_deinit(&process->runtime);
 	address_space_unref(TAKE(process->space));
 	process_read_unref(TAKE(process->read));
 	process->has_space = process->loading = process->confirmed = false;
@@ -227,6 +229,25 @@ bool tasks_examine(struct task_table *tasks, struct sampled_thread *thread)
 	if (!*process->name && !process->superseded)
 		read_name(tasks, tasks_get(tasks, process->pid, process->pid));
 	return true;
+}
+
+void tasks_find_runtime(struct task_table *tasks, struct sampled_thread *thread, bool may_read)
+{
+	struct process *process = thread->process;
+
+	if (process->loading || process->superseded)
+		return;
+	if (!process->has_space && !process->earlier_space)
+		read_space(tasks, thread);
+	struct runtime_search search = { .space = process->space,
+					 .generation = process->generation,
+					 .task = id_of(thread),
+					 .parent_pid = process->parent_pid,
+					 .source = tasks->source,
+					 .may_read = may_read };
+
+	if (process_runtime_update(&process->runtime, &search))
+		next_generation(tasks, process);
 }
 
 struct mapping *tasks_find_mapping(struct task_table *tasks, struct sampled_thread *thread,

@@ -11,6 +11,7 @@
 
 #include "address_space.h"
 #include "perf_map.h"
+#include "process_runtime.h"
 #include "samptop/base/keyset.h"
 #include "task_filter.h"
 
@@ -42,6 +43,7 @@ struct process {
 	uint64_t generation;
 	char name[TASK_NAME_SIZE]; /* empty if unknown */
 	struct address_space *space;
+	struct process_runtime runtime;
 	struct perf_map *perf_map; /* NULL until JIT code is sampled */
 	uint64_t perf_map_serial;  /* never the same for two maps */
 
@@ -111,6 +113,8 @@ struct sampled_thread *tasks_get(struct task_table *tasks, uint32_t pid, uint32_
 /* Learns that the thread ran at a user address, and returns whether that confirmed its program. */
 bool tasks_confirm_program(struct task_table *tasks, struct sampled_thread *thread,
 			   uint64_t address);
+/* Looks for a runtime in the thread's process, and with `may_read` attaches to it. */
+void tasks_find_runtime(struct task_table *tasks, struct sampled_thread *thread, bool may_read);
 /* Whether a thread is to be watched. If so, reads the names that it lacks. */
 bool tasks_examine(struct task_table *tasks, struct sampled_thread *thread);
 /* The mapping at an address that the thread is known to have run, or NULL. Asks the task source if

@@ -92,6 +92,7 @@ struct collection *collection_new(const struct collection_options *options, stru
 							 .target = options->sampler.target,
 							 .binaries = collection->binaries,
 							 .stack_sizes = &collection->stack_sizes,
+							 .runtimes = options->runtimes,
 							 .deliver = deliver,
 							 .context = collection });
 	collection_add_sink(collection,

@@ -65,6 +65,11 @@ void binary_unref(struct binary *binary)
 		binary->refs--;
 }
 
+const char *binary_name(const struct binary *binary)
+{
+	return module_name(binary->identity->path);
+}
+
 static struct elf_file *find_file(const struct binary *binary, const struct roots *roots)
 {
 	if (strcmp(binary->identity->path, VDSO_PATH) != 0)

@@ -44,7 +44,12 @@ struct task {
 };
 
 /* These values are saved in results. */
-enum module_flag { MODULE_KERNEL = 1 << 0, MODULE_JIT = 1 << 1 };
+enum module_flag {
+	MODULE_KERNEL = 1 << 0,
+	MODULE_JIT = 1 << 1,
+	/* Its functions were read from a runtime. Their locations' offsets are lines. */
+	MODULE_SCRIPT = 1 << 2,
+};
 
 struct module {
 	uint32_t name, path, build_id; /* strings: base name, full path, hex */
@@ -61,6 +66,8 @@ enum function_flag {
 	FUNCTION_UNNAMED = 1 << 0,
 	/* Stands at the root of a stack for the callers that were cut off. */
 	FUNCTION_CUT_OFF = 1 << 1,
+	/* A runtime's own, which works for the script function that called it, if any. */
+	FUNCTION_INTERPRETER = 1 << 4,
 	/* Only in the rows of a query: a frame that has no symbol, since it was inlined. */
 	FUNCTION_INLINED = 1 << 15,
 };

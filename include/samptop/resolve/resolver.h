@@ -19,6 +19,8 @@ struct resolver_options {
 	void *context;
 	/* NULL for live_source_new() of `kernel`, which serves nothing else. */
 	struct task_source *source;
+	/* Whether runtimes' memory may be read, for the names of their programs' functions. */
+	bool runtimes;
 	/* Is told how much of the stack samples should copy. May be NULL. */
 	struct stack_sizes *stack_sizes;
 };

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "samptop/os/kernel.h"
+#include "samptop/os/process_memory.h"
 #include "samptop/os/procfs.h"
 
 struct task_id {
@@ -40,6 +41,8 @@ struct task_source_ops {
 			 void *context);
 	/* Appends a process's threads, the main one first. */
 	void (*add_threads)(struct task_source *source, uint32_t pid, struct id_list *tids);
+	/* For the caller to free(). The operation is NULL unless the tasks run here and now. */
+	struct process_memory *(*open_memory)(struct task_source *source, struct task_id task);
 	/* Appends every descendant of the processes in `pids`. */
 	void (*add_descendants)(struct task_source *source, struct id_list *pids);
 	struct perf_map_file (*open_perf_map)(struct task_source *source, struct task_id task);

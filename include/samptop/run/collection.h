@@ -16,6 +16,8 @@ struct collection_options {
 	uint64_t history_ns;
 	size_t history_bytes;
 	bool debuginfod;
+	/* Read the memory of runtimes, for the names of their programs' functions. */
+	bool runtimes;
 	/* With frame pointers, begin with the least copy of the stack, as the run is a long one. */
 	bool least_stack_copy;
 	/* Called on another thread when source lines have been added. May be NULL. */

@@ -8,6 +8,8 @@ struct binary;
 
 struct binary *binary_ref(struct binary *binary);
 void binary_unref(struct binary *binary);
+/* The last part of its path. Needs no I/O. */
+const char *binary_name(const struct binary *binary);
 
 /* A process that has, or just had, the binary mapped at [start, end): the way to its file. */
 struct binary_user {

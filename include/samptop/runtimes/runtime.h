@@ -1,0 +1,79 @@
+/* Runtimes: interpreters and virtual machines whose programs' functions are read from outside.
+ * Each is one `struct runtime_ops`. All that they read of a process is hostile input. */
+#pragma once
+
+#include "samptop/base/error.h"
+#include "samptop/base/vec.h"
+#include "samptop/os/process_memory.h"
+#include "samptop/unwind/unwinder.h"
+
+/* A frame of the program that a runtime runs. */
+struct script_frame {
+	const char *function;
+	/* What functions of one name differ in, such as their source file's base name. */
+	const char *module;
+	const char *file; /* NULL if unknown */
+	uint32_t line;    /* 0 if unknown */
+	/* It is the outermost of those that one call of the interpreter's loop runs. */
+	bool entry;
+};
+
+/* Innermost first. The strings are the runtime's, and last until its next call. */
+struct script_stack {
+	struct script_frame *items;
+	size_t count, capacity;
+	/* There were more frames, further out. */
+	bool cut;
+};
+
+/* A file that a process has mapped, and that may hold a runtime. */
+struct runtime_file {
+	const char *name; /* without its folders */
+	/* It is the executable. Any other file is opened only for the calls below, so look at its
+	 * name first. */
+	bool is_program;
+	bool (*has_section)(const struct runtime_file *file, const char *name);
+	/* Where the process has a symbol that the file exports, or 0. */
+	uint64_t (*find_symbol)(const struct runtime_file *file, const char *name);
+};
+
+/* What a native function of a runtime's file is to the program. */
+enum native_role {
+	/* It stands for itself, as a collector's or a compiler's does. */
+	NATIVE_PLAIN,
+	/* It works for the script function that called it. */
+	NATIVE_INTERPRETER,
+	/* It runs script functions, whose frames take the place of its own. */
+	NATIVE_EVAL_LOOP,
+};
+
+/* One process's runtime. An implementation's own struct begins with this. */
+struct runtime {
+	const struct runtime_ops *ops;
+};
+
+/* A runtime has `read_thread` or `step`. Calls for one process never overlap. */
+struct runtime_ops {
+	/* As messages call it. */
+	const char *name;
+	/* Whether the file holds this runtime, of whatever version. */
+	bool (*recognise)(const struct runtime_file *file);
+	/* `memory` outlives the runtime, and `file` only this call. NULL with `err` set if the
+	 * version or build is unknown; NULL without if the process is not ready, and worth another
+	 * try. */
+	struct runtime *(*attach)(const struct runtime_file *file,
+				  const struct process_memory *memory, struct error *err);
+	/* The process has exited, or runs another program. */
+	void (*detach)(struct runtime *runtime);
+	enum native_role (*role)(const char *function);
+
+	/* For frames that are not on the native stack: appends those that a thread has now. `tid`
+	 * is as the process itself knows it. False if they could not be read. */
+	bool (*read_thread)(struct runtime *runtime, uint32_t tid, struct script_stack *stack);
+	/* For frames that are: as a frame_stepper's, but it appends to `frames`. */
+	enum step_result (*step)(struct runtime *runtime, struct unwind_frame *frame,
+				 const struct stack_copy *stack, struct script_stack *frames);
+};
+
+/* The runtime that a file holds, or NULL. */
+const struct runtime_ops *runtime_recognise(const struct runtime_file *file);

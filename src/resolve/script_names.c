@@ -1,0 +1,33 @@
+#include "script_names.h"
+
+static struct chain_frame add_frame(struct names *names, const struct module *module,
+				    const char *name, uint32_t flags, uint32_t line)
+{
+	struct function function = { .module = names_add_module(names, module),
+				     .name = names_add_string(names, name),
+				     .flags = flags };
+	struct location location = { line, names_add_function(names, &function) };
+
+	return (struct chain_frame){ location.function, names_add_location(names, &location) };
+}
+
+struct chain_frame script_names_add(struct names *names, const struct script_frame *frame)
+{
+	struct module module = { .name = names_add_string(names, frame->module),
+				 .path = names_add_string(names, frame->file),
+				 .flags = MODULE_SCRIPT };
+	struct chain_frame added = add_frame(names, &module, frame->function, 0, frame->line);
+
+	if (names_line(names, added.location).state == LINE_NOT_ASKED)
+		names_set_line(names, added.location, frame->line ? frame->file : NULL,
+			       frame->line);
+	return added;
+}
+
+struct chain_frame script_names_not_read(struct names *names, const struct runtime_ops *ops)
+{
+	AUTO_FREE char *name = str_format("[%s]", ops->name);
+	struct module module = { .name = names_add_string(names, name), .flags = MODULE_SCRIPT };
+
+	return add_frame(names, &module, "[not read]", FUNCTION_UNNAMED, 0);
+}

@@ -1,0 +1,6 @@
+/* The runtimes that samptop knows. */
+#pragma once
+
+#include "samptop/runtimes/runtime.h"
+
+extern const struct runtime_ops cpython_ops;
