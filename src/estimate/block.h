@@ -90,6 +90,16 @@ static inline double block_loss_factor(const struct block *block, size_t interva
 		       : factor;
 }
 
+/* By how much the variance of a cell's events exceeds that of as many equal samples. */
+static inline double cell_unevenness(const struct cell *cell)
+{
+	if (!cell->deviation || !cell->weight)
+		return 1;
+	double relative = (double)cell->deviation * cell->samples / (double)cell->weight;
+
+	return 1 + relative * relative;
+}
+
 /* What each of a cell's samples stands for, on average. */
 static inline double cell_sav(const struct interval *interval, const struct cell *cell)
 {

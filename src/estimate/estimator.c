@@ -45,7 +45,7 @@ void estimator_flush(struct estimator *estimator)
 	bool cycles = block_counts_cycles(block);
 
 	estimator->timed_directly |= !cycles;
-	if (block->rotated || cycles)
+	if (block->rotated || (cycles && plan_has_timer(block->plan)))
 		estimator->corrections =
 			corrections_new(block, estimator->lanes,
 					cycles ? &estimator->rate : &(struct clock_rate){ 0 },
@@ -111,12 +111,13 @@ const struct cell_estimate *estimator_cell(struct estimator *estimator, size_t i
 		double per_sample =
 			sav * loss * correction.factor / cpu->channel_coverages[channel];
 		double estimate = cell->samples * per_sample * unit;
+		double step = per_sample * cell_unevenness(cell);
 		struct tally tally = {
 			.samples = cell->samples,
 			.events = events * unit,
 			.estimate = estimate,
-			.counting = estimate * unit *
-				    ((per_sample > 1 ? per_sample - 1 : 0) + correction.counting),
+			.counting =
+				estimate * unit * ((step > 1 ? step - 1 : 0) + correction.counting),
 			.scaling = estimate * unit * correction.scaling,
 			.guessed = loss > 1 ? estimate - estimate / loss : 0,
 		};

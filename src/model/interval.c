@@ -59,12 +59,16 @@ void interval_unref(struct interval *interval)
 uint64_t interval_selected_ns(const struct interval *interval)
 {
 	const struct plan *plan = interval->plan;
+	bool with_idle =
+		plan->events.count && plan->events.items[plan->timer].flags & EVENT_WITH_IDLE;
 	uint64_t total_ns = 0;
 
 	for (size_t i = 0; i < interval->cell_count; i++) {
 		const struct cell *cell = &interval->cells[i];
+		bool idle =
+			with_idle && cell->task && !names_task(interval->names, cell->task)->pid;
 
-		if (plan->lanes.items[cell->lane].event == plan->timer)
+		if (plan->lanes.items[cell->lane].event == plan->timer && !idle)
 			total_ns += cell_events(interval, cell);
 	}
 	return total_ns;

@@ -71,7 +71,9 @@ static struct value read_coverage(const struct column_reading *at)
 {
 	struct row_total total = column_total(at->data, at->row, at->column);
 
-	if (!total.known)
+	if (!total.known ||
+	    at->data->scan.schema.events.items[event_of(at->data, at->column)].flags &
+		    EVENT_MAY_ROTATE)
 		return value_of(NAN);
 	return value_of(100 * (total.tally.estimate > 0 ? total.tally.events / total.tally.estimate
 							: total.coverage));

@@ -69,7 +69,7 @@ static const char *read_module(struct dimension_input *in)
 
 static uint32_t read_cpu(struct dimension_input *in)
 {
-	return in->cell->cpu;
+	return in->run->cpus_unknown ? NUMBER_UNKNOWN : in->cell->cpu;
 }
 
 bool function_is_named(const char *wanted, const char *name)

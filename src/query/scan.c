@@ -324,7 +324,9 @@ void scan_run(struct scan *scan, struct timeline *timeline, const struct query *
 				    &pass);
 	estimator_finish(pass.estimator);
 	finish_summary(&pass);
-	scan->user_only = timeline->run.partial && pass.kernel_ns == 0;
+	scan->user_only = timeline->run.partial && !timeline->run.imported && pass.kernel_ns == 0;
+	if (timeline->run.imported)
+		scan->summary.own_percent = NAN;
 	key_cache_deinit(&pass.keys);
 	vec_deinit(&pass.functions);
 	vec_deinit(&pass.cut_off);

@@ -2,6 +2,8 @@
  * end, however many there were. */
 #include "cell_table.h"
 
+#include <math.h>
+
 #include "samptop/base/mem.h"
 #include "samptop/base/radix.h"
 
@@ -10,6 +12,8 @@ struct open_cell {
 	uint64_t epoch;
 	struct cell cell;
 	uint32_t read_pid;
+	/* The sum of the squares of its samples' weights. */
+	double squares;
 };
 
 struct stale_entry {
@@ -32,6 +36,30 @@ void cell_table_deinit(struct cell_table *table)
 	keyset_deinit(&table->stale_reads);
 }
 
+static double sum_of_squares(const struct cell *cell)
+{
+	double weight = (double)cell->weight, deviation = (double)cell->deviation;
+
+	return cell->samples
+		       ? weight * weight / cell->samples + deviation * deviation * cell->samples
+		       : 0;
+}
+
+/* A thousandth of the mean makes no difference to bounds, and may be rounding. */
+static struct cell closed_cell(const struct open_cell *open)
+{
+	struct cell cell = open->cell;
+
+	if (!cell.weight || cell.samples < 2)
+		return cell;
+	double mean = (double)cell.weight / cell.samples;
+	double variance = open->squares / cell.samples - mean * mean;
+
+	if (variance > 1e-6 * mean * mean)
+		cell.deviation = (uint64_t)llrint(sqrt(variance));
+	return cell;
+}
+
 void cell_table_add(struct cell_table *table, const struct cell *cell, uint32_t read_pid)
 {
 	uint32_t index =
@@ -41,6 +69,8 @@ void cell_table_add(struct cell_table *table, const struct cell *cell, uint32_t 
 	open->cell.samples += cell->samples;
 	open->cell.weight += cell->weight;
 	open->read_pid = read_pid;
+	if (cell->weight)
+		open->squares += sum_of_squares(cell);
 }
 
 void cell_table_undo(struct cell_table *table, struct stale_read read)
@@ -77,7 +107,7 @@ static void forget_user_code(struct cell *cell, const struct names *names,
 static struct cell without_stale_names(const struct cell_table *table, const struct open_cell *open,
 				       struct names *names, struct stack_table *stacks)
 {
-	struct cell cell = open->cell;
+	struct cell cell = closed_cell(open);
 	struct task task = *names_task(names, cell.task);
 	bool program = is_stale(table, open, STALE_PROGRAM, open->read_pid);
 
@@ -125,6 +155,6 @@ void cell_table_finish(struct cell_table *table, struct interval *interval,
 	interval->cell_count = count;
 	interval->cells = mem_resize(NULL, count, sizeof *interval->cells);
 	for (uint32_t i = 0; i < count; i++)
-		interval->cells[i] = open[order[i].id].cell;
+		interval->cells[i] = closed_cell(&open[order[i].id]);
 	keyset_clear(&table->cells);
 }

@@ -5,6 +5,7 @@
 #include "cell_table.h"
 #include "samptop/base/clock.h"
 #include "samptop/base/mem.h"
+#include "samptop/unwind/sampled_chain.h"
 #include "stack_sizer.h"
 
 #define NAMES_LIFETIME_NS (60 * NS_PER_S)
@@ -21,6 +22,7 @@ struct resolver {
 	/* The names, and what points into them. */
 	struct names *names;
 	uint64_t names_since_ns;
+	uint32_t idle_task; /* 0 until it is needed */
 	struct address_cache *addresses;
 	struct rule_cache *rules;
 	struct stack_table stacks;
@@ -30,6 +32,7 @@ static void open_names(struct resolver *resolver, uint64_t now_ns)
 {
 	resolver->names = names_new();
 	resolver->names_since_ns = now_ns;
+	resolver->idle_task = 0;
 	resolver->addresses = address_cache_new(&resolver->tasks, resolver->names);
 	resolver->rules = rule_cache_new(resolver->names);
 	stack_table_init(&resolver->stacks, resolver->names);
@@ -94,6 +97,18 @@ static void name_thread(struct resolver *resolver, struct sampled_thread *thread
 	thread->task = names_add_task(names, &task);
 }
 
+/* Under the kernel's name for it. */
+static uint32_t idle_task(struct resolver *resolver)
+{
+	if (!resolver->idle_task) {
+		uint32_t name = names_add_string(resolver->names, "swapper");
+
+		resolver->idle_task = names_add_task(
+			resolver->names, &(struct task){ .process = name, .thread = name });
+	}
+	return resolver->idle_task;
+}
+
 /* Finds the thread and its entry in the names, and returns whether it is selected. A task that is
  * almost gone has lost its tid, and at the very end its pid too: then `*found` is NULL. */
 static bool identify(struct resolver *resolver, const struct record_sample *sample,
@@ -101,6 +116,13 @@ static bool identify(struct resolver *resolver, const struct record_sample *samp
 {
 	const struct target *target = resolver->options.target;
 
+	if (sample->flags & SAMPLE_IDLE) {
+		*task = idle_task(resolver);
+		return true;
+	}
+	/* Pid 0 is a task beyond our pid namespace, of which nothing can be known. */
+	if (!sample->pid)
+		return false;
 	if (sample->pid == UINT32_MAX)
 		return !target->pids.count && !target->by_user && !target->cgroup;
 	bool has_tid = sample->tid != UINT32_MAX;
@@ -184,6 +206,10 @@ static void add_user_frames(struct resolver *resolver, const struct record_sampl
 	struct unwinder unwinder = { resolver->rules, { find_user_code, &code } };
 	struct user_state state;
 
+	if (sample->flags & SAMPLE_CHAIN_ONLY) {
+		unwind_as_sampled(&unwinder, sample, chain);
+		return;
+	}
 	user_state_of_sample(&state, sample);
 	unwind(&unwinder, &state, chain);
 	stack_sizer_note(&resolver->sizer, chain);
@@ -222,11 +248,12 @@ static uint32_t find_stack(struct resolver *resolver, const struct record_sample
 static void take_sample(struct resolver *resolver, const struct record_sample *sample)
 {
 	struct address_cache *addresses = resolver->addresses;
-	struct cell cell = { .cpu = sample->cpu, .lane = sample->lane, .samples = 1 };
+	struct cell cell = {
+		.cpu = sample->cpu, .lane = sample->lane, .samples = 1, .weight = sample->weight
+	};
 	struct sampled_thread *thread = NULL;
 
-	/* Pid 0 is a task beyond our pid namespace, of which nothing can be known. */
-	if (!sample->pid || !identify(resolver, sample, &thread, &cell.task))
+	if (!identify(resolver, sample, &thread, &cell.task))
 		return;
 	struct code_address code = *find_code(addresses, thread, sample);
 	/* The thread, if the user part of the sample is of the program that it runs now. */
@@ -275,6 +302,9 @@ void resolver_take(struct resolver *resolver, const struct record *record)
 		break;
 	case RECORD_RESCAN:
 		tasks_rescan(tasks);
+		break;
+	case RECORD_CGROUP:
+		tasks_cgroup(tasks, body);
 		break;
 	}
 }

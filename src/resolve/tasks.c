@@ -368,6 +368,19 @@ void tasks_exit(struct task_table *tasks, const struct record_task *record)
 	}
 }
 
+void tasks_cgroup(struct task_table *tasks, const struct record_cgroup *record)
+{
+	if (!is_task(record->pid) || !is_task(record->tid))
+		return;
+	struct sampled_thread *thread = tasks_get(tasks, record->pid, record->tid);
+
+	if (thread->membership.cgroup && strcmp(thread->membership.cgroup, record->path) == 0)
+		return;
+	free(thread->membership.cgroup);
+	thread->membership.cgroup = str_dup(record->path);
+	thread->named_at = 0;
+}
+
 /* Whichever thread calls exec becomes the main one, and all others are gone. */
 static struct stale_read exec(struct task_table *tasks, const struct record_comm *record)
 {

@@ -105,6 +105,7 @@ void tasks_end_interval(struct task_table *tasks);
 void tasks_rescan(struct task_table *tasks);
 struct stale_read tasks_fork(struct task_table *tasks, const struct record_task *record);
 void tasks_exit(struct task_table *tasks, const struct record_task *record);
+void tasks_cgroup(struct task_table *tasks, const struct record_cgroup *record);
 struct stale_read tasks_comm(struct task_table *tasks, const struct record_comm *record);
 struct stale_read tasks_map(struct task_table *tasks, const struct record_map *record);
 

@@ -5,7 +5,7 @@
 #include "samptop/base/radix.h"
 #include "samptop/base/text.h"
 
-_Static_assert(sizeof(struct cell) == 40, "a new member of a cell needs a field, in a new section");
+_Static_assert(sizeof(struct cell) == 48, "a new member of a cell needs a field, in a new section");
 
 const struct row_layout cell_layout = {
 	sizeof(struct cell),
@@ -18,6 +18,7 @@ const struct row_layout cell_layout = {
 		{ MEMBER(struct cell, cpu) },
 		{ MEMBER(struct cell, samples) },
 		{ MEMBER(struct cell, weight), .section = SECTION_WEIGHTS },
+		{ MEMBER(struct cell, deviation), .section = SECTION_DEVIATIONS },
 		{ MEMBER(struct cell, detail), POINTS_INTO(NAMES_DETAILS),
 		  .section = SECTION_DETAILS },
 		{ MEMBER(struct cell, unfinished), .section = SECTION_UNFINISHED },
@@ -29,7 +30,7 @@ static const struct row_layout lane_layout = {
 	{ { MEMBER(struct lane, event) }, { MEMBER(struct lane, set) } },
 };
 
-enum { RUN_PARTIAL = 1 << 0 };
+enum { RUN_PARTIAL = 1 << 0, RUN_IMPORTED = 1 << 4, RUN_CPUS_UNKNOWN = 1 << 5 };
 
 static char *get_safe_text(struct cursor *cursor)
 {
@@ -52,7 +53,8 @@ void put_run(struct body_writer *body, const struct run_info *run, const char *r
 
 	put_number(out, run->start_unix_ns);
 	put_number(out, run->cpu_count);
-	put_number(out, run->partial ? RUN_PARTIAL : 0);
+	put_number(out, (run->partial ? RUN_PARTIAL : 0) | (run->imported ? RUN_IMPORTED : 0) |
+				(run->cpus_unknown ? RUN_CPUS_UNKNOWN : 0));
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 		put_text(out, texts[i]);
 }
@@ -65,7 +67,11 @@ bool get_run(struct body_reader *body, struct run_info *run, char **rotation)
 
 	run->start_unix_ns = get_number(cursor, INT64_MAX);
 	run->cpu_count = (unsigned)get_number(cursor, INTERVAL_MAX_CPUS);
-	run->partial = get_number(cursor, UINT64_MAX) & RUN_PARTIAL;
+	uint64_t flags = get_number(cursor, UINT64_MAX);
+
+	run->partial = flags & RUN_PARTIAL;
+	run->imported = flags & RUN_IMPORTED;
+	run->cpus_unknown = flags & RUN_CPUS_UNKNOWN;
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 		*texts[i] = get_safe_text(cursor);
 	if (cursor->failed) {

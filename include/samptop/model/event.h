@@ -27,6 +27,10 @@ enum event_flag {
 	EVENT_SKIDS = 1 << 7,
 	/* It was found to count nothing or to take no samples, on some CPUs or all. */
 	EVENT_DEAD = 1 << 8,
+	/* Nothing tells for how long it had a counter, so its coverage is unknown. */
+	EVENT_MAY_ROTATE = 1 << 12,
+	/* Some of its samples are of the idle task. */
+	EVENT_WITH_IDLE = 1 << 13,
 };
 
 enum { EVENT_MAX_ENCODINGS = 4, PMU_NAME_SIZE = 32 };

@@ -28,6 +28,9 @@ struct cell {
 	 * sum of varying periods. 0 where each stands for its lane's SAV. Read it with
 	 * cell_events(). */
 	uint64_t weight;
+	/* The standard deviation of what each of them stands for. With the weight it gives the sum
+	 * of their squares, on which the bounds rest. */
+	uint64_t deviation;
 };
 
 /* One lane over all CPUs. Counts cover every task, whether selected or not. */
@@ -68,7 +71,7 @@ struct interval {
 	/* CPU time that samptop itself took. */
 	uint64_t own_ns;
 
-	/* Of the selected tasks, and never idle time. In no order. */
+	/* Of the selected tasks, in no order. Only an imported run has idle time, as pid 0. */
 	struct cell *cells;
 	size_t cell_count;
 };
@@ -94,7 +97,8 @@ static inline uint64_t cell_events(const struct interval *interval, const struct
 	return cell->weight ? cell->weight : cell->samples * interval->lanes[cell->lane].sav;
 }
 
-/* CPU time of the selected tasks: the events of their timer samples. */
+/* CPU time of the selected tasks: the events of their timer samples. Under a plan without a timer,
+ * those of the reference. */
 uint64_t interval_selected_ns(const struct interval *interval);
 /* Samples lost, over all lanes. */
 uint64_t interval_lost(const struct interval *interval);

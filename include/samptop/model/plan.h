@@ -55,7 +55,8 @@ struct plan {
 	/* The groups asked for, comma separated; NULL for loose events. */
 	char *group;
 	VEC(struct event) events;
-	/* The event that tells running time: the reference, or cpu-clock beside `cycles`. */
+	/* The event that tells running time: the reference, or cpu-clock beside `cycles`. An
+	 * imported plan may have none: see plan_has_timer(). */
 	size_t timer;
 	/* Those whose events are all in the plan, the group's own first. */
 	struct ratio_list ratios;
@@ -78,6 +79,12 @@ struct plan *plan_new(void);
 struct plan *plan_copy_request(const struct plan *plan);
 struct plan *plan_ref(struct plan *plan);
 void plan_unref(struct plan *plan);
+
+/* If not, `timer` is the reference, and running time is unknown. */
+static inline bool plan_has_timer(const struct plan *plan)
+{
+	return plan->events.items[plan->timer].flags & EVENT_TIMER;
+}
 
 /* Appends a copy and returns its index. */
 size_t plan_add_event(struct plan *plan, const struct event *event);

@@ -19,6 +19,7 @@ enum record_type {
 	/* No body: read the tasks from /proc. The first record, and again after side-band records
 	 * were lost. */
 	RECORD_RESCAN,
+	RECORD_CGROUP,
 };
 
 /* Begins every record. `size` is that of the whole, a multiple of 8. */
@@ -42,6 +43,10 @@ enum sample_flag {
 	SAMPLE_ABI_32 = 1 << 2,
 	/* A hypervisor's or a guest's address: no names of ours apply. */
 	SAMPLE_FOREIGN = 1 << 3,
+	/* Of the idle task. Only an imported run has these. */
+	SAMPLE_IDLE = 1 << 8,
+	/* Its user frames are all there is, and are taken as they come. */
+	SAMPLE_CHAIN_ONLY = 1 << 9,
 };
 
 /* Idle time yields no records. A timer sample with pid 0 is therefore of a task beyond our pid
@@ -51,6 +56,8 @@ struct record_sample {
 	uint64_t ip;
 	/* With SAMPLE_KERNEL, where the task entered the kernel; 0 for a kernel thread. */
 	uint64_t user_ip;
+	/* The events that it stands for. 0 in all samples of a lane if that is the lane's SAV. */
+	uint64_t weight;
 	uint32_t pid, tid;
 	uint16_t cpu, lane;
 	uint16_t flags;
@@ -93,6 +100,13 @@ struct record_task {
 	struct record head;
 	uint64_t time_ns;
 	uint32_t pid, tid, parent_pid, parent_tid;
+};
+
+/* The cgroup that a thread is in from now on, where records tell that. */
+struct record_cgroup {
+	struct record head;
+	uint32_t pid, tid;
+	char path[];
 };
 
 /* Kernel code that came or went, such as a BPF program. */

@@ -6,7 +6,7 @@
 
 /* Where and when a run was made. Strings are safe text, and never NULL. */
 struct run_info {
-	uint64_t start_unix_ns; /* the wall clock at time 0 */
+	uint64_t start_unix_ns; /* the wall clock at time 0; 0 if it is unknown */
 	char *host, *kernel, *arch, *cpu_model;
 	unsigned cpu_count;
 	/* What was watched, in a few words: "" for the whole system, "pid 12", a command line. */
@@ -14,6 +14,10 @@ struct run_info {
 	char *version; /* of samptop */
 	/* Only some tasks could be sampled, so the machine's busy and idle time is unknown. */
 	bool partial;
+	/* Another program took the samples. Its `cpu_count` may be 0, for unknown. */
+	bool imported;
+	/* The samples do not say on which CPU they were taken, so cells have any. */
+	bool cpus_unknown;
 };
 
 void run_info_copy(struct run_info *to, const struct run_info *from);
