@@ -31,6 +31,7 @@ struct interval *interval_copy_without_cells(const struct interval *interval)
 	copy->running_ns = mem_dup(copy->running_ns, (size_t)copy->cpu_count * plan->set_count,
 				   sizeof(uint64_t));
 	memset(&copy->ended_tids, 0, sizeof copy->ended_tids);
+	copy->late_names = (struct late_names){ 0 };
 	copy->cells = NULL;
 	copy->cell_count = 0;
 	return copy;
@@ -52,6 +53,7 @@ void interval_unref(struct interval *interval)
 	free(interval->cpus);
 	free(interval->running_ns);
 	vec_deinit(&interval->ended_tids);
+	late_names_deinit(&interval->late_names);
 	free(interval->cells);
 	free(interval);
 }

@@ -15,6 +15,8 @@ enum {
 	/* These two are by location. */
 	TABLE_LINES = NAMES_TABLE_COUNT,
 	TABLE_INNERMOST_CALLS,
+	/* By function: the one that it reads as, or 0. */
+	TABLE_RENAMED,
 	TABLE_FILES,
 	TABLE_INLINED_NAMES,
 	TABLE_INLINED_CALLS,
@@ -49,6 +51,7 @@ static size_t entry_size(unsigned table)
 	case TABLE_LINES:
 		return sizeof(packed_line);
 	case TABLE_INNERMOST_CALLS:
+	case TABLE_RENAMED:
 		return sizeof(_Atomic uint32_t);
 	case TABLE_INLINED_CALLS:
 		return sizeof(struct inlined_call);
@@ -111,6 +114,8 @@ static bool has_entry(const void *names, uint32_t id, const void *wanted)
 static uint32_t append(struct names *names, enum names_table which, const void *entries,
 		       size_t count)
 {
+	if (which == NAMES_FUNCTIONS)
+		table_append(names, TABLE_RENAMED, NULL, count);
 	if (which == NAMES_LOCATIONS) {
 		table_append(names, TABLE_LINES, NULL, count);
 		table_append(names, TABLE_INNERMOST_CALLS, NULL, count);
@@ -292,6 +297,22 @@ uint32_t names_append(struct names *names, enum names_table which, const void *e
 
 	pthread_mutex_unlock(&names->lock);
 	return first;
+}
+
+void names_rename_function(struct names *names, uint32_t id, const char *name)
+{
+	struct function named = { names_function(names, id)->module, names_add_string(names, name),
+				  FUNCTION_NAMED_LATE };
+
+	*(_Atomic uint32_t *)table_entry(names, TABLE_RENAMED, id) =
+		names_add_function(names, &named);
+}
+
+const struct function *names_renamed_function(const struct names *names, uint32_t id)
+{
+	uint32_t renamed = *(_Atomic uint32_t *)table_entry(names, TABLE_RENAMED, id);
+
+	return names_entry(names, NAMES_FUNCTIONS, renamed ? renamed : id);
 }
 
 static uint32_t add_late_text(struct names *names, unsigned table, struct intern *numbers,

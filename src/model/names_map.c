@@ -135,6 +135,7 @@ static uint32_t carry_entry(struct names_map *map, enum names_table table, uint3
 		renumber(map, NAMES_STRINGS, &entry.module.advice);
 		break;
 	case NAMES_FUNCTIONS:
+		entry.function = *names_function(map->from, id);
 		renumber(map, NAMES_MODULES, &entry.function.module);
 		renumber(map, NAMES_STRINGS, &entry.function.name);
 		break;

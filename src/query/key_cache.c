@@ -94,7 +94,9 @@ struct code_facts key_cache_facts(struct key_cache *cache, uint32_t function)
 
 	if (rows->dimensions & DIM_BIT(DIM_MODULE)) {
 		facts.path = string_pool_add(&rows->strings, names_string(names, module->path));
-		facts.advice = string_pool_add(&rows->strings, names_string(names, module->advice));
+		uint32_t advice = named->flags & FUNCTION_NAMED_LATE ? 0 : module->advice;
+
+		facts.advice = string_pool_add(&rows->strings, names_string(names, advice));
 		facts.module_flags = (uint16_t)module->flags;
 	}
 	if (rows->dimensions & DIM_BIT(DIM_FUNCTION))

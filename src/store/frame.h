@@ -20,6 +20,7 @@ enum frame_type {
 	/* No body. Its times are the result's extent, and `selected_ns` holds the offset of the
 	 * closing copies of the run and the plans. */
 	FRAME_END,
+	FRAME_LATE_NAMES,
 };
 
 struct file_frame {

@@ -256,6 +256,8 @@ void history_append(struct history *history, struct interval *interval)
 		vec_push(&history->names_held, interval->names);
 	if (!before || before->plan != interval->plan)
 		vec_push(&history->plans, plan_ref(interval->plan));
+	vec_each (names, &history->names_held)
+		late_names_apply(&interval->late_names, *names);
 	history->unpacked_bytes += entry_bytes(entry);
 	pthread_mutex_lock(&history->lock);
 	vec_push(entries, entry);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "codec.h"
+#include "late_names_codec.h"
 #include "samptop/base/text.h"
 
 enum { MAX_SECTION_NAME_SHOWN = 64 };
@@ -101,6 +102,11 @@ static bool take_segment_frame(struct result_index *index, const struct file_fra
 	return true;
 }
 
+static bool take_late_names(struct result_index *index, struct body_reader body)
+{
+	return get_late_names(&body, &index->late_names, &index->late_name_bytes);
+}
+
 static bool take_frame(struct result_index *index, struct frame_reader *reader,
 		       const struct file_frame *frame)
 {
@@ -113,6 +119,8 @@ static bool take_frame(struct result_index *index, struct frame_reader *reader,
 	case FRAME_LINES:
 	case FRAME_INTERVAL:
 		return take_segment_frame(index, frame);
+	case FRAME_LATE_NAMES:
+		return take_late_names(index, frame_body(reader, frame));
 	case FRAME_END:
 		index->finished = true;
 		return true;
@@ -132,6 +140,7 @@ static void scan_from(struct result_index *index, struct frame_file *file, uint6
 			note_damage(file,
 				    frame.type == FRAME_INTERVAL ? DAMAGE_INTERVAL : DAMAGE_SKIPPED,
 				    frame.offset);
+	late_names_sort(&index->late_names);
 	if (index->finished && offset < file->size)
 		note_damage(file, DAMAGE_SKIPPED, offset);
 }
@@ -173,6 +182,7 @@ void index_deinit(struct result_index *index)
 	free(index->rotation);
 	plan_list_deinit(&index->plans);
 	free(index->unknown_required);
+	late_names_deinit(&index->late_names);
 	vec_each (segment, &index->segments)
 		vec_deinit(&segment->intervals);
 	vec_deinit(&index->segments);

@@ -25,6 +25,9 @@ struct result_index {
 	struct plan_list plans;
 	size_t plan_bytes;
 	VEC(struct result_segment) segments;
+	/* Sorted, and from bodies of so many bytes. */
+	struct late_names late_names;
+	size_t late_name_bytes;
 	struct span extent;
 	bool finished;
 	/* A section that the file requires and we don't know, as safe text; or NULL. */

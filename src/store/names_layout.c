@@ -20,6 +20,8 @@ const struct row_layout table_layouts[NAMES_TABLE_COUNT] = {
 		{ MEMBER(struct function, module), POINTS_INTO(NAMES_MODULES) },
 		{ MEMBER(struct function, name), POINTS_INTO(NAMES_STRINGS), .delta = true },
 		{ MEMBER(struct function, flags) },
+		{ MEMBER(struct function, placeholder), .delta = true,
+		  .section = SECTION_PLACEHOLDERS },
 	} },
 	[NAMES_LOCATIONS] = { sizeof(struct location), {
 		{ MEMBER(struct location, function), POINTS_INTO(NAMES_FUNCTIONS), .delta = true },

@@ -66,6 +66,7 @@ static void attach_names(struct result *result, struct frame_reader *reader,
 	if (!loaded.names) {
 		make_room_in_cache(result);
 		loaded = names_load(reader, segment);
+		late_names_apply(&result->index.late_names, loaded.names);
 	}
 	vec_push(&result->cache, (struct cached_names){ segment, loaded });
 	if (!loaded_names_attach(&loaded, interval))

@@ -9,10 +9,15 @@ static const struct {
 	const char *name;
 	bool required;
 } known[SECTION_COUNT] = {
-	[SECTION_WEIGHTS] = { "weights", true },  [SECTION_DETAILS] = { "details", false },
-	[SECTION_CALLS] = { "calls", true },      [SECTION_PROBLEMS] = { "problems", false },
-	[SECTION_COUNTED] = { "counted", false }, [SECTION_UNFINISHED] = { "unfinished", false },
-	[SECTION_INLINED] = { "inlined", false }, [SECTION_DEVIATIONS] = { "deviations", true },
+	[SECTION_WEIGHTS] = { "weights", true },
+	[SECTION_DETAILS] = { "details", false },
+	[SECTION_CALLS] = { "calls", true },
+	[SECTION_PROBLEMS] = { "problems", false },
+	[SECTION_COUNTED] = { "counted", false },
+	[SECTION_UNFINISHED] = { "unfinished", false },
+	[SECTION_INLINED] = { "inlined", false },
+	[SECTION_PLACEHOLDERS] = { "placeholders", false },
+	[SECTION_DEVIATIONS] = { "deviations", true },
 };
 
 void body_writer_deinit(struct body_writer *body)

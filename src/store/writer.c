@@ -7,6 +7,7 @@
 
 #include "codec.h"
 #include "index.h"
+#include "late_names_codec.h"
 #include "names_saver.h"
 #include "samptop/base/file.h"
 #include "samptop/store/result.h"
@@ -120,6 +121,15 @@ static void add_new_names(struct result_writer *writer)
 	add_names(writer, writer->current, writer->segment);
 }
 
+static void add_late_names(struct result_writer *writer, const struct late_names *list)
+{
+	struct body_writer body = { 0 };
+
+	if (list->count)
+		put_late_names(&body, list);
+	add_body(writer, (struct file_frame){ .type = FRAME_LATE_NAMES }, &body);
+}
+
 static void flush(struct result_writer *writer)
 {
 	if (!writer->failure.kind &&
@@ -183,6 +193,7 @@ static void add_interval(struct result_writer *writer, struct interval *interval
 	AUTO_FREE struct cell *cells = names_saver_cells(writer->current, interval);
 
 	add_new_names(writer);
+	add_late_names(writer, &interval->late_names);
 	put_interval(&body, interval, cells);
 	add_body(writer,
 		 (struct file_frame){ FRAME_INTERVAL, writer->plan_number, writer->segment,

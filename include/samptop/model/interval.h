@@ -4,6 +4,7 @@
  * immutable. Estimates and ratios are derived from it at query time. */
 #pragma once
 
+#include "samptop/model/late_names.h"
 #include "samptop/model/names.h"
 #include "samptop/model/plan.h"
 
@@ -70,6 +71,8 @@ struct interval {
 	VEC(uint32_t) ended_tids;
 	/* CPU time that samptop itself took. */
 	uint64_t own_ns;
+	/* Sorted. They are for the whole run so far: history and results apply them. */
+	struct late_names late_names;
 
 	/* Of the selected tasks, in no order. Only an imported run has idle time, as pid 0. */
 	struct cell *cells;

@@ -68,6 +68,8 @@ enum function_flag {
 	FUNCTION_CUT_OFF = 1 << 1,
 	/* A runtime's own, which works for the script function that called it, if any. */
 	FUNCTION_INTERPRETER = 1 << 4,
+	/* Its module's advice is from before it had a name, and no longer holds. */
+	FUNCTION_NAMED_LATE = 1 << 14,
 	/* Only in the rows of a query: a frame that has no symbol, since it was inlined. */
 	FUNCTION_INLINED = 1 << 15,
 };
@@ -76,6 +78,8 @@ struct function {
 	uint32_t module;
 	uint32_t name; /* a string, demangled */
 	uint32_t flags;
+	/* Not 0 for unnamed code that may yet get a name; see late_names.h. */
+	uint32_t placeholder;
 };
 
 /* One instruction. */
@@ -221,9 +225,16 @@ static inline const struct module *names_module(const struct names *names, uint3
 	return names_entry(names, NAMES_MODULES, id);
 }
 
+/* From now on a function with a placeholder reads as one with this name. From any thread. */
+void names_rename_function(struct names *names, uint32_t id, const char *name);
+/* What such a function reads as. */
+const struct function *names_renamed_function(const struct names *names, uint32_t id);
+
 static inline const struct function *names_function(const struct names *names, uint32_t id)
 {
-	return names_entry(names, NAMES_FUNCTIONS, id);
+	const struct function *function = names_entry(names, NAMES_FUNCTIONS, id);
+
+	return function->placeholder ? names_renamed_function(names, id) : function;
 }
 
 static inline const struct location *names_location(const struct names *names, uint32_t id)
