@@ -366,7 +366,12 @@ void block_add_stats(const struct block *block, struct span_stats *stats)
 		if (share == 0 || sums->lane_ns == 0)
 			continue;
 		channel->seconds += seconds;
-		channel->stack_seconds += block->plan->stacks ? seconds : 0;
+		channel->stack_seconds +=
+			block->plan->stacks ||
+					(schema->has_waits && i != schema->waits.wall &&
+					 block_channel_event(block, i) == (int)schema->waits.wait)
+				? seconds
+				: 0;
 		channel->watched_seconds += seconds * share;
 		channel->sav_seconds += seconds * sums->sav_ns / sums->lane_ns;
 		channel->taken += sums->taken;

@@ -1,6 +1,8 @@
 #include "samptop/estimate/estimator.h"
 
 #include "corrections.h"
+#include "samptop/model/waits.h"
+#include "wait_shares.h"
 
 struct estimator {
 	const atomic_bool *cancelled;
@@ -84,6 +86,21 @@ void estimator_finish(struct estimator *estimator)
 	free(estimator);
 }
 
+static const struct cell_estimate *
+estimate_wait(struct estimator *estimator, const struct interval *interval, const struct cell *cell)
+{
+	const struct block *block = &estimator->block;
+	size_t count = wait_shares_of_wait(block->schema, interval, cell, estimator->shares);
+
+	if (!count || !block->kinds.count)
+		return NULL;
+	estimator->estimate = (struct cell_estimate){
+		estimator->shares, count,
+		lane_channels_get(estimator->lanes, block, 0, cell->lane)->watch_bits
+	};
+	return &estimator->estimate;
+}
+
 const struct cell_estimate *estimator_cell(struct estimator *estimator, size_t index)
 {
 	const struct block *block = &estimator->block;
@@ -91,6 +108,8 @@ const struct cell_estimate *estimator_cell(struct estimator *estimator, size_t i
 	const struct cell *cell = &interval->cells[index];
 	const struct block_cpu *cpu = block_cpu(block, cell->cpu);
 
+	if (plan_lane_is_wait(interval->plan, cell->lane))
+		return estimate_wait(estimator, interval, cell);
 	if (!cpu)
 		return NULL;
 	const struct lane_channels *lane =
@@ -124,7 +143,9 @@ const struct cell_estimate *estimator_cell(struct estimator *estimator, size_t i
 
 		estimator->shares[i] = (struct channel_share){ channel, tally };
 	}
-	estimator->estimate =
-		(struct cell_estimate){ estimator->shares, lane->channels.count, lane->watch_bits };
+	size_t count = wait_shares_add_wall(block->schema, interval, estimator->shares,
+					    lane->channels.count);
+
+	estimator->estimate = (struct cell_estimate){ estimator->shares, count, lane->watch_bits };
 	return lane->channels.count ? &estimator->estimate : NULL;
 }

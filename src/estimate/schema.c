@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "samptop/base/text.h"
+#include "samptop/model/waits.h"
 #include "schedule.h"
 
 static int find_name(const struct schema *schema, const char *name)
@@ -132,6 +133,23 @@ static void add_time_channel(struct schema *schema)
 		return;
 	schema->time_channel = schema->channels.count;
 	vec_push(&schema->channels, (struct channel){ .ratio = -1, .timed = true });
+}
+
+/* All four are collected whenever `wait` is. */
+static void add_wait_channels(struct schema *schema)
+{
+	int wait = find_name(schema, WAIT_EVENT), wall = find_name(schema, WALL_EVENT);
+	uint32_t count = (uint32_t)schema->channels.count;
+	const struct channel part = { wait, .ratio = -1 };
+
+	if (wait < 0 || wall < 0 || wall == (int)schema->time_channel ||
+	    !(schema->events.items[wait].flags & EVENT_WAIT))
+		return;
+	schema->has_waits = true;
+	schema->waits = (struct wait_channels){ (uint32_t)wait, (uint32_t)wall, count, count + 1 };
+	schema->channels.items[wall] = part;
+	vec_push(&schema->channels, part);
+	vec_push(&schema->channels, part);
 }
 
 static bool find_source(const struct schema *schema, const struct operand *operand,
@@ -277,7 +295,9 @@ static void add_limited_channels(struct schema *schema, const struct plan *plan,
 		size_t wide = source->channel, narrow = schema->channels.count;
 		struct channel channel = schema->channels.items[wide];
 
+		/* Waits belong to no set. */
 		if (source->event < 0 || channel.ratio >= 0 ||
+		    schema->events.items[source->event].flags & EVENT_WAIT ||
 		    !is_limited(schema, plan, events, parsed, wide))
 			continue;
 		channel.ratio = ratio;
@@ -299,6 +319,7 @@ bool schema_init(struct schema *schema, struct timeline *timeline, const struct 
 	if (!schema->events.count)
 		return true;
 	add_time_channel(schema);
+	add_wait_channels(schema);
 	if (!add_ratios(schema, ratios, optional_ratios, err))
 		return false;
 	vec_each (plan, &schema->plans) {

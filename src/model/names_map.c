@@ -150,6 +150,10 @@ static uint32_t carry_entry(struct names_map *map, enum names_table table, uint3
 	case NAMES_DETAILS:
 		renumber(map, NAMES_STRINGS, &entry.detail.reason);
 		renumber(map, NAMES_TASKS, &entry.detail.holder);
+		renumber(map, NAMES_STRINGS, &entry.detail.call);
+		renumber(map, NAMES_FUNCTIONS, &entry.detail.via);
+		renumber(map, NAMES_STRINGS, &entry.detail.holder_state);
+		renumber(map, NAMES_FUNCTIONS, &entry.detail.holder_function);
 		break;
 	case NAMES_STRINGS:
 	case NAMES_TABLE_COUNT:

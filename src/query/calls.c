@@ -8,7 +8,8 @@ static struct report *start_call_graph(struct timeline *timeline, const struct q
 				       const struct strlist *columns, struct error *err)
 {
 	/* The frames of a stack have no locations. */
-	unsigned mask = dimensions_of_query(&(struct query){ BY_FUNCTION, .columns = columns }) &
+	unsigned keys = BY_FUNCTION | (columns ? query->keys & BY_REASON : 0);
+	unsigned mask = dimensions_of_query(&(struct query){ keys, .columns = columns }) &
 			~dimensions_from(FROM_LOCATION);
 	struct report *report = report_start(timeline, query, mask, err);
 

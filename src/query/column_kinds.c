@@ -115,16 +115,30 @@ static struct value read_share_of_all(const struct column_reading *at)
 	return read_share(at, at->data->scan.all_events);
 }
 
-static struct value read_cpu(const struct column_reading *at)
+static struct value read_percent_of_time(const struct column_reading *at, size_t channel)
 {
-	struct row_total total =
-		row_total_read(at->data, at->row, at->data->scan.schema.time_channel,
-			       row_buckets(at->data, at->column->total, MODE_ANY));
+	struct row_total total = row_total_read(at->data, at->row, channel,
+						row_buckets(at->data, at->column->total, MODE_ANY));
 	struct value value = row_total_estimate(&total, at->bounded);
 
 	/* A row that hardly ran has few samples, and that it hardly ran is sure enough. */
 	value.marks = 0;
 	return total.known ? value_scale(value, 100 / (total.seconds * NS_PER_S)) : value;
+}
+
+static struct value read_cpu(const struct column_reading *at)
+{
+	return read_percent_of_time(at, at->data->scan.schema.time_channel);
+}
+
+static struct value read_blocked(const struct column_reading *at)
+{
+	return read_percent_of_time(at, at->data->scan.schema.waits.blocked);
+}
+
+static struct value read_queued(const struct column_reading *at)
+{
+	return read_percent_of_time(at, at->data->scan.schema.waits.queued);
 }
 
 static struct value read_ratio(const struct column_reading *at)
@@ -157,6 +171,10 @@ const struct column_kind column_kinds[] = {
 	  MEASURE | COLUMN_SHARE, STYLE_PERCENT, read_share_of_all },
 	{ "%CPU", "Running time in percent of one CPU", COLUMN_QUANTITY | COLUMN_BOUNDED,
 	  STYLE_PERCENT, read_cpu },
+	{ "%Blocked", "Time spent blocked, in percent of one thread's",
+	  COLUMN_QUANTITY | COLUMN_BOUNDED | COLUMN_WAITS, STYLE_PERCENT, read_blocked },
+	{ "%Queued", "Time spent runnable without a CPU, in percent of one thread's",
+	  COLUMN_QUANTITY | COLUMN_BOUNDED | COLUMN_WAITS, STYLE_PERCENT, read_queued },
 };
 
 const size_t column_kind_count = ARRAY_SIZE(column_kinds);

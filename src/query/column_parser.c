@@ -31,6 +31,8 @@ static bool find_key(const struct row_data *data, int index, struct column *colu
 {
 	const struct dimension *dimension = &dimensions[index];
 
+	if (dimensions_of_waits() & DIM_BIT(index) && !data->scan.schema.has_waits)
+		return error_usage(err, NO_WAITS_ADVICE);
 	if (!(data->rows.dimensions & DIM_BIT(index)))
 		return error_usage(err, "the rows of this view have no %s%s%s", dimension->name,
 				   dimension->option ? "; add " : "",
@@ -60,7 +62,8 @@ static bool find_kind(const struct row_data *data, const char *name, struct colu
 	for (size_t i = 0; i < column_kind_count; i++) {
 		if (strcasecmp(name, column_kinds[i].name) == 0) {
 			column->kind = &column_kinds[i];
-			return true;
+			return schema->has_waits || !column_has(column, COLUMN_WAITS) ||
+			       error_usage(err, NO_WAITS_ADVICE);
 		}
 	}
 	return refuse_name(data, name, err);
@@ -86,8 +89,9 @@ static bool check_suffixes(const struct column *column, struct error *err)
 	if (column->format == FORMAT_HEX && column->kind->style != STYLE_INTEGER)
 		return error_usage(err, "only whole numbers can be hex");
 	if (column->bound && !column_has(column, COLUMN_BOUNDED))
-		return error_usage(err,
-				   "only Estimate, Total, %%CPU and ratios have :low and :high");
+		return error_usage(
+			err,
+			"only Estimate, Total, %%CPU, %%Blocked, %%Queued and ratios have :low and :high");
 	if (column->total && !column_has(column, COLUMN_QUANTITY))
 		return error_usage(err, "only measures and ratios have a :total");
 	return true;

@@ -73,7 +73,7 @@ static void add_source_events(const struct report *report, size_t channel, bool 
 {
 	const struct scan *scan = &report->data.scan;
 
-	events[schema_channel_event(&scan->schema, channel, scan->summary.reference)] = true;
+	events[schema_channel_event(&scan->schema, channel, scan->stats.reference)] = true;
 	if (!scan->schema.channels.items[channel].timed || !scan->stats.mixes_references)
 		return;
 	vec_each (plan, &scan->schema.plans)
@@ -94,6 +94,8 @@ bool *report_column_events(const struct report *report, const struct column *col
 				add_source_events(report, source->channel, events);
 	} else if (column_has(column, COLUMN_MEASURE)) {
 		events[column->event < 0 ? scan->summary.reference : column->event] = true;
+	} else if (column_has(column, COLUMN_WAITS)) {
+		events[scan->schema.waits.wait] = true;
 	} else {
 		add_source_events(report, scan->schema.time_channel, events);
 	}

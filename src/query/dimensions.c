@@ -69,7 +69,64 @@ static const char *read_module(struct dimension_input *in)
 
 static uint32_t read_cpu(struct dimension_input *in)
 {
-	return in->run->cpus_unknown ? NUMBER_UNKNOWN : in->cell->cpu;
+	return in->run->cpus_unknown || in->cell->cpu == CPU_NONE ? NUMBER_UNKNOWN : in->cell->cpu;
+}
+
+static const struct detail *detail_of(const struct dimension_input *in)
+{
+	return names_detail(in->names, in->id);
+}
+
+static const char *read_reason(struct dimension_input *in)
+{
+	return names_string(in->names, detail_of(in)->reason);
+}
+
+static const char *read_holder(struct dimension_input *in)
+{
+	return names_string(in->names, names_task(in->names, detail_of(in)->holder)->thread);
+}
+
+static const char *read_deadlock(struct dimension_input *in)
+{
+	return detail_of(in)->flags & DETAIL_DEADLOCK ? "yes" : "no";
+}
+
+static const char *read_idle(struct dimension_input *in)
+{
+	return idle_threads_have(in->idle, names_task(in->names, in->id)->tid) ? "yes" : "no";
+}
+
+static const char *read_holder_state(struct dimension_input *in)
+{
+	return names_string(in->names, detail_of(in)->holder_state);
+}
+
+static const char *read_holder_function(struct dimension_input *in)
+{
+	return names_string(in->names,
+			    names_function(in->names, detail_of(in)->holder_function)->name);
+}
+
+static const char *read_syscall(struct dimension_input *in)
+{
+	return names_string(in->names, detail_of(in)->call);
+}
+
+static const char *read_via(struct dimension_input *in)
+{
+	return names_string(in->names, names_function(in->names, detail_of(in)->via)->name);
+}
+
+static const char *read_socket(struct dimension_input *in)
+{
+	uint32_t flags = detail_of(in)->flags;
+
+	if (flags & DETAIL_LISTENING)
+		return "listening";
+	if (flags & DETAIL_ACCEPTED)
+		return "accepted";
+	return flags & DETAIL_OPENED ? "opened" : NULL;
 }
 
 bool function_is_named(const char *wanted, const char *name)
@@ -112,6 +169,24 @@ const struct dimension dimensions[] = {
 			 BY_MODULE | BY_FUNCTION | BY_LINE, "-modules", .text = read_module,
 			 .names_program = true },
 	[DIM_CPU] = { "CPU", "The CPU's number", FROM_CELL, BY_CPU, "-cpu", .number = read_cpu },
+	[DIM_REASON] = { "Reason", "Why a thread waited: lock, disk, run-queue and so on",
+			 FROM_DETAIL, BY_REASON, "--waits", .text = read_reason },
+	[DIM_HOLDER] = { "Holder", "The thread that held the lock, where that is known",
+			 FROM_DETAIL, .text = read_holder, .names_program = true },
+	[DIM_DEADLOCK] = { "Deadlock", "yes, if the holders wait for each other in a cycle",
+			   FROM_DETAIL, .text = read_deadlock },
+	[DIM_IDLE] = { "Idle", "yes, if the thread never ran, nor waited for a lock or disk",
+		       FROM_TASK, .text = read_idle },
+	{ "HolderState", "running, or the reason for which the holder waited", FROM_DETAIL,
+	  .text = read_holder_state },
+	{ "HolderFunction", "Where the holder waited, or mostly ran", FROM_DETAIL,
+	  .text = read_holder_function, .stands_for = function_is_named },
+	{ "Syscall", "The system call in which a thread waited", FROM_DETAIL,
+	  .text = read_syscall },
+	{ "Via", "The function that shows the kind of wait, such as pthread_mutex_lock",
+	  FROM_DETAIL, .text = read_via, .stands_for = function_is_named },
+	{ "Socket", "listening, accepted, or opened by the process itself", FROM_DETAIL,
+	  .text = read_socket },
 };
 
 const unsigned dimension_count = ARRAY_SIZE(dimensions);
@@ -150,6 +225,11 @@ unsigned dimensions_from(enum dimension_source source)
 		if (dimensions[i].source == source)
 			mask |= DIM_BIT(i);
 	return mask;
+}
+
+unsigned dimensions_of_waits(void)
+{
+	return dimensions_from(FROM_DETAIL) | DIM_BIT(DIM_IDLE);
 }
 
 unsigned dimensions_of_frames(void)

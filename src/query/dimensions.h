@@ -1,6 +1,7 @@
 /* Dimensions: the key columns, which tell rows apart. */
 #pragma once
 
+#include "idle_threads.h"
 #include "samptop/query/query.h"
 
 /* Those that code asks for by name. The table may go on past them. */
@@ -16,6 +17,10 @@ enum {
 	DIM_FUNCTION,
 	DIM_MODULE,
 	DIM_CPU,
+	DIM_REASON,
+	DIM_HOLDER,
+	DIM_DEADLOCK,
+	DIM_IDLE,
 };
 
 /* Several dimensions are a mask with a bit for each. */
@@ -32,6 +37,7 @@ enum dimension_source {
 	FROM_MODULE,
 	FROM_FUNCTION,
 	FROM_LOCATION,
+	FROM_DETAIL,
 	FROM_CELL,
 	DIMENSION_SOURCE_COUNT,
 };
@@ -39,7 +45,8 @@ enum dimension_source {
 struct dimension_input {
 	const struct run_info *run;
 	const struct names *names;
-	/* The task, module, function or location. */
+	const struct idle_threads *idle;
+	/* The task, module, function, location or detail. */
 	uint32_t id;
 	/* Only FROM_CELL. */
 	const struct cell *cell;
@@ -79,6 +86,8 @@ int dimension_find(const char *name);
 /* The mask of those that a query's rows have. */
 unsigned dimensions_of_query(const struct query *query);
 unsigned dimensions_from(enum dimension_source source);
+/* Those that exist only where waits were collected. */
+unsigned dimensions_of_waits(void);
 /* Those that every frame of a stack has. */
 unsigned dimensions_of_frames(void);
 /* Whether `wanted` names a function: whole, or without its list of parameters. */

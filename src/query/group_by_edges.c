@@ -82,7 +82,7 @@ static bool add_edges(void *context, struct key_cache *keys, struct scanned_cell
 		bucket = bucket_for_callers(bucket);
 		at = frame->caller;
 	}
-	edges->found |= found;
+	edges->found |= found && cell->wanted;
 	return found;
 }
 
@@ -94,7 +94,8 @@ bool group_by_edges(struct scan *scan, struct timeline *timeline, const struct q
 
 	scan_run(scan, timeline, query, rows,
 		 &(struct grouping){ add_edges, &edges, .wants_callers = true, .needs_stacks = true,
-				     .takes_all = true, .keys_for_all = true });
+				     .takes_unwanted = true, .takes_all = true,
+				     .keys_for_all = true });
 	vec_deinit(&edges.matches);
 	return edges.found;
 }

@@ -61,12 +61,34 @@ static void add_to_row(struct key_grouping *grouping, struct key_cache *keys,
 		return;
 	row->last_cell = cell->serial;
 	rows_add_cell(keys->rows, id, cell->estimate, bucket);
-	if (grouping->counts_threads)
+	if (grouping->counts_threads && cell->wanted)
 		count_thread(&grouping->threads, row, id, cell->tid);
+}
+
+static void add_to_idle_row(struct key_grouping *grouping, struct key_cache *keys,
+			    struct scanned_cell cell)
+{
+	struct rows *rows = keys->rows;
+	unsigned named = DIM_BIT(DIM_THREAD) | DIM_BIT(DIM_PROCESS) | DIM_BIT(DIM_CGROUP) |
+			 DIM_BIT(DIM_FUNCTION) | DIM_BIT(DIM_MODULE);
+
+	cell.keys = (struct row_keys){ ROW_PATH_IDLE };
+	each_dimension (dimension, rows->dimensions & named)
+		cell.keys.slots[rows->slot_of[dimension]] =
+			string_pool_add(&rows->strings, "[idle]");
+	uint32_t id = rows_find(rows, &cell.keys, NULL);
+
+	rows_add_cell(rows, id, cell.estimate, cell.bucket);
+	count_thread(&grouping->threads, rows_get(rows, id), id, cell.tid);
 }
 
 static bool add_cell(void *context, struct key_cache *keys, struct scanned_cell *cell)
 {
+	if (cell->folded) {
+		if (cell->allowed)
+			add_to_idle_row(context, keys, *cell);
+		return cell->allowed;
+	}
 	if (cell->allowed)
 		add_to_row(context, keys, cell, cell->function, cell->bucket);
 	for (uint32_t at = cell->callers; at;) {
@@ -91,6 +113,7 @@ void group_by_keys(struct scan *scan, struct timeline *timeline, const struct qu
 		    sizeof(struct thread_bits));
 	scan_run(scan, timeline, query, rows,
 		 &(struct grouping){ add_cell, &grouping, .wants_callers = totals,
+				     .takes_unwanted = true, .takes_folded = true,
 				     .takes_all = totals });
 	keyset_deinit(&grouping.threads);
 }

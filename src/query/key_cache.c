@@ -29,6 +29,7 @@ void key_cache_use(struct key_cache *cache, const struct names *names)
 		[FROM_MODULE] = names_count(names, NAMES_MODULES),
 		[FROM_FUNCTION] = names_count(names, NAMES_FUNCTIONS),
 		[FROM_LOCATION] = names_count(names, NAMES_LOCATIONS),
+		[FROM_DETAIL] = names_count(names, NAMES_DETAILS),
 		[FROM_CELL] = 1,
 	};
 

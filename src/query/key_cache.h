@@ -64,13 +64,14 @@ key_cache_prefetch(const struct key_cache *cache, enum dimension_source source, 
 		__builtin_prefetch(&from->entries.items[id * (1 + from->slot_count)]);
 }
 
-/* The run, the cell itself and its task. */
+/* The run, the cell itself, its detail and its task. */
 static inline bool key_cache_cell(struct key_cache *cache, const struct cell *cell,
 				  struct row_keys *keys)
 {
 	cache->input.cell = cell;
 	return key_cache_get(cache, FROM_RUN, 0, keys) &&
 	       key_cache_get(cache, FROM_CELL, 0, keys) &&
+	       key_cache_get(cache, FROM_DETAIL, cell->detail, keys) &&
 	       key_cache_get(cache, FROM_TASK, cell->task, keys);
 }
 

@@ -24,10 +24,12 @@ struct report *report_start(struct timeline *timeline, const struct query *query
 		if (!dimensions[dimension].views &&
 		    ratio_list_find(&scan->schema.ratios, dimensions[dimension].name))
 			dimension_mask &= ~DIM_BIT(dimension);
+	if (!scan->schema.has_waits)
+		dimension_mask &= ~dimensions_of_waits();
 	rows_init(&report->data.rows, dimension_mask, &scan->schema);
 	/* Stacks hold functions, so a line has no callees that we know of. */
-	scan->summary.can_have_totals =
-		scan->schema.has_stacks && !(dimension_mask & dimensions_from(FROM_LOCATION));
+	scan->summary.can_have_totals = (scan->schema.has_stacks || query->time == TIME_WAITING) &&
+					!(dimension_mask & dimensions_from(FROM_LOCATION));
 	return report;
 }
 
@@ -92,6 +94,26 @@ static bool has_selected_event(const struct row_data *data, uint32_t id)
 	return false;
 }
 
+/* Without a condition on events, a row needs samples of the time that the query asks for. */
+static bool has_wanted_samples(const struct row_data *data, uint32_t id)
+{
+	const struct scan *scan = &data->scan;
+
+	if (scan->where.events.count || scan->summary.time == TIME_WAITING)
+		return has_selected_event(data, id);
+	if (!scan->schema.has_waits || scan->summary.time == TIME_BOTH)
+		return true;
+	for (size_t event = 0; event < scan->schema.events.count; event++) {
+		if (scan->events[event].flags & EVENT_WAIT)
+			continue;
+		struct tally tally = rows_read(&data->rows, id, event, BUCKETS_ALL);
+
+		if (tally.samples > 0 || tally.estimate > 0)
+			return true;
+	}
+	return false;
+}
+
 /* Takes a row that is not shown out of the whole of %Selection. */
 static void deselect(struct row_data *data, uint32_t id)
 {
@@ -110,7 +132,7 @@ static void choose_rows(struct report *report, const char *search)
 	for (uint32_t id = 0; id < rows_count(&data->rows); id++) {
 		if (report->nodes ||
 		    ((!search || !*search || matches_search(&data->rows, id, search)) &&
-		     (!data->scan.where.events.count || has_selected_event(data, id))))
+		     has_wanted_samples(data, id)))
 			vec_push(&report->order, id);
 		else if (!data->inclusive)
 			deselect(data, id);
@@ -138,7 +160,8 @@ static void sort_by_events(struct report *report, unsigned buckets)
 	while (data->scan.where.events.count && event + 1 < schema->events.count &&
 	       !data->scan.events[event].selected)
 		event++;
-	size_t channel = data->scan.stats.mixes_references && !data->scan.where.events.count
+	size_t channel = data->scan.stats.mixes_references && !data->scan.where.events.count &&
+					 data->scan.summary.time == TIME_RUNNING
 				 ? schema->time_channel
 				 : schema_estimate_channel(schema, event);
 
@@ -158,6 +181,20 @@ static void sort_busiest_first(struct report *report, const struct query *query)
 		sort_by_events(report, BUCKETS_OWN);
 }
 
+static void put_idle_row_last(struct report *report)
+{
+	uint32_t *order = report->order.items;
+
+	for (size_t i = 0; report->data.scan.summary.time && i + 1 < report->order.count; i++) {
+		uint32_t id = order[i];
+
+		if (rows_path(&report->data.rows, id) == ROW_PATH_IDLE) {
+			order[i] = order[i + 1];
+			order[i + 1] = id;
+		}
+	}
+}
+
 struct report *report_finish(struct report *report, const struct query *query, struct error *err)
 {
 	if (!query_is_cancelled(query)) {
@@ -170,6 +207,7 @@ struct report *report_finish(struct report *report, const struct query *query, s
 		report_free(report);
 		return NULL;
 	}
+	put_idle_row_last(report);
 	report->first_order = mem_dup(report->order.items, report->order.count, sizeof(uint32_t));
 	return report;
 }
@@ -199,6 +237,7 @@ struct row_info report_row(const struct report *report, size_t row)
 	const struct rows *rows = &report->data.rows;
 	uint32_t id = report->order.items[row];
 	const struct grouped_row *found = rows_get(rows, id);
+	const char *deadlock = rows_text(rows, id, DIM_DEADLOCK);
 
 	return (struct row_info){
 		.process = rows_text(rows, id, DIM_PROCESS),
@@ -209,6 +248,10 @@ struct row_info report_row(const struct report *report, size_t row)
 		.cgroup = rows_text(rows, id, DIM_CGROUP),
 		.container = rows_text(rows, id, DIM_CONTAINER),
 		.module_path = string_pool_text(&rows->strings, found->code.path),
+		.reason = rows_text(rows, id, DIM_REASON),
+		.holder = rows_text(rows, id, DIM_HOLDER),
+		.deadlock = deadlock && strcmp(deadlock, "yes") == 0,
+		.idle = rows_path(rows, id) == ROW_PATH_IDLE,
 		.pid = key_number(rows_key(rows, id, DIM_PID)),
 		.tid = key_number(rows_key(rows, id, DIM_TID)),
 		.line = key_number(rows_key(rows, id, DIM_LINE)),
@@ -225,6 +268,10 @@ void report_row_conditions(const struct report *report, size_t row, struct strli
 {
 	const struct rows *rows = &report->data.rows;
 
+	if (rows_path(rows, report->order.items[row]) == ROW_PATH_IDLE) {
+		strlist_format(where, "%s=yes", dimensions[DIM_IDLE].name);
+		return;
+	}
 	each_dimension (index, rows->dimensions) {
 		const struct dimension *dimension = &dimensions[index];
 		uint32_t key = rows_key(rows, report->order.items[row], index);
@@ -271,4 +318,5 @@ void report_sort(struct report *report, const struct column *column, bool revers
 	memcpy(report->order.items, report->first_order, report->order.count * sizeof(uint32_t));
 	sort_by_value(report->order.items, report->order.count, read_rank,
 		      &(struct report_sorting){ &report->data, column }, reverse);
+	put_idle_row_last(report);
 }

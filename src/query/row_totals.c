@@ -55,7 +55,7 @@ void row_operands(const struct row_data *data, uint32_t row, int ratio, bool tot
 		  struct ratio_operands *out)
 {
 	const struct parsed_ratio *parsed = &data->scan.schema.parsed.items[ratio];
-	double seconds = data->scan.stats.channels[data->scan.summary.reference].seconds;
+	double seconds = data->scan.stats.channels[data->scan.stats.reference].seconds;
 
 	for (size_t i = 0; i < parsed->sources.count; i++) {
 		const struct operand_source *source = &parsed->sources.items[i];

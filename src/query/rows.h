@@ -24,6 +24,9 @@ static inline int64_t key_number(uint32_t key)
 	return (int64_t)key - 1;
 }
 
+/* In a table of keys, the path of the row that idle threads are folded into. */
+#define ROW_PATH_IDLE UINT32_MAX
+
 struct row_keys {
 	/* Tells apart rows that agree in every dimension, as those of different call paths. */
 	uint32_t path;

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "samptop/model/waits.h"
+
 /* What lasts only while a scan runs. */
 struct scan_pass {
 	struct scan *scan;
@@ -9,6 +11,8 @@ struct scan_pass {
 	const struct grouping *grouping;
 	struct estimator *estimator;
 	struct key_cache keys;
+	struct idle_threads idle;
+	bool folds_idle;
 	struct scanned_cell cell;
 	/* By cell of the current interval: the function in which it was sampled. */
 	VEC(uint32_t) functions;
@@ -18,6 +22,16 @@ struct scan_pass {
 	double length_ns, cpu_ns, user_ns, kernel_ns, outside_ns, own_ns;
 	double stacks, cut_off_stacks;
 };
+
+static bool is_selected_by_default(const struct scan *scan, size_t event)
+{
+	unsigned flags = scan->schema.events.items[event].flags;
+
+	if (scan->summary.time == TIME_WAITING)
+		return scan->schema.has_waits && event == scan->schema.waits.wait;
+	return !(flags & EVENT_AUXILIARY) &&
+	       (scan->summary.time == TIME_BOTH || !(flags & EVENT_WAIT));
+}
 
 static bool select_events(struct scan *scan, struct error *err)
 {
@@ -30,7 +44,7 @@ static bool select_events(struct scan *scan, struct error *err)
 		scan->events[i] =
 			(struct report_event){ event.name, event.flags,
 					       .selected = !names->count &&
-							   !(event.flags & EVENT_AUXILIARY) };
+							   is_selected_by_default(scan, i) };
 	}
 	for (size_t i = 0; count && i < names->count; i++) {
 		int event = schema_find_event(&scan->schema, names->items[i], NULL, err);
@@ -63,6 +77,8 @@ bool scan_init(struct scan *scan, struct timeline *timeline, const struct query 
 	scan->selected_events = mem_new(count, sizeof *scan->selected_events);
 	scan->summary = (struct report_summary){ .events = scan->events,
 						 .event_count = count,
+						 .time = query->time,
+						 .can_have_waits = scan->schema.has_waits,
 						 .ratios = &scan->schema.ratios,
 						 .schema = &scan->schema };
 	return select_events(scan, err);
@@ -80,9 +96,23 @@ void scan_deinit(struct scan *scan)
 	free(scan->selected_events);
 }
 
-static unsigned own_bucket(const struct interval *interval, bool kernel)
+static unsigned own_bucket(const struct interval *interval, const struct cell *cell, bool kernel)
 {
-	return bucket_of(interval->plan->stacks ? SELF_WITH_STACKS : SELF_WITHOUT_STACKS, kernel);
+	bool stacks = interval->plan->stacks || plan_lane_is_wait(interval->plan, cell->lane);
+
+	return bucket_of(stacks ? SELF_WITH_STACKS : SELF_WITHOUT_STACKS, kernel);
+}
+
+static bool has_stacks(const struct scan_pass *pass, const struct plan *plan)
+{
+	return pass->query->time == TIME_WAITING ? plan_has_waits(plan)
+						 : plan->stacks != STACKS_NONE;
+}
+
+static bool is_elapsed_time(const struct plan *plan, const struct cell *cell)
+{
+	return plan_has_waits(plan) && (plan->lanes.items[cell->lane].event == plan->timer ||
+					plan_lane_is_wait(plan, cell->lane));
 }
 
 /* Finds the cells' functions, and counts the cells towards the whole of %Total. */
@@ -100,10 +130,13 @@ static void count_cells(struct scan_pass *pass, const struct interval *interval)
 		const struct cell *cell = &interval->cells[i];
 		int event = events[plan->lanes.items[cell->lane].event];
 		bool kernel = names_in_kernel(interval->names, functions[i]);
+		unsigned bucket = own_bucket(interval, cell, kernel);
+		double count = (double)cell_events(interval, cell);
 
 		if (event >= 0)
-			pass->scan->all_events[event][own_bucket(interval, kernel)] +=
-				(double)cell_events(interval, cell);
+			pass->scan->all_events[event][bucket] += count;
+		if (pass->scan->schema.has_waits && is_elapsed_time(plan, cell))
+			pass->scan->all_events[pass->scan->schema.waits.wall][bucket] += count;
 	}
 }
 
@@ -137,7 +170,8 @@ static bool is_cut_off(struct scan_pass *pass, const struct names *names, uint32
 static void count_stack(struct scan_pass *pass, const struct interval *interval,
 			const struct cell *cell)
 {
-	if (interval->plan->lanes.items[cell->lane].event != PLAN_REFERENCE)
+	if (interval->plan->lanes.items[cell->lane].event != PLAN_REFERENCE ||
+	    pass->query->time == TIME_WAITING)
 		return;
 	pass->stacks += cell->samples;
 	if (is_cut_off(pass, interval->names, cell->stack))
@@ -162,6 +196,21 @@ static void select_cell(struct scan *scan, const struct scanned_cell *cell)
 	}
 }
 
+/* Returns whether the grouping takes a cell of that time and thread. */
+static bool choose_time(struct scan_pass *pass, const struct interval *interval,
+			const struct cell *cell)
+{
+	struct scanned_cell *out = &pass->cell;
+	enum thread_time time = pass->query->time;
+	bool waits = plan_lane_is_wait(interval->plan, cell->lane);
+
+	out->wanted = time == TIME_BOTH || waits == (time == TIME_WAITING);
+	out->folded = waits && pass->folds_idle &&
+		      idle_threads_have(&pass->idle, names_task(interval->names, cell->task)->tid);
+	return (out->wanted || pass->grouping->takes_unwanted) &&
+	       (!out->folded || pass->grouping->takes_folded);
+}
+
 static void scan_cell(struct scan_pass *pass, const struct interval *interval, size_t index)
 {
 	const struct names *names = interval->names;
@@ -176,7 +225,7 @@ static void scan_cell(struct scan_pass *pass, const struct interval *interval, s
 	} else if (kernel && pass->query->kernel == KERNEL_HIDE) {
 		return;
 	}
-	if (!key_cache_cell(&pass->keys, cell, &out->keys))
+	if (!choose_time(pass, interval, cell) || !key_cache_cell(&pass->keys, cell, &out->keys))
 		return;
 	out->allowed = key_cache_frame(&pass->keys, function, &out->keys) &&
 		       key_cache_get(&pass->keys, FROM_LOCATION, location, &out->keys);
@@ -191,7 +240,7 @@ static void scan_cell(struct scan_pass *pass, const struct interval *interval, s
 			       ? find_callers(names, cell->stack, function)
 			       : 0;
 	out->serial++;
-	out->bucket = own_bucket(interval, kernel);
+	out->bucket = own_bucket(interval, cell, kernel);
 	if (cell->stack && !pass->query->bare)
 		count_stack(pass, interval, cell);
 	if (pass->grouping->add(pass->grouping->context, &pass->keys, out))
@@ -245,7 +294,8 @@ static void summarize(struct scan_pass *pass, struct interval *interval)
 		summary->span.from_ns = interval->start_ns;
 	summary->span.to_ns = interval->end_ns;
 	summary->cpu_count = interval->cpu_count;
-	summary->has_stacks |= interval->plan->stacks != STACKS_NONE;
+	summary->has_stacks |= has_stacks(pass, interval->plan);
+	summary->has_waits |= plan_has_waits(interval->plan);
 	plan_unref(pass->scan->newest_plan);
 	summary->plan = pass->scan->newest_plan = plan_ref(interval->plan);
 	for (size_t lane = 0; lane < interval->plan->lanes.count; lane++) {
@@ -268,7 +318,7 @@ static bool visit(void *context, struct interval *interval)
 		count_cells(pass, interval);
 	} else {
 		summarize(pass, interval);
-		if (interval->plan->stacks != STACKS_NONE || !pass->grouping->needs_stacks)
+		if (has_stacks(pass, interval->plan) || !pass->grouping->needs_stacks)
 			estimator_add(pass->estimator, interval);
 		else
 			estimator_flush(pass->estimator);
@@ -295,6 +345,14 @@ static void finish_summary(const struct scan_pass *pass)
 	summary->rotated = scan->stats.rotated;
 	summary->reference = scan->stats.reference;
 	summary->timer = scan->stats.timer;
+	if (scan->schema.has_waits) {
+		struct wait_channels waits = scan->schema.waits;
+
+		scan->stats.events[waits.wall] = scan->stats.events[waits.wait];
+		if (summary->time != TIME_RUNNING)
+			summary->reference = summary->timer =
+				(int)(summary->time == TIME_WAITING ? waits.wait : waits.wall);
+	}
 	summary->reference_changes = scan->schema.reference_changes;
 	for (size_t i = 0; i < summary->event_count; i++) {
 		const struct event_stats *stats = &scan->stats.events[i];
@@ -319,6 +377,11 @@ void scan_run(struct scan *scan, struct timeline *timeline, const struct query *
 	pass.estimator =
 		estimator_new(&scan->schema, &scan->stats, query->cancelled, scan_interval, &pass);
 	key_cache_init(&pass.keys, rows, &scan->where, &timeline->run, grouping->keys_for_all);
+	pass.keys.input.idle = &pass.idle;
+	pass.folds_idle = query->fold_idle && query->time != TIME_RUNNING &&
+			  !(scan->where.dimensions & DIM_BIT(DIM_IDLE));
+	if (pass.folds_idle || (rows->dimensions | scan->where.dimensions) & DIM_BIT(DIM_IDLE))
+		idle_threads_init(&pass.idle, timeline, scan->span, query->cancelled);
 	if (scan->schema.events.count)
 		timeline->ops->each(timeline, query->share_of_run ? SPAN_ALL : scan->span, visit,
 				    &pass);
@@ -328,6 +391,7 @@ void scan_run(struct scan *scan, struct timeline *timeline, const struct query *
 	if (timeline->run.imported)
 		scan->summary.own_percent = NAN;
 	key_cache_deinit(&pass.keys);
+	idle_threads_deinit(&pass.idle);
 	vec_deinit(&pass.functions);
 	vec_deinit(&pass.cut_off);
 }

@@ -37,6 +37,10 @@ struct scanned_cell {
 	unsigned bucket;
 	/* By the conditions on its place in the code. */
 	bool allowed;
+	/* It is of the part of the time that the query asks for. */
+	bool wanted;
+	/* Its thread is idle, and the query folds those. */
+	bool folded;
 	const struct cell_estimate *estimate;
 };
 
@@ -52,6 +56,8 @@ struct grouping {
 	bool takes_all;
 	/* Needs keys also for the functions that are not allowed. */
 	bool keys_for_all;
+	/* Also takes the cells that are not wanted, for its columns; and those that are folded. */
+	bool takes_unwanted, takes_folded;
 };
 
 /* Fails for a bad condition or ratio. Either way, it needs scan_deinit(). */

@@ -36,6 +36,15 @@ const struct row_layout table_layouts[NAMES_TABLE_COUNT] = {
 		  .section = SECTION_DETAILS },
 		{ MEMBER(struct detail, holder), POINTS_INTO(NAMES_TASKS),
 		  .section = SECTION_DETAILS },
+		{ MEMBER(struct detail, call), POINTS_INTO(NAMES_STRINGS),
+		  .section = SECTION_WAITS },
+		{ MEMBER(struct detail, via), POINTS_INTO(NAMES_FUNCTIONS),
+		  .section = SECTION_WAITS },
+		{ MEMBER(struct detail, holder_state), POINTS_INTO(NAMES_STRINGS),
+		  .section = SECTION_WAITS },
+		{ MEMBER(struct detail, holder_function), POINTS_INTO(NAMES_FUNCTIONS),
+		  .section = SECTION_WAITS },
+		{ MEMBER(struct detail, flags), .section = SECTION_WAITS },
 	}, SECTION_DETAILS },
 };
 /* clang-format on */

@@ -18,6 +18,7 @@ static const struct {
 	[SECTION_INLINED] = { "inlined", false },
 	[SECTION_PLACEHOLDERS] = { "placeholders", false },
 	[SECTION_DEVIATIONS] = { "deviations", true },
+	[SECTION_WAITS] = { "waits", true },
 };
 
 void body_writer_deinit(struct body_writer *body)

@@ -38,6 +38,11 @@ struct parsed_ratio {
 	bool needs_stacks;
 };
 
+/* The first two are events, and so their own channels. The others are the parts of `wait`. */
+struct wait_channels {
+	uint32_t wait, wall, blocked, queued;
+};
+
 struct schema {
 	struct plan_list plans;
 	VEC(struct schema_event) events;
@@ -50,7 +55,8 @@ struct schema {
 	VEC(struct channel) channels;
 	/* The channel that tells running time. */
 	size_t time_channel;
-	bool has_stacks;
+	bool has_stacks, has_waits;
+	struct wait_channels waits;
 	/* Not all plans have the same reference. */
 	bool reference_changes;
 	/* References that differ only in precision, as `cycles` and `cycles:p`, are one event. */

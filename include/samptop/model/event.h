@@ -27,6 +27,8 @@ enum event_flag {
 	EVENT_SKIDS = 1 << 7,
 	/* It was found to count nothing or to take no samples, on some CPUs or all. */
 	EVENT_DEAD = 1 << 8,
+	/* `wait` or `wall`, which count nanoseconds and come from polls: see model/waits.h. */
+	EVENT_WAIT = 1 << 9,
 	/* Nothing tells for how long it had a counter, so its coverage is unknown. */
 	EVENT_MAY_ROTATE = 1 << 12,
 	/* Some of its samples are of the idle task. */

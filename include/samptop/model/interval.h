@@ -9,6 +9,8 @@
 #include "samptop/model/plan.h"
 
 enum { INTERVAL_MAX_CPUS = 8192 };
+/* That of a cell whose thread was on none. */
+enum { CPU_NONE = INTERVAL_MAX_CPUS - 1 };
 
 /* The samples that agree in everything. Numbers point into the interval's names and plan. */
 struct cell {

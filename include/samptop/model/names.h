@@ -100,10 +100,32 @@ struct stack {
 	uint32_t call_site;
 };
 
-/* Why samples came about, such as what a thread waited for. */
+/* These values are saved in results. */
+enum detail_flag {
+	/* The thread was runnable, and lacked a CPU. */
+	DETAIL_QUEUED = 1 << 0,
+	/* The thread did not run in all of that time, so no chance is involved. */
+	DETAIL_EXACT = 1 << 1,
+	/* The lock's holders wait for each other in a cycle. */
+	DETAIL_DEADLOCK = 1 << 2,
+	/* The socket listens, was accepted, or was connected by the process itself. */
+	DETAIL_LISTENING = 1 << 3,
+	DETAIL_ACCEPTED = 1 << 4,
+	DETAIL_OPENED = 1 << 5,
+};
+
+/* Why samples came about, such as what a thread waited for. What is unknown is 0. */
 struct detail {
 	uint32_t reason; /* a string */
-	uint32_t holder; /* the task that held a lock; 0 if there is none or it is unknown */
+	uint32_t holder; /* the task that held a lock */
+	uint32_t call;   /* a string: the system call */
+	/* The function that shows what kind of wait it is, such as pthread_mutex_lock. */
+	uint32_t via;
+	/* A string: HOLDER_RUNNING, or the holder's own reason to wait. */
+	uint32_t holder_state;
+	/* The function in which it waited; or in which it ran most, in that interval. */
+	uint32_t holder_function;
+	uint32_t flags;
 };
 
 enum line_state { LINE_NOT_ASKED, LINE_UNKNOWN, LINE_KNOWN };

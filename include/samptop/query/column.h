@@ -6,6 +6,8 @@
 
 #include "samptop/estimate/event_mode.h"
 
+#define NO_WAITS_ADVICE "no waits were collected; add --waits when sampling"
+
 enum column_format { FORMAT_DEFAULT, FORMAT_DEC, FORMAT_HEX, FORMAT_SI };
 enum column_bound { BOUND_NONE, BOUND_LOW, BOUND_HIGH };
 
@@ -37,6 +39,8 @@ enum column_flag {
 	COLUMN_TOTAL = 1 << 6,
 	/* Can be compared between runs, and can include callees. */
 	COLUMN_QUANTITY = 1 << 7,
+	/* A part of waiting time. */
+	COLUMN_WAITS = 1 << 15,
 };
 
 enum number_style { STYLE_INTEGER, STYLE_HEX, STYLE_SI, STYLE_PERCENT, STYLE_RATIO };

@@ -14,7 +14,12 @@ enum row_key {
 	BY_LINE = 1 << 5,
 	BY_CPU = 1 << 6,
 	BY_CGROUP = 1 << 7,
+	BY_REASON = 1 << 15,
 };
+
+/* Which part of the threads' time has rows, and stands for the reference: the plans' own, `wait` or
+ * `wall`. Columns can read the other part too. */
+enum thread_time { TIME_RUNNING, TIME_WAITING, TIME_BOTH };
 
 enum kernel_mode { KERNEL_SHOW, KERNEL_CALLER, KERNEL_HIDE };
 
@@ -23,6 +28,10 @@ struct query {
 	unsigned keys;
 	struct span span;
 	enum kernel_mode kernel;
+	enum thread_time time;
+	/* Threads that did not run in the span, and waited for neither a lock nor a disk, make one
+	 * last row, and are left out of call graphs; unless a condition is on Idle. */
+	bool fold_idle;
 	/* `COL=VALUE` each, for any key column, in the view or not. Conditions on one column are
 	 * alternatives; those on different columns must all hold. May be NULL. */
 	const struct strlist *where;

@@ -54,6 +54,10 @@ struct report_summary {
 	/* Indexes of two of them. The reference is that of the span's plans, or where they differ
 	 * in that, the timer: cycles and nanoseconds don't add up. */
 	int reference, timer;
+	/* The query's. Unless that is TIME_RUNNING, the reference is `wait` or `wall`. */
+	enum thread_time time;
+	/* The timeline has those two events, and some of the span has them. */
+	bool can_have_waits, has_waits;
 	/* Somewhere in the timeline, within the span or not. */
 	bool reference_changes;
 	/* Every ratio that can be a column, also if its events were collected outside the span. */
@@ -72,6 +76,9 @@ struct row_info {
 	/* Like `docker:3f2a1b4c5d6e`, where the cgroup's path holds one. */
 	const char *container;
 	const char *module_path;
+	const char *reason, *holder;
+	/* Its waits are known to be part of a deadlock; it is the row of all idle threads. */
+	bool deadlock, idle;
 	int64_t pid, tid, line, cpu;
 	/* Distinct threads in the row, if rows are processes or threads; else 0. */
 	unsigned thread_count;
