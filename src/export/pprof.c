@@ -34,12 +34,15 @@ enum { FUNCTION_ID = 1, FUNCTION_NAME = 2, FUNCTION_FILE = 4 };
 
 enum { WIRE_VARINT = 0, WIRE_BYTES = 2 };
 
-/* The first one, three or four of these tell a mapping, a function and a location from the others.
- */
+/* The first one, three or five of these tell a mapping, a function and a frame from the others. */
 struct pprof_frame {
 	uint32_t module;
 	uint32_t function, file;
 	uint32_t line;
+	/* The id of the frame that it was inlined into, or 0. */
+	uint32_t outer;
+	/* A location ends in it, and has been written under its id. */
+	bool written;
 };
 
 struct pprof_writer {
@@ -47,9 +50,10 @@ struct pprof_writer {
 	/* Fields of the Profile that are not yet compressed. */
 	struct strbuf pending;
 	struct intern strings;
-	struct keyset mappings, functions, locations;
-	/* Those of the current trace. */
-	VEC(struct trace_frame) frames;
+	/* An id is an index plus 1. */
+	struct keyset mappings, functions, frames;
+	/* Those of the current trace, outermost first. */
+	VEC(uint32_t) locations;
 	double *carries; /* by event */
 };
 
@@ -127,27 +131,35 @@ static uint32_t function_id(struct pprof_writer *profile, const struct pprof_fra
 	return id;
 }
 
-static uint32_t location_id(struct pprof_writer *profile, const struct trace_frame *frame,
-			    const char *file, uint32_t line_number)
+static uint32_t frame_id(struct pprof_writer *profile, const struct trace_frame *frame,
+			 uint32_t outer)
 {
-	struct strbuf location = { 0 }, line = { 0 };
-	struct pprof_frame key = { .line = line_number };
-	bool added;
+	struct pprof_frame key = { .line = frame->line, .outer = outer };
 
 	key.module = string_id(profile, frame->module);
 	key.function = string_id(profile, frame->function);
-	key.file = file ? string_id(profile, file) : 0;
-	uint32_t id = keyset_add(&profile->locations, &key, &added) + 1;
+	key.file = frame->file ? string_id(profile, frame->file) : 0;
+	return keyset_add(&profile->frames, &key, NULL) + 1;
+}
 
-	if (added) {
-		put_number(&line, LINE_FUNCTION, function_id(profile, &key));
-		put_number(&line, LINE_NUMBER, key.line);
-		put_number(&location, LOCATION_ID, id);
-		put_number(&location, LOCATION_MAPPING, mapping_id(profile, &key));
+/* A location has a line for the frame `id`, and then for each that it was inlined into. */
+static void put_location(struct pprof_writer *profile, uint32_t id)
+{
+	struct pprof_frame *frame = keyset_item(&profile->frames, id - 1);
+	struct strbuf location = { 0 }, line = { 0 };
+
+	if (frame->written)
+		return;
+	frame->written = true;
+	put_number(&location, LOCATION_ID, id);
+	put_number(&location, LOCATION_MAPPING, mapping_id(profile, frame));
+	for (; id; id = frame->outer) {
+		frame = keyset_item(&profile->frames, id - 1);
+		put_number(&line, LINE_FUNCTION, function_id(profile, frame));
+		put_number(&line, LINE_NUMBER, frame->line);
 		put_message(&location, LOCATION_LINE, &line);
-		put_message(&profile->pending, PROFILE_LOCATION, &location);
 	}
-	return id;
+	put_message(&profile->pending, PROFILE_LOCATION, &location);
 }
 
 static void put_label(struct pprof_writer *profile, struct strbuf *sample, const char *key,
@@ -160,15 +172,21 @@ static void put_label(struct pprof_writer *profile, struct strbuf *sample, const
 	put_message(sample, SAMPLE_LABEL, &label);
 }
 
-/* Innermost first. Only that one has a line. */
+/* Innermost first. */
 static void put_locations(struct pprof_writer *profile, struct strbuf *list, struct trace trace)
 {
-	profile->frames.count = 0;
-	for (struct trace_frame frame; trace_frames_next(&trace.frames, &frame);)
-		vec_push(&profile->frames, frame);
-	for (size_t i = profile->frames.count; i--; trace.file = NULL, trace.line = 0)
-		put_varint(list,
-			   location_id(profile, &profile->frames.items[i], trace.file, trace.line));
+	for (struct trace_frame frame; trace_frames_next(&trace.frames, &frame);) {
+		uint32_t outer =
+			frame.inlined ? profile->locations.items[--profile->locations.count] : 0;
+
+		vec_push(&profile->locations, frame_id(profile, &frame, outer));
+	}
+	while (profile->locations.count) {
+		uint32_t id = profile->locations.items[--profile->locations.count];
+
+		put_location(profile, id);
+		put_varint(list, id);
+	}
 }
 
 static void put_sample(struct pprof_writer *profile, const struct traces *traces, size_t index)
@@ -231,7 +249,8 @@ static void put_profile(struct pprof_writer *profile, const struct run_info *run
 		    sizeof(struct pprof_frame));
 	keyset_init(&profile->functions, offsetof(struct pprof_frame, line),
 		    sizeof(struct pprof_frame));
-	keyset_init(&profile->locations, sizeof(struct pprof_frame), sizeof(struct pprof_frame));
+	keyset_init(&profile->frames, offsetof(struct pprof_frame, written),
+		    sizeof(struct pprof_frame));
 	profile->carries = mem_new(summary->event_count, sizeof *profile->carries);
 
 	put_description(profile, run, summary, &summary->events[first_event]);
@@ -242,10 +261,10 @@ static void put_profile(struct pprof_writer *profile, const struct run_info *run
 	}
 
 	free(profile->carries);
-	vec_deinit(&profile->frames);
+	vec_deinit(&profile->locations);
 	keyset_deinit(&profile->mappings);
 	keyset_deinit(&profile->functions);
-	keyset_deinit(&profile->locations);
+	keyset_deinit(&profile->frames);
 	intern_deinit(&profile->strings);
 	strbuf_deinit(&profile->pending);
 }

@@ -78,11 +78,12 @@ static void list_ratios(const struct comparison_table *comparison, struct strlis
 	}
 }
 
-/* Whether the default layout has Total. */
+/* Whether the default layout has Total. Lines have it only when asked, as it adds their callers. */
 static bool suits_totals(const struct comparison_table *comparison, const struct report *report)
 {
 	return !called_function(&comparison->layout) && report_summary(report)->can_have_totals &&
-	       report_column(report, "Module", &(struct column){ 0 }, NULL);
+	       report_column(report, "Module", &(struct column){ 0 }, NULL) &&
+	       !report_column(report, "Line", &(struct column){ 0 }, NULL);
 }
 
 static void list_view_defaults(const struct comparison_table *comparison, struct strlist *spellings)
@@ -93,7 +94,8 @@ static void list_view_defaults(const struct comparison_table *comparison, struct
 	strlist_split(spellings, "Event,Samples,Events,%Selection,%Total", ',');
 	if (report_summary(report)->rotated)
 		strlist_split(spellings, "Coverage,Estimate", ',');
-	if (suits_totals(comparison, report) && report_summary(report)->has_stacks)
+	if (suits_totals(comparison, report) &&
+	    (report_summary(report)->has_stacks || report_summary(report)->has_totals))
 		strlist_add(spellings, "Total");
 	list_ratios(comparison, spellings);
 }

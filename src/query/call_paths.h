@@ -1,4 +1,5 @@
-/* The distinct call paths of a scan's cells, whatever their call sites and generation of names.
+/* The distinct call paths of a scan's cells, whatever their generation of names. Inlined functions
+ * are frames. Call sites tell paths apart only if the scan's rows have lines.
  *
  * A path is a string of its frames' numbers in LEB128, outermost first. That is a byte or two per
  * frame, where a tree would take a node for each, and nearly all may differ. Paths that begin with
@@ -12,6 +13,9 @@
 struct call_frame {
 	/* Keys of the scan's rows, which must have these two dimensions. */
 	uint32_t function, module;
+	/* 0 unless the rows have lines. The file is a string of theirs. */
+	uint32_t file, line, inlined;
+	/* Has FUNCTION_INLINED if the function was never met as a symbol. */
 	struct code_facts code;
 };
 
@@ -20,17 +24,17 @@ struct call_paths {
 	/* Number 0 stands for none, so that no path has a NUL in it. */
 	struct keyset frames;
 
-	/* Of the current names: the paths met, by callers and function; and each function's frame.
-	 */
+	/* Of the current names: the paths met, and the frames met. Those that are just a symbol go
+	 * by its number. */
 	uint64_t names_serial;
-	struct keyset met;
+	struct keyset met, met_frames;
 	VEC(uint32_t) function_frames;
 	VEC(uint8_t) spelling;
 };
 
 void call_paths_init(struct call_paths *paths);
 void call_paths_deinit(struct call_paths *paths);
-/* The number of a cell's path, or without a stack of its function alone. They count up from 0. */
+/* The number of a cell's path, which without a stack begins at its symbol. They count from 0. */
 uint32_t call_paths_add(struct call_paths *paths, struct key_cache *keys,
 			const struct scanned_cell *cell);
 

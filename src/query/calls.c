@@ -1,14 +1,16 @@
 #include "samptop/query/calls.h"
 
 #include "call_tree.h"
+#include "group_by_call_sites.h"
 #include "group_by_edges.h"
 #include "report_data.h"
 
 static struct report *start_call_graph(struct timeline *timeline, const struct query *query,
-				       const struct strlist *columns, struct error *err)
+				       unsigned keys, const struct strlist *columns,
+				       struct error *err)
 {
-	/* The frames of a stack have no locations. */
-	unsigned keys = BY_FUNCTION | (columns ? query->keys & BY_REASON : 0);
+	keys |= BY_FUNCTION | (columns ? query->keys & BY_REASON : 0);
+	/* A frame stands for all its locations. */
 	unsigned mask = dimensions_of_query(&(struct query){ keys, .columns = columns }) &
 			~dimensions_from(FROM_LOCATION);
 	struct report *report = report_start(timeline, query, mask, err);
@@ -22,12 +24,25 @@ struct report *calls_report(struct timeline *timeline, const struct query *query
 			    const char *function, const char *module, enum call_direction direction,
 			    struct error *err)
 {
-	struct report *report = start_call_graph(timeline, query, query->columns, err);
+	struct report *report =
+		start_call_graph(timeline, query, query->keys & BY_INLINED, query->columns, err);
 
 	if (!report)
 		return NULL;
 	report->function_found = group_by_edges(&report->data.scan, timeline, query,
 						&report->data.rows, function, module, direction);
+	return report_finish(report, query, err);
+}
+
+struct report *calls_from_lines(struct timeline *timeline, const struct query *query,
+				struct error *err)
+{
+	struct report *report = start_call_graph(timeline, query, BY_LINE | BY_INLINED, NULL, err);
+
+	if (!report)
+		return NULL;
+	report->data.totals_without_stacks = !scan_will_meet_stacks(&report->data.scan, timeline);
+	group_by_call_sites(&report->data.scan, timeline, query, &report->data.rows);
 	return report_finish(report, query, err);
 }
 
@@ -45,7 +60,7 @@ struct report *calls_tree(struct timeline *timeline, const struct query *query,
 {
 	static const struct call_tree_options whole;
 	struct call_tree_request request = { options ? options : &whole };
-	struct report *report = start_call_graph(timeline, query, NULL, err);
+	struct report *report = start_call_graph(timeline, query, 0, NULL, err);
 
 	if (!report)
 		return NULL;

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "container.h"
+#include "frame.h"
 #include "samptop/base/text.h"
 
 static const char *read_thread(struct dimension_input *in)
@@ -38,7 +39,7 @@ static const char *read_container(struct dimension_input *in)
 
 static struct source_line look_up_line(struct dimension_input *in)
 {
-	struct source_line line = names_line(in->names, in->id);
+	struct source_line line = frame_line(in->names, in->id);
 
 	in->lines_pending |= line.state == LINE_NOT_ASKED;
 	return line;
@@ -60,6 +61,11 @@ static uint32_t read_line(struct dimension_input *in)
 static const char *read_function(struct dimension_input *in)
 {
 	return names_string(in->names, names_function(in->names, in->id)->name);
+}
+
+static const char *read_inlined(struct dimension_input *in)
+{
+	return names_inlined_name(in->names, in->id);
 }
 
 static const char *read_module(struct dimension_input *in)
@@ -158,16 +164,16 @@ const struct dimension dimensions[] = {
 	[DIM_CONTAINER] = { "Container", "The container, where the cgroup's path holds one",
 			    FROM_TASK, BY_CGROUP, "-cgroups", .text = read_container,
 			    .derived = true },
-	[DIM_FILE] = { "File", "The source file of the innermost inlined location", FROM_LOCATION,
+	[DIM_FILE] = { "File", "The source file of the innermost inlined location", FROM_LINE,
 		       BY_LINE, "-lines", .text = read_file, .stands_for = path_ends_in },
-	[DIM_LINE] = { "Line", "The line in that file", FROM_LOCATION, BY_LINE, "-lines",
+	[DIM_LINE] = { "Line", "The line in that file", FROM_LINE, BY_LINE, "-lines",
 		       .number = read_line },
 	[DIM_FUNCTION] = { "Function", "The symbol that contains the address", FROM_FUNCTION,
-			   BY_FUNCTION | BY_LINE, "-functions", .text = read_function,
+			   BY_FUNCTION | BY_LINE | BY_INLINED, "-functions", .text = read_function,
 			   .stands_for = function_is_named },
 	[DIM_MODULE] = { "Module", "The base name of the program or library", FROM_MODULE,
-			 BY_MODULE | BY_FUNCTION | BY_LINE, "-modules", .text = read_module,
-			 .names_program = true },
+			 BY_MODULE | BY_FUNCTION | BY_LINE | BY_INLINED, "-modules",
+			 .text = read_module, .names_program = true },
 	[DIM_CPU] = { "CPU", "The CPU's number", FROM_CELL, BY_CPU, "-cpu", .number = read_cpu },
 	[DIM_REASON] = { "Reason", "Why a thread waited: lock, disk, run-queue and so on",
 			 FROM_DETAIL, BY_REASON, "--waits", .text = read_reason },
@@ -177,6 +183,9 @@ const struct dimension dimensions[] = {
 			   FROM_DETAIL, .text = read_deadlock },
 	[DIM_IDLE] = { "Idle", "yes, if the thread never ran, nor waited for a lock or disk",
 		       FROM_TASK, .text = read_idle },
+	[DIM_INLINED] = { "Inlined", "The innermost function that was inlined there", FROM_INLINED,
+			  BY_INLINED, "--inline", .text = read_inlined,
+			  .stands_for = function_is_named },
 	{ "HolderState", "running, or the reason for which the holder waited", FROM_DETAIL,
 	  .text = read_holder_state },
 	{ "HolderFunction", "Where the holder waited, or mostly ran", FROM_DETAIL,
@@ -230,6 +239,12 @@ unsigned dimensions_from(enum dimension_source source)
 unsigned dimensions_of_waits(void)
 {
 	return dimensions_from(FROM_DETAIL) | DIM_BIT(DIM_IDLE);
+}
+
+unsigned dimensions_of_places(void)
+{
+	return dimensions_from(FROM_LOCATION) | dimensions_from(FROM_LINE) |
+	       dimensions_from(FROM_INLINED);
 }
 
 unsigned dimensions_of_frames(void)

@@ -21,6 +21,7 @@ enum {
 	DIM_HOLDER,
 	DIM_DEADLOCK,
 	DIM_IDLE,
+	DIM_INLINED,
 };
 
 /* Several dimensions are a mask with a bit for each. */
@@ -37,6 +38,8 @@ enum dimension_source {
 	FROM_MODULE,
 	FROM_FUNCTION,
 	FROM_LOCATION,
+	FROM_LINE,
+	FROM_INLINED,
 	FROM_DETAIL,
 	FROM_CELL,
 	DIMENSION_SOURCE_COUNT,
@@ -46,7 +49,7 @@ struct dimension_input {
 	const struct run_info *run;
 	const struct names *names;
 	const struct idle_threads *idle;
-	/* The task, module, function, location or detail. */
+	/* The task, module, function, location, frame_line_id(), inlined name or detail. */
 	uint32_t id;
 	/* Only FROM_CELL. */
 	const struct cell *cell;
@@ -90,5 +93,7 @@ unsigned dimensions_from(enum dimension_source source);
 unsigned dimensions_of_waits(void);
 /* Those that every frame of a stack has. */
 unsigned dimensions_of_frames(void);
+/* Those that tell the parts of a function apart. */
+unsigned dimensions_of_places(void);
 /* Whether `wanted` names a function: whole, or without its list of parameters. */
 bool function_is_named(const char *wanted, const char *name);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "frame_walk.h"
+
 enum name_match { NAME_NOT_COMPARED, NAME_MATCHES, NAME_DIFFERS };
 
 struct edge_grouping {
@@ -13,12 +15,13 @@ struct edge_grouping {
 };
 
 static bool is_wanted(struct edge_grouping *edges, struct key_cache *keys,
-		      struct scanned_cell *cell, uint32_t function)
+		      struct scanned_cell *cell, const struct frame *frame)
 {
 	const struct rows *rows = keys->rows;
 
-	key_cache_frame(keys, function, &cell->keys);
-	uint32_t name = cell->keys.slots[rows->slot_of[DIM_FUNCTION]];
+	key_cache_named_frame(keys, frame, &cell->keys);
+	uint32_t name =
+		cell->keys.slots[rows->slot_of[frame->inlined ? DIM_INLINED : DIM_FUNCTION]];
 	uint32_t module = cell->keys.slots[rows->slot_of[DIM_MODULE]];
 
 	if (name == KEY_UNKNOWN)
@@ -37,50 +40,42 @@ static bool is_wanted(struct edge_grouping *edges, struct key_cache *keys,
 	       strcmp(string_pool_text(&rows->strings, module), edges->module) == 0;
 }
 
-static void add_once(struct rows *rows, uint32_t id, const struct scanned_cell *cell,
-		     unsigned bucket)
-{
-	if (rows_get(rows, id)->last_cell != cell->serial)
-		rows_add_cell(rows, id, cell->estimate, bucket);
-	rows_get(rows, id)->last_cell = cell->serial;
-}
-
 static void add_self(struct key_cache *keys, struct scanned_cell *cell)
 {
 	struct rows *rows = keys->rows;
-	unsigned of_frames = dimensions_of_frames();
+	unsigned of_frames = dimensions_of_frames() | DIM_BIT(DIM_INLINED);
 
 	if (keys->where->dimensions & of_frames)
 		return;
 	each_dimension (dimension, rows->dimensions & of_frames)
 		cell->keys.slots[rows->slot_of[dimension]] = KEY_UNKNOWN;
 	cell->keys.slots[rows->slot_of[DIM_FUNCTION]] = string_pool_add(&rows->strings, "[self]");
-	add_once(rows, rows_find(rows, &cell->keys, NULL), cell, cell->bucket);
+	scanned_cell_add_once(cell, rows, rows_find(rows, &cell->keys, NULL), cell->bucket);
 }
 
 static bool add_edges(void *context, struct key_cache *keys, struct scanned_cell *cell)
 {
 	struct edge_grouping *edges = context;
 	bool to_callers = edges->direction == CALLS_CALLERS;
-	uint32_t callee = cell->function;
-	bool callee_wanted = is_wanted(edges, keys, cell, callee), found = callee_wanted;
+	struct frame_walk walk =
+		frame_walk_start(keys, cell, keys->rows->dimensions & DIM_BIT(DIM_INLINED));
+	bool callee_wanted = is_wanted(edges, keys, cell, &walk.frame), found = callee_wanted;
 	unsigned bucket = cell->bucket;
 
 	if (callee_wanted && !to_callers)
 		add_self(keys, cell);
-	for (uint32_t at = cell->callers; at;) {
-		const struct stack *frame = names_stack(cell->names, at);
-		bool caller_wanted = is_wanted(edges, keys, cell, frame->function);
-		uint32_t other = to_callers ? frame->function : callee;
+	for (struct frame callee = walk.frame; frame_walk_next(&walk); callee = walk.frame) {
+		bool caller_wanted = is_wanted(edges, keys, cell, &walk.frame);
+		const struct frame *other = to_callers ? &walk.frame : &callee;
 
 		if ((to_callers ? callee_wanted : caller_wanted) &&
-		    key_cache_frame(keys, other, &cell->keys))
-			add_once(keys->rows, key_cache_row(keys, &cell->keys, other), cell, bucket);
+		    key_cache_named_frame(keys, other, &cell->keys))
+			scanned_cell_add_once(cell, keys->rows,
+					      key_cache_row(keys, &cell->keys, other->function),
+					      bucket);
 		found |= caller_wanted;
-		callee = frame->function;
 		callee_wanted = caller_wanted;
 		bucket = bucket_for_callers(bucket);
-		at = frame->caller;
 	}
 	edges->found |= found && cell->wanted;
 	return found;

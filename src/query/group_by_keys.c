@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "frame_walk.h"
+
 /* Which of 32 neighbouring threads a row has. Short-lived threads get their ids in turn, so a
  * row of thousands takes few of these. */
 struct thread_bits {
@@ -13,6 +15,9 @@ enum { RECENT_ROWS = 1024 };
 
 struct key_grouping {
 	bool counts_threads;
+	/* The buckets of the cells that count for their callers too. */
+	unsigned totals;
+	const struct focus *focus;
 	/* For the rows that have more than one thread. */
 	struct keyset threads;
 	/* By a function's number, modulo: its last row, which the next stack mostly has too. */
@@ -54,15 +59,9 @@ static void add_to_row(struct key_grouping *grouping, struct key_cache *keys,
 	if (*recent >= rows_count(keys->rows) ||
 	    memcmp(rows_key_words(keys->rows, *recent), &cell->keys, keys->rows->set.key_size) != 0)
 		*recent = key_cache_row(keys, &cell->keys, function);
-	uint32_t id = *recent;
-	struct grouped_row *row = rows_get(keys->rows, id);
-
-	if (row->last_cell == cell->serial)
-		return;
-	row->last_cell = cell->serial;
-	rows_add_cell(keys->rows, id, cell->estimate, bucket);
-	if (grouping->counts_threads && cell->wanted)
-		count_thread(&grouping->threads, row, id, cell->tid);
+	if (scanned_cell_add_once(cell, keys->rows, *recent, bucket) && grouping->counts_threads &&
+	    cell->wanted)
+		count_thread(&grouping->threads, rows_get(keys->rows, *recent), *recent, cell->tid);
 }
 
 static void add_to_idle_row(struct key_grouping *grouping, struct key_cache *keys,
@@ -84,36 +83,63 @@ static void add_to_idle_row(struct key_grouping *grouping, struct key_cache *key
 
 static bool add_cell(void *context, struct key_cache *keys, struct scanned_cell *cell)
 {
+	struct key_grouping *grouping = context;
+
 	if (cell->folded) {
 		if (cell->allowed)
 			add_to_idle_row(context, keys, *cell);
 		return cell->allowed;
 	}
 	if (cell->allowed)
-		add_to_row(context, keys, cell, cell->function, cell->bucket);
-	for (uint32_t at = cell->callers; at;) {
-		const struct stack *frame = names_stack(cell->names, at);
+		add_to_row(grouping, keys, cell, cell->function, cell->bucket);
+	if (!(grouping->totals >> cell->bucket & 1))
+		return cell->allowed;
+	struct frame_walk walk = frame_walk_start(keys, cell, keys->needs_places);
 
-		if (key_cache_frame(keys, frame->function, &cell->keys))
-			add_to_row(context, keys, cell, frame->function,
+	while (frame_walk_next(&walk))
+		if (key_cache_frame(keys, walk.frame.function, &cell->keys) &&
+		    (!keys->needs_places || key_cache_place(keys, &walk.frame, &cell->keys)))
+			add_to_row(grouping, keys, cell, walk.frame.function,
 				   bucket_for_callers(cell->bucket));
-		at = frame->caller;
-	}
 	return cell->allowed;
 }
 
+/* The innermost frame in focus owns the cell, if that frame is in the sampled function. */
+static bool add_cell_in_focus(void *context, struct key_cache *keys, struct scanned_cell *cell)
+{
+	struct key_grouping *grouping = context;
+	struct frame_walk walk = frame_walk_start(keys, cell, true);
+	bool for_callers = grouping->totals >> cell->bucket & 1, owned = false;
+
+	do {
+		bool owns = walk.sampled && !owned;
+
+		if (!owns && !for_callers)
+			break;
+		if (!frame_walk_select(&walk, grouping->focus, &cell->keys))
+			continue;
+		add_to_row(grouping, keys, cell, walk.frame.function,
+			   owns ? cell->bucket : bucket_for_callers(cell->bucket));
+		owned |= owns;
+	} while (frame_walk_next(&walk));
+	return owned;
+}
+
 void group_by_keys(struct scan *scan, struct timeline *timeline, const struct query *query,
-		   struct rows *rows, bool totals)
+		   struct rows *rows, unsigned totals)
 {
 	struct key_grouping grouping = {
 		!query->bare && query->keys & (BY_PROCESS | BY_THREAD | BY_THREAD_NAME),
+		totals,
+		query->focus,
 	};
 
 	keyset_init(&grouping.threads, offsetof(struct thread_bits, bits),
 		    sizeof(struct thread_bits));
 	scan_run(scan, timeline, query, rows,
-		 &(struct grouping){ add_cell, &grouping, .wants_callers = totals,
-				     .takes_unwanted = true, .takes_folded = true,
-				     .takes_all = totals });
+		 &(struct grouping){ query->focus ? add_cell_in_focus : add_cell, &grouping,
+				     .wants_callers = totals || query->focus,
+				     .takes_unwanted = true, .takes_folded = !query->focus,
+				     .takes_all = totals || query->focus });
 	keyset_deinit(&grouping.threads);
 }

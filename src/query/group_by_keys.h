@@ -3,6 +3,6 @@
 
 #include "scan.h"
 
-/* With `totals`, each function on a cell's stack gets it too, as its callees'. */
+/* `totals` is a choice of buckets. Each frame of their cells gets the cell too, as its callees'. */
 void group_by_keys(struct scan *scan, struct timeline *timeline, const struct query *query,
-		   struct rows *rows, bool totals);
+		   struct rows *rows, unsigned totals);

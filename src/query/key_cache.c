@@ -6,6 +6,7 @@ void key_cache_init(struct key_cache *cache, struct rows *rows, const struct whe
 		    const struct run_info *run, bool keys_for_all)
 {
 	*cache = (struct key_cache){ rows, where, keys_for_all, .input.run = run };
+	cache->needs_places = (rows->dimensions | where->dimensions) & dimensions_of_places();
 	each_dimension (dimension, rows->dimensions | where->dimensions) {
 		struct source_keys *source = &cache->sources[dimensions[dimension].source];
 
@@ -21,6 +22,17 @@ void key_cache_deinit(struct key_cache *cache)
 		vec_deinit(&cache->sources[i].entries);
 }
 
+static void make_room(struct source_keys *source, size_t entries)
+{
+	size_t kept = source->entries.count, words = entries * (1 + source->slot_count);
+
+	if (!source->needed || words <= kept)
+		return;
+	memset(vec_reserve(&source->entries, words) + kept, 0,
+	       (words - kept) * sizeof *source->entries.items);
+	source->entries.count = words;
+}
+
 void key_cache_use(struct key_cache *cache, const struct names *names)
 {
 	const uint32_t counts[DIMENSION_SOURCE_COUNT] = {
@@ -34,14 +46,10 @@ void key_cache_use(struct key_cache *cache, const struct names *names)
 	};
 
 	for (size_t i = 0; i < DIMENSION_SOURCE_COUNT; i++) {
-		struct source_keys *source = &cache->sources[i];
 		/* Names only grow, so what was read of them stays true. */
-		size_t kept =
-			cache->names_serial == names_serial(names) ? source->entries.count : 0;
-
-		source->entries.count = source->needed ? counts[i] * (1 + source->slot_count) : 0;
-		memset(vec_reserve(&source->entries, source->entries.count) + kept, 0,
-		       (source->entries.count - kept) * sizeof *source->entries.items);
+		if (cache->names_serial != names_serial(names))
+			cache->sources[i].entries.count = 0;
+		make_room(&cache->sources[i], counts[i]);
 	}
 	cache->input.names = names;
 	cache->names_serial = names_serial(names);
@@ -80,9 +88,55 @@ void key_cache_read(struct key_cache *cache, enum dimension_source source, uint3
 		allowed = allowed && is_allowed(cache, dimension);
 	*entry++ = allowed ? KEYS_ALLOWED : KEYS_RULED_OUT;
 	/* A comparison goes by all modules that ran, to tell which were renamed. */
-	if (allowed || source == FROM_MODULE || (source == FROM_FUNCTION && cache->keys_for_all))
+	if (allowed || source == FROM_MODULE ||
+	    ((source == FROM_FUNCTION || source == FROM_INLINED) && cache->keys_for_all))
 		each_dimension (dimension, needed & cache->rows->dimensions)
 			*entry++ = read_key(cache, &dimensions[dimension]);
+}
+
+/* Inlined calls may be added while a scan runs. */
+static bool get_late(struct key_cache *cache, enum dimension_source source, uint32_t id,
+		     struct row_keys *keys)
+{
+	make_room(&cache->sources[source], (size_t)id + 1);
+	return key_cache_get(cache, source, id, keys);
+}
+
+static bool get_inlined(struct key_cache *cache, const struct frame *frame, struct row_keys *keys)
+{
+	return get_late(cache, FROM_INLINED, frame_inlined_name(cache->input.names, frame), keys);
+}
+
+bool key_cache_place(struct key_cache *cache, const struct frame *frame, struct row_keys *keys)
+{
+	return get_inlined(cache, frame, keys) &&
+	       get_late(cache, FROM_LINE, frame_line_id(frame), keys) &&
+	       key_cache_get(cache, FROM_LOCATION, frame->location, keys);
+}
+
+bool key_cache_location(struct key_cache *cache, uint32_t location, struct row_keys *keys)
+{
+	struct frame frame = { .location = location };
+
+	if (cache->sources[FROM_INLINED].needed)
+		frame.inlined = key_cache_inlined_at(cache, location);
+	return key_cache_place(cache, &frame, keys);
+}
+
+bool key_cache_named_frame(struct key_cache *cache, const struct frame *frame,
+			   struct row_keys *keys)
+{
+	bool allowed = key_cache_frame(cache, frame->function, keys);
+
+	return get_inlined(cache, frame, keys) && allowed;
+}
+
+uint32_t key_cache_inlined_at(struct key_cache *cache, uint32_t location)
+{
+	struct source_line line = names_line(cache->input.names, location);
+
+	cache->input.lines_pending |= line.state == LINE_NOT_ASKED;
+	return line.inlined;
 }
 
 struct code_facts key_cache_facts(struct key_cache *cache, uint32_t function)

@@ -2,6 +2,7 @@
  * Each task, module, function and location is looked at once. */
 #pragma once
 
+#include "frame.h"
 #include "rows.h"
 #include "where.h"
 
@@ -23,6 +24,8 @@ struct key_cache {
 	const struct where *where;
 	/* Also gives keys to the functions that the conditions rule out. */
 	bool keys_for_all;
+	/* The rows or the conditions have one of dimensions_of_places(). */
+	bool needs_places;
 	struct dimension_input input;
 	uint64_t names_serial;
 	struct source_keys sources[DIMENSION_SOURCE_COUNT];
@@ -85,6 +88,16 @@ static inline bool key_cache_frame(struct key_cache *cache, uint32_t function,
 	return (allowed || cache->keys_for_all) &&
 	       key_cache_get(cache, FROM_FUNCTION, function, keys) && allowed;
 }
+
+/* A frame's place in its function: its location, line and inlined function. */
+bool key_cache_place(struct key_cache *cache, const struct frame *frame, struct row_keys *keys);
+/* The same for the innermost frame at a location. */
+bool key_cache_location(struct key_cache *cache, uint32_t location, struct row_keys *keys);
+/* A frame's function, module and inlined function. */
+bool key_cache_named_frame(struct key_cache *cache, const struct frame *frame,
+			   struct row_keys *keys);
+/* The innermost inlined call at a location, as far as it is known. Notes a line that is pending. */
+uint32_t key_cache_inlined_at(struct key_cache *cache, uint32_t location);
 
 struct code_facts key_cache_facts(struct key_cache *cache, uint32_t function);
 /* The row of these keys. A new one gets the function's facts. */

@@ -27,16 +27,19 @@ struct report *report_start(struct timeline *timeline, const struct query *query
 	if (!scan->schema.has_waits)
 		dimension_mask &= ~dimensions_of_waits();
 	rows_init(&report->data.rows, dimension_mask, &scan->schema);
-	/* Stacks hold functions, so a line has no callees that we know of. */
-	scan->summary.can_have_totals = (scan->schema.has_stacks || query->time == TIME_WAITING) &&
-					!(dimension_mask & dimensions_from(FROM_LOCATION));
+	scan->summary.can_have_totals = scan->schema.has_stacks || query->time == TIME_WAITING ||
+					dimension_mask & dimensions_of_places();
 	return report;
 }
 
-static bool needs_totals(const struct scan *scan, const struct query *query)
+static bool needs_totals(const struct row_data *data, const struct query *query)
 {
-	if (!scan->summary.can_have_totals ||
-	    scan->where.dimensions & dimensions_from(FROM_LOCATION))
+	const struct scan *scan = &data->scan;
+
+	/* No ratio brings in the rows of call sites unasked. */
+	if (data->rows.dimensions & dimensions_of_places())
+		return query->totals;
+	if (!scan->summary.can_have_totals || scan->where.dimensions & dimensions_of_places())
 		return false;
 	vec_each (parsed, &scan->schema.parsed)
 		if (parsed->needs_stacks)
@@ -55,8 +58,12 @@ struct report *report_new(struct timeline *timeline, const struct query *query, 
 	bool by_code =
 		(data->rows.dimensions | data->scan.where.dimensions) & dimensions_of_frames();
 
-	data->has_totals = needs_totals(&data->scan, query);
-	group_by_keys(&data->scan, timeline, query, &data->rows, data->has_totals && by_code);
+	data->has_totals = needs_totals(data, query);
+	data->totals_without_stacks = data->has_totals &&
+				      data->rows.dimensions & dimensions_of_places() &&
+				      !scan_will_meet_stacks(&data->scan, timeline);
+	group_by_keys(&data->scan, timeline, query, &data->rows,
+		      by_code ? row_buckets(data, true, MODE_ANY) : 0);
 	return report_finish(report, query, err);
 }
 
@@ -176,7 +183,7 @@ static void sort_busiest_first(struct report *report, const struct query *query)
 	sort_by_value(report->order.items, report->order.count, read_identity, report->identities,
 		      false);
 	if (report->data.has_totals && !query_is_cancelled(query))
-		sort_by_events(report, BUCKETS_TOTAL);
+		sort_by_events(report, row_buckets(&report->data, true, MODE_ANY));
 	if (!report->data.inclusive && !query_is_cancelled(query))
 		sort_by_events(report, BUCKETS_OWN);
 }
@@ -197,6 +204,10 @@ static void put_idle_row_last(struct report *report)
 
 struct report *report_finish(struct report *report, const struct query *query, struct error *err)
 {
+	struct report_summary *summary = &report->data.scan.summary;
+
+	summary->has_totals = report->data.has_totals &&
+			      (summary->has_stacks || report->data.totals_without_stacks);
 	if (!query_is_cancelled(query)) {
 		report->identities = identities_new(&report->data.rows, report->nodes, NULL);
 		choose_rows(report, query->search);
@@ -247,6 +258,7 @@ struct row_info report_row(const struct report *report, size_t row)
 		.file = rows_text(rows, id, DIM_FILE),
 		.cgroup = rows_text(rows, id, DIM_CGROUP),
 		.container = rows_text(rows, id, DIM_CONTAINER),
+		.inlined = rows_text(rows, id, DIM_INLINED),
 		.module_path = string_pool_text(&rows->strings, found->code.path),
 		.reason = rows_text(rows, id, DIM_REASON),
 		.holder = rows_text(rows, id, DIM_HOLDER),

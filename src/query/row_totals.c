@@ -10,7 +10,9 @@ unsigned row_buckets(const struct row_data *data, bool total, enum event_mode mo
 
 	if (!total && !data->inclusive)
 		return BUCKETS_OWN & by_mode[mode];
-	return data->has_totals ? BUCKETS_TOTAL & by_mode[mode] : 0;
+	if (!data->has_totals)
+		return 0;
+	return (data->totals_without_stacks ? BUCKETS_ALL : BUCKETS_TOTAL) & by_mode[mode];
 }
 
 struct row_total row_total_read(const struct row_data *data, uint32_t row, size_t channel,

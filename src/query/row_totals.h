@@ -10,6 +10,8 @@ struct row_data {
 	struct rows rows;
 	/* Callees were counted; and every measure includes them unasked, as in a call graph. */
 	bool has_totals, inclusive;
+	/* The span has no stacks at all, and the callees are what was inlined. */
+	bool totals_without_stacks;
 };
 
 /* The buckets that a column reads; 0 if the rows don't have them. */

@@ -96,6 +96,19 @@ void scan_deinit(struct scan *scan)
 	free(scan->selected_events);
 }
 
+bool scan_will_meet_stacks(const struct scan *scan, struct timeline *timeline)
+{
+	struct interval_header_list headers = { 0 };
+	bool found = false;
+
+	if (scan->schema.has_stacks)
+		timeline->ops->headers(timeline, scan->span, &headers);
+	vec_each (header, &headers)
+		found |= header->plan && header->plan->stacks != STACKS_NONE;
+	vec_deinit(&headers);
+	return found;
+}
+
 static unsigned own_bucket(const struct interval *interval, const struct cell *cell, bool kernel)
 {
 	bool stacks = interval->plan->stacks || plan_lane_is_wait(interval->plan, cell->lane);
@@ -141,13 +154,13 @@ static void count_cells(struct scan_pass *pass, const struct interval *interval)
 }
 
 /* What is left of a stack above the function that its sample is charged to. */
-static uint32_t find_callers(const struct names *names, uint32_t stack, uint32_t function)
+static struct stack find_callers(const struct names *names, uint32_t stack, uint32_t function)
 {
 	if (names_stack(names, stack)->function != function && !names_in_kernel(names, function))
 		while (stack && names_in_kernel(names, names_stack(names, stack)->function))
 			stack = names_stack(names, stack)->caller;
-	return names_stack(names, stack)->function == function ? names_stack(names, stack)->caller
-							       : stack;
+	return names_stack(names, stack)->function == function ? *names_stack(names, stack)
+							       : (struct stack){ stack, function };
 }
 
 /* A stack's caller has a smaller number, so one pass in order does for all. */
@@ -227,8 +240,9 @@ static void scan_cell(struct scan_pass *pass, const struct interval *interval, s
 	}
 	if (!choose_time(pass, interval, cell) || !key_cache_cell(&pass->keys, cell, &out->keys))
 		return;
-	out->allowed = key_cache_frame(&pass->keys, function, &out->keys) &&
-		       key_cache_get(&pass->keys, FROM_LOCATION, location, &out->keys);
+	out->allowed =
+		key_cache_frame(&pass->keys, function, &out->keys) &&
+		(!pass->keys.needs_places || key_cache_location(&pass->keys, location, &out->keys));
 	if (!out->allowed && !pass->grouping->takes_all)
 		return;
 	out->estimate = estimator_cell(pass->estimator, index);
@@ -236,9 +250,13 @@ static void scan_cell(struct scan_pass *pass, const struct interval *interval, s
 		return;
 	out->tid = names_task(names, cell->task)->tid;
 	out->function = function;
-	out->callers = cell->stack && pass->grouping->wants_callers
-			       ? find_callers(names, cell->stack, function)
-			       : 0;
+	out->location = location;
+	struct stack called = cell->stack && pass->grouping->wants_callers
+				      ? find_callers(names, cell->stack, function)
+				      : (struct stack){ 0 };
+
+	out->callers = called.caller;
+	out->call_site = called.call_site;
 	out->serial++;
 	out->bucket = own_bucket(interval, cell, kernel);
 	if (cell->stack && !pass->query->bare)

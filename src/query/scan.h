@@ -28,9 +28,10 @@ struct scanned_cell {
 	/* A grouping may change them. */
 	struct row_keys keys;
 	const struct names *names;
-	uint32_t tid, function;
-	/* The stack that called `function`; 0 also if the grouping wants none. */
-	uint32_t callers;
+	uint32_t tid, function, location;
+	/* The stack that called `function`, and from where; 0 also if the grouping wants none.
+	 * frame_walk.h goes through it. */
+	uint32_t callers, call_site;
 	/* Differs from those of the cells before it, and from 0. */
 	uint32_t serial;
 	/* Where it counts for its own row. */
@@ -43,6 +44,19 @@ struct scanned_cell {
 	bool folded;
 	const struct cell_estimate *estimate;
 };
+
+/* Adds a cell to a row, unless a recursion has done so already. Returns whether it did. */
+static inline bool scanned_cell_add_once(const struct scanned_cell *cell, struct rows *rows,
+					 uint32_t id, unsigned bucket)
+{
+	struct grouped_row *row = rows_get(rows, id);
+
+	if (row->last_cell == cell->serial)
+		return false;
+	row->last_cell = cell->serial;
+	rows_add_cell(rows, id, cell->estimate, bucket);
+	return true;
+}
 
 /* How cells become rows. */
 struct grouping {
@@ -64,6 +78,8 @@ struct grouping {
 bool scan_init(struct scan *scan, struct timeline *timeline, const struct query *query,
 	       struct error *err);
 void scan_deinit(struct scan *scan);
+/* Whether some of the span has stacks, before the pass has found that out. */
+bool scan_will_meet_stacks(const struct scan *scan, struct timeline *timeline);
 /* Keys are those of `rows`. Ends early if the query is cancelled. */
 void scan_run(struct scan *scan, struct timeline *timeline, const struct query *query,
 	      struct rows *rows, const struct grouping *grouping);

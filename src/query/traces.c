@@ -78,7 +78,9 @@ bool trace_frames_next(struct trace_frames *frames, struct trace_frame *out)
 	const struct call_frame *frame = call_paths_frame(&traces->paths, number);
 
 	*out = (struct trace_frame){ name_of(&traces->rows, frame->function),
-				     name_of(&traces->rows, frame->module) };
+				     name_of(&traces->rows, frame->module),
+				     string_pool_text(&traces->rows.strings, frame->file),
+				     frame->line, frame->inlined };
 	return true;
 }
 
@@ -92,8 +94,6 @@ struct trace traces_get(const struct traces *traces, size_t index)
 		.thread = name_of(rows, rows_key(rows, id, DIM_THREAD)),
 		.pid = number_of(rows_key(rows, id, DIM_PID)),
 		.tid = number_of(rows_key(rows, id, DIM_TID)),
-		.file = rows_text(rows, id, DIM_FILE),
-		.line = number_of(rows_key(rows, id, DIM_LINE)),
 		.frames = { traces, call_paths_get(&traces->paths, rows_path(rows, id)) },
 	};
 }

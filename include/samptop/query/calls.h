@@ -8,10 +8,15 @@ enum call_direction { CALLS_CALLERS, CALLS_CALLEES };
 
 /* A row per direct caller or callee of `function` (in `module`, unless that is NULL), with the
  * samples that passed along that edge, recursion counted once. Among the callees, the function's
- * own samples are the row `[self]`. The query's keys are not used. */
+ * own samples are the row `[self]`. Of the query's keys only BY_INLINED is used: with it, inlined
+ * functions are frames too, and `function` may be one. */
 struct report *calls_report(struct timeline *timeline, const struct query *query,
 			    const char *function, const char *module, enum call_direction direction,
 			    struct error *err);
+/* What the frames that the query's conditions and focus select call, or have inlined. A row has the
+ * caller's File and Line, and the callee's Function, Inlined and Module. */
+struct report *calls_from_lines(struct timeline *timeline, const struct query *query,
+				struct error *err);
 /* Whether some stack had that function. If none did, it offers `nearest` the names that it met. */
 bool calls_found_function(const struct report *report, struct nearest *nearest);
 
@@ -42,7 +47,8 @@ struct call_tree_options {
 
 /* A row per distinct call path; with NULL `options`, for every one. Row 0 is the root, `all`. A
  * row's measures and ratios include its callees. Its identity is that of the path. Such a report
- * cannot be sorted. */
+ * cannot be sorted. Inlined functions are frames: Function has their name, with FUNCTION_INLINED.
+ */
 struct report *calls_tree(struct timeline *timeline, const struct query *query,
 			  const struct call_tree_options *options, struct error *err);
 /* The share of the whole tree, from 0 to 1, at or below functions whose names contain `highlight`

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "samptop/model/timeline.h"
+#include "samptop/query/focus.h"
 
 /* They combine. */
 enum row_key {
@@ -14,6 +15,8 @@ enum row_key {
 	BY_LINE = 1 << 5,
 	BY_CPU = 1 << 6,
 	BY_CGROUP = 1 << 7,
+	/* Functions, split by the innermost function that was inlined there. */
+	BY_INLINED = 1 << 8,
 	BY_REASON = 1 << 15,
 };
 
@@ -35,13 +38,16 @@ struct query {
 	/* `COL=VALUE` each, for any key column, in the view or not. Conditions on one column are
 	 * alternatives; those on different columns must all hold. May be NULL. */
 	const struct strlist *where;
+	/* For rows of lines: they are those of the frames in focus, and what was inlined at a line
+	 * counts as that line's own. May be NULL. */
+	const struct focus *focus;
 	/* Keeps the rows in one of whose names this occurs, in any letter case. May be NULL. */
 	const char *search;
 	/* More columns, beside the plans' ratios. One that lacks an event is wrong usage. */
 	const struct ratio_list *ratios;
 	/* The same, but one that lacks an event is left out. Either may be NULL. */
 	const struct ratio_list *optional_ratios;
-	/* With stacks, also count `Total` and give rows to functions that only call others. */
+	/* Also count `Total`, and give rows to functions and lines that only call others. */
 	bool totals;
 	/* Rows match by name alone, across pids and tids: for comparing runs. */
 	bool by_name;

@@ -44,9 +44,12 @@ struct report_summary {
 	bool rotated, has_stacks;
 	/* Of the selected reference samples that have a stack. */
 	double cut_off_percent;
-	/* Some of the timeline has stacks, and rows of these keys can have callees. */
+	/* Some of the timeline has stacks, or the rows are lines or inlined functions, whose Total
+	 * has what was inlined there even without stacks. */
 	bool can_have_totals;
-	/* Some source line that the rows need has not been looked up yet. */
+	/* Totals were counted, and are known for the span. */
+	bool has_totals;
+	/* Some source line or inlined call that the rows need has not been looked up yet. */
 	bool lines_pending;
 	/* In the order in which the timeline first has them. */
 	const struct report_event *events;
@@ -75,6 +78,8 @@ struct row_info {
 	const char *process, *thread, *module, *function, *file, *cgroup;
 	/* Like `docker:3f2a1b4c5d6e`, where the cgroup's path holds one. */
 	const char *container;
+	/* The inlined function, which lies in `function`. */
+	const char *inlined;
 	const char *module_path;
 	const char *reason, *holder;
 	/* Its waits are known to be part of a deadlock; it is the row of all idle threads. */
@@ -88,6 +93,12 @@ struct row_info {
 	/* The same for the same row in another report of the same keys. */
 	uint64_t identity;
 };
+
+/* The name of the function whose source a row is in. */
+static inline const char *row_frame_name(const struct row_info *row)
+{
+	return row->inlined ? row->inlined : row->function;
+}
 
 /* Rows are numbered in their current order: at first, most reference events first. */
 size_t report_row_count(const struct report *report);

@@ -7,9 +7,16 @@
  * unknown are `[unknown]`. */
 struct trace_frame {
 	const char *function, *module;
+	/* The rest only if the query is by line. The line is that of the call to the next frame, or
+	 * of the sample; NULL and 0 if it is unknown. */
+	const char *file;
+	uint32_t line;
+	/* Into the frame before it. */
+	bool inlined;
 };
 
-/* Goes through a trace's frames, outermost first. Without stacks there is just one. */
+/* Goes through a trace's frames, outermost first. Without stacks they are the sampled function
+ * and what was inlined there. */
 struct trace_frames {
 	const struct traces *traces;
 	const char *rest;
@@ -22,9 +29,6 @@ bool trace_frames_next(struct trace_frames *frames, struct trace_frame *out);
 struct trace {
 	const char *process, *thread;
 	uint32_t pid, tid;
-	/* Of the innermost frame; NULL if unknown. */
-	const char *file;
-	uint32_t line;
 	struct trace_frames frames;
 };
 
