@@ -129,12 +129,14 @@ bool child_release(struct child *child, struct error *err)
 				 : "");
 }
 
+/* It stays a zombie, so that its totals can be read for the last interval. */
 int child_status(struct child *child)
 {
-	int status;
+	siginfo_t info = { 0 };
 
-	if (child->status < 0 && waitpid(child->pid, &status, WNOHANG) == child->pid)
-		child->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+	if (child->status < 0 &&
+	    waitid(P_PID, (id_t)child->pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid)
+		child->status = info.si_code == CLD_EXITED ? info.si_status : 128 + info.si_status;
 	return child->status;
 }
 
@@ -175,6 +177,8 @@ void child_free(struct child *child)
 	if (child->start_fd >= 0) {
 		close(child->start_fd);
 		waitpid(child->pid, NULL, 0);
+	} else if (child->status >= 0) {
+		waitpid(child->pid, NULL, WNOHANG);
 	}
 	if (child->output >= 0) {
 		/* Its own children may hold the other end open for ever. */

@@ -14,7 +14,19 @@
 
 enum { SMALL_FILE_LIMIT = 1024 * 1024 };
 /* Fields of `stat`, numbered as in proc(5), and the kernel's PF_EXITING among the flags. */
-enum { STAT_PARENT = 4, STAT_FLAGS = 9, STAT_START = 22, FLAG_EXITING = 4 };
+enum {
+	STAT_PARENT = 4,
+	STAT_FLAGS = 9,
+	STAT_MINOR = 10,
+	STAT_CHILDREN_MINOR = 11,
+	STAT_MAJOR = 12,
+	STAT_CHILDREN_MAJOR = 13,
+	STAT_CHILDREN_USER = 16,
+	STAT_CHILDREN_KERNEL = 17,
+	STAT_THREADS = 20,
+	STAT_START = 22,
+	FLAG_EXITING = 4,
+};
 
 /* Goes through the thread, because a main thread that has exited shows no mappings and no root.
  * Where the thread is gone, its process may still know. */
@@ -87,12 +99,44 @@ bool procfs_stat(struct proc_task task, struct proc_stat *stat)
 		return false;
 	for (size_t field = 3; field <= STAT_START && (at = strchr(at, ' ')); field++)
 		fields[field] = strtoull(++at, NULL, 10);
-	uint64_t start_ns = fields[STAT_START] * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
+	uint64_t tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
+	uint64_t start_ns = fields[STAT_START] * tick_ns;
 	uint64_t now_ns = clock_ns(CLOCK_BOOTTIME);
 
-	*stat = (struct proc_stat){ .parent_pid = (uint32_t)fields[STAT_PARENT],
-				    .exiting = fields[STAT_FLAGS] & FLAG_EXITING,
-				    .age_ns = now_ns > start_ns ? now_ns - start_ns : 0 };
+	*stat = (struct proc_stat){
+		.parent_pid = (uint32_t)fields[STAT_PARENT],
+		.thread_count = (uint32_t)fields[STAT_THREADS],
+		.exiting = fields[STAT_FLAGS] & FLAG_EXITING,
+		.age_ns = now_ns > start_ns ? now_ns - start_ns : 0,
+		.faults = { fields[STAT_MINOR], fields[STAT_MAJOR] },
+		.children_faults = { fields[STAT_CHILDREN_MINOR], fields[STAT_CHILDREN_MAJOR] },
+		.children_ns =
+			(fields[STAT_CHILDREN_USER] + fields[STAT_CHILDREN_KERNEL]) * tick_ns,
+		.children_rounding_ns = 2 * tick_ns,
+	};
+	return true;
+}
+
+bool procfs_schedstat(struct proc_task task, struct proc_schedstat *schedstat)
+{
+	AUTO_FREE char *text = read_text(task, "schedstat");
+	char *rest;
+
+	if (!text || !*text)
+		return false;
+	schedstat->run_ns = strtoull(text, &rest, 10);
+	schedstat->queued_ns = strtoull(rest, NULL, 10);
+	return true;
+}
+
+bool process_cpu_time(uint32_t pid, uint64_t *time_ns)
+{
+	struct timespec time;
+	clockid_t clock;
+
+	if (!pid || clock_getcpuclockid((pid_t)pid, &clock) != 0 || clock_gettime(clock, &time) < 0)
+		return false;
+	*time_ns = (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
 	return true;
 }
 

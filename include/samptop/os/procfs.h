@@ -20,10 +20,25 @@ static inline struct proc_task proc_process(const char *proc, pid_t pid)
 	return (struct proc_task){ proc, (uint32_t)pid, (uint32_t)pid };
 }
 
+struct proc_faults {
+	uint64_t minor, major;
+};
+
+/* That of a main thread is of its whole process, ended threads included. */
 struct proc_stat {
-	uint32_t parent_pid;
+	uint32_t parent_pid, thread_count;
 	bool exiting;
 	uint64_t age_ns;
+	struct proc_faults faults;
+	/* Of the children that it has waited for, and theirs. The time is rounded down, by less
+	 * than `children_rounding_ns`. */
+	struct proc_faults children_faults;
+	uint64_t children_ns, children_rounding_ns;
+};
+
+/* One thread's time on a CPU, and waiting for one. The first lags by up to a tick while it runs. */
+struct proc_schedstat {
+	uint64_t run_ns, queued_ns;
 };
 
 struct proc_status {
@@ -48,6 +63,10 @@ const char *procfs_for_our_pids(const char *proc);
 bool procfs_may_exist(struct proc_task task);
 bool procfs_name(struct proc_task task, char name[TASK_NAME_SIZE]);
 bool procfs_stat(struct proc_task task, struct proc_stat *stat);
+bool procfs_schedstat(struct proc_task task, struct proc_schedstat *schedstat);
+/* The CPU time of a process, ended threads included. Reads no file, and works until the process
+ * has been waited for. */
+bool process_cpu_time(uint32_t pid, uint64_t *time_ns);
 bool procfs_status(struct proc_task task, struct proc_status *status);
 bool procfs_own_status(const char *proc, struct proc_status *status);
 /* By its folder, which for a task that may not be traced is root's, whoever runs it. */
