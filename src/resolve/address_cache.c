@@ -3,13 +3,14 @@
  * mapping. */
 #include "address_cache.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "samptop/base/mem.h"
 
 enum { RECENT_BITS = 11, RECENT_MODULES = 64 };
 
-/* What an entry's offset is in. From OWNER_JIT on, that plus a perf map's serial. */
+/* What an entry's offset is in. From OWNER_JIT on, that plus a `jit_serial`. */
 enum {
 	OWNER_NONE,
 	OWNER_BINARY,
@@ -108,7 +109,8 @@ static void name_entry(struct address_cache *cache, uint32_t index, const struct
 	struct address_entry *entry = entry_at(cache, index);
 	struct function function = { add_module(cache, entry, &symbol->module),
 				     names_add_string(cache->names, symbol->name),
-				     flags | (symbol->unnamed ? FUNCTION_UNNAMED : 0) };
+				     flags | (symbol->unnamed ? FUNCTION_UNNAMED : 0),
+				     .placeholder = symbol->placeholder };
 	struct location location = { symbol->offset, names_add_function(cache->names, &function) };
 
 	entry->code.function = location.function;
@@ -156,11 +158,21 @@ static uint32_t find_in_binary(struct address_cache *cache, const struct sampled
 	return index;
 }
 
-static struct code_address *find_in_jit(struct address_cache *cache,
-					const struct sampled_thread *thread, uint64_t address)
+/* Code in a file may be a compiler's too, unless that is an ELF file. */
+static bool is_jit_code(const struct mapping *mapping)
 {
-	uint32_t version = tasks_update_perf_map(cache->tasks, thread);
-	struct address_entry wanted = { OWNER_JIT + thread->process->perf_map_serial,
+	int failure = mapping->binary ? binary_failure(mapping->binary) : ENOENT;
+
+	return failure == ENOEXEC || (failure && mapping->may_be_jit);
+}
+
+static struct code_address *find_in_jit(struct address_cache *cache,
+					const struct sampled_thread *thread,
+					const struct mapping *mapping, uint64_t address)
+{
+	uint32_t version = tasks_update_jit_code(cache->tasks, thread);
+	struct jit_code *jit = thread->process->jit;
+	struct address_entry wanted = { OWNER_JIT + thread->process->jit_serial,
 					{ address },
 					version };
 	struct symbol symbol;
@@ -168,7 +180,12 @@ static struct code_address *find_in_jit(struct address_cache *cache,
 	uint32_t index = get_entry(cache, wanted, &needs_name);
 
 	if (needs_name) {
-		perf_map_symbol(thread->process->perf_map, address, &symbol);
+		jit_code_symbol(jit, address, &symbol);
+		if (symbol.unnamed && mapping->binary)
+			binary_symbol(mapping->binary, address - mapping->bias, &symbol);
+		if (symbol.unnamed)
+			symbol.placeholder =
+				jit_code_placeholder(jit, address, &cache->tasks->last_placeholder);
 		name_entry(cache, index, &symbol, 0);
 	}
 	return &entry_at(cache, index)->code;
@@ -197,17 +214,12 @@ struct code_address *address_cache_user(struct address_cache *cache, struct samp
 	if (!mapping)
 		return &entry_at(cache, ENTRY_UNMAPPED)->code;
 	mapping->used = true;
-	/* JIT code changes with no record to tell of it, so it is never among the recent. */
-	if (mapping->may_be_jit) {
-		struct code_address *code = find_in_jit(cache, thread, address);
-
-		if (!mapping->binary ||
-		    !(names_function(cache->names, code->function)->flags & FUNCTION_UNNAMED))
-			return code;
-	}
 	uint32_t index =
 		mapping->binary ? find_in_binary(cache, thread, mapping, address) : ENTRY_UNMAPPED;
 
+	/* JIT code changes with no record to tell of it, so it is never among the recent. */
+	if (is_jit_code(mapping))
+		return find_in_jit(cache, thread, mapping, address);
 	*recent = (struct recent_address){ process->generation, address, index };
 	return &entry_at(cache, index)->code;
 }

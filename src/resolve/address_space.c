@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "jit_formats.h"
 #include "samptop/base/mem.h"
 #include "samptop/base/text.h"
 
@@ -10,6 +11,8 @@ struct address_space {
 	unsigned refs;
 	/* Each has a reference to its binary. */
 	struct range_tree mappings;
+	bool may_have_jit;
+	char *jitdump;
 };
 
 /* The paths that the kernel gives to memory with no file behind it. */
@@ -50,6 +53,7 @@ void address_space_unref(struct address_space *space)
 	if (!space || --space->refs)
 		return;
 	range_tree_clear(&space->mappings, mapping_free);
+	free(space->jitdump);
 	free(space);
 }
 
@@ -75,8 +79,15 @@ static bool insert(struct address_space *space, struct mapping added)
 		put_part(space, *old, range.end, old->range.end);
 		mapping_free(old);
 	}
+	space->may_have_jit |= added.may_be_jit;
 	put_part(space, added, range.start, range.end);
 	return covers_used;
+}
+
+static void set_jitdump(struct address_space *space, const char *path)
+{
+	free(space->jitdump);
+	space->jitdump = str_dup(path);
 }
 
 static bool insert_record(struct address_space *space, struct binary_cache *binaries,
@@ -88,12 +99,14 @@ static bool insert_record(struct address_space *space, struct binary_cache *bina
 		.range = { map->start, map->start + map->length },
 		.bias = map->start - map->file_offset,
 		.binary = has_binary ? binary_cache_get(binaries, map, path) : NULL,
-		/* Some compilers map a memory file twice, to write and to run. */
-		.may_be_jit = anonymous || text_starts_with(path, "/memfd:"),
+		.may_be_jit = anonymous || text_starts_with(path, "/memfd:") ||
+			      (text_ends_with(path, " (deleted)") && !map->build_id_size),
 		.was_read = was_read,
 	};
 	bool covers_used = insert(space, mapping);
 
+	if (jitdump_pid(path))
+		set_jitdump(space, path);
 	binary_unref(mapping.binary);
 	return covers_used;
 }
@@ -108,6 +121,8 @@ static void move_to(struct address_space **space, struct address_space *fresh)
 {
 	if (*space)
 		range_tree_each(&(*space)->mappings, insert_copy, fresh);
+	if (address_space_jitdump(*space))
+		set_jitdump(fresh, (*space)->jitdump);
 	address_space_unref(*space);
 	*space = fresh;
 }
@@ -179,6 +194,16 @@ void address_space_each(const struct address_space *space, range_visitor *visit,
 {
 	if (space)
 		range_tree_each(&space->mappings, visit, context);
+}
+
+bool address_space_may_have_jit(const struct address_space *space)
+{
+	return space && space->may_have_jit;
+}
+
+const char *address_space_jitdump(const struct address_space *space)
+{
+	return space ? space->jitdump : NULL;
 }
 
 struct mapping *address_space_find(struct address_space *space, uint64_t address)

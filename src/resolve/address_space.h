@@ -11,6 +11,8 @@ struct mapping {
 	/* An address less this is its offset in the file. */
 	uint64_t bias;
 	struct binary *binary; /* NULL for anonymous memory */
+	/* It is anonymous, or of a file with no name, as compilers map once to write and once to
+	 * run. */
 	bool may_be_jit;
 	/* It was read from the task source, rather than reported when it was made. */
 	bool was_read;
@@ -39,5 +41,9 @@ bool address_space_identifies(struct address_space *space, uint64_t address);
 void address_space_restore(struct address_space **space, const struct address_space *earlier);
 /* Visits each `struct mapping`, in ascending order. */
 void address_space_each(const struct address_space *space, range_visitor *visit, void *context);
+/* Whether it has had a mapping that `may_be_jit`. */
+bool address_space_may_have_jit(const struct address_space *space);
+/* The path of the jitdump that was mapped last, or NULL. */
+const char *address_space_jitdump(const struct address_space *space);
 /* NULL if nothing is mapped there. Valid until the space changes. */
 struct mapping *address_space_find(struct address_space *space, uint64_t address);

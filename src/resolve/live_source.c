@@ -1,17 +1,15 @@
-/* The task source of the machine that samptop runs on: /proc, and perf maps in /tmp. */
+/* The task source of the machine that samptop runs on: /proc. */
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "jit_folder.h"
 #include "samptop/base/clock.h"
-#include "samptop/base/file.h"
 #include "samptop/base/keyset.h"
 #include "samptop/base/mem.h"
 #include "samptop/os/cgroup.h"
 #include "samptop/resolve/task_source.h"
-
-/* For the coarse clocks of file times and start times. */
-#define AGE_SLACK_NS NS_PER_S
 
 struct live_source {
 	struct task_source source;
@@ -132,66 +130,58 @@ static void add_descendants(struct task_source *source, struct id_list *pids)
 	}
 }
 
-/* Anyone can put a file in /tmp, and the process's owner can make it a link to a secret. Returns
- * NULL if the file is fit to be read. */
-static const char *find_refusal(const struct stat *info, const struct proc_status *owner,
-				uint64_t process_age_ns)
+/* A process that is gone, or a zombie, shows no root folder. */
+static bool open_jit_folder(struct proc_task task, struct proc_status *owner,
+			    struct jit_folder *folder)
 {
-	uint64_t written_ns = (uint64_t)info->st_mtim.tv_sec * NS_PER_S + info->st_mtim.tv_nsec;
-	bool own = info->st_uid == owner->effective_uid || info->st_uid == owner->real_uid;
+	if (!procfs_status(task, owner) || !owner->inner_pid)
+		return false;
+	int root = procfs_open_root(task);
 
-	if (!S_ISREG(info->st_mode) || info->st_nlink > 1)
-		return "it is a link, or not a regular file";
-	if (!own && info->st_uid != 0)
-		return "it belongs to neither the process's owner nor root";
-	if (!own && !(info->st_mode & S_IROTH))
-		return "the process's owner may not read it";
-	if (written_ns + process_age_ns + AGE_SLACK_NS < clock_ns(CLOCK_REALTIME))
-		return "it is older than the process";
-	return NULL;
+	if (root < 0 && (errno == ENOENT || errno == ESRCH))
+		return false;
+	int tmp =
+		root < 0 ? -1 : openat(root, "tmp", O_PATH | O_NOFOLLOW | O_DIRECTORY | O_CLOEXEC);
+
+	*folder = (struct jit_folder){
+		root, tmp, errno, owner->real_uid, owner->effective_uid, owner->inner_pid
+	};
+	return true;
 }
 
-/* Pins the file without opening it or following a link. -1 with errno set. */
-static int pin(struct proc_task task, const char *path)
+/* Only a relative in our own pid namespace tells which number the process knew itself by. */
+static bool infer_jit_folder(const char *proc, const struct task_origin *origin,
+			     struct jit_folder *folder)
 {
-	const int flags = O_PATH | O_NOFOLLOW | O_CLOEXEC;
-	AUTO_CLOSE int root = procfs_open_root(task);
-	AUTO_CLOSE int folder = root < 0 ? -1 : openat(root, "tmp", flags | O_DIRECTORY);
-
-	return folder < 0 ? -1 : openat(folder, strrchr(path, '/') + 1, flags);
-}
-
-static struct perf_map_file open_perf_map(struct task_source *source, struct task_id id)
-{
-	struct proc_task task = in_proc(source, id);
 	struct proc_status owner;
-	struct proc_stat stat;
-	struct stat info;
+	pid_t relative = (pid_t)origin->parent_pid;
 
-	if (!procfs_status(task, &owner) || !owner.inner_pid)
-		return (struct perf_map_file){ -1 };
-	AUTO_FREE char *path = str_format("/tmp/perf-%u.map", owner.inner_pid);
-	AUTO_CLOSE int pinned = pin(task, path);
+	if (!relative || !open_jit_folder(proc_process(proc, relative), &owner, folder)) {
+		relative = getpid();
+		if (!open_jit_folder(proc_process(proc, relative), &owner, folder))
+			return false;
+	}
+	folder->inner_pid = origin->task.pid;
+	if (owner.inner_pid == (uint32_t)relative)
+		return true;
+	jit_folder_deinit(folder);
+	return false;
+}
 
-	if (pinned < 0 && errno == ENOENT)
-		return (struct perf_map_file){ -1 };
-	if (pinned < 0 || fstat(pinned, &info) < 0)
-		return (struct perf_map_file){ -1, .refusal = str_format("cannot look for %s: %s",
-									 path, strerror(errno)) };
-	if (!procfs_stat(task, &stat))
-		return (struct perf_map_file){ -1 };
-	const char *refusal = find_refusal(&info, &owner, stat.age_ns);
+static bool find_jit_folder(struct task_source *source, const struct task_origin *origin,
+			    bool infer, struct jit_folder *folder)
+{
+	struct proc_task task = in_proc(source, origin->task);
+	struct proc_stat stat = { .age_ns = now_ns(source) - origin->start_ns };
+	struct proc_status owner;
 
-	if (refusal)
-		return (struct perf_map_file){ -1, .refusal = str_format("%s is ignored: %s", path,
-									 refusal) };
-	AUTO_FREE char *link = str_format("/proc/self/fd/%d", pinned);
-	int fd = file_open_regular(AT_FDCWD, link, NULL);
-
-	if (fd < 0)
-		return (struct perf_map_file){ -1, .refusal = str_format("cannot read %s: %s", path,
-									 strerror(errno)) };
-	return (struct perf_map_file){ .fd = fd, .path = TAKE(path) };
+	if (!origin->start_ns && !procfs_stat(task, &stat))
+		return false;
+	if (!open_jit_folder(task, &owner, folder) &&
+	    !(infer && infer_jit_folder(task.proc, origin, folder)))
+		return false;
+	folder->start_unix_ns = clock_ns(CLOCK_REALTIME) - stat.age_ns;
+	return true;
 }
 
 struct task_source *live_source_new(const struct kernel *kernel)
@@ -206,7 +196,7 @@ struct task_source *live_source_new(const struct kernel *kernel)
 		.add_threads = add_threads,
 		.open_memory = open_memory,
 		.add_descendants = add_descendants,
-		.open_perf_map = open_perf_map,
+		.find_jit_folder = find_jit_folder,
 	};
 	struct live_source source = { { &ops },
 				      (struct kernel *)kernel,

@@ -59,6 +59,7 @@ static void end_interval(struct resolver *resolver, struct interval *interval)
 	uint64_t end_ns = interval->end_ns;
 
 	interval->names = names_ref(resolver->names);
+	tasks_find_late_names(&resolver->tasks, &interval->late_names);
 	cell_table_finish(&resolver->cells, interval, &resolver->stacks);
 	resolver->options.deliver(resolver->options.context, interval);
 	interval_unref(interval);
@@ -120,6 +121,7 @@ static bool identify(struct resolver *resolver, const struct record_sample *samp
 		*task = idle_task(resolver);
 		return true;
 	}
+	resolver->tasks.time_ns = sample->time_ns;
 	/* Pid 0 is a task beyond our pid namespace, of which nothing can be known. */
 	if (!sample->pid)
 		return false;

@@ -68,7 +68,7 @@ static void thread_free(struct sampled_thread *thread)
 	if (!--process->refs) {
 		address_space_unref(process->space);
 		address_space_unref(process->earlier_space);
-		perf_map_free(process->perf_map);
+		jit_code_unref(process->jit);
 		process_runtime_deinit(&process->runtime);
 		process_read_unref(process->read);
 		free(process);
@@ -278,15 +278,62 @@ bool tasks_confirm_program(struct task_table *tasks, struct sampled_thread *thre
 	return true;
 }
 
-uint32_t tasks_update_perf_map(struct task_table *tasks, const struct sampled_thread *thread)
+static struct jit_owner jit_owner_of(const struct task_table *tasks,
+				     const struct sampled_thread *thread)
 {
-	struct process *process = thread->process;
+	const struct process *process = thread->process;
 
-	if (!process->perf_map) {
-		process->perf_map = perf_map_new(tasks->source);
-		process->perf_map_serial = ++tasks->last_generation;
+	return (struct jit_owner){ { id_of(thread), process->parent_pid, process->start_ns },
+				   process->name,
+				   address_space_jitdump(process->space),
+				   is_dead(thread),
+				   tasks->time_ns };
+}
+
+static struct jit_code *jit_code_of(struct task_table *tasks, struct process *process)
+{
+	if (!process->jit) {
+		process->jit = jit_code_new(tasks->source);
+		process->jit_serial = ++tasks->last_generation;
 	}
-	return perf_map_update(process->perf_map, id_of(thread), process->name);
+	return process->jit;
+}
+
+uint32_t tasks_update_jit_code(struct task_table *tasks, const struct sampled_thread *thread)
+{
+	struct jit_owner owner = jit_owner_of(tasks, thread);
+
+	return jit_code_update(jit_code_of(tasks, thread->process), &owner);
+}
+
+static void find_late_names(struct task_table *tasks, const struct sampled_thread *thread)
+{
+	if (thread->process->jit) {
+		struct jit_owner owner = jit_owner_of(tasks, thread);
+
+		jit_code_find_late_names(thread->process->jit, &owner, &tasks->late_names);
+	}
+}
+
+void tasks_find_late_names(struct task_table *tasks, struct late_names *out)
+{
+	for (uint32_t i = 0; i < tasks->threads.count; i++)
+		if (is_main(thread_at(&tasks->threads, i)))
+			find_late_names(tasks, thread_at(&tasks->threads, i));
+	*out = tasks->late_names;
+	tasks->late_names = (struct late_names){ 0 };
+	late_names_sort(out);
+}
+
+static void inherit_jit_code(struct task_table *tasks, const struct sampled_thread *parent,
+			     struct process *child)
+{
+	struct jit_owner owner = jit_owner_of(tasks, parent);
+
+	if (!child->in_tree || !address_space_may_have_jit(child->space))
+		return;
+	child->jit = jit_code_fork(jit_code_of(tasks, parent->process), &owner);
+	child->jit_serial = ++tasks->last_generation;
 }
 
 /* The process of `pid` ended its program at `time_ns`. If it was read after that, whatever was
@@ -345,8 +392,11 @@ struct stale_read tasks_fork(struct task_table *tasks, const struct record_task 
 
 	if (tasks_examine(tasks, parent) && !parent->process->has_space)
 		read_space(tasks, parent);
-	if (new_process)
+	if (new_process) {
 		process = fork_process(tasks, parent->process, record->pid);
+		process->start_ns = record->time_ns;
+		inherit_jit_code(tasks, parent, process);
+	}
 	struct sampled_thread *child = thread_new(tasks, process, record->tid);
 
 	set_name(tasks, child, parent->name, sizeof parent->name);
@@ -389,6 +439,10 @@ static struct stale_read exec(struct task_table *tasks, const struct record_comm
 	struct process *process = process_new(tasks, record->pid);
 	struct sampled_thread *thread = thread_new(tasks, process, record->pid);
 
+	/* The old program's last chance. */
+	old->process->superseded = true;
+	find_late_names(tasks, old);
+	process->start_ns = record->time_ns;
 	process->parent_pid = old->process->parent_pid;
 	process->in_tree = old->process->in_tree;
 	process->has_space = process->loading = true;
@@ -532,8 +586,8 @@ void tasks_end_interval(struct task_table *tasks)
 		struct sampled_thread *thread = thread_at(&old, i);
 		struct process *process = thread->process;
 
-		if (process->perf_map && is_main(thread) && perf_map_is_idle(process->perf_map))
-			perf_map_free(TAKE(process->perf_map));
+		if (process->jit && is_main(thread) && jit_code_is_idle(process->jit))
+			jit_code_unref(TAKE(process->jit));
 		if (can_drop(tasks, thread))
 			thread_free(thread);
 		else
@@ -559,4 +613,5 @@ void tasks_deinit(struct task_table *tasks)
 	for (uint32_t i = 0; i < tasks->threads.count; i++)
 		thread_free(thread_at(&tasks->threads, i));
 	keyset_deinit(&tasks->threads);
+	late_names_deinit(&tasks->late_names);
 }

@@ -10,7 +10,7 @@
 #pragma once
 
 #include "address_space.h"
-#include "perf_map.h"
+#include "jit_code.h"
 #include "process_runtime.h"
 #include "samptop/base/keyset.h"
 #include "task_filter.h"
@@ -44,8 +44,9 @@ struct process {
 	char name[TASK_NAME_SIZE]; /* empty if unknown */
 	struct address_space *space;
 	struct process_runtime runtime;
-	struct perf_map *perf_map; /* NULL until JIT code is sampled */
-	uint64_t perf_map_serial;  /* never the same for two maps */
+	uint64_t start_ns;    /* of its fork or exec; 0 if neither was seen */
+	struct jit_code *jit; /* NULL until it is needed */
+	uint64_t jit_serial;  /* never the same for two of those */
 
 	bool in_tree;    /* it is one of the target's pids, or descends from one */
 	bool held;       /* it is COMMAND, before its exec */
@@ -92,7 +93,12 @@ struct task_table {
 	/* By tid. A main thread stays as long as its process has other threads. */
 	struct keyset threads;
 	uint32_t interval;
+	/* That of the latest sample. */
+	uint64_t time_ns;
 	uint64_t last_generation;
+	uint32_t last_placeholder;
+	/* Those found since the last interval's end. */
+	struct late_names late_names;
 	bool scanned;
 };
 
@@ -122,5 +128,7 @@ bool tasks_examine(struct task_table *tasks, struct sampled_thread *thread);
  * need be, at most once an interval. */
 struct mapping *tasks_find_mapping(struct task_table *tasks, struct sampled_thread *thread,
 				   uint64_t address);
-/* Makes the process's perf map if it has none yet, and returns perf_map_update() of it. */
-uint32_t tasks_update_perf_map(struct task_table *tasks, const struct sampled_thread *thread);
+/* Makes the process's `jit` if it has none yet, and returns jit_code_update() of it. */
+uint32_t tasks_update_jit_code(struct task_table *tasks, const struct sampled_thread *thread);
+/* Fills an empty list with the names that JIT code has got since it was sampled. */
+void tasks_find_late_names(struct task_table *tasks, struct late_names *out);

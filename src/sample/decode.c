@@ -115,6 +115,7 @@ bool decode_queue_sample(struct record_queue *queue, const struct decoded_sample
 		return false;
 	*record = (struct record_sample){
 		.head = record->head,
+		.time_ns = sample->raw->time_ns,
 		.ip = sample->raw->ip,
 		.user_ip = sample->user_ip,
 		.pid = sample->raw->pid,

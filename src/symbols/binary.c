@@ -108,6 +108,11 @@ void binary_load(struct binary *binary, const struct binary_user *user)
 		search(binary);
 }
 
+int binary_failure(const struct binary *binary)
+{
+	return open_file(binary) ? 0 : binary->failure;
+}
+
 uint32_t binary_version(const struct binary *binary)
 {
 	return binary->version + (binary->file && binary->file->fetch > FETCH_UNDER_WAY);

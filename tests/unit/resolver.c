@@ -1104,8 +1104,7 @@ static void expect_jit_name(struct resolver_fixture *fixture, uint64_t address, 
 static const char *jit_advice(struct resolver_fixture *fixture)
 {
 	sample(fixture, 10, 10, JIT);
-	sample(fixture, 10, 10, JIT + 99);
-	assert_cells(fixture, "10 sh/sh [jit] *2");
+	assert_cells(fixture, "10 sh/sh [jit]");
 	const struct names *names = fixture->done->names;
 	uint32_t module = function_at(names, fixture->done->cells->location)->module;
 
@@ -1116,7 +1115,8 @@ static void a_perf_map_may_appear_grow_and_be_rewritten(void **state)
 {
 	struct resolver_fixture *fixture = with_shell(state);
 
-	assert_contains(jit_advice(fixture), "--perf-basic-prof");
+	assert_contains(jit_advice(fixture),
+			"NODE_OPTIONS=\"--perf-basic-prof --interpreted-frames-native-stack\"");
 	scratch_write(fixture->proc, PERF_MAP, "900000 100 old one\n900200 10 unfini");
 	expect_jit_name(fixture, JIT + 0x40, "old one");
 	expect_jit_name(fixture, JIT + 0x100, "[jit]");

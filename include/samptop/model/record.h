@@ -53,6 +53,7 @@ enum sample_flag {
  * namespace. The pid and tid of a task that is almost gone may be UINT32_MAX. */
 struct record_sample {
 	struct record head;
+	uint64_t time_ns;
 	uint64_t ip;
 	/* With SAMPLE_KERNEL, where the task entered the kernel; 0 for a kernel thread. */
 	uint64_t user_ip;

@@ -10,14 +10,22 @@ struct task_id {
 	uint32_t pid, tid;
 };
 
-/* The strings are the caller's to free. */
-struct perf_map_file {
-	/* Open for reading, for the caller to close; or -1. */
-	int fd;
-	/* As the process sees it; NULL unless the file is open. */
-	char *path;
-	/* Why a file that may be there is not open; else NULL. */
-	char *refusal;
+/* A task, with what records have told of its beginning. */
+struct task_origin {
+	struct task_id task;
+	/* Each is 0 if unknown. The time is that of its fork or its last exec. */
+	uint32_t parent_pid;
+	uint64_t start_ns;
+};
+
+/* Where a process leaves the names of its JIT code, and whose files count. It serves also when the
+ * process is gone, and its container too. */
+struct jit_folder {
+	/* Its / and /tmp, for the caller to close. Either may be -1, for the errno in `failure`. */
+	int root, tmp, failure;
+	uid_t real_uid, effective_uid;
+	uint32_t inner_pid;
+	uint64_t start_unix_ns;
 };
 
 struct task_source;
@@ -45,7 +53,10 @@ struct task_source_ops {
 	struct process_memory *(*open_memory)(struct task_source *source, struct task_id task);
 	/* Appends every descendant of the processes in `pids`. */
 	void (*add_descendants)(struct task_source *source, struct id_list *pids);
-	struct perf_map_file (*open_perf_map)(struct task_source *source, struct task_id task);
+	/* With `infer`, a process that is gone is taken to have been like its parent. NULL if the
+	 * machine's files are out of reach. */
+	bool (*find_jit_folder)(struct task_source *source, const struct task_origin *origin,
+				bool infer, struct jit_folder *folder);
 };
 
 /* An implementation's own struct begins with this. */

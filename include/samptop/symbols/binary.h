@@ -22,6 +22,8 @@ struct binary_user {
 /* Finds the file and reads its symbols, unless that is done. Call it before asking for symbols;
  * it is cheap to repeat, and tries again for a new user if the file was not found. */
 void binary_load(struct binary *binary, const struct binary_user *user);
+/* Why the file was not found, as an errno: ENOEXEC if it is no ELF file. Else 0. */
+int binary_failure(const struct binary *binary);
 /* Changes when the binary learns more names, so that cached answers are out of date. */
 uint32_t binary_version(const struct binary *binary);
 
@@ -36,7 +38,8 @@ struct symbol {
 	struct module_info module;
 	const char *name; /* demangled; never NULL, but made up if `unnamed` */
 	bool unnamed;
-	uint64_t offset; /* for struct location */
+	uint64_t offset;      /* for struct location */
+	uint32_t placeholder; /* for struct function */
 };
 
 /* The function that contains a file offset. Always an answer. */
