@@ -109,6 +109,7 @@ static bool open_collection(struct collector *collector, struct error *err)
 		.history_bytes = HISTORY_BYTES,
 		.debuginfod = options->debuginfod,
 		.least_stack_copy = options->auto_stacks && !options->command,
+		.program = options->command ? *options->command : NULL,
 		.runtimes = options_read_runtimes(options),
 		.lines_added = lines_added,
 		.context = collector->notices,

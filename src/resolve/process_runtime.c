@@ -51,7 +51,7 @@ static void offer(void *context, const void *item)
 		return;
 	search->mapped.file =
 		(struct runtime_file){ binary_name(mapping->binary), !search->mapped.mapping,
-				       has_section, find_symbol };
+				       has_section, find_symbol, mapping->range.start };
 	search->mapped.mapping = mapping;
 	search->ops = runtime_recognise(&search->mapped.file);
 }

@@ -3,6 +3,7 @@
 
 #include "address_cache.h"
 #include "cell_table.h"
+#include "runtime_stepper.h"
 #include "samptop/base/clock.h"
 #include "samptop/base/mem.h"
 #include "samptop/unwind/sampled_chain.h"
@@ -25,6 +26,7 @@ struct resolver {
 	uint32_t idle_task; /* 0 until it is needed */
 	struct address_cache *addresses;
 	struct rule_cache *rules;
+	struct runtime_stepper *stepper;
 	struct stack_table stacks;
 };
 
@@ -35,12 +37,14 @@ static void open_names(struct resolver *resolver, uint64_t now_ns)
 	resolver->idle_task = 0;
 	resolver->addresses = address_cache_new(&resolver->tasks, resolver->names);
 	resolver->rules = rule_cache_new(resolver->names);
+	resolver->stepper = runtime_stepper_new(resolver->names, resolver->tasks.source);
 	stack_table_init(&resolver->stacks, resolver->names);
 }
 
 static void close_names(struct resolver *resolver)
 {
 	stack_table_deinit(&resolver->stacks);
+	runtime_stepper_free(resolver->stepper);
 	rule_cache_free(resolver->rules);
 	address_cache_free(resolver->addresses);
 	names_seal(resolver->names);
@@ -87,6 +91,8 @@ static void name_thread(struct resolver *resolver, struct sampled_thread *thread
 	thread->named_generation = process->generation;
 	if (!thread->selected)
 		return;
+	if (runtime_stepper_serves(process))
+		stack_sizer_serve_runtime(&resolver->sizer);
 	struct task task = {
 		.pid = process->pid,
 		.tid = thread->tid,
@@ -150,20 +156,27 @@ static bool identify(struct resolver *resolver, const struct record_sample *samp
 	return thread->selected;
 }
 
-static const struct code_address *find_code(struct address_cache *addresses,
-					    struct sampled_thread *thread,
-					    const struct record_sample *sample)
+/* The code at the address where a sample's thread was, or where it entered the kernel. */
+static struct code_address find_sampled_code(struct resolver *resolver,
+					     struct sampled_thread *thread,
+					     const struct record_sample *sample, uint64_t address)
 {
-	static const struct code_address unknown;
+	if (runtime_stepper_owns(thread->process, address))
+		return runtime_stepper_code(resolver->stepper, thread->process, sample, address);
+	return *address_cache_user(resolver->addresses, thread, address, true);
+}
 
+static struct code_address find_code(struct resolver *resolver, struct sampled_thread *thread,
+				     const struct record_sample *sample)
+{
 	if (sample->flags & SAMPLE_FOREIGN)
-		return address_cache_foreign(addresses);
+		return *address_cache_foreign(resolver->addresses);
 	if (sample->flags & SAMPLE_KERNEL)
-		return address_cache_kernel(addresses, sample->ip);
+		return *address_cache_kernel(resolver->addresses, sample->ip);
 	if (!thread)
-		return &unknown;
+		return (struct code_address){ 0 };
 	thread->process->loading = false;
-	return address_cache_user(addresses, thread, sample->ip, true);
+	return find_sampled_code(resolver, thread, sample, sample->ip);
 }
 
 struct thread_code {
@@ -205,7 +218,10 @@ static void add_user_frames(struct resolver *resolver, const struct record_sampl
 			    struct sampled_thread *thread, struct call_chain *chain)
 {
 	struct thread_code code = { resolver->addresses, thread };
-	struct unwinder unwinder = { resolver->rules, { find_user_code, &code } };
+	struct unwinder unwinder = { resolver->rules,
+				     { find_user_code, &code },
+				     runtime_stepper_for(resolver->stepper, thread->process,
+							 sample->time_ns) };
 	struct user_state state;
 
 	if (sample->flags & SAMPLE_CHAIN_ONLY) {
@@ -249,7 +265,6 @@ static uint32_t find_stack(struct resolver *resolver, const struct record_sample
 
 static void take_sample(struct resolver *resolver, const struct record_sample *sample)
 {
-	struct address_cache *addresses = resolver->addresses;
 	struct cell cell = {
 		.cpu = sample->cpu, .lane = sample->lane, .samples = 1, .weight = sample->weight
 	};
@@ -257,13 +272,13 @@ static void take_sample(struct resolver *resolver, const struct record_sample *s
 
 	if (!identify(resolver, sample, &thread, &cell.task))
 		return;
-	struct code_address code = *find_code(addresses, thread, sample);
+	struct code_address code = find_code(resolver, thread, sample);
 	/* The thread, if the user part of the sample is of the program that it runs now. */
 	struct sampled_thread *user = thread && !thread->process->loading ? thread : NULL;
 
 	cell.location = code.location;
 	if (sample->flags & SAMPLE_KERNEL && user && sample->user_ip)
-		cell.caller = address_cache_user(addresses, user, sample->user_ip, true)->location;
+		cell.caller = find_sampled_code(resolver, user, sample, sample->user_ip).location;
 	if (resolver->with_stacks)
 		cell.stack = find_stack(resolver, sample, user, &code);
 	const struct process_read *read = thread ? thread->process->read : NULL;

@@ -16,7 +16,9 @@ struct chain_frame script_names_add(struct names *names, const struct script_fra
 	struct module module = { .name = names_add_string(names, frame->module),
 				 .path = names_add_string(names, frame->file),
 				 .flags = MODULE_SCRIPT };
-	struct chain_frame added = add_frame(names, &module, frame->function, 0, frame->line);
+	struct chain_frame added =
+		add_frame(names, &module, frame->function,
+			  frame->is_stub ? FUNCTION_INTERPRETER : 0, frame->line);
 
 	if (names_line(names, added.location).state == LINE_NOT_ASKED)
 		names_set_line(names, added.location, frame->line ? frame->file : NULL,

@@ -65,13 +65,17 @@ static void shrink(struct stack_sizer *sizer, uint64_t samples)
 static void start_over(struct stack_sizer *sizer, enum stack_mode mode, uint64_t now_ns)
 {
 	*sizer = (struct stack_sizer){ sizer->sizes, mode, .since_ns = now_ns,
-				       .growths = sizer->growths };
+				       .growths = sizer->growths,
+				       .without_runtime = sizer->without_runtime };
 }
 
 void stack_sizer_begin(struct stack_sizer *sizer, enum stack_mode mode, uint64_t now_ns)
 {
+	enum { RUNTIME_GONE_INTERVALS = 60 };
 	uint64_t samples = 0;
 
+	if (sizer->sizes && ++sizer->without_runtime == RUNTIME_GONE_INTERVALS)
+		atomic_store(&sizer->sizes->bytes[STACKS_NONE], 0);
 	if (!sizer->sizes || mode != sizer->mode || mode == STACKS_NONE) {
 		start_over(sizer, sizer->sizes ? mode : STACKS_NONE, now_ns);
 		return;
@@ -87,6 +91,13 @@ void stack_sizer_begin(struct stack_sizer *sizer, enum stack_mode mode, uint64_t
 		return;
 	shrink(sizer, samples);
 	start_over(sizer, mode, now_ns);
+}
+
+void stack_sizer_serve_runtime(struct stack_sizer *sizer)
+{
+	sizer->without_runtime = 0;
+	if (sizer->sizes)
+		atomic_store(&sizer->sizes->bytes[STACKS_NONE], STACK_COPY_LEAST);
 }
 
 void stack_sizer_note(struct stack_sizer *sizer, const struct call_chain *chain)

@@ -20,10 +20,15 @@ struct stack_sizer {
 	uint32_t asked_bytes;
 	/* How often the copy had to grow. Each time, it shrinks less readily. */
 	unsigned growths;
+	/* For how many intervals no runtime has been served. */
+	unsigned without_runtime;
 };
 
 /* At the start of each interval. */
 void stack_sizer_begin(struct stack_sizer *sizer, enum stack_mode mode, uint64_t now_ns);
+/* In each interval with samples of a runtime whose frames are stepped through. Even without
+ * stacks, it takes registers and a small copy to tell which function it interprets. */
+void stack_sizer_serve_runtime(struct stack_sizer *sizer);
 /* For each sample that was unwound. */
 void stack_sizer_note(struct stack_sizer *sizer, const struct call_chain *chain);
 /* Has at least so much copied, in any mode that collects stacks, for as long as it is repeated

@@ -73,6 +73,9 @@ struct collection *collection_new(const struct collection_options *options, stru
 	sampler.stack_sizes = &collection->stack_sizes;
 	if (options->least_stack_copy)
 		atomic_store(&collection->stack_sizes.bytes[STACKS_FP], STACK_COPY_LEAST);
+	if (options->runtimes)
+		resolver_foresee_runtimes(sampler.kernel, sampler.target, options->program,
+					  &collection->stack_sizes);
 	/* First, since it begins to read the kernel's names. */
 	collection->binaries = binary_cache_new(&(struct binary_cache_options){
 		.kernel = options->sampler.kernel, .debuginfod = options->debuginfod });

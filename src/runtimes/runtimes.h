@@ -3,4 +3,4 @@
 
 #include "samptop/runtimes/runtime.h"
 
-extern const struct runtime_ops cpython_ops;
+extern const struct runtime_ops cpython_ops, hotspot_ops;

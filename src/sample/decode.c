@@ -89,6 +89,8 @@ bool decode_sample(struct decoded_sample *sample, const struct raw_sample *raw,
 	}
 	if (stacks == STACKS_NONE) {
 		sample->kernel_frames.count = sample->user_frames.count = 0;
+		if (rest.at < rest.end)
+			decode_user_state(sample, &rest);
 		return !rest.failed;
 	}
 	if (sample->kernel_frames.count + sample->user_frames.count >= max_frames)

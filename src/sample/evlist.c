@@ -284,6 +284,8 @@ static bool open_group(struct evlist *evlist, const struct evlist_cpu *cpu,
 		int *fd = &attachment->lanes[lane].fd;
 		uint64_t id = 0;
 
+		if (evlist->plan->stacks == STACKS_NONE)
+			perf_attr_omit_callers(evlist->perf, &attr);
 		/* Only the leader is ever switched: switching the members too loses events. */
 		attr.disabled = i == 0;
 		int status = open_into_ring(evlist, cpu, attachment->tid, attr, *leader_fd, fd);

@@ -104,7 +104,8 @@ struct evlist {
 
 	struct placement placement;
 	struct plan *plan;
-	/* How much of the user stack a sample copies; 0 without stacks. */
+	/* How much of the user stack a sample copies. Without stacks, 0 unless a runtime needs it.
+	 */
 	uint32_t stack_bytes;
 	VEC(struct perf_group) groups;
 	/* The sampled CPUs come first. The others only report their tasks, which may move. */

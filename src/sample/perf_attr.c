@@ -41,6 +41,13 @@ struct perf_event_attr perf_attr_tracking(const struct perf_api *perf)
 	return attr;
 }
 
+/* A chain of one user frame tells where a task entered the kernel. */
+void perf_attr_omit_callers(const struct perf_api *perf, struct perf_event_attr *attr)
+{
+	attr->exclude_callchain_kernel = 1;
+	attr->sample_max_stack = perf->max_frames > 0;
+}
+
 struct perf_event_attr perf_attr_sampling(const struct perf_api *perf, const struct event *event,
 					  const struct event_encoding *encoding, uint64_t sav,
 					  uint32_t stack_bytes)
@@ -58,12 +65,11 @@ struct perf_event_attr perf_attr_sampling(const struct perf_api *perf, const str
 	attr.exclude_idle = !!(event->flags & EVENT_TIMER);
 	attr.precise_ip = event->precise;
 	/* Newer kernels refuse kernel frames without the right to them, even if none come. */
-	attr.exclude_callchain_kernel = !stack_bytes || !perf->rights.kernel_mode;
+	attr.exclude_callchain_kernel = !perf->rights.kernel_mode;
 	attr.sample_period = sav;
 	attr.sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN;
 	if (!stack_bytes) {
-		/* A chain of one user frame tells where a task entered the kernel. */
-		attr.sample_max_stack = perf->max_frames > 0;
+		perf_attr_omit_callers(perf, &attr);
 	} else if (USER_REGISTER_MASK) {
 		attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 		attr.sample_regs_user = USER_REGISTER_MASK;

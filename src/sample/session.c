@@ -304,6 +304,8 @@ static void check_rings(struct sampler_session *session, bool filling, uint64_t 
 	enum wakeup_need need = wakeup_check(&session->wakeup, session->active.evlist,
 					     target->by_user || target->cgroup, now_ns);
 
+	if (stack_sizes_serve_runtime(session->scope.stack_sizes))
+		need = WAKEUP_RESOLVE;
 	session->check_due_ns = now_ns + CHECK_NS;
 	if (need != WAKEUP_NONE || filling || now_ns >= session->interval_due_ns)
 		drain_rings(session, now_ns);

@@ -14,9 +14,9 @@ bool binary_has_section(const struct binary *binary, const char *name)
 	return file && elf_file_section(file, name);
 }
 
-static uint64_t find_value(const struct elf_file *file, const char *name)
+static uint64_t find_value(const struct elf_file *file, uint32_t type, const char *name)
 {
-	const struct elf_section *symbols = elf_file_section_of_type(file, SHT_DYNSYM);
+	const struct elf_section *symbols = elf_file_section_of_type(file, type);
 	const struct elf_section *strings = symbols ? elf_file_linked(file, symbols) : NULL;
 	AUTO_FREE char *names = elf_file_contents(file, strings, MAX_NAMES_BYTES);
 	struct elf_window window = { file, symbols };
@@ -35,8 +35,13 @@ uint64_t binary_find_export(const struct binary *binary, const char *name, uint6
 			    uint64_t address)
 {
 	const struct elf_file *file = binary_code(binary);
-	uint64_t value = file && file->wide ? find_value(file, name) : 0;
 
+	if (!file || !file->wide)
+		return 0;
+	uint64_t value = find_value(file, SHT_DYNSYM, name);
+
+	if (!value)
+		value = find_value(file, SHT_SYMTAB, name);
 	if (!value)
 		return 0;
 	/* A mapping is made of whole pages, so it may begin before its segment does. */

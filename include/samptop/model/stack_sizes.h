@@ -17,9 +17,15 @@ enum {
 /* Safe from any thread. */
 struct stack_sizes {
 	/* By `enum stack_mode`. 0 for the most that the mode takes unasked, so that a short run
-	 * lacks nothing. */
+	 * lacks nothing. STACKS_NONE has some only while a runtime's frames are stepped through. */
 	atomic_uint bytes[STACKS_DWARF + 1];
 };
+
+/* Whether samples point to a runtime's code, which must be read before it is freed. */
+static inline bool stack_sizes_serve_runtime(const struct stack_sizes *sizes)
+{
+	return sizes && atomic_load(&sizes->bytes[STACKS_NONE]);
+}
 
 /* `sizes` may be NULL. */
 static inline uint32_t stack_sizes_get(const struct stack_sizes *sizes, enum stack_mode mode)

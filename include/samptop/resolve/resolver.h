@@ -27,6 +27,11 @@ struct resolver_options {
 
 struct resolver;
 
+/* Before sampling begins: has enough of the stack copied from the start, if one of the target's
+ * processes or the program of its command, which may be NULL, is a runtime that needs it. */
+void resolver_foresee_runtimes(const struct kernel *kernel, const struct target *target,
+			       const char *program, struct stack_sizes *sizes);
+
 struct resolver *resolver_new(const struct resolver_options *options);
 void resolver_free(struct resolver *resolver);
 /* Takes the next record of the queue. All calls come from one thread, which `app` runs. */

@@ -20,6 +20,8 @@ struct collection_options {
 	bool runtimes;
 	/* With frame pointers, begin with the least copy of the stack, as the run is a long one. */
 	bool least_stack_copy;
+	/* The first word of COMMAND, or NULL. */
+	const char *program;
 	/* Called on another thread when source lines have been added. May be NULL. */
 	void (*lines_added)(void *context);
 	void *context;

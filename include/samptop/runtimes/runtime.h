@@ -16,6 +16,12 @@ struct script_frame {
 	uint32_t line;    /* 0 if unknown */
 	/* It is the outermost of those that one call of the interpreter's loop runs. */
 	bool entry;
+	/* It is code that the runtime made for its own ends, and works for the frame above. */
+	bool is_stub;
+	/* It is of the language's standard library. */
+	bool in_library;
+	/* From step(): equal only for equal frames of one process, and never 0. */
+	uint64_t id;
 };
 
 /* Innermost first. The strings are the runtime's, and last until its next call. */
@@ -33,8 +39,10 @@ struct runtime_file {
 	 * name first. */
 	bool is_program;
 	bool (*has_section)(const struct runtime_file *file, const char *name);
-	/* Where the process has a symbol that the file exports, or 0. */
+	/* Where the process has a symbol of the file, or 0. */
 	uint64_t (*find_symbol)(const struct runtime_file *file, const char *name);
+	/* Where it has the file's code. */
+	uint64_t start;
 };
 
 /* What a native function of a runtime's file is to the program. */
@@ -45,6 +53,13 @@ enum native_role {
 	NATIVE_INTERPRETER,
 	/* It runs script functions, whose frames take the place of its own. */
 	NATIVE_EVAL_LOOP,
+};
+
+/* A thread as it was a while ago. */
+struct stopped_thread {
+	const struct stack_copy *stack;
+	/* When that was, and the present, on one clock. */
+	uint64_t stopped_ns, now_ns;
 };
 
 /* One process's runtime. An implementation's own struct begins with this. */
@@ -70,10 +85,17 @@ struct runtime_ops {
 	/* For frames that are not on the native stack: appends those that a thread has now. `tid`
 	 * is as the process itself knows it. False if they could not be read. */
 	bool (*read_thread)(struct runtime *runtime, uint32_t tid, struct script_stack *stack);
-	/* For frames that are: as a frame_stepper's, but it appends to `frames`. */
-	enum step_result (*step)(struct runtime *runtime, struct unwind_frame *frame,
-				 const struct stack_copy *stack, struct script_stack *frames);
+	/* For frames that are: whether an address is in code that the runtime has generated. */
+	bool (*owns)(const struct runtime *runtime, uint64_t address);
+	/* Appends the frame at such an address and those inlined into it, if they can be read.
+	 * Returns whether it has also turned `frame` into its caller's. */
+	bool (*step)(struct runtime *runtime, struct unwind_frame *frame,
+		     const struct stopped_thread *thread, struct script_stack *frames);
+	/* With `step`: the usual names of its executable and its library. */
+	const char *program, *library;
 };
 
+/* Whether a file's name suggests a runtime that has `step`. */
+bool runtime_is_stepped(const char *file_name);
 /* The runtime that a file holds, or NULL. */
 const struct runtime_ops *runtime_recognise(const struct runtime_file *file);
