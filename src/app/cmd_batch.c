@@ -12,9 +12,10 @@ static bool needs_lines(const struct options *options)
 {
 	vec_each (condition, &options->where)
 		if (strcasestr(*condition, "file") == *condition ||
-		    strcasestr(*condition, "line") == *condition)
+		    strcasestr(*condition, "line") == *condition ||
+		    strcasestr(*condition, "inlined") == *condition)
 			return true;
-	return options->keys & BY_LINE;
+	return options->keys & (BY_LINE | BY_INLINED);
 }
 
 static bool ask_for_lines(void *lines, struct interval *interval)

@@ -361,6 +361,8 @@ const struct option_spec option_table[] = {
 	{ NULL, "-lines", NULL, VIEW(ROWS), add_key, BY_LINE, "A row per source line" },
 	{ NULL, "-cgroups", NULL, VIEW(ROWS), add_key, BY_CGROUP, "A row per cgroup or container" },
 	{ NULL, "-cpu", NULL, VIEW(ROWS), add_key, BY_CPU, "Split rows by CPU" },
+	{ NULL, "--inline", NULL, VIEW(ROWS), add_key, BY_INLINED,
+	  "Split rows by the function that was inlined there" },
 	{ NULL, "-callers", "FUNCTION", VIEW(MODE_BATCH | MODE_VIEW), set_text, AT(layout.callers),
 	  "A row per caller of this function" },
 	{ NULL, "-callees", "FUNCTION", VIEW(MODE_BATCH | MODE_VIEW), set_text, AT(layout.callees),

@@ -72,7 +72,7 @@ static void add_measures(struct grid *grid, const struct grid_spec *spec)
 	add_measure(grid, "Events", RANK_COUNTS);
 	if (!spec->calls)
 		add_measure(grid, "%Total", RANK_SHARE);
-	if (spec->totals && summary->has_stacks)
+	if (spec->totals && summary->has_totals)
 		add_measure(grid, "Total", RANK_TOTAL);
 	if (summary->rotated && grid->event != &summary->events[summary->reference]) {
 		add_measure(grid, "Coverage", RANK_COVERAGE);
@@ -212,7 +212,8 @@ static void add_names(struct grid *grid, const struct table_view *view)
 					    ranks[name->need], name };
 
 		if (name->blank ||
-		    !add(grid, field, "%s", name->spelling ? name->spelling : name->title))
+		    (!add(grid, field, "%s", name->spelling ? name->spelling : name->title) &&
+		     !name->optional))
 			vec_push(&grid->fields, field);
 	}
 }
@@ -233,6 +234,8 @@ static void sort(struct grid *grid, const struct grid_spec *spec)
 	size_t chosen = find_field(grid, spec->sorting->id);
 
 	grid->usual = find_field(grid, grid->diff ? "Delta" : spec->calls ? "Share" : "%CPU");
+	if (spec->by_total && find_field(grid, "Total") != SIZE_MAX)
+		grid->usual = find_field(grid, "Total");
 	grid->usual = grid->usual == SIZE_MAX ? 0 : grid->usual;
 	grid->sorted = chosen == SIZE_MAX ? grid->usual : chosen;
 	grid->reverse = spec->sorting->reverse;

@@ -14,6 +14,7 @@ void listing_deinit(struct listing *listing)
 		source_file_deinit(file);
 	vec_deinit(&listing->files);
 	vec_deinit(&listing->lines);
+	report_free(TAKE(listing->calls));
 }
 
 uint64_t listing_line_identity(const char *file, size_t number)
@@ -27,6 +28,8 @@ uint64_t listing_identity(const struct listing *listing, size_t index)
 
 	if (line->kind == LISTING_UNKNOWN)
 		return 0;
+	if (line->kind == LISTING_CALL)
+		return report_row_identity(listing->calls, line->call);
 	return listing_line_identity(listing->files.items[line->file].name, line->number);
 }
 
@@ -84,6 +87,86 @@ static void add_sampled(struct listing *listing, const struct listing_line *line
 		 next && next->file == line->file ? MIN(to, next->number) : to);
 }
 
+static uint64_t call_site_identity(const struct listing *listing, size_t call)
+{
+	struct row_info row = report_row(listing->calls, call);
+
+	return row.file ? listing_line_identity(row.file, MAX(row.line, 0)) : 0;
+}
+
+static bool find_total(const struct report *report, const struct grid *grid, struct column *total)
+{
+	AUTO_FREE char *spelling = str_format("Total[%s]", grid->event->name);
+
+	return report_column(report, spelling, total, NULL);
+}
+
+struct call_site {
+	uint64_t identity;
+	size_t count, costliest;
+};
+
+static void count_calls(struct listing *listing, const struct grid *grid)
+{
+	AUTO(keyset_deinit) struct keyset sites;
+	struct column total;
+
+	keyset_init(&sites, sizeof(uint64_t), sizeof(struct call_site));
+	if (find_total(listing->calls, grid, &total))
+		report_sort(listing->calls, &total, false);
+	for (size_t call = report_row_count(listing->calls); call--;) {
+		uint64_t identity = call_site_identity(listing, call);
+		struct call_site *site = keyset_item(&sites, keyset_add(&sites, &identity, NULL));
+
+		site->count++;
+		site->costliest = call;
+	}
+	for (size_t i = 0; i < listing->lines.count; i++) {
+		struct listing_line *line = &listing->lines.items[i];
+		uint32_t found = keyset_find(&sites, &(uint64_t){ listing_identity(listing, i) });
+
+		if (found == KEYSET_NONE || line->row == SIZE_MAX)
+			continue;
+		const struct call_site *site = keyset_item(&sites, found);
+
+		line->call_count = site->count;
+		line->call = site->costliest;
+	}
+}
+
+void listing_unfold(struct listing *listing, uint64_t identity)
+{
+	struct listing old = *listing;
+
+	memset(&listing->lines, 0, sizeof listing->lines);
+	for (size_t i = 0; i < old.lines.count; i++) {
+		struct listing_line line = old.lines.items[i];
+
+		if (line.kind == LISTING_CALL)
+			continue;
+		vec_push(&listing->lines, line);
+		if (!line.call_count || listing_identity(&old, i) != identity)
+			continue;
+		line.kind = LISTING_CALL;
+		line.call_count = 1;
+		for (; line.call < report_row_count(old.calls); line.call++)
+			if (call_site_identity(&old, line.call) == identity)
+				vec_push(&listing->lines, line);
+	}
+	vec_deinit(&old.lines);
+}
+
+double listing_call_percent(const struct listing *listing, const struct grid *grid, size_t index)
+{
+	const struct listing_line *line = &listing->lines.items[index];
+	struct column part, whole;
+
+	if (!find_total(listing->calls, grid, &part) || !find_total(grid->report, grid, &whole))
+		return NAN;
+	return 100 * report_value(listing->calls, line->call, &part).number /
+	       report_value(grid->report, line->row, &whole).number;
+}
+
 void listing_update(struct listing *listing, const struct grid *grid, struct source_origin origin,
 		    const struct strlist *earlier)
 {
@@ -113,4 +196,6 @@ void listing_update(struct listing *listing, const struct grid *grid, struct sou
 			vec_push(&listing->lines, sampled[i]);
 		else
 			add_sampled(listing, &sampled[i], i + 1 < count ? &sampled[i + 1] : NULL);
+	if (listing->calls)
+		count_calls(listing, grid);
 }

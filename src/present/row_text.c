@@ -5,7 +5,7 @@
 
 #include "samptop/base/ellipsize.h"
 
-enum { LABEL_WIDTH = 28 };
+enum { LABEL_WIDTH = 28, LEAST_SYMBOL_WIDTH = 12 };
 
 static const char *or_unknown(const char *name)
 {
@@ -35,9 +35,33 @@ char *row_function_text(const struct row_info *row, int width)
 {
 	const char *name = or_unknown(row->function);
 	const char *mark = row->module_flags & MODULE_KERNEL && *name != '[' ? "[k] " : "";
+
+	if (row->function_flags & FUNCTION_INLINED)
+		mark = "[i] ";
 	AUTO_FREE char *shortened = ellipsize_function(name, width - (int)strlen(mark));
 
 	return str_format("%s%s", mark, shortened);
+}
+
+char *row_inlined_text(const struct row_info *row, int width)
+{
+	return ellipsize_function(row->inlined ? row->inlined : "", width);
+}
+
+char *row_frame_text(const struct row_info *row, int width)
+{
+	if (!row->inlined)
+		return row_function_text(row, width);
+	AUTO_FREE char *name = row_function_text(
+		&(struct row_info){ .function = row->inlined, .function_flags = FUNCTION_INLINED },
+		width);
+	int room = width - (int)text_width(name) - (int)strlen(" in ");
+
+	if (room < LEAST_SYMBOL_WIDTH || !row->function)
+		return TAKE(name);
+	AUTO_FREE char *symbol = ellipsize_function(row->function, room);
+
+	return str_format("%s in %s", name, symbol);
 }
 
 char *row_line_text(const struct row_info *row, int width)
@@ -67,13 +91,16 @@ char *row_label(const struct row_info *row)
 
 	if (!row->function)
 		return owner ? TAKE(owner) : ellipsize_middle(or_unknown(row->module), LABEL_WIDTH);
-	AUTO_FREE char *name = row_function_text(row, LABEL_WIDTH);
+	AUTO_FREE char *name = row->inlined ? row_inlined_text(row, LABEL_WIDTH)
+					    : row_function_text(row, LABEL_WIDTH);
 
 	return owner ? str_format("%s: %s", owner, name) : TAKE(name);
 }
 
 char *row_full_name(const struct row_info *row)
 {
+	if (row->inlined)
+		return str_dup(row->inlined);
 	if (row->function)
 		return str_dup(row->function);
 	if (row->tid >= 0)

@@ -3,21 +3,22 @@
 /* clang-format off */
 #define FUNCTION { "Function", 22, 90, 28, .text = row_function_text }
 #define MODULE(how_much) { "Module", 14, 32, 13, how_much, .modest = true }
-#define CALL(title) { title, 30, 90, 36, .spelling = "Function", .text = row_function_text }
+#define INLINED { "Inlined", 18, 90, 24, .optional = true, .text = row_inlined_text }
+#define CALL(title) { title, 30, 90, 36, .spelling = "Function", .text = row_frame_text }
 
 static const struct table_view views[] = {
 	{ "overview", BY_THREAD_NAME | BY_FUNCTION, 0,
-	  { { "Thread", 11, 19, 15, .modest = true, .text = row_thread_text }, FUNCTION,
+	  { { "Thread", 11, 19, 15, .modest = true, .text = row_thread_text }, FUNCTION, INLINED,
 	    MODULE(NAME_SPARE) } },
 	{ "processes", BY_PROCESS, 't', { { "PID", 7, 7 }, { "Process", 15, 24 } } },
 	{ "threads", BY_THREAD, 'f',
 	  { { "TID", 7, 7 }, { "Thread", 15, 19, .text = row_thread_text },
 	    { "Process", 15, 24, 0, NAME_USEFUL }, { "PID", 7, 7, 0, NAME_SPARE } } },
 	{ "modules", BY_MODULE, 'f', { { "Module", 28, 60 } } },
-	{ "functions", BY_FUNCTION, 0, { FUNCTION, MODULE(NAME_USEFUL) } },
+	{ "functions", BY_FUNCTION, 0, { FUNCTION, INLINED, MODULE(NAME_USEFUL) } },
 	{ "lines", BY_LINE | BY_FUNCTION, 0,
 	  { { "Line", 16, 36, 18, .modest = true, .spelling = "File", .text = row_line_text },
-	    FUNCTION, MODULE(NAME_SPARE) } },
+	    FUNCTION, INLINED, MODULE(NAME_SPARE) } },
 	{ "cpus", BY_CPU, 'o', { { "CPU", 4, 4 } } },
 	{ "Cgroups", BY_CGROUP, 'p', { { "Cgroup", 30, 120, 40, .text = row_cgroup_text } } },
 };
@@ -25,9 +26,9 @@ static const struct table_view views[] = {
 const struct table_view source_view =
 	{ "source", BY_LINE | BY_FUNCTION, 0, { { " Line  Source", 44, 200, 55, .blank = true } } };
 const struct table_view callers_view =
-	{ "calls", BY_FUNCTION, 0, { CALL("Called by"), MODULE(NAME_SPARE) } };
+	{ "calls", BY_FUNCTION | BY_INLINED, 0, { CALL("Called by"), MODULE(NAME_SPARE) } };
 const struct table_view callees_view =
-	{ "calls", BY_FUNCTION, 0, { CALL("Calls"), MODULE(NAME_SPARE) } };
+	{ "calls", BY_FUNCTION | BY_INLINED, 0, { CALL("Calls"), MODULE(NAME_SPARE) } };
 const struct table_view flame_view = { "flame graph", BY_FUNCTION };
 /* clang-format on */
 
@@ -48,7 +49,7 @@ const struct table_view *view_for_keys(unsigned keys)
 {
 	if (keys & BY_LINE)
 		return view_for_key('l');
-	if (keys & BY_FUNCTION)
+	if (keys & (BY_FUNCTION | BY_INLINED))
 		return view_for_key(keys & (BY_THREAD | BY_THREAD_NAME | BY_PROCESS) ? 'o' : 'f');
 	for (size_t i = 1; i < ARRAY_SIZE(views); i++)
 		if (views[i].keys & keys)

@@ -24,6 +24,10 @@ struct report *report_start(struct timeline *timeline, const struct query *query
 		if (!dimensions[dimension].views &&
 		    ratio_list_find(&scan->schema.ratios, dimensions[dimension].name))
 			dimension_mask &= ~DIM_BIT(dimension);
+	/* The function in focus may have been inlined into many symbols. */
+	if (query->focus && !(dimension_mask & DIM_BIT(DIM_INLINED)) &&
+	    !(scan->where.dimensions & DIM_BIT(DIM_FUNCTION)))
+		dimension_mask &= ~DIM_BIT(DIM_FUNCTION);
 	if (!scan->schema.has_waits)
 		dimension_mask &= ~dimensions_of_waits();
 	rows_init(&report->data.rows, dimension_mask, &scan->schema);

@@ -18,6 +18,8 @@ struct scan_pass {
 	VEC(uint32_t) functions;
 	/* By stack of the current names: whether its outermost callers are missing. */
 	VEC(bool) cut_off;
+	/* Of the current names, before they were read. */
+	uint64_t line_changes;
 	/* Sums for the summary. */
 	double length_ns, cpu_ns, user_ns, kernel_ns, outside_ns, own_ns;
 	double stacks, cut_off_stacks;
@@ -286,14 +288,28 @@ look_ahead(const struct scan_pass *pass, const struct interval *interval, size_t
 	__builtin_prefetch(names_string(names, names_function(names, functions[2])->name));
 }
 
+static void note_lacking_lines(struct scan_pass *pass, struct names *names)
+{
+	struct lacking_lines *lacking = pass->query->lacking_lines;
+
+	pass->scan->summary.lines_pending = true;
+	pass->keys.input.lines_pending = false;
+	if (!lacking || (lacking->count && lacking->items[lacking->count - 1] == names))
+		return;
+	vec_push(lacking, names_ref(names));
+	lacking->changes += pass->line_changes;
+}
+
 static void scan_interval(void *context, const struct interval *interval)
 {
 	struct scan_pass *pass = context;
 
 	if (!interval->cell_count)
 		return;
-	if (pass->keys.names_serial != names_serial(interval->names))
+	if (pass->keys.names_serial != names_serial(interval->names)) {
 		pass->cut_off.count = 0;
+		pass->line_changes = names_line_changes(interval->names);
+	}
 	key_cache_use(&pass->keys, interval->names);
 	pass->cell.names = interval->names;
 	count_cells(pass, interval);
@@ -301,6 +317,8 @@ static void scan_interval(void *context, const struct interval *interval)
 		look_ahead(pass, interval, i);
 		scan_cell(pass, interval, i);
 	}
+	if (pass->keys.input.lines_pending)
+		note_lacking_lines(pass, interval->names);
 }
 
 static void summarize(struct scan_pass *pass, struct interval *interval)
@@ -359,7 +377,6 @@ static void finish_summary(const struct scan_pass *pass)
 	summary->outside_percent = percent(pass->outside_ns, pass->cpu_ns);
 	summary->own_percent = percent(pass->own_ns, pass->length_ns);
 	summary->cut_off_percent = percent(pass->cut_off_stacks, pass->stacks);
-	summary->lines_pending = pass->keys.input.lines_pending;
 	summary->rotated = scan->stats.rotated;
 	summary->reference = scan->stats.reference;
 	summary->timer = scan->stats.timer;

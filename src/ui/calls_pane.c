@@ -118,7 +118,7 @@ static void move(struct screen *screen, long step)
 static void push_function(struct screen *screen, struct row_info row, struct grid_selection within)
 {
 	/* The names may be the old pane's, which it drops when it is left. */
-	char *function = str_dup(row.function), *module = str_dup(row.module);
+	char *function = str_dup(row_frame_name(&row)), *module = str_dup(row.module);
 	char *label = row_label(&row);
 	struct pane *pane = screen_push(screen, &ops, &callers_view);
 

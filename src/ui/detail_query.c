@@ -1,6 +1,8 @@
 #include "detail_query.h"
 
-enum { NAME_WIDTH = 30 };
+#include "samptop/base/ellipsize.h"
+
+enum { NAME_WIDTH = 30, LEAST_INLINED_WIDTH = 8, TEXT_WIDTH = 38 };
 
 static void read_hottest(struct detail_query *detail, struct report *report)
 {
@@ -20,7 +22,13 @@ static void read_hottest(struct detail_query *detail, struct report *report)
 		return;
 	AUTO_FREE char *name = (by_line ? row_line_text : row_function_text)(&row, NAME_WIDTH);
 
-	detail->text = str_format("%s %.0f%%", name, percent);
+	AUTO_FREE char *text = str_format("%s %.0f%%", name, percent);
+	int room = TEXT_WIDTH - (int)text_width(text) - 1;
+	AUTO_FREE char *inlined = row.inlined && room >= LEAST_INLINED_WIDTH
+					  ? ellipsize_function(row.inlined, room)
+					  : NULL;
+
+	detail->text = inlined ? str_format("%s %s", inlined, text) : TAKE(text);
 }
 
 static void run(struct worker_job *job)
@@ -50,10 +58,11 @@ struct detail_query *detail_query_new(const struct view_load *load, size_t row)
 	struct detail_query *detail = mem_new(1, sizeof *detail);
 	const struct query *query = &load->base.query;
 	struct row_info info = grid_row(load->grid, row);
+	unsigned by_line = BY_LINE | (info.inlined ? 0 : BY_INLINED);
 
 	detail->base.job = (struct worker_job){ run, destroy };
 	query_job_init(&detail->base, load->base.timeline,
-		       &(struct query){ .keys = info.function ? BY_LINE | BY_FUNCTION : BY_FUNCTION,
+		       &(struct query){ .keys = info.function ? by_line : BY_FUNCTION,
 					.span = query->span,
 					.kernel = query->kernel,
 					.where = query->where,

@@ -9,7 +9,7 @@
 #include "samptop/query/value_format.h"
 
 enum { HEAT_UNKNOWN = -1 };
-/* A narrower box has no room to spare for `[k]`. */
+/* A narrower box has no room to spare for `[k]` or `[i]`. */
 enum { MARKED_BOX_WIDTH = 14 };
 
 struct flame_pane {
@@ -363,7 +363,7 @@ static void draw_box(struct screen *screen, const struct heat_scale *scale, size
 
 	writer_text(&out, name_attr, selected ? ">" : edge);
 	if (writer_room(&out) < MARKED_BOX_WIDTH)
-		row.module_flags = 0;
+		row.module_flags = row.function_flags = 0;
 	AUTO_FREE char *name = row_function_text(&row, writer_room(&out));
 
 	writer_format(&out, name_attr, "%s ", writer_room(&out) > 2 ? name : "");

@@ -69,6 +69,9 @@ static void add_detail(struct footer_rows *footer, const struct screen *screen,
 {
 	struct row_info row = grid_row(chosen.grid, chosen.row);
 	int width = footer->canvas->width;
+
+	if (screen_pane(screen)->ops->kind == IN_SOURCE)
+		screen_pane(screen)->ops->selected_function(screen, &row);
 	AUTO_FREE char *explanation = grid_explain(chosen.grid, chosen.row),
 		       *name = row_full_name(&row);
 	AUTO_FREE char *aside = aside_text(screen, &row, width / 2);
@@ -120,6 +123,14 @@ static bool add_messages(struct footer_rows *footer, struct messages *messages)
 	return problem || news;
 }
 
+static bool awaits_inlined_frames(const struct screen *screen)
+{
+	return screen->options.live && !screen->overlay && screen_summary(screen) &&
+	       screen_summary(screen)->lines_pending &&
+	       (screen_pane(screen)->ops->kind & IN_STACKS ||
+		screen_load(screen)->base.query.keys & BY_INLINED);
+}
+
 int footer_draw(struct screen *screen, int top)
 {
 	struct footer_rows footer = { &screen->canvas, screen->canvas.height, top + 1 };
@@ -142,6 +153,8 @@ int footer_draw(struct screen *screen, int top)
 		add_detail(&footer, screen, chosen);
 	if (!has_message && screen_front(screen)->ops->kind & IN_STACKS)
 		add_paragraph(&footer, ATTR_NOTICE, advice, ADVICE_MAX_ROWS);
+	if (!has_message && awaits_inlined_frames(screen))
+		add_paragraph(&footer, ATTR_NOTICE, "Reading inlined functions...", 1);
 	if (usual_top >= footer.limit)
 		footer.y = MIN(footer.y, usual_top);
 	if (footer.y >= footer.limit)

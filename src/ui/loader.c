@@ -8,6 +8,8 @@
 #define HOLD_NS (1500 * NS_PER_MS)
 /* A comparison waits this long for source lines, and then shows what depends on them as unknown. */
 #define LINES_WAIT_NS (5 * NS_PER_S)
+/* A refresh waits this long for them, or its newest samples would jump from row to row. */
+#define REFRESH_LINES_WAIT_NS (250 * NS_PER_MS)
 
 /* Refreshes take 1% of a CPU or, where a fifth of the window would pass meanwhile, up to 3%. */
 uint64_t refresh_period_ns(uint64_t least_ns, uint64_t length_ns, uint64_t cpu_ns)
@@ -70,16 +72,17 @@ static void follow_change(struct loader *loader, struct screen *screen, uint64_t
 static bool waits_for_lines(struct loader *loader, struct screen *screen, uint64_t now_ns)
 {
 	struct view_load *load = loader->next;
+	uint64_t wait_ns = screen->load ? REFRESH_LINES_WAIT_NS : 0;
+	uint64_t until_ns = loader->started_ns + (load->baseline ? LINES_WAIT_NS : wait_ns);
 
 	if (!loader->asked_for_lines)
 		screen_ask_for_lines(screen, &load->base, NULL);
 	loader->asked_for_lines = true;
-	if (!screen->options.live || !load->baseline || !load->base.lacking_lines.count ||
-	    now_ns >= loader->started_ns + LINES_WAIT_NS)
+	if (!screen->options.live || !load->base.lacking_lines.count || now_ns >= until_ns)
 		return false;
 	if (query_job_has_new_lines(&load->base))
 		start(loader, screen, load->base.query.span);
-	loader->wake_ns = loader->started_ns + LINES_WAIT_NS;
+	loader->wake_ns = until_ns;
 	return true;
 }
 

@@ -64,6 +64,7 @@ void pane_widen(struct pane *pane, bool to_function)
 {
 	drop_conditions(&pane->where, "File=");
 	drop_conditions(&pane->where, "Line=");
+	drop_conditions(&pane->where, "Inlined=");
 	if (to_function)
 		return;
 	drop_conditions(&pane->where, "Function=");

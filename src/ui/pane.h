@@ -101,7 +101,8 @@ void pane_free(struct pane *pane);
 void where_narrow(struct strlist *where, struct grid_selection selection);
 /* Narrows the pane to a row, and names it after that. */
 void pane_narrow(struct pane *pane, struct grid_selection selection);
-/* Drops the conditions on lines and, unless `to_function`, on all other code. */
+/* Drops the conditions on lines and inlined functions and, unless `to_function`, on all other code.
+ */
 void pane_widen(struct pane *pane, bool to_function);
 
 /* A job with copies of its arguments, which is yet to be prepared. */

@@ -15,6 +15,7 @@ void query_job_init(struct query_job *job, struct timeline *timeline, const stru
 	job->query.search = job->search = str_dup(query->search);
 	job->query.ratios = NULL;
 	job->query.optional_ratios = &job->ratios;
+	job->query.lacking_lines = &job->lacking_lines;
 	job->query.cancelled = &job->job.cancelled;
 }
 
@@ -28,55 +29,13 @@ void query_job_deinit(struct query_job *job)
 	vec_deinit(&job->lacking_lines);
 }
 
-/* Notes the names of the intervals that are visited.
- * Finding those afterwards would unpack the whole span again. */
-struct noting_timeline {
-	struct timeline_proxy proxy;
-	struct query_job *job;
-	interval_visitor *visit;
-	void *context;
-};
-
-static bool note_names(void *context, struct interval *interval)
-{
-	const struct noting_timeline *noting = context;
-	struct query_job *job = noting->job;
-	size_t count = job->lacking_lines.count;
-
-	if (!count || job->lacking_lines.items[count - 1] != interval->names) {
-		vec_push(&job->lacking_lines, names_ref(interval->names));
-		job->line_changes += names_line_changes(interval->names);
-	}
-	return noting->visit(noting->context, interval);
-}
-
-static void each(struct timeline_proxy *proxy, struct span span, interval_visitor *visit,
-		 void *context)
-{
-	struct noting_timeline noting = { *proxy, ((struct noting_timeline *)proxy)->job, visit,
-					  context };
-
-	proxy->inner->ops->each(proxy->inner, span, note_names, &noting);
-}
-
 struct report *query_job_report(struct query_job *job, struct timeline *timeline, struct span span,
 				struct error *err)
 {
-	struct noting_timeline noting = { .job = job };
 	struct query query = job->query;
-	size_t count = job->lacking_lines.count;
-	uint64_t line_changes = job->line_changes;
 
-	timeline_proxy_init(&noting.proxy, timeline, each);
 	query.span = span;
-	struct report *report = report_new(&noting.proxy.timeline, &query, err);
-
-	if (!report || !report_summary(report)->lines_pending) {
-		while (job->lacking_lines.count > count)
-			names_unref(job->lacking_lines.items[--job->lacking_lines.count]);
-		job->line_changes = line_changes;
-	}
-	return report;
+	return report_new(timeline, &query, err);
 }
 
 bool query_job_has_new_lines(const struct query_job *job)
@@ -85,5 +44,5 @@ bool query_job_has_new_lines(const struct query_job *job)
 
 	vec_each (names, &job->lacking_lines)
 		line_changes += names_line_changes(*names);
-	return line_changes != job->line_changes;
+	return line_changes != job->lacking_lines.changes;
 }

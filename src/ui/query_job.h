@@ -7,14 +7,12 @@
 struct query_job {
 	struct worker_job job;
 	struct timeline *timeline;
-	/* Points to the three below, and is cancelled with the job. */
+	/* Points to the four below, and is cancelled with the job. */
 	struct query query;
 	struct strlist where;
 	char *search;
 	struct ratio_list ratios;
-	/* The names in which source lines were missing, and their names_line_changes() then. */
-	VEC(struct names *) lacking_lines;
-	uint64_t line_changes;
+	struct lacking_lines lacking_lines;
 };
 
 /* For a zeroed job. The query's ratios all become optional, since the window may move to where a
@@ -22,7 +20,7 @@ struct query_job {
 void query_job_init(struct query_job *job, struct timeline *timeline, const struct query *query);
 void query_job_deinit(struct query_job *job);
 
-/* On the worker: report_new(), which also notes where source lines are missing. */
+/* On the worker: report_new() for the job's query, over this span. */
 struct report *query_job_report(struct query_job *job, struct timeline *timeline, struct span span,
 				struct error *err);
 /* For a job that is done: whether some of the missing lines may have been found since. */

@@ -5,21 +5,36 @@
 #include "pane_draw.h"
 #include "samptop/base/ellipsize.h"
 #include "samptop/present/listing.h"
+#include "samptop/query/calls.h"
 
 struct source_pane {
 	struct pane pane;
 	/* In the order in which they were first shown, so that the listing holds still. */
 	struct strlist files;
+	/* The frames whose lines it shows, and their name if they were inlined into `function`. */
+	struct focus focus;
+	char *inlined;
+	/* The identity of the line whose calls are listed, if `unfolded`. */
+	bool unfolded;
+	uint64_t unfolded_line;
 };
 
 struct source_load {
 	struct view_load load;
 	struct source_origin origin;
 	struct strlist files;
+	struct focus focus;
 	struct listing listing;
 };
 
-static const struct listing *shown_listing(const struct screen *screen)
+static const struct pane_ops ops;
+
+static struct source_pane *own_pane(const struct screen *screen)
+{
+	return (struct source_pane *)screen_pane(screen);
+}
+
+static struct listing *shown_listing(const struct screen *screen)
 {
 	return &((struct source_load *)screen->load)->listing;
 }
@@ -27,12 +42,18 @@ static const struct listing *shown_listing(const struct screen *screen)
 static void prepare(struct screen *screen, struct view_load *load)
 {
 	struct source_load *own = (struct source_load *)load;
+	const struct source_pane *pane = own_pane(screen);
 
 	load->baseline = NULL;
+	focus_extend(&own->focus, &pane->focus, pane->focus.count);
+	load->base.query.focus = &own->focus;
+	load->base.query.totals = load->spec.totals = true;
+	/* Whoever came down by a call site follows its cost. */
+	load->spec.by_total = pane->focus.count > 1;
 	own->origin.recorded_unix_ns =
 		screen->timeline->run.start_unix_ns + load->base.query.span.to_ns;
 	own->origin.folders = screen->options.source_dirs;
-	strlist_extend(&own->files, &((struct source_pane *)screen_pane(screen))->files);
+	strlist_extend(&own->files, &pane->files);
 }
 
 static void load_rows(struct view_load *load)
@@ -40,6 +61,8 @@ static void load_rows(struct view_load *load)
 	struct source_load *own = (struct source_load *)load;
 
 	view_load_grid(load);
+	if (load->grid && !own->listing.calls)
+		own->listing.calls = calls_from_lines(load->base.timeline, &load->base.query, NULL);
 	if (load->grid)
 		listing_update(&own->listing, load->grid, own->origin, &own->files);
 }
@@ -47,12 +70,17 @@ static void load_rows(struct view_load *load)
 static void load_deinit(struct view_load *load)
 {
 	strlist_deinit(&((struct source_load *)load)->files);
+	focus_deinit(&((struct source_load *)load)->focus);
 	listing_deinit(&((struct source_load *)load)->listing);
 }
 
 static void deinit(struct pane *pane)
 {
-	strlist_deinit(&((struct source_pane *)pane)->files);
+	struct source_pane *own = (struct source_pane *)pane;
+
+	strlist_deinit(&own->files);
+	focus_deinit(&own->focus);
+	free(own->inlined);
 }
 
 /* Puts the cursor on a line, which stays on its row of the screen or else goes to the middle. */
@@ -72,16 +100,19 @@ static void go_to_row(struct screen *screen, size_t row)
 	const struct listing *listing = shown_listing(screen);
 
 	for (size_t i = 0; i < listing->lines.count; i++)
-		if (listing->lines.items[i].row == row)
+		if (listing->lines.items[i].row == row &&
+		    listing->lines.items[i].kind != LISTING_CALL)
 			put_cursor(screen, i, true);
 }
 
 static void show(struct screen *screen)
 {
-	struct source_pane *own = (struct source_pane *)screen_pane(screen);
+	struct source_pane *own = own_pane(screen);
 	struct list_cursor *cursor = &own->pane.cursor;
-	const struct listing *listing = shown_listing(screen);
+	struct listing *listing = shown_listing(screen);
 
+	if (own->unfolded)
+		listing_unfold(listing, own->unfolded_line);
 	vec_each (file, &listing->files)
 		if (strlist_find(&own->files, file->name) < 0)
 			strlist_add(&own->files, file->name);
@@ -108,6 +139,7 @@ static struct grid_selection selection(const struct screen *screen)
 static bool selected_function(const struct screen *screen, struct row_info *row)
 {
 	row->function = screen_pane(screen)->function;
+	row->inlined = own_pane(screen)->inlined;
 	row->module = screen_pane(screen)->module;
 	return true;
 }
@@ -132,9 +164,69 @@ void step_hot_line(struct screen *screen, const struct grid *grid, long step)
 	go_to_row(screen, chosen.grid ? (chosen.row + count + step) % count : 0);
 }
 
+static const char *or_empty(const char *text)
+{
+	return text ? text : "";
+}
+
+static void focus_on_row(struct source_pane *pane, const struct row_info *row)
+{
+	pane->inlined = str_dup(row->inlined);
+	focus_add(&pane->focus, (struct frame_pattern){ or_empty(row_frame_name(row)) });
+}
+
+/* The new pane has only the samples that came by this call. */
+static void go_into(struct screen *screen, struct row_info call)
+{
+	const struct focus *callers = &own_pane(screen)->focus;
+	struct pane *pane = screen_push(screen, &ops, &source_view);
+	struct source_pane *own = (struct source_pane *)pane;
+
+	focus_extend(&own->focus, callers, callers->count - 1);
+	focus_add(&own->focus,
+		  (struct frame_pattern){ callers->items[callers->count - 1].function,
+					  or_empty(call.file), (uint32_t)MAX(call.line, 0) });
+	focus_on_row(own, &call);
+	pane_widen(pane, false);
+	strlist_format(&pane->where, "Function=%s", or_empty(call.function));
+	strlist_format(&pane->where, "Module=%s", or_empty(call.module));
+	pane->label = row_label(&call);
+	pane->function = str_dup(call.function);
+	pane->module = str_dup(call.module);
+}
+
+/* The cursor goes to the costliest call. */
+static void unfold(struct screen *screen)
+{
+	struct source_pane *own = own_pane(screen);
+
+	own->unfolded = true;
+	own->unfolded_line = own->pane.cursor.identity;
+	show(screen);
+	move(screen, 1);
+}
+
 static void open_row(struct screen *screen)
 {
-	step_hot_line(screen, screen_grid(screen), 1);
+	const struct listing *listing = shown_listing(screen);
+
+	if (!listing->lines.count)
+		return;
+	move(screen, 0);
+	const struct listing_line *line = &listing->lines.items[screen_pane(screen)->cursor.index];
+
+	if (line->call_count == 1)
+		go_into(screen, report_row(listing->calls, line->call));
+	else if (line->call_count)
+		unfold(screen);
+	else if (screen_summary(screen)->has_stacks)
+		screen_tell(
+			screen, UI_NEWS,
+			"This line calls nothing that was sampled. n goes to the next hottest.");
+	else
+		screen_tell(screen, UI_NEWS,
+			    "Nothing sampled was inlined here, and following a call takes call "
+			    "stacks. n goes to the next hottest line.");
 }
 
 static bool is_reading_lines(const struct screen *screen)
@@ -156,6 +248,44 @@ static void draw_file(const struct source_file *file, struct row_writer *out)
 
 	writer_text(out, ATTR_KEY, path);
 	writer_text(out, ATTR_BAD, warning ? warning : "");
+}
+
+static void draw_call(struct screen *screen, size_t index, struct row_writer *out)
+{
+	const struct listing *listing = shown_listing(screen);
+	struct row_info call = report_row(listing->calls, listing->lines.items[index].call);
+	double percent = listing_call_percent(listing, screen_grid(screen), index);
+
+	grid_draw_row(screen_grid(screen), SIZE_MAX, NULL, out);
+	writer_split(out, 8);
+	if (!isnan(percent))
+		writer_format(out, ATTR_PLAIN, "%3.0f%%  ", percent);
+	if (call.inlined)
+		call = (struct row_info){ .function = call.inlined,
+					  .function_flags = FUNCTION_INLINED };
+	AUTO_FREE char *name = row_function_text(&call, writer_room(out));
+
+	writer_text(out, ATTR_KEY, name);
+}
+
+/* Says where Enter leads, as far as the line's text leaves room. */
+static void draw_callees(struct screen *screen, const struct listing_line *line,
+			 struct row_writer *out)
+{
+	enum { LEAST_ROOM = 14, MOST_ROOM = 48 };
+
+	if (!line->call_count || writer_room(out) < LEAST_ROOM)
+		return;
+	struct row_info call = report_row(shown_listing(screen)->calls, line->call);
+	AUTO_FREE char *more =
+		line->call_count > 1 ? str_format(" +%zu", line->call_count - 1) : str_dup("");
+
+	writer_format(out, ATTR_FAINT, "  %s ", canvas_glyph(&screen->canvas, GLYPH_DOWN));
+	AUTO_FREE char *name =
+		ellipsize_function(row_frame_name(&call) ? row_frame_name(&call) : "[unknown]",
+				   MIN(writer_room(out), MOST_ROOM) - (int)strlen(more));
+
+	writer_format(out, ATTR_FAINT, "%s%s", name, more);
 }
 
 static void draw_line(struct screen *screen, const struct listing_line *line,
@@ -180,6 +310,7 @@ static void draw_line(struct screen *screen, const struct listing_line *line,
 			      line->number);
 		writer_text(out, line->row == SIZE_MAX ? ATTR_PLAIN : ATTR_STRONG, text);
 	}
+	draw_callees(screen, line, out);
 }
 
 static const char *why_no_lines(const struct screen *screen)
@@ -214,9 +345,12 @@ static void draw(struct screen *screen, int top, int height)
 		struct row_writer out = begin_row(screen, top++, (long)i - (long)cursor->index);
 		struct listing_line line = listing->lines.items[i];
 
-		if (i == cursor->top && i != cursor->index && line.kind != LISTING_UNKNOWN)
+		if (i == cursor->top && i != cursor->index && line.file != SIZE_MAX)
 			line.kind = LISTING_FILE;
-		draw_line(screen, &line, &out);
+		if (line.kind == LISTING_CALL)
+			draw_call(screen, i, &out);
+		else
+			draw_line(screen, &line, &out);
 	}
 	if (!listing->files.count && !is_reading_lines(screen))
 		draw_notice(screen, top, height - (int)count, why_no_lines(screen));
@@ -245,6 +379,12 @@ void open_source(struct screen *screen, struct grid_selection selection)
 
 	pane_narrow(pane, selection);
 	pane_widen(pane, true);
+	/* A row that is a line does not say which function has it, unless it names an inlined one.
+	 */
+	if (row.file && !row.inlined)
+		focus_add(&own_pane(screen)->focus, (struct frame_pattern){ .file = row.file });
+	else
+		focus_on_row(own_pane(screen), &row);
 	pane->cursor.pinned = row.file;
 	if (row.file)
 		pane->cursor.identity = listing_line_identity(row.file, row.line);
@@ -257,7 +397,7 @@ void open_own_source(struct screen *screen)
 
 	pane->function = str_dup(from->function);
 	pane->module = str_dup(from->module);
-	strlist_format(&pane->where, "Function=%s", pane->function);
+	focus_add(&own_pane(screen)->focus, (struct frame_pattern){ pane->function });
 	if (pane->module)
 		strlist_format(&pane->where, "Module=%s", pane->module);
 }

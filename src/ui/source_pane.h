@@ -1,4 +1,5 @@
-/* Annotated source: a function's lines, with their numbers beside them. */
+/* Annotated source: a function's lines, with their numbers beside them. What was inlined or called
+ * counts at the line of its call, and Enter goes down into it. */
 #pragma once
 
 #include "screen.h"

@@ -24,8 +24,9 @@ static void prepare(struct screen *screen, struct view_load *load)
 {
 	struct query *query = &load->base.query;
 
-	(void)screen;
-	query->totals = !load->baseline && (query->keys & (BY_FUNCTION | BY_LINE)) == BY_FUNCTION;
+	if (query->keys & BY_FUNCTION)
+		query->keys |= screen->options.keys & BY_INLINED;
+	query->totals = !load->baseline && query->keys & BY_FUNCTION;
 	query->by_name = load->baseline;
 	load->spec.totals = query->totals;
 	load->spec.trends = true;

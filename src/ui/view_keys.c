@@ -75,6 +75,24 @@ void cycle_kernel_mode(struct screen *screen, long unused)
 	screen_outdate(screen, CHANGED_ROWS);
 }
 
+/* A view without functions has nothing to split, so it gives way to one that has. */
+void toggle_inlined(struct screen *screen, long unused)
+{
+	(void)unused;
+	if (screen_pane(screen)->view->keys & BY_FUNCTION) {
+		screen->options.keys ^= BY_INLINED;
+	} else {
+		screen->options.keys |= BY_INLINED;
+		show_view(screen, 'f');
+	}
+	screen_pane(screen)->cursor = (struct list_cursor){ 0 };
+	screen_tell(screen, UI_NEWS,
+		    screen->options.keys & BY_INLINED
+			    ? "Rows are split by inlined function, in code that was built with -g."
+			    : "Inlined code counts for the function that it was inlined into.");
+	screen_outdate(screen, CHANGED_ROWS);
+}
+
 static void set_baseline(struct screen *screen)
 {
 	char time[TIME_TEXT_SIZE];

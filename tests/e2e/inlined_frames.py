@@ -19,7 +19,7 @@ class Request(building.TestCase):
         self.program = self.build("a", "-fno-omit-frame-pointer", source="request.c")
 
     def record_and_remove(self, *args):
-        result = self.record(*args, "--", self.program, building.SPIN_MS)
+        result = self.record("-F", 1000, *args, "--", self.program, building.SPIN_MS)
         self.program.unlink()
         return result
 
@@ -86,8 +86,8 @@ class Screen(Request):
 
     def test_enter_goes_down_from_line_to_line(self):
         result = self.record_and_remove("--call-graph", "dwarf")
-        terminal = self.terminal([harness.SAMPTOP, "-r", result, "--where", "Function=main"],
-                                 size=(120, 40))
+        terminal = self.terminal([harness.SAMPTOP, "-r", result, "--where", "Function=main",
+                                  "--kernel", "hide"], size=(120, 40))
         terminal.expect(r"Total.*Function")
         terminal.press("Enter")
         self.expect_line(terminal, "calls request")

@@ -87,6 +87,8 @@ struct grid_spec {
 	const struct grid_sorting *sorting;
 
 	bool totals, trends;
+	/* Without the user's choice it is sorted by Total, if it has that. */
+	bool by_total;
 	/* Rows are edges of the call graph. */
 	bool calls;
 	/* The rows cannot be sorted. */

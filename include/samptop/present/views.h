@@ -12,6 +12,8 @@ struct name_column {
 	enum { NAME_ALWAYS, NAME_USEFUL, NAME_SPARE } need;
 	/* It leaves spare room to the other names. */
 	bool modest;
+	/* It is left out where the rows don't have it. */
+	bool optional;
 	/* It is no column of the query, but room for the front end to fill. */
 	bool blank;
 	/* The query's name for it, if that is not the title. */

@@ -26,6 +26,14 @@ enum thread_time { TIME_RUNNING, TIME_WAITING, TIME_BOTH };
 
 enum kernel_mode { KERNEL_SHOW, KERNEL_CALLER, KERNEL_HIDE };
 
+/* The names in which queries met lines that had not been looked up. Each has a reference. */
+struct lacking_lines {
+	struct names **items;
+	size_t count, capacity;
+	/* The sum of their names_line_changes() before they were read. */
+	uint64_t changes;
+};
+
 /* Borrows all that it points to. Zeroed but for `keys` and `span`, it selects everything. */
 struct query {
 	unsigned keys;
@@ -59,6 +67,8 @@ struct query {
 	/* Names of the columns that will be read. A key column that belongs to no view splits the
 	 * rows once it is named here. May be NULL. */
 	const struct strlist *columns;
+	/* The query adds to it. May be NULL. */
+	struct lacking_lines *lacking_lines;
 	/* Once another thread sets this, the query soon fails. May be NULL. */
 	const atomic_bool *cancelled;
 };
