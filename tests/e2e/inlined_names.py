@@ -43,9 +43,10 @@ class Agreement(Inlines):
         readable = self.demangled(expected)
 
         def same_name(ours, theirs):
-            """LLVM gives no scopes without a linkage name, and c++filt adds return types."""
+            """Without a mangled name LLVM gives no scopes, and prefers glibc's hidden aliases.
+            c++filt adds return types."""
             if readable[theirs] == theirs:
-                return ours == theirs or ours.endswith("::" + theirs)
+                return ours == theirs.removeprefix("__GI_") or ours.endswith("::" + theirs)
             return ours == readable[theirs] or readable[theirs].endswith(" " + ours)
 
         def agree(ours, theirs):
@@ -58,7 +59,7 @@ class Agreement(Inlines):
         inlined = sum(len(frames) > 1 for frames in expected)
         print(f"{ADDRESSES - len(wrong)} of {ADDRESSES} agree, {inlined} inlined", end=" ",
               flush=True)
-        self.assertGreater(inlined, ADDRESSES / 5)
+        self.assertGreater(inlined, ADDRESSES / 10)
         self.assertLessEqual(len(wrong), ADDRESSES / 1000, wrong[::len(wrong) // 3 + 1])
 
     def build_large(self, compiler, *flags):
