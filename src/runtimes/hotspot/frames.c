@@ -73,9 +73,28 @@ static bool move_to(const struct step *step, uint64_t pc, uint64_t sp, uint64_t 
 	return true;
 }
 
+/* An old return address may lie about on the stack, but hardly one frame below another. */
+static bool has_caller(const struct step *step, uint64_t pc, uint64_t sp)
+{
+	struct site site;
+
+	if (vm_range_has(step->sites->interpreter, pc) ||
+	    !site_table_find(step->sites, pc - 1, &site) || site.blob->kind != BLOB_COMPILED)
+		return true;
+	sp += site.blob->header.frame_bytes;
+	return is_return_address(step, load(step, sp - 8), sp);
+}
+
 static bool move_to_java(const struct step *step, uint64_t pc, uint64_t sp, uint64_t fp)
 {
-	return is_return_address(step, pc, sp) && move_to(step, pc, sp, fp);
+	return is_return_address(step, pc, sp) &&
+	       (!step->frame->interrupted || has_caller(step, pc, sp)) && move_to(step, pc, sp, fp);
+}
+
+/* The VM calls some stubs itself. */
+static bool move_to_vm(const struct step *step, uint64_t pc, uint64_t sp, uint64_t fp)
+{
+	return hotspot_vm_in_library(step->sites->vm, pc) && move_to(step, pc, sp, fp);
 }
 
 /* For a frame of so many bytes. It begins with the return address, and then the caller's rbp. */
@@ -238,13 +257,19 @@ static bool step_interrupted_stub(const struct step *step, const struct blob_hea
 		return pop_frame(step, 8);
 	/* Adapters move the stack pointer, and keep the old one in r13. */
 	if (strstr(name, "adapters"))
-		return move_to_java(step, load(step, step->sp), MAX(get(step, R13), step->sp + 8),
-				    step->fp) ||
-		       move_to_java(step, get(step, RAX), get(step, R13), step->fp);
+		return pop_frame(step, 8) ||
+		       move_to_java(step, load(step, step->sp), get(step, R13), step->fp) ||
+		       move_to_java(step, get(step, RAX), get(step, R13), step->fp) ||
+		       move_to_java(step, get(step, RAX), step->sp, step->fp);
+	if (move_to_vm(step, load(step, step->sp), step->sp + 8, step->fp))
+		return true;
 	if (*code.at == PUSH_RBP || *code.at == RET)
 		return pop_frame(step, 8);
 	if (last_byte(&code) == PUSH_RBP && is_at(&code, "\x48\x8b\xec"))
 		return pop_frame(step, 16);
+	if (step->fp == step->sp &&
+	    move_to_vm(step, load(step, step->fp + 8), step->fp + 16, load(step, step->fp)))
+		return true;
 	return pop_frame(step, header->frame_bytes) || (has_own_rbp(step) && follow_rbp(step)) ||
 	       pop_frame(step, 8);
 }
