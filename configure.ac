@@ -40,6 +40,9 @@ SAMPTOP_MODULE([zlib], [zlib1g-dev], [zlib-devel])
 SAMPTOP_MODULE([inih], [libinih-dev], [inih-devel])
 SAMPTOP_MODULE([jansson], [libjansson-dev], [jansson-devel])
 SAMPTOP_LIBRARY([pfm], [pfm_initialize], [libpfm4-dev], [libpfm-devel])
+dnl These two are loaded on first need.
+AC_CHECK_HEADER([Zydis/Zydis.h], [], [SAMPTOP_MISSING([libzydis-dev], [zydis-devel])])
+AC_CHECK_HEADER([capstone/capstone.h], [], [SAMPTOP_MISSING([libcapstone-dev], [capstone-devel])])
 SAMPTOP_LIBRARY([iberty], [cplus_demangle], [libiberty-dev], [binutils-devel])
 AS_IF([test -n "$missing_debian"], [AC_MSG_ERROR([libraries are missing. Install them with
   Debian, Ubuntu:  apt-get install$missing_debian

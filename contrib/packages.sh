@@ -21,6 +21,8 @@ build  liblzma.so              liblzma-dev            xz-devel
 build  libiberty.a             libiberty-dev          binutils-devel
 build  libinih.so              libinih-dev            inih-devel
 build  libjansson.so           libjansson-dev         jansson-devel
+build  libZydis.so             libzydis-dev           zydis-devel
+build  libcapstone.so          libcapstone-dev        capstone-devel
 test   libcmocka.so            libcmocka-dev          libcmocka-devel
 test   python3                 python3                python3
 test   tmux                    tmux                   tmux

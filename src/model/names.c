@@ -9,6 +9,7 @@
 #include "samptop/base/intern.h"
 #include "samptop/base/mem.h"
 #include "samptop/base/text.h"
+#include "samptop/model/machine_code.h"
 
 /* Beside those that callers know, the tables of what arrives late. */
 enum {
@@ -41,6 +42,7 @@ struct names {
 	struct intern file_numbers, inlined_name_numbers;
 	struct hash_index inlined_call_index;
 	_Atomic uint64_t line_changes;
+	struct code_set *code;
 };
 
 static size_t entry_size(unsigned table)
@@ -163,6 +165,7 @@ struct names *names_new(void)
 
 	atomic_init(&names->refs, 1);
 	names->serial = ++last_serial;
+	names->code = code_set_new();
 	pthread_mutex_init(&names->lock, NULL);
 	for (enum names_table which = 0; which < NAMES_TABLE_COUNT; which++) {
 		append(names, which,
@@ -197,8 +200,14 @@ void names_unref(struct names *names)
 	intern_deinit(&names->file_numbers);
 	intern_deinit(&names->inlined_name_numbers);
 	hash_index_deinit(&names->inlined_call_index);
+	code_set_free(names->code);
 	pthread_mutex_destroy(&names->lock);
 	free(names);
+}
+
+struct code_set *names_code(const struct names *names)
+{
+	return names->code;
 }
 
 uint64_t names_serial(const struct names *names)
@@ -223,7 +232,7 @@ size_t names_bytes(struct names *names)
 	for (size_t i = 0; i < NAMES_TABLE_COUNT; i++)
 		bytes += hash_index_bytes(&names->indexes[i]);
 	pthread_mutex_unlock(&names->lock);
-	return bytes;
+	return bytes + code_set_bytes(names->code);
 }
 
 /* A safe copy within the length limit, or NULL if `text` will do as it is. */

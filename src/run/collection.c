@@ -20,6 +20,7 @@ struct collection {
 
 	struct binary_cache *binaries;
 	struct line_worker *lines;
+	struct code_library *code;
 	struct history *history, *preview;
 	struct unfinished_carry unfinished;
 };
@@ -90,6 +91,8 @@ struct collection *collection_new(const struct collection_options *options, stru
 	}
 	collection->lines =
 		line_worker_new(collection->binaries, options->lines_added, options->context);
+	collection->code = code_library_new(
+		&(struct code_library_options){ collection->binaries, collection->lines });
 	collection->resolver =
 		resolver_new(&(struct resolver_options){ .kernel = options->sampler.kernel,
 							 .target = options->sampler.target,
@@ -107,6 +110,7 @@ void collection_free(struct collection *collection)
 {
 	if (!collection)
 		return;
+	code_library_free(collection->code);
 	line_worker_free(collection->lines);
 	resolver_free(collection->resolver);
 	sampler_free(collection->sampler);
@@ -165,6 +169,11 @@ struct timeline *collection_preview(struct collection *collection)
 struct line_worker *collection_lines(struct collection *collection)
 {
 	return collection->lines;
+}
+
+struct code_library *collection_code(struct collection *collection)
+{
+	return collection->code;
 }
 
 char *collection_download_progress(struct collection *collection)

@@ -149,6 +149,8 @@ static bool write_interval(struct recorder *recorder, struct interval *interval)
 
 	if (options->lines)
 		line_worker_ask(options->lines, interval->names);
+	if (options->code)
+		code_library_keep(options->code, interval, options->lines);
 	if ((!result->name && !open_result(recorder, err)) ||
 	    !new_result_add(result, options->run, options->rotate_ns ? RESULT_ROTATING : 0,
 			    interval, err))

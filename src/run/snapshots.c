@@ -18,6 +18,7 @@ struct snapshots {
 	struct notice_listener listener;
 	struct job_queue *jobs;
 	atomic_uint failures;
+	struct code_library *code;
 
 	pthread_mutex_t lock;
 	VEC(struct snapshot_request) scheduled;
@@ -41,6 +42,8 @@ static bool write_interval(void *context, struct interval *interval)
 		line_worker_ask(snapshots->lines, interval->names);
 		line_worker_wait(snapshots->lines);
 	}
+	if (snapshots->code)
+		code_library_keep(snapshots->code, interval, snapshots->lines);
 	return (result->name ||
 		new_result_open(result, snapshots->activity, NULL, false, &snapshot->err)) &&
 	       new_result_add(result, &snapshots->timeline->run, 0, interval, &snapshot->err);
@@ -88,6 +91,11 @@ struct snapshots *snapshots_new(struct timeline *timeline, const char *activity,
 					 job_queue_new("samptop-save", 0, snapshots) };
 	pthread_mutex_init(&snapshots->lock, NULL);
 	return snapshots;
+}
+
+void snapshots_set_code(struct snapshots *snapshots, struct code_library *code)
+{
+	snapshots->code = code;
 }
 
 void snapshots_free(struct snapshots *snapshots)

@@ -1,5 +1,6 @@
 #include "names_loader.h"
 
+#include "code_codec.h"
 #include "codec.h"
 #include "names_layout.h"
 #include "stack_cut.h"
@@ -174,6 +175,8 @@ static bool add_lines(struct names_loader *loader, struct body_reader *body)
 	size_t count;
 	AUTO_FREE struct line_row *rows = get_rows(body, &line_layout, MAX_TABLE_ROWS, &count);
 
+	get_code(&body->sections[SECTION_CODE], loader->loaded.counts[NAMES_MODULES],
+		 names_code(loader->loaded.names));
 	sound &= clear_dangling(loader->loaded.counts, &line_layout, rows, count);
 	for (struct line_row *row = rows; row < rows + count; row++) {
 		sound &= find_inlined_call(loader, &row->inlined);

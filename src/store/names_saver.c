@@ -1,5 +1,6 @@
 #include "names_saver.h"
 
+#include "code_codec.h"
 #include "codec.h"
 #include "names_layout.h"
 #include "samptop/base/keyset.h"
@@ -29,6 +30,8 @@ struct names_saver {
 	struct keyset inlined;
 	/* The source's numbers of the saved locations whose lines may yet come. */
 	VEC(uint32_t) lineless;
+	/* Of the source's machine code. */
+	size_t functions_saved;
 	size_t bytes;
 };
 
@@ -250,6 +253,16 @@ static void put_inlined_calls(struct names_saver *saver, struct body_writer *bod
 	put_rows(body, &inlined_call_layout, rows, count);
 }
 
+static void put_new_code(struct names_saver *saver, struct body_writer *body)
+{
+	struct code_set *set = names_code(saver->source);
+
+	for (const struct machine_code *code; (code = code_set_at(set, saver->functions_saved));
+	     saver->functions_saved++)
+		put_code(&body->sections[SECTION_CODE], code,
+			 names_map_carry(saver->map, NAMES_MODULES, code->module));
+}
+
 static void put_lines(struct names_saver *saver, struct body_writer *body)
 {
 	VEC(struct line_row) rows = { 0 };
@@ -272,7 +285,8 @@ static void put_lines(struct names_saver *saver, struct body_writer *body)
 	saver->lineless.count = left;
 	if (any_inlined)
 		put_inlined_calls(saver, body, written);
-	if (rows.count)
+	put_new_code(saver, body);
+	if (rows.count || body->sections[SECTION_CODE].data)
 		put_rows(body, &line_layout, rows.items, rows.count);
 	vec_deinit(&rows);
 }

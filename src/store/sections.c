@@ -16,6 +16,7 @@ static const struct {
 	[SECTION_COUNTED] = { "counted", false },
 	[SECTION_UNFINISHED] = { "unfinished", false },
 	[SECTION_INLINED] = { "inlined", false },
+	[SECTION_CODE] = { "code", false },
 	[SECTION_PLACEHOLDERS] = { "placeholders", false },
 	[SECTION_DEVIATIONS] = { "deviations", true },
 	[SECTION_WAITS] = { "waits", true },

@@ -168,5 +168,6 @@ char *binary_cache_progress(struct binary_cache *cache)
 
 bool binary_cache_copy_files(struct binary_cache *cache, uint32_t handle, struct debug_files *files)
 {
-	return file_pool_copy_files(cache->pool, handle, files);
+	*files = (struct debug_files){ 0 };
+	return cache && file_pool_copy_files(cache->pool, handle, files);
 }

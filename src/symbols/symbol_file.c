@@ -13,14 +13,22 @@ const char *module_name(const char *path)
 	return slash && slash[1] ? slash + 1 : path;
 }
 
-struct symbol_file *symbol_file_new(struct elf_file *code, const char *path,
-				    const struct roots *roots)
+struct symbol_file *symbol_file_of(const struct debug_files *files, const char *path)
 {
 	struct symbol_file *file = mem_new(1, sizeof *file);
 
 	file->refs = 1;
 	file->used_ns = UINT64_MAX;
 	file->path = str_dup(path);
+	debug_files_copy(&file->files, files);
+	return file;
+}
+
+struct symbol_file *symbol_file_new(struct elf_file *code, const char *path,
+				    const struct roots *roots)
+{
+	struct symbol_file *file = symbol_file_of(&(struct debug_files){ 0 }, path);
+
 	debug_files_init(&file->files, code, path, roots, &file->wrong_debug_file);
 	return file;
 }

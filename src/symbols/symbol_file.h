@@ -25,6 +25,8 @@ struct symbol_file {
 
 struct symbol_file *symbol_file_new(struct elf_file *code, const char *path,
 				    const struct roots *roots);
+/* One with tables of its own, for another thread, of files that were found already. */
+struct symbol_file *symbol_file_of(const struct debug_files *files, const char *path);
 struct symbol_file *symbol_file_ref(struct symbol_file *file);
 /* Accepts NULL. */
 void symbol_file_unref(struct symbol_file *file);

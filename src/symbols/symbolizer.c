@@ -14,7 +14,7 @@
 
 /* A linker that folds identical code can give thousands of names to one function. */
 enum { MAX_ALIASES = 16 };
-enum { MAX_KNOWN_NAME_BYTES = 4 << 20 };
+enum { MAX_KNOWN_NAME_BYTES = 4 << 20, MAX_STUB_BYTES = 32 };
 
 /* In the order in which they are believed. Stubs have no table. */
 enum function_source { SOURCE_SYMTAB, SOURCE_DYNSYM, SOURCE_GO, SOURCE_EH_FRAME, SOURCE_PLT };
@@ -141,6 +141,17 @@ static bool find_stub(const struct symbolizer *symbolizer, uint64_t address,
 	return true;
 }
 
+static bool has_ifunc(const struct symbolizer *symbolizer, const struct found_function *function)
+{
+	const struct code_range *first = symbolizer->tables[function->source].ranges.list.items;
+
+	for (const struct code_range *alias = function->range;
+	     alias->start == function->range->start; alias--)
+		if (alias->kind == RANGE_IFUNC || alias == first)
+			return alias->kind == RANGE_IFUNC;
+	return false;
+}
+
 /* The best of the aliases, or of those among them that are ifuncs. */
 static char *read_symbol_name(struct symbolizer *symbolizer, const struct found_function *function,
 			      bool ifuncs)
@@ -165,7 +176,7 @@ static char *read_symbol_name(struct symbolizer *symbolizer, const struct found_
 	return best ? symbol_name_readable(best, &symbolizer->demangler_hung) : NULL;
 }
 
-static char *read_stub_name(struct symbolizer *symbolizer, uint64_t slot)
+char *symbolizer_name_slot(struct symbolizer *symbolizer, uint64_t slot)
 {
 	uint64_t ifunc = 0;
 	AUTO_FREE char *symbol = plt_target(symbolizer->file, slot, &ifunc);
@@ -174,7 +185,14 @@ static char *read_stub_name(struct symbolizer *symbolizer, uint64_t slot)
 	struct found_function function;
 
 	if (ifunc && find_symbol(symbolizer, ifunc, &function))
-		target = read_symbol_name(symbolizer, &function, true);
+		target = read_symbol_name(symbolizer, &function, has_ifunc(symbolizer, &function));
+	return TAKE(target);
+}
+
+static char *read_stub_name(struct symbolizer *symbolizer, uint64_t slot)
+{
+	AUTO_FREE char *target = symbolizer_name_slot(symbolizer, slot);
+
 	return target ? str_format("%s@plt", target) : NULL;
 }
 
@@ -223,15 +241,35 @@ static const struct known_name *name_of(struct symbolizer *symbolizer,
 	return known;
 }
 
+static bool find_function(struct symbolizer *symbolizer, uint64_t address,
+			  struct found_function *function)
+{
+	return find_symbol(symbolizer, address, function) ||
+	       find_stub(symbolizer, address, function) ||
+	       find_in(symbolizer, SOURCE_GO, address, function) ||
+	       find_in(symbolizer, SOURCE_EH_FRAME, address, function);
+}
+
+bool symbolizer_find_bounds(struct symbolizer *symbolizer, uint64_t address, uint64_t *start,
+			    uint64_t *size)
+{
+	struct found_function function, next;
+
+	if (!find_function(symbolizer, address, &function))
+		return false;
+	*start = function.start;
+	*size = function.range ? function.range->size : 0;
+	while (!function.range && *size < MAX_STUB_BYTES &&
+	       find_stub(symbolizer, *start + *size, &next) && next.start == *start)
+		*size += 4;
+	return address - *start < *size;
+}
+
 void symbolizer_find(struct symbolizer *symbolizer, struct symbol *symbol)
 {
-	uint64_t address = symbol->offset;
 	struct found_function function;
 
-	if (!find_symbol(symbolizer, address, &function) &&
-	    !find_stub(symbolizer, address, &function) &&
-	    !find_in(symbolizer, SOURCE_GO, address, &function) &&
-	    !find_in(symbolizer, SOURCE_EH_FRAME, address, &function))
+	if (!find_function(symbolizer, symbol->offset, &function))
 		return;
 	const struct known_name *known = name_of(symbolizer, &function);
 

@@ -16,6 +16,11 @@ void symbolizer_free(struct symbolizer *symbolizer);
 /* Sets the name of the function that contains the symbol's offset, which lasts until the next call.
  * Sets nothing if not even its bounds are known. */
 void symbolizer_find(struct symbolizer *symbolizer, struct symbol *symbol);
+/* Those of the function, or the stub, that contains an address. */
+bool symbolizer_find_bounds(struct symbolizer *symbolizer, uint64_t address, uint64_t *start,
+			    uint64_t *size);
+/* The name of what a slot of the global offset table leads to, to be freed; or NULL. */
+char *symbolizer_name_slot(struct symbolizer *symbolizer, uint64_t slot);
 /* The FDE lasts as long as `symbolizer`. */
 enum fde_answer symbolizer_find_fde(struct symbolizer *symbolizer, uint64_t address,
 				    struct fde *fde);

@@ -36,6 +36,7 @@ LIBRARY_HOME = {
     r"elfutils/.*|libelf\.h|gelf\.h": "symbols",
     r"(libiberty/)?(demangle|libiberty)\.h": "symbols",
     r"lzma\.h": "symbols",
+    r"Zydis/.*|capstone/.*": "symbols",
     r"zstd.*\.h": "store",
     r"zlib\.h": "base",
     r"jansson\.h": "export",

@@ -5,7 +5,7 @@
 #include "samptop/model/timeline.h"
 #include "samptop/run/sink.h"
 #include "samptop/sample/sampler.h"
-#include "samptop/symbols/line_worker.h"
+#include "samptop/symbols/code_library.h"
 
 struct collection_options {
 	/* What this points to must outlive the collection. */
@@ -50,5 +50,6 @@ struct timeline *collection_timeline(struct collection *collection);
 /* Has the events first asked for, and no samples: for checking columns before anything runs. */
 struct timeline *collection_preview(struct collection *collection);
 struct line_worker *collection_lines(struct collection *collection);
+struct code_library *collection_code(struct collection *collection);
 /* A line on the download of debug files under way, for the caller to free; or NULL. */
 char *collection_download_progress(struct collection *collection);

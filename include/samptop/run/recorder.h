@@ -7,7 +7,7 @@
 #include "samptop/run/notice.h"
 #include "samptop/run/sink.h"
 #include "samptop/store/folder.h"
-#include "samptop/symbols/line_worker.h"
+#include "samptop/symbols/code_library.h"
 
 /* What it points to must outlive the recorder. */
 struct recorder_options {
@@ -22,6 +22,8 @@ struct recorder_options {
 	const struct run_info *run;
 	/* NULL saves no source lines. */
 	struct line_worker *lines;
+	/* NULL saves no machine code. */
+	struct code_library *code;
 	/* Is told what was saved. */
 	struct notice_listener listener;
 };

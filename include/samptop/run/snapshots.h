@@ -5,7 +5,7 @@
 #include "samptop/model/timeline.h"
 #include "samptop/run/notice.h"
 #include "samptop/run/sink.h"
-#include "samptop/symbols/line_worker.h"
+#include "samptop/symbols/code_library.h"
 
 struct snapshots;
 
@@ -13,6 +13,8 @@ struct snapshots;
  * gets the outcome of each snapshot. */
 struct snapshots *snapshots_new(struct timeline *timeline, const char *activity,
 				struct line_worker *lines, struct notice_listener listener);
+/* Before the first snapshot: has machine code saved too, unless `code` is NULL. */
+void snapshots_set_code(struct snapshots *snapshots, struct code_library *code);
 /* Waits for the snapshots under way. */
 void snapshots_free(struct snapshots *snapshots);
 /* Fails if no snapshot could be written now. */

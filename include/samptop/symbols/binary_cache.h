@@ -27,7 +27,7 @@ struct binary *binary_cache_get(struct binary_cache *cache, const struct record_
 struct kernel_symbolizer *binary_cache_kernel(const struct binary_cache *cache);
 
 /* The files behind a module's `binary`, for the workers of `symbols`. False, with `files` empty,
- * if they were closed. From any thread. */
+ * if they were closed or `cache` is NULL. From any thread. */
 bool binary_cache_copy_files(struct binary_cache *cache, uint32_t handle,
 			     struct debug_files *files);
 
