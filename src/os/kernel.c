@@ -68,8 +68,7 @@ static void real_unmap(struct kernel *kernel, void *ring, size_t size)
 
 static uint64_t real_now(struct kernel *kernel)
 {
-	(void)kernel;
-	return clock_ns(CLOCK_MONOTONIC);
+	return clock_ns(CLOCK_MONOTONIC) - kernel->clock_offset_ns;
 }
 
 static int real_wait(struct kernel *kernel, struct pollfd *fds, size_t count, uint64_t deadline_ns)
@@ -141,6 +140,22 @@ static void real_run_load(struct kernel *kernel, enum known_load_kind kind, uint
 	known_load_free(load);
 }
 
+static uint64_t read_clock_offset(void)
+{
+	AUTO_FREE char *text = file_read("/proc/self/timens_offsets", 256, NULL, NULL);
+	char *rest = text ? strchr(text, ' ') : NULL;
+	struct stat own, of_children;
+
+	/* The file tells of our children's namespace. Before Linux 6.1, exec does not enter it. */
+	if (!rest || stat("/proc/self/ns/time", &own) < 0 ||
+	    stat("/proc/self/ns/time_for_children", &of_children) < 0 ||
+	    own.st_ino != of_children.st_ino)
+		return 0;
+	uint64_t seconds = (uint64_t)strtoll(rest, &rest, 10);
+
+	return seconds * NS_PER_S + strtoull(rest, NULL, 10);
+}
+
 void kernel_init_real(struct kernel *kernel)
 {
 	static const struct kernel_ops ops = {
@@ -160,6 +175,7 @@ void kernel_init_real(struct kernel *kernel)
 	};
 
 	*kernel = (struct kernel){ .ops = &ops, .proc = "/proc", .sys = "/sys" };
+	kernel->clock_offset_ns = read_clock_offset();
 }
 
 long kernel_setting(const struct kernel *kernel, const char *name, long fallback)

@@ -114,6 +114,16 @@ class Lives(Case):
         self.assertEqual(len(names), 1)
         self.assertLessEqual(names, {"", "[unknown]"})
 
+    @needs_root
+    @needs("unshare")
+    def test_a_time_namespace_costs_no_samples(self):
+        if self.call(["unshare", "--time", "true"], status=None).returncode:
+            self.skipTest("cannot make a time namespace")
+        for offset in 86400, -5:
+            self.call(["unshare", "--time", "--fork", f"--monotonic={offset}", SAMPTOP, "record",
+                       *CLOCK, "--", LIVES, "first"])
+            self.assertEqual(self.hot("Function", "-functions"), {"first"})
+
     @needs("cc")
     def test_a_library_loaded_where_another_was_has_its_own_names(self):
         for name in "ab":

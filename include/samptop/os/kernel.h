@@ -26,7 +26,7 @@ struct kernel_ops {
 	void (*unmap)(struct kernel *kernel, void *ring, size_t size);
 	/* Like poll, until `deadline_ns` on the clock of now(). */
 	int (*wait)(struct kernel *kernel, struct pollfd *fds, size_t count, uint64_t deadline_ns);
-	/* CLOCK_MONOTONIC, the clock of the records. */
+	/* The clock of the records: CLOCK_MONOTONIC, as it is outside any time namespace. */
 	uint64_t (*now)(struct kernel *kernel);
 	/* The CPU time that this process has taken. */
 	uint64_t (*own_time)(struct kernel *kernel);
@@ -44,6 +44,8 @@ struct kernel_ops {
 struct kernel {
 	const struct kernel_ops *ops;
 	const char *proc, *sys;
+	/* How far our time namespace's CLOCK_MONOTONIC is ahead, modulo 2^64. */
+	uint64_t clock_offset_ns;
 };
 
 void kernel_init_real(struct kernel *kernel);
