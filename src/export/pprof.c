@@ -240,6 +240,52 @@ static void put_description(struct pprof_writer *profile, const struct run_info 
 	put_number(out, PROFILE_COMMENT, string_id(profile, comment));
 }
 
+/* NULL without traces. */
+static const char *busiest_process(const struct traces *traces, size_t event)
+{
+	struct process_sum {
+		const char *name;
+		double estimate;
+	} best = { 0 };
+	AUTO(keyset_deinit) struct keyset sums;
+
+	keyset_init(&sums, sizeof best.name, sizeof best);
+	for (size_t i = 0; i < traces_count(traces); i++) {
+		const char *name = traces_get(traces, i).process;
+		uint32_t index = keyset_add(&sums, &name, NULL);
+		struct process_sum *sum = keyset_item(&sums, index);
+
+		sum->estimate += traces_estimate(traces, i, event);
+		if (!best.name || sum->estimate > best.estimate)
+			best = *sum;
+	}
+	return best.name;
+}
+
+/* A process is named after the start of its program's file name, unless it has renamed itself. */
+static const char *program_of(const struct traces *traces, const char *process)
+{
+	for (size_t i = 0; i < traces_count(traces); i++) {
+		struct trace trace = traces_get(traces, i);
+		struct trace_frame frame;
+
+		while (trace.process == process && trace_frames_next(&trace.frames, &frame))
+			if (text_starts_with(frame.module, process))
+				return frame.module;
+	}
+	return process;
+}
+
+/* pprof takes the first mapping for the program. */
+static void put_program(struct pprof_writer *profile, const struct traces *traces, size_t event)
+{
+	const char *process = busiest_process(traces, event);
+
+	if (process)
+		mapping_id(profile, &(struct pprof_frame){
+					    string_id(profile, program_of(traces, process)) });
+}
+
 static void put_profile(struct pprof_writer *profile, const struct run_info *run,
 			struct traces *traces, size_t first_event)
 {
@@ -254,6 +300,7 @@ static void put_profile(struct pprof_writer *profile, const struct run_info *run
 	profile->carries = mem_new(summary->event_count, sizeof *profile->carries);
 
 	put_description(profile, run, summary, &summary->events[first_event]);
+	put_program(profile, traces, first_event);
 	compress_pending(profile);
 	for (size_t i = 0; i < traces_count(traces); i++) {
 		put_sample(profile, traces, i);

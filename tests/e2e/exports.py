@@ -72,6 +72,7 @@ class Exports(harness.TestCase):
             self.assertEqual(add_up(map(reversed, flat)), ours)
             self.assertIn(f"of {sum(ours.values())}{unit} total", top)
 
+        self.assertRegex(self.pprof("-top"), r"(?m)^File: shares$")
         alpha = self.pprof("-top", "-unit=ns", "-nodefraction=0", "-tagfocus=thread=^alpha$")
         threads = self.estimates("cpu-clock", "-threads", "Thread")
         self.assertIn(f"accounting for {threads['alpha']}ns", alpha)
