@@ -58,7 +58,15 @@ class JitFiles(harness.TestCase):
         terminal.press("Space")
         terminal.expect("PAUSED")
         path.write_text("1 7fffffffffffffff all_of_it\n")
-        terminal.expect(r"^>.*all_of_it")
+
+        def is_named():
+            terminal.press("f")
+            terminal.expect(r"> functions(.*\n)+>")
+            named = "all_of_it" in terminal.screen()
+            terminal.press("o")
+            return named
+        harness.wait_until(is_named, terminal.screen)
+        terminal.expect(r"PAUSED(.*\n)+.*> overview(.*\n)+>.*all_of_it")
         self.assertNotIn("[jit] ", terminal.screen())
 
 
