@@ -75,7 +75,8 @@ static struct elf_file *find_file(const struct binary *binary, const struct root
 	if (strcmp(binary->identity->path, VDSO_PATH) != 0)
 		return find_mapped_file(binary->identity, binary->proc, &binary->last_user, roots);
 	errno = ENOTSUP;
-	return binary->identity->device ? NULL : find_mapped_vdso();
+	return binary->identity->device ? find_narrow_vdso(binary->proc, &binary->last_user)
+					: find_mapped_vdso();
 }
 
 /* If that fails, an outdated file stays: the names that it has read are still right. */
@@ -122,7 +123,8 @@ static char *explain_failure(const char *name, int failure)
 {
 	switch (failure) {
 	case ENOTSUP:
-		return str_dup("the vdso of 32-bit processes has no names");
+		return str_dup(
+			"the 32-bit vdso has names only if a running process lets it be read");
 	case ENOEXEC:
 		return str_format("%s is not an ELF file, so it has no symbols", name);
 	case 0: /* found, and closed again to make room */
@@ -195,12 +197,49 @@ bool binary_read(const struct binary *binary, uint64_t file_offset, void *out, s
 	return code && elf_file_read_at(code, file_offset, out, size) && !elf_file_changed(code);
 }
 
-enum fde_answer binary_find_fde(struct binary *binary, uint64_t file_offset, struct fde *fde)
+/* NULL unless the file is open, and loads the offset. */
+static struct symbolizer *tables_at(const struct binary *binary, uint64_t file_offset,
+				    uint64_t *address)
 {
 	struct symbol_file *file = open_file(binary);
-	uint64_t address;
 
-	if (!file || !elf_file_address(file->files.code, file_offset, &address))
-		return FDE_UNREADABLE;
-	return symbolizer_find_fde(symbol_file_symbolizer(file), address, fde);
+	return file && elf_file_address(file->files.code, file_offset, address)
+		       ? symbol_file_symbolizer(file)
+		       : NULL;
+}
+
+bool binary_function_start(struct binary *binary, uint64_t file_offset, uint64_t *start_offset)
+{
+	uint64_t address, start;
+	struct symbolizer *symbolizer = tables_at(binary, file_offset, &address);
+
+	if (!symbolizer || !symbolizer_function_start(symbolizer, address, &start))
+		return false;
+	*start_offset = file_offset - (address - start);
+	return true;
+}
+
+/* A shared library has no interpreter either, but needs versions of the C library's symbols. */
+bool binary_is_static(const struct binary *binary)
+{
+	const struct elf_file *code = binary_code(binary);
+
+	return code && !elf_file_segment(code, PT_INTERP) &&
+	       !elf_file_section_of_type(code, SHT_GNU_verneed);
+}
+
+bool binary_go_frame(struct binary *binary, uint64_t file_offset, struct go_frame *frame)
+{
+	uint64_t address;
+	struct symbolizer *symbolizer = tables_at(binary, file_offset, &address);
+
+	return symbolizer && symbolizer_go_frame(symbolizer, address, frame);
+}
+
+enum fde_answer binary_find_fde(struct binary *binary, uint64_t file_offset, struct fde *fde)
+{
+	uint64_t address;
+	struct symbolizer *symbolizer = tables_at(binary, file_offset, &address);
+
+	return symbolizer ? symbolizer_find_fde(symbolizer, address, fde) : FDE_UNREADABLE;
 }

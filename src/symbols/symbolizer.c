@@ -17,7 +17,14 @@ enum { MAX_ALIASES = 16 };
 enum { MAX_KNOWN_NAME_BYTES = 4 << 20, MAX_STUB_BYTES = 32 };
 
 /* In the order in which they are believed. Stubs have no table. */
-enum function_source { SOURCE_SYMTAB, SOURCE_DYNSYM, SOURCE_GO, SOURCE_EH_FRAME, SOURCE_PLT };
+enum function_source {
+	SOURCE_SYMTAB,
+	SOURCE_DYNSYM,
+	SOURCE_GO,
+	SOURCE_EH_FRAME,
+	SOURCE_DEBUG_FRAME,
+	SOURCE_PLT,
+};
 
 struct function_table {
 	bool read;
@@ -50,7 +57,7 @@ struct symbolizer {
 	bool outdated, demangler_hung;
 	struct function_table tables[SOURCE_PLT];
 	struct go_table go;
-	struct eh_frame eh_frame;
+	struct eh_frame eh_frame, debug_frame;
 	struct keyset known;
 	struct arena names;
 };
@@ -74,6 +81,13 @@ static bool check_unchanged(struct symbolizer *symbolizer)
 	return !symbolizer->outdated;
 }
 
+static const struct elf_file *debug_frame_file(const struct symbolizer *symbolizer)
+{
+	return symbolizer->symbols && elf_file_section(symbolizer->symbols, ".debug_frame")
+		       ? symbolizer->symbols
+		       : symbolizer->file;
+}
+
 static const struct address_ranges *ranges_of(struct symbolizer *symbolizer,
 					      enum function_source source)
 {
@@ -89,6 +103,9 @@ static const struct address_ranges *ranges_of(struct symbolizer *symbolizer,
 		symbol_table_read(&table->symbols, symbolizer->file, SHT_DYNSYM, &table->ranges);
 	else if (source == SOURCE_EH_FRAME)
 		eh_frame_init(&symbolizer->eh_frame, symbolizer->file, &table->ranges);
+	else if (source == SOURCE_DEBUG_FRAME)
+		eh_frame_init_debug(&symbolizer->debug_frame, debug_frame_file(symbolizer),
+				    &table->ranges);
 	else if (go_table_init(&symbolizer->go, symbolizer->file))
 		go_table_read_functions(&symbolizer->go, &table->ranges);
 	if (!check_unchanged(symbolizer))
@@ -277,16 +294,43 @@ void symbolizer_find(struct symbolizer *symbolizer, struct symbol *symbol)
 	symbol->unnamed = known->unnamed;
 }
 
+bool symbolizer_function_start(struct symbolizer *symbolizer, uint64_t address, uint64_t *start)
+{
+	struct found_function function;
+
+	if (!find_in(symbolizer, SOURCE_EH_FRAME, address, &function) &&
+	    !find_symbol(symbolizer, address, &function))
+		return false;
+	*start = function.start;
+	return true;
+}
+
+bool symbolizer_go_frame(struct symbolizer *symbolizer, uint64_t address, struct go_frame *frame)
+{
+	struct found_function function;
+
+	return find_in(symbolizer, SOURCE_GO, address, &function) &&
+	       go_table_frame(&symbolizer->go, function.range->value, address, frame) &&
+	       check_unchanged(symbolizer);
+}
+
 enum fde_answer symbolizer_find_fde(struct symbolizer *symbolizer, uint64_t address,
 				    struct fde *fde)
 {
 	const struct code_range *range =
 		address_ranges_find(ranges_of(symbolizer, SOURCE_EH_FRAME), address);
 
+	struct eh_frame *frames = &symbolizer->eh_frame;
+
+	/* Go's `.debug_frame` leaves out the frame pointer. */
+	if (!range && !address_ranges_find(ranges_of(symbolizer, SOURCE_GO), address)) {
+		range = address_ranges_find(ranges_of(symbolizer, SOURCE_DEBUG_FRAME), address);
+		frames = &symbolizer->debug_frame;
+	}
 	fde->address = address;
 	if (!range)
 		return symbolizer->outdated ? FDE_UNREADABLE : FDE_NOT_COVERED;
-	if (eh_frame_read_fde(&symbolizer->eh_frame, range, fde))
+	if (eh_frame_read_fde(frames, range, fde))
 		return FDE_FOUND;
 	check_unchanged(symbolizer);
 	return FDE_UNREADABLE;
@@ -312,6 +356,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
 	for (size_t i = 0; i < ARRAY_SIZE(symbolizer->tables); i++)
 		address_ranges_deinit(&symbolizer->tables[i].ranges);
 	eh_frame_deinit(&symbolizer->eh_frame);
+	eh_frame_deinit(&symbolizer->debug_frame);
 	keyset_deinit(&symbolizer->known);
 	arena_deinit(&symbolizer->names);
 	free(symbolizer);
@@ -326,7 +371,7 @@ size_t symbolizer_bytes(const struct symbolizer *symbolizer)
 {
 	size_t bytes = symbolizer->names.bytes +
 		       symbolizer->known.count * sizeof(struct known_name) +
-		       symbolizer->eh_frame.bytes_read;
+		       symbolizer->eh_frame.bytes_read + symbolizer->debug_frame.bytes_read;
 
 	for (size_t i = 0; i < ARRAY_SIZE(symbolizer->tables); i++)
 		bytes += symbolizer->tables[i].ranges.list.capacity * sizeof(struct code_range);

@@ -1,14 +1,11 @@
-/* Runs DWARF's call frame instructions, for the few registers that unwinding follows.
+/* Runs DWARF's call frame instructions, for the registers that calls preserve.
  *
  * libdw does this for all registers, with allocations and a tree of entries, and takes several
  * times as long. That counts where most addresses are new, as in a compiler. */
 #include "samptop/unwind/cfi.h"
 
 #include <dwarf.h>
-#include <elf.h>
 #include <sys/param.h>
-
-#include "samptop/base/mem.h"
 
 enum { MAX_REMEMBERED = 8 };
 /* These instructions have an operand in their low bits. */
@@ -16,35 +13,27 @@ enum { SHORT_OPERAND_MASK = 0x3f };
 /* They tell how Arm's return addresses are signed, and the unwinder drops signatures anyway. */
 enum { CFA_SIGNED_WITH_PC = 0x2c, CFA_SIGNED = 0x2d };
 
-/* DWARF's numbers for the registers, or -1. */
-static const struct dwarf_registers {
-	unsigned elf_machine;
-	int numbers[REG_COUNT];
-} machines[] = {
-	{ EM_X86_64, { [REG_SP] = 7, [REG_FP] = 6, [REG_EXTRA] = 3, [REG_PC] = 16 } },
-	{ EM_386, { [REG_SP] = 4, [REG_FP] = 5, [REG_EXTRA] = 3, [REG_PC] = 8 } },
-	{ EM_AARCH64, { [REG_SP] = 31, [REG_FP] = 29, [REG_EXTRA] = 30, [REG_PC] = -1 } },
-};
-
 /* Where the caller's value of a register is. The CFA is the caller's stack pointer. */
 struct reg_location {
 	enum reg_location_kind {
 		UNCHANGED,
 		UNDEFINED,
-		IN_REGISTER,   /* number `value` */
-		AT_OFFSET,     /* stored at the CFA plus `value` */
-		IS_OFFSET,     /* the CFA plus `value` */
-		AT_EXPRESSION, /* `value` is the expression's size */
+		IN_REGISTER, /* number `value` */
+		AT_OFFSET,   /* stored at the CFA plus `value` */
+		IS_OFFSET,   /* the CFA plus `value` */
+		AT_EXPRESSION,
 		IS_EXPRESSION,
 	} kind;
-	uint64_t value;
-	const uint8_t *expression;
+	uint32_t size;
+	union {
+		uint64_t value;
+		const uint8_t *expression; /* of `size` bytes */
+	};
 };
 
-/* What holds at one address. The CFA is at REG_SP: a register plus `cfa_offset`, or an expression.
- */
+/* What holds at one address. The CFA is a register plus `cfa_offset`, or an expression. */
 struct cfi_row {
-	struct reg_location registers[REG_COUNT];
+	struct reg_location cfa, registers[REGISTER_COUNT];
 	uint64_t cfa_offset;
 };
 
@@ -55,16 +44,9 @@ struct cfi_state {
 	struct cfi_extent extent;
 	bool arrived;
 	struct cfi_row row, first;
-	struct cfi_row remembered[MAX_REMEMBERED];
+	struct cfi_row *remembered;
 	size_t remembered_count;
 };
-
-/* DWARF's number for the register that one of a row's comes from. */
-static uint64_t source_of(const struct cfi_state *state, enum reg reg)
-{
-	return reg == REG_PC ? state->fde->cie.return_register
-			     : (uint64_t)state->context.numbers[reg];
-}
 
 static void advance(struct cfi_state *state, uint64_t units)
 {
@@ -79,16 +61,14 @@ static void advance(struct cfi_state *state, uint64_t units)
 
 static void set(struct cfi_state *state, uint64_t number, struct reg_location location)
 {
-	for (enum reg reg = REG_FP; reg < REG_COUNT; reg++)
-		if (source_of(state, reg) == number)
-			state->row.registers[reg] = location;
+	if (number < REGISTER_COUNT)
+		state->row.registers[number] = location;
 }
 
 static void restore(struct cfi_state *state, uint64_t number)
 {
-	for (enum reg reg = REG_FP; reg < REG_COUNT; reg++)
-		if (source_of(state, reg) == number)
-			state->row.registers[reg] = state->first.registers[reg];
+	if (number < REGISTER_COUNT)
+		state->row.registers[number] = state->first.registers[number];
 }
 
 static uint64_t read_offset(const struct cfi_state *state, struct cursor *code, bool is_signed)
@@ -100,7 +80,8 @@ static struct reg_location read_expression(struct cursor *code, enum reg_locatio
 {
 	struct cursor bytes = cursor_take(code, cursor_unsigned(code));
 
-	return (struct reg_location){ kind, (uint64_t)(bytes.end - bytes.at), bytes.at };
+	return (struct reg_location){ kind, (uint32_t)(bytes.end - bytes.at),
+				      .expression = bytes.at };
 }
 
 /* For the instructions that begin with a register's number. */
@@ -119,7 +100,7 @@ static bool move_register(struct cfi_state *state, uint8_t instruction, struct c
 		to.kind = UNDEFINED;
 		break;
 	case DW_CFA_register:
-		to = (struct reg_location){ IN_REGISTER, cursor_unsigned(code) };
+		to = (struct reg_location){ IN_REGISTER, .value = cursor_unsigned(code) };
 		break;
 	case DW_CFA_offset_extended:
 	case DW_CFA_offset_extended_sf:
@@ -147,7 +128,7 @@ static bool move_register(struct cfi_state *state, uint8_t instruction, struct c
 /* False for an instruction that is unknown, or out of place. */
 static bool execute(struct cfi_state *state, uint8_t instruction, struct cursor *code)
 {
-	struct reg_location *cfa = &state->row.registers[REG_SP];
+	struct reg_location *cfa = &state->row.cfa;
 	uint8_t operand = instruction & SHORT_OPERAND_MASK;
 
 	switch (instruction) {
@@ -165,14 +146,14 @@ static bool execute(struct cfi_state *state, uint8_t instruction, struct cursor 
 		return true;
 	case DW_CFA_offset ... DW_CFA_offset + SHORT_OPERAND_MASK:
 		set(state, operand,
-		    (struct reg_location){ AT_OFFSET, read_offset(state, code, false) });
+		    (struct reg_location){ AT_OFFSET, .value = read_offset(state, code, false) });
 		return true;
 	case DW_CFA_restore ... DW_CFA_restore + SHORT_OPERAND_MASK:
 		restore(state, operand);
 		return true;
 	case DW_CFA_def_cfa:
 	case DW_CFA_def_cfa_sf:
-		*cfa = (struct reg_location){ IN_REGISTER, cursor_unsigned(code) };
+		*cfa = (struct reg_location){ IN_REGISTER, .value = cursor_unsigned(code) };
 		state->row.cfa_offset = instruction == DW_CFA_def_cfa
 						? cursor_unsigned(code)
 						: read_offset(state, code, true);
@@ -219,16 +200,18 @@ static bool execute_all(struct cfi_state *state, struct cursor code)
 	return !code.failed;
 }
 
-static struct reg_rule evaluate(const struct cfi_state *state, const struct reg_location *location,
+static struct reg_rule evaluate(struct cfi_state *state, const struct reg_location *location,
 				const struct reg_rule *cfa)
 {
-	return dwarf_expr_reduce(&state->context,
-				 cursor_over(location->expression, location->value), cfa);
+	/* An expression may depend on the address. */
+	state->extent = (struct cfi_extent){ 0, 1 };
+	return dwarf_expr_reduce(&state->context, cursor_over(location->expression, location->size),
+				 cfa);
 }
 
-static struct reg_rule find_cfa(const struct cfi_state *state)
+static struct reg_rule find_cfa(struct cfi_state *state)
 {
-	const struct reg_location *cfa = &state->row.registers[REG_SP];
+	const struct reg_location *cfa = &state->row.cfa;
 
 	if (cfa->kind == IN_REGISTER)
 		return reg_rule_plus(reg_rule_of_register(&state->context, cfa->value),
@@ -237,9 +220,9 @@ static struct reg_rule find_cfa(const struct cfi_state *state)
 }
 
 /* A register that the tables call undefined is still one that calls preserve. */
-static struct reg_rule recover(const struct cfi_state *state, enum reg reg, struct reg_rule cfa)
+static struct reg_rule recover(struct cfi_state *state, uint64_t number, struct reg_rule cfa)
 {
-	const struct reg_location *location = &state->row.registers[reg];
+	const struct reg_location *location = &state->row.registers[number];
 
 	switch (location->kind) {
 	case IN_REGISTER:
@@ -253,43 +236,56 @@ static struct reg_rule recover(const struct cfi_state *state, enum reg reg, stru
 	case IS_EXPRESSION:
 		return evaluate(state, location, &cfa);
 	default:
-		return reg_rule_of_register(&state->context, source_of(state, reg));
+		return reg_rule_of_register(&state->context, number);
+	}
+}
+
+static void reduce_row(struct cfi_state *state, struct cfi_rule *rule)
+{
+	const struct machine_abi *abi = state->context.abi;
+	const struct cie *cie = &state->fde->cie;
+
+	if (state->row.registers[cie->return_register].kind == UNDEFINED) {
+		*rule = (struct cfi_rule){ .flags = CFI_OUTERMOST };
+		return;
+	}
+	*rule = (struct cfi_rule){ .sp = find_cfa(state),
+				   .flags = cie->signal_frame ? CFI_SIGNAL : 0 };
+	struct reg_rule cfa = rule->sp.kind == REG_RULE_LOAD || rule->sp.scale
+				      ? reg_rule_sum(REG_CFA, 0)
+				      : rule->sp;
+
+	rule->fp = recover(state, abi->fp, cfa);
+	rule->pc = recover(state, cie->return_register, cfa);
+	for (uint64_t mask = machine_preserved_but_fp(abi); mask; mask &= mask - 1) {
+		unsigned number = (unsigned)__builtin_ctzll(mask);
+
+		if (state->row.registers[number].kind <= UNDEFINED)
+			rule->kept_mask |= UINT64_C(1) << number;
+		else
+			cfi_rule_save(rule, number, recover(state, number, cfa));
 	}
 }
 
 enum fde_answer cfi_find_rule(const struct fde *fde, struct cfi_rule *rule,
 			      struct cfi_extent *extent)
 {
-	const struct dwarf_registers *machine = machines;
-
-	while (machine->elf_machine != fde->machine)
-		if (++machine == machines + ARRAY_SIZE(machines))
-			return FDE_NOT_COVERED;
+	enum machine machine = machine_of_elf(fde->machine);
+	struct cfi_row remembered[MAX_REMEMBERED];
 	struct cfi_state state = {
 		.fde = fde,
-		.context = { machine->numbers, fde->address },
+		.context = { &machine_abis[machine], fde->address },
 		.extent = { fde->address - fde->start, fde->end - fde->address },
+		.remembered = remembered,
 	};
 
-	if (!execute_all(&state, fde->cie.instructions))
+	if (machine == MACHINE_OTHER || fde->cie.return_register >= REGISTER_COUNT ||
+	    !execute_all(&state, fde->cie.instructions))
 		return FDE_UNREADABLE;
 	state.first = state.row;
 	if (!execute_all(&state, fde->instructions))
 		return FDE_UNREADABLE;
+	reduce_row(&state, rule);
 	*extent = state.extent;
-	/* An expression may depend on the address. */
-	for (enum reg reg = 0; reg < REG_COUNT; reg++)
-		if (state.row.registers[reg].expression)
-			*extent = (struct cfi_extent){ 0, 1 };
-	if (state.row.registers[REG_PC].kind == UNDEFINED) {
-		*rule = (struct cfi_rule){ .flags = CFI_OUTERMOST };
-		return FDE_FOUND;
-	}
-	struct reg_rule cfa = find_cfa(&state);
-
-	rule->regs[REG_SP] = cfa;
-	for (enum reg reg = REG_FP; reg < REG_COUNT; reg++)
-		rule->regs[reg] = recover(&state, reg, cfa);
-	rule->flags = fde->cie.signal_frame ? CFI_SIGNAL : 0;
 	return FDE_FOUND;
 }

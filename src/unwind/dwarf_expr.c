@@ -5,11 +5,12 @@
 
 enum { MAX_DEPTH = 8 };
 
-/* A constant, or a rule. */
+/* A constant, a rule, or a multiple of a register. */
 struct dwarf_value {
 	bool constant;
 	uint64_t value;
 	struct reg_rule rule;
+	uint8_t index, scale;
 };
 
 struct dwarf_evaluation {
@@ -37,7 +38,7 @@ static bool push_register(struct dwarf_evaluation *state, uint64_t number, struc
 	uint64_t offset = cursor_signed(operands);
 
 	/* PLT stubs are told apart by the low bits of the address, which loading keeps. */
-	if (number == (uint64_t)context->numbers[REG_PC])
+	if (number == context->abi->pc)
 		return push_constant(state, context->address + offset);
 	return push(state,
 		    (struct dwarf_value){
@@ -47,9 +48,16 @@ static bool push_register(struct dwarf_evaluation *state, uint64_t number, struc
 /* Replaces `left` with the result of an operator on it and a constant. */
 static bool combine(struct dwarf_value *left, uint8_t atom, uint64_t right)
 {
+	struct reg_rule rule = left->rule;
+
 	if (atom == DW_OP_plus && !left->constant) {
-		left->rule = reg_rule_plus(left->rule, right);
+		*left = (struct dwarf_value){ .rule = reg_rule_plus(rule, right) };
 		return true;
+	}
+	if (atom == DW_OP_mul) {
+		*left = (struct dwarf_value){ .index = rule.base, .scale = (uint8_t)right };
+		return rule.kind == REG_RULE_SUM && rule.base != REG_CFA && !rule.offset &&
+		       !rule.scale && right <= UINT8_MAX;
 	}
 	if (atom == DW_OP_plus)
 		left->value += right;
@@ -62,6 +70,15 @@ static bool combine(struct dwarf_value *left, uint8_t atom, uint64_t right)
 	else
 		return false;
 	return left->constant;
+}
+
+static bool add_multiple(struct reg_rule *sum, const struct dwarf_value *multiple)
+{
+	if (sum->kind != REG_RULE_SUM || sum->scale)
+		return false;
+	sum->index = multiple->index;
+	sum->scale = multiple->scale;
+	return true;
 }
 
 static bool apply_to_top(struct dwarf_evaluation *state, uint8_t atom, struct cursor *operands)
@@ -77,11 +94,13 @@ static bool apply_to_top(struct dwarf_evaluation *state, uint8_t atom, struct cu
 	case DW_OP_plus_uconst:
 		return combine(top, DW_OP_plus, cursor_unsigned(operands));
 	default:
+		if (atom == DW_OP_plus && top->scale)
+			return --state->depth && add_multiple(&top[-1].rule, top);
 		return top->constant && --state->depth && combine(top - 1, atom, top->value);
 	}
 }
 
-/* Knows the operators that compilers, linkers and C libraries use in unwind tables. */
+/* Knows the operators that compilers, linkers, C libraries and OpenSSL use in unwind tables. */
 static bool apply(struct dwarf_evaluation *state, uint8_t atom, struct cursor *operands)
 {
 	switch (atom) {

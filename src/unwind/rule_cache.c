@@ -1,42 +1,14 @@
-/* Works out each instruction's rule once, and knows the code that tables do not describe. */
+/* Works out each instruction's rule once. */
 #include "samptop/unwind/rule_cache.h"
 
 #include <string.h>
 
+#include "fixed_rules.h"
+#include "machine_code.h"
+#include "outermost.h"
 #include "samptop/base/keyset.h"
 #include "samptop/base/mem.h"
-#include "samptop/base/text.h"
 #include "samptop/base/vec.h"
-
-/* Arm's return from a signal has no unwind table. These are the offsets in the kernel's frame. */
-static const struct cfi_rule arm_signal_rule = {
-	.regs = { [REG_FP] = { REG_RULE_LOAD, REG_SP, .offset = 544 },
-		  [REG_EXTRA] = { REG_RULE_LOAD, REG_SP, .offset = 552 },
-		  [REG_SP] = { REG_RULE_LOAD, REG_SP, .offset = 560 },
-		  [REG_PC] = { REG_RULE_LOAD, REG_SP, .offset = 568 } },
-	.flags = CFI_SIGNAL,
-};
-
-/* A stack that gets as far as one of these lacks nothing of the program's. */
-static const char *const outermost_functions[] = {
-	"main",
-	"_start",
-	"__libc_start_main",
-	"__libc_start_call_main",
-	"start_thread",
-	"clone",
-	"clone3",
-	"thread_start",
-	"runtime.goexit",
-	"runtime.rt0_go",
-	"runtime.mstart",
-	"_dl_start_user",
-};
-
-/* In a stripped glibc, what calls main and what calls a thread's function have no names, but lie
- * just before these. */
-static const char *const after_outermost_functions[] = { "__libc_start_main", "pthread_create" };
-enum { OUTERMOST_SEARCH_BYTES = 1024, FUNCTION_ALIGNMENT = 16 };
 
 /* What a function's instructions have in common. Zeroed, nothing is known. */
 struct function_rule {
@@ -55,84 +27,6 @@ struct rule_cache {
 	VEC(struct function_rule) function_rules;
 };
 
-static bool is_one_of(const char *name, const char *const *list, size_t count)
-{
-	for (size_t i = 0; i < count; i++) {
-		size_t length = strlen(list[i]);
-
-		/* Go's assembly functions end in `.abi0`. */
-		if (strncmp(name, list[i], length) == 0 &&
-		    (!name[length] || strcmp(name + length, ".abi0") == 0))
-			return true;
-	}
-	return false;
-}
-
-static bool lies_before_outermost(const struct code_address *code, const char *name)
-{
-	struct symbol next;
-
-	for (uint64_t ahead = 0; ahead < OUTERMOST_SEARCH_BYTES; ahead += FUNCTION_ALIGNMENT) {
-		binary_symbol(code->binary, (code->offset | (FUNCTION_ALIGNMENT - 1)) + 1 + ahead,
-			      &next);
-		if (strcmp(next.name, name) != 0)
-			return is_one_of(next.name, after_outermost_functions,
-					 ARRAY_SIZE(after_outermost_functions));
-	}
-	return false;
-}
-
-static bool is_outermost(const struct names *names, const struct code_address *code,
-			 struct function_rule *common)
-{
-	if (common->ordinary)
-		return false;
-	const struct function *function = names_function(names, code->function);
-	const char *name = names_string(names, function->name);
-	const char *module = names_string(names, names_module(names, function->module)->name);
-
-	if (!(function->flags & FUNCTION_UNNAMED)) {
-		common->ordinary =
-			!is_one_of(name, outermost_functions, ARRAY_SIZE(outermost_functions));
-		return !common->ordinary;
-	}
-	common->ordinary =
-		!text_starts_with(module, "libc.so") && !text_starts_with(module, "libpthread");
-	return !common->ordinary && lies_before_outermost(code, name);
-}
-
-static bool is_in(const struct names *names, const struct code_address *code, const char *function)
-{
-	return is_one_of(names_string(names, names_function(names, code->function)->name),
-			 &function, 1);
-}
-
-struct cfi_rule rule_with_frame(unsigned word_size)
-{
-	int32_t word = (int32_t)word_size;
-	struct cfi_rule rule = { .regs = { [REG_FP] = reg_rule_from_record(REG_FP, word_size),
-					   [REG_PC] = reg_rule_from_record(REG_PC, word_size) } };
-
-	/* Arm's frame records can be anywhere in a frame. */
-	if (!HAS_LINK_REGISTER)
-		rule.regs[REG_SP] = (struct reg_rule){ REG_RULE_SUM, REG_FP, .offset = 2 * word };
-	return rule;
-}
-
-struct cfi_rule rule_without_frame(unsigned word_size, unsigned pushed)
-{
-	struct cfi_rule rule = { .regs = { [REG_FP] = { REG_RULE_SUM, REG_FP },
-					   [REG_PC] = { REG_RULE_SUM, REG_EXTRA } } };
-
-	if (!HAS_LINK_REGISTER) {
-		rule.regs[REG_PC] =
-			(struct reg_rule){ REG_RULE_LOAD, REG_SP, .offset = (int32_t)pushed };
-		rule.regs[REG_SP] = (struct reg_rule){ REG_RULE_SUM, REG_SP,
-						       .offset = (int32_t)(pushed + word_size) };
-	}
-	return rule;
-}
-
 static enum fde_answer find_in_tables(const struct code_address *code, struct cfi_rule *rule,
 				      struct cfi_extent *extent)
 {
@@ -145,21 +39,33 @@ static enum fde_answer find_in_tables(const struct code_address *code, struct cf
 	return answer == FDE_FOUND ? cfi_find_rule(&fde, rule, extent) : answer;
 }
 
-static struct cfi_rule guess_rule(const struct names *names, const struct code_address *code,
-				  unsigned word_size)
+static struct cfi_rule find_without_tables(const struct code_address *code, const char *name,
+					   enum machine machine)
 {
-	struct cfi_rule rule = rule_with_frame(word_size);
+	const struct machine_abi *abi = &machine_abis[machine];
+	struct cfi_rule rule = rule_with_frame(abi);
+	struct go_frame go;
 
-	/* Go's signal handler: frame pointers lead past the function that it interrupted. */
-	if (is_in(names, code, "runtime.sigtramp"))
-		return (struct cfi_rule){ 0 };
-	/* Go preempts a goroutine by making it seem to call this from wherever it is. */
-	rule.flags = CFI_GUESSED | (is_in(names, code, "runtime.asyncPreempt") ? CFI_SIGNAL : 0);
-	return rule;
+	rule.flags = CFI_GUESSED;
+	if (!code->binary)
+		return rule;
+	if (machine_code_ends_signal(code, machine))
+		return rule_of_signal(machine);
+	if (binary_go_frame(code->binary, code->offset, &go))
+		return rule_of_go(machine, &go, name);
+	switch (machine_code_frame_state(code, machine)) {
+	case FRAME_ABSENT:
+		return rule_without_frame(abi, 0);
+	case FRAME_SET_UP:
+		rule.flags |= CFI_FRAME_SET_UP;
+		return rule;
+	default:
+		return rule;
+	}
 }
 
 static uint32_t find_rule(struct rule_cache *cache, const struct code_address *code,
-			  unsigned word_size)
+			  enum machine machine)
 {
 	while (cache->function_rules.count <= code->function)
 		vec_push(&cache->function_rules, (struct function_rule){ 0 });
@@ -170,12 +76,17 @@ static uint32_t find_rule(struct rule_cache *cache, const struct code_address *c
 
 	if (code->offset - common->start < common->size)
 		return common->rule;
-	if (HAS_LINK_REGISTER && is_in(cache->names, code, "__kernel_rt_sigreturn"))
-		rule = arm_signal_rule;
-	else if (find_in_tables(code, &rule, &extent) == FDE_NOT_COVERED)
-		rule = guess_rule(cache->names, code, word_size);
-	if (code->binary && is_outermost(cache->names, code, common))
-		rule.flags |= CFI_OUTERMOST;
+	const char *name =
+		names_string(cache->names, names_function(cache->names, code->function)->name);
+
+	/* Where it has a table, that lacks the interrupted address. */
+	if (machine == MACHINE_ARM64 && strcmp(name, "__kernel_rt_sigreturn") == 0)
+		rule = rule_of_signal(machine);
+	else if (machine != MACHINE_OTHER &&
+		 find_in_tables(code, &rule, &extent) == FDE_NOT_COVERED)
+		rule = find_without_tables(code, name, machine);
+	if (code->binary && !common->ordinary)
+		rule.flags |= outermost_flags(cache->names, code, &common->ordinary);
 	uint32_t number = keyset_add(&cache->distinct, &rule, NULL);
 
 	if (common->ordinary && extent.back + extent.ahead > common->size)
@@ -186,11 +97,16 @@ static uint32_t find_rule(struct rule_cache *cache, const struct code_address *c
 }
 
 const struct cfi_rule *rule_cache_get(struct rule_cache *cache, struct code_address *code,
-				      unsigned word_size)
+				      enum machine machine)
 {
 	if (code->rule == RULE_NONE)
-		code->rule = find_rule(cache, code, word_size);
+		code->rule = find_rule(cache, code, machine);
 	return keyset_item(&cache->distinct, code->rule);
+}
+
+const struct names *rule_cache_names(const struct rule_cache *cache)
+{
+	return cache->names;
 }
 
 struct rule_cache *rule_cache_new(const struct names *names)

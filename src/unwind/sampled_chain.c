@@ -20,5 +20,6 @@ void unwind_as_sampled(const struct unwinder *unwinder, const struct record_samp
 	/* Beyond the code that starts a thread, a chain is noise. */
 	struct code_address *last = finder->find(finder->context, frames[count - 1] - (count > 1));
 
-	chain->whole = rule_cache_get(unwinder->rules, last, sizeof *frames)->flags & CFI_OUTERMOST;
+	chain->whole = rule_cache_get(unwinder->rules, last, sample->machine)->flags &
+		       (CFI_OUTERMOST | CFI_LIKELY_OUTERMOST);
 }

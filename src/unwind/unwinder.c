@@ -4,324 +4,282 @@
  * something else, so each of its links is taken only where the unwind tables vouch for it. */
 #include "samptop/unwind/unwinder.h"
 
-#include <string.h>
+#include "guess.h"
 
-#define ADDRESS_MASK (machine_abis[HOST_MACHINE].address_mask)
-
-struct frame_registers {
-	uint64_t values[REG_COUNT];
-	unsigned known; /* a bit each */
-};
-
-static bool knows(const struct frame_registers *frame, enum reg reg)
+/* `cfa` is the caller's stack pointer, or NULL. */
+static inline bool follow(struct stack_walk *walk, struct reg_rule rule, const uint64_t *cfa,
+			  uint64_t *value)
 {
-	return frame->known >> reg & 1;
-}
+	const uint64_t *values = walk->frame.registers.values;
 
-static void learn(struct frame_registers *frame, enum reg reg, uint64_t value)
-{
-	frame->values[reg] = value;
-	frame->known |= 1U << reg;
-}
-
-struct stack_walk {
-	struct rule_cache *rules;
-	struct code_finder finder;
-	struct frame_registers frame;
-	/* The frame was stopped at any instruction, rather than at a call. */
-	bool interrupted;
-	unsigned word_size;
-	const unsigned char *stack;
-	uint64_t stack_start, stack_size;
-	/* The rest of the kernel's chain, while it starts at this frame's frame pointer. */
-	const uint64_t *chain, *chain_end;
-};
-
-static inline bool load(const struct stack_walk *walk, uint64_t address, uint64_t *value)
-{
-	uint64_t offset = address - walk->stack_start;
-	uint32_t half;
-
-	if (offset >= walk->stack_size || walk->stack_size - offset < walk->word_size)
+	if (rule.kind == REG_RULE_NONE ||
+	    (rule.base == REG_CFA ? !cfa : !walk_knows(walk, rule.base)) ||
+	    (rule.scale && !walk_knows(walk, rule.index)))
 		return false;
-	if (walk->word_size == sizeof *value) {
-		memcpy(value, walk->stack + offset, sizeof *value);
-	} else {
-		memcpy(&half, walk->stack + offset, sizeof half);
-		*value = half;
-	}
-	return true;
-}
-
-static inline bool follow(const struct stack_walk *walk, struct reg_rule reg_rule, uint64_t *value)
-{
-	if (reg_rule.kind == REG_RULE_NONE || !knows(&walk->frame, reg_rule.base))
+	*value = (rule.base == REG_CFA ? *cfa : values[rule.base]) + (uint64_t)rule.offset +
+		 (rule.scale ? rule.scale * values[rule.index] : 0);
+	if (rule.kind == REG_RULE_LOAD && !walk_load(walk, *value, value))
 		return false;
-	*value = walk->frame.values[reg_rule.base] + (uint64_t)reg_rule.offset;
-	if (reg_rule.kind == REG_RULE_LOAD && !load(walk, *value, value))
-		return false;
-	*value += (uint64_t)reg_rule.addend;
+	*value += (uint64_t)rule.addend;
 	return true;
 }
 
 /* Whether the caller has this frame's value of a register. In an epilogue, tables go on naming the
  * slot that it was popped from, which is by then below the stack pointer. */
-static bool is_unchanged(struct reg_rule reg_rule, enum reg reg)
+static bool is_unchanged(const struct stack_walk *walk, struct reg_rule rule, unsigned number)
 {
-	if (reg_rule.kind == REG_RULE_LOAD)
-		return reg_rule.base == REG_SP && reg_rule.offset < 0;
-	return reg_rule.kind == REG_RULE_SUM && reg_rule.base == reg && !reg_rule.offset;
+	if (rule.kind == REG_RULE_LOAD)
+		return rule.base == walk->abi->sp && rule.offset < 0;
+	return rule.kind == REG_RULE_SUM && rule.base == number && !rule.offset && !rule.scale;
 }
 
 /* Whether the frame pointer points at this frame's record of its caller's frame pointer and return
  * address. */
 static bool has_frame_record(const struct stack_walk *walk, const struct cfi_rule *rule)
 {
-	struct reg_rule fp = rule->regs[REG_FP], pc = rule->regs[REG_PC];
-	const struct frame_registers *frame = &walk->frame;
+	const struct machine_abi *abi = walk->abi;
+	struct reg_rule fp = rule->fp, pc = rule->pc;
 
 	if (fp.kind != REG_RULE_LOAD)
 		return false;
-	if (fp.base == REG_FP)
+	if (fp.base == abi->fp)
 		return fp.offset == 0;
-	if (fp.base != REG_SP || pc.kind != REG_RULE_LOAD || pc.base != REG_SP ||
-	    pc.offset != (int64_t)fp.offset + walk->word_size)
+	if (fp.base != abi->sp || pc.kind != REG_RULE_LOAD || pc.base != abi->sp ||
+	    pc.offset != (int64_t)fp.offset + abi->word_size)
 		return false;
-	/* Arm's tables say where the record is, but not whether the register points there. Its
-	 * calling convention asks for that by the time of a call. */
-	if (knows(frame, REG_SP) && knows(frame, REG_FP))
-		return frame->values[REG_FP] == frame->values[REG_SP] + (uint64_t)fp.offset;
-	return HAS_LINK_REGISTER && !walk->interrupted;
+	/* Arm's tables and Go's say where the record is, but not whether the register points
+	 * there. Their calling conventions ask for that by the time of a call. */
+	if (walk_knows(walk, abi->sp) && walk_knows(walk, abi->fp))
+		return walk_register(walk, abi->fp) ==
+		       walk_register(walk, abi->sp) + (uint64_t)fp.offset;
+	return (abi->link || rule->flags & CFI_FRAME_SET_UP) && !walk->frame.interrupted;
 }
 
-static inline void recover(const struct stack_walk *walk, const struct cfi_rule *rule,
-			   bool recorded, enum reg reg, struct frame_registers *caller)
-{
-	struct reg_rule reg_rule = rule->regs[reg];
-	uint64_t value;
+/* Registers of the caller, which are all worked out before the frame's own are changed. */
+struct caller_registers {
+	uint64_t known;
+	uint64_t values[REGISTER_COUNT];
+};
 
-	if ((reg == REG_FP || reg == REG_EXTRA) && is_unchanged(reg_rule, reg))
-		reg_rule = (struct reg_rule){ REG_RULE_SUM, reg };
-	/* A function that realigns its stack keeps a copy of the return address there. */
-	if (recorded && (reg == REG_FP || reg == REG_PC))
-		reg_rule = reg_rule_from_record(reg, walk->word_size);
-	if (follow(walk, reg_rule, &value))
-		learn(caller, reg, value);
+static inline bool recover(struct stack_walk *walk, struct reg_rule rule, unsigned number,
+			   struct caller_registers *caller)
+{
+	unsigned sp = walk->abi->sp;
+	bool found = follow(walk, rule, caller->known >> sp & 1 ? &caller->values[sp] : NULL,
+			    &caller->values[number]);
+
+	caller->known |= (uint64_t)found << number;
+	return found;
 }
 
-static struct frame_registers find_caller(const struct stack_walk *walk,
-					  const struct cfi_rule *rule, bool recorded)
+static inline void recover_preserved(struct stack_walk *walk, struct reg_rule rule, unsigned number,
+				     struct caller_registers *caller)
 {
-	struct frame_registers caller = { 0 };
+	recover(walk, is_unchanged(walk, rule, number) ? reg_rule_sum(number, 0) : rule, number,
+		caller);
+}
 
-	recover(walk, rule, recorded, REG_SP, &caller);
-	recover(walk, rule, recorded, REG_FP, &caller);
-	recover(walk, rule, recorded, REG_PC, &caller);
-	if (!HAS_LINK_REGISTER || rule->flags & CFI_SIGNAL)
-		recover(walk, rule, recorded, REG_EXTRA, &caller);
-	return caller;
+/* Go's table does not tell a prologue or an epilogue, in which the frame pointer is the caller's.
+ */
+static bool points_past_go_frame(const struct stack_walk *walk, const struct cfi_rule *rule)
+{
+	const struct machine_abi *abi = walk->abi;
+
+	return rule->flags & CFI_FRAME_SET_UP && walk->frame.interrupted &&
+	       walk_register(walk, abi->fp) - walk_register(walk, abi->sp) -
+			       (uint64_t)rule->sp.offset <
+		       STACK_COPY_MOST;
+}
+
+static void recover_by_rule(struct stack_walk *walk, const struct cfi_rule *rule,
+			    struct caller_registers *caller)
+{
+	unsigned fp = walk->abi->fp;
+	struct reg_rule saved_fp =
+		points_past_go_frame(walk, rule) ? reg_rule_sum(fp, 0) : rule->fp;
+
+	recover_preserved(walk, saved_fp, fp, caller);
+	recover(walk, rule->pc, walk->abi->pc, caller);
+	walk->needed_bytes = walk->reach_bytes;
+	if (!is_unchanged(walk, saved_fp, fp) &&
+	    !(caller->known >> fp & 1 && walk_knows(walk, fp) &&
+	      caller->values[fp] == walk_register(walk, fp)))
+		walk->return_count = 0;
+}
+
+/* A function that realigns its stack keeps a copy of the return address in its record. */
+static void recover_from_record(struct stack_walk *walk, const struct cfi_rule *rule,
+				struct caller_registers *caller)
+{
+	const struct machine_abi *abi = walk->abi;
+
+	if (!recover(walk, reg_rule_at(abi->fp, 0), abi->fp, caller))
+		recover(walk, rule->fp, abi->fp, caller);
+	if (walk->return_count) {
+		walk->return_count--;
+		caller->values[abi->pc] = *walk->returns++;
+		caller->known |= UINT64_C(1) << abi->pc;
+		return;
+	}
+	if (!recover(walk, reg_rule_at(abi->fp, abi->word_size), abi->pc, caller))
+		recover(walk, rule->pc, abi->pc, caller);
+	walk->needed_bytes = walk->reach_bytes;
+}
+
+/* Stacks grow down. But a signal handler or a coroutine may have one of its own, which a table must
+ * vouch for. */
+static bool may_lead_to(const struct stack_walk *walk, const struct cfi_rule *rule, uint64_t sp)
+{
+	if (!walk_knows(walk, walk->abi->sp) || sp >= walk_register(walk, walk->abi->sp) ||
+	    rule->flags & (CFI_SIGNAL | CFI_SWITCHES_STACK))
+		return true;
+	return !(rule->flags & CFI_GUESSED) && sp - walk->stack.start >= walk->stack.size;
 }
 
 /* Moves on to the caller's frame, if there is a sure way. */
 static bool step(struct stack_walk *walk, const struct cfi_rule *rule)
 {
-	struct frame_registers *frame = &walk->frame;
-	struct reg_rule saved_fp = rule->regs[REG_FP];
+	const struct machine_abi *abi = walk->abi;
+	struct registers *registers = &walk->frame.registers;
 	bool recorded = has_frame_record(walk, rule);
+	const struct reg_rule *saved = rule->saved;
+	struct caller_registers caller;
 
-	if (recorded && saved_fp.base == REG_SP && knows(frame, REG_FP))
-		learn(frame, REG_SP, frame->values[REG_FP] - (uint64_t)saved_fp.offset);
-	if (recorded && knows(frame, REG_FP) && knows(frame, REG_SP) &&
-	    frame->values[REG_FP] < frame->values[REG_SP])
+	if (recorded && rule->fp.base == abi->sp && walk_knows(walk, abi->fp))
+		registers_set(registers, abi->sp,
+			      registers->values[abi->fp] - (uint64_t)rule->fp.offset);
+	caller.known = 0;
+	if (recover(walk, rule->sp, abi->sp, &caller) &&
+	    !may_lead_to(walk, rule, caller.values[abi->sp]))
 		return false;
-	struct frame_registers caller = find_caller(walk, rule, recorded);
+	if (recorded)
+		recover_from_record(walk, rule, &caller);
+	else
+		recover_by_rule(walk, rule, &caller);
+	for (uint64_t mask = rule->saved_mask; mask; mask &= mask - 1)
+		recover_preserved(walk, *saved++, (unsigned)__builtin_ctzll(mask), &caller);
+	registers->known &= rule->kept_mask;
+	for (uint64_t mask = caller.known; mask; mask &= mask - 1) {
+		unsigned number = (unsigned)__builtin_ctzll(mask);
 
-	if (recorded && walk->chain < walk->chain_end) {
-		learn(&caller, REG_PC, *walk->chain++);
-	} else if (!is_unchanged(saved_fp, REG_FP) &&
-		   !(knows(&caller, REG_FP) && knows(frame, REG_FP) &&
-		     caller.values[REG_FP] == frame->values[REG_FP])) {
-		walk->chain = walk->chain_end;
+		registers_set(registers, number, caller.values[number]);
 	}
-	caller.values[REG_PC] &= ADDRESS_MASK;
-	walk->interrupted = rule->flags & CFI_SIGNAL;
-	/* Stacks grow down, but a signal handler may have one of its own. */
-	if (!walk->interrupted && knows(&caller, REG_SP) && knows(frame, REG_SP) &&
-	    caller.values[REG_SP] < frame->values[REG_SP])
+	registers->values[abi->pc] &= abi->address_mask;
+	walk->frame.interrupted = rule->flags & CFI_SIGNAL;
+	return walk_knows(walk, abi->pc);
+}
+
+static bool lacks_frame_pointer(const struct stack_walk *walk, const struct cfi_rule *rule)
+{
+	const struct machine_abi *abi = walk->abi;
+
+	return rule->fp.kind == REG_RULE_LOAD && rule->fp.base == abi->fp && !rule->fp.offset &&
+	       !walk_knows(walk, abi->fp) && walk_knows(walk, abi->sp) && !walk->return_count;
+}
+
+static bool needs_red_zone(const struct stack_walk *walk, const struct cfi_rule *rule)
+{
+	return rule->sp.kind == REG_RULE_LOAD && rule->sp.base == walk->abi->sp &&
+	       rule->sp.offset < 0 && !rule->sp.scale && walk_knows(walk, walk->abi->sp);
+}
+
+/* Steps by the rule of `code`, once what that lacks has been guessed. */
+static bool leave_frame(struct stack_walk *walk, struct code_address *found,
+			struct call_chain *chain)
+{
+	const struct cfi_rule *known = walk_rule(walk, found);
+
+	if (!(known->flags & CFI_GUESSED) && !lacks_frame_pointer(walk, known) &&
+	    !needs_red_zone(walk, known))
+		return step(walk, known);
+	/* Guessing looks up other code. */
+	struct code_address code = *found;
+	struct cfi_rule rule = *known;
+
+	if (needs_red_zone(walk, &rule))
+		guess_saved_stack_pointer(walk, &code, &rule);
+	else if (!(rule.flags & CFI_GUESSED))
+		guess_frame_pointer(walk, &code, &rule);
+	else if (!guess_check_rule(walk, &code, &rule, chain))
 		return false;
-	*frame = caller;
-	return knows(&caller, REG_PC);
-}
-
-static unsigned dwarf_number(const struct machine_abi *machine, enum reg reg)
-{
-	const unsigned numbers[] = { machine->sp, machine->fp, machine->link ? machine->link : 3,
-				     machine->pc };
-
-	return numbers[reg];
-}
-
-static void take_registers(struct stack_walk *walk, const struct registers *registers)
-{
-	walk->frame.known = 0;
-	for (enum reg reg = 0; reg < REG_COUNT; reg++) {
-		unsigned number = dwarf_number(registers_abi(registers), reg);
-
-		if (registers_know(registers, number))
-			learn(&walk->frame, reg, registers->values[number]);
-	}
-}
-
-static enum step_result ask_stepper(struct stack_walk *walk, struct frame_stepper stepper,
-				    const struct user_state *state, bool first,
-				    struct call_chain *chain)
-{
-	struct unwind_frame frame = { state->registers, walk->interrupted };
-
-	if (!first)
-		frame.registers.known = 0;
-	for (enum reg reg = 0; reg < REG_COUNT; reg++)
-		if (knows(&walk->frame, reg))
-			registers_set(&frame.registers,
-				      dwarf_number(registers_abi(&frame.registers), reg),
-				      walk->frame.values[reg]);
-	enum step_result result = stepper.step(stepper.context, &frame, &state->stack, chain);
-
-	if (result == STEP_DONE) {
-		take_registers(walk, &frame.registers);
-		walk->interrupted = frame.interrupted;
-		walk->chain = walk->chain_end;
-	}
-	return result;
-}
-
-static struct code_address *code_at(const struct stack_walk *walk, uint64_t address)
-{
-	return walk->finder.find(walk->finder.context, address);
+	return step(walk, &rule);
 }
 
 static struct code_address *code_of_frame(const struct stack_walk *walk)
 {
-	uint64_t address = walk->frame.values[REG_PC];
+	uint64_t address = walk_register(walk, walk->abi->pc);
 
 	/* A handler returns to the very start of the code that ends a signal. */
-	if (HAS_LINK_REGISTER && !walk->interrupted) {
-		struct code_address *code = code_at(walk, address);
+	if (walk->abi->link && !walk->frame.interrupted) {
+		struct code_address *code = walk_code_at(walk, address);
 
-		if (rule_cache_get(walk->rules, code, walk->word_size)->flags & CFI_SIGNAL)
+		if (walk_rule(walk, code)->flags & CFI_SIGNAL)
 			return code;
 	}
 	/* What follows a call may be another function, if the call never returns. */
-	return code_at(walk, address - !walk->interrupted);
+	return walk_code_at(walk, address - !walk->frame.interrupted);
 }
 
-static int32_t read_call_distance(const struct code_address *code)
+/* For a function that is outermost by its name: whether one of the program's own has called it. */
+static bool leave_for_own_code(struct stack_walk *walk, struct code_address *code,
+			       struct call_chain *chain)
 {
-	enum { X86_CALL = 0xe8 };
-	struct __attribute__((packed)) {
-		uint8_t opcode;
-		int32_t distance;
-	} call;
-	bool read = code->binary &&
-		    binary_read(code->binary, code->offset + 1 - sizeof call, &call, sizeof call);
+	uint32_t needed_bytes = walk->needed_bytes;
 
-	return read && call.opcode == X86_CALL ? call.distance : 0;
-}
+	if (leave_frame(walk, code, chain)) {
+		struct code_address *caller = code_of_frame(walk);
 
-/* The function that is called just before a return address; 0 if the code does not say. */
-static uint32_t called_before(const struct stack_walk *walk, uint64_t address)
-{
-	struct code_address *code = code_at(walk, address - 1);
-
-	if (code->call_distance == CALL_UNREAD)
-		code->call_distance = read_call_distance(code);
-	return code->call_distance
-		       ? code_at(walk, address + (uint64_t)code->call_distance)->function
-		       : 0;
-}
-
-/* A function without tables, such as Go's or a JIT compiler's, may have been stopped where it has
- * no frame. Corrects the guess that it has one, and returns false if there is no telling. */
-static bool check_guess(const struct stack_walk *walk, uint32_t function, struct cfi_rule *rule)
-{
-	const uint64_t *registers = walk->frame.values;
-	uint64_t recorded = 0, top = 0;
-
-	if (!knows(&walk->frame, REG_SP))
-		return false;
-	if (walk->chain < walk->chain_end)
-		recorded = *walk->chain;
-	else
-		follow(walk, rule->regs[REG_PC], &recorded);
-	if (HAS_LINK_REGISTER) {
-		uint64_t link = registers[REG_EXTRA] & ADDRESS_MASK;
-
-		/* Unless it was saved, or set by a call made here, it is all there is. */
-		if (link != (recorded & ADDRESS_MASK) &&
-		    code_at(walk, link - 1)->function != function)
-			*rule = rule_without_frame(walk->word_size, 0);
-		return true;
+		if (caller->function &&
+		    !(walk_function(walk, caller->function)->flags & FUNCTION_UNNAMED) &&
+		    !(walk_rule(walk, caller)->flags & (CFI_OUTERMOST | CFI_LIKELY_OUTERMOST)))
+			return true;
 	}
-	uint32_t recorded_callee = called_before(walk, recorded);
+	walk->needed_bytes = needed_bytes;
+	return false;
+}
 
-	if (recorded_callee == function || registers[REG_FP] == registers[REG_SP])
-		return true;
-	load(walk, registers[REG_SP], &top);
-	unsigned pushed = top == registers[REG_FP] ? walk->word_size : 0;
+/* Adds the walk's frame, and returns whether it has gone on to another. */
+static bool take_frame(struct stack_walk *walk, struct call_chain *chain)
+{
+	const struct frame_stepper *stepper = &walk->unwinder->stepper;
+	size_t count = chain->count;
+	enum step_result result =
+		stepper->step ? stepper->step(stepper->context, &walk->frame, &walk->stack, chain)
+			      : STEP_NOT_MINE;
 
-	load(walk, registers[REG_SP] + pushed, &top);
-	if (called_before(walk, top) != function)
-		return !recorded_callee && !code_at(walk, top - 1)->function;
-	*rule = rule_without_frame(walk->word_size, pushed);
-	return true;
+	if (chain->count > count) {
+		walk->return_count = 0;
+		return result == STEP_DONE && walk_knows(walk, walk->abi->pc);
+	}
+	struct code_address *code = code_of_frame(walk);
+	struct chain_frame frame = { code->function, code->location,
+				     walk_register(walk, walk->abi->sp) };
+
+	if (!code->function || !call_chain_push(chain, frame) || result != STEP_NOT_MINE)
+		return false;
+	uint64_t flags = walk_rule(walk, code)->flags;
+
+	if (!(flags & (CFI_OUTERMOST | CFI_LIKELY_OUTERMOST)))
+		return leave_frame(walk, code, chain);
+	chain->whole = flags & CFI_OUTERMOST || !leave_for_own_code(walk, code, chain);
+	return !chain->whole;
 }
 
 void unwind(const struct unwinder *unwinder, const struct user_state *state,
 	    struct call_chain *chain)
 {
 	struct stack_walk walk = {
-		unwinder->rules,
-		unwinder->finder,
-		.interrupted = true,
-		.word_size = registers_abi(&state->registers)->word_size,
-		.stack = state->stack.bytes,
-		.stack_start = state->stack.start,
-		.stack_size = state->stack.size,
-		.chain = state->returns,
-		.chain_end = state->returns ? state->returns + state->return_count : NULL,
+		.unwinder = unwinder,
+		.abi = registers_abi(&state->registers),
+		.frame = { state->registers, .interrupted = true },
+		.stack = state->stack,
+		.returns = state->returns,
+		.return_count = state->return_count,
 	};
 
-	take_registers(&walk, &state->registers);
 	chain->whole = false;
-	chain->needed_bytes = UINT32_MAX;
 	chain->asked_bytes = 0;
-	for (size_t first = chain->count;;) {
-		size_t count = chain->count;
-		enum step_result result = unwinder->stepper.step
-						  ? ask_stepper(&walk, unwinder->stepper, state,
-								count == first, chain)
-						  : STEP_NOT_MINE;
-
-		if (chain->count > count && result == STEP_DONE)
-			continue;
-		if (chain->count > count)
-			return;
-		struct code_address *code = code_of_frame(&walk);
-		struct chain_frame frame = { code->function, code->location,
-					     knows(&walk.frame, REG_SP) ? walk.frame.values[REG_SP]
-									: 0 };
-
-		if (!code->function || !call_chain_push(chain, frame) || result != STEP_NOT_MINE)
-			return;
-		struct cfi_rule rule = *rule_cache_get(walk.rules, code, walk.word_size);
-
-		chain->whole = rule.flags & CFI_OUTERMOST;
-		if (chain->whole)
-			return;
-		if (rule.flags & CFI_GUESSED && walk.interrupted &&
-		    !check_guess(&walk, code->function, &rule))
-			return;
-		if (!step(&walk, &rule))
-			return;
-	}
+	while (take_frame(&walk, chain))
+		continue;
+	chain->needed_bytes = chain->whole ? walk.needed_bytes : walk.reach_bytes;
 }

@@ -11,11 +11,8 @@
 #include "samptop/base/rng.h"
 #include "samptop/unwind/rule_cache.h"
 
-enum { START = 0x1000, SIZE = 200, RBX = 3, RBP = 6, RSP = 7, RIP = 16 };
+enum { START = 0x1000, SIZE = 200, RBX = 3, RBP = 6, RSP = 7, R9 = 9, RIP = 16 };
 enum { TRIES = 20000 };
-
-static const int x86_numbers[] = { [REG_SP] = RSP, [REG_FP] = RBP, [REG_EXTRA] = RBX };
-static const int arm_numbers[] = { [REG_SP] = 31, [REG_FP] = 29, [REG_EXTRA] = 30 };
 
 #define BYTES(...)                                                                                 \
 	(const uint8_t[]){ __VA_ARGS__ }, sizeof(const uint8_t[])                                  \
@@ -23,23 +20,34 @@ static const int arm_numbers[] = { [REG_SP] = 31, [REG_FP] = 29, [REG_EXTRA] = 3
 		__VA_ARGS__                                                                        \
 	}
 
+static int format_register(char *text, const char *name, struct reg_rule rule)
+{
+	static const char *const names[REG_CFA + 1] = {
+		[RBX] = "bx", [RBP] = "fp", [RSP] = "sp", [R9] = "r9", [REG_CFA] = "cfa"
+	};
+	bool load = rule.kind == REG_RULE_LOAD;
+
+	if (rule.kind == REG_RULE_NONE)
+		return 0;
+	int length = sprintf(text, "%s=%s%s", name, load ? "[" : "", names[rule.base]);
+
+	if (rule.scale)
+		length += sprintf(text + length, "+%d*%s", rule.scale, names[rule.index]);
+	length += sprintf(text + length, "%+d%s ", rule.offset, load ? "]" : "");
+	return length + (rule.addend ? sprintf(text + length, "%+d ", rule.addend) : 0);
+}
+
 static const char *format_rule(const struct cfi_rule *rule)
 {
-	static const char *const registers[] = { "sp", "fp", "bx", "pc" };
 	static char text[200];
-	int length = 0;
+	int length = format_register(text, "sp", rule->sp);
 
-	for (enum reg reg = 0; reg < REG_COUNT; reg++) {
-		struct reg_rule reg_rule = rule->regs[reg];
-		bool load = reg_rule.kind == REG_RULE_LOAD;
-
-		if (reg_rule.kind != REG_RULE_NONE)
-			length += sprintf(text + length, "%s=%s%s%+d%s ", registers[reg],
-					  load ? "[" : "", registers[reg_rule.base],
-					  reg_rule.offset, load ? "]" : "");
-		if (reg_rule.addend)
-			length += sprintf(text + length, "%+d ", reg_rule.addend);
-	}
+	length += format_register(text + length, "fp", rule->fp);
+	/* It has the lowest number of those that are preserved. */
+	length +=
+		format_register(text + length, "bx",
+				rule->kept_mask >> RBX & 1 ? reg_rule_sum(RBX, 0) : rule->saved[0]);
+	length += format_register(text + length, "pc", rule->pc);
 	sprintf(text + length, "%s", rule->flags & CFI_OUTERMOST ? "outermost" : "");
 	return text;
 }
@@ -115,20 +123,28 @@ static void expressions_are_worked_out_ahead(void **state)
 	(void)state;
 	assert_string_equal(rule_at(26, stub, sizeof stub), "sp=sp+8 fp=fp+0 bx=bx+0 pc=[sp+0] ");
 	assert_string_equal(rule_at(27, stub, sizeof stub), "sp=sp+16 fp=fp+0 bx=bx+0 pc=[sp+8] ");
-	/* A realigned stack. The return address would take a second load. */
+	/* A realigned stack. */
 	assert_string_equal(rule_at(0, BYTES(DW_CFA_def_cfa_expression, 5, DW_OP_breg0 + RBP, 0x78,
 					     DW_OP_deref, DW_OP_plus_uconst, 8, DW_CFA_expression,
 					     RBP, 2, DW_OP_breg0 + RBP, 0)),
-			    "sp=[fp-8] +8 fp=[fp+0] bx=bx+0 ");
+			    "sp=[fp-8] +8 fp=[fp+0] bx=bx+0 pc=[cfa-8] ");
+	/* OpenSSL keeps the stack pointer behind an array, or in any register. */
+	assert_string_equal(
+		rule_at(0, BYTES(DW_CFA_def_cfa_expression, 10, DW_OP_breg0 + RSP, 8,
+				 DW_OP_breg0 + R9, 0, DW_OP_lit8, DW_OP_mul, DW_OP_plus,
+				 DW_OP_deref, DW_OP_plus_uconst, 8, DW_CFA_offset + RBX, 2)),
+		"sp=[sp+8*r9+8] +8 fp=fp+0 bx=[cfa-16] pc=[cfa-8] ");
+	assert_string_equal(rule_at(0, BYTES(DW_CFA_def_cfa_register, R9)),
+			    "sp=r9+8 fp=fp+0 bx=bx+0 pc=[r9+0] ");
 }
 
 static void what_cannot_be_followed_is_unknown(void **state)
 {
-	enum { R10 = 10, UNKNOWN_INSTRUCTION = 0x3e, PUSH = DW_CFA_remember_state };
+	enum { XMM0 = 17, UNKNOWN_INSTRUCTION = 0x3e, PUSH = DW_CFA_remember_state };
 
 	(void)state;
-	assert_string_equal(rule_at(0, BYTES(DW_CFA_def_cfa_register, R10)), "fp=fp+0 bx=bx+0 ");
-	assert_string_equal(rule_at(0, BYTES(DW_CFA_register, RIP, R10)),
+	assert_string_equal(rule_at(0, BYTES(DW_CFA_def_cfa_register, XMM0)), "fp=fp+0 bx=bx+0 ");
+	assert_string_equal(rule_at(0, BYTES(DW_CFA_register, RIP, XMM0)),
 			    "sp=sp+8 fp=fp+0 bx=bx+0 ");
 	assert_string_equal(rule_at(0, BYTES(DW_CFA_def_cfa_offset, 0x80, 0x80, 0x80, 0x80, 0x10)),
 			    "fp=fp+0 bx=bx+0 ");
@@ -159,21 +175,27 @@ static bool expect_register(Dwarf_Frame *frame, const struct dwarf_context *cont
 
 static bool expect_rule(Dwarf_Frame *frame, struct cfi_rule *rule)
 {
-	struct dwarf_context context = { HAS_LINK_REGISTER ? arm_numbers : x86_numbers };
+	struct dwarf_context context = { &machine_abis[HOST_MACHINE] };
 	int return_register = dwarf_frame_info(frame, NULL, NULL, NULL);
+	struct reg_rule saved;
 	Dwarf_Op *ops;
 	size_t count;
 
 	if (dwarf_frame_cfa(frame, &ops, &count) != 0 || count != 1 || ops->atom != DW_OP_bregx)
 		return false;
-	rule->regs[REG_SP] =
-		reg_rule_plus(reg_rule_of_register(&context, ops->number), ops->number2);
-	for (enum reg reg = REG_FP; reg < REG_COUNT; reg++)
-		if (!expect_register(frame, &context,
-				     reg == REG_PC ? return_register : context.numbers[reg],
-				     rule->regs[REG_SP], &rule->regs[reg]))
+	rule->sp = reg_rule_plus(reg_rule_of_register(&context, ops->number), ops->number2);
+	for (unsigned number = 0; number < REGISTER_COUNT; number++) {
+		if (!(machine_preserved_but_fp(context.abi) >> number & 1))
+			continue;
+		if (!expect_register(frame, &context, (int)number, rule->sp, &saved))
 			return false;
-	return true;
+		if (saved.kind == REG_RULE_SUM)
+			rule->kept_mask |= UINT64_C(1) << number;
+		else
+			cfi_rule_save(rule, number, saved);
+	}
+	return expect_register(frame, &context, context.abi->fp, rule->sp, &rule->fp) &&
+	       expect_register(frame, &context, return_register, rule->sp, &rule->pc);
 }
 
 static void check_same_rule(struct symbolizer *symbolizer, uint64_t address,
@@ -206,7 +228,7 @@ static bool compare_at(struct symbolizer *symbolizer, Dwarf_CFI *theirs, uint64_
 	check_same_rule(symbolizer, address + extent.ahead - 1, &ours);
 	if (!expect_rule(frame, &expected) || ours.flags & CFI_OUTERMOST)
 		return false;
-	assert_memory_equal(ours.regs, expected.regs, sizeof ours.regs);
+	assert_memory_equal(&ours, &expected, offsetof(struct cfi_rule, flags));
 	return true;
 }
 

@@ -35,6 +35,11 @@ struct machine_abi {
 /* By `enum machine`. */
 extern const struct machine_abi machine_abis[];
 
+static inline uint64_t machine_preserved_but_fp(const struct machine_abi *abi)
+{
+	return abi->preserved & ~(UINT64_C(1) << abi->fp);
+}
+
 /* The machine that ELF gives this number. */
 enum machine machine_of_elf(unsigned elf_machine);
 

@@ -47,5 +47,11 @@ void binary_symbol(struct binary *binary, uint64_t file_offset, struct symbol *o
 
 /* False unless the loaded file, unchanged, has so many bytes there. */
 bool binary_read(const struct binary *binary, uint64_t file_offset, void *out, size_t size);
+/* False unless a table tells where the function begins that contains the offset. */
+bool binary_function_start(struct binary *binary, uint64_t file_offset, uint64_t *start_offset);
+/* Whether it is a program with its own copy of the C library. */
+bool binary_is_static(const struct binary *binary);
+/* False unless the code is Go's. */
+bool binary_go_frame(struct binary *binary, uint64_t file_offset, struct go_frame *frame);
 /* The entry lasts as the strings above do. */
 enum fde_answer binary_find_fde(struct binary *binary, uint64_t file_offset, struct fde *fde);

@@ -22,4 +22,12 @@ struct fde {
 	struct cursor instructions;
 };
 
+/* What Go's own table says in place of an FDE. */
+struct go_frame {
+	/* How far the stack pointer has moved since the function began. */
+	uint32_t size;
+	/* The function also sets the stack pointer, in ways that `size` leaves out. */
+	bool switches_stack;
+};
+
 enum fde_answer { FDE_FOUND, FDE_NOT_COVERED, FDE_UNREADABLE };

@@ -3,35 +3,43 @@
 #pragma once
 
 #include "samptop/base/cursor.h"
+#include "samptop/model/registers.h"
 
-/* The registers that unwinding follows. The extra one is rbx on x86, which the dynamic linker
- * keeps its frame in, and the link register on Arm. */
-enum reg { REG_SP, REG_FP, REG_EXTRA, REG_PC, REG_COUNT };
+/* As a rule's base: the caller's stack pointer, DWARF's canonical frame address. */
+enum { REG_CFA = REGISTER_COUNT };
 
-/* Zeroed, it stands for a value that cannot be computed. */
+/* Zeroed, it stands for a value that cannot be computed. Has no padding. */
 struct reg_rule {
 	enum { REG_RULE_NONE, REG_RULE_SUM, REG_RULE_LOAD } kind : 8;
-	enum reg base : 8;
-	/* A sum is `base + offset`; a load is the word at that address, plus `addend`. */
-	int16_t addend;
-	int32_t offset;
+	/* A sum is the register `base`, plus `scale` times the register `index`, plus `offset`. A
+	 * load is the word at that address, plus `addend`. */
+	uint8_t base, index, scale;
+	int32_t offset, addend;
 };
 
 /* Where an expression is evaluated. */
 struct dwarf_context {
-	/* DWARF's numbers for the registers, or -1. */
-	const int *numbers;
+	const struct machine_abi *abi;
 	uint64_t address;
 };
 
+static inline struct reg_rule reg_rule_sum(unsigned base, int32_t offset)
+{
+	return (struct reg_rule){ REG_RULE_SUM, (uint8_t)base, .offset = offset };
+}
+
+static inline struct reg_rule reg_rule_at(unsigned base, int32_t offset)
+{
+	return (struct reg_rule){ REG_RULE_LOAD, (uint8_t)base, .offset = offset };
+}
+
 static inline struct reg_rule reg_rule_plus(struct reg_rule rule, uint64_t amount)
 {
-	bool overflow =
-		rule.kind == REG_RULE_SUM
-			? __builtin_add_overflow(rule.offset, (int64_t)amount, &rule.offset)
-			: __builtin_add_overflow(rule.addend, (int64_t)amount, &rule.addend);
+	int32_t *sum = rule.kind == REG_RULE_SUM ? &rule.offset : &rule.addend;
 
-	return overflow || rule.kind == REG_RULE_NONE ? (struct reg_rule){ 0 } : rule;
+	return rule.kind == REG_RULE_NONE || __builtin_add_overflow(*sum, (int64_t)amount, sum)
+		       ? (struct reg_rule){ 0 }
+		       : rule;
 }
 
 static inline struct reg_rule reg_rule_load(struct reg_rule address)
@@ -42,14 +50,12 @@ static inline struct reg_rule reg_rule_load(struct reg_rule address)
 	return address;
 }
 
-/* The register that DWARF gives this number. */
+/* The general register that DWARF gives this number. */
 static inline struct reg_rule reg_rule_of_register(const struct dwarf_context *context,
 						   uint64_t number)
 {
-	for (enum reg reg = 0; reg < REG_PC; reg++)
-		if (number == (uint64_t)context->numbers[reg])
-			return (struct reg_rule){ REG_RULE_SUM, reg };
-	return (struct reg_rule){ 0 };
+	return number < context->abi->pc ? reg_rule_sum((unsigned)number, 0)
+					 : (struct reg_rule){ 0 };
 }
 
 /* Reduces a DWARF expression, whose stack begins with `first` unless that is NULL. */

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <sys/param.h>
 
+#include "compressed.h"
 #include "samptop/base/mem.h"
 
 enum { FORMAT_MASK = 0x0f, RELATIVE_MASK = 0x70, MAX_AUGMENTATION = 8 };
@@ -92,6 +93,9 @@ static bool read_cie(struct eh_reader *reader, struct parsed_cie *parsed)
 
 	for (size_t i = 0; i < MAX_AUGMENTATION && (letters[i] = cursor_next(cursor, char)); i++)
 		continue;
+	/* The sizes of an address and of a segment selector. */
+	if (version >= 4)
+		cursor_take(cursor, 2);
 	parsed->cie.code_alignment = cursor_unsigned(cursor);
 	parsed->cie.data_alignment = cursor_signed(cursor);
 	parsed->cie.return_register =
@@ -120,13 +124,15 @@ static void add_cie(struct eh_frame *frames, struct eh_reader *reader, uint32_t 
 	*(struct parsed_cie *)keyset_item(&frames->cies, index) = parsed;
 }
 
-/* The reader has just read `cie_pointer`, the distance back to the CIE. NULL if there is none. */
+/* The reader has just read `cie_pointer`: the distance back to the CIE, or in `.debug_frame` its
+ * offset. NULL if there is none. */
 static const struct parsed_cie *read_bounds(const struct eh_frame *frames, struct eh_reader *reader,
 					    uint32_t offset, uint32_t cie_pointer,
 					    uint64_t bounds[2])
 {
-	uint32_t index = keyset_find(&frames->cies,
-				     &(uint32_t){ offset + sizeof cie_pointer - cie_pointer });
+	uint32_t cie_offset =
+		frames->debug ? cie_pointer : offset + sizeof cie_pointer - cie_pointer;
+	uint32_t index = keyset_find(&frames->cies, &cie_offset);
 
 	if (index == KEYSET_NONE)
 		return NULL;
@@ -137,6 +143,17 @@ static const struct parsed_cie *read_bounds(const struct eh_frame *frames, struc
 	return reader->cursor.failed ? NULL : parsed;
 }
 
+static bool scan_bytes(const struct eh_frame *frames, struct elf_window *window, uint64_t at,
+		       void *out, size_t size)
+{
+	if (!frames->unpacked)
+		return elf_window_read(window, at, out, size);
+	if (at + size > frames->section.size)
+		return false;
+	memcpy(out, frames->bytes + at, size);
+	return true;
+}
+
 /* `size` includes the length that the entry begins with. */
 static void scan_entry(struct eh_frame *frames, struct elf_window *window, uint32_t offset,
 		       uint64_t size, struct address_ranges *ranges)
@@ -144,7 +161,7 @@ static void scan_entry(struct eh_frame *frames, struct elf_window *window, uint3
 	uint8_t head[MAX_HEAD_BYTES];
 	uint64_t bounds[2];
 
-	if (!elf_window_read(window, offset, head, MIN(size, sizeof head)))
+	if (!scan_bytes(frames, window, offset, head, MIN(size, sizeof head)))
 		return;
 	struct eh_reader reader = reader_of(window->file, head, MIN(size, sizeof head),
 					    window->section->address + offset);
@@ -152,10 +169,25 @@ static void scan_entry(struct eh_frame *frames, struct elf_window *window, uint3
 	cursor_take(&reader.cursor, sizeof(uint32_t));
 	uint32_t cie_pointer = cursor_next(&reader.cursor, uint32_t);
 
-	if (!cie_pointer)
+	/* A linker leaves the debugging entries of code that it dropped, with the address 0. */
+	if (cie_pointer == (frames->debug ? UINT32_MAX : 0))
 		add_cie(frames, &reader, offset, size);
-	else if (read_bounds(frames, &reader, offset, cie_pointer, bounds))
+	else if (read_bounds(frames, &reader, offset, cie_pointer, bounds) && bounds[0])
 		address_ranges_add(ranges, bounds[0], bounds[1], RANGE_PLAIN, offset);
+}
+
+/* An empty entry is meant to end the table, but tools that rewrite a file add more behind it. So
+ * it counts only where the table's size is not known. */
+static void scan(struct eh_frame *frames, bool size_known, struct address_ranges *ranges)
+{
+	struct elf_window window = { frames->file, &frames->section };
+	uint32_t length;
+
+	for (uint64_t at = 0;
+	     scan_bytes(frames, &window, at, &length, sizeof length) && (length || size_known);
+	     at += sizeof length + length)
+		if (length)
+			scan_entry(frames, &window, (uint32_t)at, sizeof length + length, ranges);
 }
 
 /* Without section headers, the frames run from where their index says to the segment's end. */
@@ -189,13 +221,27 @@ void eh_frame_init(struct eh_frame *frames, const struct elf_file *file,
 		section = &found;
 	if (!section || section->size > ELF_MAX_TABLE_BYTES)
 		return;
-	struct elf_window window = { file, section };
-	uint32_t length;
-
 	frames->section = *section;
-	for (uint64_t at = 0; elf_window_read(&window, at, &length, sizeof length) && length;
-	     at += sizeof length + length)
-		scan_entry(frames, &window, (uint32_t)at, sizeof length + length, ranges);
+	scan(frames, section != &found, ranges);
+}
+
+void eh_frame_init_debug(struct eh_frame *frames, const struct elf_file *file,
+			 struct address_ranges *ranges)
+{
+	const struct elf_section *section = elf_file_section(file, ".debug_frame");
+
+	*frames = (struct eh_frame){ file, .debug = true };
+	keyset_init(&frames->cies, sizeof(uint32_t), sizeof(struct parsed_cie));
+	if (!section || section->size > ELF_MAX_TABLE_BYTES)
+		return;
+	frames->section = *section;
+	if (section->flags & SHF_COMPRESSED) {
+		frames->bytes =
+			elf_section_unpack(file, section, ELF_MAX_TABLE_BYTES, &frames->bytes_read);
+		frames->section.size = frames->bytes_read;
+		frames->unpacked = true;
+	}
+	scan(frames, true, ranges);
 }
 
 void eh_frame_deinit(struct eh_frame *frames)
@@ -222,6 +268,8 @@ static struct cursor get(struct eh_frame *frames, uint64_t at, uint64_t size)
 {
 	if (size > MAX_ENTRY_BYTES || at + size > frames->section.size)
 		return (struct cursor){ .failed = true };
+	if (frames->unpacked)
+		return cursor_over(frames->bytes + at, size);
 	if (!frames->bytes) {
 		frames->bytes = mem_resize(NULL, frames->section.size, 1);
 		frames->pages_read = mem_new(frames->section.size / PAGE_BYTES + 1, sizeof(bool));

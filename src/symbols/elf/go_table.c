@@ -91,6 +91,9 @@ bool go_table_init(struct go_table *table, const struct elf_file *file)
 		.text_address = words[TEXT] ? words[TEXT] : text->address,
 		.function_count = words[FUNCTION_COUNT],
 		.instruction_bytes = header.instruction_bytes,
+		/* After the function's kind, and since 1.20 its first line. */
+		.flags_offset =
+			sizeof(struct go_function) + (header.magic == GO_1_18_MAGIC ? 1 : 5),
 		.names = words[NAMES],
 		.units = words[UNITS],
 		.files = words[FILES],
@@ -169,6 +172,23 @@ static bool run_program(const struct go_table *table, uint32_t program, uint64_t
 			return found;
 	}
 	return false;
+}
+
+bool go_table_frame(const struct go_table *table, uint32_t function, uint64_t address,
+		    struct go_frame *frame)
+{
+	enum { WRITES_SP = 1 << 1, MAX_FRAME_BYTES = 1 << 30 };
+	struct go_function entry;
+	uint8_t flags;
+
+	if (!read_function(table, function, &entry) ||
+	    !elf_file_read(table->file, &table->section,
+			   table->functions + function + table->flags_offset, &flags, sizeof flags))
+		return false;
+	frame->switches_stack = flags & WRITES_SP;
+	return run_program(table, entry.stack_program, address - table->text_address - entry.start,
+			   &frame->size) &&
+	       frame->size <= MAX_FRAME_BYTES;
 }
 
 char *go_table_line(const struct go_table *table, uint32_t function, uint64_t address,

@@ -4,12 +4,15 @@
 
 #include "address_ranges.h"
 #include "elf_file.h"
+#include "samptop/symbols/fde.h"
 
 struct go_table {
 	const struct elf_file *file;
 	struct elf_section section;
 	uint64_t text_address, function_count;
 	uint8_t instruction_bytes;
+	/* Where a function's entry has its flags. */
+	uint8_t flags_offset;
 	/* Where the parts begin within the section. */
 	uint64_t names, units, files, programs, functions;
 };
@@ -21,3 +24,5 @@ void go_table_read_functions(const struct go_table *table, struct address_ranges
 char *go_table_name(const struct go_table *table, uint32_t function);
 char *go_table_line(const struct go_table *table, uint32_t function, uint64_t address,
 		    uint32_t *line);
+bool go_table_frame(const struct go_table *table, uint32_t function, uint64_t address,
+		    struct go_frame *frame);

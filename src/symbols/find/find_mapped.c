@@ -15,7 +15,7 @@
 #include "samptop/base/file.h"
 #include "samptop/base/text.h"
 
-enum { MAX_DESCRIPTORS_SEARCHED = 1024 };
+enum { MAX_DESCRIPTORS_SEARCHED = 1024, MAX_VDSO_BYTES = 1 << 17 };
 
 struct file_search {
 	const struct file_identity *identity;
@@ -137,6 +137,21 @@ struct elf_file *find_mapped_file(const struct file_identity *identity, const ch
 		return search.found;
 	errno = search.failure;
 	return NULL;
+}
+
+struct elf_file *find_narrow_vdso(const char *proc, const struct binary_user *user)
+{
+	uint64_t size = user->end - user->start;
+	AUTO_FREE char *path = str_format("%s/%u/mem", proc, user->tid);
+	AUTO_CLOSE int fd = size <= MAX_VDSO_BYTES ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+	AUTO_FREE char *bytes = fd >= 0 ? mem_new(size, 1) : NULL;
+	AUTO(elf_file_cleanup)
+	struct elf_file *file = bytes && pread(fd, bytes, size, (off_t)user->start) == (ssize_t)size
+					? elf_file_from_memory(bytes, size)
+					: NULL;
+
+	errno = ENOTSUP;
+	return file && !file->wide ? TAKE(file) : NULL;
 }
 
 struct elf_file *find_mapped_vdso(void)

@@ -23,3 +23,5 @@ struct elf_file *find_mapped_file(const struct file_identity *identity, const ch
 				  const struct binary_user *user, const struct roots *roots);
 /* The vdso that the kernel gives to every process of our word size. */
 struct elf_file *find_mapped_vdso(void);
+/* That of 32-bit processes is another, which only their memory has. */
+struct elf_file *find_narrow_vdso(const char *proc, const struct binary_user *user);
