@@ -53,13 +53,18 @@ static bool print_window(struct collector *collector, bool first, struct error *
 		timeline->ops->each(timeline, query.span, ask_for_lines, lines);
 		line_worker_wait(lines);
 	}
-	struct table *table = layout_view(timeline, &query, &layout, err);
+	struct table *table =
+		wants_assembly(options) ? NULL : layout_view(timeline, &query, &layout, err);
 
-	if (table && !first)
+	if (err->kind)
+		return false;
+	if (!first)
 		putchar('\n');
-	if (table && options->table_format->for_people)
+	if (options->table_format->for_people)
 		print_heading(timeline, query.span);
-	return print_table(options, table) && stdout_flush(err);
+	return (table ? print_table(options, table)
+		      : print_assembly(options, timeline, &query, err)) &&
+	       stdout_flush(err);
 }
 
 static void print_until_done(struct collector *collector, struct error *err)

@@ -75,6 +75,16 @@ static uint64_t read_capabilities(const struct kernel *kernel)
 	return procfs_own_status(kernel->proc, &status) ? status.capabilities : 0;
 }
 
+static void check_disassembler(struct doctor *doctor)
+{
+	struct error err;
+
+	if (code_library_check(&err))
+		report(doctor, FINE, "instructions", "can be shown, with a and -asm");
+	else
+		report(doctor, LIMITED, "instructions", "cannot be shown\n%s.", err.text);
+}
+
 static void check_cpu(struct doctor *doctor)
 {
 	const struct machine_info *machine = &doctor->machine;
@@ -403,10 +413,19 @@ static void check_groups(struct doctor *doctor)
 int cmd_doctor(struct options *options, struct error *err)
 {
 	static void (*const checks[])(struct doctor *) = {
-		check_cpu,           check_pmu,          check_groups,
-		check_rights,        check_capabilities, check_kernel_symbols,
-		check_tracefs,       check_namespace,    check_open_files,
-		check_locked_memory, check_sample_rate,  check_results,
+		check_cpu,
+		check_disassembler,
+		check_pmu,
+		check_groups,
+		check_rights,
+		check_capabilities,
+		check_kernel_symbols,
+		check_tracefs,
+		check_namespace,
+		check_open_files,
+		check_locked_memory,
+		check_sample_rate,
+		check_results,
 	};
 	AUTO(doctor_deinit) struct doctor doctor = { 0 };
 	struct cpuset online;

@@ -59,6 +59,7 @@ int cmd_record(struct options *options, struct error *err)
 			.keep = { (size_t)options->keep_count, options->keep_bytes },
 			.run = &collection_timeline(collector->collection)->run,
 			.lines = collector_lines_to_save(collector),
+			.code = collector_code_to_save(collector),
 			.listener = notice_router_listener(collector->notices) },
 		err);
 

@@ -23,6 +23,7 @@ struct replay {
 	struct replayed_result *shown;
 	struct notice_router *notices;
 	struct ui *ui;
+	struct code_library *code;
 	int signal_fd;
 
 	/* For the screen's slow jobs: the result from which the next step goes on. */
@@ -161,8 +162,14 @@ static bool handle_command(struct replay *replay, struct ui_command *command)
 	}
 }
 
+static void lines_added(void *notices)
+{
+	notice_router_refresh(notices);
+}
+
 static void replay_deinit(struct replay *replay)
 {
+	code_library_free(replay->code);
 	if (replay->shown) {
 		snapshots_free(replay->shown->snapshots);
 		open_result_deinit(&replay->shown->opened);
@@ -192,6 +199,10 @@ int cmd_replay(struct options *options, struct error *err)
 		return err->kind;
 	vec_each (ratio, registry_ratios(replay.ratios.registry))
 		ratio_list_add(&replay.shown_ratios, ratio);
+	options->code = replay.code =
+		code_library_new(&(struct code_library_options){ .folders = &options->source_dirs,
+								 .lines_added = lines_added,
+								 .context = replay.notices });
 	struct ui_options ui_options = options_screen(options, signal_fd);
 
 	ui_options.optional_ratios = &replay.shown_ratios;

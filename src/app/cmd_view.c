@@ -51,6 +51,8 @@ int cmd_view(struct options *options, struct error *err)
 	log_event_problems(&opened.proxy.timeline, span);
 	if (options->supported_columns)
 		print_supported_columns(options, &opened.proxy.timeline, &query, err);
+	else if (wants_assembly(options))
+		print_assembly(options, &opened.proxy.timeline, &query, err);
 	else
 		print_table(options, layout_view(&opened.proxy.timeline, &query, &layout, err));
 	return err->kind;

@@ -8,6 +8,7 @@
 
 #include "describe_run.h"
 #include "log.h"
+#include "print.h"
 #include "samptop/base/clock.h"
 #include "target_check.h"
 
@@ -33,6 +34,8 @@ static bool check_options(struct collector *collector, struct error *err)
 		return error_usage(
 			err,
 			"--debuginfod needs a server; set DEBUGINFOD_URLS to your distribution's (sudo drops it, so say 'sudo DEBUGINFOD_URLS=... samptop')");
+	if (options->saved_extras & SAVE_CODE && !code_library_check(err))
+		return error_wrap(err, "--save code");
 	collector->registry = registry_new(&collector->kernel, options->config, err);
 	return collector->registry && rights_probe(&collector->rights, &collector->kernel, err) &&
 	       target_check(options, &collector->kernel, &collector->rights, err);
@@ -160,6 +163,11 @@ struct line_worker *collector_lines_to_save(struct collector *collector)
 	return collector->options->no_lines ? NULL : collection_lines(collector->collection);
 }
 
+struct code_library *collector_code_to_save(struct collector *collector)
+{
+	return collector->options->saved_extras & SAVE_CODE ? collector->options->code : NULL;
+}
+
 static bool prepare(struct collector *collector, struct error *err)
 {
 	collector->signal_fd = signals_open();
@@ -170,9 +178,11 @@ static bool prepare(struct collector *collector, struct error *err)
 		return false;
 	collection_add_sink(collector->collection,
 			    (struct sink){ .add = announce_interval, .context = collector });
+	collector->options->code = collection_code(collector->collection);
 	collector->snapshots = snapshots_new(
 		collection_timeline(collector->collection), options_activity(collector->options),
 		collector_lines_to_save(collector), notice_router_listener(collector->notices));
+	snapshots_set_code(collector->snapshots, collector_code_to_save(collector));
 	return !collector->options->snapshot_when || add_trigger(collector, err);
 }
 
@@ -280,6 +290,8 @@ int collector_finish(struct collector *collector, struct error *err)
 	unsigned failures = snapshots_wait(collector->snapshots);
 	int status = end_command(collector, err);
 
+	if (collector_code_to_save(collector) && collector->options->mode == MODE_RECORD)
+		log_code_problems(collector->options->code, "warning: some code was not saved");
 	if (!kind && failures && collector->trigger) {
 		error_set(err, "%u snapshot%s could not be saved whole", failures,
 			  failures == 1 ? "" : "s");

@@ -53,5 +53,7 @@ int collector_finish(struct collector *collector, struct error *err);
 
 /* The line worker, or NULL under --no-lines. */
 struct line_worker *collector_lines_to_save(struct collector *collector);
+/* NULL without --save code. */
+struct code_library *collector_code_to_save(struct collector *collector);
 /* The longest interval that divides the refresh period and fits the window. */
 uint64_t collector_interval_ns(const struct options *options);

@@ -98,6 +98,10 @@ static int run(char **argv, struct error *err)
 
 	if (!options_parse(&options, command ? command->mode : MODES_PLAIN, argv + !!command, err))
 		return err->kind;
+	AUTO(code_library_cleanup)
+	struct code_library *code = options.code =
+		code_library_new(&(struct code_library_options){ .folders = &options.source_dirs });
+
 	command = find_command(NULL, options.mode);
 	if (options.help || help_word)
 		help_print(command, command->mode == MODE_LIVE ? command_table : NULL);

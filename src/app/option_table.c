@@ -244,6 +244,22 @@ SETTER(set_runtimes)
 	return index >= 0;
 }
 
+SETTER(add_saved_extras)
+{
+	AUTO(strlist_deinit) struct strlist known = { 0 }, words = { 0 };
+
+	strlist_split(&known, option->argument, ',');
+	strlist_split(&words, value, ',');
+	vec_each (word, &words) {
+		int index = strlist_find(&known, *word);
+
+		if (index < 0)
+			return error_usage(err, "'%s' is not one of %s", *word, option->argument);
+		options->saved_extras |= 1U << index;
+	}
+	return words.count || error_usage(err, "'%s' names none of %s", value, option->argument);
+}
+
 SETTER(set_kernel)
 {
 	static const enum kernel_mode modes[] = { KERNEL_SHOW, KERNEL_CALLER, KERNEL_HIDE };
@@ -290,8 +306,8 @@ const struct option_spec option_table[] = {
 	  "Time between refreshes (1)" },
 	{ "-w", "--window", "SECS", GENERAL(MODES_PLAIN | MODE_RECORD), set_duration, AT(window_ns),
 	  "Time that a table adds up (5)" },
-	{ NULL, "--source-dir", "DIR", GENERAL(SCREENS), add_text, AT(source_dirs),
-	  "Look for source files here too; may repeat" },
+	{ NULL, "--source-dir", "DIR", GENERAL(SCREENS | TABLES), add_text, AT(source_dirs),
+	  "Look for sources and binaries here too; may repeat" },
 	{ "-e", "--event", "EVENT", GENERAL(MODE_EXPORT), add_text, AT(event_spec.events),
 	  "The event to write, or to show first" },
 	{ NULL, "--format", "folded|pprof", GENERAL(MODE_EXPORT), set_profile_format, 0,
@@ -341,6 +357,8 @@ const struct option_spec option_table[] = {
 	  "The least time between such snapshots (60)" },
 	{ NULL, "--no-lines", NULL, COLLECT, set_flag, AT(no_lines),
 	  "Save no source lines, which spares reading DWARF" },
+	{ NULL, "--save", "code", COLLECT, add_saved_extras, 0,
+	  "Also save the sampled functions' machine code" },
 	{ NULL, "--debuginfod", NULL, COLLECT, set_flag, AT(debuginfod),
 	  "Fetch missing debug files from $DEBUGINFOD_URLS" },
 
@@ -359,6 +377,8 @@ const struct option_spec option_table[] = {
 	{ NULL, "-functions", NULL, VIEW(ROWS), add_key, BY_FUNCTION,
 	  "A row per function (the default)" },
 	{ NULL, "-lines", NULL, VIEW(ROWS), add_key, BY_LINE, "A row per source line" },
+	{ NULL, "-asm", NULL, VIEW(ROWS), add_key, BY_INSTRUCTION | BY_LINE,
+	  "A row per instruction; as plain text, a listing" },
 	{ NULL, "-cgroups", NULL, VIEW(ROWS), add_key, BY_CGROUP, "A row per cgroup or container" },
 	{ NULL, "-cpu", NULL, VIEW(ROWS), add_key, BY_CPU, "Split rows by CPU" },
 	{ NULL, "--inline", NULL, VIEW(ROWS), add_key, BY_INLINED,

@@ -69,6 +69,7 @@ struct query options_query(const struct options *options, struct span span)
 	return (struct query){ .keys = options->keys | (default_rows ? BY_FUNCTION : 0),
 			       .span = span,
 			       .kernel = options->kernel,
+			       .disassembler = code_library_disassembler(options->code),
 			       .where = &options->where };
 }
 
@@ -92,5 +93,6 @@ struct ui_options options_screen(const struct options *options, int attend_fd)
 				    .kernel = options->kernel,
 				    .where = &options->where,
 				    .source_dirs = &options->source_dirs,
+				    .disassembler = code_library_disassembler(options->code),
 				    .attend_fd = attend_fd };
 }

@@ -6,6 +6,7 @@
 #include "samptop/model/target.h"
 #include "samptop/os/cpuset.h"
 #include "samptop/present/table_layout.h"
+#include "samptop/symbols/code_library.h"
 #include "samptop/ui/ui.h"
 
 enum app_mode {
@@ -30,6 +31,9 @@ enum {
 
 enum runtimes_choice { RUNTIMES_DEFAULT, RUNTIMES_AUTO, RUNTIMES_NONE };
 
+/* What a result holds only under --save, in the order of that option's words. */
+enum saved_extra { SAVE_CODE = 1 << 0 };
+
 /* Plain strings point into argv. */
 struct options {
 	enum app_mode mode;
@@ -51,6 +55,7 @@ struct options {
 	struct cpuset *cpus;
 	const char *snapshot_when;
 	uint64_t snapshot_gap_ns;
+	unsigned saved_extras;
 	bool all_tasks, debuginfod, no_lines;
 
 	bool force;
@@ -62,6 +67,8 @@ struct options {
 	struct span span;
 	struct strlist where, source_dirs;
 	struct table_layout layout;
+	/* Borrowed: where instructions come from. A command may put its own in. */
+	struct code_library *code;
 	bool supported_columns, names_only;
 	const struct table_format *table_format;
 	const struct profile_format *profile_format;

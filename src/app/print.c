@@ -22,17 +22,62 @@ bool print_supported_columns(const struct options *options, struct timeline *tim
 	return columns;
 }
 
+void log_code_problems(struct code_library *code, const char *opening)
+{
+	AUTO(strlist_deinit) struct strlist problems = { 0 };
+
+	code_library_take_problems(code, &problems);
+	vec_each (problem, &problems)
+		log_message("%s: %s", opening, *problem);
+}
+
+static void log_remarks(const struct options *options, bool is_empty, const char *note)
+{
+	if (is_empty && options->where.count && options->mode != MODE_BATCH)
+		log_message(
+			"no samples match --where; without it, the table shows the names that there are");
+	if (note && options->mode != MODE_BATCH)
+		log_message("%s", note);
+}
+
+bool wants_assembly(const struct options *options)
+{
+	const struct table_layout *layout = &options->layout;
+
+	return (options->keys & ~(unsigned)(BY_FUNCTION | BY_MODULE)) ==
+		       (BY_INSTRUCTION | BY_LINE) &&
+	       options->table_format->for_people && !layout->columns && !layout->sort &&
+	       !layout->limit && !layout->reverse && !layout->callers && !layout->callees;
+}
+
+bool print_assembly(const struct options *options, struct timeline *timeline,
+		    const struct query *query, struct error *err)
+{
+	struct assembly_outcome outcome = { 0 };
+	AUTO_FREE char *text = NULL;
+	size_t size = 0;
+	/* Progress is shown until it is all known. */
+	FILE *out = open_memstream(&text, &size);
+
+	if (!out)
+		return error_set(err, "cannot make the listing: %s", strerror(errno));
+	export_assembly(out, timeline, query, &options->source_dirs, &outcome, err);
+	fclose(out);
+	log_progress_end();
+	fwrite(text, 1, size, stdout);
+	log_remarks(options, outcome.is_empty, outcome.note);
+	free(outcome.note);
+	return !err->kind;
+}
+
 bool print_table(const struct options *options, struct table *table)
 {
 	if (!table)
 		return false;
 	log_progress_end();
 	options->table_format->write(stdout, table);
-	if (!table->row_count && options->where.count && options->mode != MODE_BATCH)
-		log_message(
-			"no samples match --where; without it, the table shows the names that there are");
-	if (table->note && options->mode != MODE_BATCH)
-		log_message("%s", table->note);
+	log_remarks(options, !table->row_count, table->note);
+	log_code_problems(options->code, "some instructions are unknown");
 	table_free(table);
 	return true;
 }

@@ -8,6 +8,12 @@ bool print_supported_columns(const struct options *options, struct timeline *tim
 			     const struct query *query, struct error *err);
 /* Prints and frees a table, which may be NULL after a failure. */
 bool print_table(const struct options *options, struct table *table);
+/* Whether the options ask for an assembly listing, and not for a table of instructions. */
+bool wants_assembly(const struct options *options);
+bool print_assembly(const struct options *options, struct timeline *timeline,
+		    const struct query *query, struct error *err);
+/* Logs the new reasons for which machine code could not be had, each after `opening`. */
+void log_code_problems(struct code_library *code, const char *opening);
 /* Prints a term, which may be empty, and beside it safe text that is wrapped to 80 columns. */
 void print_definition(const char *term, int indent, const char *text);
 /* False if stdout takes no more. That is no error if the reader has just left, as `head` does. */

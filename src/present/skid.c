@@ -13,7 +13,10 @@ void skid_doubts_add(struct skid_doubts *doubts, const struct report *report,
 {
 	const struct report_summary *summary = report_summary(report);
 
-	if (!column->kind || !report_column(report, "Line", &(struct column){ 0 }, NULL) ||
+	doubts->of_instructions = report_column(report, "Address", &(struct column){ 0 }, NULL);
+	if (!column->kind ||
+	    !(doubts->of_instructions ||
+	      report_column(report, "Line", &(struct column){ 0 }, NULL)) ||
 	    (column->ratio >= 0 && !report_has_ratio(report, column->ratio)))
 		return;
 	AUTO_FREE bool *used = report_column_events(report, column);
@@ -37,7 +40,10 @@ char *skid_doubts_finish(struct skid_doubts *doubts)
 	AUTO_FREE char *ratios = strlist_join(&doubts->ratios, ", ");
 	char *text = NULL;
 
-	if (doubts->ratios.count)
+	if (doubts->of_instructions && doubts->events.count)
+		text = str_format(
+			"Skid: samples of %s may land some instructions after their cause", events);
+	else if (doubts->ratios.count)
 		text = str_format("Unequal skid makes a line's %s doubtful: samples of %s may land "
 				  "on a later line than their cause",
 				  ratios, events);

@@ -255,7 +255,7 @@ struct table *layout_diff(const struct compared_run *runs, size_t count, const s
 {
 	struct query by_name = *query;
 
-	by_name.by_name = true;
+	by_name.by_name = by_name.merge_clones = true;
 	by_name.share_of_run = false;
 	return make_table(runs, count, by_name, layout, err);
 }

@@ -25,6 +25,11 @@ static const struct table_view views[] = {
 
 const struct table_view source_view =
 	{ "source", BY_LINE | BY_FUNCTION, 0, { { " Line  Source", 44, 200, 55, .blank = true } } };
+const struct table_view assembly_view = { "assembly", BY_INSTRUCTION | BY_FUNCTION, 0,
+	{ { "Address  Instruction", 50, 200, 60, .blank = true } } };
+static const struct table_view instructions_view = { "instructions",
+	BY_INSTRUCTION | BY_LINE | BY_FUNCTION, 0,
+	{ { "Address", 9, 18, .modest = true }, { "Instruction", 24, 60, 28 }, FUNCTION } };
 const struct table_view callers_view =
 	{ "calls", BY_FUNCTION | BY_INLINED, 0, { CALL("Called by"), MODULE(NAME_SPARE) } };
 const struct table_view callees_view =
@@ -47,6 +52,8 @@ const struct table_view *view_for_key(int key)
 
 const struct table_view *view_for_keys(unsigned keys)
 {
+	if (keys & BY_INSTRUCTION)
+		return &instructions_view;
 	if (keys & BY_LINE)
 		return view_for_key('l');
 	if (keys & (BY_FUNCTION | BY_INLINED))

@@ -217,5 +217,5 @@ struct value column_rank(const struct row_data *data, uint32_t row, const struct
 	/* A thin count is a small one. Only a ratio can be large by chance. */
 	if (column->ratio < 0)
 		value.marks = 0;
-	return value;
+	return dimension_rank(column->key, value);
 }

@@ -200,6 +200,7 @@ struct value compare_cells(const struct run_cell *old_cell, const struct run_cel
 
 struct value compare_rank(struct value value, const struct column *column, enum diff_part part)
 {
+	value = dimension_rank(column->key, value);
 	if (part == DIFF_DELTA || part == DIFF_CHANGE)
 		value.number = fabs(value.number);
 	/* A count is thin because it is small, but its change in percent can be large by chance. */

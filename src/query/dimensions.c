@@ -1,11 +1,13 @@
 #include "dimensions.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <strings.h>
 
 #include "container.h"
 #include "frame.h"
 #include "samptop/base/text.h"
+#include "samptop/model/disassembly.h"
 
 static const char *read_thread(struct dimension_input *in)
 {
@@ -60,7 +62,28 @@ static uint32_t read_line(struct dimension_input *in)
 
 static const char *read_function(struct dimension_input *in)
 {
-	return names_string(in->names, names_function(in->names, in->id)->name);
+	const char *name = names_string(in->names, names_function(in->names, in->id)->name);
+
+	in->made = in->query->merge_clones ? function_name_of_original(name) : NULL;
+	return in->made ? in->made : name;
+}
+
+static const char *read_address(struct dimension_input *in)
+{
+	const struct location *location = names_location(in->names, in->id);
+
+	if (!names_function(in->names, location->function)->module)
+		return NULL;
+	return in->made = str_format("0x%" PRIx64, location->offset);
+}
+
+static const char *read_instruction(struct dimension_input *in)
+{
+	struct disassembler *disassembler = in->query->disassembler;
+
+	return in->made = disassembler ? disassembler->instruction(
+						 disassembler, (struct names *)in->names, in->id)
+				       : NULL;
 }
 
 static const char *read_inlined(struct dimension_input *in)
@@ -135,9 +158,18 @@ static const char *read_socket(struct dimension_input *in)
 	return flags & DETAIL_OPENED ? "opened" : NULL;
 }
 
-bool function_is_named(const char *wanted, const char *name)
+static bool is_same_address(const char *wanted, const char *address)
 {
-	return text_starts_with(name, wanted) && strchr("(", name[strlen(wanted)]);
+	char *end;
+
+	return *address && strtoull(wanted, &end, 16) == strtoull(address, NULL, 16) && !*end;
+}
+
+struct value dimension_rank(int dimension, struct value value)
+{
+	return dimension == DIM_ADDRESS && value.text
+		       ? value_of(-(double)strtoull(value.text, NULL, 16))
+		       : value;
 }
 
 static bool path_ends_in(const char *wanted, const char *path)
@@ -186,6 +218,11 @@ const struct dimension dimensions[] = {
 	[DIM_INLINED] = { "Inlined", "The innermost function that was inlined there", FROM_INLINED,
 			  BY_INLINED, "--inline", .text = read_inlined,
 			  .stands_for = function_is_named },
+	[DIM_ADDRESS] = { "Address", "An instruction's, as the file's own symbols count it",
+			  FROM_LOCATION, BY_INSTRUCTION, "-asm", .text = read_address,
+			  .stands_for = is_same_address },
+	[DIM_INSTRUCTION] = { "Instruction", "The instruction at that address", FROM_LOCATION,
+			      BY_INSTRUCTION, "-asm", .text = read_instruction, .derived = true },
 	{ "HolderState", "running, or the reason for which the holder waited", FROM_DETAIL,
 	  .text = read_holder_state },
 	{ "HolderFunction", "Where the holder waited, or mostly ran", FROM_DETAIL,

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "idle_threads.h"
+#include "samptop/estimate/value.h"
+#include "samptop/model/function_name.h"
 #include "samptop/query/query.h"
 
 /* Those that code asks for by name. The table may go on past them. */
@@ -22,6 +24,8 @@ enum {
 	DIM_DEADLOCK,
 	DIM_IDLE,
 	DIM_INLINED,
+	DIM_ADDRESS,
+	DIM_INSTRUCTION,
 };
 
 /* Several dimensions are a mask with a bit for each. */
@@ -47,6 +51,7 @@ enum dimension_source {
 
 struct dimension_input {
 	const struct run_info *run;
+	const struct query *query;
 	const struct names *names;
 	const struct idle_threads *idle;
 	/* The task, module, function, location, frame_line_id(), inlined name or detail. */
@@ -95,5 +100,5 @@ unsigned dimensions_of_waits(void);
 unsigned dimensions_of_frames(void);
 /* Those that tell the parts of a function apart. */
 unsigned dimensions_of_places(void);
-/* Whether `wanted` names a function: whole, or without its list of parameters. */
-bool function_is_named(const char *wanted, const char *name);
+/* What a value of a dimension, or with -1 of none, is sorted by. */
+struct value dimension_rank(int dimension, struct value value);

@@ -2,10 +2,14 @@
 
 #include <string.h>
 
-static bool matches(const struct names *names, const struct frame *frame,
+static bool matches(const struct dimension_input *input, const struct frame *frame,
 		    const struct frame_pattern *pattern)
 {
-	if (pattern->function && !function_is_named(pattern->function, frame_name(names, frame)))
+	const struct names *names = input->names;
+	const char *name = frame_name(names, frame);
+
+	if (pattern->function && strcmp(pattern->function, name) != 0 &&
+	    !(input->query->merge_clones && function_is_named(pattern->function, name)))
 		return false;
 	struct source_line line = frame_line(names, frame_line_id(frame));
 
@@ -16,7 +20,7 @@ static bool matches(const struct names *names, const struct frame *frame,
 static bool is_in_focus(struct frame_walk walk, const struct focus *focus)
 {
 	for (size_t i = focus->count; i--;)
-		if (!matches(walk.keys->input.names, &walk.frame, &focus->items[i]) ||
+		if (!matches(&walk.keys->input, &walk.frame, &focus->items[i]) ||
 		    (i && !frame_walk_next(&walk)))
 			return false;
 	return true;

@@ -33,6 +33,8 @@ struct report *report_start(struct timeline *timeline, const struct query *query
 	rows_init(&report->data.rows, dimension_mask, &scan->schema);
 	scan->summary.can_have_totals = scan->schema.has_stacks || query->time == TIME_WAITING ||
 					dimension_mask & dimensions_of_places();
+	/* A call site is some byte of its instruction, and not always the first. */
+	scan->summary.can_have_totals &= !(dimension_mask & DIM_BIT(DIM_ADDRESS));
 	return report;
 }
 
@@ -42,7 +44,7 @@ static bool needs_totals(const struct row_data *data, const struct query *query)
 
 	/* No ratio brings in the rows of call sites unasked. */
 	if (data->rows.dimensions & dimensions_of_places())
-		return query->totals;
+		return query->totals && scan->summary.can_have_totals;
 	if (!scan->summary.can_have_totals || scan->where.dimensions & dimensions_of_places())
 		return false;
 	vec_each (parsed, &scan->schema.parsed)
@@ -268,6 +270,8 @@ struct row_info report_row(const struct report *report, size_t row)
 		.holder = rows_text(rows, id, DIM_HOLDER),
 		.deadlock = deadlock && strcmp(deadlock, "yes") == 0,
 		.idle = rows_path(rows, id) == ROW_PATH_IDLE,
+		.address = rows_text(rows, id, DIM_ADDRESS),
+		.instruction = rows_text(rows, id, DIM_INSTRUCTION),
 		.pid = key_number(rows_key(rows, id, DIM_PID)),
 		.tid = key_number(rows_key(rows, id, DIM_TID)),
 		.line = key_number(rows_key(rows, id, DIM_LINE)),
@@ -297,7 +301,8 @@ void report_row_conditions(const struct report *report, size_t row, struct strli
 		if (key == KEY_UNKNOWN)
 			strlist_format(where, "%s=", dimension->name);
 		else if (dimension->text)
-			strlist_format(where, "%s=%s", dimension->name,
+			strlist_format(where, "%s=%s%s", dimension->name,
+				       index == DIM_FUNCTION ? "=" : "",
 				       string_pool_text(&rows->strings, key));
 		else
 			strlist_format(where, "%s=%" PRId64, dimension->name, key_number(key));

@@ -412,6 +412,7 @@ void scan_run(struct scan *scan, struct timeline *timeline, const struct query *
 	pass.estimator =
 		estimator_new(&scan->schema, &scan->stats, query->cancelled, scan_interval, &pass);
 	key_cache_init(&pass.keys, rows, &scan->where, &timeline->run, grouping->keys_for_all);
+	pass.keys.input.query = query;
 	pass.keys.input.idle = &pass.idle;
 	pass.folds_idle = query->fold_idle && query->time != TIME_RUNNING &&
 			  !(scan->where.dimensions & DIM_BIT(DIM_IDLE));

@@ -4,6 +4,7 @@
 #include <curses.h>
 #include <string.h>
 
+#include "assembly_pane.h"
 #include "calls_pane.h"
 #include "event_keys.h"
 #include "flame_pane.h"
@@ -132,6 +133,14 @@ static const struct binding bindings[] = {
 	{ NULL, NULL, IN_SOURCE, { { '\n' } }, "Enter:Go-in", 3, .on_grid = open_row, .traits = OPENS },
 	{ "n N", "In source, go to the next or previous hottest line", IN_SOURCE,
 	  { { 'n', 1 }, { 'N', -1 } }, "n:Next-hottest", 3, .on_grid = step_hot_line },
+	{ "a", "This function's instructions: n N go to the hottest, Enter follows a jump",
+	  IN_VIEWS & ~IN_ASSEMBLY & ~IN_SOURCE, { { 'a' } }, "a:Asm", 19,
+	  .on_grid = show_assembly, .is_ready = can_show_calls, .traits = OPENS },
+	{ NULL, NULL, IN_SOURCE, { { 'a' } }, "a:Asm", 3, .on_grid = show_assembly, .traits = OPENS },
+	{ NULL, NULL, IN_ASSEMBLY, { { 'a' } }, .act = go_back },
+	{ NULL, NULL, IN_ASSEMBLY, { { 'n', 1 }, { 'N', -1 } }, "n:Next-hottest", 3,
+	  .on_grid = step_hot_instruction },
+	{ NULL, NULL, IN_ASSEMBLY, { { '\n' } }, "Enter:Jump", 4, .on_grid = open_row },
 
 	{ .help = "Events" },
 	{ "Tab Shift-Tab", "Next or previous event group; with only one, the next event",

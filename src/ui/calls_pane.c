@@ -29,7 +29,7 @@ static void prepare(struct screen *screen, struct view_load *load)
 {
 	struct calls_load *own = (struct calls_load *)load;
 
-	own->function = str_dup(screen_pane(screen)->function);
+	own->function = str_format("=%s", screen_pane(screen)->function);
 	own->module = str_dup(screen_pane(screen)->module);
 	load->spec.calls = true;
 }
@@ -145,7 +145,7 @@ static void open_row(struct screen *screen)
 		push_function(screen, row, (struct grid_selection){ 0 });
 }
 
-static bool find_selected_function(const struct screen *screen, struct row_info *row)
+bool find_selected_function(const struct screen *screen, struct row_info *row)
 {
 	const struct pane_ops *from = screen_pane(screen)->ops;
 	struct grid_selection chosen = screen_selection(screen);

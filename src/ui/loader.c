@@ -26,6 +26,8 @@ static void start(struct loader *loader, struct screen *screen, struct span span
 			       .span = span,
 			       .kernel = options->kernel,
 			       .where = &pane->where,
+			       .merge_clones = screen->baseline,
+			       .disassembler = options->disassembler,
 			       .search = pane->ops->kind == IN_TABLE ? pane->search : NULL,
 			       .ratios = options->ratios,
 			       .optional_ratios = options->live ? NULL : options->optional_ratios };

@@ -62,6 +62,7 @@ void pane_narrow(struct pane *pane, struct grid_selection selection)
 
 void pane_widen(struct pane *pane, bool to_function)
 {
+	drop_conditions(&pane->where, "Address=");
 	drop_conditions(&pane->where, "File=");
 	drop_conditions(&pane->where, "Line=");
 	drop_conditions(&pane->where, "Inlined=");

@@ -42,6 +42,15 @@ bool screen_compares_rates(const struct screen *screen)
 		       (screen->baseline->whole && window_is_whole(&screen->window));
 }
 
+struct source_origin screen_source_origin(const struct screen *screen, const struct view_load *load)
+{
+	return (struct source_origin){
+		.recorded_unix_ns =
+			screen->timeline->run.start_unix_ns + load->base.query.span.to_ns,
+		.folders = screen->options.source_dirs,
+	};
+}
+
 void screen_outdate(struct screen *screen, enum view_change change)
 {
 	const struct pane_ops *ops = screen_pane(screen)->ops;

@@ -8,6 +8,7 @@
 #include "canvas.h"
 #include "command_queue.h"
 #include "pane.h"
+#include "samptop/present/source_file.h"
 #include "window.h"
 
 typedef void action(struct screen *screen, long argument);
@@ -97,6 +98,10 @@ struct span screen_span(const struct screen *screen);
 /* Whether that and the baseline differ in length; and if so, whether they compare per second. */
 bool screen_lengths_differ(const struct screen *screen);
 bool screen_compares_rates(const struct screen *screen);
+
+/* Where the source files of a load are looked for. */
+struct source_origin screen_source_origin(const struct screen *screen,
+					  const struct view_load *load);
 
 /* Has the view loaded again. Its old rows stay valid until the action returns. */
 void screen_outdate(struct screen *screen, enum view_change change);

@@ -16,6 +16,15 @@ struct list_cursor {
 	uint64_t identity;
 };
 
+/* The item stays on the cursor's row of the screen or, with a `height`, goes to the middle. */
+static inline void list_cursor_put(struct list_cursor *cursor, size_t index, uint64_t identity,
+				   int height)
+{
+	size_t above = height ? (size_t)height / 2 : cursor->index - cursor->top;
+
+	*cursor = (struct list_cursor){ index, index - MIN(index, above), identity != 0, identity };
+}
+
 /* The first of `height` rows to show, as near to `top` as keeps the cursor in view. */
 static inline size_t scroll_top(size_t top, size_t cursor, size_t count, int height)
 {

@@ -50,9 +50,7 @@ static void prepare(struct screen *screen, struct view_load *load)
 	load->base.query.totals = load->spec.totals = true;
 	/* Whoever came down by a call site follows its cost. */
 	load->spec.by_total = pane->focus.count > 1;
-	own->origin.recorded_unix_ns =
-		screen->timeline->run.start_unix_ns + load->base.query.span.to_ns;
-	own->origin.folders = screen->options.source_dirs;
+	own->origin = screen_source_origin(screen, load);
 	strlist_extend(&own->files, &pane->files);
 }
 
@@ -86,13 +84,9 @@ static void deinit(struct pane *pane)
 /* Puts the cursor on a line, which stays on its row of the screen or else goes to the middle. */
 static void put_cursor(struct screen *screen, size_t index, bool centre)
 {
-	struct list_cursor *cursor = &screen_pane(screen)->cursor;
-	size_t above = centre ? (size_t)screen->page_rows / 2 : cursor->index - cursor->top;
-
-	cursor->index = index;
-	cursor->top = index - MIN(index, above);
-	cursor->identity = listing_identity(shown_listing(screen), index);
-	cursor->pinned = cursor->identity != 0;
+	list_cursor_put(&screen_pane(screen)->cursor, index,
+			listing_identity(shown_listing(screen), index),
+			centre ? screen->page_rows : 0);
 }
 
 static void go_to_row(struct screen *screen, size_t row)

@@ -16,6 +16,18 @@ struct table_format {
 /* By name in any letter case; else wrong usage, with the names that exist. */
 const struct table_format *export_table_format(const char *name, struct error *err);
 
+struct assembly_outcome {
+	bool is_empty;
+	/* What a reader should know of the numbers, for the caller to free; or NULL. */
+	char *note;
+};
+
+/* Writes the instructions of a query's hot functions, as text. The query needs its disassembler,
+ * and its keys are not used. `source_dirs` may be NULL. */
+bool export_assembly(FILE *out, struct timeline *timeline, const struct query *query,
+		     const struct strlist *source_dirs, struct assembly_outcome *outcome,
+		     struct error *err);
+
 struct profile_format {
 	const char *name; /* folded, pprof */
 	bool binary;

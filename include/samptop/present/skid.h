@@ -8,6 +8,7 @@
 /* Starts zeroed. */
 struct skid_doubts {
 	struct strlist events, ratios;
+	bool of_instructions;
 };
 
 /* Notes a column that is shown. Does nothing unless the report's rows are lines, or if the column

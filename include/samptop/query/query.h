@@ -17,6 +17,7 @@ enum row_key {
 	BY_CGROUP = 1 << 7,
 	/* Functions, split by the innermost function that was inlined there. */
 	BY_INLINED = 1 << 8,
+	BY_INSTRUCTION = 1 << 12,
 	BY_REASON = 1 << 15,
 };
 
@@ -59,6 +60,10 @@ struct query {
 	bool totals;
 	/* Rows match by name alone, across pids and tids: for comparing runs. */
 	bool by_name;
+	/* A compiler's clones and parts of a function go by its name, as builds differ in them. */
+	bool merge_clones;
+	/* For the text of instructions. May be NULL. */
+	struct disassembler *disassembler;
 	/* %Total is a share of the whole timeline, as in `view`, rather than of the span. */
 	bool share_of_run;
 	/* Only the rows' numbers matter: they come in no order, and neither threads nor cut-off

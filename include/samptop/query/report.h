@@ -81,6 +81,8 @@ struct row_info {
 	/* The inlined function, which lies in `function`. */
 	const char *inlined;
 	const char *module_path;
+	/* Like `0x1139`, and what is there. */
+	const char *address, *instruction;
 	const char *reason, *holder;
 	/* Its waits are known to be part of a deadlock; it is the row of all idle threads. */
 	bool deadlock, idle;

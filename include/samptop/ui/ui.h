@@ -20,6 +20,7 @@ struct ui_options {
 	const struct strlist *where;
 	const struct ratio_list *ratios, *optional_ratios;
 	const struct strlist *source_dirs;
+	struct disassembler *disassembler;
 	/* ui_run() returns UI_ATTEND when this descriptor can be read; -1 for none. */
 	int attend_fd;
 };
