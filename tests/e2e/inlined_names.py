@@ -1,6 +1,7 @@
 """Inlined calls as they are read from DWARF: against llvm-addr2line, and their names."""
 import json
 import os
+import random
 import re
 import subprocess
 
@@ -103,6 +104,21 @@ class Names(Inlines):
                     r"acme::\(anonymous namespace\)::Parser::step(\(\))?\n"
                     r"acme::run(\(\))?\n"
                     r"main::(\{lambda(:26)?\}|\$_0)::operator\(\)(\(\) const)?\nmain$"))
+
+    def test_damaged_entries_cost_only_inlined_frames(self):
+        program = self.build("a", source="scopes.cc", compiler="g++")
+        sound, sections = program.read_bytes(), self.sections(program)
+        rng = random.Random(1)
+        outcomes = set()
+        for _ in range(40):
+            _, offset, size = sections[rng.choice([".debug_info"] * 3 + [".debug_abbrev"])]
+            damaged = bytearray(sound)
+            for _ in range(3):
+                damaged[offset + rng.randrange(size)] = rng.choice([0, 1, rng.randrange(256)])
+            program.write_bytes(damaged)
+            outcomes.add(self.deepest(program))
+        self.assertEqual({frames.splitlines()[-1] for frames in outcomes}, {"main"})
+        self.assertGreater(len(outcomes), 3)
 
 
 if __name__ == "__main__":

@@ -159,7 +159,7 @@ static void print_somehow(struct timeline *timeline, struct rng *rng)
 	static const char *const tables[] = { "table", "csv", "json" };
 	static const char *const profiles[] = { "folded", "pprof" };
 	AUTO_FCLOSE FILE *out = fopen("/dev/null", "w");
-	struct query query = { .span = SPAN_ALL, .keys = 1 + rng_below(rng, 2 * BY_CGROUP - 1) };
+	struct query query = { .span = SPAN_ALL, .keys = 1 + rng_below(rng, 2 * BY_INLINED - 1) };
 	struct error err;
 
 	query.kernel = rng_below(rng, KERNEL_HIDE + 1);

@@ -24,6 +24,12 @@ static void dump_location(struct strbuf *out, const struct names *names, uint32_
 	strbuf_format(out, "+%" PRIx64, location->offset);
 	if (line.state == LINE_KNOWN)
 		strbuf_format(out, " %s:%u", line.file, line.line);
+	for (uint32_t at = line.inlined; at; at = names_inlined_call(names, at)->caller) {
+		const struct inlined_call *call = names_inlined_call(names, at);
+
+		strbuf_format(out, " <%s@%s:%u>", names_inlined_name(names, call->name),
+			      call->file ? names_file(names, call->file) : "", call->line);
+	}
 }
 
 static void dump_task(struct strbuf *out, const struct names *names, uint32_t id)

@@ -183,6 +183,25 @@ static uint32_t add_location(struct names *names, uint32_t function, const char 
 	return location;
 }
 
+void synthetic_inline(struct names *names, uint32_t location, const char *calls)
+{
+	AUTO(strlist_deinit) struct strlist parts = { 0 };
+	struct source_line line = names_line(names, location);
+	struct inlined_call call = { .file = names_add_file(names, "a.c") };
+
+	strlist_split(&parts, calls, ';');
+	vec_each (part, &parts) {
+		char *colon = strchr(*part, ':');
+
+		*colon = '\0';
+		call.name = names_add_inlined_name(names, *part);
+		call.line = (uint32_t)strtoul(colon + 1, NULL, 10);
+		call.caller = names_add_inlined_call(names, &call);
+	}
+	names_set_file_line(names, location, line.file ? names_add_file(names, line.file) : 0,
+			    line.line, call.caller);
+}
+
 static uint32_t add_stack(struct names *names, const struct spot *spot, uint32_t innermost)
 {
 	AUTO(strlist_deinit) struct strlist callers = { 0 };

@@ -70,6 +70,9 @@ void synthetic_fresh_names(struct synthetic_run *run);
 struct lane_stats *synthetic_lane(struct synthetic_run *run, const char *event, unsigned set);
 
 void synthetic_add(struct synthetic_run *run, const struct spot *spot);
+/* Says that a location is in inlined code. `calls` go from the outermost in, as "parse:10;next:20":
+ * each with the line of its call, in a.c. */
+void synthetic_inline(struct names *names, uint32_t location, const char *calls);
 /* Adds about `cells` random cells to the open interval, from 16 threads, `functions` functions
  * and all lanes, with lines, and with stacks if the plan has them. A few functions are hot. */
 void synthetic_scatter(struct synthetic_run *run, unsigned cells, unsigned functions);

@@ -1,32 +1,9 @@
 /* Inlined functions as frames, and the totals of call sites. */
 #include "../support/reports.h"
 #include "../support/unit.h"
-#include "samptop/base/text.h"
 #include "samptop/model/names_map.h"
 #include "samptop/query/calls.h"
 #include "samptop/query/traces.h"
-
-/* `calls` are the inlined ones, outermost first, as "parse:10;next:20": each with its call's line.
- */
-static void inline_at(struct names *names, uint32_t location, const char *calls)
-{
-	AUTO(strlist_deinit) struct strlist parts = { 0 };
-	uint32_t file = names_add_file(names, "a.c"), inlined = 0;
-
-	strlist_split(&parts, calls, ';');
-	vec_each (part, &parts) {
-		char *colon = strchr(*part, ':');
-		uint64_t line;
-
-		*colon = '\0';
-		assert_true(text_to_u64(colon + 1, &line));
-		inlined = names_add_inlined_call(
-			names,
-			&(struct inlined_call){ inlined, names_add_inlined_name(names, *part), file,
-						(uint32_t)line });
-	}
-	names_set_file_line(names, location, file, names_line(names, location).line, inlined);
-}
 
 static const struct cell *add(struct synthetic_run *run, struct spot spot, const char *calls)
 {
@@ -34,7 +11,7 @@ static const struct cell *add(struct synthetic_run *run, struct spot spot, const
 	synthetic_add(run, &spot);
 	const struct cell *added = &run->interval->cells[run->interval->cell_count - 1];
 
-	inline_at(run->names, added->location, calls);
+	synthetic_inline(run->names, added->location, calls);
 	return added;
 }
 
@@ -71,7 +48,7 @@ static struct synthetic_run *served(bool stacks)
 				 ->stack;
 
 	if (stacks)
-		inline_at(run->names, names_stack(run->names, stack)->call_site, "parse:10");
+		synthetic_inline(run->names, names_stack(run->names, stack)->call_site, "parse:10");
 	synthetic_tick(run);
 	return run;
 }
@@ -240,7 +217,7 @@ static void a_graph_says_that_the_line_of_a_call_site_is_yet_to_come(void **stat
 		assert_int_equal(report_summary(tree)->lines_pending, !arrived);
 		assert_int_equal(report_row_count(tree), 3 + arrived);
 		report_free(tree);
-		inline_at(run->names, stack.call_site, "parse:3");
+		synthetic_inline(run->names, stack.call_site, "parse:3");
 	}
 	synthetic_free(run);
 }
@@ -253,7 +230,7 @@ inlined_calls_are_carried_into_other_names_and_nest_no_deeper_than_the_limit(voi
 	uint32_t location = names_add_location(from, &(struct location){ 1 });
 	struct names_map *map = names_map_new(from, to);
 
-	inline_at(from, location, "parse:10;next:20");
+	synthetic_inline(from, location, "parse:10;next:20");
 	const struct inlined_call *next = names_inlined_call(
 		to, names_line(to, names_map_carry(map, NAMES_LOCATIONS, location)).inlined);
 

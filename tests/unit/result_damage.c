@@ -173,6 +173,30 @@ static void lost_calls_read_as_unknown_and_never_as_others(void **state)
 			" last/0(app,app,,,0)+0 /0(,,,,0)+0 /0(,,,,0) main/0(app,app,,,0)\n");
 }
 
+static void lost_inlined_calls_read_as_unknown_and_never_as_others(void **state)
+{
+	/* The third lies in a call of the second, and the last has no line of its own. */
+	static const char *const calls[] = { "parse:1;next:2", "lost:3", "lost:3;inner:4",
+					     "parse:1;skip:5" };
+	struct result_fixture *fixture = *state;
+
+	for (uint32_t i = 0; i < ARRAY_SIZE(calls); i++) {
+		synthetic_add(fixture->run,
+			      &(struct spot){ .file = i < 3 ? "a.c" : NULL, .line = 10 + i });
+		synthetic_inline(fixture->run->names, fixture->run->interval->cells[0].location,
+				 calls[i]);
+		result_fixture_tick(fixture);
+	}
+	result_fixture_finish(fixture);
+	assert_true(result_fixture_read(fixture));
+	assert_same_texts(&fixture->read, &fixture->written);
+	assert_contains(fixture->read.items[2], "a.c:12 <inner@a.c:4> <lost@a.c:3>");
+	read_without(fixture, FRAME_LINES, 1);
+	assert_string_equal(fixture->read.items[0], fixture->written.items[0]);
+	assert_contains(fixture->read.items[2], "a.c:12 /0");
+	assert_contains(fixture->read.items[3], "+d <skip@a.c:5> <parse@a.c:1>");
+}
+
 static void damage_leaves_other_segments_alone(void **state)
 {
 	struct result_fixture *fixture = record(state);
@@ -316,6 +340,7 @@ int main(void)
 		result_fixture_test(a_lost_start_with_its_run_and_plan_costs_nothing),
 		result_fixture_test(lost_names_read_as_unknown_and_never_as_others),
 		result_fixture_test(lost_calls_read_as_unknown_and_never_as_others),
+		result_fixture_test(lost_inlined_calls_read_as_unknown_and_never_as_others),
 		result_fixture_test(damage_leaves_other_segments_alone),
 		result_fixture_test(a_file_cut_while_open_gives_what_is_left),
 		result_fixture_test(frames_of_unknown_types_are_skipped_in_silence),

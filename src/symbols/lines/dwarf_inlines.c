@@ -33,6 +33,8 @@ struct dwarf_inlines {
 	 * callers first. */
 	const void *function;
 	VEC(struct instance) instances;
+	/* The last entry that was read. A forged DW_AT_sibling may lead back to those before it. */
+	Dwarf_Off read_up_to;
 	VEC(struct instance_range) ranges;
 	struct dwarf_inline found[NAMES_MAX_INLINE_DEPTH];
 };
@@ -62,6 +64,9 @@ static void read_instances(struct dwarf_inlines *inlines, Dwarf_Die *parent, uin
 	do {
 		int tag = dwarf_tag(&die);
 
+		if (dwarf_dieoffset(&die) <= inlines->read_up_to)
+			return;
+		inlines->read_up_to = dwarf_dieoffset(&die);
 		if (tag == DW_TAG_inlined_subroutine)
 			read_instances(inlines, &die,
 				       add_instance(inlines, &die, caller, depth + 1), nesting + 1);
@@ -108,6 +113,7 @@ const struct dwarf_inline *dwarf_inlines_find(struct dwarf_inlines *inlines, Dwa
 	if (function.addr != inlines->function) {
 		inlines->function = function.addr;
 		inlines->instances.count = inlines->ranges.count = 0;
+		inlines->read_up_to = 0;
 		read_instances(inlines, &function, NO_INSTANCE, 0);
 	}
 	for (uint32_t at = innermost_at(inlines, address); at != NO_INSTANCE; ++*count) {

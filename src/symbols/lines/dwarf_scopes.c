@@ -1,5 +1,7 @@
 #include "dwarf_scopes.h"
 
+#include <sys/param.h>
+
 #include "../elf/address_ranges.h"
 #include "samptop/base/keyset.h"
 #include "samptop/base/mem.h"
@@ -46,7 +48,8 @@ static void add_code(struct dwarf_scopes *scopes, struct unit_index *index, Dwar
 				   (uint32_t)index->scopes.count);
 }
 
-/* The children of `parent` lie in the scope `around`, and end at the offset `end`. */
+/* The children of `parent` lie in the scope `around`, and end at the offset `end`. Holding them to
+ * that reads no entry twice, wherever a forged DW_AT_sibling points. */
 static void add_members(struct dwarf_scopes *scopes, struct unit_index *index, Dwarf_Die *parent,
 			uint32_t around, Dwarf_Off end, unsigned nesting)
 {
@@ -54,10 +57,12 @@ static void add_members(struct dwarf_scopes *scopes, struct unit_index *index, D
 
 	for (bool more = nesting < MAX_NESTING && dwarf_child(parent, &next) == 0; more;) {
 		die = next;
+		if (dwarf_dieoffset(&die) >= end)
+			return;
 		more = dwarf_siblingof(&next, &next) == 0;
 		int tag = dwarf_tag(&die);
-		struct scope scope = { dwarf_dieoffset(&die), more ? dwarf_dieoffset(&next) : end,
-				       around };
+		struct scope scope = { dwarf_dieoffset(&die),
+				       more ? MIN(dwarf_dieoffset(&next), end) : end, around };
 
 		if (is_scope(tag)) {
 			if (tag == DW_TAG_subprogram)
