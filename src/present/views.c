@@ -35,6 +35,11 @@ const struct table_view callers_view =
 const struct table_view callees_view =
 	{ "calls", BY_FUNCTION | BY_INLINED, 0, { CALL("Calls"), MODULE(NAME_SPARE) } };
 const struct table_view flame_view = { "flame graph", BY_FUNCTION };
+const struct table_view inverted_flame_view = { "inverted flame graph", BY_FUNCTION };
+const struct table_view tree_view =
+	{ "call tree", BY_FUNCTION, 0, { { "Function, and what it calls", 44, 200, 55, .blank = true } } };
+const struct table_view inverted_tree_view =
+	{ "inverted call tree", BY_FUNCTION, 0, { { "Function, and who calls it", 44, 200, 55, .blank = true } } };
 /* clang-format on */
 
 const struct table_view *view_at(size_t index)

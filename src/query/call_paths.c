@@ -82,7 +82,7 @@ static uint32_t *number_of(struct call_paths *paths, const struct met_frame *fra
 	return &paths->function_frames.items[frame->function];
 }
 
-/* Appends the frame's bytes backwards. */
+/* Appends the frame's bytes, backwards unless paths are inverted. */
 static void spell_frame(struct call_paths *paths, struct key_cache *keys, const struct frame *frame)
 {
 	struct met_frame met = { frame->function, frame_inlined_name(keys->input.names, frame),
@@ -92,8 +92,8 @@ static void spell_frame(struct call_paths *paths, struct key_cache *keys, const 
 
 	if (!*number)
 		*number = add_frame(paths, keys, &met);
-	for (size_t size = leb128_encode(bytes, *number); size--;)
-		vec_push(&paths->spelling, bytes[size]);
+	for (size_t i = 0, size = leb128_encode(bytes, *number); i < size; i++)
+		vec_push(&paths->spelling, bytes[paths->inverted ? i : size - 1 - i]);
 }
 
 /* Stacks go from the innermost frame outwards, so the path is spelled backwards and turned. */
@@ -101,13 +101,14 @@ static const char *spell_path(struct call_paths *paths, struct key_cache *keys,
 			      struct frame_walk *walk)
 {
 	paths->spelling.count = 0;
-	vec_push(&paths->spelling, '\0');
 	do
 		spell_frame(paths, keys, &walk->frame);
 	while (frame_walk_next(walk));
+	vec_push(&paths->spelling, '\0');
 	uint8_t *bytes = paths->spelling.items;
 
-	for (size_t left = 0, right = paths->spelling.count - 1; left < right; left++, right--) {
+	for (size_t left = 0, right = paths->spelling.count - 2; !paths->inverted && left < right;
+	     left++, right--) {
 		uint8_t byte = bytes[left];
 
 		bytes[left] = bytes[right];

@@ -20,6 +20,8 @@ struct call_frame {
 };
 
 struct call_paths {
+	/* Paths have their innermost frame first. Set it before the first is added. */
+	bool inverted;
 	struct intern paths;
 	/* Number 0 stands for none, so that no path has a NUL in it. */
 	struct keyset frames;

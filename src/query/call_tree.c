@@ -266,6 +266,7 @@ struct call_tree call_tree_build(struct scan *scan, struct timeline *timeline,
 	uint32_t root_name = string_pool_add(&rows->strings, "all");
 
 	call_paths_init(&builder.paths);
+	builder.paths.inverted = request->options->inverted;
 	rows_init(&builder.sums, 0, &scan->schema);
 	keyset_init(&builder.liked, sizeof(uint64_t), sizeof(uint64_t));
 	scan_run(scan, timeline, query, rows,

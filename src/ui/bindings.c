@@ -16,6 +16,7 @@
 #include "sort_keys.h"
 #include "source_pane.h"
 #include "time_keys.h"
+#include "tree_pane.h"
 #include "view_keys.h"
 #include "widths.h"
 
@@ -186,7 +187,7 @@ static const struct binding bindings[] = {
 	  .on_grid = show_calls, .is_ready = can_show_calls, .traits = OPENS },
 	{ NULL, NULL, IN_CALLS, { { '\n' }, { 'g' } }, "Enter:Walk", 3, .on_grid = open_row },
 	{ "F", "Flame graph: arrows move, Enter zooms, / highlights, < > change the event",
-	  IN_GRIDS, { { 'F' } }, "F:Flame", 11, .act = show_flame, .traits = OPENS },
+	  IN_VIEWS & ~IN_FLAME, { { 'F' } }, "F:Flame", 11, .act = show_flame, .traits = OPENS },
 	{ NULL, NULL, IN_FLAME, { { 'F' } }, .act = go_back },
 	{ NULL, NULL, IN_FLAME, { { KEY_RIGHT, FLAME_RIGHT }, { KEY_LEFT, FLAME_LEFT } },
 	  "Arrows:Move", 3, .on_grid = move_in_flame },
@@ -195,6 +196,18 @@ static const struct binding bindings[] = {
 	{ NULL, NULL, IN_FLAME, { { '>', 1 }, { '<', -1 } }, "<>Event", 3, .act = step_event },
 	{ "v V", "Colour the flame graph by the next or previous ratio, or by change",
 	  IN_FLAME, { { 'v', 1 }, { 'V', -1 } }, "v:Colour", 3, .on_grid = step_flame_colouring },
+	{ "G", "Call tree: Enter, Right and Left unfold and fold",
+	  IN_VIEWS & ~IN_TREE, { { 'G' } }, "G:Tree", 13, .act = show_tree, .traits = OPENS },
+	{ NULL, NULL, IN_TREE, { { 'G' } }, .act = go_back },
+	{ NULL, NULL, IN_TREE, { { '\n' } }, "Enter:Unfold", 3, .on_grid = open_row },
+	{ NULL, NULL, IN_TREE, { { KEY_RIGHT, 1 }, { KEY_LEFT, -1 } }, .on_grid = fold_in_tree },
+	{ NULL, NULL, IN_TREE, { { '>', 1 }, { '<', -1 }, { KEY_F(6), 1 } },
+	  "<>Sort", 5, .on_grid = step_sort },
+	{ NULL, NULL, IN_TREE, { { 'R' } }, .on_grid = reverse_sort },
+	{ "*", "In the call tree, unfold all that lies below",
+	  IN_TREE, { { '*' } }, "*All", 4, .on_grid = unfold_all_below },
+	{ "u", "Invert the flame graph or call tree: innermost functions first",
+	  IN_FLAME | IN_TREE, { { 'u' } }, "u:Invert", 3, .act = invert_stacks },
 	{ "D", "Unwind stacks with DWARF, or again by frame pointers",
 	  IN_VIEWS, { { 'D' } }, NULL, 0, LIVE, switch_unwinding },
 
@@ -337,7 +350,7 @@ void bindings_draw_bar(struct screen *screen, int y)
 			continue;
 		const char *text = bar_text(screen, &bindings[i]);
 		size_t key_length =
-			isalpha(*text) ? strcspn(text, ":") : strspn(text, "<>/=[]+-{}?");
+			isalpha(*text) ? strcspn(text, ":") : strspn(text, "<>/=[]+-{}?*");
 		struct row_writer item = writer_split(&out, widths[i].width);
 		int x = item.x;
 

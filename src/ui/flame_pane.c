@@ -65,6 +65,8 @@ static void prepare(struct screen *screen, struct view_load *load)
 		    event, NULL);
 	load->baseline = by_change(screen) ? load->baseline : NULL;
 	load->spec.fixed_order = true;
+	screen_pane(screen)->title =
+		(screen->stacks_inverted ? &inverted_flame_view : &flame_view)->name;
 	own->width = screen->canvas.width;
 	own->highlight = str_dup(screen_pane(screen)->search);
 	/* As in the grid, an event that is no longer collected gives way to the reference. */
@@ -75,6 +77,7 @@ static void prepare(struct screen *screen, struct view_load *load)
 						   .zoomed = own_pane(screen)->zoomed,
 						   .zoom = own_pane(screen)->zoom,
 						   .event = has_event ? load->sorting.event : NULL,
+						   .inverted = screen->stacks_inverted,
 						   .highlight = own->highlight };
 }
 
@@ -110,7 +113,9 @@ static void load_rows(struct view_load *load)
 	query.span = SPAN_ALL;
 	if (tree && load->baseline)
 		old_tree = calls_tree(load->baseline, &query,
-				      &(struct call_tree_options){ .like = tree }, NULL);
+				      &(struct call_tree_options){
+					      .inverted = own->options.inverted, .like = tree },
+				      NULL);
 	if (old_tree && !report_summary(old_tree)->has_stacks)
 		report_free(TAKE(old_tree));
 	load->grid = grid_new(tree, old_tree, load->per_second, &load->spec);
@@ -384,8 +389,10 @@ static void draw_legend(struct screen *screen, const struct heat_scale *scale, i
 		writer_right(&out, ATTR_BOX_FOUND, found);
 	}
 	if (!scale->field) {
-		writer_format(&out, ATTR_FAINT, "Width: %s. Callees hang below their callers. %s",
+		writer_format(&out, ATTR_FAINT, "Width: %s. %s %s",
 			      screen_grid(screen)->event->name,
+			      screen->stacks_inverted ? "Callers hang below what they call."
+						      : "Callees hang below their callers.",
 			      by_change(screen) ? "The baseline has no stacks." : "");
 		return;
 	}
@@ -451,6 +458,16 @@ static const struct pane_ops ops = {
 	.selected_function = selected_function,
 	.aside = aside,
 };
+
+void invert_stacks(struct screen *screen, long unused)
+{
+	(void)unused;
+	screen->stacks_inverted = !screen->stacks_inverted;
+	screen_pane(screen)->cursor = (struct list_cursor){ 0 };
+	if (screen_pane(screen)->ops == &ops)
+		own_pane(screen)->zoomed = false;
+	screen_outdate(screen, CHANGED_ROWS);
+}
 
 void show_flame(struct screen *screen, long unused)
 {

@@ -3,6 +3,6 @@
 
 #include "screen.h"
 
-action show_flame;
+action invert_stacks, show_flame;
 /* The argument of the first is FLAME_LEFT or FLAME_RIGHT. */
 grid_action move_in_flame, step_flame_colouring;

@@ -20,9 +20,10 @@ enum pane_kind {
 	IN_PAGE = 1 << 4,
 	IN_PICKER = 1 << 5,
 	IN_ASSEMBLY = 1 << 8,
+	IN_TREE = 1 << 7,
 	IN_GRIDS = IN_TABLE | IN_ASSEMBLY | IN_SOURCE | IN_CALLS,
-	IN_STACKS = IN_CALLS | IN_FLAME,
-	IN_VIEWS = IN_GRIDS | IN_FLAME,
+	IN_STACKS = IN_CALLS | IN_FLAME | IN_TREE,
+	IN_VIEWS = IN_GRIDS | IN_FLAME | IN_TREE,
 };
 
 /* How much of what is loaded is out of date. Each includes those before it. */

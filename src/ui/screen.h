@@ -55,6 +55,8 @@ struct screen {
 	/* Flame graphs are coloured by this ratio or else, if there is a baseline, by change. */
 	char *colour_ratio;
 	bool colour_by_change;
+	/* The flame graph and the call tree begin at the innermost functions. */
+	bool stacks_inverted;
 
 	/* The last is shown, and Esc leads to the one before. */
 	VEC(struct pane *) stack;

@@ -30,7 +30,7 @@ KEYS = [
     *[*"gF<>"] * 7, *["\r", ESC] * 14,
 ]
 # For a pane that has just opened: its own keys, and those that take its rows away.
-PANE_KEYS = [*"<><>vRn\r{}[,", UP, DOWN, RIGHT, LEFT]
+PANE_KEYS = [*"<><>vRn\r{}[,u*", UP, DOWN, RIGHT, LEFT]
 PROMPTS = {
     "/": ["hash", "a", "nothing-has-this", "日本", "%s%n", "x" * 1200],
     "T": ["-2s", "+500ms", "14:00:20", "-1m30s", "25:61", "1e999", ""],
@@ -119,7 +119,7 @@ def random_keys(rng, size):
         place += f";{max(min(row, size[1] - 1), 1)}"
         return f"\033[<{place}M\033[<{place}m"
     if kind < 0.24:
-        return rng.choice("FFg\r") + "".join(rng.choices(PANE_KEYS, k=5))
+        return rng.choice("FFGg\r") + "".join(rng.choices(PANE_KEYS, k=5))
     return rng.choice(KEYS)
 
 

@@ -38,6 +38,8 @@ struct call_tree_options {
 	uint64_t zoom;
 	/* The event that shares are of. NULL, or one that the timeline lacks, is the reference. */
 	const char *event;
+	/* Paths begin at the innermost function, so a row's children are its callers. */
+	bool inverted;
 	/* For calls_highlighted_share(). May be NULL. */
 	const char *highlight;
 	/* If not NULL, exactly the paths that have rows in this tree, whatever their share. As
