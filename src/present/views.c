@@ -37,9 +37,9 @@ const struct table_view callees_view =
 const struct table_view flame_view = { "flame graph", BY_FUNCTION };
 const struct table_view inverted_flame_view = { "inverted flame graph", BY_FUNCTION };
 const struct table_view tree_view =
-	{ "call tree", BY_FUNCTION, 0, { { "Function, and what it calls", 44, 200, 55, .blank = true } } };
+	{ "call tree", BY_FUNCTION, 0, { { "Function > callees", 44, 200, 55, .blank = true } } };
 const struct table_view inverted_tree_view =
-	{ "inverted call tree", BY_FUNCTION, 0, { { "Function, and who calls it", 44, 200, 55, .blank = true } } };
+	{ "inverted call tree", BY_FUNCTION, 0, { { "Function < callers", 44, 200, 55, .blank = true } } };
 /* clang-format on */
 
 const struct table_view *view_at(size_t index)
