@@ -186,6 +186,12 @@ static struct code_address *find_in_jit(struct address_cache *cache,
 		if (symbol.unnamed)
 			symbol.placeholder =
 				jit_code_placeholder(jit, address, &cache->tasks->last_placeholder);
+		const struct process_runtime *runtime = &thread->process->runtime;
+		AUTO_FREE char *advice = NULL;
+
+		if (symbol.module.advice && runtime->problem && runtime->ops->step)
+			symbol.module.advice = advice =
+				str_format("%s (%s)", symbol.module.advice, runtime->problem);
 		name_entry(cache, index, &symbol, 0);
 	}
 	return &entry_at(cache, index)->code;

@@ -60,10 +60,10 @@ class Jit(harness.TestCase):
                           stdout=subprocess.PIPE)
         self.remove_map_later(java.pid)
         self.assertEqual(java.stdout.readline(), "warm\n")
-        self.record("-p", java.pid, "-t", "0.5")
+        self.record("--runtimes", "none", "-p", java.pid, "-t", "0.5")
         self.assertEqual(list(self.jit_samples()), ["[jit]"])
         self.call(["jcmd", java.pid, "Compiler.perfmap"])
-        self.record("-p", java.pid, "-t", "1")
+        self.record("--runtimes", "none", "-p", java.pid, "-t", "1")
         self.assert_mostly("Spin.crunch")
 
     @needs_root
