@@ -100,23 +100,20 @@ class Bench:
             return math.nan
         return sum(float(row[column]) for row in csv.DictReader(done.stdout.splitlines()))
 
-    def saved_lost(self) -> float:
-        done = self.rig.call("view")
-        if done.returncode:
-            return math.nan
-        return sum(map(float, re.findall(r"(\d+) samples? (?:was|were) lost", done.stderr)))
-
     def in_turns(self, title: str, workload: Sequence[str], seconds: float, hz: int = 1000,
-                 more: Sequence[str] = ()) -> Pair:
+                 more: Sequence[str] = (), ours: Sequence[str] | None = None) -> Pair:
+        """`ours` replaces samptop's options, which are otherwise perf's."""
         options = ["-e", "cpu-clock", "-F", str(hz), "-d", "1", *more]
+        if ours is None:
+            ours = ["--call-graph", "none", *options]
         pair = Pair(self.table, [], [], [])
         self.table.section(title, "perf top")
         for _ in range(self.repeats):
             with running(workload):
                 time.sleep(0.5)
                 pair.perf.append(self.on_terminal(["perf", "top", *options], seconds + ptyrun.TICK))
-                pair.samptop.append(self.samptop(options, seconds))
-            pair.lost.append(self.saved_lost())
+                pair.samptop.append(self.samptop(ours, seconds))
+            pair.lost.append(self.rig.lost_samples())
         return pair
 
     def load(self, mode: str, count: int) -> list[str]:
@@ -135,6 +132,18 @@ def case_busy(bench: Bench) -> None:
     pair.compare("peak memory (MiB)", peak_mib(15), 0.33)
     pair.compare("time to the hot function (s)", first_name, 0.25)
     pair.compare("sent to the terminal (B/s)", lambda run: run.at(15).tty_bytes / 15, 1.5)
+
+
+def case_default(bench: Bench) -> None:
+    """The ceilings of the screen as it starts, with all that it collects unasked."""
+    pair = bench.in_turns("The default screen, two busy threads, 15 s", bench.load("busy", 2), 15,
+                          ours=[])
+    pair.compare("CPU, start-up included (s)", lambda run: run.at(15).cpu_s, 0.5)
+    pair.compare("peak memory (MiB)", peak_mib(15), 0.33)
+    pair = bench.in_turns("The default screen, a loop of g++ compiles, 15 s",
+                          bench.compiles("g++"), 15, ours=[])
+    pair.compare("CPU, start-up included (s)", lambda run: run.at(15).cpu_s, 1)
+    pair.compare("peak memory (MiB)", peak_mib(15), 1)
 
 
 def case_fast(bench: Bench) -> None:
@@ -180,7 +189,7 @@ def case_dwarf(bench: Bench) -> None:
             run = bench.samptop(["-e", "cpu-clock", "--call-graph", "dwarf"], 7)
         cpu.append(steady_cpu(7)(run))
         rate.append(bench.saved_sum("Samples") / 7)
-        lost.append(bench.saved_lost())
+        lost.append(bench.rig.lost_samples())
     bench.table.value("steady CPU (ms/s)", cpu, None)
     bench.table.value("samples a second", rate, None)
     bench.table.worst("samples lost", lost, 0)
@@ -196,7 +205,7 @@ def symbols_of(bench: Bench, title: str, workload: Sequence[str], namespace: str
             run = bench.samptop(["-e", "cpu-clock"], 4, keys)
         loaded = namespace in bench.rig.call("view", "-cl", "Function", "--format", "csv").stdout
         slowest.append(1000 * max(run.answer_delays[:len(keys)]) if loaded else math.nan)
-        lost.append(bench.saved_lost())
+        lost.append(bench.rig.lost_samples())
     bench.table.worst("slowest answer to a key (ms)", slowest, 50)
     bench.table.worst("samples lost", lost, 0)
 
@@ -262,6 +271,7 @@ def case_slowdown(bench: Bench) -> None:
 # Each case, and the programs that it needs.
 CASES: dict[str, tuple[Callable[[Bench], None], list[str]]] = {
     "busy": (case_busy, ["perf"]),
+    "default": (case_default, ["perf", "g++"]),
     "fast": (case_fast, ["perf"]),
     "compile": (case_compile, ["perf", "g++"]),
     "forks": (case_forks, ["perf"]),

@@ -2,7 +2,9 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -32,6 +34,13 @@ class Rig:
     def call(self, *args: str) -> subprocess.CompletedProcess[str]:
         return subprocess.run([self.samptop, *args], env={**os.environ, **self.env},
                               capture_output=True, text=True, check=False)
+
+    def lost_samples(self) -> float:
+        """In the last result."""
+        done = self.call("view")
+        if done.returncode:
+            return math.nan
+        return sum(map(float, re.findall(r"(\d+) samples? (?:was|were) lost", done.stderr)))
 
 
 @contextlib.contextmanager

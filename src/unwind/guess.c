@@ -220,6 +220,20 @@ void guess_frame_pointer(struct stack_walk *walk, const struct code_address *cod
 	}
 }
 
+/* Assembly does so across calls of its own helpers, which leave the register as it was sampled. */
+void guess_scratch_register(struct stack_walk *walk, const struct code_address *code,
+			    const struct cfi_rule *rule)
+{
+	struct registers *registers = &walk->frame.registers;
+	uint64_t value = registers_get(walk->sampled, rule->sp.base), address;
+
+	if (rule->pc.kind == REG_RULE_LOAD && rule->pc.base == rule->sp.base &&
+	    value > walk_register(walk, walk->abi->sp) &&
+	    walk_load(walk, value + (uint64_t)rule->pc.offset, &address) &&
+	    weigh(walk, address & walk->abi->address_mask, code->function) != NO_CALL)
+		registers_set(registers, rule->sp.base, value);
+}
+
 /* OpenSSL's SHA-2 does so. It also keeps the pointer in the frame, where it shows by pointing at a
  * return address further up. */
 void guess_saved_stack_pointer(struct stack_walk *walk, const struct code_address *code,

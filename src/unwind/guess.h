@@ -12,6 +12,10 @@ bool guess_check_rule(struct stack_walk *walk, const struct code_address *code,
  * known. */
 void guess_frame_pointer(struct stack_walk *walk, const struct code_address *code,
 			 const struct cfi_rule *rule);
+/* Sets the register that the rule finds the caller's stack pointer by, if calls need not preserve
+ * it. */
+void guess_scratch_register(struct stack_walk *walk, const struct code_address *code,
+			    const struct cfi_rule *rule);
 /* Corrects a rule that has the caller's stack pointer in x86's red zone, which no copy holds. */
 void guess_saved_stack_pointer(struct stack_walk *walk, const struct code_address *code,
 			       struct cfi_rule *rule);

@@ -7,6 +7,8 @@
 struct stack_walk {
 	const struct unwinder *unwinder;
 	const struct machine_abi *abi;
+	/* The registers of the innermost frame, and the frame that is reached. */
+	const struct registers *sampled;
 	struct unwind_frame frame;
 	struct stack_copy stack;
 	/* The rest of the kernel's chain, while it starts at this frame's frame pointer. */

@@ -177,6 +177,14 @@ static bool lacks_frame_pointer(const struct stack_walk *walk, const struct cfi_
 	       !walk_knows(walk, abi->fp) && walk_knows(walk, abi->sp) && !walk->return_count;
 }
 
+static bool lacks_scratch_register(const struct stack_walk *walk, const struct cfi_rule *rule)
+{
+	unsigned base = rule->sp.base;
+
+	return rule->sp.kind == REG_RULE_SUM && base != walk->abi->sp && !walk_knows(walk, base) &&
+	       !(walk->abi->preserved >> base & 1);
+}
+
 static bool needs_red_zone(const struct stack_walk *walk, const struct cfi_rule *rule)
 {
 	return rule->sp.kind == REG_RULE_LOAD && rule->sp.base == walk->abi->sp &&
@@ -190,7 +198,7 @@ static bool leave_frame(struct stack_walk *walk, struct code_address *found,
 	const struct cfi_rule *known = walk_rule(walk, found);
 
 	if (!(known->flags & CFI_GUESSED) && !lacks_frame_pointer(walk, known) &&
-	    !needs_red_zone(walk, known))
+	    !lacks_scratch_register(walk, known) && !needs_red_zone(walk, known))
 		return step(walk, known);
 	/* Guessing looks up other code. */
 	struct code_address code = *found;
@@ -198,6 +206,8 @@ static bool leave_frame(struct stack_walk *walk, struct code_address *found,
 
 	if (needs_red_zone(walk, &rule))
 		guess_saved_stack_pointer(walk, &code, &rule);
+	else if (lacks_scratch_register(walk, &rule))
+		guess_scratch_register(walk, &code, &rule);
 	else if (!(rule.flags & CFI_GUESSED))
 		guess_frame_pointer(walk, &code, &rule);
 	else if (!guess_check_rule(walk, &code, &rule, chain))
@@ -271,6 +281,7 @@ void unwind(const struct unwinder *unwinder, const struct user_state *state,
 	struct stack_walk walk = {
 		.unwinder = unwinder,
 		.abi = registers_abi(&state->registers),
+		.sampled = &state->registers,
 		.frame = { state->registers, .interrupted = true },
 		.stack = state->stack,
 		.returns = state->returns,
