@@ -53,6 +53,7 @@ include src/sample/module.am
 include src/symbols/module.am
 include src/unwind/module.am
 include src/runtimes/module.am
+include src/wait/module.am
 include src/resolve/module.am
 include src/store/module.am
 include src/estimate/module.am

@@ -108,6 +108,16 @@ static void renumber(struct names_map *map, enum names_table table, uint32_t *id
 	*id = names_map_carry(map, table, *id);
 }
 
+void names_map_carry_detail(struct names_map *map, struct detail *detail)
+{
+	renumber(map, NAMES_STRINGS, &detail->reason);
+	renumber(map, NAMES_TASKS, &detail->holder);
+	renumber(map, NAMES_STRINGS, &detail->call);
+	renumber(map, NAMES_FUNCTIONS, &detail->via);
+	renumber(map, NAMES_STRINGS, &detail->holder_state);
+	renumber(map, NAMES_FUNCTIONS, &detail->holder_function);
+}
+
 /* A stack's caller must have been carried. So calls nest no deeper than tables point to others. */
 static uint32_t carry_entry(struct names_map *map, enum names_table table, uint32_t id)
 {
@@ -148,12 +158,7 @@ static uint32_t carry_entry(struct names_map *map, enum names_table table, uint3
 		renumber(map, NAMES_LOCATIONS, &entry.stack.call_site);
 		break;
 	case NAMES_DETAILS:
-		renumber(map, NAMES_STRINGS, &entry.detail.reason);
-		renumber(map, NAMES_TASKS, &entry.detail.holder);
-		renumber(map, NAMES_STRINGS, &entry.detail.call);
-		renumber(map, NAMES_FUNCTIONS, &entry.detail.via);
-		renumber(map, NAMES_STRINGS, &entry.detail.holder_state);
-		renumber(map, NAMES_FUNCTIONS, &entry.detail.holder_function);
+		names_map_carry_detail(map, &entry.detail);
 		break;
 	case NAMES_STRINGS:
 	case NAMES_TABLE_COUNT:

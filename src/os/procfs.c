@@ -25,7 +25,9 @@ enum {
 	STAT_CHILDREN_KERNEL = 17,
 	STAT_THREADS = 20,
 	STAT_START = 22,
+	STAT_STACK = 28,
 	FLAG_EXITING = 4,
+	FLAG_KERNEL_THREAD = 0x200000,
 };
 
 /* Goes through the thread, because a main thread that has exited shows no mappings and no root.
@@ -93,11 +95,11 @@ bool procfs_stat(struct proc_task task, struct proc_stat *stat)
 	AUTO_FREE char *text = read_text(task, "stat");
 	/* The name, field 2, may hold any character. */
 	const char *at = text ? strrchr(text, ')') : NULL;
-	uint64_t fields[STAT_START + 1] = { 0 };
+	uint64_t fields[STAT_STACK + 1] = { 0 };
 
 	if (!at)
 		return false;
-	for (size_t field = 3; field <= STAT_START && (at = strchr(at, ' ')); field++)
+	for (size_t field = 3; field <= STAT_STACK && (at = strchr(at, ' ')); field++)
 		fields[field] = strtoull(++at, NULL, 10);
 	uint64_t tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
 	uint64_t start_ns = fields[STAT_START] * tick_ns;
@@ -107,6 +109,8 @@ bool procfs_stat(struct proc_task task, struct proc_stat *stat)
 		.parent_pid = (uint32_t)fields[STAT_PARENT],
 		.thread_count = (uint32_t)fields[STAT_THREADS],
 		.exiting = fields[STAT_FLAGS] & FLAG_EXITING,
+		.kernel_thread = fields[STAT_FLAGS] & FLAG_KERNEL_THREAD,
+		.stack_start = fields[STAT_STACK],
 		.age_ns = now_ns > start_ns ? now_ns - start_ns : 0,
 		.faults = { fields[STAT_MINOR], fields[STAT_MAJOR] },
 		.children_faults = { fields[STAT_CHILDREN_MINOR], fields[STAT_CHILDREN_MAJOR] },
@@ -119,10 +123,17 @@ bool procfs_stat(struct proc_task task, struct proc_stat *stat)
 
 bool procfs_schedstat(struct proc_task task, struct proc_schedstat *schedstat)
 {
-	AUTO_FREE char *text = read_text(task, "schedstat");
-	char *rest;
+	AUTO_FREE char *path = task_path(task, "schedstat");
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
-	if (!text || !*text)
+	return procfs_read_schedstat(fd, schedstat);
+}
+
+bool procfs_read_schedstat(int fd, struct proc_schedstat *schedstat)
+{
+	char text[64] = "", *rest;
+
+	if (pread(fd, text, sizeof text - 1, 0) <= 0)
 		return false;
 	schedstat->run_ns = strtoull(text, &rest, 10);
 	schedstat->queued_ns = strtoull(rest, NULL, 10);
@@ -163,6 +174,13 @@ static bool parse_status(const char *text, uint32_t pid, struct proc_status *sta
 	status->inner_pid = pid;
 	for (const char *pids = status_field(text, "\nNStgid:"); *pids == '\t'; pids = rest)
 		status->inner_pid = (uint32_t)strtoul(pids + 1, &rest, 10);
+	status->inner_tid = 0;
+	for (const char *tids = status_field(text, "\nNSpid:"); *tids == '\t'; tids = rest)
+		status->inner_tid = (uint32_t)strtoul(tids + 1, &rest, 10);
+	status->parent_pid = (uint32_t)strtoul(status_field(text, "\nPPid:"), NULL, 10);
+	status->state = *status_field(text, "\nState:\t");
+	status->voluntary_switches =
+		strtoull(status_field(text, "\nvoluntary_ctxt_switches:"), NULL, 10);
 	return true;
 }
 

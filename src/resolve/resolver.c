@@ -6,8 +6,10 @@
 #include "runtime_stepper.h"
 #include "samptop/base/clock.h"
 #include "samptop/base/mem.h"
+#include "samptop/unwind/frame_search.h"
 #include "samptop/unwind/sampled_chain.h"
 #include "stack_sizer.h"
+#include "wait_table.h"
 
 #define NAMES_LIFETIME_NS (60 * NS_PER_S)
 /* For the names and the caches that point into them. */
@@ -19,6 +21,10 @@ struct resolver {
 	struct cell_table cells;
 	bool with_stacks;
 	struct stack_sizer sizer;
+	/* The options are set before the flag. The table is NULL until waits are collected. */
+	struct poller_options polling;
+	atomic_bool wants_waits;
+	struct wait_table *waits;
 
 	/* The names, and what points into them. */
 	struct names *names;
@@ -28,6 +34,7 @@ struct resolver {
 	struct rule_cache *rules;
 	struct runtime_stepper *stepper;
 	struct stack_table stacks;
+	struct frame_search frame_search;
 };
 
 static void open_names(struct resolver *resolver, uint64_t now_ns)
@@ -39,6 +46,9 @@ static void open_names(struct resolver *resolver, uint64_t now_ns)
 	resolver->rules = rule_cache_new(resolver->names);
 	resolver->stepper = runtime_stepper_new(resolver->names, resolver->tasks.source);
 	stack_table_init(&resolver->stacks, resolver->names);
+	resolver->frame_search = (struct frame_search){ 0 };
+	if (resolver->waits)
+		wait_table_renew_names(resolver->waits);
 }
 
 static void close_names(struct resolver *resolver)
@@ -58,13 +68,16 @@ static void begin_interval(struct resolver *resolver, const struct interval *int
 	address_cache_refresh(resolver->addresses);
 }
 
-static void end_interval(struct resolver *resolver, struct interval *interval)
+static void end_interval(struct resolver *resolver, const struct record_interval *record)
 {
+	struct interval *interval = record->interval;
 	uint64_t end_ns = interval->end_ns;
 
 	interval->names = names_ref(resolver->names);
 	tasks_find_late_names(&resolver->tasks, &interval->late_names);
 	cell_table_finish(&resolver->cells, interval, &resolver->stacks);
+	if (resolver->waits)
+		wait_table_end_interval(resolver->waits, interval, record->origin_ns + end_ns);
 	resolver->options.deliver(resolver->options.context, interval);
 	interval_unref(interval);
 
@@ -286,6 +299,62 @@ static void take_sample(struct resolver *resolver, const struct record_sample *s
 	cell_table_add(&resolver->cells, &cell, read ? read->pid : 0);
 }
 
+static void name_waiting_thread(void *context, struct sampled_thread *thread)
+{
+	struct resolver *resolver = context;
+
+	if (thread->named_at != resolver->tasks.interval ||
+	    thread->named_generation != thread->process->generation)
+		name_thread(resolver, thread);
+}
+
+static void unwind_waiting_thread(void *context, struct sampled_thread *thread,
+				  const struct user_state *state, uint64_t time_ns,
+				  struct call_chain *chain)
+{
+	struct resolver *resolver = context;
+	struct thread_code code = { resolver->addresses, thread };
+	uint64_t pc = registers_get(&state->registers, registers_abi(&state->registers)->pc);
+
+	resolver->tasks.time_ns = time_ns;
+	tasks_confirm_program(&resolver->tasks, thread, pc);
+	/* That it was there is worth a read of its mappings. */
+	address_cache_user(resolver->addresses, thread, pc, true);
+	name_waiting_thread(resolver, thread);
+	struct unwinder unwinder = { resolver->rules,
+				     { find_user_code, &code },
+				     runtime_stepper_for(resolver->stepper, thread->process,
+							 time_ns) };
+
+	unwind_blocked(&resolver->frame_search, &unwinder, resolver->names, state, chain);
+}
+
+static void begin_waits(struct resolver *resolver, const struct record_interval *record)
+{
+	struct wait_namer namer = { name_waiting_thread, unwind_waiting_thread, resolver };
+
+	if (!resolver->waits && resolver->wants_waits)
+		resolver->waits =
+			wait_table_new(&resolver->polling, &resolver->tasks, &resolver->stacks,
+				       namer, record->origin_ns + record->interval->start_ns);
+}
+
+bool resolver_collect_waits(struct resolver *resolver, struct wait_request request,
+			    struct error *err)
+{
+	if (resolver->wants_waits || !poller_check(resolver->options.kernel, err))
+		return resolver->wants_waits;
+	resolver->polling = (struct poller_options){ (struct kernel *)resolver->options.kernel,
+						     request.budget, request.unprivileged };
+	resolver->wants_waits = true;
+	return true;
+}
+
+void resolver_end_waits(struct resolver *resolver)
+{
+	wait_table_free(TAKE(resolver->waits));
+}
+
 void resolver_take(struct resolver *resolver, const struct record *record)
 {
 	struct task_table *tasks = &resolver->tasks;
@@ -297,20 +366,26 @@ void resolver_take(struct resolver *resolver, const struct record *record)
 		break;
 	case RECORD_BEGIN:
 		begin_interval(resolver, ((const struct record_interval *)body)->interval);
+		begin_waits(resolver, body);
 		break;
 	case RECORD_END:
-		end_interval(resolver, ((const struct record_interval *)body)->interval);
+		end_interval(resolver, body);
 		break;
 	case RECORD_MAP:
 		cell_table_undo(&resolver->cells, tasks_map(tasks, body));
 		break;
 	case RECORD_COMM:
+		if (resolver->waits)
+			wait_table_catch_up(resolver->waits,
+					    ((const struct record_comm *)body)->time_ns);
 		cell_table_undo(&resolver->cells, tasks_comm(tasks, body));
 		break;
 	case RECORD_FORK:
 		cell_table_undo(&resolver->cells, tasks_fork(tasks, body));
 		break;
 	case RECORD_EXIT:
+		if (resolver->waits)
+			wait_table_exit(resolver->waits, body);
 		tasks_exit(tasks, body);
 		break;
 	case RECORD_KSYMBOL:
@@ -344,6 +419,7 @@ void resolver_free(struct resolver *resolver)
 {
 	if (!resolver)
 		return;
+	resolver_end_waits(resolver);
 	close_names(resolver);
 	cell_table_deinit(&resolver->cells);
 	tasks_deinit(&resolver->tasks);

@@ -170,6 +170,17 @@ struct sampled_thread *tasks_get(struct task_table *tasks, uint32_t pid, uint32_
 	return install(tasks, thread_new(tasks, process, tid));
 }
 
+void tasks_each_live(struct task_table *tasks, void (*visit)(void *, struct sampled_thread *),
+		     void *context)
+{
+	for (uint32_t i = 0; i < tasks->threads.count; i++) {
+		struct sampled_thread *thread = thread_at(&tasks->threads, i);
+
+		if (thread->process->in_tree && !is_dead(thread))
+			visit(context, thread);
+	}
+}
+
 static bool was_read_itself(const struct process *process)
 {
 	return process->read && process->read->pid == process->pid;

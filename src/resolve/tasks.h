@@ -83,6 +83,8 @@ struct sampled_thread {
 	uint32_t named_at, task;
 	uint64_t named_generation;
 	bool selected;
+	/* It has been offered to the poller of waits. */
+	bool polled;
 };
 
 struct task_table {
@@ -117,6 +119,9 @@ struct stale_read tasks_map(struct task_table *tasks, const struct record_map *r
 
 /* Adds the thread if it is new, without reading anything. Valid until the next record. */
 struct sampled_thread *tasks_get(struct task_table *tasks, uint32_t pid, uint32_t tid);
+/* Visits the threads of the target's processes that have not ended. */
+void tasks_each_live(struct task_table *tasks, void (*visit)(void *, struct sampled_thread *),
+		     void *context);
 /* Learns that the thread ran at a user address, and returns whether that confirmed its program. */
 bool tasks_confirm_program(struct task_table *tasks, struct sampled_thread *thread,
 			   uint64_t address);

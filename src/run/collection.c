@@ -2,6 +2,7 @@
 
 #include "samptop/base/clock.h"
 #include "samptop/base/thread.h"
+#include "samptop/model/waits.h"
 #include "samptop/resolve/resolver.h"
 #include "samptop/sample/unfinished.h"
 #include "samptop/store/history.h"
@@ -14,6 +15,7 @@ struct collection {
 	struct record_queue *queue;
 	struct stack_sizes stack_sizes;
 	struct resolver *resolver;
+	struct wait_request wait_request;
 	pthread_t resolver_thread;
 	bool running;
 	VEC(struct sink) sinks;
@@ -40,6 +42,7 @@ static void *resolve(void *argument)
 
 	for (const struct record *record; (record = record_queue_next(collection->queue, true));)
 		resolver_take(collection->resolver, record);
+	resolver_end_waits(collection->resolver);
 	return NULL;
 }
 
@@ -48,20 +51,23 @@ static void add_to_history(void *history, struct interval *interval)
 	history_append(history, interval);
 }
 
-static struct history *preview_new(const struct run_info *run, const struct plan *request)
+static struct history *preview_new(const struct run_info *run, const struct plan *request,
+				   bool waits)
 {
 	struct history *preview = history_new(run, NS_PER_S, SIZE_MAX);
 	struct plan *plan = plan_copy_request(request);
 
 	for (size_t event = 0; event < plan->events.count; event++)
 		vec_push(&plan->lanes, (struct lane){ (uint16_t)event, SET_ALWAYS });
-	struct interval *empty = interval_new(plan, 1);
+	struct plan *with_waits = waits ? plan_with_waits(plan) : NULL;
+	struct interval *empty = interval_new(with_waits ? with_waits : plan, 1);
 
 	empty->end_ns = NS_PER_S;
 	empty->names = names_new();
 	history_append(preview, empty);
 	interval_unref(empty);
 	plan_unref(plan);
+	plan_unref(with_waits);
 	return preview;
 }
 
@@ -80,7 +86,7 @@ struct collection *collection_new(const struct collection_options *options, stru
 	/* First, since it begins to read the kernel's names. */
 	collection->binaries = binary_cache_new(&(struct binary_cache_options){
 		.kernel = options->sampler.kernel, .debuginfod = options->debuginfod });
-	collection->preview = preview_new(options->run, request);
+	collection->preview = preview_new(options->run, request, options->waits);
 	collection->history =
 		history_new(options->run, options->history_ns, options->history_bytes);
 	collection->queue = record_queue_new(RECORD_QUEUE_BYTES);
@@ -103,7 +109,17 @@ struct collection *collection_new(const struct collection_options *options, stru
 							 .context = collection });
 	collection_add_sink(collection,
 			    (struct sink){ .add = add_to_history, .context = collection->history });
-	return collection;
+	collection->wait_request =
+		(struct wait_request){ options->wait_budget, !sampler.rights.whole_cpus };
+	if (!options->waits || collection_add_waits(collection, err))
+		return collection;
+	collection_free(collection);
+	return NULL;
+}
+
+bool collection_add_waits(struct collection *collection, struct error *err)
+{
+	return resolver_collect_waits(collection->resolver, collection->wait_request, err);
 }
 
 void collection_free(struct collection *collection)

@@ -58,6 +58,7 @@ static void announce(struct sampler_session *session, enum record_type type)
 		record_queue_add(session->drain.queue, type, sizeof *record);
 
 	record->interval = session->drain.interval;
+	record->origin_ns = session->origin_ns;
 }
 
 /* An interval that follows one that ended early keeps the same due time. */

@@ -23,5 +23,7 @@ void names_map_free(struct names_map *map);
 
 /* The new number of an entry of any table, which it carries if need be. 0 stays 0. */
 uint32_t names_map_carry(struct names_map *map, enum names_table table, uint32_t id);
-/* The same, but 0 for an entry that has not been carried. */
+/* Gives the members of a detail that need not be an entry their new numbers. */
+void names_map_carry_detail(struct names_map *map, struct detail *detail);
+/* As names_map_carry(), but 0 for an entry that has not been carried. */
 uint32_t names_map_find(const struct names_map *map, enum names_table table, uint32_t id);

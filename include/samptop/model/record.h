@@ -33,6 +33,8 @@ struct record {
 struct record_interval {
 	struct record head;
 	struct interval *interval;
+	/* Time 0 of the run. */
+	uint64_t origin_ns;
 };
 
 enum sample_flag {

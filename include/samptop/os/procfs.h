@@ -27,7 +27,9 @@ struct proc_faults {
 /* That of a main thread is of its whole process, ended threads included. */
 struct proc_stat {
 	uint32_t parent_pid, thread_count;
-	bool exiting;
+	bool exiting, kernel_thread;
+	/* The top of the main thread's stack; 0 without the right to know. */
+	uint64_t stack_start;
 	uint64_t age_ns;
 	struct proc_faults faults;
 	/* Of the children that it has waited for, and theirs. The time is rounded down, by less
@@ -45,6 +47,9 @@ struct proc_status {
 	uid_t real_uid, effective_uid;
 	/* The task's process, and that process's number in its own pid namespace. */
 	uint32_t pid, inner_pid;
+	uint32_t parent_pid, inner_tid;
+	char state; /* R, S, D, T and so on */
+	uint64_t voluntary_switches;
 	/* The effective ones, a bit for each CAP_* number. */
 	uint64_t capabilities;
 	bool seccomp_filter;
@@ -64,6 +69,8 @@ bool procfs_may_exist(struct proc_task task);
 bool procfs_name(struct proc_task task, char name[TASK_NAME_SIZE]);
 bool procfs_stat(struct proc_task task, struct proc_stat *stat);
 bool procfs_schedstat(struct proc_task task, struct proc_schedstat *schedstat);
+/* The same, for a file that is kept open. */
+bool procfs_read_schedstat(int fd, struct proc_schedstat *schedstat);
 /* The CPU time of a process, ended threads included. Reads no file, and works until the process
  * has been waited for. */
 bool process_cpu_time(uint32_t pid, uint64_t *time_ns);

@@ -34,5 +34,19 @@ void resolver_foresee_runtimes(const struct kernel *kernel, const struct target 
 
 struct resolver *resolver_new(const struct resolver_options *options);
 void resolver_free(struct resolver *resolver);
+
+struct wait_request {
+	/* The share of one CPU that polling may take; 0 for the default. */
+	double budget;
+	/* Only the user's own tasks are sampled. */
+	bool unprivileged;
+};
+
+/* From any one thread: collects waits from the next interval on. Fails if the kernel can't tell
+ * them. */
+bool resolver_collect_waits(struct resolver *resolver, struct wait_request request,
+			    struct error *err);
+/* After the last record: stops polling. */
+void resolver_end_waits(struct resolver *resolver);
 /* Takes the next record of the queue. All calls come from one thread, which `app` runs. */
 void resolver_take(struct resolver *resolver, const struct record *record);

@@ -16,6 +16,10 @@ struct collection_options {
 	uint64_t history_ns;
 	size_t history_bytes;
 	bool debuginfod;
+	/* Collect waits from the start; and the share of a CPU that may take, or 0 for the default.
+	 */
+	bool waits;
+	double wait_budget;
 	/* Read the memory of runtimes, for the names of their programs' functions. */
 	bool runtimes;
 	/* With frame pointers, begin with the least copy of the stack, as the run is a long one. */
@@ -41,6 +45,8 @@ void collection_add_sink(struct collection *collection, struct sink sink);
 void collection_start(struct collection *collection);
 /* Goes on under another plan, and takes the reference. On failure all stays as it was. */
 bool collection_change(struct collection *collection, struct plan *request, struct error *err);
+/* Collects waits too, from the next interval on. */
+bool collection_add_waits(struct collection *collection, struct error *err);
 /* Ends the last interval, delivers it, and ends each sink. Does nothing unless it is running. */
 void collection_stop(struct collection *collection);
 

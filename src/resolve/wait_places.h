@@ -1,0 +1,24 @@
+/* Finds in a stack the code that asked to wait, and what the stack says of the reason. */
+#pragma once
+
+#include "samptop/wait/code_rules.h"
+#include "samptop/wait/ledger.h"
+
+/* What the rules say of each function of one `struct names`. Zeroed but for that, it is empty. */
+struct wait_places {
+	struct names *names;
+	VEC(struct function_verdict) verdicts;
+};
+
+/* A place in the code: a stack, and the location in its innermost function. */
+struct code_place {
+	uint32_t stack, location;
+};
+
+void wait_places_deinit(struct wait_places *places);
+/* Leaves out the innermost frames that are the kernel's, the C library's or a runtime's. */
+struct code_place wait_places_own_code(struct wait_places *places, struct code_place innermost);
+/* Sets all of `place` but its task and holder, and says where the lock keeps that. The stack may be
+ * 0. */
+enum holder_kind wait_places_find(struct wait_places *places, struct code_place innermost,
+				  const struct wait_cause *cause, struct wait_place *place);

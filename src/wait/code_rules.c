@@ -1,0 +1,91 @@
+/* To teach samptop another runtime or kind of lock, add rows. In each table the first that matches
+ * counts. */
+#include "samptop/wait/code_rules.h"
+
+#include <fnmatch.h>
+
+/* As a module's pattern: any that is an ELF file, and so holds no script's functions. */
+#define NATIVE NULL
+#define PATTERN_FLAGS FNM_EXTMATCH
+/* What glibc's own symbols put before a name. */
+#define GLIBC_PREFIX "?(__GI_)?(__|___)"
+
+static const struct {
+	const char *module, *function;
+	enum code_owner owner;
+} owners[] = {
+	{ "@(libc.so*|libc-2*|libpthread*|librt[.-]*|ld-musl*|ld-linux*|?vdso?)", "*",
+	  CODE_C_LIBRARY },
+	{ NATIVE, "*@plt", CODE_C_LIBRARY },
+	/* The same, linked statically. */
+	{ NATIVE, "@(pthread|_IO|__@(libc|GI|lll|futex|?(_)pthread|new_sem|internal_syscall))_*",
+	  CODE_C_LIBRARY },
+	{ NATIVE,
+	  "?(__)@(syscall|syscall_cancel*|syscall_cp*|timedwait*|?(p)read?(v|64)|?(p)write?(v|64)|"
+	  "recv?(from|msg)|send?(to|msg)|accept?(4)|connect|?(p)poll|?(p)select|epoll_?(p)wait|"
+	  "?(u|nano|clock_nano)sleep|pause|wait?(4|pid|id)|f?(data)sync|flock|fcntl?(64)|"
+	  "sem_*wait|do_futex_wait*|fgets|fread|getline|getdelim|uflow|system|do_system)",
+	  CODE_C_LIBRARY },
+
+	{ "@(libstdc++*|libc++*|libgcc_s*|libgomp*|libomp*|lib?san.so*|libstd-*)", "*",
+	  CODE_RUNTIME },
+	/* C++ and Rust. */
+	{ NATIVE, "?(void |bool |<)@(std|core|alloc|__gnu_cxx|parking_lot*)::*", CODE_RUNTIME },
+	{ NATIVE, "__gthread_*", CODE_RUNTIME },
+	/* Go. */
+	{ NATIVE, "@(runtime|syscall|os|net|sync|time|internal)[./]*", CODE_RUNTIME },
+};
+
+static const struct reason_rule reasons[] = {
+	{ "ld-musl*", "*pthread_@(mutex|rwlock)_*", WAIT_LOCK },
+	{ NATIVE, GLIBC_PREFIX "@(pthread_mutex|mtx)_*lock*", WAIT_LOCK, HOLDER_IN_MUTEX },
+	{ NATIVE, GLIBC_PREFIX "pthread_rwlock_*lock*", WAIT_LOCK, HOLDER_IN_RWLOCK },
+	/* One that was signalled takes its mutex again. */
+	{ NATIVE, GLIBC_PREFIX "pthread_cond_*wait*", WAIT_LOCK, HOLDER_IN_MUTEX,
+	  ON_CONTENDED_FUTEX },
+	{ NATIVE, "__lll_lock_wait_private", WAIT_LOCK },
+	{ "libgomp*", "@(GOMP_critical*|GOMP_atomic*|omp_set_*lock*|gomp_mutex_lock*)", WAIT_LOCK },
+
+	/* Rust, Abseil and Go. */
+	{ NATIVE, "@(std|parking_lot)::*::@(lock|read|write)_@(contended|slow|*_slow)*",
+	  WAIT_LOCK },
+	{ NATIVE, "absl::*Mutex::Lock*", WAIT_LOCK },
+	{ NATIVE, "runtime.lock2", WAIT_LOCK },
+
+	/* PostgreSQL waits for heavy locks in epoll_wait, and for light ones on a semaphore. */
+	{ "postgres", "@(ProcSleep|LWLockAcquire*|LWLockWaitForVar|perform_spin_delay)", WAIT_LOCK,
+	  .scope = ON_ANY_CALL },
+};
+
+static bool matches(const struct names *names, uint32_t id, const char *module_pattern,
+		    const char *function_pattern)
+{
+	const struct function *function = names_function(names, id);
+	const struct module *module = names_module(names, function->module);
+	const char *module_name = names_string(names, module->name);
+
+	if (module_pattern ? fnmatch(module_pattern, module_name, PATTERN_FLAGS)
+			   : (int)module->flags)
+		return false;
+	return fnmatch(function_pattern, names_string(names, function->name), PATTERN_FLAGS) == 0;
+}
+
+enum code_owner code_owner_of(const struct names *names, uint32_t function)
+{
+	if (names_in_kernel(names, function))
+		return CODE_KERNEL;
+	if (names_function(names, function)->flags & FUNCTION_INTERPRETER)
+		return CODE_RUNTIME;
+	for (size_t i = 0; i < ARRAY_SIZE(owners); i++)
+		if (matches(names, function, owners[i].module, owners[i].function))
+			return owners[i].owner;
+	return CODE_OWN;
+}
+
+const struct reason_rule *reason_rule_of(const struct names *names, uint32_t function)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(reasons); i++)
+		if (matches(names, function, reasons[i].module, reasons[i].function))
+			return &reasons[i];
+	return NULL;
+}
