@@ -213,8 +213,8 @@ static void scale_set_weights(struct cpu_kind *kind, unsigned set_count)
 		kind->set_weights[set] /= sum;
 }
 
-/* An interval's own samples stand in for those that it missed. Where it has none, those of the
- * whole block do. */
+/* For losses of which no CPU is known. An interval's own samples stand in for those that it missed.
+ * Where it has none, those of the whole block do. */
 static void find_loss_factors(struct block *block, size_t lane)
 {
 	double covered = 0, orphaned = 0;
@@ -223,7 +223,8 @@ static void find_loss_factors(struct block *block, size_t lane)
 		const struct lane_stats *stats = &block->intervals[i]->lanes[lane];
 		double all = (double)stats->taken + (double)stats->lost + (double)stats->throttled;
 
-		*(stats->taken ? &covered : &orphaned) += all * (double)stats->sav;
+		if (!block->intervals[i]->losses.count)
+			*(stats->taken ? &covered : &orphaned) += all * (double)stats->sav;
 	}
 	for (size_t i = 0; i < block->count; i++) {
 		const struct lane_stats *stats = &block->intervals[i]->lanes[lane];
@@ -363,6 +364,8 @@ void block_add_stats(const struct block *block, struct span_stats *stats)
 		double share = mean_coverage(block, i);
 
 		channel->apart |= block->apart[i];
+		for (size_t at = 0; at < block->count; at++)
+			channel->accounted |= block->intervals[at]->accounts.count > 0;
 		if (share == 0 || sums->lane_ns == 0)
 			continue;
 		channel->seconds += seconds;

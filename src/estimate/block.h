@@ -44,7 +44,8 @@ struct block {
 	struct block_cpu *cpus;
 	unsigned cpu_limit;
 	double *coverages;
-	/* [interval][lane]: by how much lost and throttled samples raise those that were taken. */
+	/* [interval][lane]: by how much lost and throttled samples raise those that were taken,
+	 * where an interval does not say on which CPUs they were. */
 	double *loss_factors;
 	bool rotated;
 	/* By channel: on some kind of core, its ratio's events have no set in common. */
@@ -82,9 +83,12 @@ static inline const struct block_cpu *block_cpu(const struct block *block, unsig
 static inline double block_loss_factor(const struct block *block, size_t interval,
 				       const struct cell *cell)
 {
-	double factor = block->loss_factors[interval * block->plan->lanes.count + cell->lane];
+	double factor =
+		block->intervals[interval]->losses.count
+			? interval_loss_factor(block->intervals[interval], cell)
+			: block->loss_factors[interval * block->plan->lanes.count + cell->lane];
 
-	return cell->unfinished
+	return cell->unfinished && cell->samples
 		       ? factor + cell->unfinished /
 					  (double)cell_events(block->intervals[interval], cell)
 		       : factor;

@@ -14,7 +14,7 @@ struct row_total row_total_empty(const struct channel_stats *channel, bool needs
 {
 	double seconds = needs_stacks ? channel->stack_seconds : channel->seconds;
 
-	if (seconds == 0 || (channel->missed && !channel->taken))
+	if (seconds == 0 || (channel->missed && !channel->taken && !channel->accounted))
 		return (struct row_total){ 0 };
 	struct row_total total = {
 		.known = true,
@@ -24,7 +24,7 @@ struct row_total row_total_empty(const struct channel_stats *channel, bool needs
 		.per_sample = channel->sav_seconds / channel->watched_seconds,
 	};
 
-	if (channel->missed)
+	if (channel->missed && channel->taken)
 		total.per_sample *= 1 + (double)channel->missed / (double)channel->taken;
 	return total;
 }
@@ -32,6 +32,15 @@ struct row_total row_total_empty(const struct channel_stats *channel, bool needs
 bool row_total_was_missed(const struct row_total *total, double reference_samples)
 {
 	return reference_samples * total->coverage >= UNSEEN_SAMPLES;
+}
+
+void row_total_doubt_split(struct row_total *total)
+{
+	struct tally *tally = &total->tally;
+	double placed = tally->estimate - tally->not_sampled;
+
+	if (tally->samples > 0)
+		tally->counting = fmax(tally->counting, placed * (placed / tally->samples - 1));
 }
 
 /* The part of an estimate's variance that it shares with no other event. */
@@ -73,6 +82,7 @@ static void set_bounds(struct value *value, const struct row_total *total, doubl
 		value->low = step * gamma_quantile(count, -Z_95);
 		value->high = step * gamma_quantile(count + 1, Z_95);
 	}
+	value->high += fmax(total->tally.may_lack, 0);
 }
 
 struct value row_total_estimate(const struct row_total *total, bool bounded)
@@ -147,7 +157,8 @@ static void add_operand_error(struct ratio_evaluation *at, size_t operand)
 	for (size_t i = 0; i < at->parsed->sources.count; i++)
 		if (is_part_of(at, i, operand))
 			tally_add(&own.tally, &at->totals[i].tally, -1);
-	if (own.tally.samples <= 0 && at->parsed->sources.items[operand].event >= 0)
+	if (own.tally.samples <= 0 && own.tally.not_sampled <= 0 &&
+	    at->parsed->sources.items[operand].event >= 0)
 		own.tally = (struct tally){ 0 };
 	set_bounds(&bounds, &own, own_variance(&own.tally) + (at->apart ? own.tally.scaling : 0));
 	for (size_t i = 0; i < at->parsed->sources.count; i++) {

@@ -118,7 +118,7 @@ static void place_cells(struct corrector *corrector, size_t index, uint32_t *cou
 		const struct cell *cell = &interval->cells[i];
 		const struct block_cpu *cpu = block_cpu(block, cell->cpu);
 
-		if (!cpu)
+		if (!cpu || !cell->samples)
 			continue;
 		uint32_t key[] = { names_task(interval->names, cell->task)->tid, cpu->kind };
 		uint32_t thread = keyset_add(&corrector->threads, key, NULL);
@@ -142,7 +142,7 @@ static void place_members(struct corrector *corrector, size_t index)
 	for (size_t i = 0; i < interval->cell_count; i++) {
 		const struct cell *cell = &interval->cells[i];
 
-		if (!block_cpu(block, cell->cpu))
+		if (!block_cpu(block, cell->cpu) || !cell->samples)
 			continue;
 		corrector->members[get_thread(corrector, places[i].thread)->end++] =
 			(struct thread_member){

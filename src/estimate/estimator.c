@@ -1,5 +1,8 @@
 #include "samptop/estimate/estimator.h"
 
+#include <math.h>
+
+#include "accounts.h"
 #include "corrections.h"
 #include "samptop/model/waits.h"
 #include "wait_shares.h"
@@ -9,7 +12,8 @@ struct estimator {
 	estimator_visitor *visit;
 	void *context;
 	struct span_stats *stats;
-	/* Of the blocks that count cycles; and whether there was any other. */
+	enum account_scope whole;
+	/* Of the blocks that count cycles; and whether any time was known without it. */
 	struct clock_rate rate;
 	bool timed_directly;
 	struct block block;
@@ -23,13 +27,14 @@ struct estimator {
 };
 
 struct estimator *estimator_new(const struct schema *schema, struct span_stats *stats,
-				const atomic_bool *cancelled, estimator_visitor *visit,
-				void *context)
+				enum account_scope whole, const atomic_bool *cancelled,
+				estimator_visitor *visit, void *context)
 {
 	static const atomic_bool never;
 	struct estimator *estimator = mem_new(1, sizeof *estimator);
 
-	*estimator = (struct estimator){ cancelled ? cancelled : &never, visit, context, stats };
+	*estimator =
+		(struct estimator){ cancelled ? cancelled : &never, visit, context, stats, whole };
 	estimator->block.schema = schema;
 	estimator->shares = mem_new(schema->channels.count, sizeof *estimator->shares);
 	return estimator;
@@ -46,7 +51,7 @@ void estimator_flush(struct estimator *estimator)
 	estimator->lanes = lane_channels_new(block);
 	bool cycles = block_counts_cycles(block);
 
-	estimator->timed_directly |= !cycles;
+	estimator->timed_directly |= !cycles || block->intervals[0]->accounts.count;
 	if (block->rotated || (cycles && plan_has_timer(block->plan)))
 		estimator->corrections =
 			corrections_new(block, estimator->lanes,
@@ -101,6 +106,25 @@ estimate_wait(struct estimator *estimator, const struct interval *interval, cons
 	return &estimator->estimate;
 }
 
+static const struct cell_estimate *estimate_not_sampled(struct estimator *estimator,
+							const struct interval *interval,
+							const struct cell *cell)
+{
+	const struct block *block = &estimator->block;
+	const struct block_cpu *cpu = block_cpu(block, cell->cpu);
+
+	if (!block->kinds.count)
+		return NULL;
+	const struct lane_channels *lane =
+		lane_channels_get(estimator->lanes, block, cpu ? cpu->kind : 0, cell->lane);
+	size_t count = account_not_sampled_shares(block, interval, cell, lane, estimator->whole,
+						  estimator->shares);
+
+	count = wait_shares_add_wall(block->schema, interval, estimator->shares, count);
+	estimator->estimate = (struct cell_estimate){ estimator->shares, count, lane->watch_bits };
+	return count ? &estimator->estimate : NULL;
+}
+
 const struct cell_estimate *estimator_cell(struct estimator *estimator, size_t index)
 {
 	const struct block *block = &estimator->block;
@@ -110,8 +134,11 @@ const struct cell_estimate *estimator_cell(struct estimator *estimator, size_t i
 
 	if (plan_lane_is_wait(interval->plan, cell->lane))
 		return estimate_wait(estimator, interval, cell);
+	if (!cell->samples)
+		return cell->account ? estimate_not_sampled(estimator, interval, cell) : NULL;
 	if (!cpu)
 		return NULL;
+	const struct account *account = cell->account ? cell_account(interval, cell) : NULL;
 	const struct lane_channels *lane =
 		lane_channels_get(estimator->lanes, block, cpu->kind, cell->lane);
 	struct cell_corrections corrections = { .ns_per_cycle = 1 };
@@ -125,8 +152,12 @@ const struct cell_estimate *estimator_cell(struct estimator *estimator, size_t i
 		uint32_t channel = lane->channels.items[i];
 		struct correction correction =
 			corrections.by_share ? corrections.by_share[i] : CORRECTION_NEUTRAL;
-		double unit =
-			block->schema->channels.items[channel].timed ? corrections.ns_per_cycle : 1;
+		bool timed = block->schema->channels.items[channel].timed;
+		bool accounted = account && (timed || !account->converts);
+		double unit = timed ? corrections.ns_per_cycle : 1;
+
+		if (accounted && account->converts && account->placed)
+			unit = (double)account->placed / (double)account->sampled;
 		double per_sample =
 			sav * loss * correction.factor / cpu->channel_coverages[channel];
 		double estimate = cell->samples * per_sample * unit;
@@ -141,6 +172,24 @@ const struct cell_estimate *estimator_cell(struct estimator *estimator, size_t i
 			.guessed = loss > 1 ? estimate - estimate / loss : 0,
 		};
 
+		/* The counters tell what all ended tasks together left unfinished. */
+		if (cell->unfinished && estimator->whole == ACCOUNT_CHILDREN)
+			tally.guessed -= estimate / loss * cell->unfinished / events;
+		if (accounted && estimate > 0) {
+			double coverage = cpu->channel_coverages[channel];
+			int event = block->events[block->plan->lanes.items[cell->lane].event];
+			struct accounted_cell part = {
+				account,
+				events *
+					(cell->unfinished ? interval_loss_factor(interval, cell)
+							  : loss) /
+					(double)account->sampled,
+				coverage / fmax(cpu->channel_coverages[event], coverage),
+				estimator->whole,
+			};
+
+			account_amend(&part, estimate / correction.factor, &tally);
+		}
 		estimator->shares[i] = (struct channel_share){ channel, tally };
 	}
 	size_t count = wait_shares_add_wall(block->schema, interval, estimator->shares,

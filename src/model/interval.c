@@ -1,5 +1,6 @@
 #include "samptop/model/interval.h"
 
+#include <math.h>
 #include <string.h>
 
 struct interval *interval_new(struct plan *plan, unsigned cpu_count)
@@ -30,6 +31,12 @@ struct interval *interval_copy_without_cells(const struct interval *interval)
 	copy->cpus = mem_dup(copy->cpus, copy->cpu_count, sizeof *copy->cpus);
 	copy->running_ns = mem_dup(copy->running_ns, (size_t)copy->cpu_count * plan->set_count,
 				   sizeof(uint64_t));
+	copy->accounts.items =
+		mem_dup(copy->accounts.items, copy->accounts.count, sizeof(struct account));
+	copy->accounts.capacity = copy->accounts.count;
+	copy->losses.items =
+		mem_dup(copy->losses.items, copy->losses.count, sizeof(struct cpu_loss));
+	copy->losses.capacity = copy->losses.count;
 	memset(&copy->ended_tids, 0, sizeof copy->ended_tids);
 	copy->late_names = (struct late_names){ 0 };
 	copy->cells = NULL;
@@ -53,9 +60,48 @@ void interval_unref(struct interval *interval)
 	free(interval->cpus);
 	free(interval->running_ns);
 	vec_deinit(&interval->ended_tids);
+	vec_deinit(&interval->accounts);
+	vec_deinit(&interval->losses);
 	late_names_deinit(&interval->late_names);
 	free(interval->cells);
 	free(interval);
+}
+
+static int compare_losses(const void *left, const void *right)
+{
+	const struct cpu_loss *a = left, *b = right;
+
+	return a->cpu != b->cpu ? a->cpu - b->cpu : a->lane - b->lane;
+}
+
+double interval_loss_factor(const struct interval *interval, const struct cell *cell)
+{
+	if (!interval->losses.count)
+		return 1;
+	const struct cpu_loss *loss =
+		bsearch(&(struct cpu_loss){ cell->cpu, cell->lane }, interval->losses.items,
+			interval->losses.count, sizeof *loss, compare_losses);
+
+	return loss && loss->taken
+		       ? fmin(1 + (double)loss->missed / (double)loss->taken, MOST_LOSS_FACTOR)
+		       : 1;
+}
+
+static uint64_t accounted_events(const struct interval *interval, const struct cell *cell)
+{
+	uint64_t events = cell_events(interval, cell);
+
+	if (!cell->account)
+		return events;
+	const struct account *account = cell_account(interval, cell);
+
+	if (!cell->samples)
+		return account->not_sampled;
+	if (account->scope == ACCOUNT_OPEN)
+		return events;
+	return (uint64_t)fmin((double)events * interval_loss_factor(interval, cell) *
+				      (double)account->placed / (double)account->sampled,
+			      (double)account->placed);
 }
 
 uint64_t interval_selected_ns(const struct interval *interval)
@@ -71,7 +117,7 @@ uint64_t interval_selected_ns(const struct interval *interval)
 			with_idle && cell->task && !names_task(interval->names, cell->task)->pid;
 
 		if (plan->lanes.items[cell->lane].event == plan->timer && !idle)
-			total_ns += cell_events(interval, cell);
+			total_ns += accounted_events(interval, cell);
 	}
 	return total_ns;
 }

@@ -12,6 +12,8 @@ static struct count_details describe(struct row_total total)
 		.events = total.tally.events,
 		.estimate = row_total_estimate(&total, true),
 		.guessed = total.tally.guessed,
+		.not_sampled = total.tally.not_sampled,
+		.may_lack = total.tally.may_lack,
 		.per_sample = total.per_sample,
 		.seconds = total.seconds,
 		.coverage = total.coverage,
@@ -125,6 +127,6 @@ bool report_row_has_samples(const struct report *report, size_t row, int event, 
 	size_t channel = schema_estimate_channel(&report->data.scan.schema, (size_t)event);
 	unsigned buckets = with_callees ? BUCKETS_ALL : BUCKETS_OWN;
 
-	return rows_read(rows, report->order.items[row], (size_t)event, buckets).samples > 0 ||
-	       rows_read(rows, report->order.items[row], channel, buckets).samples > 0;
+	return tally_is_seen(rows_read(rows, report->order.items[row], (size_t)event, buckets)) ||
+	       tally_is_seen(rows_read(rows, report->order.items[row], channel, buckets));
 }

@@ -19,14 +19,20 @@ static const char *read_process(struct dimension_input *in)
 	return names_string(in->names, names_task(in->names, in->id)->process);
 }
 
+/* 0 is the idle task, which only an imported run has. */
+static uint32_t known_id(const struct dimension_input *in, uint32_t id)
+{
+	return id || (in->id && in->run->imported) ? id : NUMBER_UNKNOWN;
+}
+
 static uint32_t read_tid(struct dimension_input *in)
 {
-	return in->id ? names_task(in->names, in->id)->tid : NUMBER_UNKNOWN;
+	return known_id(in, names_task(in->names, in->id)->tid);
 }
 
 static uint32_t read_pid(struct dimension_input *in)
 {
-	return in->id ? names_task(in->names, in->id)->pid : NUMBER_UNKNOWN;
+	return known_id(in, names_task(in->names, in->id)->pid);
 }
 
 static const char *read_cgroup(struct dimension_input *in)

@@ -60,7 +60,7 @@ static void add_to_row(struct key_grouping *grouping, struct key_cache *keys,
 	    memcmp(rows_key_words(keys->rows, *recent), &cell->keys, keys->rows->set.key_size) != 0)
 		*recent = key_cache_row(keys, &cell->keys, function);
 	if (scanned_cell_add_once(cell, keys->rows, *recent, bucket) && grouping->counts_threads &&
-	    cell->wanted)
+	    cell->wanted && cell->tid)
 		count_thread(&grouping->threads, rows_get(keys->rows, *recent), *recent, cell->tid);
 }
 

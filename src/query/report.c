@@ -102,7 +102,7 @@ static bool has_selected_event(const struct row_data *data, uint32_t id)
 {
 	for (size_t event = 0; event < data->scan.schema.events.count; event++)
 		if (data->scan.events[event].selected &&
-		    rows_read(&data->rows, id, event, BUCKETS_ALL).samples > 0)
+		    tally_is_seen(rows_read(&data->rows, id, event, BUCKETS_ALL)))
 			return true;
 	return false;
 }
@@ -178,8 +178,11 @@ static void sort_by_events(struct report *report, unsigned buckets)
 				 ? schema->time_channel
 				 : schema_estimate_channel(schema, event);
 
-	for (uint32_t id = 0; id < rows_count(&data->rows); id++)
-		events[id] = rows_read(&data->rows, id, channel, buckets).events;
+	for (uint32_t id = 0; id < rows_count(&data->rows); id++) {
+		struct tally tally = rows_read(&data->rows, id, channel, buckets);
+
+		events[id] = tally.events + tally.not_sampled;
+	}
 	sort_by_value(report->order.items, report->order.count, read_number, events, false);
 }
 

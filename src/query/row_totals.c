@@ -39,6 +39,16 @@ struct row_total row_total_read(const struct row_data *data, uint32_t row, size_
 		     rows_read(rows, row, data->scan.schema.time_channel, BUCKETS_ALL).samples)))
 		return unknown;
 	total.tally = rows_read(rows, row, channel, buckets);
+	if (data->scan.stats.channels[channel].accounted &&
+	    !(buckets & BUCKETS_USER && buckets & BUCKETS_KERNEL)) {
+		/* What no sample can place is of either mode. */
+		total.tally.estimate = total.tally.samples > 0
+					       ? total.tally.estimate - total.tally.not_sampled
+					       : 0;
+		total.tally.not_sampled = 0;
+		total.tally.may_lack += rows_read(rows, row, channel, BUCKETS_OWN).not_sampled;
+		row_total_doubt_split(&total);
+	}
 	return total;
 }
 
@@ -67,6 +77,9 @@ void row_operands(const struct row_data *data, uint32_t row, int ratio, bool tot
 			continue;
 		out->totals[i] = row_total_read(data, row, source->channel, out->buckets[i]);
 		seconds = out->totals[i].seconds;
+		vec_each (other, &parsed->sources)
+			if (other->mode != MODE_ANY && other->channel == source->channel)
+				row_total_doubt_split(&out->totals[i]);
 	}
 	for (size_t i = 0; i < parsed->sources.count; i++)
 		if (parsed->sources.items[i].kind == OPERAND_SECONDS)
@@ -80,6 +93,11 @@ struct value row_ratio(const struct row_data *data, uint32_t row, int ratio, boo
 {
 	struct ratio_operands operands;
 
+	/* Its time and its events need not be of the same code. */
+	if (row != ROW_NONE &&
+	    rows_get(&data->rows, row)->code.function_flags & FUNCTION_NOT_SAMPLED &&
+	    data->rows.dimensions & dimensions_of_frames())
+		return value_of(NAN);
 	row_operands(data, row, ratio, total, &operands);
 	return ratio_estimate(&data->scan.schema, &data->scan.stats, ratio, &operands, bounded);
 }

@@ -56,7 +56,7 @@ static struct cell closed_cell(const struct open_cell *open)
 	double variance = open->squares / cell.samples - mean * mean;
 
 	if (variance > 1e-6 * mean * mean)
-		cell.deviation = (uint64_t)llrint(sqrt(variance));
+		cell.deviation = (uint32_t)llrint(fmin(sqrt(variance), UINT32_MAX));
 	return cell;
 }
 

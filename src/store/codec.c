@@ -22,7 +22,32 @@ const struct row_layout cell_layout = {
 		{ MEMBER(struct cell, detail), POINTS_INTO(NAMES_DETAILS),
 		  .section = SECTION_DETAILS },
 		{ MEMBER(struct cell, unfinished), .section = SECTION_UNFINISHED },
+		{ MEMBER(struct cell, account), .delta = true, .section = SECTION_ACCOUNTS },
 	},
+};
+
+static const struct row_layout account_layout = {
+	sizeof(struct account),
+	{
+		{ MEMBER(struct account, scope), .section = SECTION_ACCOUNTS },
+		{ MEMBER(struct account, converts), .section = SECTION_ACCOUNTS },
+		{ MEMBER(struct account, sampled), .section = SECTION_ACCOUNTS },
+		{ MEMBER(struct account, placed), .section = SECTION_ACCOUNTS },
+		{ MEMBER(struct account, not_sampled), .section = SECTION_ACCOUNTS },
+		{ MEMBER(struct account, doubt), .section = SECTION_ACCOUNTS },
+	},
+	SECTION_ACCOUNTS,
+};
+
+static const struct row_layout loss_layout = {
+	sizeof(struct cpu_loss),
+	{
+		{ MEMBER(struct cpu_loss, cpu), .delta = true, .section = SECTION_LOSSES },
+		{ MEMBER(struct cpu_loss, lane), .section = SECTION_LOSSES },
+		{ MEMBER(struct cpu_loss, taken), .section = SECTION_LOSSES },
+		{ MEMBER(struct cpu_loss, missed), .section = SECTION_LOSSES },
+	},
+	SECTION_LOSSES,
 };
 
 static const struct row_layout lane_layout = {
@@ -257,6 +282,10 @@ void put_interval(struct body_writer *body, const struct interval *interval,
 	put_number(out, interval->kernel_ns);
 	put_number(out, interval->outside_ns);
 	put_number(out, interval->own_ns);
+	if (interval->losses.count)
+		put_rows(body, &loss_layout, interval->losses.items, interval->losses.count);
+	if (interval->accounts.count)
+		put_rows(body, &account_layout, interval->accounts.items, interval->accounts.count);
 	put_rows(body, &cell_layout, sorted, interval->cell_count);
 }
 
@@ -286,7 +315,10 @@ static bool cell_is_sound(const struct interval *interval, const struct cell *ce
 
 	if (cell->lane >= interval->plan->lanes.count || cell->cpu >= INTERVAL_MAX_CPUS)
 		return false;
-	if (cell->weight)
+	if (cell->account > interval->accounts.count ||
+	    (cell->account && cell->samples && !cell_account(interval, cell)->sampled))
+		return false;
+	if (cell->weight || (cell->account && !cell->samples))
 		return cell->weight <= INT64_MAX;
 	return !__builtin_mul_overflow(cell->samples, interval->lanes[cell->lane].sav, &events) &&
 	       events > 0;
@@ -314,6 +346,15 @@ struct interval *get_interval(struct body_reader *body, const struct interval_he
 	interval->kernel_ns = get_number(cursor, MAX_TIME_NS);
 	interval->outside_ns = get_number(cursor, MAX_TIME_NS);
 	interval->own_ns = get_number(cursor, MAX_TIME_NS);
+	if (body_has(body, SECTION_LOSSES))
+		interval->losses.items =
+			get_rows(body, &loss_layout, MAX_CELLS, &interval->losses.count);
+	if (body_has(body, SECTION_ACCOUNTS))
+		interval->accounts.items =
+			get_rows(body, &account_layout, MAX_CELLS, &interval->accounts.count);
+	vec_each (account, &interval->accounts)
+		sound &= account->scope < ACCOUNT_SCOPE_COUNT && account->converts <= 1 &&
+			 (account->placed | account->not_sampled | account->doubt) <= MAX_TIME_NS;
 	interval->cells = get_rows(body, &cell_layout, MAX_CELLS, &interval->cell_count);
 	for (size_t i = 0; i < interval->cell_count; i++)
 		sound &= cell_is_sound(interval, &interval->cells[i]);

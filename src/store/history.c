@@ -74,6 +74,8 @@ static size_t entry_bytes(const struct history_entry *entry)
 
 	return sizeof *entry + sizeof *interval + entry->packed.size +
 	       interval->cell_count * sizeof(struct cell) +
+	       interval->accounts.count * sizeof(struct account) +
+	       interval->losses.count * sizeof(struct cpu_loss) +
 	       interval->plan->lanes.count * sizeof(struct lane_stats) +
 	       (size_t)interval->cpu_count *
 		       (interval->plan->set_count * sizeof(uint64_t) + sizeof(uint16_t));

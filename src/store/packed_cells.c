@@ -10,7 +10,8 @@ static struct row_field word_at(size_t offset)
 		.size = sizeof(uint32_t),
 		.delta = offset == offsetof(struct cell, task) ||
 			 offset == offsetof(struct cell, location) ||
-			 offset == offsetof(struct cell, cpu),
+			 offset == offsetof(struct cell, cpu) ||
+			 offset == offsetof(struct cell, account),
 	};
 }
 

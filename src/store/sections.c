@@ -15,6 +15,8 @@ static const struct {
 	[SECTION_PROBLEMS] = { "problems", false },
 	[SECTION_COUNTED] = { "counted", false },
 	[SECTION_UNFINISHED] = { "unfinished", false },
+	[SECTION_ACCOUNTS] = { "accounts", true },
+	[SECTION_LOSSES] = { "losses", true },
 	[SECTION_INLINED] = { "inlined", false },
 	[SECTION_CODE] = { "code", false },
 	[SECTION_PLACEHOLDERS] = { "placeholders", false },

@@ -141,7 +141,9 @@ static bool check_cells(void *context, struct interval *interval)
 		    names_detail(names, cell->detail)->reason >=
 			    names_count(names, NAMES_STRINGS) ||
 		    names_detail(names, cell->detail)->holder >= names_count(names, NAMES_TASKS) ||
-		    cell->stack >= names_count(names, NAMES_STACKS) || !cell_events(interval, cell))
+		    cell->stack >= names_count(names, NAMES_STACKS) ||
+		    (!cell_events(interval, cell) && !cell->account) ||
+		    cell->account > interval->accounts.count)
 			abort();
 		for (uint32_t id = cell->stack; id; id = names_stack(names, id)->caller)
 			if (++depth > NAMES_MAX_STACK_DEPTH ||

@@ -61,6 +61,8 @@ char *dump_cell(const struct names *names, const struct cell *cell)
 	}
 	if (cell->weight)
 		strbuf_format(&out, " weighs %" PRIu64, cell->weight);
+	if (cell->account)
+		strbuf_format(&out, " in account %u", cell->account);
 	if (cell->unfinished)
 		strbuf_format(&out, " and %u unfinished", cell->unfinished);
 	if (cell->detail) {
@@ -115,6 +117,14 @@ void dump_interval(const struct interval *interval, struct strlist *texts)
 					   lane.has_count, lane.counted },
 			     6);
 	}
+	vec_each (account, &interval->accounts)
+		dump_numbers(&out,
+			     (uint64_t[]){ account->scope, account->converts, account->sampled,
+					   account->placed, account->not_sampled, account->doubt },
+			     6);
+	vec_each (loss, &interval->losses)
+		dump_numbers(&out, (uint64_t[]){ loss->cpu, loss->lane, loss->taken, loss->missed },
+			     4);
 	for (unsigned cpu = 0; cpu < interval->cpu_count; cpu++) {
 		strbuf_format(&out, "cpu %u: ", interval->cpus[cpu]);
 		dump_numbers(&out, interval_running(interval, cpu, 0), interval->plan->set_count);

@@ -24,6 +24,8 @@ struct row_total row_total_empty(const struct channel_stats *channel, bool needs
 /* A short-lived row may fall wholly into other sets' slices. For a row that was never watched:
  * whether it has so many samples of the reference that this cannot be chance. */
 bool row_total_was_missed(const struct row_total *total, double reference_samples);
+/* For a total that is to be split by mode, which no total of the kernel's tells. */
+void row_total_doubt_split(struct row_total *total);
 /* Without `bounded`, which is quicker, values have no bounds. */
 struct value row_total_estimate(const struct row_total *total, bool bounded);
 

@@ -46,10 +46,11 @@ struct estimator;
 typedef void estimator_visitor(void *context, const struct interval *interval);
 
 /* Borrows the schema, and adds to `stats`. Once `cancelled` (which may be NULL) is set, it soon
- * stops working and visiting. */
+ * stops working and visiting. Accounts from the scope `whole` on will not be split between rows,
+ * which are then as sure as the kernel's totals. */
 struct estimator *estimator_new(const struct schema *schema, struct span_stats *stats,
-				const atomic_bool *cancelled, estimator_visitor *visit,
-				void *context);
+				enum account_scope whole, const atomic_bool *cancelled,
+				estimator_visitor *visit, void *context);
 /* Intervals come oldest first. Each is held until a few of its neighbours have come too. */
 void estimator_add(struct estimator *estimator, struct interval *interval);
 /* Visits the intervals that it holds, as before a gap. */

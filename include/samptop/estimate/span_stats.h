@@ -21,6 +21,8 @@ struct channel_stats {
 	/* Integrals over that time: the share that was watched, and the events per sample. */
 	double watched_seconds, sav_seconds;
 	uint64_t taken, missed;
+	/* At some time, accounts told what samples missed. */
+	bool accounted;
 	/* At some time, its ratio's events had no set in common. */
 	bool apart;
 };

@@ -9,7 +9,7 @@
 #include "samptop/model/plan.h"
 
 enum { INTERVAL_MAX_CPUS = 8192 };
-/* That of a cell whose thread was on none. */
+/* That of a cell whose thread was on none, or on any. */
 enum { CPU_NONE = INTERVAL_MAX_CPUS - 1 };
 
 /* The samples that agree in everything. Numbers point into the interval's names and plan. */
@@ -33,7 +33,41 @@ struct cell {
 	uint64_t weight;
 	/* The standard deviation of what each of them stands for. With the weight it gives the sum
 	 * of their squares, on which the bounds rest. */
-	uint64_t deviation;
+	uint32_t deviation;
+	/* One more than its index among the interval's accounts; 0 if its samples stand alone. A
+	 * cell that has an account and no samples stands for what no sample can place. */
+	uint32_t account;
+};
+
+/* Whose total an account holds, from the widest on. These values are saved in results. */
+enum account_scope {
+	/* None is known. */
+	ACCOUNT_OPEN,
+	/* Processes that have ended. */
+	ACCOUNT_CHILDREN,
+	/* One process, less the threads that have accounts of their own. */
+	ACCOUNT_PROCESS,
+	ACCOUNT_THREAD,
+	ACCOUNT_SCOPE_COUNT,
+};
+
+/* The kernel's total of one event for some tasks, which their samples divide. */
+struct account {
+	/* The events of its cells, losses allowed for. */
+	uint64_t sampled;
+	/* The total: the part that goes to the samples, and the rest. */
+	uint64_t placed, not_sampled;
+	/* The total's standard deviation. If it is open: how much more there may be. */
+	uint64_t doubt;
+	uint16_t scope;
+	/* Its cells count cycles, and all but `sampled` are nanoseconds. */
+	uint16_t converts;
+};
+
+/* One lane's samples on a CPU where some were lost or throttled. */
+struct cpu_loss {
+	uint16_t cpu, lane;
+	uint64_t taken, missed;
 };
 
 /* One lane over all CPUs. Counts cover every task, whether selected or not. */
@@ -76,6 +110,10 @@ struct interval {
 	/* Sorted. They are for the whole run so far: history and results apply them. */
 	struct late_names late_names;
 
+	VEC(struct account) accounts;
+	/* By CPU, then lane. If there are none, nothing says where the lanes' losses were. */
+	VEC(struct cpu_loss) losses;
+
 	/* Of the selected tasks, in no order. Only an imported run has idle time, as pid 0. */
 	struct cell *cells;
 	size_t cell_count;
@@ -102,8 +140,21 @@ static inline uint64_t cell_events(const struct interval *interval, const struct
 	return cell->weight ? cell->weight : cell->samples * interval->lanes[cell->lane].sav;
 }
 
-/* CPU time of the selected tasks: the events of their timer samples. Under a plan without a timer,
- * those of the reference. */
+/* For a cell that has one. */
+static inline const struct account *cell_account(const struct interval *interval,
+						 const struct cell *cell)
+{
+	return &interval->accounts.items[cell->account - 1];
+}
+
+/* The samples that were taken stand in for no more than this many times as many. */
+enum { MOST_LOSS_FACTOR = 4 };
+
+/* By how much the losses on a cell's CPU raise its events. */
+double interval_loss_factor(const struct interval *interval, const struct cell *cell);
+
+/* CPU time of the selected tasks: their totals, or else the events of their timer samples. Under a
+ * plan without a timer, those of the reference. */
 uint64_t interval_selected_ns(const struct interval *interval);
 /* Samples lost, over all lanes. */
 uint64_t interval_lost(const struct interval *interval);

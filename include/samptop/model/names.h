@@ -66,6 +66,8 @@ enum function_flag {
 	FUNCTION_UNNAMED = 1 << 0,
 	/* Stands at the root of a stack for the callers that were cut off. */
 	FUNCTION_CUT_OFF = 1 << 1,
+	/* `[not sampled]`: stands for the events that no sample can place. */
+	FUNCTION_NOT_SAMPLED = 1 << 8,
 	/* A runtime's own, which works for the script function that called it, if any. */
 	FUNCTION_INTERPRETER = 1 << 4,
 	/* Its module's advice is from before it had a name, and no longer holds. */

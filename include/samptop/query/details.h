@@ -14,6 +14,8 @@ struct count_details {
 	struct value estimate;
 	/* The part of it that stands in for lost and throttled samples. */
 	double guessed;
+	/* As in a tally. */
+	double not_sampled, may_lack;
 	/* What one more sample would stand for. */
 	double per_sample;
 	/* For which the event was collected, and the share of that with a counter. */

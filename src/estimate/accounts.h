@@ -1,0 +1,25 @@
+/* What the kernel's totals make of a cell's estimate. */
+#pragma once
+
+#include "lane_channels.h"
+#include "samptop/estimate/estimator.h"
+
+/* How a cell with an account counts in one channel. */
+struct accounted_cell {
+	const struct account *account;
+	/* What its samples stand for, losses allowed for, as a share of all the account's. */
+	double share;
+	/* The share of the event's samples that the channel takes. */
+	double coverage;
+	/* What is known of the row: see estimator_new(). */
+	enum account_scope whole;
+};
+
+/* Amends a tally that was made from the samples alone. `unscaled` is its estimate before any
+ * correction for multiplexing. */
+void account_amend(const struct accounted_cell *cell, double unscaled, struct tally *tally);
+
+/* Writes the shares of a cell without samples, and returns how many there are. */
+size_t account_not_sampled_shares(const struct block *block, const struct interval *interval,
+				  const struct cell *cell, const struct lane_channels *lane,
+				  enum account_scope whole, struct channel_share *shares);
