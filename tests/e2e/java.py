@@ -101,7 +101,7 @@ class JavaTest(harness.TestCase):
         for name, share in SHARES.items():
             self.assertAlmostEqual(functions[name] / total, share, delta=0.03 + 2.5 / total**0.5,
                                    msg=functions)
-        lines = self.samples("Function", "Source", "Line", thread=thread)
+        lines = self.samples("Function", "File", "Line", thread=thread)
         for name in SHARES:
             place = (name, "JavaLoad.java", str(line_of("in " + name.split(".")[1])))
             self.assertGreater(lines[place], 0.85 * functions[name], lines)
@@ -158,7 +158,7 @@ class Settings(JavaTest):
     def test_nothing_is_read_when_told_so(self):
         self.record(self.java(self.argv("shares")), "--runtimes", "none", seconds=0.3, enough=20)
         self.assert_most(self.samples("Function", thread="shares"), r"^\[jit\]$")
-        self.assertIn("--runtimes auto", self.samptop("view").stderr)
+        self.terminal([harness.SAMPTOP, "-r"], size=(200, 24)).expect("add --runtimes auto")
 
     @needs_root
     @needs("setpriv")

@@ -123,6 +123,19 @@ static void a_sample_from_before_its_code_was_replaced_is_not_read(void **state)
 	assert_string_equal(walk(&jvm, 250), "demo.Shop.pay:31 demo.Shop.total:21 " OUTER);
 }
 
+static void a_sample_of_code_that_was_freed_is_not_read(void **state)
+{
+	AUTO(stop) struct jvm jvm;
+
+	(void)state;
+	start(&jvm, 17);
+	assert_string_equal(walk(&jvm, 100), WHOLE);
+	uint64_t block = jvm.vm.nmethod - fake_hotspot_offset(&jvm.vm, "HeapBlock");
+
+	fake_memory_set(jvm.vm.memory, field(&jvm, block, "HeapBlock::Header::_used"), uint8_t, 0);
+	assert_string_equal(walk(&jvm, 201), "? ");
+}
+
 static void code_keeps_its_names_for_the_last_samples_of_its_process(void **state)
 {
 	AUTO(stop) struct jvm jvm;
@@ -214,6 +227,7 @@ int main(void)
 		cmocka_unit_test(a_frame_that_is_half_built_or_half_gone_leads_to_its_caller),
 		cmocka_unit_test(other_versions_and_builds_are_said_to_be_unknown),
 		cmocka_unit_test(a_sample_from_before_its_code_was_replaced_is_not_read),
+		cmocka_unit_test(a_sample_of_code_that_was_freed_is_not_read),
 		cmocka_unit_test(code_keeps_its_names_for_the_last_samples_of_its_process),
 		cmocka_unit_test(a_name_needs_the_right_type_at_each_step),
 		cmocka_unit_test(no_stale_pointer_makes_private_data_a_name),

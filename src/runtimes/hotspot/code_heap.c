@@ -184,7 +184,7 @@ static bool read_blob(const struct hotspot_vm *vm, uint64_t start, struct blob *
 	*blob = (struct blob){ .kind = strcmp(name, "nmethod") == 0          ? BLOB_COMPILED
 				       : strcmp(name, "native nmethod") == 0 ? BLOB_WRAPPER
 									     : BLOB_STUBS,
-			       .sighting.seen_ns = vm->now_ns };
+			       .sighting = { vm->now_ns, vm->now_ns } };
 	return read_header(vm, start, blob->kind, &blob->header);
 }
 
@@ -214,8 +214,7 @@ static struct blob *add_blob(struct code_heaps *heaps, const struct blob *found)
 	       current[end]->header.range.start < blob->header.range.end;
 	     end++) {
 		current[end]->replaced = true;
-		if (sighting_is_recent(&current[end]->sighting, heaps->vm))
-			blob->sighting.sure_from_ns = heaps->vm->now_ns;
+		blob->sighting.replaces |= sighting_is_recent(&current[end]->sighting, heaps->vm);
 	}
 	memmove(current + first + 1, current + end,
 		(heaps->current.count - end) * sizeof(struct blob *));
@@ -259,6 +258,5 @@ struct blob *code_heaps_find(struct code_heaps *heaps, uint64_t address)
 	if (block && read_blob(vm, block + vm->layout.block_size, &found) &&
 	    vm_range_has(found.header.range, address))
 		return add_blob(heaps, &found);
-	/* If nothing has taken its place, it has only just been freed, or the process is gone. */
-	return known && sighting_is_recent(&known->sighting, vm) ? known : NULL;
+	return known && sighting_outlives_vm(&known->sighting, vm) ? known : NULL;
 }

@@ -215,8 +215,7 @@ static struct java_method *add_method(struct method_table *table, uint64_t addre
 		method->lines =
 			memory_copy(table->vm->memory, method->bytecodes + method->bytecode_size,
 				    method->line_bytes, MAX_LINE_BYTES);
-	if (slot->method && sighting_is_recent(&slot->method->sighting, table->vm))
-		method->sighting.sure_from_ns = table->vm->now_ns;
+	method->sighting.first_ns = table->vm->now_ns;
 	slot->method = method;
 	vec_push(&table->methods, method);
 	table->bytes += sizeof *method + sizeof *slot + method->line_bytes + strlen(method->name);
@@ -230,17 +229,21 @@ const struct java_method *method_table_find_current(struct method_table *table, 
 		index == KEYSET_NONE
 			? NULL
 			: ((struct method_slot *)keyset_item(&table->by_address, index))->method;
+	struct hotspot_vm *vm = table->vm;
 	struct java_method found;
 
-	if (method && method->sighting.seen_ns >= table->vm->stopped_ns)
+	if (method && method->sighting.seen_ns >= vm->stopped_ns)
 		return method;
-	/* If nothing has taken its place, it has only just been unloaded, or the process is gone.
-	 */
-	if (!read_method(table, address, &found))
-		return method && sighting_is_recent(&method->sighting, table->vm) ? method : NULL;
-	if (!method || !is_same(method, &found))
+	bool is_there = read_method(table, address, &found);
+	bool is_new = is_there && !(method && is_same(method, &found));
+
+	if (method && (is_new || !is_there) && sighting_is_recent(&method->sighting, vm))
+		vm->unloaded_ns = vm->now_ns;
+	if (!is_there)
+		return method && sighting_outlives_vm(&method->sighting, vm) ? method : NULL;
+	if (is_new)
 		method = add_method(table, address, &found);
-	method->sighting.seen_ns = table->vm->now_ns;
+	method->sighting.seen_ns = vm->now_ns;
 	return method;
 }
 
@@ -248,7 +251,7 @@ const struct java_method *method_table_find(struct method_table *table, uint64_t
 {
 	const struct java_method *method = method_table_find_current(table, address);
 
-	return method && method->sighting.sure_from_ns <= table->vm->stopped_ns ? method : NULL;
+	return method && sighting_is_sure(&method->sighting, table->vm) ? method : NULL;
 }
 
 static uint32_t next_signed(const struct hotspot_vm *vm, struct cursor *cursor)
@@ -301,7 +304,7 @@ struct script_frame method_table_frame(struct method_table *table, const struct 
 }
 
 /* java.lang.Object shows what a pool and a method look like. */
-bool method_table_init(struct method_table *table, const struct hotspot_vm *vm)
+bool method_table_init(struct method_table *table, struct hotspot_vm *vm)
 {
 	const struct hotspot_layout *layout = &vm->layout;
 	uint64_t object = memory_value(vm->memory, layout->object_class, uint64_t);

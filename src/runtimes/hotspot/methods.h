@@ -30,7 +30,7 @@ struct vtable {
 };
 
 struct method_table {
-	const struct hotspot_vm *vm;
+	struct hotspot_vm *vm;
 	struct vtable method_vtable, pool_vtable;
 	VEC(struct java_method *) methods;
 	/* The latest method at each address, and what was last read of each constant pool. */
@@ -43,7 +43,7 @@ struct method_table {
 };
 
 /* False if the VM has not loaded its first class yet. Needs method_table_deinit() either way. */
-bool method_table_init(struct method_table *table, const struct hotspot_vm *vm);
+bool method_table_init(struct method_table *table, struct hotspot_vm *vm);
 void method_table_deinit(struct method_table *table);
 /* Frees all methods and frames. */
 void method_table_clear(struct method_table *table);

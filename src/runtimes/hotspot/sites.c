@@ -155,7 +155,7 @@ bool site_table_find(struct site_table *table, uint64_t address, struct site *si
 			read_site(table, known, blob);
 	}
 	*site = *known;
-	return site->blob->sighting.sure_from_ns <= table->vm->stopped_ns;
+	return sighting_is_sure(&site->blob->sighting, table->vm);
 }
 
 const struct codelet *site_table_codelet(const struct site_table *table, uint64_t address)
@@ -210,7 +210,7 @@ static bool read_codelets(struct site_table *table)
 	return complete;
 }
 
-bool site_table_init(struct site_table *table, const struct hotspot_vm *vm,
+bool site_table_init(struct site_table *table, struct hotspot_vm *vm,
 		     const struct runtime_file *file)
 {
 	*table = (struct site_table){

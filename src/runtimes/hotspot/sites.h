@@ -45,7 +45,7 @@ struct site_table {
 };
 
 /* False if the VM runs no Java code yet. Needs site_table_deinit() either way. */
-bool site_table_init(struct site_table *table, const struct hotspot_vm *vm,
+bool site_table_init(struct site_table *table, struct hotspot_vm *vm,
 		     const struct runtime_file *file);
 void site_table_deinit(struct site_table *table);
 /* Forgets all sites, blobs and methods if they take too much memory. */

@@ -225,6 +225,19 @@ bool sighting_is_recent(const struct sighting *sighting, const struct hotspot_vm
 	return sighting->seen_ns + RECENT_NS > vm->stopped_ns;
 }
 
+bool sighting_outlives_vm(const struct sighting *sighting, const struct hotspot_vm *vm)
+{
+	return sighting_is_recent(sighting, vm) &&
+	       !memory_value(vm->memory, vm->layout.major_version, uint32_t);
+}
+
+bool sighting_is_sure(const struct sighting *sighting, const struct hotspot_vm *vm)
+{
+	bool unloading = vm->unloaded_ns && vm->unloaded_ns + RECENT_NS > vm->stopped_ns;
+
+	return sighting->first_ns <= vm->stopped_ns || !(sighting->replaces || unloading);
+}
+
 /* A byte below 192 is the last. From 21 on, no byte is 0, and all count one less. */
 uint32_t hotspot_vm_number(const struct hotspot_vm *vm, struct cursor *cursor)
 {

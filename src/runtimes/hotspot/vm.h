@@ -34,6 +34,8 @@ struct hotspot_vm {
 	uint64_t library_start, library_end;
 	/* When the thread in question was stopped, and a time after that but before any read. */
 	uint64_t stopped_ns, now_ns;
+	/* When a method was last found to have been unloaded, or 0. */
+	uint64_t unloaded_ns;
 };
 
 /* Fails as a runtime's attach() does. */
@@ -64,14 +66,19 @@ uint64_t vm_object_field(const struct vm_object *object, uint64_t offset, size_t
 /* What is known of the age of something that was read. The VM frees code and classes, and puts
  * others at their addresses, while samples of the old ones are still on their way to us. */
 struct sighting {
-	/* Before this, its address may have been another's. */
-	uint64_t sure_from_ns;
-	/* When it was last found in its place. */
-	uint64_t seen_ns;
+	/* When it was first and last found in its place. */
+	uint64_t first_ns, seen_ns;
+	/* Something else was in use there shortly before. */
+	bool replaces;
 };
 
 /* Whether it was in use so shortly before the thread stopped that it may still have been. */
 bool sighting_is_recent(const struct sighting *sighting, const struct hotspot_vm *vm);
+/* For one that is no longer found: whether that is only since the process has ended. */
+bool sighting_outlives_vm(const struct sighting *sighting, const struct hotspot_vm *vm);
+/* Whether it was in its place when the thread stopped. What was first found later than that is
+ * taken to have been, unless it replaces something, or classes are being unloaded. */
+bool sighting_is_sure(const struct sighting *sighting, const struct hotspot_vm *vm);
 
 /* The VM's variable-length numbers, which it calls UNSIGNED5. */
 uint32_t hotspot_vm_number(const struct hotspot_vm *vm, struct cursor *cursor);
