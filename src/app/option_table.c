@@ -270,6 +270,15 @@ SETTER(set_kernel)
 	return index >= 0;
 }
 
+SETTER(set_interpreter)
+{
+	int index = choose(option, value, err);
+
+	options->interpreter = index ? INTERPRETER_CALLER : INTERPRETER_SHOW;
+	options->chose_interpreter = true;
+	return index >= 0;
+}
+
 SETTER(set_table_format)
 {
 	options->table_format = export_table_format(value, err);
@@ -403,6 +412,8 @@ const struct option_spec option_table[] = {
 	  "End this far into the result" },
 	{ NULL, "--kernel", "show|caller|hide", VIEW(SELECTING | MODE_RECORD), set_kernel, 0,
 	  "Kernel samples: own rows, their caller's, or none" },
+	{ NULL, "--interpreter", "show|caller", VIEW(SELECTING), set_interpreter, 0,
+	  "Python's and the JVM's own functions: rows, or not" },
 	{ NULL, "--ratio", "NAME=FORMULA", VIEW(MODE_REPLAY | MODE_VIEW | MODE_DIFF), add_text,
 	  AT(event_spec.ratios), "One more column, from collected events" },
 	{ NULL, "--per-second", NULL, VIEW(MODE_DIFF), set_flag, AT(layout.per_second),

@@ -61,6 +61,13 @@ struct span options_window(const struct options *options, struct timeline *timel
 	return (struct span){ end_ns > length_ns ? end_ns - length_ns : 0, end_ns };
 }
 
+static enum interpreter_mode interpreter_mode(const struct options *options)
+{
+	if (options->chose_interpreter)
+		return options->interpreter;
+	return options->mode & (MODE_LIVE | MODE_REPLAY) ? INTERPRETER_CALLER : INTERPRETER_SHOW;
+}
+
 struct query options_query(const struct options *options, struct span span)
 {
 	/* -cpu only splits the rows of another view. */
@@ -68,6 +75,7 @@ struct query options_query(const struct options *options, struct span span)
 
 	return (struct query){ .keys = options->keys | (default_rows ? BY_FUNCTION : 0),
 			       .span = span,
+			       .interpreter = interpreter_mode(options),
 			       .kernel = options->kernel,
 			       .disassembler = code_library_disassembler(options->code),
 			       .where = &options->where };
@@ -94,5 +102,6 @@ struct ui_options options_screen(const struct options *options, int attend_fd)
 				    .where = &options->where,
 				    .source_dirs = &options->source_dirs,
 				    .disassembler = code_library_disassembler(options->code),
+				    .interpreter = interpreter_mode(options),
 				    .attend_fd = attend_fd };
 }

@@ -64,6 +64,8 @@ struct options {
 
 	unsigned keys;
 	enum kernel_mode kernel;
+	enum interpreter_mode interpreter;
+	bool chose_interpreter;
 	struct span span;
 	struct strlist where, source_dirs;
 	struct table_layout layout;

@@ -4,7 +4,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
+#include "samptop/base/clock.h"
 #include "samptop/base/mem.h"
 
 pthread_t thread_start(const char *name, void *(*run)(void *), void *argument)
@@ -27,6 +31,29 @@ pthread_t thread_start(const char *name, void *(*run)(void *), void *argument)
 	}
 	pthread_setname_np(thread, name);
 	return thread;
+}
+
+bool thread_make_realtime(pthread_t thread)
+{
+	return pthread_setschedparam(thread, SCHED_FIFO, &(struct sched_param){ 1 }) == 0;
+}
+
+/* Since Linux 6.12, the thread that asks for the shorter slice goes first. */
+void thread_shorten_slice(void)
+{
+	/* The kernel's struct sched_attr, whose header clashes with the C library's. */
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t runtime_ns, deadline_ns, period_ns;
+	} attr = { .size = sizeof attr,
+		   .policy = SCHED_OTHER,
+		   .nice = getpriority(PRIO_PROCESS, 0),
+		   .runtime_ns = 100 * NS_PER_US };
+
+	syscall(SYS_sched_setattr, 0, &attr, 0);
 }
 
 void thread_cond_init(pthread_cond_t *cond)

@@ -13,6 +13,7 @@ struct frame_walk {
 	bool sampled;
 
 	struct key_cache *keys;
+	const struct hidden_frames *hidden;
 	uint32_t callers, call_site;
 	uint32_t inlined_left;
 };
@@ -31,6 +32,7 @@ static inline struct frame_walk frame_walk_start(struct key_cache *keys,
 {
 	struct frame_walk walk = { .sampled = true,
 				   .keys = keys,
+				   .hidden = cell->hidden,
 				   .callers = cell->callers,
 				   .call_site = cell->call_site,
 				   .inlined_left = inlined ? MAX_INLINED_FRAMES : 0 };
@@ -53,7 +55,7 @@ static inline bool frame_walk_next(struct frame_walk *walk)
 	}
 	if (!walk->callers)
 		return false;
-	const struct stack *caller = names_stack(names, walk->callers);
+	const struct stack *caller = hidden_frames_stack(walk->hidden, names, walk->callers);
 
 	frame_walk_enter(walk, caller->function, walk->call_site);
 	walk->sampled = false;

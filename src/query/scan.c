@@ -18,6 +18,7 @@ struct scan_pass {
 	VEC(uint32_t) functions;
 	/* By stack of the current names: whether its outermost callers are missing. */
 	VEC(bool) cut_off;
+	struct hidden_frames hidden;
 	/* Of the current names, before they were read. */
 	uint64_t line_changes;
 	/* Sums for the summary. */
@@ -155,14 +156,21 @@ static void count_cells(struct scan_pass *pass, const struct interval *interval)
 	}
 }
 
-/* What is left of a stack above the function that its sample is charged to. */
-static struct stack find_callers(const struct names *names, uint32_t stack, uint32_t function)
+/* A stack without the kernel's frames, if its sample is charged to a user function. */
+static uint32_t stack_of_charged(const struct names *names, uint32_t stack, uint32_t function)
 {
 	if (names_stack(names, stack)->function != function && !names_in_kernel(names, function))
 		while (stack && names_in_kernel(names, names_stack(names, stack)->function))
 			stack = names_stack(names, stack)->caller;
-	return names_stack(names, stack)->function == function ? *names_stack(names, stack)
-							       : (struct stack){ stack, function };
+	return stack;
+}
+
+/* What is left of a stack above the function that its sample is charged to. */
+static struct stack find_callers(const struct scanned_cell *cell, uint32_t stack)
+{
+	const struct stack *top = hidden_frames_stack(cell->hidden, cell->names, stack);
+
+	return top->function == cell->function ? *top : (struct stack){ stack, cell->function };
 }
 
 /* A stack's caller has a smaller number, so one pass in order does for all. */
@@ -240,6 +248,17 @@ static void scan_cell(struct scan_pass *pass, const struct interval *interval, s
 	} else if (kernel && pass->query->kernel == KERNEL_HIDE) {
 		return;
 	}
+	uint32_t stack = cell->stack && (pass->grouping->wants_callers || pass->hidden.has_scripts)
+				 ? stack_of_charged(names, cell->stack, function)
+				 : 0;
+
+	if (hidden_frames_hide(&pass->hidden, stack)) {
+		const struct stack *shown = hidden_frames_stack(&pass->hidden, names, stack);
+
+		location = shown->call_site;
+		stack = shown->caller;
+		function = names_stack(names, stack)->function;
+	}
 	if (!choose_time(pass, interval, cell) || !key_cache_cell(&pass->keys, cell, &out->keys))
 		return;
 	out->allowed =
@@ -253,15 +272,17 @@ static void scan_cell(struct scan_pass *pass, const struct interval *interval, s
 	out->tid = names_task(names, cell->task)->tid;
 	out->function = function;
 	out->location = location;
-	struct stack called = cell->stack && pass->grouping->wants_callers
-				      ? find_callers(names, cell->stack, function)
+	/* Without stacks, that of a script's sample only leads to its function. */
+	bool has_callers = interval->plan->stacks || plan_lane_is_wait(interval->plan, cell->lane);
+	struct stack called = stack && has_callers && pass->grouping->wants_callers
+				      ? find_callers(out, stack)
 				      : (struct stack){ 0 };
 
 	out->callers = called.caller;
 	out->call_site = called.call_site;
 	out->serial++;
 	out->bucket = own_bucket(interval, cell, kernel);
-	if (cell->stack && !pass->query->bare)
+	if (cell->stack && has_callers && !pass->query->bare)
 		count_stack(pass, interval, cell);
 	if (pass->grouping->add(pass->grouping->context, &pass->keys, out))
 		select_cell(pass->scan, out);
@@ -308,10 +329,14 @@ static void scan_interval(void *context, const struct interval *interval)
 		return;
 	if (pass->keys.names_serial != names_serial(interval->names)) {
 		pass->cut_off.count = 0;
+		hidden_frames_deinit(&pass->hidden);
 		pass->line_changes = names_line_changes(interval->names);
 	}
 	key_cache_use(&pass->keys, interval->names);
+	if (pass->query->interpreter == INTERPRETER_CALLER)
+		hidden_frames_update(&pass->hidden, interval->names);
 	pass->cell.names = interval->names;
+	pass->cell.hidden = &pass->hidden;
 	count_cells(pass, interval);
 	for (size_t i = 0; i < interval->cell_count && !query_is_cancelled(pass->query); i++) {
 		look_ahead(pass, interval, i);
@@ -445,4 +470,5 @@ void scan_run(struct scan *scan, struct timeline *timeline, const struct query *
 	idle_threads_deinit(&pass.idle);
 	vec_deinit(&pass.functions);
 	vec_deinit(&pass.cut_off);
+	hidden_frames_deinit(&pass.hidden);
 }

@@ -2,6 +2,7 @@
  * sums up the span as a whole. */
 #pragma once
 
+#include "hidden_frames.h"
 #include "key_cache.h"
 #include "samptop/query/report.h"
 
@@ -28,6 +29,7 @@ struct scanned_cell {
 	/* A grouping may change them. */
 	struct row_keys keys;
 	const struct names *names;
+	const struct hidden_frames *hidden;
 	uint32_t tid, function, location;
 	/* The stack that called `function`, and from where; 0 also if the grouping wants none.
 	 * frame_walk.h goes through it. */

@@ -85,6 +85,13 @@ static struct process_memory *open_memory(struct task_source *source, struct tas
 	return process_memory_new(task.pid, task.tid);
 }
 
+static uint32_t read_inner_tid(struct task_source *source, struct task_id task)
+{
+	struct proc_status status;
+
+	return procfs_status(in_proc(source, task), &status) ? status.inner_tid : 0;
+}
+
 /* A pid of 0 ends a list of children. */
 struct process_node {
 	uint32_t pid, first_child, next_sibling;
@@ -195,6 +202,7 @@ struct task_source *live_source_new(const struct kernel *kernel)
 		.each_map = each_map,
 		.add_threads = add_threads,
 		.open_memory = open_memory,
+		.read_inner_tid = read_inner_tid,
 		.add_descendants = add_descendants,
 		.find_jit_folder = find_jit_folder,
 	};

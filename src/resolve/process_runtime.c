@@ -70,7 +70,7 @@ static void attach(struct process_runtime *found, const struct mapped_file *mapp
 			name);
 		return;
 	}
-	if (!search->may_read) {
+	if (!search->reader) {
 		found->problem =
 			str_format("for the names of %s's functions, add --runtimes auto", name);
 		return;
@@ -84,6 +84,8 @@ static void attach(struct process_runtime *found, const struct mapped_file *mapp
 			  "for the names of %s's functions, samptop must be allowed to read the "
 			  "process: run it as root, or see kernel.yama.ptrace_scope",
 			  name);
+	if (found->runtime && found->ops->read_thread)
+		found->watch = script_watch_new(search->reader, search->task.pid, found->runtime);
 	if (err.kind)
 		found->problem = str_dup(err.text);
 }
@@ -109,6 +111,7 @@ bool process_runtime_update(struct process_runtime *found, const struct runtime_
 
 void process_runtime_deinit(struct process_runtime *found)
 {
+	script_watch_free(found->watch);
 	if (found->runtime)
 		found->ops->detach(found->runtime);
 	binary_unref(found->binary);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "address_space.h"
-#include "samptop/runtimes/runtime.h"
+#include "script_reader.h"
 
 /* Starts zeroed. */
 struct process_runtime {
@@ -12,6 +12,8 @@ struct process_runtime {
 	/* NULL unless the process is being read. */
 	struct runtime *runtime;
 	struct process_memory *memory;
+	/* For a runtime with `read_thread`, which is then called only through this. */
+	struct script_watch *watch;
 	/* Why it will not be, and what to do; or NULL. */
 	char *problem;
 	/* The process's, when its mappings were last searched. */
@@ -24,11 +26,17 @@ struct runtime_search {
 	struct task_id task;
 	uint32_t parent_pid;
 	struct task_source *source;
-	/* Without this, a runtime is only recognised. */
-	bool may_read;
+	/* With NULL, a runtime is only recognised. */
+	struct script_reader *reader;
 };
 
 /* Cheap to repeat. Returns whether anything changed. */
 bool process_runtime_update(struct process_runtime *found, const struct runtime_search *search);
+/* Whether its samples have script frames that are not on the native stack, read or not. */
+static inline bool process_runtime_has_scripts(const struct process_runtime *found)
+{
+	return found->ops && found->ops->read_thread && !found->problem;
+}
+
 /* Detaches, and leaves it zeroed. */
 void process_runtime_deinit(struct process_runtime *found);

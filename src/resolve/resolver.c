@@ -8,6 +8,8 @@
 #include "samptop/base/mem.h"
 #include "samptop/unwind/frame_search.h"
 #include "samptop/unwind/sampled_chain.h"
+#include "script_chain.h"
+#include "script_weights.h"
 #include "stack_sizer.h"
 #include "wait_table.h"
 
@@ -21,6 +23,11 @@ struct resolver {
 	struct cell_table cells;
 	bool with_stacks;
 	struct stack_sizer sizer;
+	/* The one under way, of which only the plan and the SAVs may be read. */
+	const struct interval *interval;
+	/* NULL unless runtimes may be read. */
+	struct script_reader *scripts;
+	struct script_weights script_weights;
 	/* The options are set before the flag. The table is NULL until waits are collected. */
 	struct poller_options polling;
 	atomic_bool wants_waits;
@@ -32,6 +39,7 @@ struct resolver {
 	uint32_t idle_task; /* 0 until it is needed */
 	struct address_cache *addresses;
 	struct rule_cache *rules;
+	struct script_names *script_names;
 	struct runtime_stepper *stepper;
 	struct stack_table stacks;
 	struct frame_search frame_search;
@@ -44,7 +52,9 @@ static void open_names(struct resolver *resolver, uint64_t now_ns)
 	resolver->idle_task = 0;
 	resolver->addresses = address_cache_new(&resolver->tasks, resolver->names);
 	resolver->rules = rule_cache_new(resolver->names);
-	resolver->stepper = runtime_stepper_new(resolver->names, resolver->tasks.source);
+	resolver->script_names = mem_new(1, sizeof *resolver->script_names);
+	resolver->script_names->names = resolver->names;
+	resolver->stepper = runtime_stepper_new(resolver->script_names, resolver->tasks.source);
 	stack_table_init(&resolver->stacks, resolver->names);
 	resolver->frame_search = (struct frame_search){ 0 };
 	if (resolver->waits)
@@ -55,6 +65,7 @@ static void close_names(struct resolver *resolver)
 {
 	stack_table_deinit(&resolver->stacks);
 	runtime_stepper_free(resolver->stepper);
+	free(resolver->script_names);
 	rule_cache_free(resolver->rules);
 	address_cache_free(resolver->addresses);
 	names_seal(resolver->names);
@@ -63,7 +74,11 @@ static void close_names(struct resolver *resolver)
 
 static void begin_interval(struct resolver *resolver, const struct interval *interval)
 {
+	resolver->interval = interval;
 	resolver->with_stacks = interval->plan->stacks != STACKS_NONE;
+	if (resolver->scripts)
+		script_reader_begin_interval(resolver->scripts, interval,
+					     !resolver->options.target->pids.count);
 	stack_sizer_begin(&resolver->sizer, interval->plan->stacks, interval->start_ns);
 	address_cache_refresh(resolver->addresses);
 }
@@ -99,7 +114,7 @@ static void name_thread(struct resolver *resolver, struct sampled_thread *thread
 
 	thread->selected = tasks_examine(&resolver->tasks, thread);
 	if (thread->selected)
-		tasks_find_runtime(&resolver->tasks, thread, resolver->options.runtimes);
+		tasks_find_runtime(&resolver->tasks, thread, resolver->scripts);
 	thread->named_at = resolver->tasks.interval;
 	thread->named_generation = process->generation;
 	if (!thread->selected)
@@ -243,7 +258,8 @@ static void add_user_frames(struct resolver *resolver, const struct record_sampl
 	}
 	user_state_of_sample(&state, sample);
 	unwind(&unwinder, &state, chain);
-	stack_sizer_note(&resolver->sizer, chain);
+	if (!(sample->flags & SAMPLE_INSTANT))
+		stack_sizer_note(&resolver->sizer, chain);
 }
 
 static void start_chain(struct call_chain *chain, const struct code_address *code)
@@ -253,30 +269,80 @@ static void start_chain(struct call_chain *chain, const struct code_address *cod
 	call_chain_add(chain, code);
 }
 
-/* The stack that ends in `code`. Without `thread`, its user frames are unknown. */
-static uint32_t find_stack(struct resolver *resolver, const struct record_sample *sample,
-			   struct sampled_thread *thread, const struct code_address *code)
+/* The chain that ends in `code`. Without `thread`, its user frames are unknown. */
+static void find_chain(struct resolver *resolver, const struct record_sample *sample,
+		       struct sampled_thread *thread, const struct code_address *code,
+		       struct call_chain *chain)
 {
 	bool ours = !(sample->flags & SAMPLE_FOREIGN), in_kernel = sample->flags & SAMPLE_KERNEL;
-	struct call_chain chain;
 
-	start_chain(&chain, code);
-	if (ours && in_kernel && add_kernel_callers(resolver->addresses, sample, &chain)) {
+	start_chain(chain, code);
+	if (ours && in_kernel && add_kernel_callers(resolver->addresses, sample, chain)) {
 		/* A kernel thread has no user frames. */
-		chain.whole = !sample->user_ip;
+		chain->whole = !sample->user_ip;
 		if (sample->user_ip && thread)
-			add_user_frames(resolver, sample, thread, &chain);
+			add_user_frames(resolver, sample, thread, chain);
 	} else if (ours && !in_kernel && thread) {
-		chain.count = 0;
-		add_user_frames(resolver, sample, thread, &chain);
+		chain->count = 0;
+		add_user_frames(resolver, sample, thread, chain);
 		/* A precise event's address can be in another function than the registers'. */
-		if (!chain.count || chain.frames[0].function != code->function)
-			start_chain(&chain, code);
+		if (!chain->count || chain->frames[0].function != code->function)
+			start_chain(chain, code);
 	}
-	return stack_table_add(&resolver->stacks, chain.frames, chain.count, chain.whole);
 }
 
-static void take_sample(struct resolver *resolver, const struct record_sample *sample)
+/* Gives a cell the stack of a chain with script frames, which may have taken its function's place.
+ */
+static void set_script_stack(struct resolver *resolver, struct cell *cell, struct call_chain *chain)
+{
+	uint32_t location = script_chain_user_frame(chain, resolver->names).location;
+
+	if (!resolver->with_stacks)
+		script_chain_shorten(chain, resolver->names);
+	cell->location = chain->frames[0].location;
+	cell->caller = cell->caller ? location : 0;
+	cell->stack = stack_table_add(&resolver->stacks, chain->frames, chain->count, chain->whole);
+}
+
+static void take_script_sample(struct resolver *resolver, const struct record_sample *sample,
+			       struct sampled_thread *thread, struct script_cell *found,
+			       const struct code_address *code, const struct script_stack *frames)
+{
+	struct script_watch *watch = thread->process->runtime.watch;
+	struct script_weights *weights = &resolver->script_weights;
+	struct cell *cell = &found->cell;
+	bool instant = sample->flags & SAMPLE_INSTANT;
+	struct call_chain chain;
+
+	if (instant || resolver->with_stacks) {
+		find_chain(resolver, sample, thread, code, &chain);
+	} else {
+		start_chain(&chain, code);
+		if (cell->caller)
+			call_chain_add(&chain, address_cache_user(resolver->addresses, thread,
+								  sample->user_ip, true));
+	}
+	/* A precise event's address is from a little before the registers. */
+	chain.frames[0].location = code->location;
+	if (script_chain_join(&chain, resolver->script_names, thread->process, frames))
+		set_script_stack(resolver, cell, &chain);
+	else if (resolver->with_stacks)
+		cell->stack =
+			stack_table_add(&resolver->stacks, chain.frames, chain.count, chain.whole);
+	if (instant) {
+		vec_push(&weights->instant, *found);
+		return;
+	}
+	cell->weight = cell_events(resolver->interval, cell);
+	if (watch && script_watch_sample(watch, sample->time_ns))
+		vec_push(&weights->ordinary, *found);
+	else
+		cell_table_add(&resolver->cells, cell, found->read_pid);
+}
+
+/* `instant` is NULL for an ordinary sample. */
+static void take_sample(struct resolver *resolver, const struct record_sample *sample,
+			const struct script_sample *instant)
 {
 	struct cell cell = {
 		.cpu = sample->cpu, .lane = sample->lane, .samples = 1, .weight = sample->weight
@@ -292,11 +358,51 @@ static void take_sample(struct resolver *resolver, const struct record_sample *s
 	cell.location = code.location;
 	if (sample->flags & SAMPLE_KERNEL && user && sample->user_ip)
 		cell.caller = find_sampled_code(resolver, user, sample, sample->user_ip).location;
-	if (resolver->with_stacks)
-		cell.stack = find_stack(resolver, sample, user, &code);
-	const struct process_read *read = thread ? thread->process->read : NULL;
+	uint32_t read_pid = thread && thread->process->read ? thread->process->read->pid : 0;
+	const struct process_runtime *runtime = user ? &user->process->runtime : NULL;
 
-	cell_table_add(&resolver->cells, &cell, read ? read->pid : 0);
+	/* It was taken of an earlier program. */
+	if (instant && !(runtime && script_watch_took(runtime->watch, instant)))
+		return;
+	if (runtime && process_runtime_has_scripts(runtime)) {
+		take_script_sample(resolver, sample, user,
+				   &(struct script_cell){ cell, sample->pid, user->tid, read_pid },
+				   &code, instant ? instant->frames : NULL);
+		return;
+	}
+	if (resolver->with_stacks) {
+		struct call_chain chain;
+
+		find_chain(resolver, sample, user, &code, &chain);
+		cell.stack =
+			stack_table_add(&resolver->stacks, chain.frames, chain.count, chain.whole);
+	}
+	cell_table_add(&resolver->cells, &cell, read_pid);
+}
+
+static void take_instant_samples(struct resolver *resolver, const struct record_interval *record)
+{
+	const struct instant_source *source = resolver->options.instants;
+	AUTO(script_samples_deinit) struct script_samples samples = { 0 };
+
+	script_reader_take(resolver->scripts, record->origin_ns + record->interval->end_ns,
+			   &samples);
+	vec_each (sample, &samples)
+		take_sample(resolver, sample->record, sample);
+	script_weights_settle(&resolver->script_weights, record->interval->plan,
+			      source && source->fair_to_short_threads, &resolver->cells);
+}
+
+/* A server that was asked for by its pid may be idle now, and its first request should be seen. */
+static void watch_script(void *context, struct sampled_thread *thread)
+{
+	struct resolver *resolver = context;
+
+	if (thread->tid != thread->process->pid || !tasks_examine(&resolver->tasks, thread))
+		return;
+	tasks_find_runtime(&resolver->tasks, thread, resolver->scripts);
+	if (thread->process->runtime.watch)
+		script_watch_sample(thread->process->runtime.watch, 0);
 }
 
 static void name_waiting_thread(void *context, struct sampled_thread *thread)
@@ -362,13 +468,15 @@ void resolver_take(struct resolver *resolver, const struct record *record)
 
 	switch ((enum record_type)record->type) {
 	case RECORD_SAMPLE:
-		take_sample(resolver, body);
+		take_sample(resolver, body, NULL);
 		break;
 	case RECORD_BEGIN:
 		begin_interval(resolver, ((const struct record_interval *)body)->interval);
 		begin_waits(resolver, body);
 		break;
 	case RECORD_END:
+		if (resolver->scripts)
+			take_instant_samples(resolver, body);
 		end_interval(resolver, body);
 		break;
 	case RECORD_MAP:
@@ -394,6 +502,8 @@ void resolver_take(struct resolver *resolver, const struct record *record)
 		break;
 	case RECORD_RESCAN:
 		tasks_rescan(tasks);
+		if (resolver->scripts && resolver->options.target->pids.count)
+			tasks_each_live(tasks, watch_script, resolver);
 		break;
 	case RECORD_CGROUP:
 		tasks_cgroup(tasks, body);
@@ -410,6 +520,8 @@ struct resolver *resolver_new(const struct resolver_options *options)
 	tasks_init(&resolver->tasks,
 		   options->source ? options->source : live_source_new(options->kernel),
 		   options->target, options->binaries);
+	if (options->runtimes)
+		resolver->scripts = script_reader_new(resolver->tasks.source, options->instants);
 	cell_table_init(&resolver->cells);
 	open_names(resolver, 0);
 	return resolver;
@@ -423,6 +535,9 @@ void resolver_free(struct resolver *resolver)
 	close_names(resolver);
 	cell_table_deinit(&resolver->cells);
 	tasks_deinit(&resolver->tasks);
+	if (resolver->scripts)
+		script_reader_free(resolver->scripts);
+	script_weights_deinit(&resolver->script_weights);
 	if (!resolver->options.source)
 		free(resolver->tasks.source);
 	free(resolver);

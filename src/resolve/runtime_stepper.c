@@ -4,28 +4,19 @@
 
 #include "samptop/base/mem.h"
 #include "samptop/resolve/resolver.h"
-#include "script_names.h"
 
-enum { NAMED_BITS = 13 };
 /* For the frame itself, and the native ones that start a thread. */
 enum { SPARE_STACK_BYTES = 2048 };
 
-struct named_frame {
-	uint64_t generation, id;
-	uint32_t function, location;
-};
-
 struct runtime_stepper {
-	struct names *names;
+	struct script_names *names;
 	struct task_source *source;
 	const struct process *process;
 	struct stopped_thread thread;
 	struct script_stack frames;
-	/* Saves hashing each frame's strings. */
-	struct named_frame named[1 << NAMED_BITS];
 };
 
-struct runtime_stepper *runtime_stepper_new(struct names *names, struct task_source *source)
+struct runtime_stepper *runtime_stepper_new(struct script_names *names, struct task_source *source)
 {
 	struct runtime_stepper *stepper = mem_new(1, sizeof *stepper);
 
@@ -55,17 +46,11 @@ bool runtime_stepper_owns(const struct process *process, uint64_t address)
 static struct chain_frame name_frame(struct runtime_stepper *stepper,
 				     const struct script_frame *frame, uint64_t sp)
 {
-	uint64_t generation = stepper->process->generation;
-	struct named_frame *named =
-		&stepper->named[(frame->id + generation * 997) % ARRAY_SIZE(stepper->named)];
+	struct chain_frame named =
+		script_names_add(stepper->names, stepper->process->generation, frame);
 
-	if (named->id != frame->id || named->generation != generation) {
-		struct chain_frame added = script_names_add(stepper->names, frame);
-
-		*named = (struct named_frame){ generation, frame->id, added.function,
-					       added.location };
-	}
-	return (struct chain_frame){ named->function, named->location, sp };
+	named.sp = sp;
+	return named;
 }
 
 /* Leaves what could be read in `stepper->frames`. */
@@ -106,7 +91,7 @@ static enum step_result step(void *context, struct unwind_frame *frame,
 
 	ask_for_stack(chain, stack, sp, stepped);
 	if (!stepper->frames.count) {
-		call_chain_push(chain, script_names_not_read(stepper->names,
+		call_chain_push(chain, script_names_not_read(stepper->names->names,
 							     stepper->process->runtime.ops));
 		return STEP_CANNOT;
 	}
@@ -140,8 +125,9 @@ struct code_address runtime_stepper_code(struct runtime_stepper *stepper,
 	runtime_stepper_for(stepper, process, sample->time_ns);
 	read_frames(stepper, &frame, &state.stack);
 	struct chain_frame named =
-		stepper->frames.count ? name_frame(stepper, stepper->frames.items, 0)
-				      : script_names_not_read(stepper->names, process->runtime.ops);
+		stepper->frames.count
+			? name_frame(stepper, stepper->frames.items, 0)
+			: script_names_not_read(stepper->names->names, process->runtime.ops);
 
 	return (struct code_address){ .function = named.function, .location = named.location };
 }

@@ -1,12 +1,13 @@
 /* Names and steps through the frames that a runtime keeps on the native stack. */
 #pragma once
 
+#include "script_names.h"
 #include "tasks.h"
 
 /* Serves one `struct names`, which must outlive it. */
 struct runtime_stepper;
 
-struct runtime_stepper *runtime_stepper_new(struct names *names, struct task_source *source);
+struct runtime_stepper *runtime_stepper_new(struct script_names *names, struct task_source *source);
 void runtime_stepper_free(struct runtime_stepper *stepper);
 
 /* Whether the process runs a runtime with such frames, be it ready to be read or not. */

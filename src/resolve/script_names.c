@@ -11,7 +11,7 @@ static struct chain_frame add_frame(struct names *names, const struct module *mo
 	return (struct chain_frame){ location.function, names_add_location(names, &location) };
 }
 
-struct chain_frame script_names_add(struct names *names, const struct script_frame *frame)
+static struct chain_frame add_script(struct names *names, const struct script_frame *frame)
 {
 	struct module module = { .name = names_add_string(names, frame->module),
 				 .path = names_add_string(names, frame->file),
@@ -24,6 +24,21 @@ struct chain_frame script_names_add(struct names *names, const struct script_fra
 		names_set_line(names, added.location, frame->line ? frame->file : NULL,
 			       frame->line);
 	return added;
+}
+
+struct chain_frame script_names_add(struct script_names *names, uint64_t generation,
+				    const struct script_frame *frame)
+{
+	struct named_frame *named =
+		&names->named[(frame->id + generation * 997) % ARRAY_SIZE(names->named)];
+
+	if (named->id != frame->id || named->generation != generation) {
+		struct chain_frame added = add_script(names->names, frame);
+
+		*named = (struct named_frame){ generation, frame->id, added.function,
+					       added.location };
+	}
+	return (struct chain_frame){ named->function, named->location };
 }
 
 struct chain_frame script_names_not_read(struct names *names, const struct runtime_ops *ops)

@@ -242,7 +242,8 @@ bool tasks_examine(struct task_table *tasks, struct sampled_thread *thread)
 	return true;
 }
 
-void tasks_find_runtime(struct task_table *tasks, struct sampled_thread *thread, bool may_read)
+void tasks_find_runtime(struct task_table *tasks, struct sampled_thread *thread,
+			struct script_reader *reader)
 {
 	struct process *process = thread->process;
 
@@ -255,7 +256,7 @@ void tasks_find_runtime(struct task_table *tasks, struct sampled_thread *thread,
 					 .task = id_of(thread),
 					 .parent_pid = process->parent_pid,
 					 .source = tasks->source,
-					 .may_read = may_read };
+					 .reader = reader };
 
 	if (process_runtime_update(&process->runtime, &search))
 		next_generation(tasks, process);
@@ -453,6 +454,7 @@ static struct stale_read exec(struct task_table *tasks, const struct record_comm
 	/* The old program's last chance. */
 	old->process->superseded = true;
 	find_late_names(tasks, old);
+	process_runtime_deinit(&old->process->runtime);
 	process->start_ns = record->time_ns;
 	process->parent_pid = old->process->parent_pid;
 	process->in_tree = old->process->in_tree;

@@ -125,8 +125,9 @@ void tasks_each_live(struct task_table *tasks, void (*visit)(void *, struct samp
 /* Learns that the thread ran at a user address, and returns whether that confirmed its program. */
 bool tasks_confirm_program(struct task_table *tasks, struct sampled_thread *thread,
 			   uint64_t address);
-/* Looks for a runtime in the thread's process, and with `may_read` attaches to it. */
-void tasks_find_runtime(struct task_table *tasks, struct sampled_thread *thread, bool may_read);
+/* Looks for a runtime in the thread's process, and with `reader` attaches to it. */
+void tasks_find_runtime(struct task_table *tasks, struct sampled_thread *thread,
+			struct script_reader *reader);
 /* Whether a thread is to be watched. If so, reads the names that it lacks. */
 bool tasks_examine(struct task_table *tasks, struct sampled_thread *thread);
 /* The mapping at an address that the thread is known to have run, or NULL. Asks the task source if

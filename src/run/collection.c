@@ -4,6 +4,7 @@
 #include "samptop/base/thread.h"
 #include "samptop/model/waits.h"
 #include "samptop/resolve/resolver.h"
+#include "samptop/sample/instant_sampler.h"
 #include "samptop/sample/unfinished.h"
 #include "samptop/store/history.h"
 
@@ -12,6 +13,7 @@
 
 struct collection {
 	struct sampler *sampler;
+	struct instant_source *instants;
 	struct record_queue *queue;
 	struct stack_sizes stack_sizes;
 	struct resolver *resolver;
@@ -42,6 +44,8 @@ static void *resolve(void *argument)
 
 	for (const struct record *record; (record = record_queue_next(collection->queue, true));)
 		resolver_take(collection->resolver, record);
+	if (collection->instants)
+		collection->instants->ops->stop(collection->instants);
 	resolver_end_waits(collection->resolver);
 	return NULL;
 }
@@ -95,6 +99,7 @@ struct collection *collection_new(const struct collection_options *options, stru
 		collection_free(collection);
 		return NULL;
 	}
+	collection->instants = options->runtimes ? instant_sampler_new(&sampler) : NULL;
 	collection->lines =
 		line_worker_new(collection->binaries, options->lines_added, options->context);
 	collection->code = code_library_new(
@@ -105,6 +110,7 @@ struct collection *collection_new(const struct collection_options *options, stru
 							 .binaries = collection->binaries,
 							 .stack_sizes = &collection->stack_sizes,
 							 .runtimes = options->runtimes,
+							 .instants = collection->instants,
 							 .deliver = deliver,
 							 .context = collection });
 	collection_add_sink(collection,
@@ -129,6 +135,7 @@ void collection_free(struct collection *collection)
 	code_library_free(collection->code);
 	line_worker_free(collection->lines);
 	resolver_free(collection->resolver);
+	instant_sampler_free(collection->instants);
 	sampler_free(collection->sampler);
 	history_free(collection->history);
 	history_free(collection->preview);

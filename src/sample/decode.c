@@ -105,16 +105,17 @@ static void *append(void *to, const void *bytes, size_t size)
 	return size ? mempcpy(to, bytes, size) : to;
 }
 
-bool decode_queue_sample(struct record_queue *queue, const struct decoded_sample *sample, int cpu,
-			 unsigned lane)
+static size_t record_size(const struct decoded_sample *sample)
 {
 	size_t words =
 		sample->kernel_frames.count + sample->user_frames.count + sample->registers.count;
-	struct record_sample *record = record_queue_add(
-		queue, RECORD_SAMPLE, sizeof *record + 8 * words + sample->stack_bytes);
 
-	if (!record)
-		return false;
+	return sizeof(struct record_sample) + 8 * words + sample->stack_bytes;
+}
+
+static void fill_record(struct record_sample *record, const struct decoded_sample *sample, int cpu,
+			unsigned lane)
+{
 	*record = (struct record_sample){
 		.head = record->head,
 		.time_ns = sample->raw->time_ns,
@@ -137,7 +138,25 @@ bool decode_queue_sample(struct record_queue *queue, const struct decoded_sample
 	to = append(to, sample->user_frames.items, 8 * sample->user_frames.count);
 	to = append(to, sample->registers.items, 8 * sample->registers.count);
 	append(to, sample->stack, sample->stack_bytes);
-	return true;
+}
+
+bool decode_queue_sample(struct record_queue *queue, const struct decoded_sample *sample, int cpu,
+			 unsigned lane)
+{
+	struct record_sample *record = record_queue_add(queue, RECORD_SAMPLE, record_size(sample));
+
+	if (record)
+		fill_record(record, sample, cpu, lane);
+	return record;
+}
+
+struct record_sample *decode_new_sample(const struct decoded_sample *sample, int cpu, unsigned lane)
+{
+	struct record_sample *record = mem_resize(NULL, 1, record_size(sample));
+
+	record->head = (struct record){ RECORD_SAMPLE, (uint32_t)record_size(sample) };
+	fill_record(record, sample, cpu, lane);
+	return record;
 }
 
 /* The length of the text that ends a record. */

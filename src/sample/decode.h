@@ -34,6 +34,9 @@ bool decode_sample(struct decoded_sample *sample, const struct raw_sample *raw,
 /* False if the queue is full. */
 bool decode_queue_sample(struct record_queue *queue, const struct decoded_sample *sample, int cpu,
 			 unsigned lane);
+/* The same record on the heap. */
+struct record_sample *decode_new_sample(const struct decoded_sample *sample, int cpu,
+					unsigned lane);
 /* False if the queue is full. Records that tell nothing about tasks or code are skipped. */
 bool decode_queue_side_band(struct record_queue *queue, const struct perf_event_header *header,
 			    uint64_t time_ns);

@@ -129,6 +129,8 @@ static const struct binding bindings[] = {
 	  IN_VIEWS, { { 'x' } }, "x:Explain", 10, .on_grid = show_explanation, .traits = OPENS },
 	{ "K", "Kernel samples: as rows, charged to their user caller, or hidden",
 	  IN_VIEWS, { { 'K' } }, "K:Kernel", 17, .act = cycle_kernel_mode },
+	{ "i", "An interpreter's own functions: charged to the script, or as rows",
+	  IN_VIEWS, { { 'i' } }, "i:Interpreter", 25, .act = toggle_interpreter },
 	{ "I", "Split rows by the function that was inlined there",
 	  IN_TABLE, { { 'I' } }, "I:Inlined", 12, .act = toggle_inlined },
 	{ NULL, NULL, IN_SOURCE, { { '\n' } }, "Enter:Go-in", 3, .on_grid = open_row, .traits = OPENS },

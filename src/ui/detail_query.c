@@ -65,6 +65,7 @@ struct detail_query *detail_query_new(const struct view_load *load, size_t row)
 		       &(struct query){ .keys = info.function ? by_line : BY_FUNCTION,
 					.span = query->span,
 					.kernel = query->kernel,
+					.interpreter = query->interpreter,
 					.where = query->where,
 					.bare = true });
 	where_narrow(&detail->base.where, (struct grid_selection){ load->grid, row });

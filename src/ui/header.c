@@ -262,6 +262,8 @@ static void draw_breadcrumb(struct screen *screen, int y)
 	if (screen->options.kernel != KERNEL_SHOW)
 		add(&row, 2, ATTR_NOTICE, "  kernel: %s",
 		    screen->options.kernel == KERNEL_HIDE ? "hidden" : "caller");
+	if (screen->options.interpreter == INTERPRETER_SHOW)
+		add(&row, 2, ATTR_NOTICE, "  interpreter: shown");
 	/* To a graph without stacks, no event was collected. */
 	if (screen_grid(screen) &&
 	    (screen_summary(screen)->has_stacks || !(screen_pane(screen)->ops->kind & IN_STACKS)))

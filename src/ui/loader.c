@@ -25,6 +25,7 @@ static void start(struct loader *loader, struct screen *screen, struct span span
 	struct query query = { .keys = pane->view->keys,
 			       .span = span,
 			       .kernel = options->kernel,
+			       .interpreter = options->interpreter,
 			       .where = &pane->where,
 			       .merge_clones = screen->baseline,
 			       .disassembler = options->disassembler,

@@ -75,6 +75,18 @@ void cycle_kernel_mode(struct screen *screen, long unused)
 	screen_outdate(screen, CHANGED_ROWS);
 }
 
+void toggle_interpreter(struct screen *screen, long unused)
+{
+	bool shows = screen->options.interpreter == INTERPRETER_CALLER;
+
+	(void)unused;
+	screen->options.interpreter = shows ? INTERPRETER_SHOW : INTERPRETER_CALLER;
+	screen_tell(screen, UI_NEWS, "%s",
+		    shows ? "The functions of Python and the JVM themselves have rows of their own."
+			  : "The time of Python and the JVM themselves goes to your functions.");
+	screen_outdate(screen, CHANGED_ROWS);
+}
+
 /* A view without functions has nothing to split, so it gives way to one that has. */
 void toggle_inlined(struct screen *screen, long unused)
 {

@@ -276,6 +276,11 @@ static inline const struct detail *names_detail(const struct names *names, uint3
 	return names_entry(names, NAMES_DETAILS, id);
 }
 
+static inline bool names_in_script(const struct names *names, uint32_t function)
+{
+	return names_module(names, names_function(names, function)->module)->flags & MODULE_SCRIPT;
+}
+
 static inline bool names_in_kernel(const struct names *names, uint32_t function)
 {
 	return names_module(names, names_function(names, function)->module)->flags & MODULE_KERNEL;

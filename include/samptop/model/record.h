@@ -45,6 +45,8 @@ enum sample_flag {
 	SAMPLE_ABI_32 = 1 << 2,
 	/* A hypervisor's or a guest's address: no names of ours apply. */
 	SAMPLE_FOREIGN = 1 << 3,
+	/* See instant_source.h. */
+	SAMPLE_INSTANT = 1 << 7,
 	/* Of the idle task. Only an imported run has these. */
 	SAMPLE_IDLE = 1 << 8,
 	/* Its user frames are all there is, and are taken as they come. */

@@ -26,6 +26,7 @@ enum row_key {
 enum thread_time { TIME_RUNNING, TIME_WAITING, TIME_BOTH };
 
 enum kernel_mode { KERNEL_SHOW, KERNEL_CALLER, KERNEL_HIDE };
+enum interpreter_mode { INTERPRETER_SHOW, INTERPRETER_CALLER };
 
 /* The names in which queries met lines that had not been looked up. Each has a reference. */
 struct lacking_lines {
@@ -40,6 +41,7 @@ struct query {
 	unsigned keys;
 	struct span span;
 	enum kernel_mode kernel;
+	enum interpreter_mode interpreter;
 	enum thread_time time;
 	/* Threads that did not run in the span, and waited for neither a lock nor a disk, make one
 	 * last row, and are left out of call graphs; unless a condition is on Idle. */

@@ -2,7 +2,7 @@
  * into intervals. */
 #pragma once
 
-#include "samptop/model/interval.h"
+#include "samptop/model/instant_source.h"
 #include "samptop/model/record_queue.h"
 #include "samptop/model/stack_sizes.h"
 #include "samptop/model/target.h"
@@ -21,6 +21,8 @@ struct resolver_options {
 	struct task_source *source;
 	/* Whether runtimes' memory may be read, for the names of their programs' functions. */
 	bool runtimes;
+	/* With that, for the runtimes that need it. May be NULL. */
+	struct instant_source *instants;
 	/* Is told how much of the stack samples should copy. May be NULL. */
 	struct stack_sizes *stack_sizes;
 };

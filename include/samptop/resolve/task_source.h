@@ -51,6 +51,8 @@ struct task_source_ops {
 	void (*add_threads)(struct task_source *source, uint32_t pid, struct id_list *tids);
 	/* For the caller to free(). The operation is NULL unless the tasks run here and now. */
 	struct process_memory *(*open_memory)(struct task_source *source, struct task_id task);
+	/* With that, and safe from any thread: its id in its own pid namespace, or 0. */
+	uint32_t (*read_inner_tid)(struct task_source *source, struct task_id task);
 	/* Appends every descendant of the processes in `pids`. */
 	void (*add_descendants)(struct task_source *source, struct id_list *pids);
 	/* With `infer`, a process that is gone is taken to have been like its parent. NULL if the

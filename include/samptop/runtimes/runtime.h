@@ -14,13 +14,13 @@ struct script_frame {
 	const char *module;
 	const char *file; /* NULL if unknown */
 	uint32_t line;    /* 0 if unknown */
-	/* It is the outermost of those that one call of the interpreter's loop runs. */
-	bool entry;
+	/* From read_thread(): a place in the native frame that runs it; 0 if that is unknown. */
+	uint64_t native_address;
 	/* It is code that the runtime made for its own ends, and works for the frame above. */
 	bool is_stub;
 	/* It is of the language's standard library. */
 	bool in_library;
-	/* From step(): equal only for equal frames of one process, and never 0. */
+	/* Equal only for equal frames of one process, and never 0. */
 	uint64_t id;
 };
 
@@ -31,6 +31,10 @@ struct script_stack {
 	/* There were more frames, further out. */
 	bool cut;
 };
+
+/* A copy that has its own strings, for the caller to free(); and the bytes that it takes. */
+struct script_stack *script_stack_copy(const struct script_stack *stack);
+size_t script_stack_size(const struct script_stack *copy);
 
 /* A file that a process has mapped, and that may hold a runtime. */
 struct runtime_file {
@@ -85,6 +89,9 @@ struct runtime_ops {
 	/* For frames that are not on the native stack: appends those that a thread has now. `tid`
 	 * is as the process itself knows it. False if they could not be read. */
 	bool (*read_thread)(struct runtime *runtime, uint32_t tid, struct script_stack *stack);
+	/* With that: whether a futex is part of a lock on the whole interpreter. If so, sets its
+	 * holder's tid, or 0. */
+	bool (*is_own_lock)(struct runtime *runtime, uint64_t address, uint32_t *holder);
 	/* For frames that are: whether an address is in code that the runtime has generated. */
 	bool (*owns)(const struct runtime *runtime, uint64_t address);
 	/* Appends the frame at such an address and those inlined into it, if they can be read.

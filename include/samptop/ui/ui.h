@@ -16,6 +16,7 @@ struct ui_options {
 	bool auto_stacks;
 	unsigned keys;
 	enum kernel_mode kernel;
+	enum interpreter_mode interpreter;
 	/* Borrowed, and each may be NULL: as in struct query. */
 	const struct strlist *where;
 	const struct ratio_list *ratios, *optional_ratios;

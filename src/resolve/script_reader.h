@@ -1,0 +1,47 @@
+/* Reads the script frames that threads have now, for runtimes that keep them off the native stack:
+ * at instant samples, and for whoever has found a thread blocked. */
+#pragma once
+
+#include "samptop/model/instant_source.h"
+#include "samptop/resolve/task_source.h"
+#include "samptop/runtimes/runtime.h"
+
+struct script_reader;
+/* One process's entry. Its functions are for the resolver's thread. */
+struct script_watch;
+
+/* An instant sample of a watched process. */
+struct script_sample {
+	struct record_sample *record;
+	uint64_t serial; /* of the watch */
+	/* From script_stack_copy(); NULL if the frames could not be read. */
+	struct script_stack *frames;
+};
+
+struct script_samples {
+	struct script_sample *items;
+	size_t count, capacity;
+};
+
+/* Both must outlive it. Without `instants`, nothing is sampled. */
+struct script_reader *script_reader_new(struct task_source *source,
+					struct instant_source *instants);
+/* After all its watches have ended. */
+void script_reader_free(struct script_reader *reader);
+/* With `release_idle`, processes that have long had no sample cease to be sampled. */
+void script_reader_begin_interval(struct script_reader *reader, const struct interval *interval,
+				  bool release_idle);
+/* Moves the samples up to a time into an empty list. */
+void script_reader_take(struct script_reader *reader, uint64_t until_ns,
+			struct script_samples *samples);
+void script_samples_deinit(struct script_samples *samples);
+
+/* From now on, other threads call the runtime, and nobody else may. */
+struct script_watch *script_watch_new(struct script_reader *reader, uint32_t pid,
+				      struct runtime *runtime);
+/* Waits for those calls to end. Accepts NULL. */
+void script_watch_free(struct script_watch *watch);
+/* Whether the sample is of this watch, which may be NULL, and not of an earlier one of its pid. */
+bool script_watch_took(const struct script_watch *watch, const struct script_sample *sample);
+/* Has instant samples taken from now on, and returns whether they were at `time_ns`. */
+bool script_watch_sample(struct script_watch *watch, uint64_t time_ns);
