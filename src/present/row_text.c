@@ -5,7 +5,7 @@
 
 #include "samptop/base/ellipsize.h"
 
-enum { LABEL_WIDTH = 28, LEAST_SYMBOL_WIDTH = 12 };
+enum { LABEL_WIDTH = 28 };
 
 static const char *or_unknown(const char *name)
 {
@@ -52,16 +52,9 @@ char *row_frame_text(const struct row_info *row, int width)
 {
 	if (!row->inlined)
 		return row_function_text(row, width);
-	AUTO_FREE char *name = row_function_text(
+	return row_function_text(
 		&(struct row_info){ .function = row->inlined, .function_flags = FUNCTION_INLINED },
 		width);
-	int room = width - (int)text_width(name) - (int)strlen(" in ");
-
-	if (room < LEAST_SYMBOL_WIDTH || !row->function)
-		return TAKE(name);
-	AUTO_FREE char *symbol = ellipsize_function(row->function, room);
-
-	return str_format("%s in %s", name, symbol);
 }
 
 char *row_line_text(const struct row_info *row, int width)

@@ -9,7 +9,7 @@ enum name_match { NAME_NOT_COMPARED, NAME_MATCHES, NAME_DIFFERS };
 struct edge_grouping {
 	const char *function, *module;
 	enum call_direction direction;
-	bool found;
+	bool across_symbols, found;
 	/* By string of the rows: an enum name_match with the function's name. */
 	VEC(uint8_t) matches;
 };
@@ -53,6 +53,19 @@ static void add_self(struct key_cache *keys, struct scanned_cell *cell)
 	scanned_cell_add_once(cell, rows, rows_find(rows, &cell->keys, NULL), cell->bucket);
 }
 
+static void add_edge(const struct edge_grouping *edges, struct key_cache *keys,
+		     struct scanned_cell *cell, const struct frame *other, unsigned bucket)
+{
+	const uint8_t *slot_of = keys->rows->slot_of;
+
+	if (!key_cache_named_frame(keys, other, &cell->keys))
+		return;
+	if (other->inlined && edges->across_symbols)
+		cell->keys.slots[slot_of[DIM_FUNCTION]] = cell->keys.slots[slot_of[DIM_INLINED]];
+	scanned_cell_add_once(cell, keys->rows, key_cache_row(keys, &cell->keys, other->function),
+			      bucket);
+}
+
 static bool add_edges(void *context, struct key_cache *keys, struct scanned_cell *cell)
 {
 	struct edge_grouping *edges = context;
@@ -66,13 +79,9 @@ static bool add_edges(void *context, struct key_cache *keys, struct scanned_cell
 		add_self(keys, cell);
 	for (struct frame callee = walk.frame; frame_walk_next(&walk); callee = walk.frame) {
 		bool caller_wanted = is_wanted(edges, keys, cell, &walk.frame);
-		const struct frame *other = to_callers ? &walk.frame : &callee;
 
-		if ((to_callers ? callee_wanted : caller_wanted) &&
-		    key_cache_named_frame(keys, other, &cell->keys))
-			scanned_cell_add_once(cell, keys->rows,
-					      key_cache_row(keys, &cell->keys, other->function),
-					      bucket);
+		if (to_callers ? callee_wanted : caller_wanted)
+			add_edge(edges, keys, cell, to_callers ? &walk.frame : &callee, bucket);
 		found |= caller_wanted;
 		callee_wanted = caller_wanted;
 		bucket = bucket_for_callers(bucket);
@@ -85,7 +94,7 @@ bool group_by_edges(struct scan *scan, struct timeline *timeline, const struct q
 		    struct rows *rows, const char *function, const char *module,
 		    enum call_direction direction)
 {
-	struct edge_grouping edges = { function, module, direction };
+	struct edge_grouping edges = { function, module, direction, query->across_symbols };
 
 	scan_run(scan, timeline, query, rows,
 		 &(struct grouping){ add_edges, &edges, .wants_callers = true, .needs_stacks = true,

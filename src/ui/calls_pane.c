@@ -31,7 +31,7 @@ static void prepare(struct screen *screen, struct view_load *load)
 
 	own->function = str_format("=%s", screen_pane(screen)->function);
 	own->module = str_dup(screen_pane(screen)->module);
-	load->spec.calls = true;
+	load->spec.calls = load->base.query.across_symbols = true;
 }
 
 static struct grid *load_list(struct calls_load *own, enum call_direction direction,

@@ -254,10 +254,7 @@ static void draw_call(struct screen *screen, size_t index, struct row_writer *ou
 	writer_split(out, 8);
 	if (!isnan(percent))
 		writer_format(out, ATTR_PLAIN, "%3.0f%%  ", percent);
-	if (call.inlined)
-		call = (struct row_info){ .function = call.inlined,
-					  .function_flags = FUNCTION_INLINED };
-	AUTO_FREE char *name = row_function_text(&call, writer_room(out));
+	AUTO_FREE char *name = row_frame_text(&call, writer_room(out));
 
 	writer_text(out, ATTR_KEY, name);
 }

@@ -165,6 +165,29 @@ static void callers_and_callees_are_inlined_ones_only_when_asked(void **state)
 	synthetic_free(run);
 }
 
+static void a_function_that_was_inlined_into_two_symbols_can_be_one_row(void **state)
+{
+	(void)state;
+	struct synthetic_run *run = synthetic_new("cpu-clock");
+	AUTO(focus_deinit) struct focus parse = { 0 };
+	struct table_layout callers = { .columns = "Inlined,Samples[cpu-clock]",
+					.callers = "next" };
+
+	run->plan->stacks = STACKS_FP;
+	add(run, (struct spot){ .function = "get", .stack = "", .line = 30, .samples = 2 },
+	    "parse:1;next:20");
+	add(run, (struct spot){ .function = "put", .stack = "", .line = 30 }, "parse:2;next:20");
+	synthetic_tick(run);
+	assert_table(run, (struct query){ BY_INLINED }, callers,
+		     "Inlined,Samples[cpu-clock]\nparse,2\nparse,1");
+	assert_table(run, (struct query){ BY_INLINED, .across_symbols = true }, callers,
+		     "Inlined,Samples[cpu-clock]\nparse,3");
+	focus_add(&parse, (struct frame_pattern){ "parse" });
+	assert_table(run, (struct query){ BY_LINE, .focus = &parse }, COLUMNS("Line"),
+		     HEADING("Line") "20,3,3");
+	synthetic_free(run);
+}
+
 static void the_tree_and_the_traces_have_inlined_frames(void **state)
 {
 	(void)state;
@@ -210,6 +233,12 @@ static void a_graph_says_that_the_line_of_a_call_site_is_yet_to_come(void **stat
 	added->stack = names_add_stack(run->names, &stack);
 	run->plan->stacks = STACKS_FP;
 	synthetic_tick(run);
+	/* The default screen's query, which must open no DWARF. */
+	struct report *table =
+		synthetic_report(run, (struct query){ BY_FUNCTION, .totals = true }, NULL);
+
+	assert_false(report_summary(table)->lines_pending);
+	report_free(table);
 	for (size_t arrived = 0; arrived < 2; arrived++) {
 		struct report *tree = calls_tree(synthetic_timeline(run),
 						 &(struct query){ .span = SPAN_ALL }, NULL, NULL);
@@ -256,6 +285,7 @@ int main(void)
 		cmocka_unit_test(without_stacks_a_total_has_what_was_inlined),
 		cmocka_unit_test(a_focus_has_the_lines_of_one_function_from_one_call_site),
 		cmocka_unit_test(callers_and_callees_are_inlined_ones_only_when_asked),
+		cmocka_unit_test(a_function_that_was_inlined_into_two_symbols_can_be_one_row),
 		cmocka_unit_test(the_tree_and_the_traces_have_inlined_frames),
 		cmocka_unit_test(a_graph_says_that_the_line_of_a_call_site_is_yet_to_come),
 		cmocka_unit_test(

@@ -10,7 +10,7 @@ char *row_cgroup_text(const struct row_info *row, int width);
 /* With `[k]` for the kernel's. */
 char *row_function_text(const struct row_info *row, int width);
 char *row_inlined_text(const struct row_info *row, int width);
-/* The function whose source the row is in. For an inlined one also its symbol, if there is room. */
+/* The function whose source the row is in, marked if it is an inlined one. */
 char *row_frame_text(const struct row_info *row, int width);
 /* `file.c:12`. */
 char *row_line_text(const struct row_info *row, int width);

@@ -66,6 +66,9 @@ struct query {
 	bool merge_clones;
 	/* For the text of instructions. May be NULL. */
 	struct disassembler *disassembler;
+	/* As a caller or callee, an inlined function is one row for all the symbols that it lies
+	 * in. Function then has its name too. */
+	bool across_symbols;
 	/* %Total is a share of the whole timeline, as in `view`, rather than of the span. */
 	bool share_of_run;
 	/* Only the rows' numbers matter: they come in no order, and neither threads nor cut-off
