@@ -110,6 +110,7 @@ static bool open_collection(struct collector *collector, struct error *err)
 				      ? HISTORY_NS
 				      : options_window_ns(options) + 30 * NS_PER_S,
 		.history_bytes = HISTORY_BYTES,
+		.totals = true,
 		.debuginfod = options->debuginfod,
 		.least_stack_copy = options->auto_stacks && !options->command,
 		.program = options->command ? *options->command : NULL,

@@ -92,6 +92,39 @@ static uint32_t read_inner_tid(struct task_source *source, struct task_id task)
 	return procfs_status(in_proc(source, task), &status) ? status.inner_tid : 0;
 }
 
+static void add_processes(struct task_source *source, bool own_only, struct id_list *pids)
+{
+	const char *proc = live(source)->proc;
+	struct id_list all = { 0 };
+
+	procfs_list_processes(proc, &all);
+	vec_each (pid, &all)
+		if (!own_only || procfs_is_owned_by(proc_process(proc, (pid_t)*pid), geteuid()))
+			vec_push(pids, *pid);
+	vec_deinit(&all);
+}
+
+static bool read_stat(struct task_source *source, uint32_t pid, struct proc_stat *stat)
+{
+	return procfs_stat(proc_process(live(source)->proc, (pid_t)pid), stat);
+}
+
+static bool read_process_time(struct task_source *source, uint32_t pid, uint64_t *time_ns)
+{
+	(void)source;
+	return process_cpu_time(pid, time_ns);
+}
+
+static bool read_thread_time(struct task_source *source, struct task_id task, uint64_t *time_ns)
+{
+	struct proc_schedstat schedstat;
+
+	if (!procfs_schedstat(in_proc(source, task), &schedstat))
+		return false;
+	*time_ns = schedstat.run_ns;
+	return true;
+}
+
 /* A pid of 0 ends a list of children. */
 struct process_node {
 	uint32_t pid, first_child, next_sibling;
@@ -204,6 +237,10 @@ struct task_source *live_source_new(const struct kernel *kernel)
 		.open_memory = open_memory,
 		.read_inner_tid = read_inner_tid,
 		.add_descendants = add_descendants,
+		.add_processes = add_processes,
+		.read_stat = read_stat,
+		.read_process_time = read_process_time,
+		.read_thread_time = read_thread_time,
 		.find_jit_folder = find_jit_folder,
 	};
 	struct live_source source = { { &ops },

@@ -11,6 +11,7 @@
 #include "script_chain.h"
 #include "script_weights.h"
 #include "stack_sizer.h"
+#include "totals.h"
 #include "wait_table.h"
 
 #define NAMES_LIFETIME_NS (60 * NS_PER_S)
@@ -21,6 +22,7 @@ struct resolver {
 	struct resolver_options options;
 	struct task_table tasks;
 	struct cell_table cells;
+	struct totals totals;
 	bool with_stacks;
 	struct stack_sizer sizer;
 	/* The one under way, of which only the plan and the SAVs may be read. */
@@ -91,6 +93,7 @@ static void end_interval(struct resolver *resolver, const struct record_interval
 	interval->names = names_ref(resolver->names);
 	tasks_find_late_names(&resolver->tasks, &interval->late_names);
 	cell_table_finish(&resolver->cells, interval, &resolver->stacks);
+	totals_settle(&resolver->totals, record, &resolver->stacks);
 	if (resolver->waits)
 		wait_table_end_interval(resolver->waits, interval, record->origin_ns + end_ns);
 	resolver->options.deliver(resolver->options.context, interval);
@@ -130,6 +133,21 @@ static void name_thread(struct resolver *resolver, struct sampled_thread *thread
 	};
 
 	thread->task = names_add_task(names, &task);
+}
+
+/* Totals are only of the target's tree, though lost records may have kept that from the table. */
+static bool name_for_totals(void *context, struct task_id id, uint32_t *task)
+{
+	struct resolver *resolver = context;
+	struct sampled_thread *thread = tasks_get(&resolver->tasks, id.pid, id.tid);
+
+	if (!thread->process->in_tree || thread->named_at != resolver->tasks.interval ||
+	    thread->named_generation != thread->process->generation) {
+		thread->process->in_tree = true;
+		name_thread(resolver, thread);
+	}
+	*task = thread->task;
+	return thread->selected;
 }
 
 /* Under the kernel's name for it. */
@@ -469,7 +487,7 @@ void resolver_take(struct resolver *resolver, const struct record *record)
 	switch ((enum record_type)record->type) {
 	case RECORD_SAMPLE:
 		take_sample(resolver, body, NULL);
-		break;
+		return;
 	case RECORD_BEGIN:
 		begin_interval(resolver, ((const struct record_interval *)body)->interval);
 		begin_waits(resolver, body);
@@ -509,6 +527,7 @@ void resolver_take(struct resolver *resolver, const struct record *record)
 		tasks_cgroup(tasks, body);
 		break;
 	}
+	totals_take(&resolver->totals, record);
 }
 
 struct resolver *resolver_new(const struct resolver_options *options)
@@ -523,6 +542,8 @@ struct resolver *resolver_new(const struct resolver_options *options)
 	if (options->runtimes)
 		resolver->scripts = script_reader_new(resolver->tasks.source, options->instants);
 	cell_table_init(&resolver->cells);
+	totals_init(&resolver->totals, &options->totals, &resolver->tasks, name_for_totals,
+		    resolver);
 	open_names(resolver, 0);
 	return resolver;
 }
@@ -534,6 +555,7 @@ void resolver_free(struct resolver *resolver)
 	resolver_end_waits(resolver);
 	close_names(resolver);
 	cell_table_deinit(&resolver->cells);
+	totals_deinit(&resolver->totals);
 	tasks_deinit(&resolver->tasks);
 	if (resolver->scripts)
 		script_reader_free(resolver->scripts);

@@ -75,6 +75,17 @@ static struct history *preview_new(const struct run_info *run, const struct plan
 	return preview;
 }
 
+static struct totals_options totals_options(const struct collection_options *options)
+{
+	const struct cpuset *cpus = options->sampler.cpus;
+
+	return (struct totals_options){
+		.wanted = options->totals,
+		.per_task = !options->sampler.rights.whole_cpus,
+		.some_cpus = cpus && cpuset_count(cpus) < options->run->cpu_count,
+	};
+}
+
 struct collection *collection_new(const struct collection_options *options, struct plan *request,
 				  struct error *err)
 {
@@ -111,6 +122,7 @@ struct collection *collection_new(const struct collection_options *options, stru
 							 .stack_sizes = &collection->stack_sizes,
 							 .runtimes = options->runtimes,
 							 .instants = collection->instants,
+							 .totals = totals_options(options),
 							 .deliver = deliver,
 							 .context = collection });
 	collection_add_sink(collection,

@@ -94,7 +94,7 @@ static void take_sample(struct drain *drain, struct evlist_cpu *cpu, const struc
 		stats->taken++;
 		send_rescan_if_needed(drain);
 	} else {
-		stats->lost++;
+		state->refused++;
 		drain->refused = true;
 	}
 }

@@ -48,8 +48,9 @@ struct lane_state {
 	uint64_t period;
 	/* Samples before `changed_ns` stand for `old_period` events, summed in `credit`. */
 	uint64_t old_period, changed_ns, credit;
-	/* Samples in this interval, and how many of them were of the idle task. */
-	uint64_t seen, idle;
+	/* Samples in this interval; of them, those of the idle task, and those that found the queue
+	 * full. */
+	uint64_t seen, idle, refused;
 	/* Samples of late, the older ones counting less. */
 	double recent;
 	/* The last sample, the usual time between two, and since when it is throttled, or 0. */

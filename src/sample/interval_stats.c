@@ -23,7 +23,7 @@ struct interval *interval_stats_begin(struct evlist *evlist, const uint64_t *sav
 			struct lane_state *state = &cpu->lanes[lane];
 
 			state->recent = state->recent / 2 + (double)state->seen;
-			state->seen = state->idle = 0;
+			state->seen = state->idle = state->refused = 0;
 		}
 	}
 	return interval;
@@ -113,36 +113,52 @@ static double share_of_losses(const struct evlist_cpu *cpu, uint64_t start_ns, u
 		       : 0;
 }
 
-static void add_losses(struct evlist *evlist, struct interval *interval, size_t lane,
-		       uint64_t origin_ns)
+/* Returns the events of the samples that the kernel lost or held back. */
+static double add_lane_losses(struct interval *interval, struct evlist_cpu *cpu, unsigned lane,
+			      double share)
 {
 	struct lane_stats *stats = &interval->lanes[lane];
-	double lost = 0, throttled = 0;
+	struct lane_state *state = &cpu->lanes[lane];
+	double events = state->lost_events * share;
+	/* Samples of the idle task would have been dropped anyway. */
+	double kept = state->seen ? 1 - (double)state->idle / (double)state->seen : 1;
+	uint64_t lost = (uint64_t)llround(events * kept / (double)stats->sav);
+	uint64_t throttled = (uint64_t)llround(state->throttled_events * kept / (double)stats->sav);
+	struct cpu_loss loss = { (uint16_t)cpu->number, (uint16_t)lane,
+				 .taken = state->seen - state->idle - state->refused,
+				 .missed = lost + throttled + state->refused };
 
-	vec_each (cpu, &evlist->cpus) {
-		struct lane_state *state = &cpu->lanes[lane];
-		double events =
-			state->lost_events * share_of_losses(cpu, origin_ns + interval->start_ns,
-							     origin_ns + interval->end_ns);
-		/* Samples of the idle task would have been dropped anyway. */
-		double kept = state->seen ? 1 - (double)state->idle / (double)state->seen : 1;
+	state->missed_events = events + state->throttled_events;
+	state->lost_events -= events;
+	state->throttled_events = 0;
+	stats->lost += lost + state->refused;
+	stats->throttled += throttled;
+	if (loss.missed)
+		vec_push(&interval->losses, loss);
+	return state->missed_events * kept;
+}
 
-		lost += events * kept;
-		throttled += state->throttled_events * kept;
-		state->missed_events = events + state->throttled_events;
-		state->lost_events -= events;
-		state->throttled_events = 0;
+static void add_losses(struct evlist *evlist, struct interval *interval, uint64_t origin_ns)
+{
+	const struct plan *plan = evlist->plan;
+	double missed_ns = 0;
+
+	for (unsigned i = 0; i < evlist->sampled_count; i++) {
+		struct evlist_cpu *cpu = &evlist->cpus.items[i];
+		double share = share_of_losses(cpu, origin_ns + interval->start_ns,
+					       origin_ns + interval->end_ns);
+
+		for (unsigned lane = 0; lane < plan->lanes.count; lane++) {
+			double events = add_lane_losses(interval, cpu, lane, share);
+
+			missed_ns += plan->lanes.items[lane].event == plan->timer ? events : 0;
+		}
 	}
-	stats->lost += (uint64_t)llround(lost / (double)stats->sav);
-	stats->throttled += (uint64_t)llround(throttled / (double)stats->sav);
-	if (evlist->plan->lanes.items[lane].event != evlist->plan->timer)
-		return;
 	/* The timer's missing samples were of busy time too, and are taken to be like the rest. */
 	uint64_t busy_ns = interval->user_ns + interval->kernel_ns + interval->outside_ns;
-	double growth = busy_ns ? (lost + throttled) / (double)busy_ns : 0;
+	double growth = busy_ns ? missed_ns / (double)busy_ns : 0;
 
-	interval->user_ns +=
-		(uint64_t)(busy_ns ? (double)interval->user_ns * growth : lost + throttled);
+	interval->user_ns += (uint64_t)(busy_ns ? (double)interval->user_ns * growth : missed_ns);
 	interval->kernel_ns += (uint64_t)((double)interval->kernel_ns * growth);
 	interval->outside_ns += (uint64_t)((double)interval->outside_ns * growth);
 }
@@ -196,6 +212,5 @@ void interval_stats_finish(struct evlist *evlist, struct interval *interval, uin
 	for (unsigned group = 0; group < evlist->groups.count; group++)
 		if (is_always_read(evlist, group))
 			add_counts(evlist, interval, group);
-	for (size_t lane = 0; lane < evlist->plan->lanes.count; lane++)
-		add_losses(evlist, interval, lane, origin_ns);
+	add_losses(evlist, interval, origin_ns);
 }

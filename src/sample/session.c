@@ -52,13 +52,19 @@ static uint64_t interval_start_ns(const struct sampler_session *session)
 	return session->origin_ns + session->drain.interval->start_ns;
 }
 
-static void announce(struct sampler_session *session, enum record_type type)
+static void announce_as(struct sampler_session *session, enum record_type type, bool last)
 {
 	struct record_interval *record =
 		record_queue_add(session->drain.queue, type, sizeof *record);
 
 	record->interval = session->drain.interval;
 	record->origin_ns = session->origin_ns;
+	record->last = last;
+}
+
+static void announce(struct sampler_session *session, enum record_type type)
+{
+	announce_as(session, type, false);
 }
 
 /* An interval that follows one that ended early keeps the same due time. */
@@ -111,7 +117,7 @@ static void catch_up(struct sampler_session *session, uint64_t time_ns)
 }
 
 /* Ends the interval now, and returns when that is. No interval is empty. */
-static uint64_t end_interval(struct sampler_session *session)
+static uint64_t end_interval(struct sampler_session *session, bool last)
 {
 	uint64_t end_ns = perf_now(&session->perf);
 
@@ -119,7 +125,7 @@ static uint64_t end_interval(struct sampler_session *session)
 		end_ns = interval_start_ns(session) + 1;
 	catch_up(session, end_ns);
 	complete_interval(session, end_ns);
-	announce(session, RECORD_END);
+	announce_as(session, RECORD_END, last);
 	return end_ns;
 }
 
@@ -151,7 +157,7 @@ static void switch_plan(struct sampler_session *session, const struct active_pla
 	if (planner_uses_pmu(old.evlist->plan))
 		rotation_stop(&session->rotation, old.evlist);
 	rotation_start(&session->rotation, next->evlist);
-	uint64_t time_ns = end_interval(session);
+	uint64_t time_ns = end_interval(session, false);
 
 	session->active = *next;
 	begin_plan(session, time_ns, warm_up);
@@ -437,14 +443,14 @@ static void finish_audit(struct sampler_session *session)
 	}
 	audit_update_notes(&active->audit, active->evlist);
 	if (active->evlist->plan != session->drain.interval->plan)
-		begin_interval(session, end_interval(session));
+		begin_interval(session, end_interval(session, false));
 }
 
 void session_stop(struct sampler_session *session)
 {
 	if (session->perf.rights.whole_cpus)
 		finish_audit(session);
-	end_interval(session);
+	end_interval(session, true);
 	record_queue_close(session->drain.queue);
 	active_plan_deinit(&session->active);
 }

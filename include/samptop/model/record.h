@@ -35,6 +35,8 @@ struct record_interval {
 	struct interval *interval;
 	/* Time 0 of the run. */
 	uint64_t origin_ns;
+	/* The run ends with this END. */
+	bool last;
 };
 
 enum sample_flag {

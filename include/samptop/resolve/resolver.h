@@ -9,6 +9,15 @@
 #include "samptop/resolve/task_source.h"
 #include "samptop/symbols/binary_cache.h"
 
+struct totals_options {
+	/* Hold the samples to the kernel's totals of CPU time and page faults. */
+	bool wanted;
+	/* Samples come from the events of our own user's tasks, not of whole CPUs. */
+	bool per_task;
+	/* Some CPUs are not sampled. */
+	bool some_cpus;
+};
+
 /* What it points to must outlive the resolver. */
 struct resolver_options {
 	const struct kernel *kernel;
@@ -25,6 +34,7 @@ struct resolver_options {
 	struct instant_source *instants;
 	/* Is told how much of the stack samples should copy. May be NULL. */
 	struct stack_sizes *stack_sizes;
+	struct totals_options totals;
 };
 
 struct resolver;

@@ -55,6 +55,15 @@ struct task_source_ops {
 	uint32_t (*read_inner_tid)(struct task_source *source, struct task_id task);
 	/* Appends every descendant of the processes in `pids`. */
 	void (*add_descendants)(struct task_source *source, struct id_list *pids);
+
+	/* These four serve the totals, and may be NULL if none are wanted. */
+	void (*add_processes)(struct task_source *source, bool own_only, struct id_list *pids);
+	bool (*read_stat)(struct task_source *source, uint32_t pid, struct proc_stat *stat);
+	/* Fails only once the process has been waited for. */
+	bool (*read_process_time)(struct task_source *source, uint32_t pid, uint64_t *time_ns);
+	bool (*read_thread_time)(struct task_source *source, struct task_id task,
+				 uint64_t *time_ns);
+
 	/* With `infer`, a process that is gone is taken to have been like its parent. NULL if the
 	 * machine's files are out of reach. */
 	bool (*find_jit_folder)(struct task_source *source, const struct task_origin *origin,

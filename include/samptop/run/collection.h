@@ -16,6 +16,8 @@ struct collection_options {
 	uint64_t history_ns;
 	size_t history_bytes;
 	bool debuginfod;
+	/* Hold the samples to the kernel's totals. */
+	bool totals;
 	/* Collect waits from the start; and the share of a CPU that may take, or 0 for the default.
 	 */
 	bool waits;
