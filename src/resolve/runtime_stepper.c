@@ -9,17 +9,25 @@
 enum { SPARE_STACK_BYTES = 2048 };
 
 struct runtime_stepper {
+	struct stopped_thread thread;
 	struct script_names *names;
 	struct task_source *source;
 	const struct process *process;
-	struct stopped_thread thread;
 	struct script_stack frames;
 };
+
+static uint64_t now_ns(const struct stopped_thread *thread)
+{
+	struct task_source *source = ((const struct runtime_stepper *)thread)->source;
+
+	return MAX(thread->stopped_ns, source->ops->now_ns(source));
+}
 
 struct runtime_stepper *runtime_stepper_new(struct script_names *names, struct task_source *source)
 {
 	struct runtime_stepper *stepper = mem_new(1, sizeof *stepper);
 
+	stepper->thread.now_ns = now_ns;
 	stepper->names = names;
 	stepper->source = source;
 	return stepper;
@@ -107,7 +115,6 @@ struct frame_stepper runtime_stepper_for(struct runtime_stepper *stepper,
 		return (struct frame_stepper){ 0 };
 	stepper->process = process;
 	stepper->thread.stopped_ns = time_ns;
-	stepper->thread.now_ns = MAX(time_ns, stepper->source->ops->now_ns(stepper->source));
 	return (struct frame_stepper){ step, stepper };
 }
 

@@ -51,8 +51,7 @@ static bool step(struct runtime *runtime, struct unwind_frame *frame,
 {
 	struct hotspot *hotspot = (struct hotspot *)runtime;
 
-	hotspot->vm.stopped_ns = thread->stopped_ns;
-	hotspot->vm.now_ns = thread->now_ns;
+	hotspot->vm.thread = thread;
 	site_table_trim(&hotspot->sites);
 	return hotspot_step(&hotspot->sites, frame, thread->stack, frames);
 }

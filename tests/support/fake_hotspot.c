@@ -384,11 +384,15 @@ void fake_hotspot_deinit(struct fake_hotspot *vm)
 	free(vm->memory);
 }
 
+static uint64_t now_ns(const struct stopped_thread *thread)
+{
+	return thread->stopped_ns + 50 * NS_PER_MS;
+}
+
 void fake_hotspot_walk(const struct fake_hotspot *vm, struct runtime *runtime, uint64_t stopped_ms,
 		       struct strbuf *out)
 {
-	struct stopped_thread thread = { &vm->stack, stopped_ms * NS_PER_MS,
-					 (stopped_ms + 50) * NS_PER_MS };
+	struct stopped_thread thread = { &vm->stack, stopped_ms * NS_PER_MS, now_ns };
 	struct unwind_frame frame = vm->frame;
 	struct script_stack frames = { 0 };
 	bool goes_on = true;

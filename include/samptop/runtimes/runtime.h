@@ -62,8 +62,9 @@ enum native_role {
 /* A thread as it was a while ago. */
 struct stopped_thread {
 	const struct stack_copy *stack;
-	/* When that was, and the present, on one clock. */
-	uint64_t stopped_ns, now_ns;
+	uint64_t stopped_ns;
+	/* The present, on the same clock. */
+	uint64_t (*now_ns)(const struct stopped_thread *thread);
 };
 
 /* One process's runtime. An implementation's own struct begins with this. */

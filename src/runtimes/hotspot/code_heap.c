@@ -184,7 +184,7 @@ static bool read_blob(const struct hotspot_vm *vm, uint64_t start, struct blob *
 	*blob = (struct blob){ .kind = strcmp(name, "nmethod") == 0          ? BLOB_COMPILED
 				       : strcmp(name, "native nmethod") == 0 ? BLOB_WRAPPER
 									     : BLOB_STUBS,
-			       .sighting = { vm->now_ns, vm->now_ns } };
+			       .sighting.seen_ns = hotspot_vm_now(vm) };
 	return read_header(vm, start, blob->kind, &blob->header);
 }
 
@@ -223,21 +223,24 @@ static struct blob *add_blob(struct code_heaps *heaps, const struct blob *found)
 	vec_push(&heaps->blobs, blob);
 	if (blob->kind == BLOB_COMPILED)
 		read_pcs(heaps->vm, blob);
+	blob->sighting.first_ns = hotspot_vm_now(heaps->vm);
 	heaps->bytes += sizeof *blob + blob->pcs.capacity * sizeof *blob->pcs.items;
 	return blob;
 }
 
-bool code_heaps_confirm(struct code_heaps *heaps, struct blob *blob)
+bool code_heaps_confirm(struct code_heaps *heaps, struct blob *blob, uint64_t time_ns)
 {
 	const struct hotspot_vm *vm = heaps->vm;
 	struct blob_header header;
 
-	if (blob->replaced || blob->sighting.seen_ns >= vm->stopped_ns)
+	if (blob->replaced || blob->sighting.seen_ns >= time_ns)
 		return !blob->replaced;
+	uint64_t now_ns = hotspot_vm_now(vm);
+
 	if (!read_header(vm, blob->header.range.start, blob->kind, &header) ||
 	    memcmp(&header, &blob->header, sizeof header) != 0)
 		return false;
-	blob->sighting.seen_ns = vm->now_ns;
+	blob->sighting.seen_ns = now_ns;
 	return true;
 }
 
@@ -251,7 +254,7 @@ struct blob *code_heaps_find(struct code_heaps *heaps, uint64_t address)
 
 	if (known && !vm_range_has(known->header.range, address))
 		known = NULL;
-	if (!heap || (known && code_heaps_confirm(heaps, known)))
+	if (!heap || (known && code_heaps_confirm(heaps, known, vm->thread->stopped_ns)))
 		return known;
 	uint64_t block = find_block(vm, heap, address);
 

@@ -75,5 +75,5 @@ void code_heaps_clear(struct code_heaps *heaps);
 bool code_heaps_contain(const struct code_heaps *heaps, uint64_t address);
 /* NULL if there is none. */
 struct blob *code_heaps_find(struct code_heaps *heaps, uint64_t address);
-/* Whether code_heaps_find() would still give this blob. */
-bool code_heaps_confirm(struct code_heaps *heaps, struct blob *blob);
+/* Whether the blob was still in its place at that time, or later. */
+bool code_heaps_confirm(struct code_heaps *heaps, struct blob *blob, uint64_t time_ns);

@@ -18,8 +18,7 @@ struct method_slot {
 };
 
 struct pool {
-	uint64_t address, read_ns;
-	uint64_t tags;
+	uint64_t address, tags;
 	uint32_t length;
 	/* NULL unless it is a constant pool. */
 	const char *class_name;
@@ -121,7 +120,6 @@ static void read_pool(struct method_table *table, struct pool *pool)
 	char name[MAX_SYMBOL], source[MAX_SYMBOL];
 	struct vm_object object, holder;
 
-	*pool = (struct pool){ pool->address, vm->now_ns };
 	if (!vm_object_read(&object, vm, pool->address, layout->pool_size) ||
 	    !has_type(vm, &object, &table->pool_vtable))
 		return;
@@ -141,18 +139,6 @@ static void read_pool(struct method_table *table, struct pool *pool)
 			 source);
 	if (*name)
 		name_class(table, pool, name, source);
-}
-
-static struct pool find_pool(struct method_table *table, uint64_t address)
-{
-	bool added;
-	uint32_t index = keyset_add(&table->pools, &address, &added);
-	struct pool *pool = keyset_item(&table->pools, index);
-
-	table->bytes += added ? sizeof *pool : 0;
-	if (added || pool->read_ns < table->vm->stopped_ns)
-		read_pool(table, pool);
-	return *pool;
 }
 
 static bool is_jdk_class(const char *name)
@@ -176,8 +162,9 @@ static bool read_method(struct method_table *table, uint64_t address, struct jav
 
 	if (!vm_object_read(&object, vm, constant, layout->const_size))
 		return false;
-	struct pool pool = find_pool(table, vm_object_field(&object, layout->const_pool, 8));
+	struct pool pool = { vm_object_field(&object, layout->const_pool, 8) };
 
+	read_pool(table, &pool);
 	if (!pool.class_name)
 		return false;
 	read_pool_symbol(vm, &pool, vm_object_field(&object, layout->const_name, 2), ".;[/", name);
@@ -215,14 +202,15 @@ static struct java_method *add_method(struct method_table *table, uint64_t addre
 		method->lines =
 			memory_copy(table->vm->memory, method->bytecodes + method->bytecode_size,
 				    method->line_bytes, MAX_LINE_BYTES);
-	method->sighting.first_ns = table->vm->now_ns;
+	method->sighting.first_ns = hotspot_vm_now(table->vm);
 	slot->method = method;
 	vec_push(&table->methods, method);
 	table->bytes += sizeof *method + sizeof *slot + method->line_bytes + strlen(method->name);
 	return method;
 }
 
-const struct java_method *method_table_find_current(struct method_table *table, uint64_t address)
+const struct java_method *method_table_find_since(struct method_table *table, uint64_t address,
+						  uint64_t time_ns)
 {
 	uint32_t index = keyset_find(&table->by_address, &address);
 	struct java_method *method =
@@ -232,24 +220,26 @@ const struct java_method *method_table_find_current(struct method_table *table, 
 	struct hotspot_vm *vm = table->vm;
 	struct java_method found;
 
-	if (method && method->sighting.seen_ns >= vm->stopped_ns)
+	if (method && method->sighting.seen_ns >= time_ns)
 		return method;
+	uint64_t now_ns = hotspot_vm_now(vm);
 	bool is_there = read_method(table, address, &found);
 	bool is_new = is_there && !(method && is_same(method, &found));
 
 	if (method && (is_new || !is_there) && sighting_is_recent(&method->sighting, vm))
-		vm->unloaded_ns = vm->now_ns;
+		vm->unloaded_ns = now_ns;
 	if (!is_there)
 		return method && sighting_outlives_vm(&method->sighting, vm) ? method : NULL;
 	if (is_new)
 		method = add_method(table, address, &found);
-	method->sighting.seen_ns = vm->now_ns;
+	method->sighting.seen_ns = now_ns;
 	return method;
 }
 
 const struct java_method *method_table_find(struct method_table *table, uint64_t address)
 {
-	const struct java_method *method = method_table_find_current(table, address);
+	const struct java_method *method =
+		method_table_find_since(table, address, table->vm->thread->stopped_ns);
 
 	return method && sighting_is_sure(&method->sighting, table->vm) ? method : NULL;
 }
@@ -314,7 +304,6 @@ bool method_table_init(struct method_table *table, struct hotspot_vm *vm)
 
 	*table = (struct method_table){ .vm = vm, .first_frame_id = 1 };
 	keyset_init(&table->by_address, sizeof(uint64_t), sizeof(struct method_slot));
-	keyset_init(&table->pools, sizeof(uint64_t), sizeof(struct pool));
 	keyset_init(&table->frames, offsetof(struct frame_slot, line), sizeof(struct frame_slot));
 	return read_vtable(vm, pool, &table->pool_vtable) &&
 	       read_vtable(vm, method, &table->method_vtable);
@@ -329,7 +318,6 @@ void method_table_clear(struct method_table *table)
 	vec_deinit(&table->methods);
 	table->first_frame_id += table->frames.count;
 	keyset_clear(&table->by_address);
-	keyset_clear(&table->pools);
 	keyset_clear(&table->frames);
 	intern_deinit(&table->strings);
 	table->strings = (struct intern){ 0 };
@@ -340,6 +328,5 @@ void method_table_deinit(struct method_table *table)
 {
 	method_table_clear(table);
 	keyset_deinit(&table->by_address);
-	keyset_deinit(&table->pools);
 	keyset_deinit(&table->frames);
 }

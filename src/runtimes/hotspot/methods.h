@@ -33,8 +33,8 @@ struct method_table {
 	struct hotspot_vm *vm;
 	struct vtable method_vtable, pool_vtable;
 	VEC(struct java_method *) methods;
-	/* The latest method at each address, and what was last read of each constant pool. */
-	struct keyset by_address, pools;
+	/* The latest method at each address. */
+	struct keyset by_address;
 	/* Each method and line that has been asked for, as a script_frame. */
 	struct keyset frames;
 	struct intern strings;
@@ -51,8 +51,9 @@ void method_table_clear(struct method_table *table);
 /* The method that was at an address when the thread stopped. NULL if there was none, or if that is
  * not sure. */
 const struct java_method *method_table_find(struct method_table *table, uint64_t address);
-/* The same for an address that the VM's compiled code names now. */
-const struct java_method *method_table_find_current(struct method_table *table, uint64_t address);
+/* The method that was at an address at that time or later, for as long as it is known to stay. */
+const struct java_method *method_table_find_since(struct method_table *table, uint64_t address,
+						  uint64_t time_ns);
 /* The frame of a method that runs the bytecode at index `bci`. */
 struct script_frame method_table_frame(struct method_table *table, const struct java_method *method,
 				       uint32_t bci);

@@ -26,9 +26,11 @@ static const struct pc_desc *find_pc_desc(const struct blob *blob, int64_t offse
 	return low < blob->pcs.count ? &blob->pcs.items[low] : NULL;
 }
 
-static bool add_method(struct site_table *table, uint64_t address, uint32_t bci)
+static bool add_method(struct site_table *table, const struct blob *blob, uint64_t address,
+		       uint32_t bci)
 {
-	const struct java_method *method = method_table_find_current(&table->methods, address);
+	const struct java_method *method =
+		method_table_find_since(&table->methods, address, blob->sighting.first_ns);
 
 	if (method)
 		vec_push(&table->frames, method_table_frame(&table->methods, method, bci));
@@ -36,8 +38,9 @@ static bool add_method(struct site_table *table, uint64_t address, uint32_t bci)
 }
 
 /* A scope is its caller's offset, its method's number from 1, and its bytecode's index plus 1. */
-static bool add_scopes(struct site_table *table, const struct blob_header *header, uint32_t scope)
+static bool add_scopes(struct site_table *table, const struct blob *blob, uint32_t scope)
 {
+	const struct blob_header *header = &blob->header;
 	const struct hotspot_vm *vm = table->vm;
 	uint64_t method = 0;
 
@@ -59,7 +62,7 @@ static bool add_scopes(struct site_table *table, const struct blob_header *heade
 			return false;
 		method = memory_value(vm->memory, slot, uint64_t);
 		/* The method's entry comes before bytecode 0. */
-		if (!add_method(table, method, next_bci ? next_bci - 1 : 0))
+		if (!add_method(table, blob, method, next_bci ? next_bci - 1 : 0))
 			return false;
 	}
 	return method == header->method;
@@ -73,10 +76,10 @@ static bool add_nmethod(struct site_table *table, struct site *site)
 
 	site->exact = desc && desc->pc_offset == offset;
 	if (!site->exact && site->address < header->prologue.end)
-		return add_method(table, header->method, 0);
+		return add_method(table, site->blob, header->method, 0);
 	if (!desc || !desc->scope)
-		return add_method(table, header->method, BCI_UNKNOWN);
-	return add_scopes(table, header, desc->scope);
+		return add_method(table, site->blob, header->method, BCI_UNKNOWN);
+	return add_scopes(table, site->blob, desc->scope);
 }
 
 /* The VM exports neither the list nor its layout, but a wrong one would lead to no stub. */
@@ -131,7 +134,10 @@ static bool follows_call(const struct hotspot_vm *vm, uint64_t address)
 static void read_site(struct site_table *table, struct site *site, struct blob *blob)
 {
 	*site = (struct site){ site->address, blob, (uint32_t)table->frames.count };
-	if (blob->kind == BLOB_STUBS ? add_stub(table, site) : add_nmethod(table, site))
+	bool read = blob->kind == BLOB_STUBS ? add_stub(table, site) : add_nmethod(table, site);
+
+	/* Had the blob been freed meanwhile, its tables and methods might have been others'. */
+	if (read && code_heaps_confirm(&table->heaps, blob, UINT64_MAX))
 		site->frame_count = (uint32_t)table->frames.count - site->first_frame;
 	else
 		table->frames.count = site->first_frame;
@@ -144,7 +150,8 @@ bool site_table_find(struct site_table *table, uint64_t address, struct site *si
 	uint32_t index = keyset_find(&table->sites, &address);
 	struct site *known = index == KEYSET_NONE ? NULL : keyset_item(&table->sites, index);
 
-	if (!known || !code_heaps_confirm(&table->heaps, known->blob)) {
+	if (!known ||
+	    !code_heaps_confirm(&table->heaps, known->blob, table->vm->thread->stopped_ns)) {
 		struct blob *blob = code_heaps_find(&table->heaps, address);
 
 		if (!blob || address < blob->header.code)

@@ -222,7 +222,7 @@ uint64_t vm_object_field(const struct vm_object *object, uint64_t offset, size_t
 
 bool sighting_is_recent(const struct sighting *sighting, const struct hotspot_vm *vm)
 {
-	return sighting->seen_ns + RECENT_NS > vm->stopped_ns;
+	return sighting->seen_ns + RECENT_NS > vm->thread->stopped_ns;
 }
 
 bool sighting_outlives_vm(const struct sighting *sighting, const struct hotspot_vm *vm)
@@ -233,9 +233,9 @@ bool sighting_outlives_vm(const struct sighting *sighting, const struct hotspot_
 
 bool sighting_is_sure(const struct sighting *sighting, const struct hotspot_vm *vm)
 {
-	bool unloading = vm->unloaded_ns && vm->unloaded_ns + RECENT_NS > vm->stopped_ns;
+	bool unloading = vm->unloaded_ns && vm->unloaded_ns + RECENT_NS > vm->thread->stopped_ns;
 
-	return sighting->first_ns <= vm->stopped_ns || !(sighting->replaces || unloading);
+	return sighting->first_ns <= vm->thread->stopped_ns || !(sighting->replaces || unloading);
 }
 
 /* A byte below 192 is the last. From 21 on, no byte is 0, and all count one less. */

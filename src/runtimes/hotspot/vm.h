@@ -32,8 +32,8 @@ struct hotspot_vm {
 	struct hotspot_layout layout;
 	/* The code and constants of libjvm.so. */
 	uint64_t library_start, library_end;
-	/* When the thread in question was stopped, and a time after that but before any read. */
-	uint64_t stopped_ns, now_ns;
+	/* The one whose frames are being read. */
+	const struct stopped_thread *thread;
 	/* When a method was last found to have been unloaded, or 0. */
 	uint64_t unloaded_ns;
 };
@@ -45,6 +45,11 @@ bool hotspot_vm_init(struct hotspot_vm *vm, const struct runtime_file *file,
 static inline bool hotspot_vm_in_library(const struct hotspot_vm *vm, uint64_t address)
 {
 	return address >= vm->library_start && address < vm->library_end;
+}
+
+static inline uint64_t hotspot_vm_now(const struct hotspot_vm *vm)
+{
+	return vm->thread->now_ns(vm->thread);
 }
 
 enum { VM_TEXT_SIZE = 96 };
@@ -66,7 +71,7 @@ uint64_t vm_object_field(const struct vm_object *object, uint64_t offset, size_t
 /* What is known of the age of something that was read. The VM frees code and classes, and puts
  * others at their addresses, while samples of the old ones are still on their way to us. */
 struct sighting {
-	/* When it was first and last found in its place. */
+	/* Just after it was first found in its place, and just before it last was. */
 	uint64_t first_ns, seen_ns;
 	/* Something else was in use there shortly before. */
 	bool replaces;
