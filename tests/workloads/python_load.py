@@ -32,6 +32,7 @@ class Shape:
         table = {}
         for i in range(count):
             table[str(i)] = i
+        table.clear()
 
 
 def fünftel(count):
@@ -67,14 +68,23 @@ def shares_of_one_request(count):
     timed(fünftel, count)
 
 
-def deep(end, depth=60):
-    """As deep as a web framework's stacks, and by way of C now and then."""
+def count_steps(end):
+    with open(sys.argv[3], "r+b") as file:
+        counter = memoryview(mmap.mmap(file.fileno(), 8)).cast("Q")
+    while time.monotonic() < end:
+        half(200)
+        counter[0] += 1
+
+
+def steps(end, depth=66):
+    """Counts in the file that a third argument names. The stack is as deep as a web framework's,
+    and goes by way of C now and then."""
     if not depth:
-        shares(end)
+        count_steps(end)
     elif depth % 10:
-        deep(end, depth - 1)
+        steps(end, depth - 1)
     else:
-        list(map(deep, [end], [depth - 1]))
+        list(map(steps, [end], [depth - 1]))
 
 
 def squares(count):
@@ -166,16 +176,20 @@ def requests(end):
         worker.join()
 
 
-def hold(lock):
-    with lock:
-        time.sleep(0.05)
+def want(lock):
+    lock.acquire()
+
+
+def await_work(event):
+    event.wait()
 
 
 def blocked(end):
-    """One thread sleeps with a lock that the other wants."""
+    """One thread sleeps with a lock that another wants, and a third has nothing to do."""
     lock = threading.Lock()
     lock.acquire()
-    threading.Thread(target=hold, args=[lock], daemon=True).start()
+    threading.Thread(target=want, args=[lock], daemon=True).start()
+    threading.Thread(target=await_work, args=[threading.Event()], daemon=True).start()
     while time.monotonic() < end:
         nap()
 
