@@ -140,8 +140,9 @@ def percent(part: float, total: float) -> float:
 
 def whole_by_perf(rig: Rig, command: Sequence[str]) -> float:
     run(rig, ["perf", "record", "-q", "-N", "-m", "8M", "-e", "cpu-clock", "-F", str(HZ),
-              "--call-graph", "dwarf,65528", "--", *command])
-    script = run(rig, ["perf", "script", "--no-inline", "--max-stack", "1024", "-F", "tid,ip,sym"])
+              "--call-graph", "dwarf,65528", "-o", "perf.data", "--", *command])
+    script = run(rig, ["perf", "script", "-i", "perf.data", "--no-inline", "--max-stack", "1024",
+                       "-F", "tid,ip,sym"])
     stacks = script.stdout.strip().split("\n\n")
     return percent(sum(bool(ROOT.search(stack)) for stack in stacks), len(stacks))
 

@@ -33,6 +33,7 @@ test   g++                     g++                    gcc-c++
 test   clang                   clang                  clang
 test   ld.lld                  lld                    lld
 test   llvm-addr2line          llvm                   llvm
+test   musl-gcc                musl-tools             musl-gcc
 test   dwz                     dwz                    dwz
 test   go                      golang-go              golang
 test   rustc                   rustc                  rust

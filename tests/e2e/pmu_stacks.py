@@ -5,7 +5,9 @@ import vm
 
 RUNS = [("fp", "callers", "direct"), ("fp", "callers", "prologues"), ("fp", "callers", "kernel"),
         ("dwarf", "callers_nofp", "prologues"), ("dwarf", "callers_nofp", "sort"),
-        ("dwarf", "callers_nofp", "signals")]
+        ("dwarf", "callers_nofp", "signals"), ("fp", "callers", "signals"),
+        ("fp", "callers", "format"), ("dwarf", "callers_nofp", "buffer"),
+        ("dwarf", "callers_nofp", "impostor")]
 
 
 class Arm(stacks.Case):

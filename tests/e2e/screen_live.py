@@ -19,6 +19,7 @@ CROWD = "".join(
                          *((f"rare{i}", 2000) for i in range(900))])
 CROWD += "void all(void) {%s}\nint main(void) { for (;;) all(); }\n" % "".join(
     f"{name}();" for name in re.findall(r"void (\w+)\(", CROWD))
+NO_STACKS = ["--call-graph", "none"]
 
 
 class Live(harness.TestCase):
@@ -92,12 +93,27 @@ class Keys(Live):
         screen.expect(r"\[x\] cpu-clock(.*\n)+ \[ \] ")
 
     def test_calls_start_stacks_and_suggest_dwarf(self):
-        screen = self.watch("callers_nofp", "deep", 300, options=["-w", 2])
+        screen = self.watch("callers_nofp", "deep", 300, options=["-w", 2, *NO_STACKS])
         screen.press("g")
         screen.expect(r"stacks fp(.*\n)+.*cut off.*Press D")
         screen.press("D")
         screen.expect(r"stacks dwarf")
         screen.expect_gone(r"Press D")
+
+    def test_a_graph_shows_the_past_unasked(self):
+        screen = self.watch("callers", "direct", 300)
+        screen.expect(r"window ([2-9]|\d\d)")
+        screen.press("Space", "F")
+        screen.expect(r"PAUSED.*\n.*stacks fp  (.*\n)+.*│often.*│seldom")
+
+    def test_dwarf_is_used_while_a_graph_is_cut_off(self):
+        screen = self.watch("callers_nofp", "buffer", 300, options=["-w", 1])
+        screen.expect(r"window 1s\n.*stacks fp ")
+        self.assertNotIn("cut off", screen.screen().replace("[cut off]", ""))
+        screen.press("F")
+        screen.expect(r"stacks dwarf(.*\n)+.*│often.*│seldom")
+        screen.press("Escape")
+        screen.expect(r"stacks fp ")
 
     @needs("cc")
     def test_every_row_of_a_long_table_can_be_reached(self):
@@ -117,14 +133,14 @@ class Keys(Live):
                 screen.press("q")
 
     def test_the_flame_graph_takes_sort_keys_before_the_first_stack(self):
-        screen = self.watch("callers", "direct", 300)
+        screen = self.watch("callers", "direct", 300, options=NO_STACKS)
         screen.type("F><")
         screen.expect(r"stacks fp(.*\n)+.*│often.*│seldom")
 
     def test_asking_for_stacks_leaves_a_paused_window_where_it_is(self):
         for key in "Fg":
             with self.subTest(key):
-                screen = self.watch("callers", "direct", 300)
+                screen = self.watch("callers", "direct", 300, options=NO_STACKS)
                 screen.press("Space")
                 held = screen.expect(r"PAUSED (\S+)").group(1)
                 screen.press(key)
@@ -161,7 +177,7 @@ class Keys(Live):
         self.assertNotRegex(rows, r" - +sixty")
 
     def test_the_header_tells_when_only_a_part_of_the_window_has_stacks(self):
-        screen = self.watch("callers", "direct", 300, options=["-w", "10m"])
+        screen = self.watch("callers", "direct", 300, options=["-w", "10m", *NO_STACKS])
         screen.press("F")
         screen.expect(r"stacks fp for [\d.]+s ")
         screen.press(*"-" * 9)
@@ -174,7 +190,7 @@ class Keys(Live):
         screen.expect(r"^\[general\](.*\n)+sampling has ended")
 
     def test_flame_graph_starts_stacks(self):
-        screen = self.watch("callers", "direct", 300)
+        screen = self.watch("callers", "direct", 300, options=NO_STACKS)
         screen.press("F")
         screen.expect(r"stacks fp(.*\n)+.*│often.*│seldom")
 

@@ -179,7 +179,7 @@ class RandomKeys(harness.TestCase):
 
     @needs_root
     def test_live_without_stacks(self):
-        self.monkey(["-e", "page-faults", "-p", self.busy()], TABLE)
+        self.monkey(["--call-graph", "none", "-e", "page-faults", "-p", self.busy()], TABLE)
 
     @needs_root
     def test_live_paused_from_the_start(self):

@@ -13,8 +13,10 @@ needs_x86 = unittest.skipUnless(platform.machine() == "x86_64", "needs x86-64")
 
 CUT = "[cut off]"
 # Who calls whom in the workload.
-WAYS = ["direct", "prologues", "sort", "deep", "signals", "vdso", "kernel"]
-CALLERS = {"hot": {"direct", "tiny", "compare", "recurse", "handler"}, "tiny": {"prologues"},
+WAYS = ["direct", "prologues", "sort", "deep", "signals", "vdso", "kernel", "buffer", "format",
+        "impostor"]
+CALLERS = {"hot": {"direct", "tiny", "compare", "recurse", "handler", "buffer", "start_thread"},
+           "tiny": {"prologues"},
            "recurse": {"recurse", "deep"}, "often": {"alternate"}, "seldom": {"alternate"},
            "alternate": {"run"}, **{way: {"often", "seldom"} for way in WAYS}}
 
@@ -81,8 +83,12 @@ class Case(harness.TestCase):
         """Returns the command's output and its stacks."""
         done = self.samptop("record", "-e", "cpu-clock:sa=400009", "--call-graph", mode, "--",
                             *command)
+        return done.stdout, self.stacks()
+
+    def stacks(self):
+        """Those of the last result."""
         self.samptop("export", "--format", "folded", "--force", "-o", "folded")
-        return done.stdout, parse((self.tmp / "folded").read_text())
+        return parse((self.tmp / "folded").read_text())
 
     def share(self, stacks, pattern):
         return 100 * sum(weight for stack, weight in stacks.items()
@@ -209,7 +215,7 @@ class Dwarf(Case):
 
 class Both(Case):
     def test_deep_recursion_is_marked_as_cut_off(self):
-        for mode, program in (("fp", "callers"), ("dwarf", "callers_nofp")):
+        for mode, program in (("fp", "callers"), ("dwarf,8192", "callers_nofp")):
             with self.subTest(mode):
                 stacks = self.record(mode, workload(program), "deep", "0.25")[1]
                 self.assert_no_wrong_caller(stacks)

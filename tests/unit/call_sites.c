@@ -201,6 +201,25 @@ static void two_call_sites_give_two_stacks_by_unwind_tables(void **state)
 	check_two_sites(STACKS_DWARF);
 }
 
+/* All that /proc tells of a thread that waits. */
+static void a_frame_pointer_that_was_not_sampled_is_found(void **state)
+{
+	(void)state;
+	if (HOST_MACHINE != MACHINE_X86_64)
+		skip_because("only x86-64 needs it");
+	start(STACKS_DWARF, __builtin_frame_address(0));
+	uint64_t into_test = callee();
+	struct record_sample *sample = own.sample;
+
+	sample->register_mask = 0x180;
+	memmove(sample->data, sample->data + SP, 2 * sizeof(uint64_t) + sample->stack_bytes);
+	resolver_take(own.resolver, &sample->head);
+	send_mark(RECORD_END);
+	const struct stack *stack = names_stack(own.interval->names, own.interval->cells->stack);
+
+	check_call(check_call(stack, "callee", own.into_callee - 1), __func__, into_test - 1);
+}
+
 static void handler(int number, siginfo_t *info, void *context)
 {
 	uint64_t registers[REGISTERS];
@@ -237,6 +256,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(two_call_sites_give_two_stacks_by_frame_pointers),
 		TEST(two_call_sites_give_two_stacks_by_unwind_tables),
+		TEST(a_frame_pointer_that_was_not_sampled_is_found),
 		TEST(a_signal_has_the_interrupted_address_as_its_site),
 	};
 

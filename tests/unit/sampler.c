@@ -377,6 +377,33 @@ static void dwarf_lowers_its_rate_rather_than_lose_samples(void **state)
 	assert_int_equal(sample.stack_bytes, 8192);
 }
 
+static void the_stack_s_copy_follows_the_need_and_loses_no_time(void **state)
+{
+	struct record_sample sample = { 0 };
+	struct stack_sizes sizes = { .bytes = { [STACKS_FP] = STACK_COPY_LEAST } };
+	SAMPLER_FIXTURE(fixture, .cpus = 2, .locate = by_cpu);
+	struct plan *request = sampler_fixture_request(fixture, "cpu-clock");
+
+	(void)state;
+	if (!USER_REGISTER_MASK)
+		skip_because("no unwinding on this architecture");
+	fixture->observe = keep_kernel_sample;
+	fixture->context = &sample;
+	fixture->options.stack_sizes = &sizes;
+	request->stacks = STACKS_FP;
+	assert_true(sampler_fixture_try(fixture, request));
+	sampler_fixture_run(fixture, 1.5);
+	assert_int_equal(sample.stack_bytes, STACK_COPY_LEAST / 2);
+	atomic_store(&sizes.bytes[STACKS_FP], 16384);
+	sampler_fixture_run(fixture, 1.55);
+	struct event_totals totals = sampler_fixture_totals(fixture, "cpu-clock", 0);
+
+	assert_int_equal(sample.stack_bytes, 16384 / 2);
+	assert_true(totals.lost == 0);
+	assert_near(totals.last_sav, 4e6, 1e5);
+	assert_near(totals.events, 2 * (double)sampler_fixture_last(fixture)->end_ns, 2e7);
+}
+
 static void a_cpu_that_leaves_and_returns_is_followed(void **state)
 {
 	SAMPLER_FIXTURE(fixture, .cpus = 4);
@@ -605,6 +632,7 @@ int main(void)
 		cmocka_unit_test(throttled_samples_are_accounted_for_on_old_and_new_kernels),
 		cmocka_unit_test(a_full_queue_counts_as_lost_and_lowers_the_rate),
 		cmocka_unit_test(dwarf_lowers_its_rate_rather_than_lose_samples),
+		cmocka_unit_test(the_stack_s_copy_follows_the_need_and_loses_no_time),
 		cmocka_unit_test(a_cpu_that_leaves_and_returns_is_followed),
 		cmocka_unit_test(a_cpu_that_was_gone_for_a_moment_is_sampled_again),
 		cmocka_unit_test(only_chosen_cpus_are_sampled_but_tasks_are_followed_on_all),

@@ -115,6 +115,37 @@ FUNCTION static void kernel(void)
 		syscall(SYS_getppid);
 }
 
+FUNCTION static void buffer(void)
+{
+	/* The kernel's copy of a stack would end at a page that was never used. */
+	char bytes[24 << 10] = "";
+
+	hot(200000);
+	__asm__ volatile("" : : "r"(bytes) : "memory");
+}
+
+FUNCTION static void format(void)
+{
+	char text[40];
+
+	for (int i = 0; i < 1000; i++)
+		snprintf(text, sizeof text, "%d %s", i, "text");
+	__asm__ volatile("" : : "r"(text) : "memory");
+}
+
+/* glibc has one of this name. */
+FUNCTION static void start_thread(void)
+{
+	hot(200000);
+	STAY();
+}
+
+FUNCTION static void impostor(void)
+{
+	start_thread();
+	STAY();
+}
+
 FUNCTION static void often(void)
 {
 	way();
@@ -159,9 +190,10 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*function)(void);
-	} ways[] = { { "direct", direct }, { "prologues", prologues }, { "sort", sort },
-		     { "deep", deep },     { "signals", signals },     { "vdso", vdso },
-		     { "kernel", kernel } };
+	} ways[] = { { "direct", direct },    { "prologues", prologues }, { "sort", sort },
+		     { "deep", deep },        { "signals", signals },     { "vdso", vdso },
+		     { "kernel", kernel },    { "buffer", buffer },       { "format", format },
+		     { "impostor", impostor } };
 	pthread_t thread;
 
 	for (size_t i = 0; argc == 3 && i < sizeof ways / sizeof *ways; i++) {
