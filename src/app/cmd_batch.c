@@ -98,7 +98,7 @@ static bool check_view(struct collector *collector, struct error *err)
 	struct table_layout layout = options_layout(collector->options);
 
 	if (layout.callers || layout.callees)
-		return collector->options->stacks ||
+		return collector->options->stacks || collector->options->waits ||
 		       error_usage(err, "-callers and -callees need call stacks; add -g");
 	struct table *table =
 		layout_view(collection_preview(collector->collection), &query, &layout, err);

@@ -112,6 +112,8 @@ static bool open_collection(struct collector *collector, struct error *err)
 		.history_bytes = HISTORY_BYTES,
 		.totals = true,
 		.debuginfod = options->debuginfod,
+		.waits = options->waits,
+		.wait_budget = options->wait_budget,
 		.least_stack_copy = options->auto_stacks && !options->command,
 		.program = options->command ? *options->command : NULL,
 		.runtimes = options_read_runtimes(options),
@@ -137,6 +139,16 @@ static void announce_interval(void *context, struct interval *interval)
 		eventfd_write(collector->interval_fd, 1);
 }
 
+static bool speaks_of_waits(const char *condition)
+{
+	static const char *const marks[] = { "%wa", "%blocked", "%queued", "[wait", "[wall" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
+		if (strcasestr(condition, marks[i]))
+			return true;
+	return false;
+}
+
 static bool add_trigger(struct collector *collector, struct error *err)
 {
 	const struct options *options = collector->options;
@@ -151,6 +163,11 @@ static bool add_trigger(struct collector *collector, struct error *err)
 		.snapshots = collector->snapshots,
 	};
 
+	/* Beside --waits, a condition on running time keeps its meaning. */
+	if (!speaks_of_waits(trigger.condition)) {
+		trigger.query.time = TIME_RUNNING;
+		trigger.query.keys &= ~(unsigned)BY_REASON;
+	}
 	collector->trigger = trigger_new(&trigger, err);
 	if (!collector->trigger)
 		return error_wrap(err, "--snapshot-when");

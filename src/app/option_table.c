@@ -138,6 +138,17 @@ SETTER(set_hz)
 	       error_usage(err, "'%s' is not a rate from 1 to %d samples a second", value, MAX_HZ);
 }
 
+SETTER(set_wait_budget)
+{
+	AUTO_FREE char *number = str_ndup(value, strlen(value) - text_ends_with(value, "%"));
+	double percent = 0;
+	bool is_number = text_to_double(number, &percent);
+
+	options->wait_budget = percent / 100;
+	return (is_number && percent >= 0.1 && percent <= 100) ||
+	       error_usage(err, "'%s' is not a percentage of one CPU from 0.1 to 100", value);
+}
+
 SETTER(add_pids)
 {
 	AUTO(strlist_deinit) struct strlist pids = { 0 };
@@ -360,6 +371,10 @@ const struct option_spec option_table[] = {
 	  "Call stacks; dwarf needs no frame pointers" },
 	{ NULL, "--runtimes", "auto|none", COLLECT, set_runtimes, 0,
 	  "Read Python's and Java's memory, for their names" },
+	{ NULL, "--waits", NULL, COLLECT, set_flag, AT(waits),
+	  "Collect and show where threads wait, and why" },
+	{ NULL, "--wait-budget", "PERCENT", COLLECT, set_wait_budget, 0,
+	  "The share of a CPU that waits may cost (2)" },
 	{ NULL, "--snapshot-when", "'COL>VALUE'", COLLECT, set_text, AT(snapshot_when),
 	  "Save the window when a row passes this value" },
 	{ NULL, "--snapshot-gap", "SECS", COLLECT, set_duration, AT(snapshot_gap_ns),
@@ -392,6 +407,8 @@ const struct option_spec option_table[] = {
 	{ NULL, "-cpu", NULL, VIEW(ROWS), add_key, BY_CPU, "Split rows by CPU" },
 	{ NULL, "--inline", NULL, VIEW(ROWS), add_key, BY_INLINED,
 	  "Split rows by the function that was inlined there" },
+	{ NULL, "--waits", NULL, VIEW(MODE_REPLAY | SAVED), set_flag, AT(waits),
+	  "Show waiting time, split by Reason" },
 	{ NULL, "-callers", "FUNCTION", VIEW(MODE_BATCH | MODE_VIEW), set_text, AT(layout.callers),
 	  "A row per caller of this function" },
 	{ NULL, "-callees", "FUNCTION", VIEW(MODE_BATCH | MODE_VIEW), set_text, AT(layout.callees),

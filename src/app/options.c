@@ -73,7 +73,9 @@ struct query options_query(const struct options *options, struct span span)
 	/* -cpu only splits the rows of another view. */
 	bool default_rows = !(options->keys & ~(unsigned)BY_CPU);
 
-	return (struct query){ .keys = options->keys | (default_rows ? BY_FUNCTION : 0),
+	return (struct query){ .keys = options->keys | (default_rows ? BY_FUNCTION : 0) |
+				       (options->waits ? BY_REASON : 0),
+			       .time = options->waits ? TIME_WAITING : TIME_RUNNING,
 			       .span = span,
 			       .interpreter = interpreter_mode(options),
 			       .kernel = options->kernel,

@@ -51,6 +51,8 @@ struct options {
 	uint32_t stack_bytes; /* of a DWARF stack's copy; 0 for what is needed */
 	bool chose_stacks, auto_stacks;
 	enum runtimes_choice runtimes;
+	bool waits;
+	double wait_budget; /* a share of one CPU; 0 for the default */
 	struct target target;
 	struct cpuset *cpus;
 	const char *snapshot_when;

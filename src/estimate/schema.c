@@ -40,7 +40,10 @@ static void refuse_event(const struct schema *schema, const char *name, struct e
 		nearest_offer(&nearest, event->name);
 		strbuf_format(&known, "%s%s", known.length ? ", " : "", event->name);
 	}
-	if (nearest.best)
+	if (event_same_name(name, WAIT_EVENT) || event_same_name(name, WALL_EVENT))
+		error_usage(err, "the event '%s' was not collected; add --waits when sampling",
+			    name);
+	else if (nearest.best)
 		error_usage(err, "the event '%s' was not collected; did you mean %s?", name,
 			    nearest.best);
 	else

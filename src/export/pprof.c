@@ -204,6 +204,8 @@ static void put_sample(struct pprof_writer *profile, const struct traces *traces
 	put_message(&sample, SAMPLE_VALUES, &list);
 	put_label(profile, &sample, "process", LABEL_TEXT, string_id(profile, trace.process));
 	put_label(profile, &sample, "thread", LABEL_TEXT, string_id(profile, trace.thread));
+	if (trace.reason)
+		put_label(profile, &sample, "reason", LABEL_TEXT, string_id(profile, trace.reason));
 	put_label(profile, &sample, "pid", LABEL_NUMBER, trace.pid);
 	put_label(profile, &sample, "tid", LABEL_NUMBER, trace.tid);
 	put_message(&profile->pending, PROFILE_SAMPLE, &sample);
@@ -216,7 +218,8 @@ static void put_value_type(struct pprof_writer *profile, unsigned field,
 
 	put_number(&type, VALUE_TYPE_NAME, string_id(profile, event->name));
 	put_number(&type, VALUE_TYPE_UNIT,
-		   string_id(profile, event->flags & EVENT_TIMER ? "nanoseconds" : "count"));
+		   string_id(profile,
+			     event->flags & (EVENT_TIMER | EVENT_WAIT) ? "nanoseconds" : "count"));
 	put_message(&profile->pending, field, &type);
 }
 
@@ -322,7 +325,7 @@ bool write_pprof(FILE *out, struct timeline *timeline, const struct query *query
 	struct query by_line = *query;
 	size_t index;
 
-	by_line.keys = BY_THREAD | BY_LINE;
+	by_line.keys = BY_THREAD | BY_REASON | BY_LINE;
 	by_line.by_name = false;
 	struct traces *traces = traces_for_event(timeline, &by_line, event, &index, err);
 

@@ -7,6 +7,8 @@ static bool find_event(const struct report_summary *summary, const char *name, s
 {
 	if (!summary->interval_count)
 		return error_set(err, "the result has no samples in that time");
+	if (summary->time != TIME_RUNNING && !summary->can_have_waits)
+		return error_usage(err, NO_WAITS_ADVICE);
 	int found = name ? report_find_event(summary, name, err) : summary->reference;
 
 	if (found < 0)

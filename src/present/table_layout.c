@@ -92,6 +92,10 @@ static void list_view_defaults(const struct comparison_table *comparison, struct
 
 	list_keys(report, spellings);
 	strlist_split(spellings, "Event,Samples,Events,%Selection,%Total", ',');
+	if (report_summary(report)->time != TIME_RUNNING) {
+		strlist_split(spellings, "%Blocked,%Queued", ',');
+		return;
+	}
 	if (report_summary(report)->rotated)
 		strlist_split(spellings, "Coverage,Estimate", ',');
 	if (suits_totals(comparison, report) &&
@@ -130,6 +134,8 @@ static void list_diff_defaults(const struct comparison_table *comparison, const 
 	list_keys(comparison->reports.items[0], spellings);
 	strlist_add(spellings, "Event");
 	list_comparison(comparison, "Estimate", true, spellings);
+	if (query->time != TIME_RUNNING)
+		return;
 	vec_each (report, &comparison->reports)
 		totals &= suits_totals(comparison, *report);
 	if (totals && plain)
@@ -207,6 +213,30 @@ static void list_named_columns(const struct table_layout *layout, struct strlist
 		(*name)[strcspn(*name, "[: ")] = '\0';
 }
 
+static bool reads_running_time(const struct comparison_table *comparison)
+{
+	const struct report *report = comparison->reports.items[0];
+	const struct report_summary *summary = report_summary(report);
+
+	vec_each (column, &comparison->columns) {
+		AUTO_FREE bool *events = report_column_events(report, &column->by_run[0]);
+
+		for (size_t i = 0; i < summary->event_count; i++)
+			if (events[i] && (int)i != summary->reference)
+				return true;
+	}
+	return false;
+}
+
+static bool check_waits(const struct comparison_table *comparison, const struct query *query,
+			struct error *err)
+{
+	vec_each (report, &comparison->reports)
+		if (query->time != TIME_RUNNING && !report_summary(*report)->can_have_waits)
+			return error_usage(err, NO_WAITS_ADVICE);
+	return true;
+}
+
 /* Checks the columns that the user named before any sample is read, and finds out whether they
  * need totals. */
 static bool check_columns(const struct compared_run *runs, size_t count, struct query *query,
@@ -217,9 +247,12 @@ static bool check_columns(const struct compared_run *runs, size_t count, struct 
 	AUTO(compared_column_deinit) struct compared_column sort = { 0 };
 
 	if (!add_reports(comparison, runs, count, *query, false, err) ||
+	    !check_waits(comparison, query, err) ||
 	    (layout->columns && !add_columns(comparison, runs, query, err)) ||
 	    (layout->sort && !comparison_table_parse_column(comparison, layout->sort, &sort, err)))
 		return false;
+	if (query->time == TIME_WAITING && reads_running_time(comparison))
+		query->time = TIME_BOTH;
 	query->totals |= wants_totals(comparison, layout->sort ? &sort : NULL);
 	return true;
 }
@@ -234,6 +267,8 @@ static struct table *make_table(const struct compared_run *runs, size_t count, s
 
 	list_named_columns(layout, &names);
 	query.columns = &names;
+	if (layout->columns && strlist_find(&names, "Reason") < 0)
+		query.keys &= ~(unsigned)BY_REASON;
 	if (!check_columns(runs, count, &query, layout, err) ||
 	    !add_reports(comparison, runs, count, query, true, err) ||
 	    !check_function(comparison, err) || !add_columns(comparison, runs, &query, err) ||

@@ -30,7 +30,7 @@ struct traces *traces_new(struct timeline *timeline, const struct query *query, 
 		call_paths_init(&traces->paths);
 		scan_run(&traces->scan, timeline, query, &traces->rows,
 			 &(struct grouping){ add_cell, traces, .wants_callers = true,
-					     .keys_for_all = true });
+					     .takes_unwanted = true, .keys_for_all = true });
 		if (query_check_cancelled(query, err))
 			return traces;
 	}
@@ -92,6 +92,7 @@ struct trace traces_get(const struct traces *traces, size_t index)
 	return (struct trace){
 		.process = name_of(rows, rows_key(rows, id, DIM_PROCESS)),
 		.thread = name_of(rows, rows_key(rows, id, DIM_THREAD)),
+		.reason = rows_text(rows, id, DIM_REASON),
 		.pid = number_of(rows_key(rows, id, DIM_PID)),
 		.tid = number_of(rows_key(rows, id, DIM_TID)),
 		.frames = { traces, call_paths_get(&traces->paths, rows_path(rows, id)) },

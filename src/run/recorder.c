@@ -156,7 +156,8 @@ static bool write_interval(struct recorder *recorder, struct interval *interval)
 			    interval, err))
 		return false;
 	for (size_t i = 0; i < interval->cell_count; i++)
-		samples += interval->cells[i].samples;
+		if (interval->cells[i].cpu != CPU_NONE)
+			samples += interval->cells[i].samples;
 	recorder->samples += samples;
 	recorder->lost += interval_lost(interval);
 	recorder->bytes = result_writer_bytes(result->writer);

@@ -14,8 +14,9 @@
 #include "samptop/base/rng.h"
 #include "samptop/base/thread.h"
 
-/* With the naming of what it finds, that keeps within 2%. */
-#define DEFAULT_BUDGET 0.012
+#define DEFAULT_BUDGET 0.02
+/* The rest of the budget is for naming and keeping what the looks find. */
+#define SHARE_FOR_LOOKS 0.6
 #define BEST_PERIOD_NS (10 * NS_PER_MS)
 /* A thread that has not run for so long is dormant. */
 #define DORMANT_NS NS_PER_S
@@ -334,7 +335,8 @@ struct poller *poller_new(const struct poller_options *options, uint64_t start_n
 	uint64_t quarter_of_files = kernel->ops->raise_file_limit(kernel) / 4;
 
 	poller->options = *options;
-	poller->options.budget = options->budget > 0 ? options->budget : DEFAULT_BUDGET;
+	poller->options.budget =
+		SHARE_FOR_LOOKS * (options->budget > 0 ? options->budget : DEFAULT_BUDGET);
 	poller->start_ns = poller->rng.state = start_ns;
 	poller->period_ns = BEST_PERIOD_NS;
 	poller->reserve_ns = RESERVE_NS;

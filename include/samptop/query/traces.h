@@ -29,6 +29,7 @@ bool trace_frames_next(struct trace_frames *frames, struct trace_frame *out);
 struct trace {
 	const char *process, *thread;
 	uint32_t pid, tid;
+	const char *reason; /* NULL for running time */
 	struct trace_frames frames;
 };
 
