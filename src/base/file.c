@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -70,6 +71,32 @@ char *file_read(const char *path, size_t limit, size_t *size, struct error *err)
 	else
 		error_set(err, "cannot read %s: %s", path, strerror(errno));
 	return NULL;
+}
+
+static const char *temporary_folder(void)
+{
+	const char *folder = getenv("TMPDIR");
+
+	return folder && *folder ? folder : "/tmp";
+}
+
+bool file_temporary_failed(struct error *err)
+{
+	return error_set(err,
+			 "cannot write a temporary file in %s: %s; set TMPDIR to another folder",
+			 temporary_folder(), strerror(errno));
+}
+
+int file_open_temporary(struct error *err)
+{
+	AUTO_FREE char *path = str_format("%s/samptop.XXXXXX", temporary_folder());
+	int fd = mkostemp(path, O_CLOEXEC);
+
+	if (fd < 0)
+		file_temporary_failed(err);
+	else
+		unlink(path);
+	return fd;
 }
 
 bool file_write_all(int fd, const void *bytes, size_t size)

@@ -92,6 +92,15 @@ bool generic_encode(const struct processor *processor, const char *name, struct 
 	return found;
 }
 
+const char *generic_name(uint32_t type, uint64_t config)
+{
+	/* Where cores differ, the upper half names their PMU. */
+	for (size_t i = 0; i < ARRAY_SIZE(generics); i++)
+		if (generics[i].type == type && generics[i].config == (uint32_t)config)
+			return generics[i].name;
+	return NULL;
+}
+
 /* Of the caches' events, only loads of data and branches are sure to come. */
 bool generic_is_common(const char *name)
 {

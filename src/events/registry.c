@@ -5,6 +5,7 @@
 
 #include "config_parser.h"
 #include "dry_run.h"
+#include "generic.h"
 #include "samptop/base/file.h"
 #include "samptop/base/text.h"
 #include "spec_plan.h"
@@ -103,6 +104,43 @@ void registry_cleanup(struct registry **registry)
 const struct ratio_list *registry_ratios(struct registry *registry)
 {
 	return &registry->portable_ratios;
+}
+
+static void link_afresh(struct definitions *all, const struct processor *processor)
+{
+	vec_each (definition, all) {
+		definition->applies = false;
+		definition->only_on = NULL;
+	}
+	definitions_link(all, processor, NULL);
+}
+
+void registry_cpu_ratios(struct registry *registry, const char *cpu_id, struct ratio_list *out)
+{
+	struct definitions *all = &registry->definitions;
+
+	link_afresh(all, &(struct processor){ .id = (char *)cpu_id });
+	vec_each (definition, all) {
+		struct ratio_list one = { 0 };
+
+		/* Nothing says whether its threads shared cores. */
+		if (definition->kind != KIND_RATIO || !definition->applies ||
+		    definition->values[KEY_SMT].text ||
+		    (definition != definitions_find(all, KIND_RATIO, definition->name) &&
+		     !definition_says(definition, KEY_STANDBY, "on")))
+			continue;
+		struct ratio ratio = definition_ratio(definition);
+
+		ratio_list_add(&one, &ratio);
+		vec_push(out, one.items[0]);
+		vec_deinit(&one);
+	}
+	link_afresh(all, &registry->processor);
+}
+
+const char *registry_generic_name(uint32_t type, uint64_t config)
+{
+	return generic_name(type, config);
 }
 
 struct plan *registry_plan(struct registry *registry, const struct event_spec *spec,

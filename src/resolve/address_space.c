@@ -94,7 +94,7 @@ static bool insert_record(struct address_space *space, struct binary_cache *bina
 			  const struct record_map *map, const char *path, bool was_read)
 {
 	bool anonymous = is_anonymous(path);
-	bool has_binary = !anonymous && (*path == '/' || strcmp(path, "[vdso]") == 0);
+	bool has_binary = !anonymous && binary_cache_knows_path(binaries, path);
 	struct mapping mapping = {
 		.range = { map->start, map->start + map->length },
 		.bias = map->start - map->file_offset,

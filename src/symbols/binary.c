@@ -1,5 +1,6 @@
 /* A binary finds its file when first asked, and again if that was closed or rewritten. */
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 
 #include "binary_lifetime.h"
@@ -12,6 +13,7 @@ struct binary {
 	struct file_identity *identity;
 	const char *proc;
 	struct file_pool *pool;
+	const struct recorded_files *recorded;
 	unsigned refs;
 	/* NULL until it is found. */
 	struct symbol_file *file;
@@ -23,9 +25,11 @@ struct binary {
 	char *name, *advice;
 };
 
-struct binary *binary_new(struct file_identity *identity, const char *proc, struct file_pool *pool)
+struct binary *binary_new(struct file_identity *identity, const char *proc, struct file_pool *pool,
+			  const struct recorded_files *recorded)
 {
-	return mem_dup(&(struct binary){ identity, proc, pool }, 1, sizeof(struct binary));
+	return mem_dup(&(struct binary){ identity, proc, pool, recorded }, 1,
+		       sizeof(struct binary));
 }
 
 void binary_free(struct binary *binary)
@@ -79,8 +83,37 @@ static struct elf_file *find_file(const struct binary *binary, const struct root
 					: find_mapped_vdso();
 }
 
+static void take_file(struct binary *binary, struct elf_file *code, const struct roots *roots)
+{
+	binary->version = binary_version(binary) + 1;
+	symbol_file_unref(binary->file);
+	binary->file = file_pool_get(binary->pool, code, binary->identity->path, roots);
+}
+
+/* A copy that is missing stays so, whichever process asks. */
+static void search_recorded(struct binary *binary)
+{
+	const struct file_identity *identity = binary->identity;
+
+	if (binary->failure)
+		return;
+	AUTO(elf_file_cleanup)
+	struct elf_file *code =
+		find_recorded_file(binary->recorded, identity->path, identity->build_id);
+
+	binary->searches++;
+	binary->failure = code ? 0 : errno;
+	if (!code)
+		return;
+	take_file(binary, code, &binary->recorded->roots);
+	if (!binary->file->symbolizer && binary->file->fetch == FETCH_NOT_ASKED) {
+		find_recorded_debug_file(binary->recorded, &binary->file->files);
+		binary->file->fetch = binary->recorded->debuginfod ? FETCH_DONE : FETCH_NOT_ASKED;
+	}
+}
+
 /* If that fails, an outdated file stays: the names that it has read are still right. */
-static void search(struct binary *binary)
+static void search_mapped(struct binary *binary)
 {
 	AUTO(roots_deinit) struct roots roots;
 
@@ -92,11 +125,13 @@ static void search(struct binary *binary)
 	AUTO(elf_file_cleanup) struct elf_file *code = find_file(binary, &roots);
 
 	binary->failure = code ? 0 : errno;
-	if (!code)
-		return;
-	binary->version = binary_version(binary) + 1;
-	symbol_file_unref(binary->file);
-	binary->file = file_pool_get(binary->pool, code, binary->identity->path, &roots);
+	if (code)
+		take_file(binary, code, &roots);
+}
+
+static void search(struct binary *binary)
+{
+	(binary->recorded ? search_recorded : search_mapped)(binary);
 }
 
 void binary_load(struct binary *binary, const struct binary_user *user)
@@ -179,6 +214,16 @@ void binary_symbol(struct binary *binary, uint64_t file_offset, struct symbol *o
 	}
 	const char *module = out->module.name;
 
+	/* Its owner can look an offset up where the file is. */
+	if (!out->name && binary->recorded && binary->failure) {
+		out->unnamed = true;
+		out->name = keep(&binary->name, str_format("%s+0x%" PRIx64, module, file_offset));
+		out->module.advice =
+			keep(&binary->advice,
+			     explain_recorded_failure(binary->recorded, module,
+						      binary->identity->build_id, binary->failure));
+		return;
+	}
 	if (!out->name) {
 		out->unnamed = true;
 		out->name =

@@ -22,6 +22,7 @@ struct cached_binary {
 struct binary_cache {
 	struct kernel *kernel;
 	struct debuginfod *debuginfod;
+	struct recorded_files *recorded; /* NULL for this machine */
 	struct file_pool *pool;
 	struct kernel_symbolizer *kernel_symbolizer;
 	/* A tsearch() tree of the binaries that new mappings may share. */
@@ -63,7 +64,8 @@ static struct binary *add(struct binary_cache *cache, const struct file_identity
 
 	cached->identity = *identity;
 	cached->identity.path = memcpy(cached->path, identity->path, path_size);
-	cached->binary = binary_new(&cached->identity, cache->kernel->proc, cache->pool);
+	cached->binary =
+		binary_new(&cached->identity, cache->kernel->proc, cache->pool, cache->recorded);
 	cached->indexed = tsearch(cached, &cache->index, compare_identities);
 	vec_push(&cache->all, cached);
 	return cached->binary;
@@ -78,6 +80,11 @@ static bool serves_new_mapping(const struct cached_binary *cached)
 	return !cached->identity.inode || (code && !elf_file_changed(code));
 }
 
+bool binary_cache_knows_path(const struct binary_cache *cache, const char *path)
+{
+	return cache->recorded || *path == '/' || strcmp(path, VDSO_PATH) == 0;
+}
+
 struct binary *binary_cache_get(struct binary_cache *cache, const struct record_map *map,
 				const char *path)
 {
@@ -86,7 +93,7 @@ struct binary *binary_cache_get(struct binary_cache *cache, const struct record_
 					      : NULL;
 	struct file_identity identity = { .path = former_path ? former_path : path };
 
-	if (strcmp(path, VDSO_PATH) == 0) {
+	if (strcmp(path, VDSO_PATH) == 0 && !cache->recorded) {
 		/* That of a 32-bit process is another file, which we lack. */
 		identity.device = sizeof(void *) > 4 && map->start <= UINT32_MAX;
 	} else if (map->build_id_size) {
@@ -137,9 +144,13 @@ struct binary_cache *binary_cache_new(const struct binary_cache_options *options
 	struct binary_cache *cache = mem_new(1, sizeof *cache);
 
 	cache->kernel = (struct kernel *)options->kernel;
-	cache->kernel_symbolizer = kernel_symbolizer_new(options->kernel);
 	cache->debuginfod = options->debuginfod ? debuginfod_new() : NULL;
-	cache->pool = file_pool_new(cache->debuginfod);
+	if (options->recorded)
+		cache->recorded = recorded_files_new(options->recorded, cache->debuginfod);
+	cache->kernel_symbolizer =
+		cache->recorded ? kernel_symbolizer_new_recorded(options->kernel, cache->recorded)
+				: kernel_symbolizer_new(options->kernel);
+	cache->pool = file_pool_new(cache->recorded ? NULL : cache->debuginfod);
 	return cache;
 }
 
@@ -153,6 +164,7 @@ void binary_cache_free(struct binary_cache *cache)
 	file_pool_free(cache->pool);
 	debuginfod_free(cache->debuginfod);
 	kernel_symbolizer_free(cache->kernel_symbolizer);
+	recorded_files_free(cache->recorded);
 	free(cache);
 }
 

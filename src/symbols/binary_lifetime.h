@@ -3,9 +3,11 @@
 
 #include "file_pool.h"
 #include "find/find_mapped.h"
+#include "find/find_recorded.h"
 
-/* Borrows all three, and starts with no references. */
-struct binary *binary_new(struct file_identity *identity, const char *proc, struct file_pool *pool);
+/* Borrows all, and starts with no references. `recorded` is NULL for a file of this machine. */
+struct binary *binary_new(struct file_identity *identity, const char *proc, struct file_pool *pool,
+			  const struct recorded_files *recorded);
 void binary_free(struct binary *binary);
 /* Its file while that is open, or NULL. */
 const struct elf_file *binary_code(const struct binary *binary);

@@ -13,5 +13,9 @@ int file_open_regular(int dir_fd, const char *path, struct stat *info);
 char *file_read(const char *path, size_t limit, size_t *size, struct error *err);
 /* The same for a descriptor, which may be -1. NULL with errno set. */
 char *file_read_open(int fd, size_t limit, size_t *size);
+/* A new file without a name, in $TMPDIR or /tmp; or -1. */
+int file_open_temporary(struct error *err);
+/* Fails for errno, after a write to such a file. */
+bool file_temporary_failed(struct error *err);
 /* False with errno set. */
 bool file_write_all(int fd, const void *bytes, size_t size);

@@ -35,6 +35,11 @@ void registry_usable_groups(struct registry *registry, const struct rights *righ
 /* The ratios that suit a result from any machine: for those that were saved before the user
  * defined one. */
 const struct ratio_list *registry_ratios(struct registry *registry);
+/* Appends those that hold for another machine's CPU, whose id is as `[cpu]` sections match it. A
+ * name may come twice: the better formula last. */
+void registry_cpu_ratios(struct registry *registry, const char *cpu_id, struct ratio_list *out);
+/* The name of an event that the kernel defines for every CPU, or NULL. */
+const char *registry_generic_name(uint32_t type, uint64_t config);
 /* The events whose name or description holds `pattern` in any letter case; NULL for all. */
 void registry_catalog(struct registry *registry, const struct rights *rights, const char *pattern,
 		      struct catalog *out);

@@ -4,11 +4,15 @@
 #pragma once
 
 #include "samptop/symbols/kernel_symbolizer.h"
+#include "samptop/symbols/recorded_machine.h"
 
 struct binary_cache_options {
 	const struct kernel *kernel;
 	/* Fetch missing debug information from $DEBUGINFOD_URLS, in the background. */
 	bool debuginfod;
+	/* Unless NULL, records are of that machine: nothing is taken from this one's processes, and
+	 * downloads are waited for. It must outlive the cache. */
+	const struct recorded_machine *recorded;
 };
 
 struct binary_cache;
@@ -19,7 +23,10 @@ void binary_cache_free(struct binary_cache *cache);
 /* Call once an interval: keeps memory and descriptors bounded by dropping what is long unused. */
 void binary_cache_tidy(struct binary_cache *cache);
 
-/* The binary behind a file mapping or `[vdso]`, with a reference for the caller. Does no I/O, so
+/* Whether a path that is not of anonymous memory has a binary: a file, `[vdso]`, or any other
+ * that a recording names. */
+bool binary_cache_knows_path(const struct binary_cache *cache, const char *path);
+/* The binary behind such a mapping, with a reference for the caller. Does no I/O, so
  * it suits every MAP record: one file is one binary, whichever processes map it. */
 struct binary *binary_cache_get(struct binary_cache *cache, const struct record_map *map,
 				const char *path);

@@ -6,9 +6,13 @@
 #include "samptop/symbols/binary.h"
 
 struct kernel_symbolizer;
+struct recorded_files;
 
 /* Starts reading at once, on a thread of its own. The first search waits for it. */
 struct kernel_symbolizer *kernel_symbolizer_new(const struct kernel *kernel);
+/* For the kernel of a recording. */
+struct kernel_symbolizer *kernel_symbolizer_new_recorded(const struct kernel *running,
+							 const struct recorded_files *files);
 void kernel_symbolizer_free(struct kernel_symbolizer *symbolizer);
 
 /* The answer's strings last until the next call. */

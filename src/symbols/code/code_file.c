@@ -1,51 +1,30 @@
 #include "code_file.h"
 
-#include <fcntl.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "../elf/plt.h"
+#include "../find/find_build.h"
 #include "../find/find_mapped.h"
-#include "samptop/base/file.h"
 #include "samptop/base/text.h"
 
 #define SAVE_ADVICE "or record with --save code"
 
-static void list_places(const char *path, const char *build_id, const struct strlist *folders,
-			struct strlist *places)
-{
-	strlist_add(places, path);
-	for (size_t i = 0; folders && i < folders->count; i++) {
-		strlist_format(places, "%s/%s", folders->items[i], module_name(path));
-		strlist_format(places, "%s/%s", folders->items[i], path);
-	}
-	strlist_add(places, module_name(path));
-	strlist_format(places, "/usr/lib/.build-id/%.2s/%s", build_id,
-		       build_id + strnlen(build_id, 2));
-}
-
 struct symbol_file *code_file_find(const char *path, const char *build_id,
 				   const struct strlist *folders, struct error *err)
 {
-	AUTO(strlist_deinit) struct strlist places = { 0 };
 	AUTO(roots_deinit) struct roots roots;
-	bool is_vdso = strcmp(path, VDSO_PATH) == 0, is_other_build = false;
+	AUTO_FREE char *place = NULL;
+	AUTO(elf_file_cleanup) struct elf_file *code = find_build(path, build_id, folders, &place);
+	bool is_vdso = strcmp(path, VDSO_PATH) == 0, is_other_build = errno == ESTALE;
 
 	roots_init(&roots, NULL, NULL);
-	list_places(path, build_id, folders, &places);
-	for (size_t i = 0; *build_id && i < places.count; i++) {
-		AUTO(elf_file_cleanup)
-		struct elf_file *code =
-			is_vdso ? find_mapped_vdso()
-				: elf_file_new(file_open_regular(AT_FDCWD, places.items[i], NULL));
+	if (code) {
+		AUTO_FREE char *whole = is_vdso ? NULL : realpath(place, NULL);
 
-		if (code && strcmp(code->build_id, build_id) == 0) {
-			AUTO_FREE char *whole = is_vdso ? NULL : realpath(places.items[i], NULL);
-
-			return symbol_file_new(code, whole ? whole : path, &roots);
-		}
-		is_other_build |= code && i == 0;
+		return symbol_file_new(code, whole ? whole : path, &roots);
 	}
 	if (!*build_id)
 		error_set(err,

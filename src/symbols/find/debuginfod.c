@@ -18,11 +18,13 @@ enum { MAX_WAITING = 1024 };
 
 struct debuginfod_client;
 
+typedef int debuginfod_finder(struct debuginfod_client *client, const unsigned char *build_id,
+			      int size, char **path);
+
 struct libdebuginfod {
 	struct debuginfod_client *(*begin)(void);
 	void (*end)(struct debuginfod_client *client);
-	int (*find_debuginfo)(struct debuginfod_client *client, const unsigned char *build_id,
-			      int size, char **path);
+	debuginfod_finder *find_debuginfo, *find_executable;
 	void (*set_progressfn)(struct debuginfod_client *client,
 			       int (*report)(struct debuginfod_client *, long, long));
 };
@@ -46,6 +48,7 @@ static _Thread_local struct debuginfod *own_debuginfod;
 void debuginfod_download_deinit(struct debuginfod_download *download)
 {
 	free(download->name);
+	elf_file_unref(download->code);
 	elf_file_unref(download->debug);
 	elf_file_unref(download->shared_dwarf);
 }
@@ -57,6 +60,7 @@ static bool load_library(struct libdebuginfod *library)
 	return handle && (library->begin = dlsym(handle, "debuginfod_begin")) &&
 	       (library->end = dlsym(handle, "debuginfod_end")) &&
 	       (library->find_debuginfo = dlsym(handle, "debuginfod_find_debuginfo")) &&
+	       (library->find_executable = dlsym(handle, "debuginfod_find_executable")) &&
 	       (library->set_progressfn = dlsym(handle, "debuginfod_set_progressfn"));
 }
 
@@ -81,11 +85,11 @@ static int report(struct debuginfod_client *client, long done_bytes, long total_
 	return give_up;
 }
 
-static struct elf_file *fetch_file(const struct libdebuginfod *library,
-				   struct debuginfod_client *client, const char *build_id)
+static struct elf_file *fetch_file(debuginfod_finder *find, struct debuginfod_client *client,
+				   const char *build_id)
 {
 	/* A size of 0 says that the id is in hex. */
-	int fd = library->find_debuginfo(client, (const unsigned char *)build_id, 0, NULL);
+	int fd = find(client, (const unsigned char *)build_id, 0, NULL);
 	AUTO(elf_file_cleanup) struct elf_file *file = elf_file_new(fd);
 
 	return file && strcmp(file->build_id, build_id) == 0 ? TAKE(file) : NULL;
@@ -99,12 +103,14 @@ static void fetch(const struct libdebuginfod *library, struct debuginfod_downloa
 	if (!client)
 		return;
 	library->set_progressfn(client, report);
-	download->debug = fetch_file(library, client, download->build_id);
+	if (download->wants_code)
+		download->code = fetch_file(library->find_executable, client, download->build_id);
+	download->debug = fetch_file(library->find_debuginfo, client, download->build_id);
 	AUTO_FREE char *link =
 		download->debug ? debug_files_shared_link(download->debug, shared_id) : NULL;
 
 	if (link && *shared_id)
-		download->shared_dwarf = fetch_file(library, client, shared_id);
+		download->shared_dwarf = fetch_file(library->find_debuginfo, client, shared_id);
 	library->end(client);
 }
 
@@ -176,6 +182,17 @@ void debuginfod_ask(struct debuginfod *debuginfod, const char *build_id, const c
 		vec_push(&debuginfod->ended, download);
 	}
 	pthread_mutex_unlock(&debuginfod->lock);
+}
+
+struct debuginfod_download debuginfod_fetch(struct debuginfod *debuginfod, const char *build_id,
+					    bool with_code)
+{
+	struct debuginfod_download download = { .wants_code = with_code };
+
+	snprintf(download.build_id, sizeof download.build_id, "%s", build_id);
+	own_debuginfod = debuginfod;
+	fetch(&debuginfod->library, &download);
+	return download;
 }
 
 bool debuginfod_take(struct debuginfod *debuginfod, struct debuginfod_download *download)

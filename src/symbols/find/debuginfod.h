@@ -1,5 +1,5 @@
 /* Downloads debug files from the servers in $DEBUGINFOD_URLS, one at a time, on a thread of its
- * own. Nothing here waits for the network. Safe from any thread. */
+ * own. Only debuginfod_fetch() waits for the network. Safe from any thread. */
 #pragma once
 
 #include "../elf/elf_file.h"
@@ -11,6 +11,9 @@ struct debuginfod_download {
 	char *name;
 	/* Checked to belong. NULL if they were not to be had. */
 	struct elf_file *debug, *shared_dwarf;
+	/* The binary itself, if it was wanted. */
+	bool wants_code;
+	struct elf_file *code;
 };
 
 void debuginfod_download_deinit(struct debuginfod_download *download);
@@ -23,6 +26,9 @@ struct debuginfod *debuginfod_new(void);
 void debuginfod_free(struct debuginfod *debuginfod);
 
 void debuginfod_ask(struct debuginfod *debuginfod, const char *build_id, const char *name);
+/* Downloads and waits, for a caller that never uses debuginfod_ask(). */
+struct debuginfod_download debuginfod_fetch(struct debuginfod *debuginfod, const char *build_id,
+					    bool with_code);
 /* Hands over a download that has ended, well or not. */
 bool debuginfod_take(struct debuginfod *debuginfod, struct debuginfod_download *download);
 /* A line on the download under way, to be freed; or NULL. */

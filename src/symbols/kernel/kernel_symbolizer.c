@@ -5,6 +5,7 @@
 #include "../symbol_name.h"
 #include "bpf_sizes.h"
 #include "kallsyms.h"
+#include "recorded_kernel.h"
 #include "samptop/base/clock.h"
 #include "samptop/base/mem.h"
 #include "samptop/base/thread.h"
@@ -14,6 +15,8 @@
 #define MODULE_CHECK_NS (2 * NS_PER_S)
 
 struct kernel_symbolizer {
+	/* Unless NULL, it names all but the programs, and nothing is read from /proc. */
+	struct recorded_kernel *recorded;
 	const char *proc;
 	bool restricted; /* kernel.kptr_restrict hides addresses even from root */
 
@@ -69,10 +72,18 @@ struct kernel_symbolizer *kernel_symbolizer_new(const struct kernel *kernel)
 	return symbolizer;
 }
 
+struct kernel_symbolizer *kernel_symbolizer_new_recorded(const struct kernel *running,
+							 const struct recorded_files *files)
+{
+	return mem_dup(&(struct kernel_symbolizer){ recorded_kernel_new(files, running) }, 1,
+		       sizeof(struct kernel_symbolizer));
+}
+
 void kernel_symbolizer_free(struct kernel_symbolizer *symbolizer)
 {
 	if (!symbolizer)
 		return;
+	recorded_kernel_free(symbolizer->recorded);
 	symbolizer->stop = true;
 	finish_reading(symbolizer);
 	kallsyms_deinit(&symbolizer->table);
@@ -151,6 +162,11 @@ static const char *advice(const struct kernel_symbolizer *symbolizer)
 void kernel_symbolizer_find(struct kernel_symbolizer *symbolizer, uint64_t address,
 			    struct symbol *out)
 {
+	if (symbolizer->recorded) {
+		if (!find_program(symbolizer, &symbolizer->new_programs, address, out))
+			recorded_kernel_find(symbolizer->recorded, address, out);
+		return;
+	}
 	finish_reading(symbolizer);
 	const char *trouble = advice(symbolizer);
 
