@@ -64,6 +64,11 @@ static void change_events(void *context, struct ui_command *command)
 	live->stacks = stacks;
 }
 
+static void collect_waits(void *context, struct ui_command *command)
+{
+	collection_add_waits(((struct collector *)context)->collection, &command->err);
+}
+
 static void find_groups(void *context, struct ui_command *command)
 {
 	struct collector *collector = context;
@@ -136,6 +141,9 @@ static bool handle_command(struct live_screen *live, const struct ui_command *co
 	case UI_COLLECT_STACKS:
 		ui_answer_later(live->ui, (struct ui_slow_job){ change_events }, live);
 		break;
+	case UI_COLLECT_WAITS:
+		ui_answer_later(live->ui, (struct ui_slow_job){ collect_waits }, live->collector);
+		break;
 	case UI_NEED_GROUPS:
 		ui_answer_later(live->ui, (struct ui_slow_job){ find_groups }, live->collector);
 		break;
@@ -197,6 +205,9 @@ int cmd_live(struct options *options, struct error *err)
 
 	if (!collector || !check_selection(collector, err))
 		return err->kind;
+	/* If the kernel can't tell them, the key says so. */
+	if (options->target.pids.count)
+		collection_add_waits(collector->collection, NULL);
 	spec_assign(&live.spec, &options->event_spec);
 	spec_assign(&live.chosen, &options->event_spec);
 	run_screen(&live, err);

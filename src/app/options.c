@@ -100,6 +100,7 @@ struct ui_options options_screen(const struct options *options, int attend_fd)
 				    .window_ns = options->window_ns,
 				    .refresh_ns = options_refresh_ns(options),
 				    .keys = options->keys,
+				    .time = options->waits ? TIME_WAITING : TIME_RUNNING,
 				    .kernel = options->kernel,
 				    .where = &options->where,
 				    .source_dirs = &options->source_dirs,

@@ -4,6 +4,7 @@
 
 #include "samptop/base/clock.h"
 #include "samptop/present/skid.h"
+#include "samptop/present/wait_text.h"
 #include "samptop/query/details.h"
 #include "samptop/query/value_format.h"
 
@@ -147,6 +148,8 @@ char *explain_cell(const struct report *report, size_t row, const struct column 
 {
 	struct strbuf text = { 0 };
 
+	if (column->ratio < 0 && report_summary(report)->time && report_summary(report)->has_waits)
+		return wait_amount(report, row, column);
 	if (column->ratio >= 0)
 		add_ratio(&text, report, row, column->ratio, column->total);
 	else if (report_summary(report)->event_count)
@@ -317,11 +320,15 @@ void explain_row(const struct report *report, size_t row, const struct explain_h
 
 	if (!plan)
 		return;
+	if (report_summary(report)->time && report_summary(report)->has_waits) {
+		wait_explain_row(report, row, paragraphs);
+		return;
+	}
 	tell_time(&explanation);
 	for (size_t i = 0; i < report_summary(report)->event_count; i++) {
 		const struct report_event *event = &report_summary(report)->events[i];
 
-		if (!(event->flags & EVENT_AUXILIARY) &&
+		if (!(event->flags & (EVENT_AUXILIARY | EVENT_WAIT)) &&
 		    (event->collected || event->problem || plan_find_event(plan, event->name) >= 0))
 			tell_event(&explanation, (int)i);
 	}

@@ -60,6 +60,31 @@ static void add_measure(struct grid *grid, const char *measure, enum field_rank 
 	    grid->event->name);
 }
 
+/* The first stands for the reference, as %CPU does otherwise. */
+static void add_waits(struct grid *grid, const struct grid_spec *spec)
+{
+	bool both = report_summary(grid->report)->time == TIME_BOTH;
+	const char *whole = both ? "%Wall" : "%Wait";
+	/* Where the names are wide, its parts give way. */
+	enum field_rank rank = spec->view->names[0].blank ? RANK_SHARE : RANK_TIME;
+
+	add(grid, (struct grid_field){ FIELD_TIME, whole, RANK_TIME }, "%s", whole);
+	if (both)
+		add(grid, (struct grid_field){ FIELD_MEASURE, "%CPU", rank }, "%%CPU");
+	add(grid, (struct grid_field){ FIELD_MEASURE, "%Blocked", rank }, "%%Blocked");
+	add(grid, (struct grid_field){ FIELD_MEASURE, "%Queued", rank }, "%%Queued");
+	if (spec->totals && report_summary(grid->report)->has_totals)
+		add(grid, (struct grid_field){ FIELD_MEASURE, "Total", RANK_TOTAL }, "%s:total",
+		    whole);
+	add(grid, (struct grid_field){ FIELD_MARGIN, "95%", RANK_MARGIN }, "Estimate");
+}
+
+static bool shows_waits(const struct grid *grid)
+{
+	return report_summary(grid->report)->time != TIME_RUNNING &&
+	       report_summary(grid->report)->can_have_waits;
+}
+
 static void add_measures(struct grid *grid, const struct grid_spec *spec)
 {
 	const struct report_summary *summary = report_summary(grid->report);
@@ -67,6 +92,10 @@ static void add_measures(struct grid *grid, const struct grid_spec *spec)
 
 	if (spec->calls)
 		add(grid, (struct grid_field){ FIELD_MEASURE, "Share" }, "%%Selection[%s]", event);
+	if (shows_waits(grid)) {
+		add_waits(grid, spec);
+		return;
+	}
 	add(grid, (struct grid_field){ FIELD_TIME, "%CPU", RANK_TIME }, "%%CPU");
 	add_measure(grid, "Samples", RANK_COUNTS);
 	add_measure(grid, "Events", RANK_COUNTS);
@@ -120,7 +149,8 @@ static bool is_current(const struct report_summary *summary, const struct report
 {
 	int index = plan_find_event(summary->plan, event->name);
 
-	return index >= 0 && !(summary->plan->events.items[index].flags & EVENT_AUXILIARY);
+	return index >= 0 && summary->time == TIME_RUNNING &&
+	       !(summary->plan->events.items[index].flags & (EVENT_AUXILIARY | EVENT_WAIT));
 }
 
 static void add_events(struct grid *grid)
@@ -218,6 +248,26 @@ static void add_names(struct grid *grid, const struct table_view *view)
 	}
 }
 
+static bool has_holder(const struct report *report)
+{
+	for (size_t row = 0; row < report_row_count(report); row++)
+		if (report_row(report, row).holder)
+			return true;
+	return false;
+}
+
+static void add_reasons(struct grid *grid)
+{
+	add(grid,
+	    (struct grid_field){ FIELD_NAME, reason_column.title, RANK_ALWAYS, &reason_column },
+	    "%s", reason_column.title);
+	if (has_holder(grid->report))
+		add(grid,
+		    (struct grid_field){ FIELD_NAME, holder_column.title, RANK_COUNTS,
+					 &holder_column },
+		    "%s", holder_column.title);
+}
+
 static const struct report_event *find_event(const struct grid *grid, const char *name)
 {
 	const struct report_summary *summary = report_summary(grid->report);
@@ -233,7 +283,9 @@ static void sort(struct grid *grid, const struct grid_spec *spec)
 {
 	size_t chosen = find_field(grid, spec->sorting->id);
 
-	grid->usual = find_field(grid, grid->diff ? "Delta" : spec->calls ? "Share" : "%CPU");
+	grid->usual = find_field(grid, grid->diff    ? "Delta"
+				       : spec->calls ? "Share"
+						     : grid->fields.items[0].title);
 	if (spec->by_total && find_field(grid, "Total") != SIZE_MAX)
 		grid->usual = find_field(grid, "Total");
 	grid->usual = grid->usual == SIZE_MAX ? 0 : grid->usual;
@@ -266,10 +318,13 @@ void grid_arrange(struct grid *grid, const struct grid_spec *spec)
 	grid->ratios_of_totals = find_field(grid, "Total") != SIZE_MAX &&
 				 find_field(grid, "Total") == find_field(grid, spec->sorting->id);
 	add_events(grid);
-	add_ratios(grid);
+	if (!shows_waits(grid))
+		add_ratios(grid);
 	promote_group(grid);
 	if (spec->trends && !grid->diff)
 		vec_push(&grid->fields, (struct grid_field){ FIELD_TREND, "Trend", RANK_TREND });
+	if (shows_waits(grid))
+		add_reasons(grid);
 	add_names(grid, spec->view);
 	sort(grid, spec);
 }

@@ -21,6 +21,18 @@ char *row_thread_text(const struct row_info *row, int width)
 	return str_format("%s%s", name, mark);
 }
 
+char *row_reason_text(const struct row_info *row, int width)
+{
+	const char *reason = row->reason ? row->reason : row->idle ? "" : "running";
+
+	return ellipsize_middle(row->deadlock ? "deadlock" : reason, width);
+}
+
+char *row_holder_text(const struct row_info *row, int width)
+{
+	return ellipsize_middle(row->holder ? row->holder : "", width);
+}
+
 char *row_cgroup_text(const struct row_info *row, int width)
 {
 	if (!row->container)
@@ -82,6 +94,8 @@ char *row_label(const struct row_info *row)
 {
 	AUTO_FREE char *owner = owner_label(row);
 
+	if (row->idle)
+		return str_dup("idle threads");
 	if (!row->function)
 		return owner ? TAKE(owner) : ellipsize_middle(or_unknown(row->module), LABEL_WIDTH);
 	AUTO_FREE char *name = row->inlined ? row_inlined_text(row, LABEL_WIDTH)
@@ -92,6 +106,9 @@ char *row_label(const struct row_info *row)
 
 char *row_full_name(const struct row_info *row)
 {
+	if (row->idle)
+		return str_format("%u idle thread%s: Enter shows where", row->thread_count,
+				  row->thread_count == 1 ? "" : "s");
 	if (row->inlined)
 		return str_dup(row->inlined);
 	if (row->function)

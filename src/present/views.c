@@ -23,6 +23,10 @@ static const struct table_view views[] = {
 	{ "Cgroups", BY_CGROUP, 'p', { { "Cgroup", 30, 120, 40, .text = row_cgroup_text } } },
 };
 
+const struct name_column reason_column =
+	{ "Reason", 9, 9, .modest = true, .text = row_reason_text };
+const struct name_column holder_column = { "Holder", 8, 15, .text = row_holder_text };
+
 const struct table_view source_view =
 	{ "source", BY_LINE | BY_FUNCTION, 0, { { " Line  Source", 44, 200, 55, .blank = true } } };
 const struct table_view assembly_view = { "assembly", BY_INSTRUCTION | BY_FUNCTION, 0,

@@ -131,6 +131,16 @@ static struct value read_cpu(const struct column_reading *at)
 	return read_percent_of_time(at, at->data->scan.schema.time_channel);
 }
 
+static struct value read_wait(const struct column_reading *at)
+{
+	return read_percent_of_time(at, at->data->scan.schema.waits.wait);
+}
+
+static struct value read_wall(const struct column_reading *at)
+{
+	return read_percent_of_time(at, at->data->scan.schema.waits.wall);
+}
+
 static struct value read_blocked(const struct column_reading *at)
 {
 	return read_percent_of_time(at, at->data->scan.schema.waits.blocked);
@@ -175,6 +185,10 @@ const struct column_kind column_kinds[] = {
 	  COLUMN_QUANTITY | COLUMN_BOUNDED | COLUMN_WAITS, STYLE_PERCENT, read_blocked },
 	{ "%Queued", "Time spent runnable without a CPU, in percent of one thread's",
 	  COLUMN_QUANTITY | COLUMN_BOUNDED | COLUMN_WAITS, STYLE_PERCENT, read_queued },
+	{ "%Wait", "%Blocked and %Queued together", COLUMN_QUANTITY | COLUMN_BOUNDED | COLUMN_WAITS,
+	  STYLE_PERCENT, read_wait },
+	{ "%Wall", "%CPU and %Wait together",
+	  COLUMN_QUANTITY | COLUMN_BOUNDED | COLUMN_WAITS | COLUMN_WALL, STYLE_PERCENT, read_wall },
 };
 
 const size_t column_kind_count = ARRAY_SIZE(column_kinds);

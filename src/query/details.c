@@ -97,7 +97,8 @@ bool *report_column_events(const struct report *report, const struct column *col
 	} else if (column_has(column, COLUMN_MEASURE)) {
 		events[column->event < 0 ? scan->summary.reference : column->event] = true;
 	} else if (column_has(column, COLUMN_WAITS)) {
-		events[scan->schema.waits.wait] = true;
+		events[column_has(column, COLUMN_WALL) ? scan->schema.waits.wall
+						       : scan->schema.waits.wait] = true;
 	} else {
 		add_source_events(report, scan->schema.time_channel, events);
 	}

@@ -197,14 +197,17 @@ static void sort_busiest_first(struct report *report, const struct query *query)
 		sort_by_events(report, BUCKETS_OWN);
 }
 
+/* Only the rows of mere callers stay below it. */
 static void put_idle_row_last(struct report *report)
 {
 	uint32_t *order = report->order.items;
+	size_t wall = report->data.scan.schema.waits.wall;
 
 	for (size_t i = 0; report->data.scan.summary.time && i + 1 < report->order.count; i++) {
 		uint32_t id = order[i];
 
-		if (rows_path(&report->data.rows, id) == ROW_PATH_IDLE) {
+		if (rows_path(&report->data.rows, id) == ROW_PATH_IDLE &&
+		    rows_read(&report->data.rows, order[i + 1], wall, BUCKETS_OWN).estimate > 0) {
 			order[i] = order[i + 1];
 			order[i + 1] = id;
 		}

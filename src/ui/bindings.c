@@ -18,6 +18,7 @@
 #include "time_keys.h"
 #include "tree_pane.h"
 #include "view_keys.h"
+#include "wait_keys.h"
 #include "widths.h"
 
 enum { MAX_STROKES = 8, WHEEL_ROWS = 3, CONTROL_L = 0x0c };
@@ -127,6 +128,8 @@ static const struct binding bindings[] = {
 	  IN_TABLE, { { '/' } }, "/Filter", 8, .act = prompt_for_search, .traits = OPENS_PROMPT },
 	{ "x", "Explain this row's numbers in plain words",
 	  IN_VIEWS, { { 'x' } }, "x:Explain", 10, .on_grid = show_explanation, .traits = OPENS },
+	{ "w", "Show running time, waiting time with its reasons, or both",
+	  IN_VIEWS, { { 'w' } }, "w:Waits", 4, .act = step_time },
 	{ "K", "Kernel samples: as rows, charged to their user caller, or hidden",
 	  IN_VIEWS, { { 'K' } }, "K:Kernel", 17, .act = cycle_kernel_mode },
 	{ "i", "An interpreter's own functions: charged to the script, or as rows",

@@ -1,6 +1,7 @@
 #include "detail_query.h"
 
 #include "samptop/base/ellipsize.h"
+#include "samptop/present/wait_text.h"
 
 enum { NAME_WIDTH = 30, LEAST_INLINED_WIDTH = 8, TEXT_WIDTH = 38 };
 
@@ -31,6 +32,19 @@ static void read_hottest(struct detail_query *detail, struct report *report)
 	detail->text = inlined ? str_format("%s %s", inlined, text) : TAKE(text);
 }
 
+static void read_story(struct detail_query *detail)
+{
+	struct query query = detail->base.query;
+
+	query.keys = BY_REASON;
+	query.columns = &wait_story_columns;
+	query.time = TIME_WAITING;
+	struct report *report = report_new(detail->base.timeline, &query, NULL);
+
+	detail->story = report ? wait_story(report) : NULL;
+	report_free(report);
+}
+
 static void run(struct worker_job *job)
 {
 	struct query_job *base = (struct query_job *)job;
@@ -38,6 +52,8 @@ static void run(struct worker_job *job)
 
 	if (report)
 		read_hottest((struct detail_query *)job, report);
+	if (report && base->query.time != TIME_RUNNING)
+		read_story((struct detail_query *)job);
 	report_free(report);
 }
 
@@ -48,6 +64,7 @@ static void destroy(struct worker_job *job)
 	query_job_deinit(&detail->base);
 	free(detail->event);
 	free(detail->text);
+	free(detail->story);
 	free(detail->function);
 	free(detail->module);
 	free(detail);
@@ -62,13 +79,17 @@ struct detail_query *detail_query_new(const struct view_load *load, size_t row)
 
 	detail->base.job = (struct worker_job){ run, destroy };
 	query_job_init(&detail->base, load->base.timeline,
-		       &(struct query){ .keys = info.function ? by_line : BY_FUNCTION,
+		       &(struct query){ .keys = info.function && !info.idle ? by_line : BY_FUNCTION,
 					.span = query->span,
 					.kernel = query->kernel,
+					.time = query->time,
 					.interpreter = query->interpreter,
 					.where = query->where,
 					.bare = true });
 	where_narrow(&detail->base.where, (struct grid_selection){ load->grid, row });
+	/* The row lacks the threads that were folded. */
+	if (query->time != TIME_RUNNING && strlist_find(&detail->base.where, "Idle=yes") < 0)
+		strlist_add(&detail->base.where, "Idle=no");
 	detail->identity = info.identity;
 	detail->event = str_dup(load->grid->event->name);
 	return detail;

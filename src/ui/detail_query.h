@@ -9,6 +9,7 @@ struct detail_query {
 	char *event;
 	/* Once it is done. Each may be NULL. `text` is like `hash.c:70 75%`. */
 	char *text, *function, *module;
+	char *story; /* of its waits */
 };
 
 /* A job for a row of a load. */

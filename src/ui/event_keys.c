@@ -92,7 +92,8 @@ const struct catalog_entry *catalog_find(const struct catalog *catalog, const ch
 void catalog_add_plan(struct catalog *catalog, const struct plan *plan)
 {
 	vec_each (event, &plan->events)
-		if (!(event->flags & EVENT_AUXILIARY) && !catalog_find(catalog, event->name))
+		if (!(event->flags & (EVENT_AUXILIARY | EVENT_WAIT)) &&
+		    !catalog_find(catalog, event->name))
 			vec_push(catalog, (struct catalog_entry){ str_dup(event->name), str_dup(""),
 								  str_dup("") });
 }

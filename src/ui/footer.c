@@ -78,12 +78,15 @@ static void add_detail(struct footer_rows *footer, const struct screen *screen,
 	int name_width = MAX(width - (int)text_width(aside) - 2, width / 2);
 	AUTO_FREE char *shortened = ellipsize_function(name, name_width * NAME_MAX_ROWS * 9 / 10);
 
-	if (!row.advice && !row.module &&
+	if (!row.advice && !row.module && !row.reason &&
 	    screen_pane(screen)->view->keys & (BY_FUNCTION | BY_MODULE) &&
 	    screen_pane(screen)->ops->kind == IN_TABLE)
 		row.advice = "No mapping is known for these samples: the task exited, or mapped "
 			     "other code, before it could be read.";
 	add_paragraph(footer, ATTR_NOTICE, row.advice, ADVICE_MAX_ROWS);
+	if (screen_pane(screen)->ops->story)
+		add_paragraph(footer, row.deadlock ? ATTR_BAD : ATTR_PLAIN,
+			      screen_pane(screen)->ops->story(screen), EXPLANATION_MAX_ROWS);
 	add_paragraph(footer, ATTR_PLAIN, explanation, EXPLANATION_MAX_ROWS);
 	struct row_writer out = add_text(footer, ATTR_STRONG, shortened, NAME_MAX_ROWS, name_width);
 

@@ -234,7 +234,7 @@ static void add_subject(struct phrases *row, const struct screen *screen, const 
 		bool is_count = grid->compared.new_column.ratio < 0;
 
 		add(row, 1, ATTR_KEY, "  %s", grid->subject);
-		if (is_count && event->flags & EVENT_TIMER)
+		if (is_count && event->flags & (EVENT_TIMER | EVENT_WAIT))
 			add(row, 2, ATTR_PLAIN, " ns");
 		if (is_count && screen_lengths_differ(screen))
 			add(row, 1, ATTR_PLAIN,
@@ -247,6 +247,13 @@ static void add_subject(struct phrases *row, const struct screen *screen, const 
 		add(row, 2, ATTR_NOTICE, ", ratios with callees");
 	if (!event->collected)
 		add(row, 2, ATTR_NOTICE, ", not collected");
+	else if (event->flags & EVENT_WAIT)
+		add(row, 3, ATTR_PLAIN, "%s",
+		    screen_pane(screen)->ops->kind != IN_TABLE &&
+				    strlist_find(&screen_pane(screen)->where, "Idle=yes") < 0
+			    ? ", without idle threads"
+		    : screen->options.time == TIME_BOTH ? ": running and waiting"
+							: ": time off the CPU");
 	else if (event->flags & EVENT_TIMER && event->sav > 0)
 		add(row, 3, ATTR_PLAIN, ", 1 sample = %.2g ms", event->sav / (double)NS_PER_MS);
 	else if (event->sav > 0)

@@ -1,5 +1,7 @@
 #include "loader.h"
 
+#include "wait_keys.h"
+
 /* The first intervals of a run are short. The first with rows is shown at once, as is this much. */
 #define WARM_UP_NS (900 * NS_PER_MS)
 /* An interval that comes this much before a refresh is due is not made to wait. */
@@ -32,6 +34,8 @@ static void start(struct loader *loader, struct screen *screen, struct span span
 			       .search = pane->ops->kind == IN_TABLE ? pane->search : NULL,
 			       .ratios = options->ratios,
 			       .optional_ratios = options->live ? NULL : options->optional_ratios };
+
+	choose_time(screen, &query);
 	struct view_load *load = view_load_new(pane, screen->timeline, &query, &screen->sorting);
 
 	load->baseline = screen->baseline ? history_timeline(screen->baseline->history) : NULL;

@@ -1,6 +1,7 @@
 #include "need_stacks.h"
 
 #include "pane_draw.h"
+#include "wait_keys.h"
 
 enum { OFTEN_CUT_OFF_PERCENT = 20, MOSTLY_CUT_OFF_PERCENT = 50 };
 
@@ -32,7 +33,8 @@ static void collect(struct screen *screen, enum stack_mode mode)
 
 bool need_stacks(struct screen *screen)
 {
-	if (window_stack_share(&screen->window) > 0)
+	/* Waits always have theirs. */
+	if (window_stack_share(&screen->window) > 0 || screen->options.time == TIME_WAITING)
 		return true;
 	if (!screen->options.live) {
 		screen_tell(
@@ -95,7 +97,9 @@ bool draw_if_stackless(struct screen *screen, int top, int height)
 
 	if (screen_summary(screen)->has_stacks)
 		return false;
-	if (collecting && screen->window.following)
+	if (lack_of_waits(screen))
+		notice = lack_of_waits(screen);
+	else if (collecting && screen->window.following)
 		notice = "Collecting call stacks...";
 	else if (collecting)
 		notice = "This window has no call stacks. New samples have them: L goes there.";

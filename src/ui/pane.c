@@ -60,6 +60,13 @@ void pane_narrow(struct pane *pane, struct grid_selection selection)
 	pane->module = str_dup(info.module);
 }
 
+void pane_widen_to_all_time(struct pane *pane)
+{
+	drop_conditions(&pane->where, "Reason=");
+	drop_conditions(&pane->where, "Holder=");
+	drop_conditions(&pane->where, "Deadlock=");
+}
+
 void pane_widen(struct pane *pane, bool to_function)
 {
 	drop_conditions(&pane->where, "Address=");

@@ -93,6 +93,8 @@ struct pane_ops {
 	/* What the detail line has to the right of the row's name, given the row's module. The
 	 * caller frees it. */
 	char *(*aside)(const struct screen *screen, const char *module);
+	/* A sentence on what the selected row waited for, or NULL. */
+	const char *(*story)(const struct screen *screen);
 };
 
 struct pane *pane_new(const struct pane_ops *ops, const struct table_view *view);
@@ -106,6 +108,8 @@ void pane_narrow(struct pane *pane, struct grid_selection selection);
 /* Drops the conditions on lines and inlined functions and, unless `to_function`, on all other code.
  */
 void pane_widen(struct pane *pane, bool to_function);
+/* Drops the conditions that only waits can meet. */
+void pane_widen_to_all_time(struct pane *pane);
 
 /* A job with copies of its arguments, which is yet to be prepared. */
 struct view_load *view_load_new(const struct pane *pane, struct timeline *timeline,

@@ -1,4 +1,5 @@
 #include "pane_draw.h"
+#include "wait_keys.h"
 
 #include "samptop/base/ellipsize.h"
 #include "samptop/base/wrap.h"
@@ -79,6 +80,8 @@ void draw_emptiness(struct screen *screen, int top, int height)
 		reason = screen->load->failure.text;
 	else if (!screen_summary(screen))
 		reason = screen->options.live ? "Sampling..." : "This result has no samples here.";
+	else if (lack_of_waits(screen))
+		reason = lack_of_waits(screen);
 	else if (pane->search)
 		reason = "No row matches the filter. Esc clears it.";
 	else if (screen->stack.count > 1)

@@ -191,7 +191,7 @@ static void fill(struct screen *screen)
 	if (plan && screen->options.live) {
 		catalog_add_plan(catalog, plan);
 		vec_each (event, &plan->events)
-			if (!(event->flags & EVENT_AUXILIARY))
+			if (!(event->flags & (EVENT_AUXILIARY | EVENT_WAIT)))
 				strlist_add(&own_pane(screen)->chosen,
 					    catalog_find(catalog, event->name)->name);
 	}

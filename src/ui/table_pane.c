@@ -77,7 +77,7 @@ static void update_detail(struct screen *screen, struct table_pane *own)
 {
 	struct grid_selection chosen = selection(screen);
 
-	if (!chosen.grid || own->pane.view->keys & BY_LINE) {
+	if (!chosen.grid || (own->pane.view->keys & BY_LINE && !screen->options.time)) {
 		worker_discard(screen->worker, TAKE(own->next_detail));
 		return;
 	}
@@ -126,9 +126,10 @@ static void update_trend(struct screen *screen, struct table_pane *own)
 		return;
 	const struct report_summary *summary = report_summary(grid->report);
 	/* Earlier steps may have had another reference, but all have a running time. */
-	AUTO_FREE char *column = grid->event == &summary->events[summary->reference]
-					 ? str_dup("%CPU")
-					 : str_format("Estimate[%s]", grid->event->name);
+	AUTO_FREE char *column =
+		grid->event == &summary->events[summary->reference] && summary->time == TIME_RUNNING
+			? str_dup("%CPU")
+			: str_format("Estimate[%s]", grid->event->name);
 
 	if (own->trend && strcmp(own->trend->column, column) != 0)
 		worker_discard(screen->worker, TAKE(own->trend));
@@ -176,6 +177,11 @@ static char *aside(const struct screen *screen, const char *module)
 	return str_dup(detail && detail->text ? detail->text : module);
 }
 
+static const char *story(const struct screen *screen)
+{
+	return selected_detail(screen) ? selected_detail(screen)->story : NULL;
+}
+
 static void move(struct screen *screen, long step)
 {
 	struct list_cursor *cursor = &screen_pane(screen)->cursor;
@@ -193,6 +199,9 @@ static void open_row(struct screen *screen)
 {
 	struct grid_selection chosen = selection(screen);
 	char below = screen_pane(screen)->view->below;
+
+	if (chosen.grid && grid_row(chosen.grid, chosen.row).idle)
+		below = screen_pane(screen)->view->name[0];
 
 	if (!chosen.grid)
 		return;
@@ -242,4 +251,5 @@ const struct pane_ops table_pane_ops = {
 	.outdate = outdate,
 	.selected_function = selected_function,
 	.aside = aside,
+	.story = story,
 };

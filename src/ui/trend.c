@@ -95,6 +95,8 @@ struct trend *trend_new(struct timeline *timeline, const struct query *query, co
 		       &(struct query){ .keys = query->keys,
 					.span = query->span,
 					.kernel = query->kernel,
+					.time = query->time,
+					.columns = query->columns,
 					.interpreter = query->interpreter,
 					.where = query->where,
 					.search = query->search,

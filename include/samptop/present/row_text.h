@@ -6,6 +6,8 @@
 /* With the number of threads, `name*4`. */
 char *row_thread_text(const struct row_info *row, int width);
 /* With the container, if there is one. */
+char *row_reason_text(const struct row_info *row, int width);
+char *row_holder_text(const struct row_info *row, int width);
 char *row_cgroup_text(const struct row_info *row, int width);
 /* With `[k]` for the kernel's. */
 char *row_function_text(const struct row_info *row, int width);

@@ -38,5 +38,7 @@ const struct table_view *view_for_key(int key);
 /* The view that comes nearest to a query's keys. */
 const struct table_view *view_for_keys(unsigned keys);
 
+/* For any view whose rows are split by them. */
+extern const struct name_column reason_column, holder_column;
 extern const struct table_view source_view, assembly_view, callers_view, callees_view;
 extern const struct table_view flame_view, inverted_flame_view, tree_view, inverted_tree_view;

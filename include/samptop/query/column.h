@@ -41,6 +41,8 @@ enum column_flag {
 	COLUMN_QUANTITY = 1 << 7,
 	/* A part of waiting time. */
 	COLUMN_WAITS = 1 << 15,
+	/* And of running time. */
+	COLUMN_WALL = 1 << 16,
 };
 
 enum number_style { STYLE_INTEGER, STYLE_HEX, STYLE_SI, STYLE_PERCENT, STYLE_RATIO };

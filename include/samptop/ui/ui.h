@@ -16,6 +16,7 @@ struct ui_options {
 	bool auto_stacks;
 	unsigned keys;
 	enum kernel_mode kernel;
+	enum thread_time time;
 	enum interpreter_mode interpreter;
 	/* Borrowed, and each may be NULL: as in struct query. */
 	const struct strlist *where;
@@ -30,8 +31,9 @@ enum ui_action {
 	UI_QUIT,   /* also when the terminal has gone */
 	UI_ATTEND, /* `attend_fd` can be read */
 	/* Live only. */
-	UI_SET_GROUP,      /* text: its name, or NULL for the events last chosen by name */
-	UI_SET_EVENTS,     /* text: names, comma separated */
+	UI_SET_GROUP,  /* text: its name, or NULL for the events last chosen by name */
+	UI_SET_EVENTS, /* text: names, comma separated */
+	UI_COLLECT_WAITS,
 	UI_NEED_GROUPS,    /* answer in `groups` */
 	UI_NEED_CATALOG,   /* answer in `catalog` */
 	UI_COLLECT_STACKS, /* stacks: how */
