@@ -113,10 +113,12 @@ def measure(rig: Rig, run: Run, folder: Path) -> dict[str, Outcome]:
     where = [f"--where=Process={name}" for name in PROCESSES if run.scope == "system"]
     columns = {name: [f"Estimate[{event}]{bound}" for bound in ("", ":low", ":high")]
                for name, event in EVENTS.items()}
-    (row,) = csv.DictReader(io.StringIO(samptop(
-        rig, "view", str(folder / "result"), *where, "--format", "csv",
-        "-cl", ",".join(itertools.chain(*columns.values())))))
-    return {name: Outcome(account[name], *(float(row[column] or 0) for column in columns[name]))
+    # One row for the tree, unless the cgroup of some of it is unknown.
+    rows = list(csv.DictReader(io.StringIO(samptop(
+        rig, "view", str(folder / "result"), "-cgroups", *where, "--format", "csv",
+        "-cl", ",".join(itertools.chain(*columns.values()))))))
+    return {name: Outcome(account[name], *(sum(float(row[column] or 0) for row in rows)
+                                           for column in columns[name]))
             for name in EVENTS if account[name] >= LEAST_FAULTS}
 
 

@@ -4,6 +4,14 @@
 #include "lane_channels.h"
 #include "samptop/estimate/estimator.h"
 
+/* What a query makes of an interval's accounts. */
+struct account_view {
+	/* See estimator_new(). */
+	enum account_scope whole;
+	/* The window begins, or ends, with this interval. */
+	bool opens, closes;
+};
+
 /* How a cell with an account counts in one channel. */
 struct accounted_cell {
 	const struct account *account;
@@ -11,8 +19,7 @@ struct accounted_cell {
 	double share;
 	/* The share of the event's samples that the channel takes. */
 	double coverage;
-	/* What is known of the row: see estimator_new(). */
-	enum account_scope whole;
+	struct account_view view;
 };
 
 /* Amends a tally that was made from the samples alone. `unscaled` is its estimate before any
@@ -22,4 +29,4 @@ void account_amend(const struct accounted_cell *cell, double unscaled, struct ta
 /* Writes the shares of a cell without samples, and returns how many there are. */
 size_t account_not_sampled_shares(const struct block *block, const struct interval *interval,
 				  const struct cell *cell, const struct lane_channels *lane,
-				  enum account_scope whole, struct channel_share *shares);
+				  struct account_view view, struct channel_share *shares);

@@ -1,7 +1,5 @@
 #include "samptop/estimate/estimator.h"
 
-#include <math.h>
-
 #include "accounts.h"
 #include "corrections.h"
 #include "samptop/model/waits.h"
@@ -12,7 +10,9 @@ struct estimator {
 	estimator_visitor *visit;
 	void *context;
 	struct span_stats *stats;
-	enum account_scope whole;
+	struct account_view view;
+	/* The next block follows the last one without a gap. */
+	bool follows;
 	/* Of the blocks that count cycles; and whether any time was known without it. */
 	struct clock_rate rate;
 	bool timed_directly;
@@ -33,14 +33,15 @@ struct estimator *estimator_new(const struct schema *schema, struct span_stats *
 	static const atomic_bool never;
 	struct estimator *estimator = mem_new(1, sizeof *estimator);
 
-	*estimator =
-		(struct estimator){ cancelled ? cancelled : &never, visit, context, stats, whole };
+	*estimator = (struct estimator){
+		cancelled ? cancelled : &never, visit, context, stats, { whole }
+	};
 	estimator->block.schema = schema;
 	estimator->shares = mem_new(schema->channels.count, sizeof *estimator->shares);
 	return estimator;
 }
 
-void estimator_flush(struct estimator *estimator)
+static void visit_block(struct estimator *estimator, bool more_follow)
 {
 	struct block *block = &estimator->block;
 
@@ -59,17 +60,25 @@ void estimator_flush(struct estimator *estimator)
 					estimator->cancelled);
 	for (size_t i = 0; i < block->count && !*estimator->cancelled; i++) {
 		estimator->visited = i;
+		estimator->view.opens = i == 0 && !estimator->follows;
+		estimator->view.closes = i == block->count - 1 && !more_follow;
 		estimator->visit(estimator->context, block->intervals[i]);
 	}
 	corrections_free(TAKE(estimator->corrections));
 	lane_channels_free(estimator->lanes, block);
 	block_clear(block);
+	estimator->follows = more_follow;
+}
+
+void estimator_flush(struct estimator *estimator)
+{
+	visit_block(estimator, false);
 }
 
 void estimator_add(struct estimator *estimator, struct interval *interval)
 {
 	if (!block_fits(&estimator->block, interval))
-		estimator_flush(estimator);
+		visit_block(estimator, true);
 	block_add(&estimator->block, interval);
 }
 
@@ -117,12 +126,27 @@ static const struct cell_estimate *estimate_not_sampled(struct estimator *estima
 		return NULL;
 	const struct lane_channels *lane =
 		lane_channels_get(estimator->lanes, block, cpu ? cpu->kind : 0, cell->lane);
-	size_t count = account_not_sampled_shares(block, interval, cell, lane, estimator->whole,
+	size_t count = account_not_sampled_shares(block, interval, cell, lane, estimator->view,
 						  estimator->shares);
 
 	count = wait_shares_add_wall(block->schema, interval, estimator->shares, count);
 	estimator->estimate = (struct cell_estimate){ estimator->shares, count, lane->watch_bits };
 	return count ? &estimator->estimate : NULL;
+}
+
+static struct accounted_cell accounted_cell(const struct estimator *estimator,
+					    const struct cell *cell, uint32_t channel)
+{
+	const struct block *block = &estimator->block;
+	const struct interval *interval = block->intervals[estimator->visited];
+	const struct account *account = cell_account(interval, cell);
+	const double *coverages = block->cpus[cell->cpu].channel_coverages;
+	double all = coverages[block->events[block->plan->lanes.items[cell->lane].event]];
+	double events = (double)cell_events(interval, cell) * interval_loss_factor(interval, cell);
+
+	return (struct accounted_cell){ account, events / (double)account->sampled,
+					all > coverages[channel] ? coverages[channel] / all : 1,
+					estimator->view };
 }
 
 const struct cell_estimate *estimator_cell(struct estimator *estimator, size_t index)
@@ -173,20 +197,10 @@ const struct cell_estimate *estimator_cell(struct estimator *estimator, size_t i
 		};
 
 		/* The counters tell what all ended tasks together left unfinished. */
-		if (cell->unfinished && estimator->whole == ACCOUNT_CHILDREN)
+		if (cell->unfinished && estimator->view.whole == ACCOUNT_CHILDREN)
 			tally.guessed -= estimate / loss * cell->unfinished / events;
 		if (accounted && estimate > 0) {
-			double coverage = cpu->channel_coverages[channel];
-			int event = block->events[block->plan->lanes.items[cell->lane].event];
-			struct accounted_cell part = {
-				account,
-				events *
-					(cell->unfinished ? interval_loss_factor(interval, cell)
-							  : loss) /
-					(double)account->sampled,
-				coverage / fmax(cpu->channel_coverages[event], coverage),
-				estimator->whole,
-			};
+			struct accounted_cell part = accounted_cell(estimator, cell, channel);
 
 			account_amend(&part, estimate / correction.factor, &tally);
 		}

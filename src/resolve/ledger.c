@@ -120,8 +120,9 @@ static bool allow_for_adoption(struct ledger *ledger, enum measure measure,
 		return true;
 	if (before_ns >= time_between(ledger->since_ns, samples->end_ns))
 		return false;
-	balance->credited -= fmax(balance->total - balance->credited, 0) * before_ns /
-			     fmax(time_between(ledger->since_ns, ledger->read_ns), 1);
+	balance->doubt = fmax(balance->total - balance->credited, 0) * before_ns /
+			 fmax(time_between(ledger->since_ns, ledger->read_ns), 1);
+	balance->credited -= balance->doubt;
 	return true;
 }
 
@@ -172,9 +173,11 @@ struct settlement ledger_settle(struct ledger *ledger, enum measure measure,
 	balance->credited += given;
 	balance->rate = given / fmax(time_between(samples->start_ns, samples->end_ns), 1);
 	balance->missed_rate = given ? balance->rate * settlement.not_sampled / given : 0;
-	settlement.doubt = LEAST_DOUBT * given + rounding / 4 +
-			   (fabs(due.likely - given) + fmin(due.most - due.likely, given)) / 2 +
-			   fmin(given, is_time ? USUAL_LAG_NS + step : step) / 2;
+	settlement.doubt = LEAST_DOUBT * given + fmin(given, step + rounding) / 4;
+	settlement.start_doubt = balance->doubt;
+	balance->doubt = (fabs(due.likely - given) + due.most - due.likely) / 2 +
+			 (is_time ? fmin(balance->rate, 1) * USUAL_LAG_NS : 0);
+	settlement.end_doubt = balance->doubt;
 	return settlement;
 }
 

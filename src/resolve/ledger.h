@@ -31,6 +31,8 @@ struct balance {
 	double excess, variance;
 	/* Per nanosecond of the last interval: what it was given, and of that without samples. */
 	double rate, missed_rate;
+	/* The standard deviation of `credited`. */
+	double doubt;
 };
 
 struct ledger {
@@ -69,8 +71,8 @@ struct settlement {
 	bool known;
 	/* For the samples to divide, and beside them. */
 	double placed, not_sampled;
-	/* The standard deviation of their sum. */
-	double doubt;
+	/* As in an account. */
+	double doubt, start_doubt, end_doubt;
 };
 
 void ledger_set_time(struct ledger *ledger, double time_ns, uint64_t read_ns);

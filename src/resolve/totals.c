@@ -373,6 +373,15 @@ static double most_missed(const struct ledger_owner *owner, enum measure measure
 	return owner->ended * (samples->per_sample - 1) + KERNEL_FAULT_SHARE * samples->sampled;
 }
 
+/* Rounds up to a few bits, which compress well. */
+static uint64_t rough(double doubt)
+{
+	int exponent;
+	double fraction = frexp(doubt, &exponent);
+
+	return (uint64_t)ceil(ldexp(ceil(fraction * 8) / 8, exponent));
+}
+
 static void settle_measure(struct settling *settling, const struct ledger_owner *owner,
 			   enum measure measure, struct measure_sums *sums)
 {
@@ -390,7 +399,9 @@ static void settle_measure(struct settling *settling, const struct ledger_owner 
 		account.scope = owner->scope;
 		account.placed = (uint64_t)llround(settlement.placed);
 		account.not_sampled = (uint64_t)llround(settlement.not_sampled);
-		account.doubt = (uint64_t)llround(settlement.doubt);
+		account.doubt = rough(settlement.doubt);
+		account.start_doubt = rough(settlement.start_doubt);
+		account.end_doubt = rough(settlement.end_doubt);
 	} else if (options->per_task) {
 		account.doubt =
 			(uint64_t)(settlement.known ? settlement.not_sampled

@@ -35,6 +35,8 @@ static const struct row_layout account_layout = {
 		{ MEMBER(struct account, placed), .section = SECTION_ACCOUNTS },
 		{ MEMBER(struct account, not_sampled), .section = SECTION_ACCOUNTS },
 		{ MEMBER(struct account, doubt), .section = SECTION_ACCOUNTS },
+		{ MEMBER(struct account, start_doubt), .section = SECTION_ACCOUNTS },
+		{ MEMBER(struct account, end_doubt), .section = SECTION_ACCOUNTS },
 	},
 	SECTION_ACCOUNTS,
 };

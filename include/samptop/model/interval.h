@@ -59,6 +59,9 @@ struct account {
 	uint64_t placed, not_sampled;
 	/* The total's standard deviation. If it is open: how much more there may be. */
 	uint64_t doubt;
+	/* The same for how much went to the interval before or after in its place. That counts only
+	 * at the ends of a window. */
+	uint64_t start_doubt, end_doubt;
 	uint16_t scope;
 	/* Its cells count cycles, and all but `sampled` are nanoseconds. */
 	uint16_t converts;
