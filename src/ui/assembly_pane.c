@@ -298,6 +298,14 @@ void show_assembly(struct screen *screen, const struct grid *grid, long unused)
 	/* The source of an inlined function is about no symbol, but its lines are. */
 	if (screen_pane(screen)->ops->kind == IN_SOURCE && chosen.grid)
 		row = grid_row(chosen.grid, chosen.row);
+	/* In a graph, one stands for its copies in any number of symbols. */
+	if (row.function_flags & FUNCTION_INLINED ||
+	    (row.inlined && screen_pane(screen)->ops->kind == IN_CALLS)) {
+		screen_tell(screen, UI_NEWS,
+			    "This function was inlined. Its instructions are among those of its "
+			    "nearest caller that was not.");
+		return;
+	}
 	if (!row.function) {
 		screen_tell(screen, UI_NEWS, "Select a function first.");
 		return;

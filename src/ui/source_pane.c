@@ -182,7 +182,7 @@ static void go_into(struct screen *screen, struct row_info call)
 					  or_empty(call.file), (uint32_t)MAX(call.line, 0) });
 	focus_on_row(own, &call);
 	pane_widen(pane, false);
-	strlist_format(&pane->where, "Function=%s", or_empty(call.function));
+	strlist_format(&pane->where, "Function==%s", or_empty(call.function));
 	strlist_format(&pane->where, "Module=%s", or_empty(call.module));
 	pane->label = row_label(&call);
 	pane->function = str_dup(call.function);
