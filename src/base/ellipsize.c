@@ -160,14 +160,17 @@ char *ellipsize_function(const char *name, int width)
 		without_template_arguments,
 		without_signature,
 	};
-	AUTO_FREE char *folded = str_dup(name);
+	/* Of `py::function:/path`, which Python writes under -X perf, the path goes first. */
+	const char *path = text_starts_with(name, "py::") ? strchr(name + 4, ':') : NULL;
+	AUTO_FREE char *folded =
+		path && !fits(name, width) ? str_ndup(name, path - name) : str_dup(name);
 
 	for (size_t i = 0; i < ARRAY_SIZE(steps) && !fits(folded, width); i++) {
 		AUTO_FREE char *longer = folded;
 
 		folded = steps[i](longer);
 	}
-	const char *rest = folded, *separators = separators_of(name);
+	const char *rest = folded, *separators = path ? "" : separators_of(name);
 
 	for (const char *next; !fits(rest, width) && (next = next_scope(rest, separators));)
 		rest = next;

@@ -2,6 +2,7 @@
 
 #include "accounts.h"
 #include "corrections.h"
+#include "not_read.h"
 #include "samptop/model/waits.h"
 #include "wait_shares.h"
 
@@ -22,6 +23,7 @@ struct estimator {
 	size_t visited;
 	struct lane_channels *lanes;
 	struct corrections *corrections;
+	struct not_read not_read;
 	struct channel_share *shares;
 	struct cell_estimate estimate;
 };
@@ -58,12 +60,16 @@ static void visit_block(struct estimator *estimator, bool more_follow)
 			corrections_new(block, estimator->lanes,
 					cycles ? &estimator->rate : &(struct clock_rate){ 0 },
 					estimator->cancelled);
+	/* A row of whole threads or processes has what was not read of them. */
+	if (estimator->view.whole == ACCOUNT_SCOPE_COUNT)
+		not_read_init(&estimator->not_read, block);
 	for (size_t i = 0; i < block->count && !*estimator->cancelled; i++) {
 		estimator->visited = i;
 		estimator->view.opens = i == 0 && !estimator->follows;
 		estimator->view.closes = i == block->count - 1 && !more_follow;
 		estimator->visit(estimator->context, block->intervals[i]);
 	}
+	not_read_deinit(&estimator->not_read);
 	corrections_free(TAKE(estimator->corrections));
 	lane_channels_free(estimator->lanes, block);
 	block_clear(block);
@@ -168,6 +174,7 @@ const struct cell_estimate *estimator_cell(struct estimator *estimator, size_t i
 	struct cell_corrections corrections = { .ns_per_cycle = 1 };
 	double sav = cell_sav(interval, cell), events = (double)cell_events(interval, cell);
 	double loss = block_loss_factor(block, estimator->visited, cell);
+	double not_read = not_read_share(&estimator->not_read, interval, cell);
 
 	if (estimator->corrections)
 		corrections =
@@ -204,6 +211,7 @@ const struct cell_estimate *estimator_cell(struct estimator *estimator, size_t i
 
 			account_amend(&part, estimate / correction.factor, &tally);
 		}
+		tally.may_lack += (float)(tally.estimate * not_read);
 		estimator->shares[i] = (struct channel_share){ channel, tally };
 	}
 	size_t count = wait_shares_add_wall(block->schema, interval, estimator->shares,

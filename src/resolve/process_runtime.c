@@ -85,14 +85,20 @@ static void attach(struct process_runtime *found, const struct mapped_file *mapp
 			  "process: run it as root, or see kernel.yama.ptrace_scope",
 			  name);
 	if (found->runtime && found->ops->read_thread)
-		found->watch = script_watch_new(search->reader, search->task.pid, found->runtime);
+		found->watch = script_watch_new(search->reader, search->task.pid,
+						TAKE(found->runtime), TAKE(found->memory));
 	if (err.kind)
 		found->problem = str_dup(err.text);
 }
 
+static bool is_settled(const struct process_runtime *found)
+{
+	return found->runtime || found->watch || found->problem;
+}
+
 bool process_runtime_update(struct process_runtime *found, const struct runtime_search *search)
 {
-	if (found->ops ? found->runtime || found->problem : found->generation == search->generation)
+	if (found->ops ? is_settled(found) : found->generation == search->generation)
 		return false;
 	struct file_search files = { .mapped.search = search };
 	bool is_new = !found->ops;
@@ -106,7 +112,7 @@ bool process_runtime_update(struct process_runtime *found, const struct runtime_
 		found->binary = binary_ref(files.mapped.mapping->binary);
 	}
 	attach(found, &files.mapped);
-	return is_new || found->runtime || found->problem;
+	return is_new || is_settled(found);
 }
 
 void process_runtime_deinit(struct process_runtime *found)

@@ -12,7 +12,7 @@ struct process_runtime {
 	/* NULL unless the process is being read. */
 	struct runtime *runtime;
 	struct process_memory *memory;
-	/* For a runtime with `read_thread`, which is then called only through this. */
+	/* Has those two instead, for a runtime with `read_thread`. */
 	struct script_watch *watch;
 	/* Why it will not be, and what to do; or NULL. */
 	char *problem;

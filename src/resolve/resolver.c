@@ -451,6 +451,12 @@ static void unwind_waiting_thread(void *context, struct sampled_thread *thread,
 							 time_ns) };
 
 	unwind_blocked(&resolver->frame_search, &unwinder, resolver->names, state, chain);
+	if (!chain->count || !process_runtime_has_scripts(&thread->process->runtime))
+		return;
+	AUTO_FREE struct script_stack *frames =
+		script_watch_take_blocked(thread->process->runtime.watch, thread->tid, time_ns);
+
+	script_chain_join(chain, resolver->script_names, thread->process, frames);
 }
 
 static void begin_waits(struct resolver *resolver, const struct record_interval *record)
@@ -470,6 +476,8 @@ bool resolver_collect_waits(struct resolver *resolver, struct wait_request reque
 		return resolver->wants_waits;
 	resolver->polling = (struct poller_options){ (struct kernel *)resolver->options.kernel,
 						     request.budget, request.unprivileged };
+	if (resolver->scripts)
+		resolver->polling.helper = script_reader_helper(resolver->scripts);
 	resolver->wants_waits = true;
 	return true;
 }

@@ -41,10 +41,26 @@ struct chain_frame script_names_add(struct script_names *names, uint64_t generat
 	return (struct chain_frame){ named->function, named->location };
 }
 
+uint32_t script_names_interpreter_lock(struct names *names)
+{
+	return names_add_function(names,
+				  &(struct function){ .name = names_add_string(names, "the GIL"),
+						      .flags = FUNCTION_INTERPRETER });
+}
+
 struct chain_frame script_names_not_read(struct names *names, const struct runtime_ops *ops)
 {
 	AUTO_FREE char *name = str_format("[%s]", ops->name);
-	struct module module = { .name = names_add_string(names, name), .flags = MODULE_SCRIPT };
+	AUTO_FREE char *advice =
+		ops->read_thread
+			? str_format(
+				  "%s's frames were not read: it had just begun, or ran on too soon "
+				  "(root helps), or the event is the PMU's",
+				  ops->name)
+			: NULL;
+	struct module module = { .name = names_add_string(names, name),
+				 .advice = names_add_string(names, advice),
+				 .flags = MODULE_SCRIPT };
 
 	return add_frame(names, &module, "[not read]", FUNCTION_UNNAMED, 0);
 }

@@ -1,12 +1,16 @@
 #include "script_reader.h"
 
 #include <pthread.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "samptop/base/clock.h"
 #include "samptop/base/keyset.h"
 
 enum { IDLE_INTERVALS = 30, MAX_PENDING_BYTES = 64 << 20, MAX_INNER_TIDS = 4096 };
+enum { MAX_BLOCKED_BYTES = 16 << 20 };
+/* For how long a read waits for another of the same process. */
+#define PATIENCE_NS (2 * NS_PER_MS)
 /* A read stops its thread. Those that are slower than this may take a twentieth of a process's
  * time, and so much of it at once. */
 #define SLOW_READ_NS (500 * NS_PER_US)
@@ -17,7 +21,15 @@ struct inner_tid {
 	uint32_t tid, inner;
 };
 
+struct blocked_frames {
+	uint32_t tid;
+	uint64_t time_ns;
+	struct script_stack *frames;
+};
+
 struct script_watch {
+	/* A read has one, and may outlive the reader. */
+	atomic_uint refs;
 	struct script_reader *reader;
 	uint32_t pid;
 	uint64_t serial;
@@ -25,9 +37,15 @@ struct script_watch {
 	uint64_t since_ns;
 	uint32_t asked_at;
 
-	/* For the rest. */
+	/* Oldest first, from `blocked_taken` on. */
+	pthread_mutex_t blocked_lock;
+	VEC(struct blocked_frames) blocked;
+	size_t blocked_taken, blocked_bytes;
+
+	/* For the rest. It is held during a read. */
 	pthread_mutex_t lock;
 	struct runtime *runtime;
+	struct process_memory *memory;
 	struct script_stack frames;
 	bool in_our_namespace;
 	struct keyset inner_tids;
@@ -41,8 +59,7 @@ struct script_reader {
 	uint64_t last_serial;
 	uint32_t interval;
 
-	/* Is held for reading while a watch is in use. */
-	pthread_rwlock_t watches_lock;
+	pthread_mutex_t watches_lock;
 	/* The newest last. */
 	VEC(struct script_watch *) watches;
 
@@ -64,6 +81,44 @@ static struct script_watch *find(const struct script_reader *reader, uint32_t pi
 	return NULL;
 }
 
+/* With a reference. */
+static struct script_watch *find_to_read(struct script_reader *reader, uint32_t pid)
+{
+	pthread_mutex_lock(&reader->watches_lock);
+	struct script_watch *watch = find(reader, pid);
+
+	if (watch)
+		watch->refs++;
+	pthread_mutex_unlock(&reader->watches_lock);
+	return watch;
+}
+
+static void watch_unref(struct script_watch **pointer)
+{
+	struct script_watch *watch = *pointer;
+
+	if (!watch || --watch->refs)
+		return;
+	watch->runtime->ops->detach(watch->runtime);
+	free(watch->memory);
+	vec_each (blocked, &watch->blocked)
+		free(blocked->frames);
+	vec_deinit(&watch->blocked);
+	pthread_mutex_destroy(&watch->blocked_lock);
+	pthread_mutex_destroy(&watch->lock);
+	keyset_deinit(&watch->inner_tids);
+	vec_deinit(&watch->frames);
+	free(watch);
+}
+
+static bool lock_soon(struct script_watch *watch)
+{
+	uint64_t due_ns = clock_ns(CLOCK_REALTIME) + PATIENCE_NS;
+	struct timespec due = { (time_t)(due_ns / NS_PER_S), (long)(due_ns % NS_PER_S) };
+
+	return pthread_mutex_timedlock(&watch->lock, &due) == 0;
+}
+
 /* The thread's id as its process knows it, or 0. */
 static uint32_t find_inner_tid(struct script_watch *watch, uint32_t tid)
 {
@@ -82,42 +137,91 @@ static uint32_t find_inner_tid(struct script_watch *watch, uint32_t tid)
 	return known->inner;
 }
 
+/* With the lock held. */
 static struct script_stack *read_frames(struct script_watch *watch, uint32_t tid,
 					uint64_t still_until_ns)
 {
-	struct script_stack *copy = NULL;
+	uint64_t start_ns = now_ns(watch->reader), clock_start_ns = clock_ns(CLOCK_MONOTONIC);
 
-	pthread_mutex_lock(&watch->lock);
-	uint64_t start_ns = now_ns(watch->reader);
+	if (start_ns > still_until_ns || watch->rested_ns > start_ns + SLOW_SHARE * SLOW_BURST_NS)
+		return NULL;
+	uint32_t inner_tid = find_inner_tid(watch, tid);
 
-	if (start_ns <= still_until_ns &&
-	    watch->rested_ns <= start_ns + SLOW_SHARE * SLOW_BURST_NS) {
-		uint32_t inner_tid = find_inner_tid(watch, tid);
+	watch->frames.count = 0;
+	watch->frames.cut = false;
+	bool read = inner_tid &&
+		    watch->runtime->ops->read_thread(watch->runtime, inner_tid, &watch->frames);
+	uint64_t took_ns = clock_ns(CLOCK_MONOTONIC) - clock_start_ns;
 
-		watch->frames.count = 0;
-		watch->frames.cut = false;
-		if (inner_tid &&
-		    watch->runtime->ops->read_thread(watch->runtime, inner_tid, &watch->frames))
-			copy = script_stack_copy(&watch->frames);
-		uint64_t took_ns = now_ns(watch->reader) - start_ns;
-
-		/* One that is slower yet was most likely interrupted. */
-		if (took_ns > SLOW_READ_NS)
-			watch->rested_ns = MAX(watch->rested_ns, start_ns) +
-					   SLOW_SHARE * MIN(took_ns, SLOW_BURST_NS);
-	}
-	pthread_mutex_unlock(&watch->lock);
-	return copy;
+	/* One that takes longer yet was most likely interrupted. */
+	if (took_ns > SLOW_READ_NS)
+		watch->rested_ns = MAX(watch->rested_ns, start_ns) +
+				   SLOW_SHARE * MIN(took_ns, SLOW_BURST_NS / 4);
+	return read ? script_stack_copy(&watch->frames) : NULL;
 }
 
-static bool wants(void *context, uint32_t pid)
+static bool knows(void *reader, uint32_t pid)
 {
-	struct script_reader *reader = context;
+	AUTO(watch_unref) struct script_watch *watch = find_to_read(reader, pid);
 
-	pthread_rwlock_rdlock(&reader->watches_lock);
-	bool found = find(reader, pid);
+	return watch;
+}
 
-	pthread_rwlock_unlock(&reader->watches_lock);
+static bool read_blocked(void *reader, const struct look *look, struct wait_cause *cause)
+{
+	AUTO(watch_unref) struct script_watch *watch = find_to_read(reader, look->pid);
+
+	if (!watch || !lock_soon(watch))
+		return false;
+	struct script_stack *frames = read_frames(watch, look->tid, UINT64_MAX);
+
+	if (cause->futex && watch->runtime->ops->is_own_lock)
+		cause->interpreter_lock = watch->runtime->ops->is_own_lock(
+			watch->runtime, cause->address, &cause->interpreter_holder);
+	pthread_mutex_unlock(&watch->lock);
+	pthread_mutex_lock(&watch->blocked_lock);
+	if (watch->blocked_bytes > MAX_BLOCKED_BYTES)
+		free(TAKE(frames));
+	/* Also after a failure, which must take the place of an earlier try. */
+	vec_push(&watch->blocked, (struct blocked_frames){ look->tid, look->time_ns, frames });
+	watch->blocked_bytes += frames ? script_stack_size(frames) : 0;
+	bool kept = frames;
+
+	pthread_mutex_unlock(&watch->blocked_lock);
+	return kept;
+}
+
+struct look_helper script_reader_helper(struct script_reader *reader)
+{
+	return (struct look_helper){ knows, read_blocked, reader };
+}
+
+struct script_stack *script_watch_take_blocked(struct script_watch *watch, uint32_t tid,
+					       uint64_t time_ns)
+{
+	struct script_stack *found = NULL;
+
+	if (!watch)
+		return NULL;
+	pthread_mutex_lock(&watch->blocked_lock);
+	struct blocked_frames *items = watch->blocked.items;
+	size_t taken = watch->blocked_taken;
+
+	for (; taken < watch->blocked.count && items[taken].time_ns <= time_ns; taken++) {
+		struct script_stack *frames = TAKE(items[taken].frames);
+		bool matches = items[taken].tid == tid && items[taken].time_ns == time_ns;
+
+		watch->blocked_bytes -= frames ? script_stack_size(frames) : 0;
+		free(matches ? found : frames);
+		found = matches ? frames : found;
+	}
+	if (taken > watch->blocked.count / 2) {
+		watch->blocked.count -= taken;
+		memmove(items, items + taken, watch->blocked.count * sizeof *items);
+		taken = 0;
+	}
+	watch->blocked_taken = taken;
+	pthread_mutex_unlock(&watch->blocked_lock);
 	return found;
 }
 
@@ -136,15 +240,13 @@ static void take(void *context, struct record_sample *record, uint64_t still_unt
 {
 	struct script_reader *reader = context;
 	struct script_sample sample = { record };
+	AUTO(watch_unref) struct script_watch *watch = find_to_read(reader, record->pid);
 
-	pthread_rwlock_rdlock(&reader->watches_lock);
-	struct script_watch *watch = find(reader, record->pid);
-
-	if (watch) {
-		sample.serial = watch->serial;
+	sample.serial = watch ? watch->serial : 0;
+	if (watch && lock_soon(watch)) {
 		sample.frames = read_frames(watch, record->tid, still_until_ns);
+		pthread_mutex_unlock(&watch->lock);
 	}
-	pthread_rwlock_unlock(&reader->watches_lock);
 	size_t size = size_of(&sample);
 
 	pthread_mutex_lock(&reader->pending_lock);
@@ -205,7 +307,7 @@ void script_reader_begin_interval(struct script_reader *reader, const struct int
 	uint64_t before_ns = instants ? now_ns(reader) : 0;
 
 	if (instants && instants->ops->follow(instants, interval,
-					      (struct instant_handler){ wants, take, reader }))
+					      (struct instant_handler){ knows, take, reader }))
 		script_reader_take(reader, before_ns, &outdated);
 }
 
@@ -228,20 +330,23 @@ bool script_watch_took(const struct script_watch *watch, const struct script_sam
 }
 
 struct script_watch *script_watch_new(struct script_reader *reader, uint32_t pid,
-				      struct runtime *runtime)
+				      struct runtime *runtime, struct process_memory *memory)
 {
 	struct script_watch *watch = mem_new(1, sizeof *watch), *older = find(reader, pid);
 
 	if (older)
 		stop_sampling(older);
-	*watch = (struct script_watch){ reader, pid, ++reader->last_serial, .runtime = runtime };
+	*watch = (struct script_watch){
+		1, reader, pid, ++reader->last_serial, .runtime = runtime, .memory = memory
+	};
 	watch->in_our_namespace = reader->source->ops->read_inner_tid(
 					  reader->source, (struct task_id){ pid, pid }) == pid;
 	pthread_mutex_init(&watch->lock, NULL);
+	pthread_mutex_init(&watch->blocked_lock, NULL);
 	keyset_init(&watch->inner_tids, sizeof(uint32_t), sizeof(struct inner_tid));
-	pthread_rwlock_wrlock(&reader->watches_lock);
+	pthread_mutex_lock(&reader->watches_lock);
 	vec_push(&reader->watches, watch);
-	pthread_rwlock_unlock(&reader->watches_lock);
+	pthread_mutex_unlock(&reader->watches_lock);
 	return watch;
 }
 
@@ -253,29 +358,21 @@ void script_watch_free(struct script_watch *watch)
 	size_t kept = 0;
 
 	stop_sampling(watch);
-	pthread_rwlock_wrlock(&reader->watches_lock);
+	pthread_mutex_lock(&reader->watches_lock);
 	vec_each (other, &reader->watches)
 		if (*other != watch)
 			reader->watches.items[kept++] = *other;
 	reader->watches.count = kept;
-	pthread_rwlock_unlock(&reader->watches_lock);
-	pthread_mutex_destroy(&watch->lock);
-	keyset_deinit(&watch->inner_tids);
-	vec_deinit(&watch->frames);
-	free(watch);
+	pthread_mutex_unlock(&reader->watches_lock);
+	watch_unref(&watch);
 }
 
 struct script_reader *script_reader_new(struct task_source *source, struct instant_source *instants)
 {
 	struct script_reader *reader = mem_new(1, sizeof *reader);
-	pthread_rwlockattr_t writers_first;
 
 	*reader = (struct script_reader){ source, instants, .interval = 1 };
-	/* With many CPUs there may never be a moment without a reader. */
-	pthread_rwlockattr_init(&writers_first);
-	pthread_rwlockattr_setkind_np(&writers_first, PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP);
-	pthread_rwlock_init(&reader->watches_lock, &writers_first);
-	pthread_rwlockattr_destroy(&writers_first);
+	pthread_mutex_init(&reader->watches_lock, NULL);
 	pthread_mutex_init(&reader->pending_lock, NULL);
 	return reader;
 }
@@ -284,7 +381,7 @@ void script_reader_free(struct script_reader *reader)
 {
 	script_samples_deinit(&reader->pending);
 	vec_deinit(&reader->watches);
-	pthread_rwlock_destroy(&reader->watches_lock);
+	pthread_mutex_destroy(&reader->watches_lock);
 	pthread_mutex_destroy(&reader->pending_lock);
 	free(reader);
 }

@@ -5,6 +5,7 @@
 #include "samptop/model/instant_source.h"
 #include "samptop/resolve/task_source.h"
 #include "samptop/runtimes/runtime.h"
+#include "samptop/wait/look.h"
 
 struct script_reader;
 /* One process's entry. Its functions are for the resolver's thread. */
@@ -36,12 +37,19 @@ void script_reader_take(struct script_reader *reader, uint64_t until_ns,
 			struct script_samples *samples);
 void script_samples_deinit(struct script_samples *samples);
 
-/* From now on, other threads call the runtime, and nobody else may. */
+/* For the poller of waits. */
+struct look_helper script_reader_helper(struct script_reader *reader);
+
+/* Takes the runtime and its memory, since other threads call it from now on. */
 struct script_watch *script_watch_new(struct script_reader *reader, uint32_t pid,
-				      struct runtime *runtime);
-/* Waits for those calls to end. Accepts NULL. */
+				      struct runtime *runtime, struct process_memory *memory);
+/* Does not wait for those calls, which hang if the process does. Accepts NULL. */
 void script_watch_free(struct script_watch *watch);
 /* Whether the sample is of this watch, which may be NULL, and not of an earlier one of its pid. */
 bool script_watch_took(const struct script_watch *watch, const struct script_sample *sample);
+/* The frames that were read for the look at that time, for the caller to free; or NULL. Drops those
+ * of earlier looks. `watch` may be NULL. */
+struct script_stack *script_watch_take_blocked(struct script_watch *watch, uint32_t tid,
+					       uint64_t time_ns);
 /* Has instant samples taken from now on, and returns whether they were at `time_ns`. */
 bool script_watch_sample(struct script_watch *watch, uint64_t time_ns);

@@ -1,5 +1,7 @@
 #include "wait_places.h"
 
+#include "script_names.h"
+
 struct function_verdict {
 	bool known;
 	enum code_owner owner;
@@ -96,6 +98,13 @@ enum holder_kind wait_places_find(struct wait_places *places, struct code_place 
 	struct detail detail = { .call = names_add_string(names, cause->call) };
 	const struct reason_rule *rule =
 		find_rule(places, innermost.stack, own.stack, cause, &detail.via);
+	static const struct reason_rule interpreter_lock = { .reason = WAIT_LOCK,
+							     .holder = HOLDER_IN_INTERPRETER };
+
+	if (cause->interpreter_lock && cause->reason != WAIT_STOPPED) {
+		rule = &interpreter_lock;
+		detail.via = script_names_interpreter_lock(names);
+	}
 	enum wait_reason reason = rule ? rule->reason : cause->reason;
 
 	/* Without a stack, only the way in which it is waited for tells a lock from a condition. */

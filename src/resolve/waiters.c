@@ -85,9 +85,10 @@ static const struct waiter *find_futex_holder(const struct waiters *waiters,
 					      const struct waiter *waiter,
 					      const struct wait_cause *cause)
 {
-	uint32_t tid = waiter->holder_kind == HOLDER_IN_MUTEX    ? cause->mutex_holder
-		       : waiter->holder_kind == HOLDER_IN_RWLOCK ? cause->rwlock_holder
-								 : 0;
+	uint32_t tid = waiter->holder_kind == HOLDER_IN_MUTEX         ? cause->mutex_holder
+		       : waiter->holder_kind == HOLDER_IN_RWLOCK      ? cause->rwlock_holder
+		       : waiter->holder_kind == HOLDER_IN_INTERPRETER ? cause->interpreter_holder
+								      : 0;
 
 	if (tid && waiter->pid_namespace) {
 		uint32_t index =

@@ -7,6 +7,7 @@
 /* As a module's pattern: any that is an ELF file, and so holds no script's functions. */
 #define NATIVE NULL
 #define PATTERN_FLAGS FNM_EXTMATCH
+#define PYTHON_EXTENSION "*.@(cpython-3*|abi3).so"
 /* What glibc's own symbols put before a name. */
 #define GLIBC_PREFIX "?(__GI_)?(__|___)"
 
@@ -32,6 +33,11 @@ static const struct {
 	/* C++ and Rust. */
 	{ NATIVE, "?(void |bool |<)@(std|core|alloc|__gnu_cxx|parking_lot*)::*", CODE_RUNTIME },
 	{ NATIVE, "__gthread_*", CODE_RUNTIME },
+	/* Python's extensions, and the modules through which it waits. */
+	{ PYTHON_EXTENSION, "*", CODE_RUNTIME },
+	{ "@(threading|queue|selectors|socket|socketserver|ssl|subprocess|http/client|"
+	  "@(asyncio|concurrent|multiprocessing|logging)/*).py",
+	  "*", CODE_RUNTIME },
 	/* Go. */
 	{ NATIVE, "@(runtime|syscall|os|net|sync|time|internal)[./]*", CODE_RUNTIME },
 };
@@ -51,6 +57,14 @@ static const struct reason_rule reasons[] = {
 	  WAIT_LOCK },
 	{ NATIVE, "absl::*Mutex::Lock*", WAIT_LOCK },
 	{ NATIVE, "runtime.lock2", WAIT_LOCK },
+
+	/* Python makes its conditions of locks. Any other futex that a script waits for is a lock.
+	 */
+	{ PYTHON_EXTENSION, "*", WAIT_CONDITION },
+	{ "threading.py", "@(Condition.wait|Thread.join|Thread._wait_for_tstate_lock|_shutdown)",
+	  WAIT_CONDITION },
+	{ "concurrent/futures/thread.py", "_worker", WAIT_CONDITION },
+	{ "*.py", "*", WAIT_LOCK },
 
 	/* PostgreSQL waits for heavy locks in epoll_wait, and for light ones on a semaphore. */
 	{ "postgres", "@(ProcSleep|LWLockAcquire*|LWLockWaitForVar|perform_spin_delay)", WAIT_LOCK,

@@ -157,6 +157,7 @@ static void look_at(struct poll_worker *worker, struct roster_entry *entry)
 			(struct proc_task){ poller->roster.proc, entry->pid, entry->tid });
 	struct thread_watch *watch = entry->watch;
 
+	request.helper = poller->options.helper;
 	request.now_ns = now_ns(poller);
 	request.closely = entry->rank == ROSTER_ACTIVE;
 	request.gently = hangs(poller, entry->pid);

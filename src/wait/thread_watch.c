@@ -6,6 +6,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "samptop/base/clock.h"
+
+/* A look that has taken so long may have been left behind, and its helper be gone. */
+#define HELPER_PATIENCE_NS (50 * NS_PER_MS)
 /* What is copied of a stack whose top is unknown. */
 enum { USUAL_STACK_BYTES = 64 * 1024 };
 /* A thread that moves during a look is looked at again. */
@@ -23,6 +27,10 @@ struct thread_watch {
 	struct blockage blockage;
 	/* The top of its own stack, or 0; and the stack pointer for which that was last sought. */
 	uint64_t stack_top, top_sought_sp;
+	/* When the look began, on CLOCK_MONOTONIC; and how often the helper may yet try this wait.
+	 */
+	uint64_t began_ns;
+	unsigned helper_tries;
 	unsigned runnable_looks;
 	uint64_t voluntary_switches;
 };
@@ -148,6 +156,22 @@ static bool same_times(const struct proc_schedstat *a, const struct proc_schedst
 	return memcmp(a, b, sizeof *a) == 0;
 }
 
+static bool needs_helper(const struct thread_watch *watch, const struct look_helper *helper)
+{
+	return watch->helper_tries && helper->knows &&
+	       clock_ns(CLOCK_MONOTONIC) - watch->began_ns < HELPER_PATIENCE_NS &&
+	       helper->knows(helper->context, watch->task.pid);
+}
+
+static void ask_helper(struct thread_watch *watch, const struct look_helper *helper,
+		       const struct look *look)
+{
+	if (needs_helper(watch, helper))
+		watch->helper_tries = helper->read(helper->context, look, &watch->blockage.cause)
+					      ? 0
+					      : watch->helper_tries - 1;
+}
+
 static enum look_kind look_afresh(struct thread_watch *watch, const struct look_request *request,
 				  struct slow_tables *tables, struct look *look)
 {
@@ -168,10 +192,12 @@ static enum look_kind look_afresh(struct thread_watch *watch, const struct look_
 		copy_stack(watch, &call, look);
 		blockage_init(&watch->blockage, watch->task, &call, suspect_stop, tables,
 			      request->now_ns);
+		ask_helper(watch, &request->helper, look);
 		if (!procfs_read_schedstat(watch->schedstat_fd, &look->times))
 			return LOOK_GONE;
 		if (same_times(&before, &look->times))
 			return LOOK_BLOCKED;
+		watch->helper_tries = TRIES;
 	}
 	return LOOK_RUNNABLE;
 }
@@ -197,10 +223,15 @@ static enum look_kind find_kind(struct thread_watch *watch, const struct look_re
 	if (!open_file(watch, &watch->schedstat_fd, "schedstat") ||
 	    !procfs_read_schedstat(watch->schedstat_fd, &look->times))
 		return LOOK_GONE;
-	if (!look_is_blocked(watch->kind) || !same_times(&watch->times, &look->times))
+	if (!look_is_blocked(watch->kind) || !same_times(&watch->times, &look->times)) {
+		watch->helper_tries = TRIES;
 		return look_afresh(watch, request, tables, look);
+	}
 	if (request->gently)
 		return LOOK_STILL;
+	/* The helper learns of a process only from the first looks at it. */
+	if (watch->blockage.call.sp && needs_helper(watch, &request->helper))
+		return look_afresh(watch, request, tables, look);
 	/* Time in the run queue counts only once the thread has got a CPU. */
 	if (request->closely && !watch->forbidden && read_syscall(watch, &call) == THREAD_RUNNABLE)
 		return LOOK_RUNNABLE;
@@ -212,6 +243,7 @@ void thread_watch_look(struct thread_watch *watch, const struct look_request *re
 		       struct slow_tables *tables, struct look *look)
 {
 	*look = (struct look){ watch->task.pid, watch->task.tid, .time_ns = request->now_ns };
+	watch->began_ns = clock_ns(CLOCK_MONOTONIC);
 	look->kind = watch->kind = find_kind(watch, request, tables, look);
 	watch->seen = true;
 	watch->times = look->times;

@@ -16,6 +16,7 @@ struct look_request {
 	bool own_only;
 	/* Ours. */
 	uint64_t pid_namespace;
+	struct look_helper helper;
 };
 
 struct thread_watch;

@@ -29,6 +29,9 @@ struct wait_cause {
 	/* Its holder, if it should be glibc's mutex or rwlock. These count in the thread's own pid
 	 * namespace, and may be any number if it is neither. */
 	uint32_t mutex_holder, rwlock_holder;
+	/* The futex is part of a lock on a whole interpreter; and who holds that, counted alike. */
+	bool interpreter_lock;
+	uint32_t interpreter_holder;
 	/* The process that holds a file lock, and whether that has just one thread. */
 	uint32_t file_holder;
 	bool file_holder_alone;
@@ -55,6 +58,15 @@ struct look {
 	struct wait_cause cause;
 	enum machine machine;
 	uint64_t sp, pc;
+};
+
+/* Reads what else there is to know of a blocked thread while it is so: frames that are not on its
+ * stack. Is called on the poller's thread, and must cope with being left behind. May be zeroed. */
+struct look_helper {
+	bool (*knows)(void *context, uint32_t pid);
+	/* May add to the cause. False if it is worth another try. */
+	bool (*read)(void *context, const struct look *look, struct wait_cause *cause);
+	void *context;
 };
 
 static inline bool look_is_blocked(enum look_kind kind)

@@ -12,6 +12,7 @@ struct poller_options {
 	double budget;
 	/* The user is not root, and most descriptors are needed for sampling. */
 	bool unprivileged;
+	struct look_helper helper;
 };
 
 /* Looks that were taken one after the other. */

@@ -24,7 +24,6 @@ struct known_code {
 	struct code_header header;
 	char *function, *file, *module;
 	uint64_t identity;
-	bool in_library;
 	uint8_t *lines;
 	size_t lines_size;
 	uint32_t uses;
@@ -191,7 +190,6 @@ static bool load(struct python_codes *codes, struct known_code *code)
 	}
 	code->module = module_of(code->file);
 	code->identity = hash_text(code->function) * 31 + hash_text(code->file);
-	code->in_library = !strstr(code->file, "-packages/") && in_installation(code->file);
 	code->unit = UINT64_MAX;
 	codes->bytes +=
 		sizeof *code + strlen(code->function) + 2 * strlen(code->file) + code->lines_size;
@@ -288,7 +286,6 @@ static bool add_frame(struct python_codes *codes, const struct python_place *pla
 					.file = code->file,
 					.line = code->line,
 					.native_address = place->native_address,
-					.in_library = code->in_library,
 					.id = (code->identity + code->line) | UINT64_C(1) << 63 });
 	return true;
 }
