@@ -10,6 +10,8 @@
 
 /* Unless conditions select it, a function with less of the samples is left out. */
 #define LEAST_PERCENT 2.0
+/* So are, in a listing as long as this, the lines that are far from any sample. */
+enum { LONG_LISTING_LINES = 500, NEAR_LINES = 8 };
 enum { COUNT_WIDTH = 7, SHARE_WIDTH = 6 };
 
 struct event_column {
@@ -26,6 +28,7 @@ struct listing_printer {
 	struct column share;
 	const char *first_event;
 	struct assembly_input input;
+	bool prints_all, left_lines_out;
 };
 
 struct listed_function {
@@ -100,6 +103,34 @@ static void print_line(const struct listing_printer *printer, const struct assem
 		fprintf(printer->out, "  %*s\n", width, "...");
 }
 
+static bool is_near_sample(const struct assembly *assembly, size_t index)
+{
+	size_t end = MIN(index + NEAR_LINES + 1, assembly->lines.count);
+
+	for (size_t i = index - MIN(index, (size_t)NEAR_LINES); i < end; i++)
+		if (assembly->lines.items[i].row != SIZE_MAX)
+			return true;
+	return false;
+}
+
+static void print_lines(struct listing_printer *printer, const struct assembly *assembly,
+			double whole)
+{
+	bool prints_all = printer->prints_all || assembly->lines.count < LONG_LISTING_LINES;
+	bool printed_last = true;
+
+	for (size_t i = 0; i < assembly->lines.count && !ferror(printer->out); i++) {
+		bool prints = prints_all || is_near_sample(assembly, i);
+
+		if (prints)
+			print_line(printer, assembly, i, whole);
+		else if (printed_last)
+			fprintf(printer->out, "%*s\n", SHARE_WIDTH, "...");
+		printer->left_lines_out |= !prints;
+		printed_last = prints;
+	}
+}
+
 static void print_function(struct listing_printer *printer, const struct listed_function *function)
 {
 	const struct row_info *info = &function->rows->info;
@@ -113,6 +144,8 @@ static void print_function(struct listing_printer *printer, const struct listed_
 		info->module ? info->module : "[unknown]", function->percent, printer->first_event);
 	if (assembly.problem)
 		fprintf(printer->out, "No instructions: %s.\n", assembly.problem);
+	if (!info->address)
+		return;
 	vec_each (file, &assembly.files)
 		if (file->newer_than)
 			fprintf(printer->out, "%s is newer than the %s: lines may have moved.\n",
@@ -122,8 +155,7 @@ static void print_function(struct listing_printer *printer, const struct listed_
 		fprintf(printer->out, "  %*s", event->width, event->name);
 	fprintf(printer->out, "  %*s %*s   Instruction\n", assembly.address_width, "Address",
 		assembly.lane_count + 1, "");
-	for (size_t i = 0; i < assembly.lines.count && !ferror(printer->out); i++)
-		print_line(printer, &assembly, i, function->percent);
+	print_lines(printer, &assembly, function->percent);
 }
 
 static int compare_functions_of(const struct assembly_row *a, const struct assembly_row *b)
@@ -152,7 +184,7 @@ static int compare_hottest_first(const void *left, const void *right)
 	return a->rows->number < b->rows->number ? -1 : 1;
 }
 
-static void print_functions(struct listing_printer *printer, double least_percent)
+static void print_functions(struct listing_printer *printer)
 {
 	size_t count = report_row_count(printer->report), function_count = 0, printed = 0;
 	AUTO_FREE struct assembly_row *rows = mem_new(count, sizeof *rows);
@@ -169,15 +201,16 @@ static void print_functions(struct listing_printer *printer, double least_percen
 	}
 	qsort(functions, function_count, sizeof *functions, compare_hottest_first);
 	for (; printed < function_count && !ferror(printer->out); printed++) {
-		if (printed && functions[printed].percent < least_percent)
+		if (printed && !printer->prints_all && functions[printed].percent < LEAST_PERCENT)
 			break;
 		fputs(printed ? "\n" : "", printer->out);
 		print_function(printer, &functions[printed]);
 	}
 	if (printed < function_count)
-		fprintf(printer->out,
-			"\n%zu more with under %.0f%% each; --where Function=NAME lists any.\n",
-			function_count - printed, least_percent);
+		fprintf(printer->out, "\n%zu more with under %.0f%% each.",
+			function_count - printed, LEAST_PERCENT);
+	if (printed < function_count || printer->left_lines_out)
+		fputs("\n--where Function=NAME lists any function, and all of it.\n", printer->out);
 }
 
 static bool selects_functions(const struct query *query)
@@ -209,8 +242,9 @@ bool export_assembly(FILE *out, struct timeline *timeline, const struct query *q
 		};
 		choose_events(&printer);
 		outcome->is_empty = !printer.first_event || !report_row_count(report);
+		printer.prints_all = selects_functions(query);
 		if (!outcome->is_empty)
-			print_functions(&printer, selects_functions(query) ? 0 : LEAST_PERCENT);
+			print_functions(&printer);
 		vec_each (event, &printer.events)
 			skid_doubts_add(&doubts, report, &event->samples);
 		outcome->note = skid_doubts_finish(&doubts);

@@ -1,5 +1,14 @@
 #include "samptop/model/disassembly.h"
 
+bool location_has_address(const struct names *names, uint32_t location)
+{
+	uint32_t function = names_location(names, location)->function;
+	const struct module *module = names_module(names, names_function(names, function)->module);
+
+	return !(module->flags & MODULE_SCRIPT) &&
+	       (module->path || module->flags & (MODULE_KERNEL | MODULE_JIT));
+}
+
 struct disassembly *disassembly_new(void)
 {
 	struct disassembly *disassembly = mem_new(1, sizeof *disassembly);

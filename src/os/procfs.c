@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "moved_code.h"
 #include "samptop/base/clock.h"
 #include "samptop/base/file.h"
 #include "samptop/base/text.h"
@@ -227,14 +228,15 @@ static uint64_t take_number(char **at, int base)
 	return value;
 }
 
-/* Parses `start-end perms offset major:minor inode path`. NULL unless it is executable. */
-static const char *parse_map(char *at, struct record_map *map)
+/* Parses `start-end perms offset major:minor inode path`, and returns the path or NULL. */
+static const char *parse_map(char *at, struct record_map *map, bool *executable)
 {
 	map->start = take_number(&at, 16);
 	uint64_t end = take_number(&at, 16);
 
-	if (end <= map->start || strnlen(at, 4) < 4 || at[2] != 'x')
+	if (end <= map->start || strnlen(at, 4) < 4)
 		return NULL;
+	*executable = at[2] == 'x';
 	at += 4;
 	map->length = end - map->start;
 	map->file_offset = take_number(&at, 16);
@@ -252,13 +254,17 @@ void procfs_each_map(struct proc_task task, map_visitor *visit, void *context)
 	AUTO_FREE char *line = NULL;
 	size_t capacity = 0;
 
+	struct moved_code_filter filter = { task, visit, context };
+
 	while (stream && getline(&line, &capacity, stream) > 0) {
-		struct record_map map = { .pid = task.pid, .tid = task.tid };
-		const char *path = parse_map(line, &map);
+		struct record_map map = { 0 };
+		bool executable;
+		const char *path = parse_map(line, &map, &executable);
 
 		if (path)
-			visit(context, &map, path);
+			moved_code_filter_add(&filter, &map, executable, path);
 	}
+	moved_code_filter_finish(&filter);
 }
 
 static void list_numbers(const char *path, struct id_list *ids)

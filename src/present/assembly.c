@@ -33,8 +33,9 @@ static char *note_place(struct disassembler *proxy, struct names *names, uint32_
 	const struct location *location = names_location(names, id);
 	uint32_t module = names_function(names, location->function)->module;
 	char *text = places->inner->instruction(places->inner, names, id);
-	AUTO_FREE char *key = place_key(names_string(names, names_module(names, module)->name),
-					location->offset, text);
+	AUTO_FREE char *key =
+		place_key(names_string(names, names_module(names, module)->name),
+			  location_has_address(names, id) ? location->offset : 0, text);
 
 	if (intern_add(&places->keys, key) == places->all.count)
 		vec_push(&places->all, (struct instruction_place){ names_ref(names), id });

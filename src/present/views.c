@@ -30,7 +30,7 @@ const struct name_column holder_column = { "Holder", 8, 15, .text = row_holder_t
 const struct table_view source_view =
 	{ "source", BY_LINE | BY_FUNCTION, 0, { { " Line  Source", 44, 200, 55, .blank = true } } };
 const struct table_view assembly_view = { "assembly", BY_INSTRUCTION | BY_FUNCTION, 0,
-	{ { "Address  Instruction", 50, 200, 60, .blank = true } } };
+	{ { "Instructions", 50, 200, 60, .blank = true } } };
 static const struct table_view instructions_view = { "instructions",
 	BY_INSTRUCTION | BY_LINE | BY_FUNCTION, 0,
 	{ { "Address", 9, 18, .modest = true }, { "Instruction", 24, 60, 28 }, FUNCTION } };

@@ -76,11 +76,9 @@ static const char *read_function(struct dimension_input *in)
 
 static const char *read_address(struct dimension_input *in)
 {
-	const struct location *location = names_location(in->names, in->id);
-
-	if (!names_function(in->names, location->function)->module)
+	if (!location_has_address(in->names, in->id))
 		return NULL;
-	return in->made = str_format("0x%" PRIx64, location->offset);
+	return in->made = str_format("0x%" PRIx64, names_location(in->names, in->id)->offset);
 }
 
 static const char *read_instruction(struct dimension_input *in)

@@ -103,6 +103,10 @@ static bool insert_record(struct address_space *space, struct binary_cache *bina
 			      (text_ends_with(path, " (deleted)") && !map->build_id_size),
 		.was_read = was_read,
 	};
+	const struct mapping *old = was_read ? NULL : address_space_find(space, map->start);
+
+	mapping.may_be_moved = mapping.may_be_jit && old &&
+			       ((old->binary && !old->may_be_jit) || old->may_be_moved);
 	bool covers_used = insert(space, mapping);
 
 	if (jitdump_pid(path))
@@ -111,9 +115,17 @@ static bool insert_record(struct address_space *space, struct binary_cache *bina
 	return covers_used;
 }
 
-static void insert_copy(void *space, const void *mapping)
+/* The task source shows moved code as the file's. */
+static void insert_copy(void *space, const void *item)
 {
-	insert(space, *(const struct mapping *)mapping);
+	struct mapping mapping = *(const struct mapping *)item;
+	const struct mapping *read =
+		mapping.may_be_moved ? address_space_find(space, mapping.range.start) : NULL;
+
+	if (read && read->binary && !read->may_be_jit)
+		return;
+	mapping.may_be_moved &= !read;
+	insert(space, mapping);
 }
 
 /* Lays the mappings of `*space` over `fresh`, which then takes its place. */

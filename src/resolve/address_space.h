@@ -20,6 +20,9 @@ struct mapping {
 	bool used;
 	/* It took the place of another file, so a third may take its own. */
 	bool replaces;
+	/* It took the place of a file's code, and the task source has yet to say whether it is a
+	 * copy of that. */
+	bool may_be_moved;
 };
 
 struct address_space;

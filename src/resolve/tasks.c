@@ -267,7 +267,7 @@ struct mapping *tasks_find_mapping(struct task_table *tasks, struct sampled_thre
 {
 	struct mapping *mapping = address_space_find(thread->process->space, address);
 
-	if (mapping)
+	if (mapping && !mapping->may_be_moved)
 		return mapping;
 	/* Even a whole space can lack it: no record tells of mremap, or of what a child that
 	 * shares the memory maps. */

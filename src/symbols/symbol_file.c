@@ -82,7 +82,8 @@ static char *write_advice(const struct symbol_file *file)
 	const char *name = module_name(file->path);
 	struct go_table go;
 
-	if (file->files.symbols || file->mini_debug || go_table_init(&go, file->files.code))
+	if (file->files.symbols || file->files.dwarf || file->mini_debug ||
+	    go_table_init(&go, file->files.code))
 		return NULL;
 	if (file->wrong_debug_file)
 		return str_format(
@@ -101,6 +102,7 @@ struct symbolizer *symbol_file_symbolizer(struct symbol_file *file)
 		file->symbolizer = symbolizer_new(
 			files->code, files->symbols ? files->symbols : file->mini_debug,
 			module_name(file->path));
+		symbolizer_use_dwarf(file->symbolizer, files->dwarf, files->shared_dwarf);
 		file->advice = write_advice(file);
 	}
 	file->used_ns = UINT64_MAX;

@@ -87,8 +87,7 @@ static char *without_arguments(const char *name)
 	return strbuf_take(&text);
 }
 
-/* `name@@VERSION`, and `name.llvm.123`, whose number changes with every build. */
-static size_t length_without_suffix(const char *symbol)
+size_t symbol_name_length_without_suffix(const char *symbol)
 {
 	const char *hash = strstr(symbol, ".llvm.");
 	size_t length = hash ? (size_t)(hash - symbol) : strcspn(symbol, "@");
@@ -98,7 +97,7 @@ static size_t length_without_suffix(const char *symbol)
 
 char *symbol_name_readable(const char *symbol, bool *demangler_hung)
 {
-	AUTO_FREE char *bare = str_ndup(symbol, length_without_suffix(symbol));
+	AUTO_FREE char *bare = str_ndup(symbol, symbol_name_length_without_suffix(symbol));
 
 	if (*demangler_hung || !(text_starts_with(bare, "_Z") || text_starts_with(bare, "_R")))
 		return TAKE(bare);

@@ -3,20 +3,23 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "aliases.h"
 #include "elf/eh_frame.h"
 #include "elf/go_table.h"
 #include "elf/plt.h"
 #include "elf/symbol_table.h"
+#include "lines/dwarf_lines.h"
 #include "samptop/base/arena.h"
 #include "samptop/base/keyset.h"
 #include "samptop/base/mem.h"
+#include "samptop/base/text.h"
 #include "symbol_name.h"
 
-/* A linker that folds identical code can give thousands of names to one function. */
-enum { MAX_ALIASES = 16 };
+/* Samples wait in their queue while DWARF is read for a name. */
+enum { MAX_NAMING_DWARF_BYTES = 64 << 20 };
 enum { MAX_KNOWN_NAME_BYTES = 4 << 20, MAX_STUB_BYTES = 32 };
 
-/* In the order in which they are believed. Stubs have no table. */
+/* Stubs and DWARF have no table. */
 enum function_source {
 	SOURCE_SYMTAB,
 	SOURCE_DYNSYM,
@@ -24,6 +27,7 @@ enum function_source {
 	SOURCE_EH_FRAME,
 	SOURCE_DEBUG_FRAME,
 	SOURCE_PLT,
+	SOURCE_DWARF,
 };
 
 struct function_table {
@@ -60,6 +64,14 @@ struct symbolizer {
 	struct eh_frame eh_frame, debug_frame;
 	struct keyset known;
 	struct arena names;
+	struct namesakes namesakes;
+	/* Opened only for a function that has no symbol. */
+	const struct elf_file *dwarf_file, *shared_dwarf_file;
+	struct dwarf_lines *dwarf;
+	size_t dwarf_bytes;
+	/* What it last found. */
+	struct code_range dwarf_range;
+	const char *dwarf_name;
 };
 
 static uint64_t start_of_code(const struct elf_file *file)
@@ -158,39 +170,16 @@ static bool find_stub(const struct symbolizer *symbolizer, uint64_t address,
 	return true;
 }
 
-static bool has_ifunc(const struct symbolizer *symbolizer, const struct found_function *function)
-{
-	const struct code_range *first = symbolizer->tables[function->source].ranges.list.items;
-
-	for (const struct code_range *alias = function->range;
-	     alias->start == function->range->start; alias--)
-		if (alias->kind == RANGE_IFUNC || alias == first)
-			return alias->kind == RANGE_IFUNC;
-	return false;
-}
-
-/* The best of the aliases, or of those among them that are ifuncs. */
 static char *read_symbol_name(struct symbolizer *symbolizer, const struct found_function *function,
-			      bool ifuncs)
+			      bool as_target)
 {
-	struct function_table *table = &symbolizer->tables[function->source];
-	const struct code_range *alias = function->range;
-	AUTO_FREE char *best = NULL;
+	const struct function_table *table = &symbolizer->tables[function->source];
+	struct alias_source source = { &table->symbols, &table->ranges,
+				       function->source == SOURCE_SYMTAB ? &symbolizer->namesakes
+									 : NULL,
+				       &symbolizer->demangler_hung };
 
-	for (int i = 0; i < MAX_ALIASES && alias->start == function->range->start; i++, alias--) {
-		AUTO_FREE char *name =
-			elf_file_string(table->symbols.file, &table->symbols.strings, alias->value);
-
-		if (name && (!ifuncs || alias->kind == RANGE_IFUNC) &&
-		    alias->size >= function->range->size &&
-		    (!best || symbol_name_is_better(name, best))) {
-			free(best);
-			best = TAKE(name);
-		}
-		if (alias == table->ranges.list.items)
-			break;
-	}
-	return best ? symbol_name_readable(best, &symbolizer->demangler_hung) : NULL;
+	return aliases_name(&source, function->range, as_target);
 }
 
 char *symbolizer_name_slot(struct symbolizer *symbolizer, uint64_t slot)
@@ -202,7 +191,7 @@ char *symbolizer_name_slot(struct symbolizer *symbolizer, uint64_t slot)
 	struct found_function function;
 
 	if (ifunc && find_symbol(symbolizer, ifunc, &function))
-		target = read_symbol_name(symbolizer, &function, has_ifunc(symbolizer, &function));
+		target = read_symbol_name(symbolizer, &function, true);
 	return TAKE(target);
 }
 
@@ -221,6 +210,8 @@ static char *read_name(struct symbolizer *symbolizer, const struct found_functio
 		return read_symbol_name(symbolizer, function, false);
 	case SOURCE_GO:
 		return go_table_name(&symbolizer->go, function->range->value);
+	case SOURCE_DWARF:
+		return str_dup(symbolizer->dwarf_name);
 	case SOURCE_PLT:
 		return read_stub_name(symbolizer, function->slot);
 	default:
@@ -258,12 +249,55 @@ static const struct known_name *name_of(struct symbolizer *symbolizer,
 	return known;
 }
 
+/* DWARF is not worth opening for padding, the head of the PLT, or a byte before a symbol. */
+static bool may_lack_symbol(struct symbolizer *symbolizer, uint64_t address)
+{
+	const struct elf_section *section = elf_file_section_at(symbolizer->file, address);
+	const struct address_ranges *fdes = ranges_of(symbolizer, SOURCE_EH_FRAME);
+	const struct code_range *fde = address_ranges_find(fdes, address);
+	struct found_function last;
+
+	if (!section || !(section->flags & SHF_EXECINSTR) ||
+	    text_starts_with(section->name, ".plt"))
+		return false;
+	if (fde)
+		return !find_symbol(symbolizer, range_start(fdes, fde) + fde->size - 1, &last);
+	return !symbolizer->symbols ||
+	       !symbolizer->tables[SOURCE_SYMTAB].symbols.has_local_functions;
+}
+
+static bool find_in_dwarf(struct symbolizer *symbolizer, uint64_t address,
+			  struct found_function *function)
+{
+	uint64_t start, size;
+
+	if (symbolizer->dwarf_file && may_lack_symbol(symbolizer, address)) {
+		const struct elf_file *file = TAKE(symbolizer->dwarf_file);
+		const struct elf_file *shared = symbolizer->shared_dwarf_file;
+		uint64_t bytes = dwarf_lines_cost(file) + (shared ? dwarf_lines_cost(shared) : 0);
+
+		if (bytes <= MAX_NAMING_DWARF_BYTES)
+			symbolizer->dwarf = dwarf_lines_new(file, shared);
+		symbolizer->dwarf_bytes = symbolizer->dwarf ? bytes : 0;
+	}
+	symbolizer->dwarf_name =
+		symbolizer->dwarf ? dwarf_lines_function(symbolizer->dwarf, address, &start, &size)
+				  : NULL;
+	if (!symbolizer->dwarf_name)
+		return false;
+	symbolizer->dwarf_range.size = (uint32_t)size;
+	*function = (struct found_function){ SOURCE_DWARF, start, &symbolizer->dwarf_range };
+	return address - start < symbolizer->dwarf_range.size;
+}
+
+/* In the order in which they are believed. */
 static bool find_function(struct symbolizer *symbolizer, uint64_t address,
 			  struct found_function *function)
 {
 	return find_symbol(symbolizer, address, function) ||
 	       find_stub(symbolizer, address, function) ||
 	       find_in(symbolizer, SOURCE_GO, address, function) ||
+	       find_in_dwarf(symbolizer, address, function) ||
 	       find_in(symbolizer, SOURCE_EH_FRAME, address, function);
 }
 
@@ -349,6 +383,13 @@ struct symbolizer *symbolizer_new(const struct elf_file *file, const struct elf_
 	return symbolizer;
 }
 
+void symbolizer_use_dwarf(struct symbolizer *symbolizer, const struct elf_file *dwarf,
+			  const struct elf_file *shared)
+{
+	symbolizer->dwarf_file = dwarf;
+	symbolizer->shared_dwarf_file = shared;
+}
+
 void symbolizer_free(struct symbolizer *symbolizer)
 {
 	if (!symbolizer)
@@ -359,6 +400,8 @@ void symbolizer_free(struct symbolizer *symbolizer)
 	eh_frame_deinit(&symbolizer->debug_frame);
 	keyset_deinit(&symbolizer->known);
 	arena_deinit(&symbolizer->names);
+	namesakes_deinit(&symbolizer->namesakes);
+	dwarf_lines_free(symbolizer->dwarf);
 	free(symbolizer);
 }
 
@@ -369,7 +412,7 @@ bool symbolizer_outdated(const struct symbolizer *symbolizer)
 
 size_t symbolizer_bytes(const struct symbolizer *symbolizer)
 {
-	size_t bytes = symbolizer->names.bytes +
+	size_t bytes = symbolizer->names.bytes + symbolizer->dwarf_bytes +
 		       symbolizer->known.count * sizeof(struct known_name) +
 		       symbolizer->eh_frame.bytes_read + symbolizer->debug_frame.bytes_read;
 

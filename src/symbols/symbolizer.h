@@ -11,6 +11,9 @@ struct symbolizer;
  * the names of unnamed functions. All are borrowed. */
 struct symbolizer *symbolizer_new(const struct elf_file *file, const struct elf_file *symbols,
 				  const char *module);
+/* Has functions without a symbol named from DWARF. Both are borrowed, and may be NULL. */
+void symbolizer_use_dwarf(struct symbolizer *symbolizer, const struct elf_file *dwarf,
+			  const struct elf_file *shared);
 void symbolizer_free(struct symbolizer *symbolizer);
 
 /* Sets the name of the function that contains the symbol's offset, which lasts until the next call.

@@ -29,7 +29,7 @@ MAY_INCLUDE = {
     "app": "model os ratio events sample symbols resolve store query present export run selftest"
            " ui",
 }
-# The headers of each outside library, and the one module that may know it.
+# The headers of each outside library, and the modules that may know it.
 LIBRARY_HOME = {
     r"(ncursesw/)?(n?curses|term|panel|menu|form)\.h": "ui",
     r"perfmon/.*": "events",
@@ -38,7 +38,7 @@ LIBRARY_HOME = {
     r"(libiberty/)?(demangle|libiberty)\.h": "symbols",
     r"lzma\.h": "symbols",
     r"Zydis/.*|capstone/.*": "symbols",
-    r"zstd.*\.h": "store",
+    r"zstd.*\.h": "store symbols",
     r"zlib\.h": "base",
     r"jansson\.h": "export",
 }
@@ -115,7 +115,8 @@ class Layers(unittest.TestCase):
         self.assertEqual([], [
             f"{path} includes {header}" for path, _, _, header in includes()
             for pattern, home in LIBRARY_HOME.items()
-            if re.fullmatch(pattern, header) and not path.is_relative_to(SOURCE / "src" / home)])
+            if re.fullmatch(pattern, header)
+            and not any(path.is_relative_to(SOURCE / "src" / name) for name in home.split())])
 
     def test_no_files_call_each_other_in_a_cycle(self):
         graph = uses()

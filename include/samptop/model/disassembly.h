@@ -36,6 +36,9 @@ static inline struct source_line disassembly_line(const struct disassembly *disa
 	return names_line(disassembly->lines, (uint32_t)index + 1);
 }
 
+/* Whether a location's offset is that of an instruction, and not a script's line or nothing. */
+bool location_has_address(const struct names *names, uint32_t location);
+
 /* An implementation's own struct begins with this. */
 struct disassembler {
 	/* The text of a location's instruction, to be freed; or NULL. */

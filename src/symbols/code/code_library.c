@@ -72,9 +72,11 @@ static bool check_has_file(struct code_place place, struct error *err)
 
 	if (module->flags & MODULE_KERNEL)
 		return error_set(err, "the kernel's code is not read, so it has only offsets");
+	if (module->flags & MODULE_SCRIPT)
+		return error_set(err, "a script's function has lines, but no machine code");
 	if (module->flags & MODULE_JIT)
 		return error_set(err, "JIT code is in no file, so it has only offsets");
-	return module->path || error_set(err, "no file is known for some of the code");
+	return module->path || error_set(err, "no file is known for some of the rows");
 }
 
 static void open_module_deinit(struct open_module *open)

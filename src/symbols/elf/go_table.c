@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "plt.h"
 #include "samptop/base/cursor.h"
 #include "samptop/base/mem.h"
 
@@ -62,6 +63,33 @@ static bool find_section(const struct elf_file *file, struct elf_section *found)
 	return section || (elf_file_section(file, ".go.buildinfo") && search_data(file, found));
 }
 
+/* Some linkers leave a pointer 0 in the file, and have its value only in a relocation. */
+static uint64_t read_pointer(const struct elf_file *file, const struct elf_section *section,
+			     uint64_t at)
+{
+	uint64_t wide = 0;
+	uint32_t narrow = 0;
+
+	if (!elf_file_read(file, section, at, file->wide ? (void *)&wide : &narrow,
+			   file->wide ? sizeof wide : sizeof narrow))
+		return 0;
+	if (file->wide && !wide)
+		free(plt_target(file, section->address + at, &wide));
+	return file->wide ? wide : narrow;
+}
+
+/* The start of Go's code, or 0. From Go 1.26 on only the runtime's `moduledata` has it. */
+static uint64_t find_text(const struct elf_file *file, const struct elf_section *table,
+			  size_t word_bytes)
+{
+	enum { MODULE_TABLE = 0, MODULE_TEXT = 22 };
+	const struct elf_section *module = elf_file_section(file, ".go.module");
+
+	if (module && read_pointer(file, module, MODULE_TABLE) == table->address)
+		return read_pointer(file, module, MODULE_TEXT * word_bytes);
+	return read_pointer(file, table, sizeof(struct go_header) + TEXT * word_bytes);
+}
+
 bool go_table_init(struct go_table *table, const struct elf_file *file)
 {
 	const struct elf_section *text = elf_file_section(file, ".text");
@@ -81,8 +109,9 @@ bool go_table_init(struct go_table *table, const struct elf_file *file)
 		if (!file->wide)
 			words[i] = narrow;
 	}
-	/* Where the start of Go's code is left to be filled in, it is that of all code only if
-	 * Go's own linker made the file. Any other puts the C start-up code first. */
+	words[TEXT] = find_text(file, &section, header.word_bytes);
+	/* Where the start of Go's code is not stated, it is that of all code only if Go's own
+	 * linker made the file. Any other puts the C start-up code first. */
 	if (!words[TEXT] && elf_file_section(file, ".init"))
 		return false;
 	*table = (struct go_table){

@@ -20,7 +20,7 @@ static bool is_function(const struct elf_file *file, const Elf64_Sym *symbol)
 	       (file->machine == EM_X86_64 || file->machine == EM_386);
 }
 
-static void add_symbol(const struct elf_file *file, const Elf64_Sym *symbol,
+static void add_symbol(const struct elf_file *file, const Elf64_Sym *symbol, uint32_t index,
 		       struct address_ranges *ranges)
 {
 	/* On 32-bit Arm the lowest bit stands for Thumb code. */
@@ -32,14 +32,14 @@ static void add_symbol(const struct elf_file *file, const Elf64_Sym *symbol,
 		bool ifunc = ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC;
 
 		address_ranges_add(ranges, address, symbol->st_size,
-				   ifunc ? RANGE_IFUNC : RANGE_PLAIN, symbol->st_name);
+				   ifunc ? RANGE_IFUNC : RANGE_PLAIN, index);
 	} else if (symbol->st_shndx < file->sections.count) {
 		const struct elf_section *section = &file->sections.items[symbol->st_shndx];
 		uint64_t at = address - section->address;
 
 		if (section->flags & SHF_EXECINSTR && at < section->size)
 			address_ranges_add(ranges, address, section->size - at, RANGE_OPEN_ENDED,
-					   symbol->st_name);
+					   index);
 	}
 }
 
@@ -105,6 +105,26 @@ void symbol_table_read(struct symbol_table *table, const struct elf_file *file, 
 	struct elf_window window = { file, &table->symbols };
 	Elf64_Sym symbol;
 
-	for (uint64_t i = 0; elf_window_symbol(&window, i, &symbol); i++)
-		add_symbol(file, &symbol, ranges);
+	bool in_file = false;
+
+	for (uint32_t i = 0; elf_window_symbol(&window, i, &symbol); i++) {
+		if (ELF64_ST_TYPE(symbol.st_info) == STT_FILE)
+			in_file = symbol.st_name;
+		table->has_local_functions |=
+			in_file && symbol.st_info == ELF64_ST_INFO(STB_LOCAL, STT_FUNC) &&
+			ELF64_ST_VISIBILITY(symbol.st_other) == STV_DEFAULT;
+		add_symbol(file, &symbol, i, ranges);
+	}
+}
+
+char *symbol_table_name(const struct symbol_table *table, uint32_t index, unsigned *binding)
+{
+	size_t size = table->file->wide ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
+	struct elf_section entry = { .offset = table->symbols.offset + index * size, .size = size };
+	Elf64_Sym symbol;
+
+	if (!elf_window_symbol(&(struct elf_window){ table->file, &entry }, 0, &symbol))
+		return NULL;
+	*binding = ELF64_ST_BIND(symbol.st_info);
+	return elf_file_string(table->file, &table->strings, symbol.st_name);
 }

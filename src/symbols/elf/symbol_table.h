@@ -8,9 +8,13 @@
 struct symbol_table {
 	const struct elf_file *file;
 	struct elf_section symbols, strings;
+	/* It has some that are private to a source file, so it was not stripped of those. */
+	bool has_local_functions;
 };
 
 /* Adds a range for each function in the SHT_SYMTAB or SHT_DYNSYM of `file`, which may be NULL. Its
- * value is where its name is in `strings`. */
+ * value is the index of its symbol. */
 void symbol_table_read(struct symbol_table *table, const struct elf_file *file, uint32_t type,
 		       struct address_ranges *ranges);
+/* A symbol's name, to be freed, and its STB_* binding; or NULL. */
+char *symbol_table_name(const struct symbol_table *table, uint32_t index, unsigned *binding);

@@ -127,6 +127,25 @@ const struct dwarf_inline *dwarf_inlines_find(struct dwarf_inlines *inlines, Dwa
 	return inlines->found;
 }
 
+const char *dwarf_inlines_function(struct dwarf_inlines *inlines, Dwarf_Die *unit, uint64_t address,
+				   uint64_t *start, uint64_t *size)
+{
+	Dwarf_Addr base, end;
+	Dwarf_Die function;
+
+	if (!dwarf_scopes_function_at(inlines->scopes, unit, address, &function))
+		return NULL;
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(&function, at, &base, start, &end)) > 0;) {
+		*size = end - *start;
+		/* One with split DWARF, or made up by the compiler, may have no name. */
+		if (address - *start < *size)
+			return dwarf_diename(&function)
+				       ? dwarf_names_get(&inlines->names, &function)
+				       : NULL;
+	}
+	return NULL;
+}
+
 struct dwarf_inlines *dwarf_inlines_new(uint64_t code_start)
 {
 	struct dwarf_inlines *inlines = mem_new(1, sizeof *inlines);

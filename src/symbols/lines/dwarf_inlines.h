@@ -18,6 +18,10 @@ struct dwarf_inline {
 /* What lies below `code_start` was dropped by the linker. */
 struct dwarf_inlines *dwarf_inlines_new(uint64_t code_start);
 void dwarf_inlines_free(struct dwarf_inlines *inlines);
+/* The name of the function round an address, and the bounds of that piece of it; or NULL. It lasts
+ * as long as the reader. */
+const char *dwarf_inlines_function(struct dwarf_inlines *inlines, Dwarf_Die *unit, uint64_t address,
+				   uint64_t *start, uint64_t *size);
 /* Outermost first, and valid until the next call. Quickest for addresses in order. */
 const struct dwarf_inline *dwarf_inlines_find(struct dwarf_inlines *inlines, Dwarf_Die *unit,
 					      uint64_t address, size_t *count);

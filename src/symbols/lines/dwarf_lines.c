@@ -12,6 +12,7 @@
 #include "dwarf_inlines.h"
 #include "samptop/base/mem.h"
 #include "samptop/base/text.h"
+#include "zstd_sections.h"
 
 /* All other sections are hidden from libdw. It would read and unpack them too, and would follow
  * `.gnu_debugaltlink` to any file at all and map it. */
@@ -30,6 +31,8 @@ struct libdw_handle {
 	Dwarf *dwarf;
 	/* The line programs. */
 	const Elf_Data *programs;
+	/* The sections that libelf could not unpack itself. */
+	VEC(void *) unpacked;
 };
 
 struct compile_unit {
@@ -106,6 +109,18 @@ static bool hide_sections(Elf *elf, const struct elf_file *file)
 	return true;
 }
 
+static void unpack_sections(struct libdw_handle *handle, const struct elf_file *file)
+{
+	for (size_t i = 0; i < file->sections.count; i++) {
+		const struct elf_section *section = &file->sections.items[i];
+
+		if (section->type != SHT_NOBITS && is_needed(section->name))
+			vec_push(&handle->unpacked,
+				 zstd_section_unpack(handle->elf, elf_getscn(handle->elf, i),
+						     unpacked_size(file, section)));
+	}
+}
+
 /* Finds the line programs, and ends the last string, past which libdw would read on. */
 static void inspect_sections(struct libdw_handle *handle, const struct elf_file *file)
 {
@@ -131,9 +146,11 @@ static bool handle_open(struct libdw_handle *handle, const struct elf_file *file
 
 	if (dwarf_lines_cost(file) > DWARF_MAX_BYTES || elf_file_changed(file))
 		return false;
+	elf_version(EV_CURRENT);
 	handle->elf = elf_begin(file->fd, ELF_C_READ, NULL);
 	if (!handle->elf || !hide_sections(handle->elf, file))
 		return false;
+	unpack_sections(handle, file);
 	handle->dwarf = dwarf_begin_elf(handle->elf, DWARF_C_READ, NULL);
 	elf_cntl(handle->elf, ELF_C_FDDONE);
 	/* A link is left only if the table of names poses as one. */
@@ -147,6 +164,9 @@ static void handle_close(struct libdw_handle *handle)
 {
 	dwarf_end(handle->dwarf);
 	elf_end(handle->elf);
+	vec_each (bytes, &handle->unpacked)
+		free(*bytes);
+	vec_deinit(&handle->unpacked);
 }
 
 /* Backwards: an inline function that several units have is the first one's, and of equal ranges
@@ -317,6 +337,16 @@ char *dwarf_lines_find(struct dwarf_lines *lines, uint64_t address, uint32_t *li
 		return NULL;
 	*line = (uint32_t)number;
 	return full_path(&unit->die, path);
+}
+
+const char *dwarf_lines_function(struct dwarf_lines *lines, uint64_t address, uint64_t *start,
+				 uint64_t *size)
+{
+	const struct code_range *range = address_ranges_find(&lines->ranges, address);
+
+	return range ? dwarf_inlines_function(lines->inlines, &lines->units.items[range->value].die,
+					      address, start, size)
+		     : NULL;
 }
 
 uint32_t dwarf_lines_add_inlined(struct dwarf_lines *lines, uint64_t address, struct names *names)

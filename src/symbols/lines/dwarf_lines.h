@@ -16,5 +16,9 @@ void dwarf_lines_free(struct dwarf_lines *lines);
 bool dwarf_lines_full(const struct dwarf_lines *lines);
 /* The full path of the innermost inlined line at `address`, to be freed; or NULL. */
 char *dwarf_lines_find(struct dwarf_lines *lines, uint64_t address, uint32_t *line);
+/* The name of the function at `address`, and the bounds of that piece of it; or NULL. It lasts as
+ * long as `lines`. */
+const char *dwarf_lines_function(struct dwarf_lines *lines, uint64_t address, uint64_t *start,
+				 uint64_t *size);
 /* Adds the inlined calls that `address` lies in to `names`, and returns the innermost, or 0. */
 uint32_t dwarf_lines_add_inlined(struct dwarf_lines *lines, uint64_t address, struct names *names);

@@ -1,6 +1,5 @@
 #include "samptop/symbols/line_worker.h"
 
-#include <libelf.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <string.h>
@@ -204,7 +203,6 @@ struct line_worker *line_worker_new(struct binary_cache *cache, void (*done)(voi
 {
 	struct line_worker *worker = mem_new(1, sizeof *worker);
 
-	elf_version(EV_CURRENT);
 	worker->cache = cache;
 	worker->done = done;
 	worker->context = context;
