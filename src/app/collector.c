@@ -114,7 +114,8 @@ static bool open_collection(struct collector *collector, struct error *err)
 		.debuginfod = options->debuginfod,
 		.waits = options->waits,
 		.wait_budget = options->wait_budget,
-		.least_stack_copy = options->auto_stacks && !options->command,
+		/* Once COMMAND has ended, it is too late to turn to DWARF. */
+		.frugal_stacks = options->auto_stacks && !options->command,
 		.program = options->command ? *options->command : NULL,
 		.runtimes = options_read_runtimes(options),
 		.lines_added = lines_added,

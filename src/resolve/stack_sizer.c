@@ -7,13 +7,15 @@
 /* For how long less must do before the copy shrinks, and by how many samples that is judged. */
 #define SHRINK_AFTER_NS (5 * NS_PER_S)
 enum { MAX_DOUBLINGS = 6, LEAST_SAMPLES = 100 };
+/* So few in an interval may be chance. */
+enum { LEAST_TOO_SHORT = 20 };
 
 static const struct size_policy {
 	uint32_t least, most;
 	/* The percentage of stacks that may be cut off for the sake of a smaller copy. */
 	unsigned cut_percent;
 } policies[] = {
-	[STACKS_FP] = { STACK_COPY_LEAST, STACK_COPY_SMALL, 3 },
+	[STACKS_FP] = { STACK_COPY_LEAST, STACK_COPY_SMALL, 10 },
 	[STACKS_DWARF] = { STACK_COPY_SMALL, STACK_COPY_MOST, 0 },
 };
 
@@ -80,8 +82,9 @@ void stack_sizer_begin(struct stack_sizer *sizer, enum stack_mode mode, uint64_t
 		start_over(sizer, sizer->sizes ? mode : STACKS_NONE, now_ns);
 		return;
 	}
-	if (100 * (uint64_t)sizer->too_short >
-	    policies[mode].cut_percent * (uint64_t)sizer->samples)
+	if (sizer->too_short >= LEAST_TOO_SHORT &&
+	    100 * (uint64_t)sizer->too_short >
+		    policies[mode].cut_percent * (uint64_t)sizer->samples)
 		grow(sizer, policies[mode].most);
 	sizer->samples = sizer->too_short = 0;
 	for (unsigned i = 0; i < STACK_SIZE_CLASSES; i++)
@@ -104,11 +107,14 @@ void stack_sizer_note(struct stack_sizer *sizer, const struct call_chain *chain)
 {
 	if (sizer->mode == STACKS_NONE)
 		return;
-	bool too_short = chain->needed_bytes > current_bytes(sizer);
+	bool served =
+		sizer->mode == STACKS_DWARF || !sizer->sizes->frugal || chain->has_frame_pointers;
+	uint32_t needed_bytes = served ? chain->needed_bytes : 0;
+	bool too_short = needed_bytes > current_bytes(sizer);
 
 	sizer->samples++;
 	sizer->too_short += too_short;
-	sizer->needs[class_of(chain->needed_bytes)]++;
+	sizer->needs[class_of(needed_bytes)]++;
 	if (too_short && !policies[sizer->mode].cut_percent)
 		grow(sizer, policies[sizer->mode].most);
 	if (chain->asked_bytes)

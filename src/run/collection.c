@@ -93,8 +93,7 @@ struct collection *collection_new(const struct collection_options *options, stru
 	struct sampler_options sampler = options->sampler;
 
 	sampler.stack_sizes = &collection->stack_sizes;
-	if (options->least_stack_copy)
-		atomic_store(&collection->stack_sizes.bytes[STACKS_FP], STACK_COPY_LEAST);
+	collection->stack_sizes.frugal = options->frugal_stacks;
 	if (options->runtimes)
 		resolver_foresee_runtimes(sampler.kernel, sampler.target, options->program,
 					  &collection->stack_sizes);

@@ -17,6 +17,8 @@ struct stack_walk {
 	/* The longest copy that any load has asked for; and that, up to the last step which the
 	 * kernel's chain could not have made alone. */
 	uint32_t reach_bytes, needed_bytes;
+	/* A frame record was met within the least copy. */
+	bool met_record;
 };
 
 static inline bool walk_knows(const struct stack_walk *walk, unsigned number)

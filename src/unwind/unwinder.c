@@ -148,6 +148,7 @@ static bool step(struct stack_walk *walk, const struct cfi_rule *rule)
 	if (recorded && rule->fp.base == abi->sp && walk_knows(walk, abi->fp))
 		registers_set(registers, abi->sp,
 			      registers->values[abi->fp] - (uint64_t)rule->fp.offset);
+	walk->met_record |= recorded && walk->reach_bytes <= STACK_COPY_LEAST;
 	caller.known = 0;
 	if (recover(walk, rule->sp, abi->sp, &caller) &&
 	    !may_lead_to(walk, rule, caller.values[abi->sp]))
@@ -292,5 +293,6 @@ void unwind(const struct unwinder *unwinder, const struct user_state *state,
 	chain->asked_bytes = 0;
 	while (take_frame(&walk, chain))
 		continue;
+	chain->has_frame_pointers = walk.met_record;
 	chain->needed_bytes = chain->whole ? walk.needed_bytes : walk.reach_bytes;
 }

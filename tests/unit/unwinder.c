@@ -96,6 +96,7 @@ struct sizer_fixture {
 	struct stack_sizes sizes;
 	struct stack_sizer sizer;
 	uint64_t now_ns;
+	bool has_frame_pointers;
 };
 
 /* Seconds of 100 samples each, which need little but for `deep` of them. Returns the size after. */
@@ -104,6 +105,7 @@ static uint32_t pass(struct sizer_fixture *fixture, enum stack_mode mode, int se
 {
 	static struct call_chain chain;
 
+	chain.has_frame_pointers = fixture->has_frame_pointers;
 	fixture->sizer.sizes = &fixture->sizes;
 	stack_sizer_begin(&fixture->sizer, mode, fixture->now_ns);
 	while (seconds--) {
@@ -134,10 +136,20 @@ static void frame_pointers_get_more_for_many_stacks_or_on_request(void **state)
 
 	(void)state;
 	assert_int_equal(pass(&fixture, STACKS_FP, 5, 2, 30000), STACK_COPY_LEAST);
-	assert_int_equal(pass(&fixture, STACKS_FP, 1, 10, 30000), STACK_COPY_SMALL);
+	assert_int_equal(pass(&fixture, STACKS_FP, 1, 20, 30000), STACK_COPY_SMALL);
 	stack_sizer_ask(&fixture.sizer, 20000);
 	assert_int_equal(pass(&fixture, STACKS_FP, 20, 0, 0), 32768);
 	assert_int_equal(pass(&fixture, STACKS_FP, 20, 0, 0), STACK_COPY_LEAST);
+}
+
+static void a_frugal_copy_grows_only_for_code_with_frame_pointers(void **state)
+{
+	struct sizer_fixture fixture = { .sizes.frugal = true };
+
+	(void)state;
+	assert_int_equal(pass(&fixture, STACKS_FP, 1, 100, 3000), STACK_COPY_LEAST);
+	fixture.has_frame_pointers = true;
+	assert_int_equal(pass(&fixture, STACKS_FP, 1, 100, 3000), STACK_COPY_SMALL);
 }
 
 int main(void)
@@ -147,6 +159,7 @@ int main(void)
 		cmocka_unit_test(a_stepper_takes_its_frames_and_hands_back),
 		cmocka_unit_test(dwarf_s_copy_shrinks_slowly_and_grows_for_one_stack),
 		cmocka_unit_test(frame_pointers_get_more_for_many_stacks_or_on_request),
+		cmocka_unit_test(a_frugal_copy_grows_only_for_code_with_frame_pointers),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

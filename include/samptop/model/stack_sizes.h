@@ -19,6 +19,9 @@ struct stack_sizes {
 	/* By `enum stack_mode`. 0 for the most that the mode takes unasked, so that a short run
 	 * lacks nothing. STACKS_NONE has some only while a runtime's frames are stepped through. */
 	atomic_uint bytes[STACKS_DWARF + 1];
+	/* Never changes. With frame pointers, the copy begins at the least, and grows only for code
+	 * that has them: unwinding a compiler's 8 KiB would cost the screen half as much again. */
+	bool frugal;
 };
 
 /* Whether samples point to a runtime's code, which must be read before it is freed. */
@@ -34,5 +37,7 @@ static inline uint32_t stack_sizes_get(const struct stack_sizes *sizes, enum sta
 
 	if (bytes || mode == STACKS_NONE)
 		return bytes;
-	return mode == STACKS_FP ? STACK_COPY_SMALL : STACK_COPY_MOST;
+	if (mode == STACKS_DWARF)
+		return STACK_COPY_MOST;
+	return sizes && sizes->frugal ? STACK_COPY_LEAST : STACK_COPY_SMALL;
 }

@@ -24,8 +24,8 @@ struct collection_options {
 	double wait_budget;
 	/* Read the memory of runtimes, for the names of their programs' functions. */
 	bool runtimes;
-	/* With frame pointers, begin with the least copy of the stack, as the run is a long one. */
-	bool least_stack_copy;
+	/* See struct stack_sizes. */
+	bool frugal_stacks;
 	/* The first word of COMMAND, or NULL. */
 	const char *program;
 	/* Called on another thread when source lines have been added. May be NULL. */

@@ -24,6 +24,8 @@ struct call_chain {
 	size_t count;
 	/* It reaches the start of the thread. If not, it ends at the last frame that is sure. */
 	bool whole;
+	/* One of its innermost frames keeps a frame pointer. */
+	bool has_frame_pointers;
 	/* How much of a copy of the stack it takes, at least. */
 	uint32_t needed_bytes;
 	/* A frame stepper sets this to have so much copied in later samples, whatever their mode.
