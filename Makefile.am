@@ -55,6 +55,7 @@ include src/unwind/module.am
 include src/runtimes/module.am
 include src/wait/module.am
 include src/resolve/module.am
+include src/import/module.am
 include src/store/module.am
 include src/estimate/module.am
 include src/query/module.am

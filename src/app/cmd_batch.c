@@ -8,16 +8,6 @@
 #include "samptop/base/units.h"
 #include "samptop/query/report.h"
 
-static bool needs_lines(const struct options *options)
-{
-	vec_each (condition, &options->where)
-		if (strcasestr(*condition, "file") == *condition ||
-		    strcasestr(*condition, "line") == *condition ||
-		    strcasestr(*condition, "inlined") == *condition)
-			return true;
-	return options->keys & (BY_LINE | BY_INLINED);
-}
-
 static bool ask_for_lines(void *lines, struct interval *interval)
 {
 	line_worker_ask(lines, interval->names);
@@ -47,7 +37,7 @@ static bool print_window(struct collector *collector, bool first, struct error *
 	struct query query = options_query(options, options_window(options, timeline));
 	struct table_layout layout = options_layout(options);
 
-	if (needs_lines(options)) {
+	if (options_need_lines(options)) {
 		struct line_worker *lines = collection_lines(collector->collection);
 
 		timeline->ops->each(timeline, query.span, ask_for_lines, lines);

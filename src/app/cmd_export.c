@@ -1,6 +1,5 @@
 /* `samptop export`: writes a result in another tool's format. */
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "commands.h"
@@ -33,22 +32,12 @@ static bool write_profile(FILE *out, const struct options *options, struct open_
 					      events->count ? events->items[0] : NULL, err);
 }
 
-static bool is_same_file(const char *path, const char *other)
-{
-	struct stat a, b;
-
-	return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
-	       a.st_ino == b.st_ino;
-}
-
 static bool write_file(const struct options *options, struct open_result *opened, struct error *err)
 {
 	AUTO(output_file_deinit) struct output_file file = { 0 };
 
-	if (is_same_file(options->output, opened->place.path))
-		return error_usage(err, "%s is the result itself; give -o another name",
-				   options->output);
-	if (!output_file_open(&file, options->output, options->force, err))
+	if (!check_not_the_input(options->output, opened->place.path, err) ||
+	    !output_file_open(&file, options->output, options->force, err))
 		return false;
 	int fd = output_file_dup(&file, err);
 	AUTO_FCLOSE FILE *out = fd < 0 ? NULL : fdopen(fd, "w");

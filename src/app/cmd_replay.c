@@ -188,15 +188,15 @@ int cmd_replay(struct options *options, struct error *err)
 			"this is no terminal that can show the screen, so here is a plain table, as from 'samptop view'");
 		return cmd_view(options, err);
 	}
-	AUTO_CLOSE int signal_fd = signals_open();
+	AUTO_CLOSE int signal_fd = -1;
 	AUTO(replay_deinit)
-	struct replay replay = { .options = options,
-				 .notices = notice_router_new(),
-				 .signal_fd = signal_fd };
+	struct replay replay = { .options = options, .notices = notice_router_new() };
 
 	if (!extra_ratios_init(&replay.ratios, options, err) ||
 	    !(replay.shown = replayed_result_new(&replay, result_argument(options), err)))
 		return err->kind;
+	/* Only now, so that Ctrl-C ends a long import. */
+	signal_fd = replay.signal_fd = signals_open();
 	vec_each (ratio, registry_ratios(replay.ratios.registry))
 		ratio_list_add(&replay.shown_ratios, ratio);
 	options->code = replay.code =

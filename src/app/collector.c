@@ -20,20 +20,13 @@
 static bool check_options(struct collector *collector, struct error *err)
 {
 	struct options *options = collector->options;
-	const char *servers = getenv("DEBUGINFOD_URLS");
 
 	if (options->window_ns > HISTORY_NS)
 		return error_usage(
 			err,
 			"-w: a live window is at most 10 minutes; for more, use 'samptop record'");
-	if (options->debuginfod && !binary_cache_can_fetch())
-		return error_set(
-			err,
-			"--debuginfod needs libdebuginfod; install libdebuginfod1 (Debian) or elfutils-debuginfod-client (Fedora)");
-	if (options->debuginfod && (!servers || !*servers))
-		return error_usage(
-			err,
-			"--debuginfod needs a server; set DEBUGINFOD_URLS to your distribution's (sudo drops it, so say 'sudo DEBUGINFOD_URLS=... samptop')");
+	if (!options_check_debuginfod(options, err))
+		return false;
 	if (options->saved_extras & SAVE_CODE && !code_library_check(err))
 		return error_wrap(err, "--save code");
 	collector->registry = registry_new(&collector->kernel, options->config, err);

@@ -23,6 +23,8 @@ static const struct subcommand command_table[] = {
 	{ "export", MODE_EXPORT, cmd_export, 0, 1,
 	  "[RESULT] --format folded|pprof [-e EVENT] -o FILE",
 	  "Write a result for flame graph tools or pprof." },
+	{ "import", MODE_IMPORT, cmd_import, 1, 1, "FILE|- [-o FILE] [--symfs DIR]",
+	  "Save a perf.data as a result, with names. Any RESULT may be one, too." },
 	{ "list", MODE_LIST, cmd_list, 1, 2, "events|groups|ratios|results [PATTERN]",
 	  "List what can be collected here, or what was saved." },
 	{ "doctor", MODE_DOCTOR, cmd_doctor, 0, 0, "",

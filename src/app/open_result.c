@@ -1,9 +1,14 @@
 #include "open_result.h"
 
+#include <string.h>
+#include <sys/stat.h>
+
+#include "imported_result.h"
 #include "log.h"
 #include "samptop/base/clock.h"
 #include "samptop/base/job_queue.h"
 #include "samptop/base/units.h"
+#include "samptop/import/import.h"
 
 #define PROGRESS_PERIOD_NS (250 * NS_PER_MS)
 /* Intervals that are unpacked, and wait for the visitor. */
@@ -63,20 +68,41 @@ static void each(struct timeline_proxy *proxy, struct span span, interval_visito
 	job_queue_free(walk.visitor);
 }
 
-bool open_result_init(struct open_result *opened, const struct options *options,
-		      const char *argument, struct error *err)
+static struct result *open_imported(struct result_place *place, const struct options *options,
+				    const char *argument, struct error *err)
+{
+	struct imported_result imported;
+
+	*place = (struct result_place){ text_safe(argument), str_dup(argument) };
+	if (!imported_result_make(&imported, options, argument, err))
+		return NULL;
+	AUTO_CLOSE int fd = imported.fd;
+	AUTO_FREE char *path = str_format("/proc/self/fd/%d", fd);
+
+	return result_open(path, err);
+}
+
+static struct result *open_saved(struct result_place *place, const struct options *options,
+				 const char *argument, struct error *err)
 {
 	/* A file needs no results folder, so the lack of one must not stand in its way. */
 	AUTO_FREE char *folder = folder_default(argument ? NULL : err);
 
-	*opened = (struct open_result){ .next_progress_ns =
-						clock_ns(CLOCK_MONOTONIC) + PROGRESS_PERIOD_NS,
-					.asked = SPAN_ALL };
-	if (!folder && !argument)
-		return false;
-	if (!folder_find(folder ? folder : ".", options->activity, argument, &opened->place, err))
-		return false;
-	opened->result = result_open(opened->place.path, err);
+	if ((!folder && !argument) ||
+	    !folder_find(folder ? folder : ".", options->activity, argument, place, err))
+		return NULL;
+	return result_open(place->path, err);
+}
+
+bool open_result_init(struct open_result *opened, const struct options *options,
+		      const char *argument, struct error *err)
+{
+	bool is_recording = argument && (strcmp(argument, "-") == 0 || import_recognizes(argument));
+
+	*opened = (struct open_result){ .asked = SPAN_ALL };
+	opened->result =
+		(is_recording ? open_imported : open_saved)(&opened->place, options, argument, err);
+	opened->next_progress_ns = clock_ns(CLOCK_MONOTONIC) + PROGRESS_PERIOD_NS;
 	if (opened->result)
 		timeline_proxy_init(&opened->proxy, result_timeline(opened->result), each);
 	return opened->result;
@@ -100,6 +126,16 @@ void open_result_deinit(struct open_result *opened)
 			"warning: %llu samples were lost in %s. Estimates allow for that; Samples and Events do not",
 			(unsigned long long)opened->lost, opened->place.name);
 	open_result_close(opened);
+}
+
+bool check_not_the_input(const char *output, const char *input, struct error *err)
+{
+	struct stat a, b;
+
+	return stat(output, &a) < 0 ||
+	       stat(strcmp(input, "-") == 0 ? "/dev/stdin" : input, &b) < 0 ||
+	       !S_ISREG(a.st_mode) || a.st_dev != b.st_dev || a.st_ino != b.st_ino ||
+	       error_usage(err, "%s is the result itself; give -o another name", output);
 }
 
 static bool has_intervals(struct open_result *opened, struct span span)

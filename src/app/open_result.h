@@ -17,7 +17,8 @@ struct open_result {
 	uint64_t lost;
 };
 
-/* `argument` is a RESULT, or NULL for the newest. Deinit it even after a failure. */
+/* `argument` is a RESULT, or NULL for the newest. A perf.data is imported. Deinit it even after a
+ * failure. */
 bool open_result_init(struct open_result *opened, const struct options *options,
 		      const char *argument, struct error *err);
 void open_result_deinit(struct open_result *opened);
@@ -27,6 +28,9 @@ void open_result_close(struct open_result *opened);
 /* The span of --from and --to, which count from the result's first interval. */
 bool open_result_span(struct open_result *opened, const struct options *options, struct span *span,
 		      struct error *err);
+
+/* Fails if `output` is the file that is to be read. */
+bool check_not_the_input(const char *output, const char *input, struct error *err);
 
 /* The one RESULT on the command line, or NULL. */
 static inline const char *result_argument(const struct options *options)

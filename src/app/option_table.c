@@ -47,6 +47,14 @@ SETTER(add_text)
 	return true;
 }
 
+/* Machine code and sources may be there too. */
+SETTER(set_symfs)
+{
+	options->symfs = value;
+	strlist_add(&options->source_dirs, value);
+	return true;
+}
+
 SETTER(add_names)
 {
 	struct strlist *list = field(options, option);
@@ -308,6 +316,8 @@ enum {
 	ROWS = SCREENS | TABLES | MODE_RECORD,
 	SELECTING = SCREENS | TABLES | MODE_EXPORT,
 	SAVED = MODE_VIEW | MODE_DIFF | MODE_EXPORT,
+	IMPORTING = SAVED | MODE_REPLAY | MODE_IMPORT,
+	WRITING = MODE_RECORD | MODE_EXPORT | MODE_IMPORT,
 };
 
 #define GENERAL(modes) SECTION_GENERAL, (modes)
@@ -332,10 +342,15 @@ const struct option_spec option_table[] = {
 	  "The event to write, or to show first" },
 	{ NULL, "--format", "folded|pprof", GENERAL(MODE_EXPORT), set_profile_format, 0,
 	  "What to write" },
-	{ "-o", "--output", "FILE", GENERAL(MODE_RECORD | MODE_EXPORT), set_text, AT(output),
-	  "Write this file" },
-	{ NULL, "--force", NULL, GENERAL(MODE_RECORD | MODE_EXPORT), set_flag, AT(force),
+	{ "-o", "--output", "FILE", GENERAL(WRITING), set_text, AT(output), "Write this file" },
+	{ NULL, "--force", NULL, GENERAL(WRITING), set_flag, AT(force),
 	  "Let -o replace a file that exists" },
+	{ NULL, "--symfs", "DIR", GENERAL(IMPORTING), set_symfs, 0,
+	  "For a perf.data: a copy of its machine's root" },
+	{ NULL, "--debuginfod", NULL, GENERAL(IMPORTING), set_flag, AT(debuginfod),
+	  "For a perf.data: fetch files from $DEBUGINFOD_URLS" },
+	{ NULL, "--no-lines", NULL, GENERAL(MODE_IMPORT), set_flag, AT(no_lines),
+	  "Save no source lines, which spares reading DWARF" },
 	{ NULL, "--names", NULL, GENERAL(MODE_LIST), set_flag, AT(names_only),
 	  "Print names alone, one to a line" },
 	{ "-t", "--time", "SECS", GENERAL(MODE_SELFTEST), set_duration, AT(duration_ns),

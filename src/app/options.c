@@ -1,5 +1,7 @@
 #include "options.h"
 
+#include <string.h>
+
 #include "samptop/base/clock.h"
 
 const char *mode_name(enum app_mode mode)
@@ -7,7 +9,7 @@ const char *mode_name(enum app_mode mode)
 	static const char *const names[] = {
 		"samptop",        "samptop -r",       "samptop -b",     "samptop record",
 		"samptop view",   "samptop diff",     "samptop export", "samptop list",
-		"samptop doctor", "samptop selftest",
+		"samptop doctor", "samptop selftest", "samptop import",
 	};
 
 	return names[__builtin_ctz(mode)];
@@ -29,6 +31,31 @@ void options_deinit(struct options *options)
 	free(options->cpus);
 	strlist_deinit(&options->where);
 	strlist_deinit(&options->source_dirs);
+}
+
+bool options_check_debuginfod(const struct options *options, struct error *err)
+{
+	const char *servers = getenv("DEBUGINFOD_URLS");
+
+	if (options->debuginfod && !binary_cache_can_fetch())
+		return error_set(
+			err,
+			"--debuginfod needs libdebuginfod; install libdebuginfod1 (Debian) or elfutils-debuginfod-client (Fedora)");
+	if (options->debuginfod && (!servers || !*servers))
+		return error_usage(
+			err,
+			"--debuginfod needs a server; set DEBUGINFOD_URLS to your distribution's (sudo drops it, so say 'sudo DEBUGINFOD_URLS=... samptop')");
+	return true;
+}
+
+bool options_need_lines(const struct options *options)
+{
+	vec_each (condition, &options->where)
+		if (strcasestr(*condition, "file") == *condition ||
+		    strcasestr(*condition, "line") == *condition ||
+		    strcasestr(*condition, "inlined") == *condition)
+			return true;
+	return options->keys & (BY_LINE | BY_INLINED | BY_INSTRUCTION);
 }
 
 const char *options_activity(const struct options *options)

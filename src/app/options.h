@@ -20,13 +20,14 @@ enum app_mode {
 	MODE_LIST = 1 << 7,
 	MODE_DOCTOR = 1 << 8,
 	MODE_SELFTEST = 1 << 9,
+	MODE_IMPORT = 1 << 10,
 };
 
 enum {
 	/* Those that `samptop` has without a command word. */
 	MODES_PLAIN = MODE_LIVE | MODE_REPLAY | MODE_BATCH,
 	MODES_COLLECTING = MODE_LIVE | MODE_BATCH | MODE_RECORD,
-	MODES_ALL = (MODE_SELFTEST << 1) - 1,
+	MODES_ALL = (MODE_IMPORT << 1) - 1,
 };
 
 enum runtimes_choice { RUNTIMES_DEFAULT, RUNTIMES_AUTO, RUNTIMES_NONE };
@@ -40,7 +41,7 @@ struct options {
 	bool help, version;
 	struct strlist arguments;
 	char **command; /* after `--`; NULL if there is none */
-	const char *config, *activity;
+	const char *config, *activity, *symfs;
 	uint64_t refresh_ns, window_ns; /* 0: the default */
 	uint64_t count;                 /* of tables; 0 for no end */
 
@@ -84,6 +85,11 @@ void event_spec_deinit(struct event_spec *spec);
 /* "samptop -b", "samptop view". */
 const char *mode_name(enum app_mode mode);
 
+/* Fails if --debuginfod was given, and cannot work. */
+bool options_check_debuginfod(const struct options *options, struct error *err);
+/* Whether the table that they describe needs source lines, or the inlined calls that come with
+ * them. */
+bool options_need_lines(const struct options *options);
 /* The activity to save in. */
 const char *options_activity(const struct options *options);
 bool options_read_runtimes(const struct options *options);

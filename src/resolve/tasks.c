@@ -217,7 +217,8 @@ static void read_space(struct task_table *tasks, const struct sampled_thread *th
 {
 	struct process *process = thread->process;
 
-	if (is_dead(thread) || process->space_read_at == tasks->interval)
+	if (is_dead(thread) || process->space_read_at == tasks->interval ||
+	    !tasks->source->ops->each_map)
 		return;
 	address_space_fill(&process->space, tasks->binaries, tasks->source, id_of(thread));
 	note_read(tasks, process);

@@ -18,6 +18,7 @@ MAY_INCLUDE = {
     "runtimes": "model os unwind",
     "wait": "model os",
     "resolve": "model os symbols unwind runtimes wait",
+    "import": "model os ratio events symbols resolve",
     "store": "model",
     "estimate": "model ratio",
     "query": "model ratio estimate",
@@ -27,7 +28,7 @@ MAY_INCLUDE = {
     "run": "model os sample symbols resolve store query",
     "selftest": "model os ratio events query run",
     "app": "model os ratio events sample symbols resolve store query present export run selftest"
-           " ui",
+           " ui import",
 }
 # The headers of each outside library, and the modules that may know it.
 LIBRARY_HOME = {
@@ -38,7 +39,7 @@ LIBRARY_HOME = {
     r"(libiberty/)?(demangle|libiberty)\.h": "symbols",
     r"lzma\.h": "symbols",
     r"Zydis/.*|capstone/.*": "symbols",
-    r"zstd.*\.h": "store symbols",
+    r"zstd.*\.h": "store import symbols",
     r"zlib\.h": "base",
     r"jansson\.h": "export",
 }

@@ -44,7 +44,7 @@ struct task_source_ops {
 	/* Replaces `*path`, which is NULL or on the heap. Of several, one within `wanted` wins. */
 	bool (*update_cgroup)(struct task_source *source, struct task_id task, const char *wanted,
 			      char **path);
-	/* Visits the executable mappings. */
+	/* Visits the executable mappings. NULL if records are all that tells of them. */
 	void (*each_map)(struct task_source *source, struct task_id task, map_visitor *visit,
 			 void *context);
 	/* Appends a process's threads, the main one first. */
