@@ -71,7 +71,8 @@ struct listed {
 	size_t function;
 	struct instruction instruction;
 	struct source_line source;
-	size_t row;
+	/* Its row in the input, and once it is added, its line in the assembly. */
+	size_t row, line;
 };
 
 struct listed_list {
@@ -204,7 +205,7 @@ static bool same_line(struct source_line a, struct source_line b)
 	return a.line == b.line && (a.file && b.file ? !strcmp(a.file, b.file) : a.file == b.file);
 }
 
-static void add_lines(struct assembly *assembly, const struct listed_list *list,
+static void add_lines(struct assembly *assembly, struct listed_list *list,
 		      const struct source_origin *origin)
 {
 	struct source_line last = { 0 };
@@ -232,39 +233,28 @@ static void add_lines(struct assembly *assembly, const struct listed_list *list,
 		line.kind = ASSEMBLY_INSTRUCTION;
 		line.text = item->instruction.text;
 		line.row = item->row;
+		item->line = assembly->lines.count;
 		vec_push(&assembly->lines, line);
 		assembly->address_width = snprintf(NULL, 0, "%" PRIx64, line.address);
 	}
 }
 
-static int compare_to_instruction_line(const void *address, const void *item)
+static int compare_to_listed(const void *address, const void *item)
 {
-	const struct assembly_line *line = item;
-	uint64_t wanted = *(const uint64_t *)address;
-
-	if (wanted == line->address)
-		return line->kind != ASSEMBLY_INSTRUCTION;
-	return wanted < line->address ? -1 : 1;
+	return compare_to_address(address, &((const struct listed *)item)->instruction);
 }
 
 static void link_jumps(struct assembly *assembly, const struct listed_list *list)
 {
-	struct assembly_line *lines = assembly->lines.items;
-	const struct listed *item = list->items;
-
-	vec_each (line, &assembly->lines) {
-		if (line->kind != ASSEMBLY_INSTRUCTION)
+	vec_each (item, list) {
+		if (!item->instruction.jumps)
 			continue;
-		const struct instruction *instruction = &item++->instruction;
-		struct assembly_line *target =
-			instruction->jumps
-				? bsearch(&instruction->target, lines, assembly->lines.count,
-					  sizeof *lines, compare_to_instruction_line)
-				: NULL;
+		const struct listed *target = bsearch(&item->instruction.target, list->items,
+						      list->count, sizeof *item, compare_to_listed);
 
 		if (target) {
-			line->target = (size_t)(target - lines);
-			target->is_target = true;
+			assembly->lines.items[item->line].target = target->line;
+			assembly->lines.items[target->line].is_target = true;
 		}
 	}
 }

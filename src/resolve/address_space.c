@@ -131,10 +131,11 @@ static void insert_copy(void *space, const void *item)
 /* Lays the mappings of `*space` over `fresh`, which then takes its place. */
 static void move_to(struct address_space **space, struct address_space *fresh)
 {
-	if (*space)
+	if (*space) {
 		range_tree_each(&(*space)->mappings, insert_copy, fresh);
-	if (address_space_jitdump(*space))
-		set_jitdump(fresh, (*space)->jitdump);
+		if ((*space)->jitdump)
+			set_jitdump(fresh, (*space)->jitdump);
+	}
 	address_space_unref(*space);
 	*space = fresh;
 }
