@@ -358,6 +358,27 @@ static void take_script_sample(struct resolver *resolver, const struct record_sa
 		cell_table_add(&resolver->cells, cell, found->read_pid);
 }
 
+/* Without stacks, the small copy still leads from a stub or the runtime to the function that it
+ * works for. Returns that much of a stack, or 0. */
+static uint32_t find_short_stack(struct resolver *resolver, const struct record_sample *sample,
+				 struct sampled_thread *thread, const struct code_address *code)
+{
+	const struct names *names = resolver->names;
+	bool in_kernel = sample->flags & SAMPLE_KERNEL;
+	struct call_chain chain;
+
+	if (!sample->stack_bytes || script_chain_is_script(names, code->function))
+		return 0;
+	start_chain(&chain, code);
+	chain.count = in_kernel;
+	add_user_frames(resolver, sample, thread, &chain);
+	script_chain_shorten(&chain, names);
+	return chain.count && chain.frames[0].function == code->function &&
+			       script_chain_is_script(names, chain.frames[chain.count - 1].function)
+		       ? stack_table_add(&resolver->stacks, chain.frames, chain.count, chain.whole)
+		       : 0;
+}
+
 /* `instant` is NULL for an ordinary sample. */
 static void take_sample(struct resolver *resolver, const struct record_sample *sample,
 			const struct script_sample *instant)
@@ -394,6 +415,8 @@ static void take_sample(struct resolver *resolver, const struct record_sample *s
 		find_chain(resolver, sample, user, &code, &chain);
 		cell.stack =
 			stack_table_add(&resolver->stacks, chain.frames, chain.count, chain.whole);
+	} else if (user && runtime_stepper_serves(user->process)) {
+		cell.stack = find_short_stack(resolver, sample, user, &code);
 	}
 	cell_table_add(&resolver->cells, &cell, read_pid);
 }

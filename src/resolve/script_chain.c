@@ -89,13 +89,19 @@ bool script_chain_join(struct call_chain *chain, struct script_names *names,
 	return true;
 }
 
+bool script_chain_is_script(const struct names *names, uint32_t function)
+{
+	return names_in_script(names, function) &&
+	       !(names_function(names, function)->flags & FUNCTION_INTERPRETER);
+}
+
 void script_chain_shorten(struct call_chain *chain, const struct names *names)
 {
 	size_t kernel = count_kernel_frames(chain, names), count = kernel > 0;
 
 	for (size_t i = kernel; i < chain->count; i++) {
 		chain->frames[count++] = chain->frames[i];
-		if (names_in_script(names, chain->frames[i].function))
+		if (script_chain_is_script(names, chain->frames[i].function))
 			break;
 	}
 	chain->count = count;

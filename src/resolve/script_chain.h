@@ -5,6 +5,9 @@
 #include "script_names.h"
 #include "tasks.h"
 
+/* Whether it is a script's function, rather than native or one of the runtime's stubs. */
+bool script_chain_is_script(const struct names *names, uint32_t function);
+
 /* Puts the frames that each call of the interpreter's loop runs in place of that call. With NULL
  * for `frames`, or if they do not fit the chain, it ends in a frame that says they were not read.
  * Returns false, and leaves the chain alone, if the thread runs no script. */

@@ -87,6 +87,7 @@ static const struct waiter *find_futex_holder(const struct waiters *waiters,
 {
 	uint32_t tid = waiter->holder_kind == HOLDER_IN_MUTEX         ? cause->mutex_holder
 		       : waiter->holder_kind == HOLDER_IN_RWLOCK      ? cause->rwlock_holder
+		       : waiter->holder_kind == HOLDER_IN_RUNTIME     ? waiter->lock.holder
 		       : waiter->holder_kind == HOLDER_IN_INTERPRETER ? cause->interpreter_holder
 								      : 0;
 
@@ -141,7 +142,10 @@ struct wait_place waiters_find_holder(const struct waiters *waiters, struct wait
 	if (holder && holder->place.task)
 		tell_of_holder(holder, waiter, names, &place.detail);
 	place.detail.flags = cause->flags;
-	waiter->blocker = holder && !cause->timed ? holder->tid : 0;
+	/* HotSpot wakes a waiter now and then to look again, and never gives up. */
+	bool ends = cause->timed && waiter->holder_kind != HOLDER_IN_RUNTIME;
+
+	waiter->blocker = holder && !ends ? holder->tid : 0;
 	waiter->sure_after = cause->file_holder ? FILE_SURE_LOOKS : FUTEX_SURE_LOOKS;
 	return place;
 }

@@ -1,6 +1,7 @@
 /* HotSpot, the Java virtual machine of OpenJDK. Its frames are on the native stack, so a sample's
  * copy has them all, and only what they point to is read from the process. */
 #include "hotspot/frames.h"
+#include "hotspot/monitors.h"
 #include "runtimes.h"
 #include "samptop/base/mem.h"
 
@@ -8,6 +9,7 @@ struct hotspot {
 	struct runtime runtime;
 	struct hotspot_vm vm;
 	struct site_table sites;
+	struct java_threads threads;
 };
 
 static bool recognise(const struct runtime_file *file)
@@ -18,6 +20,7 @@ static bool recognise(const struct runtime_file *file)
 static void detach(struct runtime *runtime)
 {
 	site_table_deinit(&((struct hotspot *)runtime)->sites);
+	vec_deinit(&((struct hotspot *)runtime)->threads.list);
 	free(runtime);
 }
 
@@ -56,6 +59,13 @@ static bool step(struct runtime *runtime, struct unwind_frame *frame,
 	return hotspot_step(&hotspot->sites, frame, thread->stack, frames);
 }
 
+static struct runtime_lock find_lock(struct runtime *runtime, uint32_t tid)
+{
+	struct hotspot *hotspot = (struct hotspot *)runtime;
+
+	return java_threads_find_lock(&hotspot->threads, &hotspot->vm, tid);
+}
+
 const struct runtime_ops hotspot_ops = {
 	.name = "Java",
 	.recognise = recognise,
@@ -64,6 +74,7 @@ const struct runtime_ops hotspot_ops = {
 	.role = role,
 	.owns = owns,
 	.step = step,
+	.find_lock = find_lock,
 	.program = "java",
 	.library = "libjvm.so",
 };

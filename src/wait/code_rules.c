@@ -38,6 +38,9 @@ static const struct {
 	{ "@(threading|queue|selectors|socket|socketserver|ssl|subprocess|http/client|"
 	  "@(asyncio|concurrent|multiprocessing|logging)/*).py",
 	  "*", CODE_RUNTIME },
+	/* The JDK's classes, and their native methods. */
+	{ "@(*.java|?Java?)", "@(java|jdk|sun).*", CODE_RUNTIME },
+	{ "lib@(java|nio|net|jli).so", "*", CODE_RUNTIME },
 	/* Go. */
 	{ NATIVE, "@(runtime|syscall|os|net|sync|time|internal)[./]*", CODE_RUNTIME },
 };
@@ -65,6 +68,13 @@ static const struct reason_rule reasons[] = {
 	  WAIT_CONDITION },
 	{ "concurrent/futures/thread.py", "_worker", WAIT_CONDITION },
 	{ "*.py", "*", WAIT_LOCK },
+
+	/* Java. Where libjvm.so has no symbols, the stubs tell of compiled code's monitors. */
+	{ "libjvm.so", "ObjectMonitor::@(enter|Enter|Reenter|reenter)*", WAIT_LOCK,
+	  HOLDER_IN_RUNTIME },
+	{ "?Java stubs?", "*@(monitorenter|monitor_locking)*", WAIT_LOCK, HOLDER_IN_RUNTIME },
+	{ "@(Reentrant*|Stamped)Lock.java", "*.@(lock|try*Lock|acquire@(Read|Write))*", WAIT_LOCK },
+	{ "Thread.java", "java.lang.Thread.sleep*", WAIT_SLEEP },
 
 	/* PostgreSQL waits for heavy locks in epoll_wait, and for light ones on a semaphore. */
 	{ "postgres", "@(ProcSleep|LWLockAcquire*|LWLockWaitForVar|perform_spin_delay)", WAIT_LOCK,

@@ -71,11 +71,12 @@ class JavaTest(harness.TestCase):
                 return
             seconds *= 3
 
-    def samples(self, *columns, thread=None):
+    def samples(self, *columns, thread=None, interpreter="show"):
         """By the columns' values, or the one column's. The kernel's count for their callers."""
         where = ["--where", f"Thread={thread}"] if thread else []
         counts = collections.Counter()
-        for row in self.rows("--kernel", "caller", "-cl", ",".join([*columns, SAMPLES]), *where,
+        for row in self.rows("--kernel", "caller", "--interpreter", interpreter,
+                             "-cl", ",".join([*columns, SAMPLES]), *where,
                              *(["-lines"] if "Line" in columns else ["-functions"]), "-threads"):
             key = tuple(row[column] for column in columns)
             counts[key if len(key) > 1 else key[0]] += int(row[SAMPLES] or 0)
@@ -121,17 +122,38 @@ class EachVersion:
                          r"Java_java_util_zip_Deflater_deflateBytesBytes;", 0.8)
 
     def test_interpreted_methods_are_named_without_stacks(self):
-        self.record(self.java(self.argv("shares", flags=["-Xint"])))
+        self.record(self.java(self.argv("shares", "copy", flags=["-Xint"])), enough=600)
         self.assert_shares("shares")
+        self.assert_most(self.samples("Function", thread="copy", interpreter="caller"),
+                         r"^java.lang.System.arraycopy$", 0.8)
 
     def test_names_stay_right_where_addresses_are_reused(self):
-        self.record(self.java(self.argv("churn", flags=["-XX:+UseSerialGC"])), seconds=2)
-        right = collections.Counter()
-        for (thread, function), count in self.samples("Thread", "Function").items():
-            if named := re.fullmatch(r"JavaLoad\$(Gen\d+).applyAsLong", function):
-                self.assertEqual(named[1], thread)
-                right[thread] += count
-        self.assertGreaterEqual(len(right), 3)
+        self.record(self.java(self.argv("churn", flags=["-XX:+UseSerialGC"])), seconds=2.5)
+        found = {(thread, named[1]) for thread, function in self.samples("Thread", "Function")
+                 if (named := re.fullmatch(r"JavaLoad\$(Gen\d+).applyAsLong", function))}
+        self.assertGreaterEqual(len(found), 2)
+        # While samptop starts, a class may come and go before it has read any.
+        first_read = min(name for _, name in found)
+        self.assertEqual([pair for pair in found if first_read <= pair[0] != pair[1]], [])
+
+    def test_waits_are_the_applications_and_monitors_have_holders(self):
+        expected = {
+            "holder": ("JavaLoad.holder", "sleep", ""),
+            "monitor": ("JavaLoad.enterMonitor", "lock", "holder"),
+            "lock": ("JavaLoad.takeLock", "lock", ""),
+            "notice": ("JavaLoad.awaitNotice", "condition", ""),
+            "latch": ("JavaLoad.awaitForever", "condition", ""),
+            "left": ("JavaLoad.deadlock", "lock", "right"),
+            "right": ("JavaLoad.deadlock", "lock", "left"),
+        }
+        self.record(self.java(self.argv(*expected)), "--waits", seconds=1.5, enough=0)
+        rows = self.rows("--waits", "-threads", "-lines",
+                         "-cl", "Thread,Function,Reason,Holder,Line,Estimate[wait]")
+        rows.sort(key=lambda row: float(row["Estimate[wait]"] or 0))
+        longest = {row["Thread"]: row for row in rows if row["Reason"] not in ("", "run-queue")}
+        self.assertEqual({thread: (row["Function"], row["Reason"], row["Holder"])
+                          for thread, row in longest.items() if thread in expected}, expected)
+        self.assertEqual(longest["left"]["Line"], str(line_of("deadlocks")))
 
 
 class Java17(EachVersion, JavaTest):

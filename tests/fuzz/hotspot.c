@@ -16,8 +16,10 @@ static void walk(const struct fake_hotspot *vm, struct runtime **runtime, uint64
 	if (!*runtime)
 		*runtime =
 			runtime_recognise(&vm->file)->attach(&vm->file, &vm->memory->memory, NULL);
-	if (*runtime)
-		fake_hotspot_walk(vm, *runtime, stopped_ms, &frames);
+	if (!*runtime)
+		return;
+	fake_hotspot_walk(vm, *runtime, stopped_ms, &frames);
+	(*runtime)->ops->find_lock(*runtime, 1);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

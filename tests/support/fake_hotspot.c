@@ -76,6 +76,21 @@ static const struct {
 	{ "Symbol::_hash_and_refcount", { 0, 0 } },
 	{ "Symbol::_length", { 4, 4 } },
 	{ "Symbol::_body", { 6, 6 } },
+	{ "ThreadsSMRSupport::_java_thread_list", { STATIC + 48, STATIC + 48 } },
+	{ "ThreadsList::_length", { 4, 4 } },
+	{ "ThreadsList::_threads", { 16, 16 } },
+	{ "JavaThread::_osthread", { 8, NONE } },
+	{ "Thread::_osthread", { NONE, 8 } },
+	{ "OSThread::_thread_id", { 12, 12 } },
+	{ "JavaThread::_stack_base", { 16, 16 } },
+	{ "JavaThread::_stack_size", { 24, 24 } },
+	{ "JavaThread::_current_pending_monitor", { 32, 32 } },
+	{ "JavaThread::_monitor_owner_id", { NONE, 40 } },
+	{ "JavaThread::_lock_stack", { 48, 48 } },
+	{ "LockStack::_top", { 0, 0 } },
+	{ "LockStack::_base[0]", { 8, 16 } },
+	{ "ObjectMonitor::_owner", { 64, 64 } },
+	{ "ObjectMonitor::_object", { 8, 8 } },
 };
 
 struct builder {
@@ -129,7 +144,7 @@ static void add_tables(struct builder *b)
 		const char *name = layout[i].name, *colon = strrchr(name, ':');
 		uint64_t value = fake_hotspot_offset(vm, name);
 
-		if (strchr(name, '['))
+		if (strchr(name, '('))
 			colon = strchr(name, ':') + 1;
 		if (!colon) {
 			uint64_t entry[] = { add_text(b, name, strlen(name)), 0, 0, 0, value };
@@ -349,6 +364,28 @@ static void add_thread(struct builder *b, uint64_t main, uint64_t in_interpreter
 		      vm->nmethod + CODE_OFFSET + 20);
 }
 
+static void add_monitor(struct builder *b)
+{
+	uint64_t list = fake_memory_allocate(b->memory, 24), threads[2];
+	uint64_t monitor = fake_memory_allocate(b->memory, 72);
+
+	for (uint64_t i = 0; i < ARRAY_SIZE(threads); i++) {
+		uint64_t os_thread = fake_memory_allocate(b->memory, 16);
+
+		threads[i] = fake_memory_allocate(b->memory, 128);
+		set(b, os_thread, "OSThread::_thread_id", 4, i + 1);
+		set(b, threads[i], "JavaThread::_osthread", 8, os_thread);
+		set(b, threads[i], "Thread::_osthread", 8, os_thread);
+		set(b, threads[i], "JavaThread::_monitor_owner_id", 8, threads[i]);
+	}
+	set(b, threads[0], "JavaThread::_current_pending_monitor", 8, monitor);
+	set(b, monitor, "ObjectMonitor::_owner", 8, threads[1]);
+	set(b, list, "ThreadsList::_length", 4, ARRAY_SIZE(threads));
+	set(b, list, "ThreadsList::_threads", 8,
+	    fake_memory_add(b->memory, threads, sizeof threads));
+	fake_memory_set(b->memory, b->vm->statics + 48, uint64_t, list);
+}
+
 static uint64_t find_symbol(const struct runtime_file *file, const char *name)
 {
 	const struct fake_hotspot *vm = (const struct fake_hotspot *)file;
@@ -374,6 +411,7 @@ void fake_hotspot_init(struct fake_hotspot *vm, unsigned version)
 
 	vm->add = add_method(&b, 4, 30);
 	set(&b, vm->holder, "InstanceKlass::_methods", 8, add_word(&b, main) - 8);
+	add_monitor(&b);
 	add_heap(&b);
 	add_nmethod(&b, total);
 	add_thread(&b, main, add_interpreter(&b));

@@ -2,7 +2,9 @@
  *
  *     demo.Shop.add, line 31, inlined into
  *     demo.Shop.total, line 21, compiled, called by
- *     demo.Shop.main, line 300, interpreted, called by the VM. */
+ *     demo.Shop.main, line 300, interpreted, called by the VM.
+ *
+ * Its thread 1 waits for a monitor that its thread 2 holds. */
 #pragma once
 
 #include "fake_memory.h"

@@ -56,6 +56,8 @@ static void each_version_gives_inlined_compiled_and_interpreted_frames(void **st
 
 		start(&jvm, version);
 		assert_string_equal(walk(&jvm, 1), WHOLE);
+		assert_int_equal(jvm.runtime->ops->find_lock(jvm.runtime, 1).holder, 2);
+		assert_int_equal(jvm.runtime->ops->find_lock(jvm.runtime, 2).address, 0);
 	}
 }
 

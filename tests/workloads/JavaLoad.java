@@ -13,6 +13,8 @@ public class JavaLoad {
 	static final long FACTOR = 6364136223846793005L;
 	static final Object monitor = new Object();
 	static final ReentrantLock lock = new ReentrantLock();
+	static final Object LEFT = new Object(), RIGHT = new Object();
+	static final CountDownLatch bothLocked = new CountDownLatch(2);
 	static volatile long sink;
 	static volatile long rounds;
 
@@ -33,19 +35,19 @@ public class JavaLoad {
 	}
 
 	static long round(long x, long unit) {
-		x = half(x, 5 * unit); // calls half
-		x = third(x, 3 * unit); // calls third
-		return fifth(x, 2 * unit); // calls fifth
+		x = half(x, 5 * unit);
+		x = third(x, 3 * unit);
+		return fifth(x, 2 * unit);
 	}
 
 	// Takes 50%, 30% and 20%, below `depth` more frames.
 	static void shares(int depth) {
 		if (depth > 0) {
-			shares(depth - 1); // recurses
+			shares(depth - 1);
 			return;
 		}
 		for (;; rounds++)
-			sink = round(sink | 1, 1000); // calls round
+			sink = round(sink | 1, 1000);
 	}
 
 	// The same shares in bursts of half a millisecond, 2 ms apart.
@@ -104,7 +106,7 @@ public class JavaLoad {
 	static void runGeneration(String template, String name) throws Exception {
 		byte[] bytes = template.replace("Gen0000", name).getBytes(StandardCharsets.ISO_8859_1);
 		var code = (LongUnaryOperator)new Loader().define(bytes).getConstructor().newInstance();
-		long end = System.nanoTime() + 250_000_000;
+		long end = System.nanoTime() + 400_000_000;
 		Thread thread = new Thread(() -> {
 			while (System.nanoTime() < end)
 				sink = code.applyAsLong(sink | 1);
@@ -163,6 +165,22 @@ public class JavaLoad {
 		new CountDownLatch(1).await();
 	}
 
+	static void deadlock(Object first, Object second) throws InterruptedException {
+		synchronized (first) {
+			bothLocked.countDown();
+			bothLocked.await();
+			synchronized (second) { // deadlocks
+				sink++;
+			}
+		}
+	}
+
+	// Answers each byte of input with the rounds so far.
+	static void count() throws java.io.IOException {
+		while (System.in.read() >= 0)
+			System.out.println(rounds);
+	}
+
 	static void run(String mode) {
 		try {
 			switch (mode) {
@@ -177,6 +195,9 @@ public class JavaLoad {
 			case "lock" -> takeLock();
 			case "notice" -> awaitNotice();
 			case "latch" -> awaitForever();
+			case "left" -> deadlock(LEFT, RIGHT);
+			case "right" -> deadlock(RIGHT, LEFT);
+			case "counter" -> count();
 			default -> throw new IllegalArgumentException(mode);
 			}
 		} catch (Exception error) {
@@ -185,17 +206,18 @@ public class JavaLoad {
 		}
 	}
 
+	static void start(String mode) {
+		Thread thread = new Thread(() -> run(mode), mode);
+		thread.setDaemon(true);
+		thread.start();
+	}
+
 	public static void main(String[] args) throws InterruptedException {
-		for (int i = 1; i < args.length; i++) {
-			String mode = args[i];
-			Thread thread = new Thread(() -> run(mode), mode);
-			thread.setDaemon(true);
-			thread.start();
-		}
+		for (int i = 1; i < args.length; i++)
+			start(args[i]);
 		Thread.sleep(500);
 		System.out.println("ready");
-		long before = rounds;
+		start("counter");
 		Thread.sleep((long)(1000 * Double.parseDouble(args[0])));
-		System.out.println(rounds - before);
 	}
 }

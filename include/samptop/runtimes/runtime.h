@@ -18,8 +18,6 @@ struct script_frame {
 	uint64_t native_address;
 	/* It is code that the runtime made for its own ends, and works for the frame above. */
 	bool is_stub;
-	/* It is of the language's standard library. */
-	bool in_library;
 	/* Equal only for equal frames of one process, and never 0. */
 	uint64_t id;
 };
@@ -67,6 +65,12 @@ struct stopped_thread {
 	uint64_t (*now_ns)(const struct stopped_thread *thread);
 };
 
+/* A lock of the program's, which the runtime keeps. */
+struct runtime_lock {
+	uint64_t address; /* 0 for none */
+	uint32_t holder;  /* its tid, as the process itself knows it; 0 if that is unknown */
+};
+
 /* One process's runtime. An implementation's own struct begins with this. */
 struct runtime {
 	const struct runtime_ops *ops;
@@ -99,6 +103,8 @@ struct runtime_ops {
 	 * Returns whether it has also turned `frame` into its caller's. */
 	bool (*step)(struct runtime *runtime, struct unwind_frame *frame,
 		     const struct stopped_thread *thread, struct script_stack *frames);
+	/* May be NULL. The lock that a thread now waits for. */
+	struct runtime_lock (*find_lock)(struct runtime *runtime, uint32_t tid);
 	/* With `step`: the usual names of its executable and its library. */
 	const char *program, *library;
 };

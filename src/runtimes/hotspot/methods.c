@@ -7,7 +7,6 @@
 #include <sys/param.h>
 
 #include "samptop/base/mem.h"
-#include "samptop/base/text.h"
 
 enum { MAX_SYMBOL = 1024, MAX_LINE_BYTES = 1 << 16 };
 enum { TAG_UTF8 = 1, HAS_LINE_TABLE = 1 };
@@ -141,12 +140,6 @@ static void read_pool(struct method_table *table, struct pool *pool)
 		name_class(table, pool, name, source);
 }
 
-static bool is_jdk_class(const char *name)
-{
-	return text_starts_with(name, "java.") || text_starts_with(name, "jdk.") ||
-	       text_starts_with(name, "sun.");
-}
-
 /* Fills in all but the lines themselves. */
 static bool read_method(struct method_table *table, uint64_t address, struct java_method *method)
 {
@@ -175,10 +168,8 @@ static bool read_method(struct method_table *table, uint64_t address, struct jav
 	uint32_t bytecode_size = (uint32_t)vm_object_field(&object, layout->const_code_size, 2);
 	uint64_t before_lines = layout->const_size + bytecode_size;
 
-	*method = (struct java_method){
-		keep(table, full_name),        pool.module,   pool.file,
-		constant + layout->const_size, bytecode_size, is_jdk_class(pool.class_name)
-	};
+	*method = (struct java_method){ keep(table, full_name), pool.module, pool.file,
+					constant + layout->const_size, bytecode_size };
 	if (vm_object_field(&object, layout->const_flags, 1) & HAS_LINE_TABLE &&
 	    size > before_lines)
 		method->line_bytes = (uint32_t)MIN(size - before_lines, MAX_LINE_BYTES);
@@ -289,7 +280,6 @@ struct script_frame method_table_frame(struct method_table *table, const struct 
 				      .module = method->module,
 				      .file = method->file,
 				      .line = slot->line,
-				      .in_library = method->in_jdk,
 				      .id = table->first_frame_id + index };
 }
 

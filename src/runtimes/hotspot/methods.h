@@ -14,8 +14,6 @@ struct java_method {
 	const char *name, *module, *file;
 	uint64_t bytecodes;
 	uint32_t bytecode_size;
-	/* It is of the JDK's own classes. */
-	bool in_jdk;
 	/* The line table, as the VM compresses it. */
 	uint8_t *lines;
 	uint32_t line_bytes;

@@ -85,6 +85,21 @@ static const struct wanted wanted[] = {
 	{ "Symbol", "_hash_and_refcount", IN(symbol_references), ALL },
 	{ "Symbol", "_length", IN(symbol_length), ALL },
 	{ "Symbol", "_body", IN(symbol_text), ALL },
+	{ "ThreadsSMRSupport", "_java_thread_list", IN(threads), ALL },
+	{ "ThreadsList", "_length", IN(threads_length), ALL },
+	{ "ThreadsList", "_threads", IN(threads_items), ALL },
+	{ "JavaThread", "_osthread", IN(thread_os), OLDER },
+	{ "Thread", "_osthread", IN(thread_os), V25 },
+	{ "OSThread", "_thread_id", IN(os_thread_id), ALL },
+	{ "JavaThread", "_stack_base", IN(thread_stack_base), ALL },
+	{ "JavaThread", "_stack_size", IN(thread_stack_size), ALL },
+	{ "JavaThread", "_current_pending_monitor", IN(thread_monitor), ALL },
+	{ "JavaThread", "_monitor_owner_id", IN(thread_owner_id), V25 },
+	{ "JavaThread", "_lock_stack", IN(thread_locks), V21 | V25 },
+	{ "LockStack", "_top", IN(locks_end), V21 | V25 },
+	{ "LockStack", "_base[0]", IN(locks_items), V21 | V25 },
+	{ "ObjectMonitor", "_owner", IN(monitor_owner), ALL },
+	{ "ObjectMonitor", "_object", IN(monitor_object), ALL },
 };
 
 /* An entry of gHotSpotVMStructs, and one of gHotSpotVMTypes. */

@@ -15,6 +15,11 @@ struct hotspot_layout {
 	uint64_t blob_name, blob_size, blob_frame_size, blob_frame_complete, blob_code;
 	uint64_t nmethod_size, nmethod_method, nmethod_id, nmethod_entry, nmethod_stubs;
 	uint64_t nmethod_original_pc, nmethod_metadata, nmethod_scopes, nmethod_pcs;
+	uint64_t threads, threads_length, threads_items, os_thread_id;
+	uint64_t thread_os, thread_stack_base, thread_stack_size, thread_monitor;
+	uint64_t monitor_owner, monitor_object;
+	/* From 21 and from 25 on. */
+	uint64_t thread_locks, locks_end, locks_items, thread_owner_id;
 	/* Before 25. */
 	uint64_t nmethod_dependencies;
 	/* From 25 on, which keeps an nmethod's tables outside the code heap. */
