@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "samptop/base/mem.h"
+#include "samptop/base/text.h"
 
 enum { RECENT_BITS = 11, RECENT_MODULES = 64 };
 
@@ -124,11 +125,9 @@ static void name_entry(struct address_cache *cache, uint32_t index, const struct
 static void name_in_runtime(struct address_cache *cache, uint32_t index, struct symbol *symbol,
 			    const struct process_runtime *runtime)
 {
-	bool plain = runtime->ops->role(symbol->name) == NATIVE_PLAIN;
-
 	if (runtime->problem)
 		symbol->module.advice = runtime->problem;
-	name_entry(cache, index, symbol, plain ? 0 : FUNCTION_INTERPRETER);
+	name_entry(cache, index, symbol, FUNCTION_INTERPRETER);
 }
 
 static uint32_t find_in_binary(struct address_cache *cache, const struct sampled_thread *thread,
@@ -192,7 +191,10 @@ static struct code_address *find_in_jit(struct address_cache *cache,
 		if (symbol.module.advice && runtime->problem && runtime->ops->step)
 			symbol.module.advice = advice =
 				str_format("%s (%s)", symbol.module.advice, runtime->problem);
-		name_entry(cache, index, &symbol, 0);
+		bool is_stub = process_runtime_has_scripts(runtime) &&
+			       text_starts_with(symbol.name, runtime->ops->perf_map_stubs);
+
+		name_entry(cache, index, &symbol, is_stub ? FUNCTION_INTERPRETER : 0);
 	}
 	return &entry_at(cache, index)->code;
 }

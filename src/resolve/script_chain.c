@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "samptop/base/text.h"
+
 static bool is_interpreter(const struct names *names, const struct chain_frame *frame)
 {
 	return names_function(names, frame->function)->flags & FUNCTION_INTERPRETER;
@@ -11,8 +13,8 @@ static bool is_eval_loop(const struct names *names, const struct runtime_ops *op
 			 const struct chain_frame *frame)
 {
 	return is_interpreter(names, frame) &&
-	       ops->role(names_string(names, names_function(names, frame->function)->name)) ==
-		       NATIVE_EVAL_LOOP;
+	       text_starts_with(names_string(names, names_function(names, frame->function)->name),
+				ops->eval_loop);
 }
 
 static size_t count_kernel_frames(const struct call_chain *chain, const struct names *names)

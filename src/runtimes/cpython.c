@@ -289,18 +289,13 @@ static void detach(struct runtime *runtime)
 	free(python);
 }
 
-static enum native_role role(const char *function)
-{
-	return text_starts_with(function, "_PyEval_EvalFrameDefault") ? NATIVE_EVAL_LOOP
-								      : NATIVE_INTERPRETER;
-}
-
 const struct runtime_ops cpython_ops = {
 	.name = "Python",
 	.recognise = recognise,
 	.attach = attach,
 	.detach = detach,
-	.role = role,
 	.read_thread = read_thread,
 	.is_own_lock = is_own_lock,
+	.eval_loop = "_PyEval_EvalFrameDefault",
+	.perf_map_stubs = "py::",
 };

@@ -37,13 +37,6 @@ static struct runtime *attach(const struct runtime_file *file, const struct proc
 	return NULL;
 }
 
-/* The collector's and the compiler's threads have no Java frames to give their time to. */
-static enum native_role role(const char *function)
-{
-	(void)function;
-	return NATIVE_INTERPRETER;
-}
-
 static bool owns(const struct runtime *runtime, uint64_t address)
 {
 	return code_heaps_contain(&((const struct hotspot *)runtime)->sites.heaps, address);
@@ -71,7 +64,6 @@ const struct runtime_ops hotspot_ops = {
 	.recognise = recognise,
 	.attach = attach,
 	.detach = detach,
-	.role = role,
 	.owns = owns,
 	.step = step,
 	.find_lock = find_lock,

@@ -47,16 +47,6 @@ struct runtime_file {
 	uint64_t start;
 };
 
-/* What a native function of a runtime's file is to the program. */
-enum native_role {
-	/* It stands for itself, as a collector's or a compiler's does. */
-	NATIVE_PLAIN,
-	/* It works for the script function that called it. */
-	NATIVE_INTERPRETER,
-	/* It runs script functions, whose frames take the place of its own. */
-	NATIVE_EVAL_LOOP,
-};
-
 /* A thread as it was a while ago. */
 struct stopped_thread {
 	const struct stack_copy *stack;
@@ -89,7 +79,6 @@ struct runtime_ops {
 				  const struct process_memory *memory, struct error *err);
 	/* The process has exited, or runs another program. */
 	void (*detach)(struct runtime *runtime);
-	enum native_role (*role)(const char *function);
 
 	/* For frames that are not on the native stack: appends those that a thread has now. `tid`
 	 * is as the process itself knows it. False if they could not be read. */
@@ -97,6 +86,9 @@ struct runtime_ops {
 	/* With that: whether a futex is part of a lock on the whole interpreter. If so, sets its
 	 * holder's tid, or 0. */
 	bool (*is_own_lock)(struct runtime *runtime, uint64_t address, uint32_t *holder);
+	/* With that: how the names begin of the native function whose place those frames take, and
+	 * of the stubs that the runtime can put in a perf map for them. */
+	const char *eval_loop, *perf_map_stubs;
 	/* For frames that are: whether an address is in code that the runtime has generated. */
 	bool (*owns)(const struct runtime *runtime, uint64_t address);
 	/* Appends the frame at such an address and those inlined into it, if they can be read.
