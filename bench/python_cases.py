@@ -62,9 +62,7 @@ def by_py_spy(rig: Rig, command: Sequence[object]) -> tuple[str, Mapping[str, fl
 
 def measured(text: str) -> dict[str, float]:
     """The seconds that the load has measured for its functions."""
-    spent = json.loads(next(line for line in text.splitlines() if line.startswith("{")))
-    del spent["process"]
-    return spent
+    return json.loads(next(line for line in text.splitlines() if line.startswith("{")))
 
 
 def unqualified(seconds: Mapping[str, float]) -> collections.Counter[str]:

@@ -9,13 +9,14 @@ import shutil
 import sys
 from pathlib import Path
 
+import java_cases
 import python_cases
 from cost import describe_machine
 from rig import open_rig
 from table import Table
 
 # By name: a function of the rig, the table and whether to be quick; and the programs it needs.
-CASES = {**python_cases.CASES}
+CASES = {**python_cases.CASES, **java_cases.CASES}
 
 
 def main() -> int:

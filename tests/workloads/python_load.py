@@ -1,13 +1,15 @@
 """Python programs that know their own answer: `python_load.py KIND SECONDS`.
 
-Each prints `ready` once it is at work, and at its end the CPU time that it measured for each
-function, as JSON.
+Each prints `ready` once it is at work, and at its end or on SIGINT the CPU time that it measured
+for each function, as JSON.
 """
 import asyncio
 import collections
+import contextlib
 import json
 import mmap
 import os
+import signal
 import sys
 import threading
 import time
@@ -195,6 +197,8 @@ def blocked(end):
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     print("ready", flush=True)
-    globals()[sys.argv[1]](time.monotonic() + float(sys.argv[2]))
-    print(json.dumps({**spent, "process": time.process_time()}))
+    with contextlib.suppress(KeyboardInterrupt):
+        globals()[sys.argv[1]](time.monotonic() + float(sys.argv[2]))
+    print(json.dumps(spent))
