@@ -48,9 +48,16 @@ def expected_key(name, row):
     # This file has address 0 for the kernel and for all modules, and perf picks the last of them.
     if name == "simpleperf-lbr-lost.data" and module.startswith("["):
         module = "[kernel]"
-    # perf makes up :TID, and takes a thread whose id was already gone for the idle task.
-    nameless = row["comm"] == ":" + row["tid"] or (row["tid"] == "0" and row["pid"] != "0")
-    return plain_event(row["event"]), "" if nameless else row["comm"], row["pid"], row["tid"], module
+    return plain_event(row["event"]), row["pid"], row["tid"], module
+
+
+def has_name(row):
+    """perf makes up :TID after an exit, and takes a thread whose id was gone for the idle task."""
+    return row["comm"] != ":" + row["tid"] and (row["tid"] != "0" or row["pid"] == "0")
+
+
+def own_key(row):
+    return plain_event(row["Event"]), row["PID"], row["TID"], row["Module"]
 
 
 @unittest.skipUnless((FOLDER / "INDEX.tsv").exists(), "SAMPTOP_RECORDINGS names no recordings")
@@ -62,13 +69,19 @@ class Recordings(TestCase):
     def check(self, name, totals):
         rows = self.rows_of(name)
         stated = [re.fullmatch(r"(.*)=(\d+)/(\d+)", part).groups() for part in totals.split("; ")]
-        self.assertEqual(add_up((row["Event"], row["Samples"], row["Events"]) for row in rows),
+        self.assertEqual(add_up((own_key(row)[0], row["Samples"], row["Events"]) for row in rows),
                          add_up((plain_event(event), *counts) for event, *counts in stated))
         expected = table(FOLDER / "expected" / Path(name).with_suffix(".tsv"))
         self.assertEqual(
-            add_up(((row["Event"], row["Thread"], row["PID"], row["TID"], row["Module"]),
-                    row["Samples"], row["Events"]) for row in rows),
+            add_up((own_key(row), row["Samples"], row["Events"]) for row in rows),
             add_up((expected_key(name, row), row["samples"], row["period"]) for row in expected))
+        # Every sample that has a thread's name from perf has the same one here.
+        unmatched = collections.Counter()
+        for row in filter(has_name, expected):
+            unmatched[expected_key(name, row), row["comm"]] += int(row["samples"])
+        for row in rows:
+            unmatched[own_key(row), row["Thread"]] -= int(row["Samples"])
+        self.assertEqual(+unmatched, {})
 
     def test_samples_and_events_are_perfs_by_event_thread_and_module(self):
         entries = [entry for entry in table(FOLDER / "INDEX.tsv") if entry["totals"]]
