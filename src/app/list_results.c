@@ -47,7 +47,8 @@ static struct result_row describe(const struct result_place *place)
 		row.texts[STATE] = str_dup("unreadable");
 		return row;
 	}
-	row.texts[TIME] = units_format_date(info.run.start_unix_ns + info.extent.from_ns);
+	if (info.run.start_unix_ns)
+		row.texts[TIME] = units_format_date(info.run.start_unix_ns + info.extent.from_ns);
 	row.numbers[SECONDS] = round((double)(info.extent.to_ns - info.extent.from_ns) / 1e6) / 1e3;
 	row.numbers[BYTES] = (double)info.bytes;
 	row.texts[HOST] = str_dup(info.run.host);

@@ -237,7 +237,7 @@ bool export_assembly(FILE *out, struct timeline *timeline, const struct query *q
 	if (report) {
 		printer.input.origin = (struct source_origin){
 			.recorded_unix_ns =
-				timeline->run.start_unix_ns + report_summary(report)->span.to_ns,
+				run_unix_ns(&timeline->run, report_summary(report)->span.to_ns),
 			.folders = source_dirs,
 		};
 		choose_events(&printer);

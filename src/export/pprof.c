@@ -238,7 +238,7 @@ static void put_description(struct pprof_writer *profile, const struct run_info 
 	put_number(out, PROFILE_DEFAULT_SAMPLE_TYPE, string_id(profile, first->name));
 	put_value_type(profile, PROFILE_PERIOD_TYPE, first);
 	put_number(out, PROFILE_PERIOD, round_with_carry(first->sav, &(double){ 0 }));
-	put_number(out, PROFILE_TIME, run->start_unix_ns + summary->span.from_ns);
+	put_number(out, PROFILE_TIME, run_unix_ns(run, summary->span.from_ns));
 	put_number(out, PROFILE_DURATION, summary->span.to_ns - summary->span.from_ns);
 	put_number(out, PROFILE_COMMENT, string_id(profile, comment));
 }

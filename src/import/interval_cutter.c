@@ -11,6 +11,8 @@
 enum { MAX_INTERVAL_SAMPLES = 1 << 16 };
 /* A longer pause is one interval. */
 #define MAX_PAUSE_IN_SECONDS_NS (16 * NS_PER_S)
+/* A shorter rest joins the interval before it, since its rates would be a spike of noise. */
+#define SHORTEST_LAST_INTERVAL_NS (250 * NS_PER_MS)
 /* Keeps counts within what a result holds, whatever a file claims. */
 #define MAX_COUNT 0x1p52
 
@@ -92,6 +94,9 @@ void interval_cutter_advance(struct interval_cutter *cutter, uint64_t time_ns)
 		cutter->now_ns = MIN(time_ns, recording->last_ns) - cutter->origin_ns;
 	uint64_t second_ns = cutter->now_ns - cutter->now_ns % NS_PER_S;
 
+	if (second_ns &&
+	    recording->last_ns - cutter->origin_ns - second_ns < SHORTEST_LAST_INTERVAL_NS)
+		second_ns -= NS_PER_S;
 	while (cutter->interval->start_ns < second_ns) {
 		uint64_t start_ns = cutter->interval->start_ns;
 		bool long_pause =

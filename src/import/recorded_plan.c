@@ -75,12 +75,16 @@ static bool tells_time(const struct recording *recording, const struct file_even
 	return file_event_is_timer(event) && recording->first_ns;
 }
 
-static int fitness_as_reference(const struct recording *recording, const struct file_event *event)
+/* Of the cycles of several kinds of core, those where most ran are best. */
+static uint64_t fitness_as_reference(const struct recording *recording,
+				     const struct file_event *event)
 {
 	bool cycles = event->attr.type == PERF_TYPE_HARDWARE &&
 		      (uint32_t)event->attr.config == PERF_COUNT_HW_CPU_CYCLES;
 
-	return !event->samples ? 0 : tells_time(recording, event) ? 3 : cycles ? 2 : 1;
+	if (!event->samples)
+		return 0;
+	return tells_time(recording, event) ? UINT64_MAX : cycles ? 1 + event->samples : 1;
 }
 
 static void put_reference_first(const struct recording *recording, struct chosen_events *chosen)

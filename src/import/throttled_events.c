@@ -43,13 +43,14 @@ static void *get_entry(struct keyset *set, const void *key)
 	return keyset_item(set, index);
 }
 
+/* Samples without a tid, as the idle task's, come from many CPUs at once and have no pace. */
 void throttled_events_note_sample(struct throttled_events *throttling,
 				  const struct record_sample *sample)
 {
 	struct sample_pace *pace =
 		get_entry(&throttling->paces, (uint32_t[]){ sample->lane, sample->tid });
 
-	if (pace->last_ns && sample->time_ns > pace->last_ns)
+	if (sample->tid != UINT32_MAX && pace->last_ns && sample->time_ns > pace->last_ns)
 		pace->events_per_ns =
 			(double)sample->weight / (double)(sample->time_ns - pace->last_ns);
 	pace->last_ns = sample->time_ns;
@@ -76,8 +77,8 @@ double throttled_events_take(struct throttled_events *throttling, const struct f
 					 (double)MIN(time_ns - since_ns, LONGEST_TICK_NS)
 			       : 0;
 	uint32_t tid = record_trailer_parse(events, record).tid;
-	const struct sample_pace *pace = get_entry(
-		&throttling->paces, (uint32_t[]){ (uint32_t)*lane, tid ? tid : UINT32_MAX });
+	const struct sample_pace *pace =
+		get_entry(&throttling->paces, (uint32_t[]){ (uint32_t)*lane, tid });
 
 	counter->events_per_ns = pace->events_per_ns;
 	return 0;

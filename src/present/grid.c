@@ -96,10 +96,15 @@ static void add_measures(struct grid *grid, const struct grid_spec *spec)
 		add_waits(grid, spec);
 		return;
 	}
-	add(grid, (struct grid_field){ FIELD_TIME, "%CPU", RANK_TIME }, "%%CPU");
+	bool has_timer = plan_has_timer(summary->plan);
+
+	if (has_timer)
+		add(grid, (struct grid_field){ FIELD_TIME, "%CPU", RANK_TIME }, "%%CPU");
+	else if (!spec->calls)
+		add_measure(grid, "%Total", RANK_TIME);
 	add_measure(grid, "Samples", RANK_COUNTS);
 	add_measure(grid, "Events", RANK_COUNTS);
-	if (!spec->calls)
+	if (has_timer && !spec->calls)
 		add_measure(grid, "%Total", RANK_SHARE);
 	if (spec->totals && summary->has_totals)
 		add_measure(grid, "Total", RANK_TOTAL);
@@ -156,13 +161,15 @@ static bool is_current(const struct report_summary *summary, const struct report
 static void add_events(struct grid *grid)
 {
 	const struct report_summary *summary = report_summary(grid->report);
+	/* Otherwise the first column stands for it. */
+	bool with_reference =
+		grid->diff || (!plan_has_timer(summary->plan) && summary->plan->events.count > 1);
 
 	for (size_t i = 0; i < summary->event_count; i++) {
 		const char *name = summary->events[i].name;
 
-		/* Outside a comparison, %CPU stands for the reference. */
 		if (is_current(summary, &summary->events[i]) &&
-		    (grid->diff || (int)i != summary->reference))
+		    (with_reference || (int)i != summary->reference))
 			add(grid,
 			    (struct grid_field){ FIELD_EVENT, name,
 						 summary->events[i].collected ? RANK_EVENT

@@ -115,7 +115,7 @@ void source_file_init(struct source_file *file, const char *name,
 	read_lines(file, fd, info.st_size);
 	if (has_binary && changed_ns(&info) > changed_ns(&binary))
 		file->newer_than = "binary";
-	else if (changed_ns(&info) > origin->recorded_unix_ns)
+	else if (origin->recorded_unix_ns && changed_ns(&info) > origin->recorded_unix_ns)
 		file->newer_than = "recording";
 }
 

@@ -364,7 +364,7 @@ static void summarize(struct scan_pass *pass, struct interval *interval)
 		summary->throttled += interval->lanes[lane].throttled;
 	}
 	pass->length_ns += length_ns;
-	pass->cpu_ns += length_ns * interval->cpu_count;
+	pass->cpu_ns += plan_has_timer(interval->plan) ? length_ns * interval->cpu_count : 0;
 	pass->user_ns += (double)interval->user_ns;
 	pass->kernel_ns += (double)interval->kernel_ns;
 	pass->outside_ns += (double)interval->outside_ns;

@@ -54,6 +54,8 @@ static void add_load(struct phrases *row, const struct run_info *run,
 {
 	double busy = summary->user_percent + summary->kernel_percent;
 
+	if (!run->partial && summary->plan && !plan_has_timer(summary->plan))
+		return;
 	if (run->partial || isnan(busy)) {
 		add(row, 2, ATTR_NOTICE, "partial view  ");
 		return;
@@ -74,8 +76,8 @@ static void add_time(struct phrases *row, const struct screen *screen)
 	uint64_t end_ns = screen_span(screen).to_ns, length_ns = span_length(screen_span(screen));
 	uint64_t behind_s = (window_extent(window).to_ns - end_ns + NS_PER_S / 2) / NS_PER_S;
 	char time[TIME_TEXT_SIZE], length[TIME_TEXT_SIZE];
-	const char *clock =
-		strchr(clock_text(time, screen->timeline->run.start_unix_ns + end_ns, true), ' ');
+	uint64_t start_unix_ns = screen->timeline->run.start_unix_ns;
+	struct tm reading = clock_reading(start_unix_ns, end_ns);
 
 	if (screen->options.live && window->following)
 		add(row, 0, screen->ended ? ATTR_HELD : ATTR_LIVE,
@@ -88,9 +90,9 @@ static void add_time(struct phrases *row, const struct screen *screen)
 	if (screen->title && !screen->options.live)
 		add(row, 1, ATTR_STRONG, " %s", basename(screen->title))->least =
 			MIN(strlen(basename(screen->title)) + 1, 16);
-	if (!screen->options.live)
-		add(row, 9, ATTR_PLAIN, " %.*s", (int)(clock - time), time);
-	add(row, 1, ATTR_PLAIN, "%s", clock);
+	if (!screen->options.live && start_unix_ns && strftime(time, sizeof time, "%F", &reading))
+		add(row, 9, ATTR_PLAIN, " %s", time);
+	add(row, 1, ATTR_PLAIN, " %s", clock_text(time, start_unix_ns, end_ns));
 	if (screen->options.live && (!window->following || behind_s > 1))
 		add(row, 1, ATTR_PLAIN, " (-%s)", duration_text(length, behind_s * NS_PER_S));
 	add(row, 1, ATTR_PLAIN, "  %s %s",

@@ -1,5 +1,6 @@
 #include "history_bar.h"
 
+#include <float.h>
 #include <string.h>
 
 #include "time_keys.h"
@@ -65,7 +66,9 @@ static void draw_columns(struct screen *screen, const struct time_axis *axis,
 	struct span span = window_span(&screen->window);
 	int first = MIN(column_of(axis, span.from_ns), axis->columns - 1);
 	int end = MAX(column_of(axis, span.to_ns), first + 1);
-	double scale = LEAST_SCALE;
+	const struct plan *plan = window_plan(&screen->window);
+	/* Without a timer, the heights are those of some other event. */
+	double scale = plan && !plan_has_timer(plan) ? DBL_MIN : LEAST_SCALE;
 
 	for (int i = 0; i < axis->columns; i++) {
 		int64_t from_ns = axis->from_ns + i * axis->step_ns;
@@ -99,8 +102,7 @@ void history_bar_draw(struct screen *screen, int y)
 	char text[TIME_TEXT_SIZE];
 
 	writer_right(&out, ATTR_FAINT,
-		     screen->options.live ? "now"
-					  : clock_text(text, start_ns + extent.to_ns, false));
+		     screen->options.live ? "now" : clock_text(text, start_ns, extent.to_ns));
 	writer_right(&out, ATTR_PLAIN, " ");
 	if (writer_room(&out) < 4)
 		return;
@@ -112,6 +114,6 @@ void history_bar_draw(struct screen *screen, int y)
 		writer_format(&label, ATTR_FAINT, "-%s",
 			      duration_text(text, axis.step_ns * axis.columns));
 	else
-		writer_text(&label, ATTR_FAINT, clock_text(text, start_ns + extent.from_ns, false));
+		writer_text(&label, ATTR_FAINT, clock_text(text, start_ns, extent.from_ns));
 	draw_columns(screen, &axis, &out);
 }

@@ -46,7 +46,7 @@ struct source_origin screen_source_origin(const struct screen *screen, const str
 {
 	return (struct source_origin){
 		.recorded_unix_ns =
-			screen->timeline->run.start_unix_ns + load->base.query.span.to_ns,
+			run_unix_ns(&screen->timeline->run, load->base.query.span.to_ns),
 		.folders = screen->options.source_dirs,
 	};
 }

@@ -125,11 +125,12 @@ static void update_trend(struct screen *screen, struct table_pane *own)
 	if (own->next_trend)
 		return;
 	const struct report_summary *summary = report_summary(grid->report);
-	/* Earlier steps may have had another reference, but all have a running time. */
-	AUTO_FREE char *column =
-		grid->event == &summary->events[summary->reference] && summary->time == TIME_RUNNING
-			? str_dup("%CPU")
-			: str_format("Estimate[%s]", grid->event->name);
+	/* Earlier steps may have had another reference, but all have a running time or none has. */
+	AUTO_FREE char *column = grid->event == &summary->events[summary->reference] &&
+						 summary->time == TIME_RUNNING &&
+						 plan_has_timer(summary->plan)
+					 ? str_dup("%CPU")
+					 : str_format("Estimate[%s]", grid->event->name);
 
 	if (own->trend && strcmp(own->trend->column, column) != 0)
 		worker_discard(screen->worker, TAKE(own->trend));

@@ -12,6 +12,10 @@ char *duration_text(char out[TIME_TEXT_SIZE], uint64_t length_ns)
 	uint64_t seconds = (length_ns + NS_PER_S / 2) / NS_PER_S;
 	size_t unit = 0;
 
+	if (length_ns && length_ns < 50 * NS_PER_MS) {
+		snprintf(out, TIME_TEXT_SIZE, "%.2gms", (double)length_ns / (double)NS_PER_MS);
+		return out;
+	}
 	if (length_ns < 9950 * NS_PER_MS) {
 		uint64_t tenths = (length_ns + 50 * NS_PER_MS) / (100 * NS_PER_MS);
 
@@ -30,12 +34,19 @@ char *duration_text(char out[TIME_TEXT_SIZE], uint64_t length_ns)
 	return out;
 }
 
-char *clock_text(char out[TIME_TEXT_SIZE], uint64_t unix_ns, bool with_date)
+struct tm clock_reading(uint64_t start_unix_ns, uint64_t time_ns)
 {
-	time_t seconds = (time_t)(unix_ns / NS_PER_S);
-	struct tm local;
+	time_t seconds = (time_t)((start_unix_ns + time_ns) / NS_PER_S);
+	struct tm reading = { 0 };
 
-	localtime_r(&seconds, &local);
-	strftime(out, TIME_TEXT_SIZE, with_date ? "%F %T" : "%T", &local);
+	(start_unix_ns ? localtime_r : gmtime_r)(&seconds, &reading);
+	return reading;
+}
+
+char *clock_text(char out[TIME_TEXT_SIZE], uint64_t start_unix_ns, uint64_t time_ns)
+{
+	struct tm reading = clock_reading(start_unix_ns, time_ns);
+
+	strftime(out, TIME_TEXT_SIZE, "%T", &reading);
 	return out;
 }

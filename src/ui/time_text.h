@@ -10,5 +10,7 @@ enum { TIME_TEXT_SIZE = 32 };
 
 /* `0.4s`, `5s`, `2m30s`, `1h`. Returns `out`. */
 char *duration_text(char out[TIME_TEXT_SIZE], uint64_t length_ns);
-/* Local time, as `14:02:31` or with the date. Returns `out`. */
-char *clock_text(char out[TIME_TEXT_SIZE], uint64_t unix_ns, bool with_date);
+/* The local time at a time of a run. A run whose start is unknown, and so 0, begins at midnight. */
+struct tm clock_reading(uint64_t start_unix_ns, uint64_t time_ns);
+/* That, as `14:02:31`. Returns `out`. */
+char *clock_text(char out[TIME_TEXT_SIZE], uint64_t start_unix_ns, uint64_t time_ns);

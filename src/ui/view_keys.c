@@ -111,7 +111,7 @@ static void set_baseline(struct screen *screen)
 	struct span span = screen_span(screen);
 	bool whole = screen->title && window_is_whole(&screen->window);
 
-	clock_text(time, screen->timeline->run.start_unix_ns + span.to_ns, false);
+	clock_text(time, screen->timeline->run.start_unix_ns, span.to_ns);
 	screen->baseline =
 		baseline_new(screen->timeline, span, whole ? screen->title : time, whole);
 	worker_start(screen->worker, &screen->baseline->job);

@@ -181,13 +181,12 @@ uint64_t window_peak(const struct window *window)
 	return peak_ns;
 }
 
-/* The time from the latest moment with that reading of the clock until `unix_ns`. */
-static bool parse_clock(const char *text, uint64_t unix_ns, uint64_t *ago_ns)
+/* The time from the latest moment with that reading of the clock until a run's `end_ns`. */
+static bool parse_clock(const char *text, uint64_t start_unix_ns, uint64_t end_ns, uint64_t *ago_ns)
 {
-	time_t now = (time_t)(unix_ns / NS_PER_S);
-	struct tm then;
+	time_t now = (time_t)((start_unix_ns + end_ns) / NS_PER_S);
+	struct tm then = clock_reading(start_unix_ns, end_ns);
 
-	localtime_r(&now, &then);
 	then.tm_sec = 0;
 	then.tm_isdst = -1;
 	const char *rest = strptime(text, "%H:%M", &then);
@@ -196,7 +195,7 @@ static bool parse_clock(const char *text, uint64_t unix_ns, uint64_t *ago_ns)
 		rest = strptime(rest, ":%S", &then);
 	if (!rest || *rest)
 		return false;
-	time_t seconds = now - mktime(&then);
+	time_t seconds = now - (start_unix_ns ? mktime : timegm)(&then);
 
 	*ago_ns = (uint64_t)(seconds < 0 ? seconds + DAY_S : seconds) * NS_PER_S;
 	return true;
@@ -210,13 +209,13 @@ bool window_parse_time(const struct window *window, uint64_t start_unix_ns, cons
 	char from[TIME_TEXT_SIZE], to[TIME_TEXT_SIZE];
 	uint64_t offset_ns = 0;
 
-	if (on_clock ? !parse_clock(text, start_unix_ns + extent.to_ns, &offset_ns)
+	if (on_clock ? !parse_clock(text, start_unix_ns, extent.to_ns, &offset_ns)
 		     : !units_parse_time(text + (*text == '-' || *text == '+'), &offset_ns, NULL))
 		return error_usage(err, "That is no time. Try -20s, -1m30s, +90s or 14:02:31.");
 	if (offset_ns > span_length(extent) + NS_PER_S)
 		return error_usage(err, "There are samples only from %s to %s.",
-				   clock_text(from, start_unix_ns + extent.from_ns, false),
-				   clock_text(to, start_unix_ns + extent.to_ns, false));
+				   clock_text(from, start_unix_ns, extent.from_ns),
+				   clock_text(to, start_unix_ns, extent.to_ns));
 	uint64_t within_ns = MIN(offset_ns, span_length(extent));
 
 	*time_ns = on_clock || *text == '-' ? extent.to_ns - within_ns : extent.from_ns + within_ns;

@@ -23,6 +23,12 @@ struct run_info {
 void run_info_copy(struct run_info *to, const struct run_info *from);
 void run_info_deinit(struct run_info *run);
 
+/* The wall clock at a time of the run; 0 if it is unknown. */
+static inline uint64_t run_unix_ns(const struct run_info *run, uint64_t time_ns)
+{
+	return run->start_unix_ns ? run->start_unix_ns + time_ns : 0;
+}
+
 /* A part of a run, in time since it began. It holds the intervals whose middle is in
  * [from_ns, to_ns). */
 struct span {

@@ -20,8 +20,8 @@ struct source_file {
 };
 
 struct source_origin {
-	const char *binary; /* the path of the binary that names the file, or NULL */
-	uint64_t recorded_unix_ns;
+	const char *binary;            /* the path of the binary that names the file, or NULL */
+	uint64_t recorded_unix_ns;     /* 0 if it is unknown */
 	const struct strlist *folders; /* where else to look; may be NULL */
 };
 
