@@ -121,6 +121,40 @@ static bool owns_record(struct stack_walk *walk, const struct code_address *code
 	       none_below_record(walk, walk_register(walk, walk->abi->sp));
 }
 
+/* How far above the stack pointer a function's prologue leaves its record. False if that is
+ * unknown, and it is then at least so far. */
+static bool frame_bytes(const struct stack_walk *walk, const struct code_address *code,
+			const struct cfi_rule *rule, uint64_t *bytes)
+{
+	uint64_t pushed = 0;
+
+	*bytes = 0;
+	if (walk->frame.registers.machine != MACHINE_X86_64 || !code->binary ||
+	    !machine_code_local_bytes(code, bytes))
+		return false;
+	for (int i = 0; i < __builtin_popcountll(rule->saved_mask); i++)
+		if (rule->saved[i].base == walk->abi->fp && rule->saved[i].offset < 0)
+			pushed = MAX(pushed, (uint64_t) - (int64_t)rule->saved[i].offset);
+	*bytes += pushed;
+	return true;
+}
+
+/* Whether all from `sp` up to the record is the frame of the function that an address returns to,
+ * with a few arguments. Its variables may hold the return addresses of earlier calls. */
+static bool fills_up_to_record(struct stack_walk *walk, uint64_t address, uint64_t sp)
+{
+	enum { MAX_ARGUMENT_BYTES = 32 };
+	bool may_own = weigh(walk, recorded_return(walk),
+			     walk_code_at(walk, address - 1)->function) >= MAY_CALL;
+	struct code_address *caller = walk_code_at(walk, address - 1);
+	const struct cfi_rule *rule = walk_rule(walk, caller);
+	uint64_t bytes;
+
+	return may_own && !(rule->flags & CFI_GUESSED) && rule->fp.base == walk->abi->fp &&
+	       frame_bytes(walk, caller, rule, &bytes) &&
+	       walk_register(walk, walk->abi->fp) - bytes - sp <= MAX_ARGUMENT_BYTES;
+}
+
 /* A function may have been stopped where it has no frame, or be a leaf that never has one. */
 static bool check_x86_top(struct stack_walk *walk, const struct code_address *code,
 			  struct cfi_rule *rule)
@@ -140,8 +174,11 @@ static bool check_x86_top(struct stack_walk *walk, const struct code_address *co
 	if (evidence == NO_CALL || fp == sp)
 		return owns_record(walk, code, rule);
 	/* It may be left from an earlier call, unless no other can be this function's. */
-	if (evidence != CALLS_IT && (!code->binary || rule->flags & CFI_FRAME_SET_UP ||
-				     !none_below_record(walk, sp + pushed + abi->word_size)))
+	uint64_t above = sp + pushed + abi->word_size;
+
+	if (evidence != CALLS_IT &&
+	    (!code->binary || rule->flags & CFI_FRAME_SET_UP ||
+	     !(none_below_record(walk, above) || fills_up_to_record(walk, top, above))))
 		return false;
 	*rule = rule_without_frame(abi, pushed);
 	return true;
@@ -196,16 +233,11 @@ void guess_frame_pointer(struct stack_walk *walk, const struct code_address *cod
 			 const struct cfi_rule *rule)
 {
 	const struct machine_abi *abi = walk->abi;
-	uint64_t size = 0, pushed = 0, address;
-	bool exact = walk->frame.registers.machine == MACHINE_X86_64 && code->binary &&
-		     machine_code_local_bytes(code, &size);
-
-	for (int i = 0; exact && i < __builtin_popcountll(rule->saved_mask); i++)
-		if (rule->saved[i].base == abi->fp && rule->saved[i].offset < 0)
-			pushed = MAX(pushed, (uint64_t) - (int64_t)rule->saved[i].offset);
+	uint64_t bytes, address;
+	bool exact = frame_bytes(walk, code, rule, &bytes);
 	/* Both pointers are aligned at a call. */
-	uint64_t first = walk_register(walk, abi->sp) +
-			 roundup(size + pushed, walk->frame.interrupted ? 1U : 16U);
+	uint64_t first =
+		walk_register(walk, abi->sp) + roundup(bytes, walk->frame.interrupted ? 1U : 16U);
 
 	for (uint64_t fp = first;
 	     fp - first <= MAX_SEARCH_BYTES && walk_load(walk, fp + abi->word_size, &address);
