@@ -128,7 +128,10 @@ class EachVersion:
                          r"^java.lang.System.arraycopy$", 0.8)
 
     def test_names_stay_right_where_addresses_are_reused(self):
-        self.record(self.java(self.argv("churn", flags=["-XX:+UseSerialGC"])), seconds=2.5)
+        """A caller that had inlined a class that lives on would have code of both."""
+        flags = ["-XX:+UseSerialGC", "-XX:CompileCommand=quiet",
+                 "-XX:CompileCommand=dontinline,*::applyAsLong"]
+        self.record(self.java(self.argv("churn", flags=flags)), seconds=2.5)
         found = {(thread, named[1]) for thread, function in self.samples("Thread", "Function")
                  if (named := re.fullmatch(r"JavaLoad\$(Gen\d+).applyAsLong", function))}
         self.assertGreaterEqual(len(found), 2)

@@ -120,10 +120,10 @@ static void add_method(const struct step *step, const struct java_method *method
 
 /* The method has been called, but has not yet put itself into a frame. Meanwhile the interpreter
  * takes the return address into rax, to make room for local variables. */
-static bool step_entering(const struct step *step, const struct codelet *codelet)
+static bool step_entering(const struct step *step, uint64_t push)
 {
 	const struct java_method *method = method_table_find(&step->sites->methods, get(step, RBX));
-	uint64_t push = codelet->pushes_frame, caller_sp = get(step, R13);
+	uint64_t caller_sp = get(step, R13);
 
 	if (!method)
 		return false;
@@ -141,14 +141,12 @@ static bool step_entering(const struct step *step, const struct codelet *codelet
 static bool step_interpreted(const struct step *step)
 {
 	bool interrupted = step->frame->interrupted;
-	const struct codelet *codelet = site_table_codelet(step->sites, step->pc);
+	struct codelet codelet = site_table_codelet(step->sites, step->pc);
+	uint64_t push = codelet.pushes_frame;
 
-	if (codelet && !codelet->returns) {
-		uint64_t push = codelet->pushes_frame;
-
-		if (!push || step->pc <= push + 2 || step->sp > step->fp - SAVED_METHOD)
-			return step_entering(step, codelet);
-	}
+	if (codelet.kind == CODELET_ENTERS &&
+	    (!push || step->pc <= push + 2 || step->sp > step->fp - SAVED_METHOD))
+		return step_entering(step, push);
 	const struct java_method *method =
 		method_table_find(&step->sites->methods, load(step, step->fp - SAVED_METHOD));
 
@@ -158,9 +156,11 @@ static bool step_interpreted(const struct step *step)
 
 	if (!interrupted || bci >= method->bytecode_size) {
 		/* The frame is gone, and rbp may be that of any older one. */
-		if (interrupted && codelet && codelet->returns)
+		if (interrupted && codelet.kind == CODELET_RETURNS)
 			return false;
 		bci = load(step, step->fp - SAVED_BYTECODE) - method->bytecodes;
+		/* It moves on to the next bytecode before it waits for a monitor. */
+		bci -= !interrupted && codelet.kind == CODELET_LOCKS;
 	}
 	add_method(step, method, bci);
 	return move_to_java(step, load(step, step->fp + 8), load(step, step->fp - SAVED_SP),

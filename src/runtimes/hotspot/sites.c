@@ -165,12 +165,12 @@ bool site_table_find(struct site_table *table, uint64_t address, struct site *si
 	return sighting_is_sure(&site->blob->sighting, table->vm);
 }
 
-const struct codelet *site_table_codelet(const struct site_table *table, uint64_t address)
+struct codelet site_table_codelet(const struct site_table *table, uint64_t address)
 {
 	vec_each (codelet, &table->codelets)
 		if (vm_range_has(codelet->range, address))
-			return codelet;
-	return NULL;
+			return *codelet;
+	return (struct codelet){ .kind = CODELET_PLAIN };
 }
 
 static uint64_t find_frame_push(const struct hotspot_vm *vm, struct vm_range range)
@@ -207,10 +207,12 @@ static bool read_codelets(struct site_table *table)
 			vm, memory_value(vm->memory, at + layout->codelet_description, uint64_t),
 			text);
 		if (strstr(text, "method entry point"))
-			vec_push(&table->codelets,
-				 (struct codelet){ range, false, find_frame_push(vm, range) });
+			vec_push(&table->codelets, (struct codelet){ range, CODELET_ENTERS,
+								     find_frame_push(vm, range) });
 		else if (strstr(text, "return") && !strchr(text, ' '))
-			vec_push(&table->codelets, (struct codelet){ range, true });
+			vec_push(&table->codelets, (struct codelet){ range, CODELET_RETURNS });
+		else if (strcmp(text, "monitorenter") == 0)
+			vec_push(&table->codelets, (struct codelet){ range, CODELET_LOCKS });
 		complete |= strcmp(text, "deoptimization entry points") == 0;
 		at = range.end;
 	}

@@ -16,11 +16,11 @@ struct site {
 	bool exact;
 };
 
-/* A part of the interpreter that builds a frame, or takes one down. */
+/* A part of the interpreter in which a frame is not as elsewhere. */
 struct codelet {
 	struct vm_range range;
-	bool returns;
-	/* Unless it returns: where it begins to push the frame, or 0 if it has none. */
+	enum codelet_kind { CODELET_PLAIN, CODELET_ENTERS, CODELET_RETURNS, CODELET_LOCKS } kind;
+	/* If it enters a method: where it begins to push the frame, or 0 if it has none. */
 	uint64_t pushes_frame;
 };
 
@@ -54,5 +54,5 @@ void site_table_trim(struct site_table *table);
 /* False unless it is sure what was at the address when the thread stopped. Not for the
  * interpreter. */
 bool site_table_find(struct site_table *table, uint64_t address, struct site *site);
-/* NULL unless the address is in one. */
-const struct codelet *site_table_codelet(const struct site_table *table, uint64_t address);
+/* For an address in the interpreter. */
+struct codelet site_table_codelet(const struct site_table *table, uint64_t address);
