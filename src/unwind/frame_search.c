@@ -5,11 +5,10 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "machine_code.h"
 #include "samptop/base/text.h"
 
 enum { WORD = 8, RECORD_BYTES = 16, MAX_FUNCTION_BYTES = 16384, MAX_FAILURES = 8 };
-/* x86-64 has five registers to push after the frame pointer. */
-enum { PROLOGUE_BYTES = 96, PAGE_BYTES = 4096, MAX_PUSHED_BYTES = 5 * WORD };
 enum { ARM_INSTRUCTION = 4, ARM_MAX_ARGUMENT_BYTES = 256 };
 
 struct record_search {
@@ -36,60 +35,26 @@ static struct code_address code_at(const struct record_search *search, uint64_t 
 	return *search->unwinder->finder.find(search->unwinder->finder.context, address);
 }
 
-/* Those just before an address. */
-static bool read_code(const struct record_search *search, uint64_t end, void *out, size_t size)
+/* What the code before a return address is. */
+static struct found_call call_before(const struct record_search *search, uint64_t address)
 {
-	struct code_address code = code_at(search, end - 1);
+	struct code_address code = code_at(search, address - 1);
+	int32_t distance = code.binary ? machine_code_call(&code, search->state->registers.machine)
+				       : CALL_NONE;
 
-	return code.binary && binary_read(code.binary, code.offset + 1 - size, out, size);
-}
-
-static void decode_x86_call(const struct record_search *search, struct found_call *call)
-{
-	enum { LONGEST = 7, DIRECT = 0xe8, INDIRECT = 0xff };
-	uint8_t bytes[LONGEST];
-	int32_t distance;
-
-	if (!read_code(search, call->return_address, bytes, sizeof bytes))
-		return;
-	memcpy(&distance, bytes + LONGEST - sizeof distance, sizeof distance);
-	uint64_t target = call->return_address + (uint64_t)distance;
-
-	call->is_call = bytes[LONGEST - 5] == DIRECT && code_at(search, target).function;
-	call->target = call->is_call ? target : 0;
-	for (size_t i = 0; i + 2 <= LONGEST; i++)
-		call->is_call |= bytes[i] == INDIRECT && (bytes[i + 1] >> 3 & 7) == 2;
-}
-
-/* Where a `bl` at that address leads, or 0. */
-static uint64_t arm_target(uint32_t instruction, uint64_t address)
-{
-	int64_t words = (int32_t)(instruction << 6) / 64;
-
-	return instruction >> 26 == 0x25 ? address + (uint64_t)(words * ARM_INSTRUCTION) : 0;
-}
-
-static void decode_arm_call(const struct record_search *search, struct found_call *call)
-{
-	uint32_t instruction;
-
-	if (call->return_address % ARM_INSTRUCTION ||
-	    !read_code(search, call->return_address, &instruction, sizeof instruction))
-		return;
-	call->target = arm_target(instruction, call->return_address - ARM_INSTRUCTION);
-	/* `blr`, with or without a signature. */
-	call->is_call = call->target || (instruction & 0xfefff000) == 0xd63f0000;
+	if (distance == CALL_NONE || (search->abi->link && address % ARM_INSTRUCTION))
+		return (struct found_call){ 0 };
+	return (struct found_call){ true, address,
+				    distance == CALL_INDIRECT ? 0 : address + (uint64_t)distance };
 }
 
 static struct found_call call_of_record(const struct record_search *search, uint64_t record)
 {
-	struct found_call call = { 0 };
+	uint64_t address;
 
-	if (!stack_copy_read(&search->state->stack, record + WORD, WORD, &call.return_address))
-		return call;
-	call.return_address &= search->abi->address_mask;
-	(search->abi->link ? decode_arm_call : decode_x86_call)(search, &call);
-	return call;
+	return stack_copy_read(&search->state->stack, record + WORD, WORD, &address)
+		       ? call_before(search, address & search->abi->address_mask)
+		       : (struct found_call){ 0 };
 }
 
 static const char *name_at(const struct record_search *search, uint64_t address)
@@ -127,74 +92,6 @@ static bool try_record(const struct record_search *search, uint64_t record)
 	return search->chain->count > search->count;
 }
 
-/* How much the x86 instruction that may begin there takes from the stack pointer. */
-static uint32_t room_made_by(const uint8_t *bytes)
-{
-	uint32_t wide;
-
-	memcpy(&wide, bytes + 3, sizeof wide);
-	if (memcmp(bytes, "\x48\x81\xec", 3) == 0)
-		return wide;
-	if (memcmp(bytes, "\x48\x83\xec", 3) == 0)
-		return bytes[3];
-	return memcmp(bytes, "\x48\x83\xc4\x80", 4) == 0 ? 128 : 0;
-}
-
-/* `sub rsp, REGISTER`, as for alloca(); or `and rsp, MASK`. */
-static bool moves_stack_freely(const uint8_t *bytes)
-{
-	return ((bytes[0] & ~4) == 0x48 && bytes[1] == 0x29 && (bytes[2] & 0xc7) == 0xc4) ||
-	       (bytes[0] == 0x48 && (bytes[1] & ~2) == 0x81 && bytes[2] == 0xe4);
-}
-
-/* The room for locals in the stuck x86 frame. False unless the prologue fixes it. */
-static bool find_room(const struct record_search *search, uint64_t *room)
-{
-	uint64_t address = registers_get(&search->state->registers, search->abi->pc);
-	uint8_t bytes[MAX_FUNCTION_BYTES + WORD] = { 0 };
-	struct fde fde;
-
-	if (search->count > 1)
-		stack_copy_read(&search->state->stack, search->stuck.sp - WORD, WORD, &address);
-	struct code_address code = code_at(search, address - 1);
-
-	if (!code.binary || binary_find_fde(code.binary, code.offset, &fde) != FDE_FOUND)
-		return false;
-	uint64_t before = fde.address - fde.start, size = MIN(before, MAX_FUNCTION_BYTES);
-
-	if (!binary_read(code.binary, code.offset - before, bytes, size))
-		return false;
-	for (size_t i = 0; i < size; i++) {
-		if (moves_stack_freely(bytes + i))
-			return false;
-		/* Only a frame of several pages takes more than one step. */
-		if (i < PROLOGUE_BYTES && *room % PAGE_BYTES == 0)
-			*room += room_made_by(bytes + i);
-	}
-	return true;
-}
-
-/* Between the locals and the record lie only registers that were pushed, and nothing stale. The
- * call may be of another function, which has jumped to this one. */
-static bool search_by_prologue(const struct record_search *search, struct frame_search_slot *slot)
-{
-	uint64_t room = 0;
-
-	if (!find_room(search, &room))
-		return false;
-	for (uint64_t distance = room; distance <= room + MAX_PUSHED_BYTES; distance += WORD) {
-		uint64_t record = search->stuck.sp + distance;
-
-		if (record % RECORD_BYTES || !call_of_record(search, record).is_call ||
-		    !try_record(search, record))
-			continue;
-		slot->distance = (uint32_t)distance;
-		slot->has_distance = true;
-		return true;
-	}
-	return false;
-}
-
 /* The nearest record of a direct call of the stuck function itself. */
 static bool search_by_callee(const struct record_search *search)
 {
@@ -207,6 +104,14 @@ static bool search_by_callee(const struct record_search *search)
 		    try_record(search, record) && search->chain->whole)
 			return true;
 	return false;
+}
+
+/* Where a `bl` at that address leads, or 0. */
+static uint64_t arm_target(uint32_t instruction, uint64_t address)
+{
+	int64_t words = (int32_t)(instruction << 6) / 64;
+
+	return instruction >> 26 == 0x25 ? address + (uint64_t)(words * ARM_INSTRUCTION) : 0;
 }
 
 /* In the Arm function that begins there: its only call of the stuck one, else its beginning. */
@@ -277,13 +182,10 @@ static bool search_above_leaf(const struct record_search *search)
 	return false;
 }
 
-static bool search_record(const struct record_search *search, struct frame_search_slot *slot)
+static bool search_record(const struct record_search *search)
 {
-	if (search->abi->link)
-		return (search->count == 1 && search_above_leaf(search)) ||
-		       search_by_callee(search);
-	return (slot->has_distance && try_record(search, search->stuck.sp + slot->distance)) ||
-	       search_by_prologue(search, slot) || search_by_callee(search);
+	return (search->abi->link && search->count == 1 && search_above_leaf(search)) ||
+	       search_by_callee(search);
 }
 
 void unwind_blocked(struct frame_search *search, const struct unwinder *unwinder,
@@ -304,7 +206,7 @@ void unwind_blocked(struct frame_search *search, const struct unwinder *unwinder
 		*slot = (struct frame_search_slot){ at.stuck.location };
 	if (!at.stuck.sp || slot->failures == MAX_FAILURES)
 		return;
-	if (search_record(&at, slot)) {
+	if (search_record(&at)) {
 		slot->failures = 0;
 		return;
 	}

@@ -129,18 +129,32 @@ enum frame_state machine_code_frame_state(const struct code_address *code, enum 
 								       : FRAME_UNKNOWN;
 }
 
+/* sub %REGISTER, %rsp, as for alloca(); and $MASK, %rsp; or cmp %r11, %rsp, which ends a loop that
+ * takes a page at a time. */
+static bool moves_stack_freely(const uint8_t *text, size_t size)
+{
+	for (const uint8_t *at = text; at + 3 <= text + size; at++)
+		if ((at[0] & ~4) == 0x48 &&
+		    ((at[1] == 0x29 && (at[2] & 0xc7) == 0xc4) ||
+		     ((at[1] & ~2) == 0x81 && at[2] == 0xe4) || (at[1] == 0x39 && at[2] == 0xdc)))
+			return true;
+	return false;
+}
+
 bool machine_code_local_bytes(const struct code_address *code, uint64_t *bytes)
 {
 	/* A large frame may be taken a page at a time. */
-	enum { PAGE_BYTES = 4096 };
-	uint8_t text[MAX_PROLOGUE_BYTES + sizeof(uint64_t)] = { 0 };
-	ssize_t size = read_from_start(code, text, MAX_PROLOGUE_BYTES);
-	const uint8_t *at = size > 0 ? FIND(text, (size_t)size, "\x48\x89\xe5") : NULL;
+	enum { PAGE_BYTES = 4096, MAX_FUNCTION_BYTES = 16384, LONGEST = 7 };
+	uint8_t text[MAX_FUNCTION_BYTES + LONGEST];
+	ssize_t size = read_from_start(code, text, MAX_FUNCTION_BYTES);
+	size_t prologue = (size_t)MIN(size, MAX_PROLOGUE_BYTES);
+	const uint8_t *at = size > 0 ? FIND(text, prologue, "\x48\x89\xe5") : NULL;
 
 	if (!at)
 		return false;
+	memset(text + size, 0, LONGEST);
 	*bytes = 0;
-	for (uint32_t step = PAGE_BYTES; step == PAGE_BYTES && at < text + size; at++) {
+	for (uint32_t step = PAGE_BYTES; step == PAGE_BYTES && at < text + prologue; at++) {
 		/* sub $N, %rsp in both lengths, and add $-128, %rsp */
 		if (memcmp(at, "\x48\x81\xec", 3) == 0)
 			memcpy(&step, at + 3, sizeof step);
@@ -151,5 +165,5 @@ bool machine_code_local_bytes(const struct code_address *code, uint64_t *bytes)
 			continue;
 		*bytes += step;
 	}
-	return true;
+	return !moves_stack_freely(text, (size_t)size);
 }

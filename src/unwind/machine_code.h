@@ -23,5 +23,5 @@ enum frame_state {
 enum frame_state machine_code_frame_state(const struct code_address *code, enum machine machine);
 
 /* The bytes that the prologue of an x86-64 function with a frame pointer takes for its variables.
- * False if its prologue cannot be found. */
+ * False if its prologue cannot be found, or if the frame may have grown beyond that. */
 bool machine_code_local_bytes(const struct code_address *code, uint64_t *bytes);
