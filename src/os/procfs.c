@@ -137,7 +137,8 @@ bool procfs_read_schedstat(int fd, struct proc_schedstat *schedstat)
 	if (pread(fd, text, sizeof text - 1, 0) <= 0)
 		return false;
 	schedstat->run_ns = strtoull(text, &rest, 10);
-	schedstat->queued_ns = strtoull(rest, NULL, 10);
+	schedstat->queued_ns = strtoull(rest, &rest, 10);
+	schedstat->slices = strtoull(rest, NULL, 10);
 	return true;
 }
 

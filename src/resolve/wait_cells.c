@@ -146,35 +146,38 @@ static void add_blocked(struct cell_maker *maker, const struct waiter *waiter,
 	add_cell(maker, &place, share->still_ns, share->still_looks);
 }
 
-/* /proc has no stack for a runnable thread. It loses its CPU where it runs; and one that hardly
- * runs waits for a CPU where it was woken. */
-static void add_queued(struct cell_maker *maker, const struct waiter *waiter,
-		       enum wait_reason reason, uint64_t ns)
+/* Returns whether any look has found the thread newly blocked. */
+static bool queue_where_woken(struct cell_maker *maker, const struct waiter *waiter,
+			      struct wait_place place, uint64_t ns)
 {
-	if (!ns)
-		return;
-	const struct running_thread *thread = find_running(maker, waiter->tid);
-	struct wait_place place = {
-		waiter->place.task,
-		waiter->ledger.place.location,
-		waiter->ledger.place.stack,
-		{ names_add_string(maker->interval->names, wait_reason_name(reason)),
-		  .flags = DETAIL_QUEUED },
-	};
-	uint64_t picks = MAX(ns / QUEUED_STEP_NS, 1), samples = 0, picked = 0;
+	uint64_t looks = 0, before = 0;
 
-	if (!thread) {
-		add_cell(maker, &place, ns, (uint32_t)picks);
-		return;
+	vec_each (share, &waiter->ledger.shares)
+		looks += share->sampled_looks;
+	vec_each (share, &waiter->ledger.shares) {
+		if (!share->sampled_looks)
+			continue;
+		place.location = share->place.location;
+		place.stack = share->place.stack;
+		add_cell(maker, &place,
+			 ns * (before + share->sampled_looks) / looks - ns * before / looks,
+			 share->sampled_looks);
+		before += share->sampled_looks;
 	}
-	picks = MIN(picks, thread->samples);
+	return looks;
+}
+
+static void queue_where_sampled(struct cell_maker *maker, const struct running_thread *thread,
+				struct wait_place place, uint64_t ns)
+{
+	uint64_t picks = MIN(MAX(ns / QUEUED_STEP_NS, 1), thread->samples), samples = 0, picked = 0;
 	/* Evenly spaced, from a start that differs from one interval to the next. */
 	uint64_t phase = ns % thread->samples;
 
 	for (uint32_t i = thread->first; i < thread->end; i++) {
 		const struct cell *cell = &maker->interval->cells[i];
 
-		samples += samples_of(maker->interval, cell, waiter->tid);
+		samples += samples_of(maker->interval, cell, thread->tid);
 		uint64_t due = (samples * picks + phase) / thread->samples;
 
 		if (due == picked)
@@ -187,6 +190,30 @@ static void add_queued(struct cell_maker *maker, const struct waiter *waiter,
 			 (uint32_t)(due - picked));
 		picked = due;
 	}
+}
+
+/* /proc has no stack for a runnable thread. One that runs in brief bursts waits for a CPU where it
+ * is woken, and any other loses its CPU where it runs. */
+static void add_queued(struct cell_maker *maker, const struct waiter *waiter, bool runs_briefly,
+		       enum wait_reason reason, uint64_t ns)
+{
+	if (!ns)
+		return;
+	const struct running_thread *thread = find_running(maker, waiter->tid);
+	struct wait_place place = {
+		waiter->place.task,
+		waiter->ledger.place.location,
+		waiter->ledger.place.stack,
+		{ names_add_string(maker->interval->names, wait_reason_name(reason)),
+		  .flags = DETAIL_QUEUED },
+	};
+
+	if (runs_briefly && queue_where_woken(maker, waiter, place, ns))
+		return;
+	if (thread)
+		queue_where_sampled(maker, thread, place, ns);
+	else
+		add_cell(maker, &place, ns, (uint32_t)(ns / QUEUED_STEP_NS));
 }
 
 static uint64_t take_throttled(const struct cell_maker *maker, struct waiter *waiter,
@@ -207,15 +234,16 @@ static uint64_t take_throttled(const struct cell_maker *maker, struct waiter *wa
 static void close_waiter(struct cell_maker *maker, struct waiter *waiter)
 {
 	uint64_t end_ns = maker->closing->end_ns;
+	bool runs_briefly = ledger_runs_briefly(&waiter->ledger);
 	uint64_t queued_ns = ledger_close(&waiter->ledger,
 					  waiter->exit_ns ? MIN(waiter->exit_ns, end_ns) : end_ns);
 	uint64_t throttled_ns = take_throttled(maker, waiter, queued_ns);
 
 	vec_each (share, &waiter->ledger.shares)
 		add_blocked(maker, waiter, share);
+	add_queued(maker, waiter, runs_briefly, WAIT_THROTTLED, throttled_ns);
+	add_queued(maker, waiter, runs_briefly, WAIT_RUN_QUEUE, queued_ns - throttled_ns);
 	waiter->ledger.shares.count = 0;
-	add_queued(maker, waiter, WAIT_THROTTLED, throttled_ns);
-	add_queued(maker, waiter, WAIT_RUN_QUEUE, queued_ns - throttled_ns);
 }
 
 void wait_cells_add(const struct wait_closing *closing, struct interval *interval)

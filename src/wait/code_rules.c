@@ -43,6 +43,12 @@ static const struct {
 	{ "lib@(java|nio|net|jli).so", "*", CODE_RUNTIME },
 	/* Go. */
 	{ NATIVE, "@(runtime|syscall|os|net|sync|time|internal)[./]*", CODE_RUNTIME },
+	/* All of PostgreSQL waits through these. Stripped, it names only what it exports. */
+	{ "postgres",
+	  "@(Wait@(EventSetWait*|Latch*|OnLock)|PGSemaphoreLock|LWLock*|ProcSleep|LockAcquire*|"
+	  "ConditionVariable*Sleep|pg_@(usleep|fsync*|fdatasync)|perform_spin_delay|s_lock|"
+	  "postgres+0x*)",
+	  CODE_RUNTIME },
 };
 
 static const struct reason_rule reasons[] = {
@@ -76,7 +82,9 @@ static const struct reason_rule reasons[] = {
 	{ "@(Reentrant*|Stamped)Lock.java", "*.@(lock|try*Lock|acquire@(Read|Write))*", WAIT_LOCK },
 	{ "Thread.java", "java.lang.Thread.sleep*", WAIT_SLEEP },
 
-	/* PostgreSQL waits for heavy locks in epoll_wait, and for light ones on a semaphore. */
+	/* PostgreSQL's commits wait so for the process that is flushing the log, theirs too. */
+	{ "postgres", "LWLockAcquireOrWait", WAIT_DISK },
+	/* It waits for heavy locks in epoll_wait, and for light ones on a semaphore. */
 	{ "postgres", "@(ProcSleep|LWLockAcquire*|LWLockWaitForVar|perform_spin_delay)", WAIT_LOCK,
 	  .scope = ON_ANY_CALL },
 };

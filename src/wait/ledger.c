@@ -9,6 +9,8 @@
 #define LAG_NS (30 * NS_PER_MS)
 /* Blocked time that no look has met waits for the next that does, but no more than this. */
 #define UNSEEN_NS (40 * NS_PER_MS)
+/* The scheduler seldom cuts a shorter slice. */
+#define BRIEF_SLICE_NS (700 * NS_PER_US)
 /* A thread with fewer looks stands in for brief ones that had none. */
 enum { MANY_LOOKS = 4 };
 
@@ -55,6 +57,8 @@ static void settle(struct ledger *ledger, const struct proc_schedstat *times)
 	ledger->blocked_due_ns += (int64_t)ledger->unsettled_ns - (int64_t)(run_ns + queued_ns);
 	ledger->queued_due_ns += (int64_t)queued_ns - (int64_t)ledger->advanced_ns;
 	ledger->unsettled_ns = ledger->advanced_ns = 0;
+	ledger->run_ns += run_ns;
+	ledger->slices += since(times->slices, ledger->times.slices);
 	ledger->times = *times;
 	ledger->ran = true;
 }
@@ -120,6 +124,11 @@ void ledger_end(struct ledger *ledger, uint64_t exit_ns, uint64_t noticed_ns)
 	ledger->kind = LOOK_GONE;
 }
 
+bool ledger_runs_briefly(const struct ledger *ledger)
+{
+	return ledger->run_ns < ledger->slices * BRIEF_SLICE_NS;
+}
+
 static uint64_t take_due(int64_t *due_ns)
 {
 	int64_t taken_ns = MAX(*due_ns, 0);
@@ -178,5 +187,6 @@ uint64_t ledger_close(struct ledger *ledger, uint64_t end_ns)
 		ledger->advanced_ns = ledger->unsettled_ns;
 	}
 	ledger->ran = ledger->never_blocks = false;
+	ledger->run_ns = ledger->slices = 0;
 	return take_due(&ledger->queued_due_ns);
 }

@@ -41,6 +41,8 @@ struct proc_stat {
 /* One thread's time on a CPU, and waiting for one. The first lags by up to a tick while it runs. */
 struct proc_schedstat {
 	uint64_t run_ns, queued_ns;
+	/* How often it has got a CPU. */
+	uint64_t slices;
 };
 
 struct proc_status {

@@ -40,6 +40,7 @@ struct ledger {
 	uint64_t unsettled_ns, advanced_ns;
 	/* In this interval. */
 	bool ran, never_blocks;
+	uint64_t run_ns, slices;
 	VEC(struct wait_share) shares;
 };
 
@@ -49,6 +50,9 @@ void ledger_add(struct ledger *ledger, const struct look *look, const struct wai
 		uint64_t start_ns);
 /* The thread has ended: at `exit_ns`, or if that is 0, some time before `noticed_ns`. */
 void ledger_end(struct ledger *ledger, uint64_t exit_ns, uint64_t noticed_ns);
+/* Whether, in this interval, it has mostly left its CPU before the scheduler would have taken it.
+ */
+bool ledger_runs_briefly(const struct ledger *ledger);
 /* Ends an interval: completes `shares`, which the caller empties, and returns the time queued. A
  * thread that was last seen blocked is taken to be so until `end_ns`. */
 uint64_t ledger_close(struct ledger *ledger, uint64_t end_ns);
