@@ -14,6 +14,7 @@
 #include "samptop/os/procfs.h"
 #include "samptop/sample/sampler.h"
 #include "samptop/store/folder.h"
+#include "samptop/wait/poller.h"
 
 #ifndef CAP_PERFMON
 #define CAP_PERFMON 38
@@ -276,6 +277,26 @@ static void check_tracefs(struct doctor *doctor)
 		       doctor->machine.tracefs_problem.text);
 }
 
+static void check_waits(struct doctor *doctor)
+{
+	long scope = poller_yama_scope(&doctor->kernel);
+	struct error err;
+
+	if (!poller_check(&doctor->kernel, &err))
+		report(doctor, LIMITED, "waits", "%s", err.text);
+	else if (scope >= 3)
+		report(doctor, LIMITED, "waits",
+		       "Yama hides their functions and holders, even from root\n"
+		       "Boot with a kernel.yama.ptrace_scope below 3.");
+	else if (scope && !capable(doctor, CAP_SYS_PTRACE))
+		report(doctor, LIMITED, "waits",
+		       "Yama hides their functions and holders%s\n"
+		       "Use sudo, or: sudo sysctl kernel.yama.ptrace_scope=0",
+		       scope == 1 ? ", except in a COMMAND" : "");
+	else
+		report(doctor, FINE, "waits", "with their reasons, stacks and holders");
+}
+
 static void check_namespace(struct doctor *doctor)
 {
 	if (kernel_hides_tasks(&doctor->kernel))
@@ -421,6 +442,7 @@ int cmd_doctor(struct options *options, struct error *err)
 		check_capabilities,
 		check_kernel_symbols,
 		check_tracefs,
+		check_waits,
 		check_namespace,
 		check_open_files,
 		check_locked_memory,

@@ -11,6 +11,7 @@ struct function_verdict {
 void wait_places_deinit(struct wait_places *places)
 {
 	vec_deinit(&places->verdicts);
+	vec_deinit(&places->socket_roles);
 }
 
 static struct function_verdict verdict_of(struct wait_places *places, uint32_t stack)
@@ -58,6 +59,18 @@ struct code_place wait_places_own_code(struct wait_places *places, struct code_p
 		}
 	}
 	return best;
+}
+
+uint32_t wait_places_flags(struct wait_places *places, uint32_t stack,
+			   const struct wait_cause *cause)
+{
+	if (!stack || (!cause->flags && !cause->new_socket))
+		return cause->flags;
+	while (places->socket_roles.count <= stack)
+		vec_push(&places->socket_roles, 0);
+	if (!cause->new_socket)
+		places->socket_roles.items[stack] = (uint8_t)cause->flags;
+	return places->socket_roles.items[stack];
 }
 
 static bool applies(const struct reason_rule *rule, const struct wait_cause *cause)

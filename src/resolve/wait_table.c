@@ -1,13 +1,14 @@
 #include "wait_table.h"
 
-#include <unistd.h>
+#include <string.h>
 
 #include "samptop/model/names_map.h"
 #include "wait_cells.h"
 
-static const char forbidden_note[] =
-	"Waits lack their functions, as Yama or the process forbids reading its stacks: run with "
-	"sudo, or start it with samptop -- COMMAND";
+static const char yama_note[] =
+	"Yama hides where threads wait: run with sudo, or as samptop -- COMMAND";
+static const char protected_note[] =
+	"A protected process hides where it waits: run with sudo, or CAP_SYS_PTRACE";
 
 struct wait_table {
 	struct task_table *tasks;
@@ -15,7 +16,7 @@ struct wait_table {
 	struct wait_namer namer;
 	struct poller *poller;
 	uint64_t start_ns;
-	uint32_t own_pid;
+	const char *forbidden_note;
 
 	struct waiters waiters;
 	struct wait_places places; /* has a reference to its names */
@@ -30,7 +31,7 @@ static void offer_thread(void *context, struct sampled_thread *thread)
 	struct wait_table *table = context;
 	const struct process *process = thread->process;
 
-	if (thread->polled || process->pid == table->own_pid)
+	if (thread->polled)
 		return;
 	thread->polled = true;
 	/* COMMAND is watched before its exec, so that its first threads are found at once. */
@@ -62,9 +63,10 @@ struct wait_table *wait_table_new(const struct poller_options *options, struct t
 {
 	struct wait_table *table = mem_new(1, sizeof *table);
 
-	*table = (struct wait_table){ tasks,    stacks,
-				      namer,    poller_new(options, start_ns),
-				      start_ns, (uint32_t)getpid() };
+	*table = (struct wait_table){ tasks, stacks, namer, poller_new(options, start_ns),
+				      start_ns };
+	table->forbidden_note =
+		poller_yama_scope(options->kernel) == 1 ? yama_note : protected_note;
 	table->places.names = names_ref(stacks->names);
 	waiters_init(&table->waiters);
 	throttling_init(&table->throttling, procfs_for_our_pids(options->kernel->proc));
@@ -179,9 +181,11 @@ static void count_look(struct wait_table *table, const struct look *look)
 	}
 	if (!waiter->place.task)
 		return;
-	if (look_is_blocked(look->kind))
+	if (look_is_blocked(look->kind)) {
 		place = waiters_find_holder(&table->waiters, waiter, &look->cause,
 					    table->places.names);
+		place.detail.flags = wait_places_flags(&table->places, place.stack, &look->cause);
+	}
 	ledger_add(&waiter->ledger, look, &place, table->start_ns);
 }
 
@@ -214,7 +218,7 @@ static void update_plan(struct wait_table *table, struct plan *sampled)
 	table->plan = plan_with_waits(sampled);
 	table->told_forbidden = table->forbidden;
 	if (table->plan && table->forbidden)
-		strlist_add(&table->plan->notes, forbidden_note);
+		strlist_add(&table->plan->notes, table->forbidden_note);
 }
 
 void wait_table_end_interval(struct wait_table *table, struct interval *interval, uint64_t end_ns)

@@ -141,7 +141,6 @@ struct wait_place waiters_find_holder(const struct waiters *waiters, struct wait
 	}
 	if (holder && holder->place.task)
 		tell_of_holder(holder, waiter, names, &place.detail);
-	place.detail.flags = cause->flags;
 	/* HotSpot wakes a waiter now and then to look again, and never gives up. */
 	bool ends = cause->timed && waiter->holder_kind != HOLDER_IN_RUNTIME;
 

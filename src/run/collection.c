@@ -93,6 +93,7 @@ struct collection *collection_new(const struct collection_options *options, stru
 	struct sampler_options sampler = options->sampler;
 
 	sampler.stack_sizes = &collection->stack_sizes;
+	sampler.allow_protected = options->waits;
 	collection->stack_sizes.frugal = options->frugal_stacks;
 	if (options->runtimes)
 		resolver_foresee_runtimes(sampler.kernel, sampler.target, options->program,

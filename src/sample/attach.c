@@ -134,7 +134,7 @@ bool attach_check_target(const struct target *target, const struct perf_api *per
 		if (refusal == EACCES || refusal == EPERM)
 			return error_set(err,
 					 "cannot sample process %d, which is another user's or "
-					 "protected: " REMEDY,
+					 "protected: " REMEDY "; or add --waits, for its totals",
 					 *pid);
 	}
 	return true;

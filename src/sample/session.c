@@ -393,7 +393,8 @@ struct sampler_session *session_new(const struct sampler_options *options, struc
 	session->drain.attach = &session->active.attach;
 	session->interval_ns =
 		options->interval_ns ? MIN(options->interval_ns, NS_PER_S) : NS_PER_S;
-	if ((!options->rights.whole_cpus && !attach_check_target(target, &session->perf, err)) ||
+	if ((!options->rights.whole_cpus && !options->allow_protected &&
+	     !attach_check_target(target, &session->perf, err)) ||
 	    !active_plan_open(&first, &session->active, &session->scope, request,
 			      &session->health.constraints, err)) {
 		session_free(session);

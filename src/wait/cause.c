@@ -90,7 +90,8 @@ static void find_socket_role(struct blockage *blockage, struct proc_task task,
 					  [SOCKET_OPENED] = DETAIL_OPENED };
 	enum socket_role role = socket_table_role(&tables->sockets, blockage->socket);
 
-	if (!role && now_ns < tables->sockets_due_ns)
+	blockage->cause.new_socket = !role && now_ns < tables->sockets_due_ns;
+	if (blockage->cause.new_socket)
 		return;
 	if (!role) {
 		uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);

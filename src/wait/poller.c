@@ -53,6 +53,7 @@ struct poll_order {
 struct poller {
 	struct poller_options options;
 	uint64_t start_ns;
+	uint32_t own_pid;
 	struct poll_worker *worker;
 	atomic_bool stopping;
 	_Atomic uint64_t period_ns;
@@ -339,6 +340,7 @@ struct poller *poller_new(const struct poller_options *options, uint64_t start_n
 	poller->options.budget =
 		SHARE_FOR_LOOKS * (options->budget > 0 ? options->budget : DEFAULT_BUDGET);
 	poller->start_ns = poller->rng.state = start_ns;
+	poller->own_pid = (uint32_t)getpid();
 	poller->period_ns = BEST_PERIOD_NS;
 	poller->reserve_ns = RESERVE_NS;
 	poller->request.own_only = options->unprivileged;
@@ -386,6 +388,8 @@ void poller_free(struct poller *poller)
 
 void poller_watch(struct poller *poller, uint32_t pid, uint32_t tid)
 {
+	if (pid == poller->own_pid)
+		return;
 	pthread_mutex_lock(&poller->lock);
 	vec_push(&poller->orders, (struct poll_order){ pid, tid });
 	pthread_mutex_unlock(&poller->lock);

@@ -382,6 +382,30 @@ static void start_requests(void)
 	START(acceptor);
 }
 
+/* A client that opens a connection for each request, to a slow server. */
+
+SITE void fetch_page(void)
+{
+	struct sockaddr_in address;
+	socklen_t size = sizeof address;
+	int fd = socket(AF_INET, SOCK_STREAM, 0);
+	char byte;
+
+	getsockname(listener_fd, (struct sockaddr *)&address, &size);
+	check(connect(fd, (struct sockaddr *)&address, size), "connect");
+	TIMED(check(read(fd, &byte, 1), "read"));
+	close(fd);
+}
+
+THREAD(fetcher, fetch_page())
+THREAD(responder, int fd = accept(listener_fd, NULL, NULL); usleep(20000); close(fd))
+
+static void start_fetching(void)
+{
+	connect_sockets();
+	START(responder), START(fetcher);
+}
+
 /* Its "site" counts round trips. */
 
 static int return_fds[2];
@@ -449,7 +473,7 @@ static const struct {
 	{ "disk", start_disk },           { "spin", start_spinners },
 	{ "crowd", start_crowd },         { "requests", start_requests },
 	{ "ping-pong", start_ping_pong }, { "trap", start_trap },
-	{ "secret", start_secret },
+	{ "secret", start_secret },       { "fetch", start_fetching },
 };
 
 int main(int argc, char **argv)

@@ -15,6 +15,8 @@ struct sampler_options {
 	const struct cpuset *cpus;
 	/* Needed only without the right to whole CPUs. */
 	const struct target *target;
+	/* A process in it that cannot be sampled is no error, as its waits can still be counted. */
+	bool allow_protected;
 	double hz;         /* -F; 0 for the default */
 	unsigned counters; /* --counters; 0 for as many as fit */
 	/* At most a second; 0 for that. The first few are shorter, to fill a screen at once. */

@@ -20,6 +20,8 @@ struct wait_cause {
 	enum wait_reason reason;
 	const char *call; /* a literal, or NULL */
 	uint32_t flags;   /* enum detail_flag */
+	/* Its socket is newer than the list that tells their roles. */
+	bool new_socket;
 	/* A futex, which only the stack can tell to be a lock. With `contended`, it is waited for
 	 * as glibc does for its plain locks. */
 	bool futex, contended;

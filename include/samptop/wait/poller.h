@@ -32,13 +32,20 @@ struct poller;
 
 /* False, with the reason, if this kernel does not tell what the poller needs. */
 bool poller_check(const struct kernel *kernel, struct error *err);
+/* Whose stacks Yama lets a user read. 0: all of their own; 1: those of the reader's descendants; 2:
+ * none; 3: none, and root neither. */
+static inline long poller_yama_scope(const struct kernel *kernel)
+{
+	return kernel_setting(kernel, "yama/ptrace_scope", 0);
+}
+
 /* Threads that began after `start_ns` count from their birth. */
 struct poller *poller_new(const struct poller_options *options, uint64_t start_ns);
 /* Returns soon, even if a look hangs. Accepts NULL. */
 void poller_free(struct poller *poller);
 
 /* Adds a thread or, if it is known, has it looked at soon. The poller finds most new threads and
- * children of those that it watches by itself, and sooner. */
+ * children of those that it watches by itself, and sooner. It never watches its own process. */
 void poller_watch(struct poller *poller, uint32_t pid, uint32_t tid);
 void poller_forget(struct poller *poller, uint32_t tid);
 /* The oldest round, for the caller to free; or NULL if none had ended by that time. */
