@@ -11,7 +11,7 @@ static double total_variance(const struct account *account, struct account_view 
 	return own * own + start * start + end * end;
 }
 
-void account_amend(const struct accounted_cell *cell, double unscaled, struct tally *tally)
+void account_amend(const struct accounted_cell *cell, double factor, struct tally *tally)
 {
 	const struct account *account = cell->account;
 	double share = cell->share / cell->coverage;
@@ -20,8 +20,6 @@ void account_amend(const struct accounted_cell *cell, double unscaled, struct ta
 		tally->may_lack = (float)(share * (double)account->doubt);
 		return;
 	}
-	double factor = share * (double)account->placed / unscaled;
-
 	tally->estimate *= factor;
 	tally->counting *= factor * factor;
 	tally->scaling *= factor * factor;
@@ -32,6 +30,7 @@ void account_amend(const struct accounted_cell *cell, double unscaled, struct ta
 	}
 	tally->counting = tally->counting * (1 - cell->coverage) +
 			  share * total_variance(account, cell->view);
+	tally->scaling *= cell->coverage < 1;
 	tally->guessed = 0;
 }
 

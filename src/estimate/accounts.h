@@ -22,9 +22,14 @@ struct accounted_cell {
 	struct account_view view;
 };
 
-/* Amends a tally that was made from the samples alone. `unscaled` is its estimate before any
- * correction for multiplexing. */
-void account_amend(const struct accounted_cell *cell, double unscaled, struct tally *tally);
+/* The factor that makes an estimate the cell's part of the total. */
+static inline double account_factor(const struct accounted_cell *cell, double estimate)
+{
+	return cell->share / cell->coverage * (double)cell->account->placed / estimate;
+}
+
+/* Amends a tally that was made from the samples alone. */
+void account_amend(const struct accounted_cell *cell, double factor, struct tally *tally);
 
 /* Writes the shares of a cell without samples, and returns how many there are. */
 size_t account_not_sampled_shares(const struct block *block, const struct interval *interval,

@@ -1,8 +1,11 @@
 #include "samptop/estimate/estimator.h"
 
+#include <math.h>
+
 #include "accounts.h"
 #include "corrections.h"
 #include "not_read.h"
+#include "rotated_totals.h"
 #include "samptop/model/waits.h"
 #include "wait_shares.h"
 
@@ -23,6 +26,7 @@ struct estimator {
 	size_t visited;
 	struct lane_channels *lanes;
 	struct corrections *corrections;
+	struct keyset rotated_totals;
 	struct not_read not_read;
 	struct channel_share *shares;
 	struct cell_estimate estimate;
@@ -60,6 +64,8 @@ static void visit_block(struct estimator *estimator, bool more_follow)
 			corrections_new(block, estimator->lanes,
 					cycles ? &estimator->rate : &(struct clock_rate){ 0 },
 					estimator->cancelled);
+	rotated_totals_init(&estimator->rotated_totals, block, estimator->lanes,
+			    *estimator->cancelled ? NULL : estimator->corrections);
 	/* A row of whole threads or processes has what was not read of them. */
 	if (estimator->view.whole == ACCOUNT_SCOPE_COUNT)
 		not_read_init(&estimator->not_read, block);
@@ -70,6 +76,7 @@ static void visit_block(struct estimator *estimator, bool more_follow)
 		estimator->visit(estimator->context, block->intervals[i]);
 	}
 	not_read_deinit(&estimator->not_read);
+	keyset_deinit(&estimator->rotated_totals);
 	corrections_free(TAKE(estimator->corrections));
 	lane_channels_free(estimator->lanes, block);
 	block_clear(block);
@@ -175,6 +182,8 @@ const struct cell_estimate *estimator_cell(struct estimator *estimator, size_t i
 	double sav = cell_sav(interval, cell), events = (double)cell_events(interval, cell);
 	double loss = block_loss_factor(block, estimator->visited, cell);
 	double not_read = not_read_share(&estimator->not_read, interval, cell);
+	double rotated =
+		rotated_totals_factor(&estimator->rotated_totals, block, estimator->visited, cell);
 
 	if (estimator->corrections)
 		corrections =
@@ -209,7 +218,11 @@ const struct cell_estimate *estimator_cell(struct estimator *estimator, size_t i
 		if (accounted && estimate > 0) {
 			struct accounted_cell part = accounted_cell(estimator, cell, channel);
 
-			account_amend(&part, estimate / correction.factor, &tally);
+			account_amend(&part,
+				      isnan(rotated)
+					      ? account_factor(&part, estimate / correction.factor)
+					      : rotated,
+				      &tally);
 		}
 		tally.may_lack += (float)(tally.estimate * not_read);
 		estimator->shares[i] = (struct channel_share){ channel, tally };

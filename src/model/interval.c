@@ -67,6 +67,28 @@ void interval_unref(struct interval *interval)
 	free(interval);
 }
 
+static int compare_cpus(const void *left, const void *right)
+{
+	return *(const uint16_t *)left - *(const uint16_t *)right;
+}
+
+double interval_coverage(const struct interval *interval, uint16_t cpu, unsigned lane)
+{
+	const uint16_t *found =
+		bsearch(&cpu, interval->cpus, interval->cpu_count, sizeof cpu, compare_cpus);
+	double running_ns = 0;
+
+	vec_each (other, &interval->plan->lanes) {
+		if (!found || other->event != interval->plan->lanes.items[lane].event)
+			continue;
+		if (other->set == SET_ALWAYS)
+			return 1;
+		running_ns += (double)*interval_running(
+			interval, (unsigned)(found - interval->cpus), other->set);
+	}
+	return running_ns / (double)(interval->end_ns - interval->start_ns);
+}
+
 static int compare_losses(const void *left, const void *right)
 {
 	const struct cpu_loss *a = left, *b = right;

@@ -36,34 +36,15 @@ void not_sampled_add(struct not_sampled *added, struct cell cell)
 	vec_push(&added->cells, cell);
 }
 
-/* The share of a CPU's time for which any lane of an event ran. */
-static double coverage_of(const struct interval *interval, unsigned cpu_index, unsigned event)
-{
-	double running_ns = 0;
-
-	vec_each (lane, &interval->plan->lanes) {
-		if (lane->event == event && lane->set == SET_ALWAYS)
-			return 1;
-		if (lane->event == event)
-			running_ns += (double)*interval_running(interval, cpu_index, lane->set);
-	}
-	return running_ns / (double)(interval->end_ns - interval->start_ns);
-}
-
 void not_sampled_add_losses(struct not_sampled *added, bool selected, const bool *accounted)
 {
 	struct interval *interval = added->interval;
-	unsigned cpu_index = 0;
 
 	vec_each (loss, &interval->losses) {
 		const struct lane_stats *lane = &interval->lanes[loss->lane];
 		double samples =
 			(double)loss->missed - (MOST_LOSS_FACTOR - 1) * (double)loss->taken;
-
-		while (interval->cpus[cpu_index] < loss->cpu)
-			cpu_index++;
-		double coverage = coverage_of(interval, cpu_index,
-					      interval->plan->lanes.items[loss->lane].event);
+		double coverage = interval_coverage(interval, loss->cpu, loss->lane);
 
 		if (samples <= 0 || coverage <= 0)
 			continue;

@@ -9,9 +9,10 @@
 
 /* By so much a timer's samples fall short, between the turns of sets and at the run's ends. */
 #define TIMER_TOLERANCE 0.01
-/* Cores differ in speed. Where cycles are sampled in all code, they miss nothing. */
-#define CYCLES_TOLERANCE 0.3
+/* Cores differ in speed, and sets in what they see. Samples of whole CPUs miss nothing. */
+#define ROUGH_TOLERANCE 0.3
 #define ANY_TOLERANCE 100.0
+#define LEAST_COVERAGE 0.001
 #define USUAL_NS_PER_CYCLE 0.4
 /* What is left of an interval's timer and cycles after the next. */
 #define MEMORY 0.9
@@ -25,8 +26,8 @@ enum { NO_MEASURE = MEASURE_COUNT };
 /* The samples of one ledger. */
 struct ledger_sums {
 	struct measure_sums {
-		/* Events, as taken and with losses allowed for. */
-		double raw, sampled;
+		/* Events: as taken, with losses allowed for, and with the turns of other sets. */
+		double raw, sampled, scaled;
 		uint32_t account;
 	} measures[MEASURE_COUNT];
 	bool losing;
@@ -72,7 +73,7 @@ static unsigned measure_of_lane(const struct plan *plan, struct lane lane)
 	};
 	const struct event *event = &plan->events.items[lane.event];
 
-	if (lane.set != SET_ALWAYS && lane.event != PLAN_REFERENCE)
+	if (lane_takes_turns(lane) && event->flags & EVENT_TIMER)
 		return NO_MEASURE;
 	if (lane.event == PLAN_REFERENCE && event->flags & EVENT_HARDWARE)
 		return MEASURE_CYCLES;
@@ -211,6 +212,10 @@ static void add_up_cells(struct settling *settling)
 
 		sums->measures[measure].raw += events;
 		sums->measures[measure].sampled += events * loss;
+		if (lane_takes_turns(interval->plan->lanes.items[cell->lane]))
+			events /= fmax(interval_coverage(interval, cell->cpu, cell->lane),
+				       LEAST_COVERAGE);
+		sums->measures[measure].scaled += events * loss;
 		sums->losing |= loss > 1 + HEAVY_LOSS;
 		cell->account = ledger->sums;
 	}
@@ -343,17 +348,21 @@ static struct ledger_samples samples_of(const struct settling *settling,
 		      : totals->timer_ns > 0 && totals->cycles > 0
 			      ? totals->timer_ns / totals->cycles
 			      : USUAL_NS_PER_CYCLE;
-	unsigned cpus = settling->interval->cpu_count;
-	double for_cycles = totals->options.per_task ? CYCLES_TOLERANCE : ANY_TOLERANCE;
+	const struct interval *interval = settling->interval;
+	unsigned cpus = interval->cpu_count, lane = (unsigned)settling->lanes[measure];
+	bool turns = lane_takes_turns(interval->plan->lanes.items[lane]);
+	double if_rough = totals->options.per_task ? ROUGH_TOLERANCE : ANY_TOLERANCE;
+	double scale = sums->sampled > 0 ? sums->scaled / sums->sampled
+		       : turns           ? interval->plan->set_count
+					 : 1;
 
 	return (struct ledger_samples){
 		.start_ns = settling->start_ns,
 		.end_ns = settling->end_ns,
 		.raw = cycles ? 0 : sums->raw,
-		.sampled = unit * sums->sampled,
-		.per_sample =
-			unit * (double)settling->interval->lanes[settling->lanes[measure]].sav,
-		.tolerance = cycles                     ? for_cycles
+		.sampled = unit * sums->scaled,
+		.per_sample = unit * scale * (double)interval->lanes[lane].sav,
+		.tolerance = cycles || turns            ? if_rough
 			     : measure_is_time(measure) ? TIMER_TOLERANCE
 							: 0,
 		.most_cpus = owner->tid ? 1

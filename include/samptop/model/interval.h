@@ -150,6 +150,15 @@ static inline const struct account *cell_account(const struct interval *interval
 	return &interval->accounts.items[cell->account - 1];
 }
 
+/* Whether a lane's event waits for its turn. The reference is in every set. */
+static inline bool lane_takes_turns(struct lane lane)
+{
+	return lane.set != SET_ALWAYS && lane.event != PLAN_REFERENCE;
+}
+
+/* The share of a CPU's time for which a lane's event ran, in any set. */
+double interval_coverage(const struct interval *interval, uint16_t cpu, unsigned lane);
+
 /* The samples that were taken stand in for no more than this many times as many. */
 enum { MOST_LOSS_FACTOR = 4 };
 
