@@ -43,6 +43,8 @@ static struct tally not_sampled_tally(const struct account *account, double sav,
 	if (account->scope == ACCOUNT_OPEN) {
 		tally.counting = amount * (sav - 1);
 		tally.may_lack = (float)account->doubt;
+	} else if (!account->not_sampled) {
+		tally.may_lack = account->scope < view.whole ? (float)account->doubt : 0;
 	} else if (account->scope < view.whole) {
 		/* It is what the samples leave of the total, and so as unsure as they are. */
 		double samples = fmax((double)account->sampled / sav, 1);

@@ -28,7 +28,9 @@ struct ledger_sums {
 	struct measure_sums {
 		/* Events: as taken, with losses allowed for, and with the turns of other sets. */
 		double raw, sampled, scaled;
+		/* Once it is settled. */
 		uint32_t account;
+		uint64_t not_sampled;
 	} measures[MEASURE_COUNT];
 	bool losing;
 };
@@ -416,6 +418,7 @@ static void settle_measure(struct settling *settling, const struct ledger_owner 
 			(uint64_t)(settlement.known ? settlement.not_sampled
 						    : most_missed(owner, measure, &samples));
 	}
+	sums->not_sampled = account.not_sampled;
 	if (account.sampled && (account.scope != ACCOUNT_OPEN || account.doubt))
 		sums->account = interval_add_account(settling->interval, &account);
 	if (account.not_sampled ||
@@ -507,6 +510,32 @@ static void settle_children(struct settling *settling, struct process_ledgers *p
 			 });
 }
 
+/* A process that ended while samples were lost may have done any of what its heir cannot place. */
+static void doubt_lost_process(struct settling *settling, const struct process_ledgers *process)
+{
+	const struct process_ledgers *heir = ledgers_heir(&settling->totals->ledgers, process);
+	struct task_id id = { process->pid, process->threaded ? 0 : process->pid };
+	uint32_t task;
+
+	if (!heir || !heir->children.sums || process->own.since_ns > settling->start_ns ||
+	    (process->exit_ns && process->exit_ns < settling->start_ns))
+		return;
+	each_measure(measure)
+	{
+		struct account account = {
+			.scope = ACCOUNT_CHILDREN,
+			.converts = measure == MEASURE_CYCLES,
+			.doubt = settling->sums.items[heir->children.sums - 1]
+					 .measures[measure]
+					 .not_sampled,
+		};
+
+		if (account.doubt && name_remainder(settling, id, &task))
+			add_cell(settling, measure, task,
+				 interval_add_account(settling->interval, &account));
+	}
+}
+
 static void settle_all(struct settling *settling)
 {
 	struct totals *totals = settling->totals;
@@ -528,6 +557,9 @@ static void settle_all(struct settling *settling)
 		if (!process->gone_ns)
 			settle_children(settling, process);
 	}
+	for (uint32_t i = 0; settling->lossy && i < totals->ledgers.processes.count; i++)
+		if (ledgers_at(&totals->ledgers, i)->gone_ns)
+			doubt_lost_process(settling, ledgers_at(&totals->ledgers, i));
 	for (size_t i = 0; i < interval->cell_count; i++) {
 		struct cell *cell = &interval->cells[i];
 

@@ -57,7 +57,8 @@ struct account {
 	uint64_t sampled;
 	/* The total: the part that goes to the samples, and the rest. */
 	uint64_t placed, not_sampled;
-	/* The total's standard deviation. If it is open: how much more there may be. */
+	/* The total's standard deviation. If it is open, or holds nothing: how much more there may
+	 * be, in the second case of what another account of its scope could not place. */
 	uint64_t doubt;
 	/* The same for how much went to the interval before or after in its place. That counts only
 	 * at the ends of a window. */
