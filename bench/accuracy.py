@@ -46,7 +46,7 @@ class Case:
 
 
 CASES = (
-    Case("functions taking turns", "rounds", False, most_error=8, most_half_width=20),
+    Case("functions taking turns", "rounds", False, most_error=3, most_half_width=9),
     Case("their thread", "rounds", True),
     Case("functions in random bursts", "bursts", False),
     Case("their thread", "bursts", True),
@@ -111,7 +111,7 @@ def report(rig: Rig, results: list[Path]) -> bool:
             for period_ms, found in sorted(by_period.items()):
                 judge(f"  every {period_ms} ms", Case("", "", False, least_held=0), found)
     print("targets: held at least 90% everywhere; for functions taking turns, an RMS error of at "
-          "most 8%\nand a mean half-width of at most 20%")
+          "most 3%\nand a mean half-width of at most 9%")
     return good
 
 

@@ -6,7 +6,7 @@
 
 /* What a query makes of an interval's accounts. */
 struct account_view {
-	/* See estimator_new(). */
+	/* Those from this scope on are not split between rows. */
 	enum account_scope whole;
 	/* The window begins, or ends, with this interval. */
 	bool opens, closes;

@@ -43,6 +43,7 @@ struct thread_member {
 	/* The one before it in the same function, or MEMBER_NONE. */
 	uint32_t previous;
 	uint16_t lane, interval;
+	bool in_user_mode;
 	double sav, events;
 };
 
@@ -151,6 +152,7 @@ static void place_members(struct corrector *corrector, size_t index)
 				.samples = cell->samples,
 				.lane = cell->lane,
 				.interval = (uint16_t)index,
+				.in_user_mode = !cell->caller,
 				.sav = cell_sav(interval, cell),
 				.events = scale_by_time(block, index, cell),
 			};
@@ -179,7 +181,7 @@ static void sort_by_thread(struct corrector *corrector)
 static void add_evidence(struct corrector *corrector, const struct thread_member *member)
 {
 	evidence_add(&corrector->evidence, member->lane, member->interval, member->samples,
-		     member->sav, member->events);
+		     member->in_user_mode, member->sav, member->events);
 }
 
 /* Keeps those of the corrections that the member's cell will need. */
@@ -292,6 +294,9 @@ static struct clock_rate correct_thread(struct corrector *corrector,
 	struct clock_rate seen = read_clock(block, &corrector->evidence);
 
 	multiplexing_correct(&corrector->evidence, corrector->neutral, corrector->of_thread);
+	/* Its functions are only a part of it. */
+	for (size_t i = 0; i < block->schema->channels.count; i++)
+		corrector->of_thread[i].steadiness = 0;
 	for (uint32_t at = thread->first; at < thread->end; at++)
 		keep_corrections(corrector, thread, &corrector->members[at], corrector->of_thread);
 	if (block->rotated)

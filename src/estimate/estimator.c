@@ -15,6 +15,7 @@ struct estimator {
 	void *context;
 	struct span_stats *stats;
 	struct account_view view;
+	bool whole_functions;
 	/* The next block follows the last one without a gap. */
 	bool follows;
 	/* Of the blocks that count cycles; and whether any time was known without it. */
@@ -33,15 +34,18 @@ struct estimator {
 };
 
 struct estimator *estimator_new(const struct schema *schema, struct span_stats *stats,
-				enum account_scope whole, const atomic_bool *cancelled,
+				struct row_grain whole, const atomic_bool *cancelled,
 				estimator_visitor *visit, void *context)
 {
 	static const atomic_bool never;
 	struct estimator *estimator = mem_new(1, sizeof *estimator);
 
-	*estimator = (struct estimator){
-		cancelled ? cancelled : &never, visit, context, stats, { whole }
-	};
+	*estimator = (struct estimator){ cancelled ? cancelled : &never,
+					 visit,
+					 context,
+					 stats,
+					 { whole.accounts },
+					 whole.functions };
 	estimator->block.schema = schema;
 	estimator->shares = mem_new(schema->channels.count, sizeof *estimator->shares);
 	return estimator;
@@ -201,13 +205,15 @@ const struct cell_estimate *estimator_cell(struct estimator *estimator, size_t i
 		double per_sample =
 			sav * loss * correction.factor / cpu->channel_coverages[channel];
 		double estimate = cell->samples * per_sample * unit;
-		double step = per_sample * cell_unevenness(cell);
+		double chance = fmax(per_sample * cell_unevenness(cell) - 1, 0);
+
+		if (estimator->whole_functions && !cell->caller && !cell->stack)
+			chance *= 1 - correction.steadiness;
 		struct tally tally = {
 			.samples = cell->samples,
 			.events = events * unit,
 			.estimate = estimate,
-			.counting =
-				estimate * unit * ((step > 1 ? step - 1 : 0) + correction.counting),
+			.counting = estimate * unit * (chance + correction.counting),
 			.scaling = estimate * unit * correction.scaling,
 			.guessed = loss > 1 ? estimate - estimate / loss : 0,
 		};

@@ -9,11 +9,13 @@
 #define EVEN_SAMPLES 2.0
 /* The spread between intervals tells nothing with fewer degrees of freedom. */
 #define MIN_FREEDOM 1.5
+/* A few intervals can agree by chance, so they rule out no more than this share of the variance. */
+#define MOST_STEADINESS 0.6
 
 /* One event, as some sets saw it. */
 struct event_series {
 	double by_interval[BLOCK_MAX_INTERVALS];
-	double total, samples;
+	double total, samples, user_samples;
 	/* Of the total, if samples fell at random. */
 	double variance;
 };
@@ -58,13 +60,13 @@ static void add_lane(struct evidence *evidence, unsigned lane)
 	seen->lane = lane;
 	seen->set = planned.set;
 	seen->event = block->events[planned.event];
-	seen->samples = seen->total = seen->variance = 0;
+	seen->samples = seen->user_samples = seen->total = seen->variance = 0;
 	memset(seen->by_interval, 0, block->count * sizeof *seen->by_interval);
 	evidence->indexes[lane] = (uint32_t)evidence->lanes.count - 1;
 }
 
 void evidence_add(struct evidence *evidence, unsigned lane, size_t interval, double samples,
-		  double sav, double events)
+		  bool in_user_mode, double sav, double events)
 {
 	uint32_t index = evidence->indexes[lane];
 
@@ -73,6 +75,7 @@ void evidence_add(struct evidence *evidence, unsigned lane, size_t interval, dou
 	struct lane_evidence *seen = &evidence->lanes.items[evidence->indexes[lane]];
 
 	seen->samples += samples;
+	seen->user_samples += in_user_mode ? samples : 0;
 	seen->total += events;
 	seen->variance += events * sav;
 	seen->by_interval[interval] += events;
@@ -108,7 +111,7 @@ static void read_series(struct event_series *series, const struct evidence *evid
 {
 	size_t count = evidence->block->count;
 
-	series->total = series->samples = series->variance = 0;
+	series->total = series->samples = series->user_samples = series->variance = 0;
 	memset(series->by_interval, 0, count * sizeof *series->by_interval);
 	vec_each (seen, &evidence->lanes) {
 		if (!counts_for(seen, event, sets))
@@ -116,6 +119,7 @@ static void read_series(struct event_series *series, const struct evidence *evid
 		double weight = evidence->kind->set_weights[seen->set] / share;
 
 		series->samples += seen->samples;
+		series->user_samples += seen->user_samples;
 		series->total += weight * seen->total;
 		series->variance += weight * seen->variance / share;
 		for (size_t i = 0; i < count; i++)
@@ -214,7 +218,7 @@ static struct correction correct_channel(const struct block *block, const struct
 
 	/* These variances are relative. The first two hold if samples fall at random. */
 	double event_noise = events.variance / (events.total * events.total);
-	double reference_noise = 0, excess = 0;
+	double reference_noise = 0, excess = 0, steadiness = 0;
 
 	if (trust > 0) {
 		factor += trust * reference->series.total / watched.total;
@@ -227,6 +231,10 @@ static struct correction correct_channel(const struct block *block, const struct
 		excess = spread.widening * fmax(0, spread.variance - event_noise - reference_noise);
 		/* A steady timer measures long stretches of work better than random samples do. */
 		reference_noise = fmin(reference_noise, fmax(0, spread.variance - event_noise));
+		/* And so does a counter, for the events in them. */
+		steadiness =
+			trust * fmin(fmax(0, 1 - spread.widening * spread.variance / event_noise),
+				     MOST_STEADINESS);
 	}
 	/* What is left to scaling by time is off as far as the work was uneven between the sets. */
 	double luck = reference->unevenness * (1 - share) / share;
@@ -237,6 +245,7 @@ static struct correction correct_channel(const struct block *block, const struct
 		.factor = (float)factor,
 		.counting = (float)(estimate * excess),
 		.scaling = (float)(estimate * reference_noise + doubt * doubt * unwatched),
+		.steadiness = (float)(steadiness * events.user_samples / events.samples),
 	};
 }
 

@@ -14,7 +14,7 @@ struct lane_evidence {
 	unsigned lane, set;
 	/* The schema's number. */
 	int event;
-	double samples, total;
+	double samples, user_samples, total;
 	/* The events times their SAV. */
 	double variance;
 	double by_interval[BLOCK_MAX_INTERVALS];
@@ -35,7 +35,7 @@ void evidence_deinit(struct evidence *evidence);
 /* Empties it for another thread or function. */
 void evidence_start(struct evidence *evidence, const struct cpu_kind *kind);
 void evidence_add(struct evidence *evidence, unsigned lane, size_t interval, double samples,
-		  double sav, double events);
+		  bool in_user_mode, double sav, double events);
 
 /* For one channel. */
 struct correction {
@@ -43,6 +43,9 @@ struct correction {
 	float factor;
 	/* What each estimated event adds to a tally's variances, beyond Poisson's law. */
 	float counting, scaling;
+	/* The share of Poisson's variance that the intervals rule out. It holds for all of a
+	 * function's samples in user mode together, and not for some of them. */
+	float steadiness;
 };
 
 #define CORRECTION_NEUTRAL ((struct correction){ .factor = 1 })

@@ -23,7 +23,8 @@ static struct rotated_total key_of(const struct block *block, size_t index, cons
 
 	if (cell_account(interval, cell)->scope == ACCOUNT_CHILDREN)
 		return (struct rotated_total){ 0, (uint32_t)index, cell->account, event };
-	return (struct rotated_total){ names_task(interval->names, cell->task)->pid, .event = event };
+	return (struct rotated_total){ names_task(interval->names, cell->task)->pid,
+				       .event = event };
 }
 
 static void add_interval(struct keyset *totals, const struct block *block, size_t index,

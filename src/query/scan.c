@@ -429,18 +429,22 @@ static void finish_summary(const struct scan_pass *pass)
 	}
 }
 
-static enum account_scope whole_accounts(const struct scan *scan, const struct query *query,
-					 const struct rows *rows, const struct grouping *grouping)
+static struct row_grain find_grain(const struct scan *scan, const struct query *query,
+				   const struct rows *rows, const struct grouping *grouping)
 {
 	unsigned by = rows->dimensions | scan->where.dimensions;
 	unsigned by_task = dimensions_from(FROM_RUN) | dimensions_from(FROM_TASK) |
 			   dimensions_from(FROM_DETAIL);
+	unsigned by_code = dimensions_from(FROM_MODULE) | dimensions_from(FROM_FUNCTION);
+	struct row_grain whole = { ACCOUNT_CHILDREN, .functions = !(by & ~(by_task | by_code)) };
 
 	if (by & ~by_task || query->kernel == KERNEL_HIDE || grouping->needs_stacks)
-		return ACCOUNT_SCOPE_COUNT;
-	if (by & (DIM_BIT(DIM_THREAD) | DIM_BIT(DIM_TID)))
-		return ACCOUNT_THREAD;
-	return by & (DIM_BIT(DIM_PROCESS) | DIM_BIT(DIM_PID)) ? ACCOUNT_PROCESS : ACCOUNT_CHILDREN;
+		whole.accounts = ACCOUNT_SCOPE_COUNT;
+	else if (by & (DIM_BIT(DIM_THREAD) | DIM_BIT(DIM_TID)))
+		whole.accounts = ACCOUNT_THREAD;
+	else if (by & (DIM_BIT(DIM_PROCESS) | DIM_BIT(DIM_PID)))
+		whole.accounts = ACCOUNT_PROCESS;
+	return whole;
 }
 
 void scan_run(struct scan *scan, struct timeline *timeline, const struct query *query,
@@ -448,9 +452,9 @@ void scan_run(struct scan *scan, struct timeline *timeline, const struct query *
 {
 	struct scan_pass pass = { scan, query, grouping };
 
-	pass.estimator = estimator_new(&scan->schema, &scan->stats,
-				       whole_accounts(scan, query, rows, grouping),
-				       query->cancelled, scan_interval, &pass);
+	pass.estimator =
+		estimator_new(&scan->schema, &scan->stats, find_grain(scan, query, rows, grouping),
+			      query->cancelled, scan_interval, &pass);
 	key_cache_init(&pass.keys, rows, &scan->where, &timeline->run, grouping->keys_for_all);
 	pass.keys.input.query = query;
 	pass.keys.input.idle = &pass.idle;

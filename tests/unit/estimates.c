@@ -383,9 +383,9 @@ static void check_accuracy(struct simulated_load load, double most_error, double
 static void functions_that_take_turns_are_estimated_at_any_period(void **state)
 {
 	(void)state;
-	check_accuracy((struct simulated_load){ .turn_steps = 33 }, 0.08, 0.2);
-	check_accuracy((struct simulated_load){ .turn_steps = 133 }, 0.08, 0.2);
-	check_accuracy((struct simulated_load){ .turn_steps = 667 }, 0.08, 0.2);
+	check_accuracy((struct simulated_load){ .turn_steps = 33 }, 0.03, 0.09);
+	check_accuracy((struct simulated_load){ .turn_steps = 133 }, 0.03, 0.09);
+	check_accuracy((struct simulated_load){ .turn_steps = 667 }, 0.03, 0.09);
 }
 
 static void bounds_hold_for_bursts(void **state)

@@ -40,16 +40,23 @@ struct cell_estimate {
 	const uint32_t *watch_bits;
 };
 
+/* What a query never splits between rows. Those are then surer than their samples. */
+struct row_grain {
+	/* Accounts from this scope on. */
+	enum account_scope accounts;
+	/* A thread's samples in one function, unless they differ in their stacks. */
+	bool functions;
+};
+
 struct estimator;
 
 /* Gets each interval that was added, in order, once its cells can be estimated. */
 typedef void estimator_visitor(void *context, const struct interval *interval);
 
 /* Borrows the schema, and adds to `stats`. Once `cancelled` (which may be NULL) is set, it soon
- * stops working and visiting. Accounts from the scope `whole` on will not be split between rows,
- * which are then as sure as the kernel's totals. */
+ * stops working and visiting. */
 struct estimator *estimator_new(const struct schema *schema, struct span_stats *stats,
-				enum account_scope whole, const atomic_bool *cancelled,
+				struct row_grain whole, const atomic_bool *cancelled,
 				estimator_visitor *visit, void *context);
 /* Intervals come oldest first. Each is held until a few of its neighbours have come too. */
 void estimator_add(struct estimator *estimator, struct interval *interval);
