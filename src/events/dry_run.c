@@ -19,7 +19,7 @@ bool dry_run(const struct lookup_context *context, const struct definition *defi
 void dry_run_usable_groups(const struct lookup_context *context, const struct rights *rights,
 			   struct strlist *names)
 {
-	AUTO(strlist_deinit) struct strlist all = { 0 };
+	AUTO(strlist_deinit) struct strlist all = { 0 }, met = { 0 };
 
 	definitions_names(context->definitions, KIND_GROUP, &all);
 	vec_each (name, &all) {
@@ -27,8 +27,14 @@ void dry_run_usable_groups(const struct lookup_context *context, const struct ri
 			definitions_find(context->definitions, KIND_GROUP, *name);
 		AUTO(availability_deinit) struct availability availability = { 0 };
 
-		if (dry_run(context, group, rights, &availability, NULL))
+		if (!dry_run(context, group, rights, &availability, NULL))
+			continue;
+		/* A group that has fallen back on another is the same as that, so one is enough. */
+		const char *same = availability.fallback ? availability.fallback : *name;
+
+		if (strlist_find(&met, same) < 0)
 			strlist_add(names, group->name);
+		strlist_add(&met, same);
 	}
 }
 

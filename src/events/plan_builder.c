@@ -9,7 +9,7 @@ void availability_deinit(struct availability *availability)
 	strlist_deinit(&availability->events);
 	strlist_deinit(&availability->ratios);
 	strlist_deinit(&availability->missing);
-	availability->problem = NULL;
+	availability->problem = availability->fallback = NULL;
 }
 
 void builder_deinit(struct plan_builder *builder)
@@ -207,6 +207,7 @@ enum add_outcome builder_add_group(struct plan_builder *builder, const struct de
 		return FAILED;
 	if (group->applies && fallback && !has_something(&builder->availability, group)) {
 		availability_deinit(&builder->availability);
+		builder->availability.fallback = fallback;
 		group = definitions_find(builder->context->definitions, KIND_GROUP, fallback);
 		if (group->applies && !add_members(builder, group))
 			return FAILED;
@@ -240,9 +241,8 @@ static void add_clock(struct plan_builder *builder, const char *name, const stru
 void builder_init(struct plan_builder *builder, const struct lookups *named, bool by_timer)
 {
 	static const char *const notes[] = {
-		[PMU_MISSING] =
-			"no PMU: sampling by timer (cpu-clock), without CPI or cache events",
-		[PMU_DEAD] = "the PMU counts nothing: sampling by timer (cpu-clock), without CPI",
+		[PMU_MISSING] = ("no PMU: " NOTE_BY_TIMER ", without CPI or cache events"),
+		[PMU_DEAD] = ("the PMU counts nothing: " NOTE_BY_TIMER ", without CPI"),
 	};
 	enum pmu_state pmu =
 		by_timer ? PMU_UNTRIED : probe_pmu(builder->context->probe, builder->rights);

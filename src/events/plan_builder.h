@@ -10,6 +10,8 @@ struct availability {
 	/* The events that it has to do without, and why, for the first of them. */
 	struct strlist missing;
 	const char *problem;
+	/* The group that takes its place, or NULL. */
+	const char *fallback;
 	/* It names an event that does not exist. */
 	bool mistaken;
 };

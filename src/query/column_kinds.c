@@ -131,6 +131,19 @@ static struct value read_cpu(const struct column_reading *at)
 	return read_percent_of_time(at, at->data->scan.schema.time_channel);
 }
 
+static struct value read_kernel_share(const struct column_reading *at)
+{
+	const struct row_data *data = at->data;
+	size_t time = data->scan.schema.time_channel;
+	struct row_total user =
+		row_total_read(data, at->row, time, row_buckets(data, false, MODE_USER));
+	struct row_total kernel =
+		row_total_read(data, at->row, time, row_buckets(data, false, MODE_KERNEL));
+	double whole = user.tally.estimate + kernel.tally.estimate;
+
+	return value_of(kernel.known && whole > 0 ? 100 * kernel.tally.estimate / whole : NAN);
+}
+
 static struct value read_wait(const struct column_reading *at)
 {
 	return read_percent_of_time(at, at->data->scan.schema.waits.wait);
@@ -189,6 +202,10 @@ const struct column_kind column_kinds[] = {
 	  STYLE_PERCENT, read_wait },
 	{ "%Wall", "%CPU and %Wait together",
 	  COLUMN_QUANTITY | COLUMN_BOUNDED | COLUMN_WAITS | COLUMN_WALL, STYLE_PERCENT, read_wall },
+	{ "%All", "With call stacks: %CPU, callees included",
+	  COLUMN_QUANTITY | COLUMN_BOUNDED | COLUMN_TOTAL, STYLE_PERCENT, read_cpu },
+	{ "%Kern", "The kernel's part of the row's running time", 0, STYLE_PERCENT,
+	  read_kernel_share },
 };
 
 const size_t column_kind_count = ARRAY_SIZE(column_kinds);

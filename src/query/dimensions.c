@@ -35,6 +35,16 @@ static uint32_t read_pid(struct dimension_input *in)
 	return known_id(in, names_task(in->names, in->id)->pid);
 }
 
+static const char *read_user(struct dimension_input *in)
+{
+	return names_string(in->names, names_task(in->names, in->id)->user);
+}
+
+static const char *read_command(struct dimension_input *in)
+{
+	return names_string(in->names, names_task(in->names, in->id)->command);
+}
+
 static const char *read_cgroup(struct dimension_input *in)
 {
 	return names_string(in->names, names_task(in->names, in->id)->cgroup);
@@ -72,6 +82,11 @@ static const char *read_function(struct dimension_input *in)
 
 	in->made = in->query->merge_clones ? function_name_of_original(name) : NULL;
 	return in->made ? in->made : name;
+}
+
+static const char *read_user_function(struct dimension_input *in)
+{
+	return names_string(in->names, names_function(in->names, in->user_function)->name);
 }
 
 static const char *read_address(struct dimension_input *in)
@@ -189,7 +204,7 @@ const struct dimension dimensions[] = {
 	[DIM_THREAD] = { "Thread", "The thread's name", FROM_TASK, BY_THREAD | BY_THREAD_NAME,
 			 "-threads", .text = read_thread, .names_program = true },
 	[DIM_PROCESS] = { "Process", "The main thread's name when the sample was taken", FROM_TASK,
-			  BY_PROCESS | BY_THREAD, "-processes", .text = read_process,
+			  BY_PROGRAM | BY_PROCESS | BY_THREAD, "-processes", .text = read_process,
 			  .names_program = true },
 	[DIM_TID] = { "TID", "The thread's id", FROM_TASK, BY_THREAD, "-threads",
 		      .number = read_tid, .is_id = true },
@@ -227,6 +242,13 @@ const struct dimension dimensions[] = {
 			  .stands_for = is_same_address },
 	[DIM_INSTRUCTION] = { "Instruction", "The instruction at that address", FROM_LOCATION,
 			      BY_INSTRUCTION, "-asm", .text = read_instruction, .derived = true },
+	[DIM_USER_FUNCTION] = { "UserFunction", "The function that ran, or that entered the kernel",
+				FROM_CELL, .text = read_user_function,
+				.stands_for = function_is_named },
+	[DIM_USER] = { "User", "The process's user; in a result, under --save commands", FROM_TASK,
+		       .text = read_user, .derived = true },
+	[DIM_COMMAND] = { "Command", "Its command line; in a result, under --save commands",
+			  FROM_TASK, .text = read_command, .derived = true },
 	{ "HolderState", "running, or the reason for which the holder waited", FROM_DETAIL,
 	  .text = read_holder_state },
 	{ "HolderFunction", "Where the holder waited, or mostly ran", FROM_DETAIL,

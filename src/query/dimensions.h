@@ -26,6 +26,9 @@ enum {
 	DIM_INLINED,
 	DIM_ADDRESS,
 	DIM_INSTRUCTION,
+	DIM_USER_FUNCTION,
+	DIM_USER,
+	DIM_COMMAND,
 };
 
 /* Several dimensions are a mask with a bit for each. */
@@ -58,6 +61,7 @@ struct dimension_input {
 	uint32_t id;
 	/* Only FROM_CELL. */
 	const struct cell *cell;
+	uint32_t user_function;
 	/* A reader sets this to a text that it made, and the caller frees it. */
 	char *made;
 	/* A reader sets this if a source line has not been looked up yet. */

@@ -14,7 +14,8 @@ struct thread_bits {
 enum { RECENT_ROWS = 1024 };
 
 struct key_grouping {
-	bool counts_threads;
+	/* The second goes by pids, and so counts processes in place of threads. */
+	bool counts_threads, counts_processes;
 	/* The buckets of the cells that count for their callers too. */
 	unsigned totals;
 	const struct focus *focus;
@@ -59,9 +60,12 @@ static void add_to_row(struct key_grouping *grouping, struct key_cache *keys,
 	if (*recent >= rows_count(keys->rows) ||
 	    memcmp(rows_key_words(keys->rows, *recent), &cell->keys, keys->rows->set.key_size) != 0)
 		*recent = key_cache_row(keys, &cell->keys, function);
-	if (scanned_cell_add_once(cell, keys->rows, *recent, bucket) && grouping->counts_threads &&
-	    cell->wanted && cell->tid)
-		count_thread(&grouping->threads, rows_get(keys->rows, *recent), *recent, cell->tid);
+	uint32_t counted = grouping->counts_threads     ? cell->tid
+			   : grouping->counts_processes ? cell->pid
+							: 0;
+
+	if (scanned_cell_add_once(cell, keys->rows, *recent, bucket) && cell->wanted && counted)
+		count_thread(&grouping->threads, rows_get(keys->rows, *recent), *recent, counted);
 }
 
 static void add_to_idle_row(struct key_grouping *grouping, struct key_cache *keys,
@@ -130,6 +134,7 @@ void group_by_keys(struct scan *scan, struct timeline *timeline, const struct qu
 {
 	struct key_grouping grouping = {
 		!query->bare && query->keys & (BY_PROCESS | BY_THREAD | BY_THREAD_NAME),
+		!query->bare && query->keys & BY_PROGRAM,
 		totals,
 		query->focus,
 	};

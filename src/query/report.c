@@ -98,11 +98,11 @@ static bool matches_search(const struct rows *rows, uint32_t id, const char *sea
 	return false;
 }
 
-static bool has_selected_event(const struct row_data *data, uint32_t id)
+static bool has_selected_event(const struct row_data *data, uint32_t id, unsigned buckets)
 {
 	for (size_t event = 0; event < data->scan.schema.events.count; event++)
 		if (data->scan.events[event].selected &&
-		    tally_is_seen(rows_read(&data->rows, id, event, BUCKETS_ALL)))
+		    tally_is_seen(rows_read(&data->rows, id, event, buckets)))
 			return true;
 	return false;
 }
@@ -113,7 +113,7 @@ static bool has_wanted_samples(const struct row_data *data, uint32_t id)
 	const struct scan *scan = &data->scan;
 
 	if (scan->where.events.count || scan->summary.time == TIME_WAITING)
-		return has_selected_event(data, id);
+		return has_selected_event(data, id, BUCKETS_ALL);
 	if (!scan->schema.has_waits || scan->summary.time == TIME_BOTH)
 		return true;
 	for (size_t event = 0; event < scan->schema.events.count; event++) {
@@ -272,6 +272,8 @@ struct row_info report_row(const struct report *report, size_t row)
 		.container = rows_text(rows, id, DIM_CONTAINER),
 		.inlined = rows_text(rows, id, DIM_INLINED),
 		.module_path = string_pool_text(&rows->strings, found->code.path),
+		.user = rows_text(rows, id, DIM_USER),
+		.command = rows_text(rows, id, DIM_COMMAND),
 		.reason = rows_text(rows, id, DIM_REASON),
 		.holder = rows_text(rows, id, DIM_HOLDER),
 		.deadlock = deadlock && strcmp(deadlock, "yes") == 0,
@@ -324,6 +326,35 @@ bool report_column(const struct report *report, const char *spelling, struct col
 struct value report_value(const struct report *report, size_t row, const struct column *column)
 {
 	return column_read(&report->data, report->order.items[row], column);
+}
+
+static void put_callers_last(struct report *report)
+{
+	VEC(uint32_t) callers = { 0 };
+
+	report->all_count = report->order.count;
+	for (size_t i = 0; i < report->all_count; i++) {
+		uint32_t id = report->first_order[i];
+
+		if (has_selected_event(&report->data, id, BUCKETS_OWN))
+			report->first_order[report->own_count++] = id;
+		else
+			vec_push(&callers, id);
+	}
+	for (size_t i = 0; i < callers.count; i++)
+		report->first_order[report->own_count + i] = callers.items[i];
+	vec_deinit(&callers);
+}
+
+void report_show_callers(struct report *report, bool shown)
+{
+	if (report->nodes || !report->order.count)
+		return;
+	if (!report->all_count && report->data.has_totals && !report->data.inclusive)
+		put_callers_last(report);
+	if (report->own_count)
+		report->order.count = shown ? report->all_count : report->own_count;
+	memcpy(report->order.items, report->first_order, report->order.count * sizeof(uint32_t));
 }
 
 struct report_sorting {

@@ -10,6 +10,8 @@ struct report {
 	 * sorted. */
 	VEC(uint32_t) order;
 	uint32_t *first_order;
+	/* Once report_show_callers() has put mere callers last there: the rows with and without. */
+	size_t all_count, own_count;
 	/* By id. Only a tree of calls has nodes. */
 	uint64_t *identities;
 	struct call_node *nodes;

@@ -234,6 +234,20 @@ static bool choose_time(struct scan_pass *pass, const struct interval *interval,
 	       (!out->folded || pass->grouping->takes_folded);
 }
 
+/* The function that has the cell when the kernel's time goes to its caller, or 0. */
+static uint32_t find_user_function(const struct scan_pass *pass, const struct names *names,
+				   const struct cell *cell, uint32_t function)
+{
+	if (names_in_kernel(names, function))
+		function = names_location(names, cell->caller)->function;
+	uint32_t stack = cell->stack ? stack_of_charged(names, cell->stack, function) : 0;
+
+	if (!hidden_frames_hide(&pass->hidden, stack))
+		return function;
+	return names_stack(names, hidden_frames_stack(&pass->hidden, names, stack)->caller)
+		->function;
+}
+
 static void scan_cell(struct scan_pass *pass, const struct interval *interval, size_t index)
 {
 	const struct names *names = interval->names;
@@ -242,6 +256,8 @@ static void scan_cell(struct scan_pass *pass, const struct interval *interval, s
 	uint32_t location = cell->location, function = pass->functions.items[index];
 	bool kernel = names_in_kernel(names, function);
 
+	if (pass->keys.sources[FROM_CELL].needed & DIM_BIT(DIM_USER_FUNCTION))
+		pass->keys.input.user_function = find_user_function(pass, names, cell, function);
 	if (kernel && goes_to_caller(pass->query, interval->plan, cell)) {
 		location = cell->caller;
 		function = names_location(names, location)->function;
@@ -269,6 +285,7 @@ static void scan_cell(struct scan_pass *pass, const struct interval *interval, s
 	out->estimate = estimator_cell(pass->estimator, index);
 	if (!out->estimate)
 		return;
+	out->pid = names_task(names, cell->task)->pid;
 	out->tid = names_task(names, cell->task)->tid;
 	out->function = function;
 	out->location = location;

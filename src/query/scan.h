@@ -30,7 +30,7 @@ struct scanned_cell {
 	struct row_keys keys;
 	const struct names *names;
 	const struct hidden_frames *hidden;
-	uint32_t tid, function, location;
+	uint32_t pid, tid, function, location;
 	/* The stack that called `function`, and from where; 0 also if the grouping wants none.
 	 * frame_walk.h goes through it. */
 	uint32_t callers, call_site;

@@ -109,7 +109,7 @@ static void a_misspelt_event_fails_its_use_and_is_noted_otherwise(void **state)
 	fake_sysfs_plan(fake, NULL, NULL, "r");
 	assert_refused(fake, ERROR_USAGE, in_ratio);
 	assert_contains(fake_sysfs_plan(fake, "cpu-clock", NULL, NULL)->notes.items[0], in_ratio);
-	assert_usable_groups(fake, "general os faults sched");
+	assert_usable_groups(fake, "general faults sched");
 }
 
 static void a_tracepoint_that_cannot_be_checked_is_no_mistake(void **state)
@@ -133,7 +133,7 @@ static void the_user_can_replace_what_is_built_in(void **state)
 	assert_null(fake->plan->ratios.items[0].help);
 	assert_string_equal(ratio_list_find(registry_ratios(fake->registry), "Faults/ms")->formula,
 			    "[minor-faults]");
-	assert_usable_groups(fake, "general os faults sched last");
+	assert_usable_groups(fake, "general faults sched last");
 }
 
 static void one_file_serves_several_cpus(void **state)

@@ -168,9 +168,9 @@ static void the_usable_groups_follow_the_machine_and_the_rights(void **state)
 {
 	struct fake_sysfs *fake = *state;
 
-	assert_usable_groups(fake, "general os faults sched");
+	assert_usable_groups(fake, "general faults sched");
 	fake_sysfs_mount_tracefs(fake, "raw_syscalls/sys_enter, block/block_bio_queue");
-	assert_usable_groups(fake, "general os faults sched syscalls io");
+	assert_usable_groups(fake, "general faults sched syscalls io");
 	assert_ratios(plan_group(fake, "io"), "BlkIO/ms");
 	fake_sysfs_set_amd(fake, 25, 1);
 	assert_usable_groups(fake, HARDWARE_GROUPS " os faults sched syscalls io");

@@ -41,6 +41,8 @@ struct string {
 struct task {
 	uint32_t pid, tid;
 	uint32_t process, thread, cgroup; /* strings */
+	/* Strings, as they were at the process's first sample. Results mostly lack them. */
+	uint32_t user, command;
 };
 
 /* These values are saved in results. */

@@ -50,6 +50,9 @@ struct lane {
 	uint16_t event, set;
 };
 
+/* Part of each note which says no more than that there are no hardware events. */
+#define NOTE_BY_TIMER "sampling by timer (cpu-clock)"
+
 struct plan {
 	atomic_uint refs;
 	/* The groups asked for, comma separated; NULL for loose events. */

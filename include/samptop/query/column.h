@@ -45,7 +45,8 @@ enum column_flag {
 	COLUMN_WALL = 1 << 16,
 };
 
-enum number_style { STYLE_INTEGER, STYLE_HEX, STYLE_SI, STYLE_PERCENT, STYLE_RATIO };
+/* STYLE_TIME shows nanoseconds with a unit, such as 465ms. */
+enum number_style { STYLE_INTEGER, STYLE_HEX, STYLE_SI, STYLE_PERCENT, STYLE_RATIO, STYLE_TIME };
 
 /* Estimate, for this event. */
 struct column column_estimate(int event);

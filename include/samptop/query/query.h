@@ -19,6 +19,8 @@ enum row_key {
 	BY_INLINED = 1 << 8,
 	BY_INSTRUCTION = 1 << 12,
 	BY_REASON = 1 << 15,
+	/* Processes of one name are one row. */
+	BY_PROGRAM = 1 << 20,
 };
 
 /* Which part of the threads' time has rows, and stands for the reference: the plans' own, `wait` or

@@ -80,14 +80,15 @@ struct row_info {
 	const char *container;
 	/* The inlined function, which lies in `function`. */
 	const char *inlined;
-	const char *module_path;
+	const char *module_path, *user, *command;
 	/* Like `0x1139`, and what is there. */
 	const char *address, *instruction;
 	const char *reason, *holder;
 	/* Its waits are known to be part of a deadlock; it is the row of all idle threads. */
 	bool deadlock, idle;
 	int64_t pid, tid, line, cpu;
-	/* Distinct threads in the row, if rows are processes or threads; else 0. */
+	/* Distinct threads in the row, if rows are processes or threads; else 0. Under BY_PROGRAM
+	 * alone it counts processes. */
 	unsigned thread_count;
 	unsigned module_flags, function_flags;
 	/* Why the row's module lacks names, or NULL. */
@@ -116,3 +117,6 @@ struct value report_value(const struct report *report, size_t row, const struct 
 /* Numbers go from large to small and names from A to Z, unless `reverse`. Either way thin ratios
  * follow the others, and unknown values come last. */
 void report_sort(struct report *report, const struct column *column, bool reverse);
+/* Puts the rows in their first order, with or without those that only call others. Where all rows
+ * are such, they stay. */
+void report_show_callers(struct report *report, bool shown);
