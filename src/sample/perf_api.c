@@ -6,12 +6,20 @@ void perf_close(const struct perf_api *perf, int fd)
 		perf->kernel->ops->close(perf->kernel, fd);
 }
 
-bool perf_read(const struct perf_api *perf, int leader_fd, struct group_reading *reading)
+bool perf_read(const struct perf_api *perf, int fd, struct group_reading *reading)
 {
 	uint64_t words[3 + 2 * PLAN_MAX_EVENTS];
-	ssize_t size = perf->kernel->ops->read(perf->kernel, leader_fd, words, sizeof words);
+	ssize_t size = perf->kernel->ops->read(perf->kernel, fd, words, sizeof words);
 	size_t stride = perf->counts_lost ? 2 : 1;
 
+	if (!perf_reads_groups(perf) && size == 4 * sizeof *words) {
+		reading->count = 1;
+		reading->members[0].value = words[0];
+		reading->enabled_ns = words[1];
+		reading->running_ns = words[2];
+		reading->members[0].lost = words[3];
+		return true;
+	}
 	if (size < (ssize_t)(3 * sizeof *words) || words[0] > PLAN_MAX_EVENTS ||
 	    (size_t)size != (3 + stride * words[0]) * sizeof *words)
 		return false;

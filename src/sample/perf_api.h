@@ -50,4 +50,12 @@ struct group_reading {
 	} members[PLAN_MAX_EVENTS];
 };
 
-bool perf_read(const struct perf_api *perf, int leader_fd, struct group_reading *reading);
+/* Else each event is read by itself. While an inherited event has a living child, the reading of
+ * its group says that it has lost nothing. */
+static inline bool perf_reads_groups(const struct perf_api *perf)
+{
+	return perf->rights.whole_cpus || !perf->counts_lost;
+}
+
+/* Of a leader's whole group, or of that one event. */
+bool perf_read(const struct perf_api *perf, int fd, struct group_reading *reading);

@@ -11,8 +11,8 @@ static struct perf_event_attr common_attr(const struct perf_api *perf)
 	return (struct perf_event_attr){
 		.size = sizeof(struct perf_event_attr),
 		.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
-		.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED |
-			       PERF_FORMAT_TOTAL_TIME_RUNNING |
+		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
+			       (perf_reads_groups(perf) ? PERF_FORMAT_GROUP : 0) |
 			       (perf->counts_lost ? PERF_FORMAT_LOST : 0),
 		.exclude_kernel = !perf->rights.kernel_mode,
 		.exclude_hv = !perf->rights.kernel_mode,

@@ -60,6 +60,20 @@ static void note_counts(struct evlist_cpu *cpu, struct attachment *attachment,
 	}
 }
 
+static bool read_group(const struct perf_api *perf, const struct attachment *attachment,
+		       const struct perf_group *group, struct group_reading *reading)
+{
+	const struct attached_event *lanes = &attachment->lanes[group->first_lane];
+	struct group_reading member;
+
+	if (lanes->fd < 0 || !perf_read(perf, lanes->fd, reading))
+		return false;
+	while (!perf_reads_groups(perf) && reading->count < group->lane_count &&
+	       perf_read(perf, lanes[reading->count].fd, &member))
+		reading->members[reading->count++] = member.members[0];
+	return true;
+}
+
 void perf_group_read(struct evlist *evlist, struct evlist_cpu *cpu, unsigned index)
 {
 	const struct perf_group *group = &evlist->groups.items[index];
@@ -70,7 +84,7 @@ void perf_group_read(struct evlist *evlist, struct evlist_cpu *cpu, unsigned ind
 	struct group_reading reading;
 
 	vec_each (attachment, &cpu->attachments) {
-		if (!perf_read(evlist->perf, attachment->lanes[group->first_lane].fd, &reading))
+		if (!read_group(evlist->perf, attachment, group, &reading))
 			continue;
 		note_counts(cpu, attachment, group, &reading);
 		enabled_ns += reading.enabled_ns;
@@ -98,12 +112,9 @@ void perf_group_read_counts(struct evlist *evlist)
 
 	vec_each (cpu, &evlist->cpus)
 		vec_each (attachment, &cpu->attachments)
-			vec_each (group, &evlist->groups) {
-				int fd = attachment->lanes[group->first_lane].fd;
-
-				if (fd >= 0 && perf_read(evlist->perf, fd, &reading))
+			vec_each (group, &evlist->groups)
+				if (read_group(evlist->perf, attachment, group, &reading))
 					note_counts(cpu, attachment, group, &reading);
-			}
 }
 
 /* A new period discards what was counted towards the next sample, so none is set twice. It is set
