@@ -60,6 +60,7 @@ include src/store/module.am
 include src/estimate/module.am
 include src/query/module.am
 include src/present/module.am
+include src/findings/module.am
 include src/export/module.am
 include src/run/module.am
 include src/selftest/module.am

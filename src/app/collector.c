@@ -8,6 +8,7 @@
 
 #include "describe_run.h"
 #include "log.h"
+#include "output.h"
 #include "print.h"
 #include "samptop/base/clock.h"
 #include "target_check.h"
@@ -37,9 +38,11 @@ static bool check_options(struct collector *collector, struct error *err)
 static bool fork_command(struct collector *collector, struct error *err)
 {
 	struct options *options = collector->options;
-	enum child_output output = options->mode == MODE_LIVE    ? CHILD_OFF_TERMINAL
-				   : options->mode == MODE_BATCH ? CHILD_OUTPUT_TO_STDERR
-								 : CHILD_KEEPS_OUTPUT;
+	bool prints = options->mode == MODE_BATCH ||
+		      (options->mode == MODE_REPORT && output_is_stdout(options));
+	enum child_output output = options->mode == MODE_LIVE ? CHILD_OFF_TERMINAL
+				   : prints                   ? CHILD_OUTPUT_TO_STDERR
+							      : CHILD_KEEPS_OUTPUT;
 
 	if (!options->command)
 		return true;
@@ -203,6 +206,7 @@ struct collector *collector_new(struct options *options, struct error *err)
 	AUTO(collector_cleanup) struct collector *collector = mem_new(1, sizeof *collector);
 
 	collector->options = options;
+	collector->callers_code = options->code;
 	collector->notices = notice_router_new();
 	kernel_init_real(&collector->kernel);
 	return prepare(collector, err) ? TAKE(collector) : NULL;
@@ -249,6 +253,9 @@ void collector_log_notes(struct collector *collector)
 	struct timeline *timeline = collection_timeline(collector->collection);
 	AUTO(plan_list_deinit) struct plan_list plans = { 0 };
 
+	/* A report has them. */
+	if (collector->options->mode == MODE_REPORT)
+		return;
 	timeline->ops->plans(timeline, &plans);
 	vec_each (plan, &plans) {
 		vec_each (note, &(*plan)->notes) {
@@ -302,7 +309,8 @@ int collector_finish(struct collector *collector, struct error *err)
 	unsigned failures = snapshots_wait(collector->snapshots);
 	int status = end_command(collector, err);
 
-	if (collector_code_to_save(collector) && collector->options->mode == MODE_RECORD)
+	if (collector_code_to_save(collector) &&
+	    collector->options->mode & (MODE_RECORD | MODE_REPORT))
 		log_code_problems(collector->options->code, "warning: some code was not saved");
 	if (!kind && failures && collector->trigger) {
 		error_set(err, "%u snapshot%s could not be saved whole", failures,
@@ -323,6 +331,7 @@ void collector_cleanup(struct collector **pointer)
 	trigger_free(collector->trigger);
 	snapshots_free(collector->snapshots);
 	collection_free(collector->collection);
+	collector->options->code = collector->callers_code;
 	end_command(collector, NULL);
 	notice_router_free(collector->notices);
 	registry_free(collector->registry);

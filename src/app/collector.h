@@ -22,6 +22,7 @@ struct collector {
 
 	/* The rest is the collector's own. */
 	struct trigger *trigger;
+	struct code_library *callers_code;
 	int interval_fd;
 	bool started, downloading;
 	struct strlist notes_logged;

@@ -7,6 +7,7 @@ int cmd_live(struct options *options, struct error *err);
 int cmd_replay(struct options *options, struct error *err);
 int cmd_batch(struct options *options, struct error *err);
 int cmd_record(struct options *options, struct error *err);
+int cmd_report(struct options *options, struct error *err);
 int cmd_view(struct options *options, struct error *err);
 int cmd_diff(struct options *options, struct error *err);
 int cmd_export(struct options *options, struct error *err);

@@ -15,6 +15,8 @@ static const struct subcommand command_table[] = {
 	{ NULL, MODE_REPLAY, cmd_replay, 0, 1, "[RESULT]", "Replay a result in the same screen." },
 	{ NULL, MODE_BATCH, cmd_batch, 0, 0, "[-n COUNT] [COLLECT] [VIEW] [-- COMMAND]",
 	  "Print live tables, like top -b." },
+	{ "report", MODE_REPORT, cmd_report, 0, 1, "[RESULT...] | [COLLECT] [-t SECS] [-- COMMAND]",
+	  "Say why it is slow: COMMAND, -p PID, the machine for -t SECS, or a result." },
 	{ "record", MODE_RECORD, cmd_record, 0, 0, "[COLLECT] [-t SECS] [-o FILE] [-- COMMAND]",
 	  "Save a result without a screen, until Ctrl-C or the end of COMMAND." },
 	{ "view", MODE_VIEW, cmd_view, 0, 1, "[RESULT] [VIEW]", "Print a result as a table." },

@@ -36,6 +36,12 @@ static bool check_combinations(const struct options *options, struct error *err)
 			mode_name(options->mode));
 	if (options->command && !*options->command)
 		return error_usage(err, "a command must follow '--'");
+	if (options->mode == MODE_REPORT && options->arguments.count &&
+	    options_report_collects(options))
+		return error_usage(
+			err,
+			"-t, -p and COMMAND make a new result, so leave out either them or '%s'; to run that as a command, put -- before it",
+			options->arguments.items[0]);
 	if (options->all_tasks && (target->pids.count || target->by_user || target->cgroup))
 		return error_usage(
 			err,
@@ -55,6 +61,20 @@ static bool check_combinations(const struct options *options, struct error *err)
 	return true;
 }
 
+/* `report` takes the options for collecting only if it collects. */
+static bool check_report_option(const struct options *options, const struct option_spec *option,
+				struct error *err)
+{
+	bool serves_results = option->detail == offsetof(struct options, debuginfod) ||
+			      option->detail == offsetof(struct options, waits);
+
+	if (options->mode != MODE_REPORT || option->section != SECTION_COLLECT || serves_results ||
+	    options_report_collects(options))
+		return true;
+	return error_usage(err, "%s is for a new recording; add -t SECS, -p PID or -- COMMAND",
+			   option_spelling(option));
+}
+
 bool options_parse(struct options *options, unsigned modes, char **argv, struct error *err)
 {
 	VEC(const struct option_spec *) used = { 0 };
@@ -62,7 +82,8 @@ bool options_parse(struct options *options, unsigned modes, char **argv, struct 
 
 	*options = (struct options){ .mode = modes & -modes,
 				     .span = SPAN_ALL,
-				     .table_format = export_table_format("table", NULL) };
+				     .table_format = export_table_format("table", NULL),
+				     .report_format = export_report_format("text", NULL) };
 	for (; ok && *argv && !options->command; argv++) {
 		if (strcmp(*argv, "--") == 0) {
 			options->command = argv + 1;
@@ -77,7 +98,8 @@ bool options_parse(struct options *options, unsigned modes, char **argv, struct 
 	}
 	/* Only now is it known whether plain `samptop` came with -r or -b. */
 	for (size_t i = 0; ok && i < used.count; i++)
-		ok = option_check_mode(option_table, used.items[i], options->mode, err);
+		ok = option_check_mode(option_table, used.items[i], options->mode, err) &&
+		     check_report_option(options, used.items[i], err);
 	vec_deinit(&used);
 	return ok && check_combinations(options, err);
 }

@@ -310,6 +310,12 @@ SETTER(set_profile_format)
 	return options->profile_format;
 }
 
+SETTER(set_report_format)
+{
+	options->report_format = export_report_format(value, err);
+	return options->report_format;
+}
+
 enum {
 	SCREENS = MODE_LIVE | MODE_REPLAY,
 	TABLES = MODE_BATCH | MODE_VIEW | MODE_DIFF,
@@ -317,7 +323,7 @@ enum {
 	SELECTING = SCREENS | TABLES | MODE_EXPORT,
 	SAVED = MODE_VIEW | MODE_DIFF | MODE_EXPORT,
 	IMPORTING = SAVED | MODE_REPLAY | MODE_IMPORT,
-	WRITING = MODE_RECORD | MODE_EXPORT | MODE_IMPORT,
+	WRITING = MODE_REPORT | MODE_RECORD | MODE_EXPORT | MODE_IMPORT,
 };
 
 #define GENERAL(modes) SECTION_GENERAL, (modes)
@@ -342,10 +348,14 @@ const struct option_spec option_table[] = {
 	  "The event to write, or to show first" },
 	{ NULL, "--format", "folded|pprof", GENERAL(MODE_EXPORT), set_profile_format, 0,
 	  "What to write" },
+	{ NULL, "--format", "text|json", GENERAL(MODE_REPORT), set_report_format, 0,
+	  "What to write (text)" },
+	{ "-t", "--time", "SECS", GENERAL(MODE_REPORT), set_duration, AT(duration_ns),
+	  "Watch for this time, then report" },
 	{ "-o", "--output", "FILE", GENERAL(WRITING), set_text, AT(output), "Write this file" },
 	{ NULL, "--force", NULL, GENERAL(WRITING), set_flag, AT(force),
 	  "Let -o replace a file that exists" },
-	{ NULL, "--symfs", "DIR", GENERAL(IMPORTING), set_symfs, 0,
+	{ NULL, "--symfs", "DIR", GENERAL(IMPORTING | MODE_REPORT), set_symfs, 0,
 	  "For a perf.data: a copy of its machine's root" },
 	{ NULL, "--debuginfod", NULL, GENERAL(IMPORTING), set_flag, AT(debuginfod),
 	  "For a perf.data: fetch files from $DEBUGINFOD_URLS" },
@@ -432,19 +442,19 @@ const struct option_spec option_table[] = {
 	  "Exactly these columns, in this order" },
 	{ "-sc", "-supported-columns", NULL, VIEW(TABLES), set_flag, AT(supported_columns),
 	  "Print the columns that this view has" },
-	{ NULL, "--where", "COL=VALUE", VIEW(SELECTING | MODE_RECORD), add_text, AT(where),
-	  "Select rows; may repeat" },
+	{ NULL, "--where", "COL=VALUE", VIEW(SELECTING | MODE_RECORD | MODE_REPORT), add_text,
+	  AT(where), "Select rows; may repeat" },
 	{ NULL, "--sort", "COL", VIEW(TABLES), set_text, AT(layout.sort), "Sort by this column" },
 	{ NULL, "--reverse", NULL, VIEW(TABLES), set_flag, AT(layout.reverse),
 	  "Sort the other way round" },
 	{ NULL, "--limit", "N", VIEW(TABLES), set_limit, 0, "Print only the first N rows" },
-	{ NULL, "--from", "SECS", VIEW(SAVED), set_time, AT(span.from_ns),
+	{ NULL, "--from", "SECS", VIEW(SAVED | MODE_REPORT), set_time, AT(span.from_ns),
 	  "Begin this far into the result" },
-	{ NULL, "--to", "SECS", VIEW(SAVED), set_time, AT(span.to_ns),
+	{ NULL, "--to", "SECS", VIEW(SAVED | MODE_REPORT), set_time, AT(span.to_ns),
 	  "End this far into the result" },
 	{ NULL, "--kernel", "show|caller|hide", VIEW(SELECTING | MODE_RECORD), set_kernel, 0,
 	  "Kernel samples: own rows, their caller's, or none" },
-	{ NULL, "--interpreter", "show|caller", VIEW(SELECTING), set_interpreter, 0,
+	{ NULL, "--interpreter", "show|caller", VIEW(SELECTING | MODE_REPORT), set_interpreter, 0,
 	  "Python's and the JVM's own functions: rows, or not" },
 	{ NULL, "--ratio", "NAME=FORMULA", VIEW(MODE_REPLAY | MODE_VIEW | MODE_DIFF), add_text,
 	  AT(event_spec.ratios), "One more column, from collected events" },

@@ -9,7 +9,7 @@ const char *mode_name(enum app_mode mode)
 	static const char *const names[] = {
 		"samptop",        "samptop -r",       "samptop -b",     "samptop record",
 		"samptop view",   "samptop diff",     "samptop export", "samptop list",
-		"samptop doctor", "samptop selftest", "samptop import",
+		"samptop doctor", "samptop selftest", "samptop import", "samptop report",
 	};
 
 	return names[__builtin_ctz(mode)];
@@ -63,11 +63,17 @@ const char *options_activity(const struct options *options)
 	return options->activity ? options->activity : "a0";
 }
 
+bool options_report_collects(const struct options *options)
+{
+	return options->duration_ns || options->command || options->target.pids.count;
+}
+
 bool options_read_runtimes(const struct options *options)
 {
 	if (options->runtimes != RUNTIMES_DEFAULT)
 		return options->runtimes == RUNTIMES_AUTO;
-	return options->mode == MODE_LIVE || options->command || options->target.pids.count;
+	return options->mode & (MODE_LIVE | MODE_REPORT) || options->command ||
+	       options->target.pids.count;
 }
 
 uint64_t options_window_ns(const struct options *options)
@@ -92,7 +98,8 @@ static enum interpreter_mode interpreter_mode(const struct options *options)
 {
 	if (options->chose_interpreter)
 		return options->interpreter;
-	return options->mode & (MODE_LIVE | MODE_REPLAY) ? INTERPRETER_CALLER : INTERPRETER_SHOW;
+	return options->mode & (MODE_LIVE | MODE_REPLAY | MODE_REPORT) ? INTERPRETER_CALLER
+								       : INTERPRETER_SHOW;
 }
 
 struct query options_query(const struct options *options, struct span span)

@@ -21,13 +21,14 @@ enum app_mode {
 	MODE_DOCTOR = 1 << 8,
 	MODE_SELFTEST = 1 << 9,
 	MODE_IMPORT = 1 << 10,
+	MODE_REPORT = 1 << 11,
 };
 
 enum {
 	/* Those that `samptop` has without a command word. */
 	MODES_PLAIN = MODE_LIVE | MODE_REPLAY | MODE_BATCH,
-	MODES_COLLECTING = MODE_LIVE | MODE_BATCH | MODE_RECORD,
-	MODES_ALL = (MODE_IMPORT << 1) - 1,
+	MODES_COLLECTING = MODE_LIVE | MODE_BATCH | MODE_RECORD | MODE_REPORT,
+	MODES_ALL = (MODE_REPORT << 1) - 1,
 };
 
 enum runtimes_choice { RUNTIMES_DEFAULT, RUNTIMES_AUTO, RUNTIMES_NONE };
@@ -77,6 +78,7 @@ struct options {
 	bool supported_columns, names_only;
 	const struct table_format *table_format;
 	const struct profile_format *profile_format;
+	const struct report_format *report_format;
 };
 
 void options_deinit(struct options *options);
@@ -92,6 +94,8 @@ bool options_check_debuginfod(const struct options *options, struct error *err);
 bool options_need_lines(const struct options *options);
 /* The activity to save in. */
 const char *options_activity(const struct options *options);
+/* Whether `report` is to make a recording of its own. */
+bool options_report_collects(const struct options *options);
 bool options_read_runtimes(const struct options *options);
 uint64_t options_window_ns(const struct options *options);
 uint64_t options_refresh_ns(const struct options *options);

@@ -18,6 +18,20 @@ const struct table_format *export_table_format(const char *name, struct error *e
 	return NULL;
 }
 
+const struct report_format *export_report_format(const char *name, struct error *err)
+{
+	static const struct report_format formats[] = {
+		{ "text", write_diagnosis_text },
+		{ "json", write_diagnosis_json },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		if (strcasecmp(name, formats[i].name) == 0)
+			return &formats[i];
+	error_usage(err, "there is no report format '%s': use text or json", name);
+	return NULL;
+}
+
 const struct profile_format *export_profile_format(const char *name, struct error *err)
 {
 	static const struct profile_format formats[] = {

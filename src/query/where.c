@@ -73,6 +73,13 @@ void where_deinit(struct where *where)
 	strlist_deinit(&where->events);
 }
 
+bool query_check_conditions(const struct strlist *where, struct error *err)
+{
+	AUTO(where_deinit) struct where parsed = { 0 };
+
+	return where_parse(&parsed, where, err);
+}
+
 static bool means_text(const struct dimension *dimension, const char *wanted, const char *text)
 {
 	return strcmp(wanted, text) == 0 ||

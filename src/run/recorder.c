@@ -113,6 +113,8 @@ static void end_result(struct recorder *recorder)
 
 	if (saved)
 		report_saved(recorder, length_ns);
+	if (saved && options->saved)
+		strlist_add(options->saved, result->name);
 	if (err->kind && result->file.replaces)
 		error_set(err, "%s\n%s stays as it was", err->text, result->file.replaces);
 	new_result_deinit(result);

@@ -23,12 +23,13 @@ MAY_INCLUDE = {
     "estimate": "model ratio",
     "query": "model ratio estimate",
     "present": "model ratio query",
-    "export": "model query present",
-    "ui": "model store query present",
+    "findings": "model wait estimate query",
+    "export": "model query present findings",
+    "ui": "model store query present findings",
     "run": "model os sample symbols resolve store query",
     "selftest": "model os ratio events query run",
     "app": "model os ratio events sample symbols resolve store query present export run selftest"
-           " ui import",
+           " findings ui import",
 }
 # The headers of each outside library, and the modules that may know it.
 LIBRARY_HOME = {

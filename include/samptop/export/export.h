@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "samptop/findings/diagnosis.h"
 #include "samptop/present/table.h"
 #include "samptop/query/query.h"
 
@@ -27,6 +28,14 @@ struct assembly_outcome {
 bool export_assembly(FILE *out, struct timeline *timeline, const struct query *query,
 		     const struct strlist *source_dirs, struct assembly_outcome *outcome,
 		     struct error *err);
+
+/* For `samptop report`. */
+struct report_format {
+	const char *name; /* text, json */
+	bool (*write)(FILE *out, const struct diagnosis *diagnosis, struct error *err);
+};
+
+const struct report_format *export_report_format(const char *name, struct error *err);
 
 struct profile_format {
 	const char *name; /* folded, pprof */

@@ -84,3 +84,6 @@ struct query {
 	/* Once another thread sets this, the query soon fails. May be NULL. */
 	const atomic_bool *cancelled;
 };
+
+/* Fails, as a query would, if one of them is no `COL=VALUE` of a key column. */
+bool query_check_conditions(const struct strlist *where, struct error *err);

@@ -26,6 +26,8 @@ struct recorder_options {
 	struct code_library *code;
 	/* Is told what was saved. */
 	struct notice_listener listener;
+	/* Unless it is NULL, gets each result's name once that is saved. */
+	struct strlist *saved;
 };
 
 struct recorder;
