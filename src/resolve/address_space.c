@@ -38,7 +38,7 @@ static void mapping_free(void *item)
 
 static struct address_space *address_space_new(void)
 {
-	return address_space_ref(mem_new(1, sizeof(struct address_space)));
+	return mem_dup(&(struct address_space){ .refs = 1 }, 1, sizeof(struct address_space));
 }
 
 struct address_space *address_space_ref(struct address_space *space)
