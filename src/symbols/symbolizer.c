@@ -131,11 +131,14 @@ static const struct address_ranges *ranges_of(struct symbolizer *symbolizer,
 static bool reaches(struct symbolizer *symbolizer, enum function_source source, uint64_t start,
 		    uint64_t address)
 {
-	const struct address_ranges *fdes = ranges_of(symbolizer, SOURCE_EH_FRAME);
-	const struct code_range *fde = address_ranges_before(fdes, address);
+	for (enum function_source table = SOURCE_EH_FRAME; table <= SOURCE_DEBUG_FRAME; table++) {
+		const struct address_ranges *fdes = ranges_of(symbolizer, table);
+		const struct code_range *fde = address_ranges_before(fdes, address);
 
-	if (fde && range_start(fdes, fde) >= start)
-		return range_start(fdes, fde) == start && range_contains(fdes, fde, address);
+		if (fde && range_start(fdes, fde) >= start)
+			return range_start(fdes, fde) == start &&
+			       range_contains(fdes, fde, address);
+	}
 	return source == SOURCE_SYMTAB;
 }
 
@@ -157,6 +160,13 @@ static bool find_symbol(struct symbolizer *symbolizer, uint64_t address,
 {
 	return find_in(symbolizer, SOURCE_SYMTAB, address, function) ||
 	       find_in(symbolizer, SOURCE_DYNSYM, address, function);
+}
+
+static bool find_fde(struct symbolizer *symbolizer, uint64_t address,
+		     struct found_function *function)
+{
+	return find_in(symbolizer, SOURCE_EH_FRAME, address, function) ||
+	       find_in(symbolizer, SOURCE_DEBUG_FRAME, address, function);
 }
 
 static bool find_stub(const struct symbolizer *symbolizer, uint64_t address,
@@ -253,15 +263,13 @@ static const struct known_name *name_of(struct symbolizer *symbolizer,
 static bool may_lack_symbol(struct symbolizer *symbolizer, uint64_t address)
 {
 	const struct elf_section *section = elf_file_section_at(symbolizer->file, address);
-	const struct address_ranges *fdes = ranges_of(symbolizer, SOURCE_EH_FRAME);
-	const struct code_range *fde = address_ranges_find(fdes, address);
-	struct found_function last;
+	struct found_function fde, last;
 
 	if (!section || !(section->flags & SHF_EXECINSTR) ||
 	    text_starts_with(section->name, ".plt"))
 		return false;
-	if (fde)
-		return !find_symbol(symbolizer, range_start(fdes, fde) + fde->size - 1, &last);
+	if (find_fde(symbolizer, address, &fde))
+		return !find_symbol(symbolizer, fde.start + fde.range->size - 1, &last);
 	return !symbolizer->symbols ||
 	       !symbolizer->tables[SOURCE_SYMTAB].symbols.has_local_functions;
 }
@@ -298,7 +306,7 @@ static bool find_function(struct symbolizer *symbolizer, uint64_t address,
 	       find_stub(symbolizer, address, function) ||
 	       find_in(symbolizer, SOURCE_GO, address, function) ||
 	       find_in_dwarf(symbolizer, address, function) ||
-	       find_in(symbolizer, SOURCE_EH_FRAME, address, function);
+	       find_fde(symbolizer, address, function);
 }
 
 bool symbolizer_find_bounds(struct symbolizer *symbolizer, uint64_t address, uint64_t *start,

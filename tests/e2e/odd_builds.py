@@ -120,7 +120,8 @@ class OddBuilds(building.TestCase):
                 self.assertEqual(self.symbolize(packed, addresses), plain)
 
     def test_code_that_was_moved_to_anonymous_memory(self):
-        for how, flags in (("page", []), ("all", []), ("page", ["-fuse-ld=lld"]),
+        for how, flags in (("page", []), ("all", ["-Wl,-z,max-page-size=65536"]),
+                           ("page", ["-fuse-ld=lld"]),
                            ("page", ["-no-pie", "-Wl,-z,noseparate-code"])):
             with self.subTest(how=how, flags=flags):
                 if how == "all" and platform.machine() != "x86_64":

@@ -127,7 +127,7 @@ class SymbolTables(building.TestCase):
             self.assertEqual(len(self.symbolize(program, addresses)), len(addresses))
 
     def test_a_table_past_the_limit_is_not_read(self):
-        program = self.build("a")
+        program = self.build("a", "-g0")
         hot = self.symbols(program)["hot"]
         _, offset, size = self.sections(program)[".symtab"]
         program.write_bytes(program.read_bytes().replace(struct.pack("QQ", offset, size),
