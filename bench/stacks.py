@@ -152,7 +152,8 @@ def whole_by_samptop(rig: Rig, command: Sequence[str]) -> tuple[float, float]:
     run(rig, [rig.samptop, "record", "-e", "cpu-clock", "--call-graph", "dwarf", "--no-lines",
               "--", *command])
     run(rig, [rig.samptop, "export", "--format", "folded", "--force", "-o", "folded"])
-    stacks = [line.rsplit(" ", 1) for line in (rig.scratch / "folded").read_text().splitlines()]
+    stacks = [line.rsplit(" ", 1) for line in (rig.scratch / "folded").read_text().splitlines()
+              if ";[not sampled] " not in line]
     whole = sum(int(weight) for frames, weight in stacks if "[cut off]" not in frames)
     return percent(whole, sum(int(weight) for _, weight in stacks)), rig.lost_samples()
 

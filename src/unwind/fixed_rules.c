@@ -56,7 +56,7 @@ bool is_function_named(const char *name, const char *function)
 	if (!text_starts_with(name, function))
 		return false;
 	name += strlen(function);
-	return !*name || strcmp(name, ".abi0") == 0;
+	return !*name || strcmp(name, ".abi0") == 0 || text_starts_with(name, " [");
 }
 
 /* Go's calls preserve no register but the frame pointer, and 32-bit code has none. */

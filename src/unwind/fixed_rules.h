@@ -14,5 +14,5 @@ struct cfi_rule rule_of_signal(enum machine machine);
 /* For a function of Go's, which is called `name`. */
 struct cfi_rule rule_of_go(enum machine machine, const struct go_frame *frame, const char *name);
 
-/* Whether `name` is that function, or its form in Go's assembly. */
+/* Whether `name` is that function: as it is, in Go's assembly, or told apart from a namesake. */
 bool is_function_named(const char *name, const char *function);

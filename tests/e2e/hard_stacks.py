@@ -73,8 +73,8 @@ class HardCase(Case):
         """Nearly all stacks with `function` in them are whole, and have these callers above it."""
         among = {stack: weight for stack, weight in stacks.items() if function in stack}
         self.assertTrue(among, function)
-        self.assertGreater(self.share(among, rf"^[^\[]*;{callers};{re.escape(function)}"), 85,
-                           among)
+        whole = rf"^(?!.*{re.escape(CUT)}).*;{callers};{re.escape(function)}"
+        self.assertGreater(self.share(among, whole), 85, among)
 
     def check_way(self, mode, program, way, function="hot", between=""):
         stacks = self.record(mode, program, way, "0.15")[1]
@@ -145,8 +145,8 @@ class Libraries(HardCase):
     def test_a_function_with_the_name_of_a_thread_s_root_keeps_its_callers(self):
         self.check_way("dwarf", workload("callers_nofp"), "impostor", "start_thread")
         stacks = self.check_way("fp", self.build("gcc", "-static", "-fno-omit-frame-pointer"),
-                                "impostor", "hot", ";start_thread")
-        self.assertGreater(self.share(stacks, "^built;start_thread;run;"), 85)
+                                "impostor", "hot", r";start_thread \[callers\.c\]")
+        self.assertGreater(self.share(stacks, r"^built;start_thread \[pthread[^;]*;run;"), 85)
 
     @needs_x86
     @needs_root

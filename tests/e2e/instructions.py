@@ -180,7 +180,7 @@ class Views(TestCase):
     def test_the_screen_live_and_its_snapshot(self):
         process = self.spin([self.program, 600000])
         screen = self.terminal([SAMPTOP, "-e", "cpu-clock", "--save", "code", "-p", process.pid],
-                               size=(110, 40))
+                               size=(150, 40))
         screen.expect(r"^>.* hot\b")
         screen.press("a")
         screen.expect(self.source_line)

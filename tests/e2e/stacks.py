@@ -70,11 +70,12 @@ void _start(void)
 
 
 def parse(folded):
-    """Stacks, outermost frame first, with their weights."""
+    """The stacks of samples, outermost frame first, with their weights."""
     stacks = collections.Counter()
     for line in folded.splitlines():
         frames, weight = line.rsplit(" ", 1)
-        stacks[tuple(frames.split(";"))] += int(weight)
+        if not frames.endswith("[not sampled]"):
+            stacks[tuple(frames.split(";"))] += int(weight)
     return stacks
 
 
@@ -98,7 +99,8 @@ class Case(harness.TestCase):
         for stack in stacks:
             for caller, function in zip(stack, stack[1:]):
                 if function in CALLERS:
-                    self.assertIn(caller, CALLERS[function] | {CUT}, stack)
+                    self.assertIn(caller.removesuffix(" [callers.c]"), CALLERS[function] | {CUT},
+                                  stack)
 
     def check(self, mode, program, way):
         """Both callers get their true shares of stacks that are whole."""
@@ -222,7 +224,8 @@ class Both(Case):
                 self.assertGreater(self.share(stacks, re.escape(CUT) + "(;recurse){100,};hot"), 85)
                 totals = {row["Function"]: float(row["Total[cpu-clock]"])
                           for row in self.rows("-cl", "Function,Total[cpu-clock]")}
-                self.assertAlmostEqual(totals["recurse"] / totals["hot"], 1, delta=0.05)
+                once = sum(weight for stack, weight in stacks.items() if "recurse" in stack)
+                self.assertAlmostEqual(totals["recurse"] / once, 1, delta=0.001)
 
     @needs_x86
     @needs("gcc")
