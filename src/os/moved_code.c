@@ -44,7 +44,9 @@ static const struct listed_map *find_origin(const struct listed_map *before, uin
 		return NULL;
 	if (joins_before && before->executable)
 		return before;
-	return (joins_before || joins_after) && before->bias == after->bias ? before : NULL;
+	/* Segments that are aligned for huge pages have gaps between them. */
+	return !before->executable && !after->executable && before->bias == after->bias ? before
+											: NULL;
 }
 
 static void release(struct moved_code_filter *filter, const struct listed_map *after,
