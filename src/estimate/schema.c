@@ -198,6 +198,9 @@ static bool parse_ratio(const struct schema *schema, const char *formula,
 		if (!find_source(schema, formula_operand(parsed->formula, i), &source, err))
 			return false;
 		parsed->needs_stacks |= source.kind == OPERAND_SELF || source.kind == OPERAND_TOTAL;
+		parsed->charges_caller |=
+			source.event >= 0 &&
+			schema->events.items[source.event].flags & EVENT_CHARGES_CALLER;
 		vec_push(&parsed->sources, source);
 	}
 	return true;

@@ -7,6 +7,8 @@
 enum self_or_callee { SELF_WITHOUT_STACKS, SELF_WITH_STACKS, CALLEE };
 
 enum { BUCKET_COUNT = 6 };
+/* Apart from those: kernel samples that a function entered, but that are not charged to it. */
+enum { BUCKET_ENTERED = BUCKET_COUNT };
 
 static inline unsigned bucket_of(enum self_or_callee whose, bool kernel)
 {
@@ -27,4 +29,5 @@ enum {
 	BUCKETS_USER = 0x15,
 	BUCKETS_KERNEL = 0x2a,
 	BUCKETS_ALL = 0x3f,
+	BUCKETS_ENTERED = 1 << BUCKET_ENTERED,
 };

@@ -64,7 +64,8 @@ static void add_to_row(struct key_grouping *grouping, struct key_cache *keys,
 			   : grouping->counts_processes ? cell->pid
 							: 0;
 
-	if (scanned_cell_add_once(cell, keys->rows, *recent, bucket) && cell->wanted && counted)
+	if (scanned_cell_add_once(cell, keys->rows, *recent, bucket) && cell->wanted && counted &&
+	    bucket != BUCKET_ENTERED)
 		count_thread(&grouping->threads, rows_get(keys->rows, *recent), *recent, counted);
 }
 
@@ -129,6 +130,14 @@ static bool add_cell_in_focus(void *context, struct key_cache *keys, struct scan
 	return owned;
 }
 
+static bool has_ratio_for_callers(const struct schema *schema)
+{
+	vec_each (parsed, &schema->parsed)
+		if (parsed->charges_caller)
+			return true;
+	return false;
+}
+
 void group_by_keys(struct scan *scan, struct timeline *timeline, const struct query *query,
 		   struct rows *rows, unsigned totals)
 {
@@ -145,6 +154,7 @@ void group_by_keys(struct scan *scan, struct timeline *timeline, const struct qu
 		 &(struct grouping){ query->focus ? add_cell_in_focus : add_cell, &grouping,
 				     .wants_callers = totals || query->focus,
 				     .takes_unwanted = true, .takes_folded = !query->focus,
+				     .takes_entered = has_ratio_for_callers(&scan->schema),
 				     .takes_all = totals || query->focus });
 	keyset_deinit(&grouping.threads);
 }

@@ -112,6 +112,8 @@ static bool has_wanted_samples(const struct row_data *data, uint32_t id)
 {
 	const struct scan *scan = &data->scan;
 
+	if (rows_get(&data->rows, id)->buckets == BUCKETS_ENTERED)
+		return false;
 	if (scan->where.events.count || scan->summary.time == TIME_WAITING)
 		return has_selected_event(data, id, BUCKETS_ALL);
 	if (!scan->schema.has_waits || scan->summary.time == TIME_BOTH)

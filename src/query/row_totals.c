@@ -59,6 +59,8 @@ static unsigned operand_buckets(const struct row_data *data, const struct parsed
 		return BUCKETS_SELF;
 	unsigned buckets = row_buckets(data, total || source->kind == OPERAND_TOTAL, source->mode);
 
+	if (parsed->charges_caller && buckets == BUCKETS_OWN)
+		buckets |= BUCKETS_ENTERED;
 	/* Beside a total, only the time with stacks counts. */
 	return parsed->needs_stacks ? buckets & BUCKETS_TOTAL : buckets;
 }

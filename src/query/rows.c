@@ -75,6 +75,7 @@ void rows_add_cell(struct rows *rows, uint32_t id, const struct cell_estimate *c
 {
 	struct grouped_row *row = rows_get(rows, id);
 
+	row->buckets |= 1U << bucket;
 	for (size_t i = 0; i < cell->share_count; i++)
 		add_tally(rows, row, cell->shares[i].channel, bucket, &cell->shares[i].tally);
 	add_watch_bits(rows, row, cell->watch_bits, BUCKETS_TOTAL >> bucket & 1);

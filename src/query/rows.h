@@ -49,6 +49,8 @@ struct grouped_row {
 	uint32_t last_cell;
 	/* It ran while stacks were collected. */
 	bool stacked;
+	/* Those that it got cells for, a bit each. */
+	uint8_t buckets;
 	/* The union of its cells' watch bits, and then the heads of its lists of tallies. */
 	uint32_t watch_bits[];
 };

@@ -248,7 +248,9 @@ static uint32_t find_user_function(const struct scan_pass *pass, const struct na
 		->function;
 }
 
-static void scan_cell(struct scan_pass *pass, const struct interval *interval, size_t index)
+/* Returns whether it counts for a row. */
+static bool place_cell(struct scan_pass *pass, const struct interval *interval, size_t index,
+		       bool as_entered)
 {
 	const struct names *names = interval->names;
 	const struct cell *cell = &interval->cells[index];
@@ -258,11 +260,11 @@ static void scan_cell(struct scan_pass *pass, const struct interval *interval, s
 
 	if (pass->keys.sources[FROM_CELL].needed & DIM_BIT(DIM_USER_FUNCTION))
 		pass->keys.input.user_function = find_user_function(pass, names, cell, function);
-	if (kernel && goes_to_caller(pass->query, interval->plan, cell)) {
+	if (kernel && (as_entered || goes_to_caller(pass->query, interval->plan, cell))) {
 		location = cell->caller;
 		function = names_location(names, location)->function;
 	} else if (kernel && pass->query->kernel == KERNEL_HIDE) {
-		return;
+		return false;
 	}
 	uint32_t stack = cell->stack && (pass->grouping->wants_callers || pass->hidden.has_scripts)
 				 ? stack_of_charged(names, cell->stack, function)
@@ -276,15 +278,15 @@ static void scan_cell(struct scan_pass *pass, const struct interval *interval, s
 		function = names_stack(names, stack)->function;
 	}
 	if (!choose_time(pass, interval, cell) || !key_cache_cell(&pass->keys, cell, &out->keys))
-		return;
+		return false;
 	out->allowed =
 		key_cache_frame(&pass->keys, function, &out->keys) &&
 		(!pass->keys.needs_places || key_cache_location(&pass->keys, location, &out->keys));
 	if (!out->allowed && !pass->grouping->takes_all)
-		return;
+		return false;
 	out->estimate = estimator_cell(pass->estimator, index);
 	if (!out->estimate)
-		return;
+		return false;
 	out->pid = names_task(names, cell->task)->pid;
 	out->tid = names_task(names, cell->task)->tid;
 	out->function = function;
@@ -298,11 +300,25 @@ static void scan_cell(struct scan_pass *pass, const struct interval *interval, s
 	out->callers = called.caller;
 	out->call_site = called.call_site;
 	out->serial++;
-	out->bucket = own_bucket(interval, cell, kernel);
-	if (cell->stack && has_callers && !pass->query->bare)
+	out->bucket = as_entered ? BUCKET_ENTERED : own_bucket(interval, cell, kernel);
+	if (cell->stack && has_callers && !pass->query->bare && !as_entered)
 		count_stack(pass, interval, cell);
-	if (pass->grouping->add(pass->grouping->context, &pass->keys, out))
-		select_cell(pass->scan, out);
+	if (!pass->grouping->add(pass->grouping->context, &pass->keys, out) || as_entered)
+		return false;
+	select_cell(pass->scan, out);
+	return true;
+}
+
+static void scan_cell(struct scan_pass *pass, const struct interval *interval, size_t index)
+{
+	const struct cell *cell = &interval->cells[index];
+	bool placed = place_cell(pass, interval, index, false);
+
+	/* Unless rows are places in the code, one that has the cell is also its caller's. */
+	if (cell->caller && pass->grouping->takes_entered &&
+	    !goes_to_caller(pass->query, interval->plan, cell) &&
+	    (!placed || pass->keys.rows->dimensions & dimensions_of_frames()))
+		place_cell(pass, interval, index, true);
 }
 
 /* With tens of thousands of names, a scan mostly waits for memory. This fetches those of later

@@ -74,6 +74,8 @@ struct grouping {
 	bool keys_for_all;
 	/* Also takes the cells that are not wanted, for its columns; and those that are folded. */
 	bool takes_unwanted, takes_folded;
+	/* Takes a kernel cell again for the function that entered the kernel: BUCKET_ENTERED. */
+	bool takes_entered;
 };
 
 /* Fails for a bad condition or ratio. Either way, it needs scan_deinit(). */

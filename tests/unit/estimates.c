@@ -57,6 +57,77 @@ static void lost_samples_raise_and_widen_an_estimate(void **state)
 	finish(run, report);
 }
 
+static void a_loss_stays_on_its_cpu_and_in_its_interval(void **state)
+{
+	(void)state;
+	struct synthetic_run *run = synthetic_new("cpu-clock");
+
+	ADD(.function = "spared", .samples = 900);
+	ADD(.function = "hit", .cpu = 1, .samples = 400);
+	synthetic_lane(run, "cpu-clock", 0)->lost = 400;
+	vec_push(&run->interval->losses,
+		 (struct cpu_loss){ .cpu = 1, .taken = 400, .missed = 400 });
+	synthetic_tick(run);
+	ADD(.function = "later", .cpu = 1, .samples = 900);
+	synthetic_tick(run);
+	struct report *report = functions(run);
+
+	assert_cell(report, "hit", "Estimate", 800e6);
+	assert_true(cell(report, "hit", "Estimate:high").number > 1100e6);
+	for (int i = 0; i < 2; i++) {
+		assert_cell(report, i ? "later" : "spared", "Estimate", 900e6);
+		assert_near(cell(report, i ? "later" : "spared", "Estimate:high").number, 960e6,
+			    2e6);
+	}
+	finish(run, report);
+}
+
+static void switches_are_divided_by_the_kernel_time_of_their_function_too(void **state)
+{
+	(void)state;
+	static const enum kernel_mode modes[] = { KERNEL_SHOW, KERNEL_CALLER, KERNEL_HIDE };
+	struct synthetic_run *run = synthetic_new("cpu-clock,switches");
+
+	run->plan->events.items[1].flags |= EVENT_CHARGES_CALLER;
+	synthetic_ratio(run, "R", "1e6*[switches]/[cpu-clock]", NAN);
+	ADD(.function = "poll", .samples = 10);
+	ADD(.kernel = true, .function = "schedule", .caller = "poll", .samples = 90);
+	ADD(.kernel = true, .function = "schedule", .caller = "poll", .event = "switches");
+	ADD(.kernel = true, .function = "copy", .caller = "read");
+	synthetic_tick(run);
+	for (size_t i = 0; i < ARRAY_SIZE(modes); i++) {
+		struct report *report = synthetic_report(
+			run, (struct query){ .keys = BY_FUNCTION, .kernel = modes[i] }, NULL);
+
+		assert_cell(report, "poll", "R", 10);
+		assert_cell(report, "poll", "Samples", modes[i] == KERNEL_CALLER ? 100 : 10);
+		assert_int_equal(report_row_count(report), 3 - i);
+		report_free(report);
+	}
+	synthetic_free(run);
+}
+
+static void agreeing_intervals_narrow_a_function_but_not_its_lines(void **state)
+{
+	(void)state;
+	struct synthetic_run *run = synthetic_new("cpu-clock|a|b");
+
+	for (uint32_t second = 0; second < 10; second++) {
+		for (unsigned set = 0; set < 2; set++)
+			ADD(.set = set, .file = "a.c", .line = 1, .samples = 400);
+		ADD(.function = "other");
+		ADD(.event = "a", .file = "a.c", .line = 1, .samples = 40);
+		synthetic_tick(run);
+	}
+	struct report *report = functions(run);
+
+	assert_near(cell(report, "main", "Estimate[a]:high").number / 8e5, 1.065, 0.01);
+	report_free(report);
+	report = synthetic_report(run, (struct query){ .keys = BY_FUNCTION | BY_LINE }, NULL);
+	assert_near(cell(report, "main", "Estimate[a]:high").number / 8e5, 1.103, 0.01);
+	finish(run, report);
+}
+
 static void a_cells_weight_counts_in_place_of_its_sav(void **state)
 {
 	(void)state;
@@ -419,6 +490,9 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_function_is_scaled_by_how_much_of_it_was_watched),
 		cmocka_unit_test(lost_samples_raise_and_widen_an_estimate),
+		cmocka_unit_test(a_loss_stays_on_its_cpu_and_in_its_interval),
+		cmocka_unit_test(switches_are_divided_by_the_kernel_time_of_their_function_too),
+		cmocka_unit_test(agreeing_intervals_narrow_a_function_but_not_its_lines),
 		cmocka_unit_test(a_cells_weight_counts_in_place_of_its_sav),
 		cmocka_unit_test(a_ratio_takes_its_events_from_the_sets_they_share),
 		cmocka_unit_test(cycles_become_time_at_each_threads_own_rate),

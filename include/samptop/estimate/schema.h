@@ -36,6 +36,9 @@ struct parsed_ratio {
 	struct formula *formula;
 	VEC(struct operand_source) sources;
 	bool needs_stacks;
+	/* One of its events always goes to the function that entered the kernel. So must the rest.
+	 */
+	bool charges_caller;
 };
 
 /* The first two are events, and so their own channels. The others are the parts of `wait`. */
