@@ -75,25 +75,26 @@ static void attach(struct process_runtime *found, const struct mapped_file *mapp
 			str_format("for the names of %s's functions, add --runtimes auto", name);
 		return;
 	}
-	if (!found->memory)
-		found->memory = search->source->ops->open_memory(search->source, search->task);
-	if (memory_read(found->memory, mapped->mapping->range.start, &byte, 1))
-		found->runtime = found->ops->attach(&mapped->file, found->memory, &err);
+	AUTO_FREE struct process_memory *memory =
+		search->source->ops->open_memory(search->source, search->task);
+
+	if (memory_read(memory, mapped->mapping->range.start, &byte, 1))
+		found->runtime = found->ops->attach(&mapped->file, memory, &err);
 	else if (errno == EPERM || errno == ENOSYS)
 		error_set(&err,
 			  "for the names of %s's functions, samptop must be allowed to read the "
 			  "process: run it as root, or see kernel.yama.ptrace_scope",
 			  name);
-	if (found->runtime && found->ops->read_thread)
-		found->watch = script_watch_new(search->reader, search->task.pid,
-						TAKE(found->runtime), TAKE(found->memory));
+	if (found->runtime)
+		found->watch = script_watch_new(search->reader, search->task.pid, found->runtime,
+						TAKE(memory));
 	if (err.kind)
 		found->problem = str_dup(err.text);
 }
 
 static bool is_settled(const struct process_runtime *found)
 {
-	return found->runtime || found->watch || found->problem;
+	return found->runtime || found->problem;
 }
 
 bool process_runtime_update(struct process_runtime *found, const struct runtime_search *search)
@@ -118,10 +119,7 @@ bool process_runtime_update(struct process_runtime *found, const struct runtime_
 void process_runtime_deinit(struct process_runtime *found)
 {
 	script_watch_free(found->watch);
-	if (found->runtime)
-		found->ops->detach(found->runtime);
 	binary_unref(found->binary);
-	free(found->memory);
 	free(found->problem);
 	*found = (struct process_runtime){ 0 };
 }

@@ -9,10 +9,8 @@ struct process_runtime {
 	/* Both are NULL unless a runtime's file is mapped. */
 	const struct runtime_ops *ops;
 	struct binary *binary;
-	/* NULL unless the process is being read. */
+	/* Both are NULL unless the process is being read. The watch owns the runtime. */
 	struct runtime *runtime;
-	struct process_memory *memory;
-	/* Has those two instead, for a runtime with `read_thread`. */
 	struct script_watch *watch;
 	/* Why it will not be, and what to do; or NULL. */
 	char *problem;

@@ -442,7 +442,8 @@ static void watch_script(void *context, struct sampled_thread *thread)
 	if (thread->tid != thread->process->pid || !tasks_examine(&resolver->tasks, thread))
 		return;
 	tasks_find_runtime(&resolver->tasks, thread, resolver->scripts);
-	if (thread->process->runtime.watch)
+	if (thread->process->runtime.watch &&
+	    process_runtime_has_scripts(&thread->process->runtime))
 		script_watch_sample(thread->process->runtime.watch, 0);
 }
 

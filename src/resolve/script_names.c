@@ -41,11 +41,10 @@ struct chain_frame script_names_add(struct script_names *names, uint64_t generat
 	return (struct chain_frame){ named->function, named->location };
 }
 
-uint32_t script_names_interpreter_lock(struct names *names)
+uint32_t script_names_lock(struct names *names, const char *lock)
 {
-	return names_add_function(names,
-				  &(struct function){ .name = names_add_string(names, "the GIL"),
-						      .flags = FUNCTION_INTERPRETER });
+	return names_add_function(names, &(struct function){ .name = names_add_string(names, lock),
+							     .flags = FUNCTION_INTERPRETER });
 }
 
 struct chain_frame script_names_not_read(struct names *names, const struct runtime_ops *ops)

@@ -19,8 +19,7 @@ struct script_names {
  * its source line at once. */
 struct chain_frame script_names_add(struct script_names *names, uint64_t generation,
 				    const struct script_frame *frame);
-/* Stands for the function that waits for a lock on a whole interpreter, which may have no symbol.
- */
-uint32_t script_names_interpreter_lock(struct names *names);
+/* Stands for the function that waits for a runtime's lock, which may have no symbol. */
+uint32_t script_names_lock(struct names *names, const char *lock);
 /* Stands for script frames that a sample had, but that could not be read. */
 struct chain_frame script_names_not_read(struct names *names, const struct runtime_ops *ops);

@@ -167,17 +167,38 @@ static bool knows(void *reader, uint32_t pid)
 	return watch;
 }
 
-static bool read_blocked(void *reader, const struct look *look, struct wait_cause *cause)
+static bool wants_samples(void *reader, uint32_t pid)
+{
+	AUTO(watch_unref) struct script_watch *watch = find_to_read(reader, pid);
+
+	return watch && watch->runtime->ops->read_thread;
+}
+
+static void find_lock(void *reader, const struct look *look, struct wait_cause *cause)
 {
 	AUTO(watch_unref) struct script_watch *watch = find_to_read(reader, look->pid);
 
+	cause->runtime_holder = 0;
+	if (!watch || !lock_soon(watch))
+		return;
+	const struct runtime_ops *ops = watch->runtime->ops;
+
+	if (ops->find_lock(watch->runtime, find_inner_tid(watch, look->tid), cause->address,
+			   &cause->runtime_holder))
+		cause->runtime_lock = ops->lock;
+	pthread_mutex_unlock(&watch->lock);
+}
+
+static bool read_blocked(void *reader, const struct look *look)
+{
+	AUTO(watch_unref) struct script_watch *watch = find_to_read(reader, look->pid);
+
+	if (watch && !watch->runtime->ops->read_thread)
+		return true;
 	if (!watch || !lock_soon(watch))
 		return false;
 	struct script_stack *frames = read_frames(watch, look->tid, UINT64_MAX);
 
-	if (cause->futex && watch->runtime->ops->is_own_lock)
-		cause->interpreter_lock = watch->runtime->ops->is_own_lock(
-			watch->runtime, cause->address, &cause->interpreter_holder);
 	pthread_mutex_unlock(&watch->lock);
 	pthread_mutex_lock(&watch->blocked_lock);
 	if (watch->blocked_bytes > MAX_BLOCKED_BYTES)
@@ -193,7 +214,7 @@ static bool read_blocked(void *reader, const struct look *look, struct wait_caus
 
 struct look_helper script_reader_helper(struct script_reader *reader)
 {
-	return (struct look_helper){ knows, read_blocked, reader };
+	return (struct look_helper){ knows, read_blocked, find_lock, reader };
 }
 
 struct script_stack *script_watch_take_blocked(struct script_watch *watch, uint32_t tid,
@@ -306,8 +327,9 @@ void script_reader_begin_interval(struct script_reader *reader, const struct int
 			stop_sampling(*watch);
 	uint64_t before_ns = instants ? now_ns(reader) : 0;
 
-	if (instants && instants->ops->follow(instants, interval,
-					      (struct instant_handler){ knows, take, reader }))
+	if (instants &&
+	    instants->ops->follow(instants, interval,
+				  (struct instant_handler){ wants_samples, take, reader }))
 		script_reader_take(reader, before_ns, &outdated);
 }
 

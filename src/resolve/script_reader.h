@@ -1,5 +1,5 @@
-/* Reads the script frames that threads have now, for runtimes that keep them off the native stack:
- * at instant samples, and for whoever has found a thread blocked. */
+/* Reads of a runtime what cannot wait for the resolver: the frames that it keeps off the native
+ * stack, at instant samples and of blocked threads, and who holds its locks. */
 #pragma once
 
 #include "samptop/model/instant_source.h"

@@ -111,12 +111,12 @@ enum holder_kind wait_places_find(struct wait_places *places, struct code_place 
 	struct detail detail = { .call = names_add_string(names, cause->call) };
 	const struct reason_rule *rule =
 		find_rule(places, innermost.stack, own.stack, cause, &detail.via);
-	static const struct reason_rule interpreter_lock = { .reason = WAIT_LOCK,
-							     .holder = HOLDER_IN_INTERPRETER };
+	static const struct reason_rule runtime_lock = { .reason = WAIT_LOCK,
+							 .holder = HOLDER_IN_RUNTIME };
 
-	if (cause->interpreter_lock && cause->reason != WAIT_STOPPED) {
-		rule = &interpreter_lock;
-		detail.via = script_names_interpreter_lock(names);
+	if (cause->runtime_lock && cause->reason != WAIT_STOPPED) {
+		rule = &runtime_lock;
+		detail.via = script_names_lock(names, cause->runtime_lock);
 	}
 	enum wait_reason reason = rule ? rule->reason : cause->reason;
 

@@ -113,25 +113,6 @@ static struct code_place find_stack(struct wait_table *table, struct sampled_thr
 				    chain.frames[0].location };
 }
 
-/* The runtime tells of the present, which is a little after the look. So its lock counts only if
- * the look's stack has it too. */
-static void find_runtime_lock(struct waiter *waiter, const struct sampled_thread *thread,
-			      const struct look *look)
-{
-	struct runtime *runtime = thread->process->runtime.runtime;
-	struct runtime_lock lock = { 0 };
-
-	if (runtime && runtime->ops->find_lock)
-		lock = runtime->ops->find_lock(runtime, waiter->pid_namespace ? waiter->inner_tid
-									      : look->tid);
-	if (look->kind == LOOK_BLOCKED)
-		waiter->lock.address =
-			memmem(look + 1, look->stack_bytes, &lock.address, sizeof lock.address)
-				? lock.address
-				: 0;
-	waiter->lock.holder = lock.address == waiter->lock.address ? lock.holder : 0;
-}
-
 /* Finds the thread's name and place. One that is not selected, or not yet, keeps task 0. */
 static void place_look(struct wait_table *table, const struct look *look)
 {
@@ -166,8 +147,6 @@ static void place_look(struct wait_table *table, const struct look *look)
 	else if (look->kind == LOOK_STILL && look->cause.reason == WAIT_STOPPED)
 		waiter->place.detail = (struct detail){ names_add_string(
 			table->places.names, wait_reason_name(WAIT_STOPPED)) };
-	if (look_is_blocked(look->kind) && waiter->holder_kind == HOLDER_IN_RUNTIME)
-		find_runtime_lock(waiter, thread, look);
 }
 
 static void count_look(struct wait_table *table, const struct look *look)

@@ -85,11 +85,10 @@ static const struct waiter *find_futex_holder(const struct waiters *waiters,
 					      const struct waiter *waiter,
 					      const struct wait_cause *cause)
 {
-	uint32_t tid = waiter->holder_kind == HOLDER_IN_MUTEX         ? cause->mutex_holder
-		       : waiter->holder_kind == HOLDER_IN_RWLOCK      ? cause->rwlock_holder
-		       : waiter->holder_kind == HOLDER_IN_RUNTIME     ? waiter->lock.holder
-		       : waiter->holder_kind == HOLDER_IN_INTERPRETER ? cause->interpreter_holder
-								      : 0;
+	uint32_t tid = waiter->holder_kind == HOLDER_IN_MUTEX     ? cause->mutex_holder
+		       : waiter->holder_kind == HOLDER_IN_RWLOCK  ? cause->rwlock_holder
+		       : waiter->holder_kind == HOLDER_IN_RUNTIME ? cause->runtime_holder
+								  : 0;
 
 	if (tid && waiter->pid_namespace) {
 		uint32_t index =
@@ -141,7 +140,7 @@ struct wait_place waiters_find_holder(const struct waiters *waiters, struct wait
 	}
 	if (holder && holder->place.task)
 		tell_of_holder(holder, waiter, names, &place.detail);
-	/* HotSpot wakes a waiter now and then to look again, and never gives up. */
+	/* A runtime wakes a waiter now and then to look again, and never gives up. */
 	bool ends = cause->timed && waiter->holder_kind != HOLDER_IN_RUNTIME;
 
 	waiter->blocker = holder && !ends ? holder->tid : 0;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "samptop/base/keyset.h"
-#include "samptop/runtimes/runtime.h"
 #include "wait_places.h"
 
 struct waiter {
@@ -18,8 +17,6 @@ struct waiter {
 	struct wait_place place;
 	enum holder_kind holder_kind;
 	uint64_t futex;
-	/* With HOLDER_IN_RUNTIME. */
-	struct runtime_lock lock;
 	/* The thread that must move before this one can, or 0; and after how many looks at a thread
 	 * that has not run this is sure. */
 	uint32_t blocker, sure_after;

@@ -206,12 +206,13 @@ static bool is_in_gil(struct cpython *python, uint64_t gil, uint64_t address, ui
 	return true;
 }
 
-static bool is_own_lock(struct runtime *runtime, uint64_t address, uint32_t *holder)
+static bool find_lock(struct runtime *runtime, uint32_t tid, uint64_t address, uint32_t *holder)
 {
 	struct cpython *python = (struct cpython *)runtime;
 	const struct python_layout *layout = &python->layout;
 	uint64_t interpreter = 0;
 
+	(void)tid;
 	forget_pages(python);
 	if (layout->runtime.gil)
 		return is_in_gil(python, python->py_runtime + layout->runtime.gil, address, holder);
@@ -294,8 +295,9 @@ const struct runtime_ops cpython_ops = {
 	.recognise = recognise,
 	.attach = attach,
 	.detach = detach,
+	.find_lock = find_lock,
+	.lock = "the GIL",
 	.read_thread = read_thread,
-	.is_own_lock = is_own_lock,
 	.eval_loop = "_PyEval_EvalFrameDefault",
 	.perf_map_stubs = "py::",
 };

@@ -52,11 +52,12 @@ static bool step(struct runtime *runtime, struct unwind_frame *frame,
 	return hotspot_step(&hotspot->sites, frame, thread->stack, frames);
 }
 
-static struct runtime_lock find_lock(struct runtime *runtime, uint32_t tid)
+static bool find_lock(struct runtime *runtime, uint32_t tid, uint64_t futex, uint32_t *holder)
 {
 	struct hotspot *hotspot = (struct hotspot *)runtime;
 
-	return java_threads_find_lock(&hotspot->threads, &hotspot->vm, tid);
+	(void)futex;
+	return java_threads_find_lock(&hotspot->threads, &hotspot->vm, tid, holder);
 }
 
 const struct runtime_ops hotspot_ops = {
@@ -64,9 +65,10 @@ const struct runtime_ops hotspot_ops = {
 	.recognise = recognise,
 	.attach = attach,
 	.detach = detach,
+	.find_lock = find_lock,
+	.lock = "a monitor",
 	.owns = owns,
 	.step = step,
-	.find_lock = find_lock,
 	.program = "java",
 	.library = "libjvm.so",
 };

@@ -76,9 +76,8 @@ static const struct reason_rule reasons[] = {
 	{ "*.py", "*", WAIT_LOCK },
 
 	/* Java. Where libjvm.so has no symbols, the stubs tell of compiled code's monitors. */
-	{ "libjvm.so", "ObjectMonitor::@(enter|Enter|Reenter|reenter)*", WAIT_LOCK,
-	  HOLDER_IN_RUNTIME },
-	{ "?Java stubs?", "*@(monitorenter|monitor_locking)*", WAIT_LOCK, HOLDER_IN_RUNTIME },
+	{ "libjvm.so", "ObjectMonitor::@(enter|Enter|Reenter|reenter)*", WAIT_LOCK },
+	{ "?Java stubs?", "*@(monitorenter|monitor_locking)*", WAIT_LOCK },
 	{ "@(Reentrant*|Stamped)Lock.java", "*.@(lock|try*Lock|acquire@(Read|Write))*", WAIT_LOCK },
 	{ "Thread.java", "java.lang.Thread.sleep*", WAIT_SLEEP },
 

@@ -156,20 +156,31 @@ static bool same_times(const struct proc_schedstat *a, const struct proc_schedst
 	return memcmp(a, b, sizeof *a) == 0;
 }
 
+static bool has_helper(const struct thread_watch *watch, const struct look_helper *helper)
+{
+	return helper->knows && clock_ns(CLOCK_MONOTONIC) - watch->began_ns < HELPER_PATIENCE_NS &&
+	       helper->knows(helper->context, watch->task.pid);
+}
+
 static bool needs_helper(const struct thread_watch *watch, const struct look_helper *helper)
 {
-	return watch->helper_tries && helper->knows &&
-	       clock_ns(CLOCK_MONOTONIC) - watch->began_ns < HELPER_PATIENCE_NS &&
-	       helper->knows(helper->context, watch->task.pid);
+	return watch->helper_tries && has_helper(watch, helper);
+}
+
+static void find_runtime_lock(struct thread_watch *watch, const struct look_helper *helper,
+			      const struct look *look)
+{
+	if (watch->blockage.cause.futex && has_helper(watch, helper))
+		helper->find_lock(helper->context, look, &watch->blockage.cause);
 }
 
 static void ask_helper(struct thread_watch *watch, const struct look_helper *helper,
 		       const struct look *look)
 {
+	find_runtime_lock(watch, helper, look);
 	if (needs_helper(watch, helper))
-		watch->helper_tries = helper->read(helper->context, look, &watch->blockage.cause)
-					      ? 0
-					      : watch->helper_tries - 1;
+		watch->helper_tries =
+			helper->read(helper->context, look) ? 0 : watch->helper_tries - 1;
 }
 
 static enum look_kind look_afresh(struct thread_watch *watch, const struct look_request *request,
@@ -236,6 +247,8 @@ static enum look_kind find_kind(struct thread_watch *watch, const struct look_re
 	if (request->closely && !watch->forbidden && read_syscall(watch, &call) == THREAD_RUNNABLE)
 		return LOOK_RUNNABLE;
 	blockage_update(&watch->blockage, watch->task, tables, request->now_ns);
+	if (watch->blockage.cause.runtime_lock)
+		find_runtime_lock(watch, &request->helper, look);
 	return LOOK_STILL;
 }
 

@@ -158,6 +158,16 @@ class EachVersion:
                           for thread, row in longest.items() if thread in expected}, expected)
         self.assertEqual(longest["left"]["Line"], str(line_of("deadlocks")))
 
+    def test_a_monitor_that_changes_hands_has_its_holder_of_the_moment(self):
+        """Its holder sleeps, so each thread holds up `quick` for as long as it has the monitor."""
+        self.record(self.java(self.argv("slow", "brisk", "quick")), "--waits", seconds=2, enough=0)
+        held = collections.Counter()
+        for row in self.rows("--waits", "-threads", "--where", "Thread=quick", "--where",
+                             "Reason=lock", "-cl", "Holder,Estimate[wait]"):
+            held[row["Holder"]] += float(row["Estimate[wait]"])
+        self.assert_most(held, "slow|brisk", 0.8)
+        self.assertGreater(held["slow"], held["brisk"])
+
 
 class Java17(EachVersion, JavaTest):
     version = 17

@@ -14,7 +14,7 @@ static void read_all(const struct fake_python *python, struct runtime **runtime)
 	if (!*runtime && !(*runtime = fake_python_attach(python, NULL)))
 		return;
 	free(fake_python_read(*runtime, FAKE_PYTHON_TID));
-	(*runtime)->ops->is_own_lock(*runtime, python->gil, &holder);
+	(*runtime)->ops->find_lock(*runtime, 0, python->gil, &holder);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -19,7 +19,7 @@ static void walk(const struct fake_hotspot *vm, struct runtime **runtime, uint64
 	if (!*runtime)
 		return;
 	fake_hotspot_walk(vm, *runtime, stopped_ms, &frames);
-	(*runtime)->ops->find_lock(*runtime, 1);
+	(*runtime)->ops->find_lock(*runtime, 1, 0, &(uint32_t){ 0 });
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -146,11 +146,11 @@ static void the_gil_is_known_with_its_holder(void **state)
 		uint32_t holder = 0;
 
 		attach(&at, minors[i]);
-		assert_false(at.runtime->ops->is_own_lock(at.runtime, at.python.thread, &holder));
-		assert_true(at.runtime->ops->is_own_lock(at.runtime, at.python.gil + 72, &holder));
+		assert_false(at.runtime->ops->find_lock(at.runtime, 0, at.python.thread, &holder));
+		assert_true(at.runtime->ops->find_lock(at.runtime, 0, at.python.gil + 72, &holder));
 		assert_int_equal(holder, FAKE_PYTHON_TID);
 		set(&at, at.python.gil + PY_GIL_LOCKED, 0);
-		assert_true(at.runtime->ops->is_own_lock(at.runtime, at.python.gil + 72, &holder));
+		assert_true(at.runtime->ops->find_lock(at.runtime, 0, at.python.gil + 72, &holder));
 		assert_int_equal(holder, 0);
 	}
 }

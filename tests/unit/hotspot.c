@@ -56,8 +56,11 @@ static void each_version_gives_inlined_compiled_and_interpreted_frames(void **st
 
 		start(&jvm, version);
 		assert_string_equal(walk(&jvm, 1), WHOLE);
-		assert_int_equal(jvm.runtime->ops->find_lock(jvm.runtime, 1).holder, 2);
-		assert_int_equal(jvm.runtime->ops->find_lock(jvm.runtime, 2).address, 0);
+		uint32_t holder = 0;
+
+		assert_true(jvm.runtime->ops->find_lock(jvm.runtime, 1, 0, &holder));
+		assert_int_equal(holder, 2);
+		assert_false(jvm.runtime->ops->find_lock(jvm.runtime, 2, 0, &holder));
 	}
 }
 

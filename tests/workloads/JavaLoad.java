@@ -11,7 +11,7 @@ import java.util.zip.Deflater;
 
 public class JavaLoad {
 	static final long FACTOR = 6364136223846793005L;
-	static final Object monitor = new Object();
+	static final Object monitor = new Object(), turn = new Object();
 	static final ReentrantLock lock = new ReentrantLock();
 	static final Object LEFT = new Object(), RIGHT = new Object();
 	static final CountDownLatch bothLocked = new CountDownLatch(2);
@@ -146,6 +146,16 @@ public class JavaLoad {
 		}
 	}
 
+	// Threads take turns with a monitor, and each holds it for its own time.
+	static void takeTurns(int millis) throws InterruptedException {
+		for (;; Thread.sleep(1)) {
+			synchronized (turn) {
+				if (millis > 0)
+					Thread.sleep(millis);
+			}
+		}
+	}
+
 	static void takeLock() throws InterruptedException {
 		for (;; Thread.sleep(2)) {
 			lock.lock();
@@ -192,6 +202,9 @@ public class JavaLoad {
 			case "churn" -> churn();
 			case "holder" -> holder();
 			case "monitor" -> enterMonitor();
+			case "slow" -> takeTurns(30);
+			case "brisk" -> takeTurns(10);
+			case "quick" -> takeTurns(0);
 			case "lock" -> takeLock();
 			case "notice" -> awaitNotice();
 			case "latch" -> awaitForever();

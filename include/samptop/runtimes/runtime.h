@@ -55,18 +55,13 @@ struct stopped_thread {
 	uint64_t (*now_ns)(const struct stopped_thread *thread);
 };
 
-/* A lock of the program's, which the runtime keeps. */
-struct runtime_lock {
-	uint64_t address; /* 0 for none */
-	uint32_t holder;  /* its tid, as the process itself knows it; 0 if that is unknown */
-};
-
 /* One process's runtime. An implementation's own struct begins with this. */
 struct runtime {
 	const struct runtime_ops *ops;
 };
 
-/* A runtime has `read_thread` or `step`. Calls for one process never overlap. */
+/* A runtime has `read_thread` or `step`. Calls for one process never overlap, except that those of
+ * `find_lock` do with `owns` and `step`. A tid is as the process itself knows it. */
 struct runtime_ops {
 	/* As messages call it. */
 	const char *name;
@@ -79,13 +74,15 @@ struct runtime_ops {
 				  const struct process_memory *memory, struct error *err);
 	/* The process has exited, or runs another program. */
 	void (*detach)(struct runtime *runtime);
+	/* Whether a thread that is blocked on a futex now waits for a lock that the runtime keeps.
+	 * If so, sets its holder's tid, or 0. */
+	bool (*find_lock)(struct runtime *runtime, uint32_t tid, uint64_t futex, uint32_t *holder);
+	/* As messages call such a lock. */
+	const char *lock;
 
-	/* For frames that are not on the native stack: appends those that a thread has now. `tid`
-	 * is as the process itself knows it. False if they could not be read. */
+	/* For frames that are not on the native stack: appends those that a thread has now. False
+	 * if they could not be read. */
 	bool (*read_thread)(struct runtime *runtime, uint32_t tid, struct script_stack *stack);
-	/* With that: whether a futex is part of a lock on the whole interpreter. If so, sets its
-	 * holder's tid, or 0. */
-	bool (*is_own_lock)(struct runtime *runtime, uint64_t address, uint32_t *holder);
 	/* With that: how the names begin of the native function whose place those frames take, and
 	 * of the stubs that the runtime can put in a perf map for them. */
 	const char *eval_loop, *perf_map_stubs;
@@ -95,8 +92,6 @@ struct runtime_ops {
 	 * Returns whether it has also turned `frame` into its caller's. */
 	bool (*step)(struct runtime *runtime, struct unwind_frame *frame,
 		     const struct stopped_thread *thread, struct script_stack *frames);
-	/* May be NULL. The lock that a thread now waits for. */
-	struct runtime_lock (*find_lock)(struct runtime *runtime, uint32_t tid);
 	/* With `step`: the usual names of its executable and its library. */
 	const char *program, *library;
 };

@@ -7,13 +7,7 @@
 enum code_owner { CODE_OWN, CODE_RUNTIME, CODE_C_LIBRARY, CODE_KERNEL };
 
 /* Where the lock keeps its holder. */
-enum holder_kind {
-	HOLDER_UNKNOWN,
-	HOLDER_IN_MUTEX,
-	HOLDER_IN_RWLOCK,
-	HOLDER_IN_INTERPRETER,
-	HOLDER_IN_RUNTIME
-};
+enum holder_kind { HOLDER_UNKNOWN, HOLDER_IN_MUTEX, HOLDER_IN_RWLOCK, HOLDER_IN_RUNTIME };
 
 /* The waits that a rule speaks of. */
 enum rule_scope {

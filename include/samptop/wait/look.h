@@ -31,9 +31,10 @@ struct wait_cause {
 	/* Its holder, if it should be glibc's mutex or rwlock. These count in the thread's own pid
 	 * namespace, and may be any number if it is neither. */
 	uint32_t mutex_holder, rwlock_holder;
-	/* The futex is part of a lock on a whole interpreter; and who holds that, counted alike. */
-	bool interpreter_lock;
-	uint32_t interpreter_holder;
+	/* A literal, if the futex is for a lock that a runtime keeps; and who holds that, counted
+	 * alike. */
+	const char *runtime_lock;
+	uint32_t runtime_holder;
 	/* The process that holds a file lock, and whether that has just one thread. */
 	uint32_t file_holder;
 	bool file_holder_alone;
@@ -63,11 +64,14 @@ struct look {
 };
 
 /* Reads what else there is to know of a blocked thread while it is so: frames that are not on its
- * stack. Is called on the poller's thread, and must cope with being left behind. May be zeroed. */
+ * stack, and a runtime's locks. Is called on the poller's thread, and must cope with being left
+ * behind. May be zeroed. */
 struct look_helper {
 	bool (*knows)(void *context, uint32_t pid);
-	/* May add to the cause. False if it is worth another try. */
-	bool (*read)(void *context, const struct look *look, struct wait_cause *cause);
+	/* False if it is worth another try. */
+	bool (*read)(void *context, const struct look *look);
+	/* For a futex, sets the cause's `runtime_lock` and its holder. */
+	void (*find_lock)(void *context, const struct look *look, struct wait_cause *cause);
 	void *context;
 };
 

@@ -20,31 +20,48 @@ static uint32_t read_tid(const struct hotspot_vm *vm, uint64_t thread)
 	return memory_value(vm->memory, os_thread + vm->layout.os_thread_id, uint32_t);
 }
 
-static void read_threads(struct java_threads *threads, const struct hotspot_vm *vm, uint64_t source)
+static uint64_t read_owner_id(const struct hotspot_vm *vm, uint64_t thread)
 {
-	const struct hotspot_layout *layout = &vm->layout;
-	uint64_t count = memory_value(vm->memory, source + layout->threads_length, uint32_t);
-	AUTO_FREE uint64_t *addresses =
-		memory_copy(vm->memory, word_at(vm, source + layout->threads_items),
-			    count * sizeof *addresses, MAX_THREADS * sizeof *addresses);
-
-	threads->source = source;
-	threads->list.count = 0;
-	for (size_t i = 0; addresses && i < count; i++)
-		vec_push(&threads->list,
-			 (struct java_thread){
-				 addresses[i], read_tid(vm, addresses[i]),
-				 word_at(vm, addresses[i] + layout->thread_stack_base),
-				 word_at(vm, addresses[i] + layout->thread_stack_size) });
+	return vm->version >= 25 ? word_at(vm, thread + vm->layout.thread_owner_id) : 0;
 }
 
-static const struct java_thread *find_thread(const struct java_threads *threads,
-					     const struct hotspot_vm *vm, uint32_t tid)
+/* New threads go to the end of the VM's list, so the rest is read only if that has changed. */
+static void update_threads(struct java_threads *threads, const struct hotspot_vm *vm)
+{
+	const struct hotspot_layout *layout = &vm->layout;
+	uint64_t list = word_at(vm, layout->threads);
+	uint64_t items = word_at(vm, list + layout->threads_items);
+	uint64_t count = memory_value(vm->memory, list + layout->threads_length, uint32_t);
+
+	if (!count ||
+	    (count == threads->list.count && read_tid(vm, word_at(vm, items + 8 * (count - 1))) ==
+						     threads->list.items[count - 1].tid))
+		return;
+	AUTO_FREE uint64_t *addresses = memory_copy(vm->memory, items, count * sizeof *addresses,
+						    MAX_THREADS * sizeof *addresses);
+
+	threads->list.count = 0;
+	for (size_t i = 0; addresses && i < count; i++)
+		vec_push(
+			&threads->list,
+			(struct java_thread){ addresses[i], read_tid(vm, addresses[i]),
+					      word_at(vm, addresses[i] + layout->thread_stack_base),
+					      word_at(vm, addresses[i] + layout->thread_stack_size),
+					      read_owner_id(vm, addresses[i]) });
+}
+
+/* Its address, or 0. */
+static uint64_t find_thread(const struct java_threads *threads, uint32_t tid)
 {
 	vec_each (thread, &threads->list)
 		if (thread->tid == tid)
-			return read_tid(vm, thread->address) == tid ? thread : NULL;
-	return NULL;
+			return thread->address;
+	return 0;
+}
+
+static uint64_t pending_monitor(const struct hotspot_vm *vm, uint64_t thread)
+{
+	return thread ? word_at(vm, thread + vm->layout.thread_monitor) : 0;
 }
 
 /* The objects that a thread has locked without a monitor end at an offset from its own start. */
@@ -79,7 +96,8 @@ static uint32_t find_holder(const struct java_threads *threads, const struct hot
 		if (owner == ANONYMOUS_OWNER)
 			holds = vm->version >= 21 && has_locked(vm, thread->address, object);
 		else if (vm->version >= 25)
-			holds = word_at(vm, thread->address + layout->thread_owner_id) == owner;
+			holds = thread->owner_id == owner &&
+				read_owner_id(vm, thread->address) == owner;
 		else
 			holds = owner == thread->address ||
 				thread->stack_base - 1 - owner < thread->stack_size;
@@ -89,20 +107,17 @@ static uint32_t find_holder(const struct java_threads *threads, const struct hot
 	return 0;
 }
 
-struct runtime_lock java_threads_find_lock(struct java_threads *threads,
-					   const struct hotspot_vm *vm, uint32_t tid)
+bool java_threads_find_lock(struct java_threads *threads, const struct hotspot_vm *vm, uint32_t tid,
+			    uint32_t *holder)
 {
-	uint64_t source = word_at(vm, vm->layout.threads);
-	const struct java_thread *thread =
-		source == threads->source ? find_thread(threads, vm, tid) : NULL;
+	uint64_t known = find_thread(threads, tid);
 
-	/* A new list can have the address of an old one. */
-	if (!thread) {
-		read_threads(threads, vm, source);
-		thread = find_thread(threads, vm, tid);
-	}
-	uint64_t monitor = thread ? word_at(vm, thread->address + vm->layout.thread_monitor) : 0;
-	uint32_t holder = monitor ? find_holder(threads, vm, monitor) : 0;
+	if (known && !pending_monitor(vm, known))
+		return false;
+	update_threads(threads, vm);
+	uint64_t monitor = pending_monitor(vm, find_thread(threads, tid));
+	uint32_t found = monitor ? find_holder(threads, vm, monitor) : 0;
 
-	return (struct runtime_lock){ monitor, holder == tid ? 0 : holder };
+	*holder = found == tid ? 0 : found;
+	return monitor;
 }
