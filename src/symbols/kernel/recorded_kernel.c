@@ -28,6 +28,9 @@ struct recorded_kernel {
 
 	/* At most one of the two is found. */
 	bool searched;
+	/* The table is perf's copy of the running kernel's, which is read in a third of the time.
+	 * But it may be from another boot, with other modules. */
+	bool is_copy_of_running;
 	struct kallsyms table;
 	struct elf_file *image;
 	struct symbolizer *symbolizer;
@@ -100,6 +103,8 @@ static bool take_kallsyms(struct recorded_kernel *kernel, const char *folder)
 				 (struct proc_module){ .address = mapping->start,
 						       .size = mapping->end - mapping->start });
 	}
+	kallsyms_deinit(&kernel->table);
+	kernel->table = (struct kallsyms){ 0 };
 	kallsyms_read(&kernel->table, folder, &modules, &never);
 	vec_deinit(&modules);
 	kernel->shift = anchor - machine->anchor_address;
@@ -200,8 +205,12 @@ static char *search(struct recorded_kernel *kernel)
 	read_build_id(kernel->running->sys, running);
 	bool is_running = build_id_matches(running, kernel->build_id);
 
-	if ((is_running && take_kallsyms(kernel, kernel->running->proc)) ||
-	    take_kallsyms(kernel, cached) || find_image(kernel) || take_kallsyms(kernel, vouched))
+	if (take_kallsyms(kernel, cached)) {
+		kernel->is_copy_of_running = is_running;
+		return NULL;
+	}
+	if ((is_running && take_kallsyms(kernel, kernel->running->proc)) || find_image(kernel) ||
+	    take_kallsyms(kernel, vouched))
 		return NULL;
 	if (is_running)
 		return str_dup("/proc/kallsyms hides its addresses: run samptop as root");
@@ -268,6 +277,10 @@ void recorded_kernel_find(struct recorded_kernel *kernel, uint64_t address, stru
 	if (mapping && !kernel->searched) {
 		kernel->searched = true;
 		kernel->advice = search(kernel);
+	}
+	if (mapping && mapping->module && kernel->is_copy_of_running) {
+		kernel->is_copy_of_running = false;
+		take_kallsyms(kernel, kernel->running->proc);
 	}
 	if (mapping) {
 		out->module.name = mapping->module ? mapping->module : KERNEL;
