@@ -6,6 +6,9 @@
 #include "samptop/base/mem.h"
 #include "samptop/base/text.h"
 
+/* For /proc, stdio would read a KiB at a time. */
+enum { READ_BYTES = 32 << 10 };
+
 /* A line is `address type name`, and for all but the kernel proper a tab and `[owner]`. */
 struct kallsyms_line {
 	uint64_t address;
@@ -83,12 +86,25 @@ static void add_outside_core(struct kallsyms_parser *parser, struct kallsyms_lin
 	vec_push(&parser->gathered, entry);
 }
 
-static void take_line(struct kallsyms_parser *parser, char *line)
+/* In hex. strtoull() takes several times as long, and there are 100,000 lines. */
+static uint64_t take_address(char **text)
 {
-	struct kallsyms_line entry = { strtoull(line, &line, 16) };
+	uint64_t address = 0;
+	char *at = *text;
 
-	line[strcspn(line, "\n")] = '\0';
-	if (strnlen(line, 4) < 4)
+	for (; *at > ' '; at++)
+		address = address << 4 | ((*at & 0xf) + 9 * (*at >> 6));
+	*text = at;
+	return address;
+}
+
+static void take_line(struct kallsyms_parser *parser, char *line, char *end)
+{
+	struct kallsyms_line entry = { take_address(&line) };
+
+	if (end[-1] == '\n')
+		*--end = '\0';
+	if (end - line < 4)
 		return;
 	char type = (char)(line[1] | 0x20), *owner = line + 3;
 	bool code = type == 't' || type == 'w';
@@ -111,13 +127,18 @@ void kallsyms_read(struct kallsyms *table, const char *proc, const struct proc_m
 		   const atomic_bool *stop)
 {
 	AUTO_FREE char *path = str_format("%s/kallsyms", proc);
+	AUTO_FREE char *buffer = mem_resize(NULL, READ_BYTES, 1);
 	AUTO_FCLOSE FILE *stream = fopen(path, "re");
 	struct kallsyms_parser parser = { table, modules };
 	AUTO_FREE char *line = NULL;
 	size_t capacity = 0;
+	ssize_t length;
 
-	while (stream && !*stop && !table->hidden && getline(&line, &capacity, stream) > 0)
-		take_line(&parser, line);
+	if (!stream)
+		return;
+	setvbuf(stream, buffer, _IOFBF, READ_BYTES);
+	while (!*stop && !table->hidden && (length = getline(&line, &capacity, stream)) > 0)
+		take_line(&parser, line, line + length);
 	finish_module(&parser);
 	vec_deinit(&parser.gathered);
 }
