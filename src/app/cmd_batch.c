@@ -30,6 +30,14 @@ static void print_heading(struct timeline *timeline, struct span window)
 	report_free(report);
 }
 
+/* Without a view it is the overview, and with only -cpu a row per CPU, as on the screen. */
+static struct grid *make_grid(const struct options *options, struct timeline *timeline,
+			      struct query query, struct error *err)
+{
+	query.keys = options->keys | (query.keys & BY_REASON);
+	return grid_of_query(timeline, query, options->layout.sort, options->layout.reverse, err);
+}
+
 static bool print_window(struct collector *collector, bool first, struct error *err)
 {
 	const struct options *options = collector->options;
@@ -43,8 +51,9 @@ static bool print_window(struct collector *collector, bool first, struct error *
 		timeline->ops->each(timeline, query.span, ask_for_lines, lines);
 		line_worker_wait(lines);
 	}
-	struct table *table =
-		wants_assembly(options) ? NULL : layout_view(timeline, &query, &layout, err);
+	bool brief = options_is_brief(options), listing = !brief && wants_assembly(options);
+	struct grid *grid = brief ? make_grid(options, timeline, query, err) : NULL;
+	struct table *table = brief || listing ? NULL : layout_view(timeline, &query, &layout, err);
 
 	if (err->kind)
 		return false;
@@ -52,9 +61,13 @@ static bool print_window(struct collector *collector, bool first, struct error *
 		putchar('\n');
 	if (options->table_format->for_people)
 		print_heading(timeline, query.span);
-	return (table ? print_table(options, table)
-		      : print_assembly(options, timeline, &query, err)) &&
-	       stdout_flush(err);
+	if (brief)
+		print_grid(options, grid, 1);
+	else if (listing)
+		print_assembly(options, timeline, &query, err);
+	else
+		print_table(options, table);
+	return !err->kind && stdout_flush(err);
 }
 
 static void print_until_done(struct collector *collector, struct error *err)
@@ -90,10 +103,12 @@ static bool check_view(struct collector *collector, struct error *err)
 	if (layout.callers || layout.callees)
 		return collector->options->stacks || collector->options->waits ||
 		       error_usage(err, "-callers and -callees need call stacks; add -g");
-	struct table *table =
-		layout_view(collection_preview(collector->collection), &query, &layout, err);
+	struct timeline *preview = collection_preview(collector->collection);
 
-	table_free(table);
+	if (options_is_brief(collector->options))
+		grid_free(make_grid(collector->options, preview, query, err));
+	else
+		table_free(layout_view(preview, &query, &layout, err));
 	return !err->kind;
 }
 

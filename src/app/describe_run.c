@@ -13,9 +13,9 @@ static char *describe_selection(const struct options *options)
 	if (options->command && !options->all_tasks)
 		for (char **word = options->command; *word; word++)
 			strlist_add(&parts, *word);
-	vec_each (pid, &target->pids)
-		if (*pid != target->command)
-			strlist_format(&parts, "pid %d", *pid);
+	strlist_extend(&parts, &options->programs);
+	for (size_t i = 0; i < options->given_pids; i++)
+		strlist_format(&parts, "pid %d", target->pids.items[i]);
 	if (target->by_user) {
 		const struct passwd *user = getpwuid(target->uid);
 

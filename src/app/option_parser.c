@@ -42,7 +42,13 @@ static bool check_combinations(const struct options *options, struct error *err)
 			err,
 			"-t, -p and COMMAND make a new result, so leave out either them or '%s'; to run that as a command, put -- before it",
 			options->arguments.items[0]);
-	if (options->all_tasks && (target->pids.count || target->by_user || target->cgroup))
+	if (options->brief && (options->layout.columns || !options->table_format->for_people ||
+			       options->layout.callers || options->layout.callees))
+		return error_usage(
+			err,
+			"--brief chooses its own rows and columns, so leave out either it or -cl, --format, -callers and -callees");
+	if (options->all_tasks &&
+	    (target->pids.count || options->programs.count || target->by_user || target->cgroup))
 		return error_usage(
 			err,
 			"-a watches the whole system, so leave out either it or -p, -u and --in-cgroup");

@@ -165,12 +165,12 @@ SETTER(add_pids)
 	vec_each (text, &pids) {
 		uint64_t pid;
 
-		if (!text_to_u64(*text, &pid) || !pid || pid > INT_MAX)
-			return error_usage(
-				err,
-				"'%s' is not a pid; 'pgrep -d, NAME' prints those of a program",
-				*text);
-		vec_push(&options->target.pids, (pid_t)pid);
+		if (text_to_u64(*text, &pid) && pid && pid <= INT_MAX)
+			vec_push(&options->target.pids, (pid_t)pid);
+		else if (**text != '-' && (*text)[strspn(*text, "0123456789 ")])
+			strlist_add(&options->programs, *text);
+		else
+			return error_usage(err, "'%s' is not a pid, nor a program's name", *text);
 	}
 	return pids.count || error_usage(err, "'%s' names no pid", value);
 }
@@ -286,6 +286,7 @@ SETTER(set_kernel)
 
 	if (index >= 0)
 		options->kernel = modes[index];
+	options->chose_kernel = true;
 	return index >= 0;
 }
 
@@ -301,6 +302,7 @@ SETTER(set_interpreter)
 SETTER(set_table_format)
 {
 	options->table_format = export_table_format(value, err);
+	options->chose_format = true;
 	return options->table_format;
 }
 
@@ -385,7 +387,7 @@ const struct option_spec option_table[] = {
 	  "At most N events besides the reference at once" },
 	{ "-a", "--all", NULL, COLLECT, set_flag, AT(all_tasks),
 	  "Watch the whole system, also with COMMAND" },
-	{ "-p", "--pid", "PID,...", COLLECT, add_pids, 0,
+	{ "-p", "--pid", "PID|NAME,...", COLLECT, add_pids, 0,
 	  "Watch these processes and their children" },
 	{ "-u", "--user", "USER", COLLECT, set_user, 0, "Watch this user's processes" },
 	{ "-C", "--on-cpus", "CPUS", COLLECT, set_cpus, 0, "Watch these CPUs, such as 0-3,8" },
@@ -406,8 +408,8 @@ const struct option_spec option_table[] = {
 	  "The least time between such snapshots (60)" },
 	{ NULL, "--no-lines", NULL, COLLECT, set_flag, AT(no_lines),
 	  "Save no source lines, which spares reading DWARF" },
-	{ NULL, "--save", "code", COLLECT, add_saved_extras, 0,
-	  "Also save the sampled functions' machine code" },
+	{ NULL, "--save", "code,commands", COLLECT, add_saved_extras, 0,
+	  "Also save machine code, or users and command lines" },
 	{ NULL, "--debuginfod", NULL, COLLECT, set_flag, AT(debuginfod),
 	  "Fetch missing debug files from $DEBUGINFOD_URLS" },
 
@@ -419,6 +421,8 @@ const struct option_spec option_table[] = {
 	{ NULL, "--keep-size", "BYTES", RECORD, set_size, AT(keep_bytes),
 	  "Keep rotated results within this size, such as 2G" },
 
+	{ NULL, "-programs", NULL, VIEW(ROWS), add_key, BY_PROGRAM,
+	  "A row for all processes of one name" },
 	{ NULL, "-processes", NULL, VIEW(ROWS), add_key, BY_PROCESS, "A row per process" },
 	{ NULL, "-threads", NULL, VIEW(ROWS), add_key, BY_THREAD, "A row per thread" },
 	{ NULL, "-modules", NULL, VIEW(ROWS), add_key, BY_MODULE,
@@ -458,6 +462,8 @@ const struct option_spec option_table[] = {
 	  "Python's and the JVM's own functions: rows, or not" },
 	{ NULL, "--ratio", "NAME=FORMULA", VIEW(MODE_REPLAY | MODE_VIEW | MODE_DIFF), add_text,
 	  AT(event_spec.ratios), "One more column, from collected events" },
+	{ NULL, "--brief", NULL, VIEW(MODE_BATCH | MODE_DIFF), set_flag, AT(brief),
+	  "The screen's table; the default on a terminal" },
 	{ NULL, "--per-second", NULL, VIEW(MODE_DIFF), set_flag, AT(layout.per_second),
 	  "Compare counts per second" },
 	{ NULL, "--format", "table|csv|json", VIEW(TABLES | MODE_LIST), set_table_format, 0,

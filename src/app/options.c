@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include <unistd.h>
+
 #include "samptop/base/clock.h"
 
 const char *mode_name(enum app_mode mode)
@@ -27,6 +29,7 @@ void options_deinit(struct options *options)
 	strlist_deinit(&options->arguments);
 	event_spec_deinit(&options->event_spec);
 	vec_deinit(&options->target.pids);
+	strlist_deinit(&options->programs);
 	free(options->target.cgroup);
 	free(options->cpus);
 	strlist_deinit(&options->where);
@@ -76,6 +79,16 @@ bool options_read_runtimes(const struct options *options)
 	       options->target.pids.count;
 }
 
+bool options_is_brief(const struct options *options)
+{
+	const struct table_layout *layout = &options->layout;
+
+	return options->brief || (options->mode & (MODE_BATCH | MODE_DIFF) &&
+				  isatty(STDOUT_FILENO) && !options->chose_format &&
+				  !layout->columns && !layout->callers && !layout->callees &&
+				  !options->supported_columns && !(options->keys & BY_INSTRUCTION));
+}
+
 uint64_t options_window_ns(const struct options *options)
 {
 	return options->window_ns ? options->window_ns : 5 * NS_PER_S;
@@ -94,12 +107,23 @@ struct span options_window(const struct options *options, struct timeline *timel
 	return (struct span){ end_ns > length_ns ? end_ns - length_ns : 0, end_ns };
 }
 
+static bool shows_screens_table(const struct options *options)
+{
+	return options->mode & (MODE_LIVE | MODE_REPLAY) || options_is_brief(options);
+}
+
+static enum kernel_mode kernel_mode(const struct options *options)
+{
+	return !options->chose_kernel && shows_screens_table(options) ? KERNEL_CALLER
+								      : options->kernel;
+}
+
 static enum interpreter_mode interpreter_mode(const struct options *options)
 {
 	if (options->chose_interpreter)
 		return options->interpreter;
-	return options->mode & (MODE_LIVE | MODE_REPLAY | MODE_REPORT) ? INTERPRETER_CALLER
-								       : INTERPRETER_SHOW;
+	return shows_screens_table(options) || options->mode == MODE_REPORT ? INTERPRETER_CALLER
+									    : INTERPRETER_SHOW;
 }
 
 struct query options_query(const struct options *options, struct span span)
@@ -112,7 +136,7 @@ struct query options_query(const struct options *options, struct span span)
 			       .time = options->waits ? TIME_WAITING : TIME_RUNNING,
 			       .span = span,
 			       .interpreter = interpreter_mode(options),
-			       .kernel = options->kernel,
+			       .kernel = kernel_mode(options),
 			       .disassembler = code_library_disassembler(options->code),
 			       .where = &options->where };
 }
@@ -135,7 +159,7 @@ struct ui_options options_screen(const struct options *options, int attend_fd)
 				    .refresh_ns = options_refresh_ns(options),
 				    .keys = options->keys,
 				    .time = options->waits ? TIME_WAITING : TIME_RUNNING,
-				    .kernel = options->kernel,
+				    .kernel = kernel_mode(options),
 				    .where = &options->where,
 				    .source_dirs = &options->source_dirs,
 				    .disassembler = code_library_disassembler(options->code),

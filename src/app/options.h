@@ -34,7 +34,7 @@ enum {
 enum runtimes_choice { RUNTIMES_DEFAULT, RUNTIMES_AUTO, RUNTIMES_NONE };
 
 /* What a result holds only under --save, in the order of that option's words. */
-enum saved_extra { SAVE_CODE = 1 << 0 };
+enum saved_extra { SAVE_CODE = 1 << 0, SAVE_COMMANDS = 1 << 1 };
 
 /* Plain strings point into argv. */
 struct options {
@@ -56,6 +56,10 @@ struct options {
 	bool waits;
 	double wait_budget; /* a share of one CPU; 0 for the default */
 	struct target target;
+	/* The names among -p's. target_check() adds their processes after the pids that were given.
+	 */
+	struct strlist programs;
+	size_t given_pids;
 	struct cpuset *cpus;
 	const char *snapshot_when;
 	uint64_t snapshot_gap_ns;
@@ -69,7 +73,8 @@ struct options {
 	unsigned keys;
 	enum kernel_mode kernel;
 	enum interpreter_mode interpreter;
-	bool chose_interpreter;
+	bool chose_kernel, chose_interpreter;
+	bool brief, chose_format;
 	struct span span;
 	struct strlist where, source_dirs;
 	struct table_layout layout;
@@ -97,6 +102,8 @@ const char *options_activity(const struct options *options);
 /* Whether `report` is to make a recording of its own. */
 bool options_report_collects(const struct options *options);
 bool options_read_runtimes(const struct options *options);
+/* Whether to print the screen's table, and not that of `view`. */
+bool options_is_brief(const struct options *options);
 uint64_t options_window_ns(const struct options *options);
 uint64_t options_refresh_ns(const struct options *options);
 /* The window that ends with the timeline's newest interval. */

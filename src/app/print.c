@@ -3,12 +3,15 @@
 #include <errno.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "log.h"
 #include "samptop/base/wrap.h"
+#include "samptop/present/grid_text.h"
 
-enum { LINE_WIDTH = 80 };
+enum { LINE_WIDTH = 80, PAGE_HEIGHT = 24, LEAST_BRIEF_ROWS = 5 };
 
 bool print_supported_columns(const struct options *options, struct timeline *timeline,
 			     const struct query *query, struct error *err)
@@ -80,6 +83,29 @@ bool print_table(const struct options *options, struct table *table)
 	log_code_problems(options->code, "some instructions are unknown");
 	table_free(table);
 	return true;
+}
+
+void print_grid(const struct options *options, struct grid *grid, int other_lines)
+{
+	AUTO(strlist_deinit) struct strlist lines = { 0 };
+	struct winsize size = { 0 };
+
+	if (!grid)
+		return;
+	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) < 0 || !size.ws_col || !size.ws_row)
+		size = (struct winsize){ PAGE_HEIGHT, LINE_WIDTH };
+	/* The headings, the line on the rest, and the shell's prompt. */
+	size_t room = (size_t)MAX(size.ws_row - other_lines - 3, LEAST_BRIEF_ROWS);
+	size_t limit = options->layout.limit ? options->layout.limit : room;
+
+	log_progress_end();
+	grid_lines(grid, size.ws_col, limit, &lines);
+	vec_each (line, &lines)
+		puts(*line);
+	if (!options->layout.limit && grid_row_count(grid) > limit)
+		printf("(%zu more rows: --limit N shows more, and --format table all)\n",
+		       grid_row_count(grid) - limit);
+	grid_free(grid);
 }
 
 void print_definition(const char *term, int indent, const char *text)

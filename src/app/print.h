@@ -2,12 +2,16 @@
 #pragma once
 
 #include "options.h"
+#include "samptop/present/grid.h"
 
 /* Prints the line of -sc. */
 bool print_supported_columns(const struct options *options, struct timeline *timeline,
 			     const struct query *query, struct error *err);
 /* Prints and frees a table, which may be NULL after a failure. */
 bool print_table(const struct options *options, struct table *table);
+/* Prints and frees a grid, which may be NULL, as the screen would show it: in the terminal's width
+ * and, unless --limit says otherwise, in its height less `other_lines`. */
+void print_grid(const struct options *options, struct grid *grid, int other_lines);
 /* Whether the options ask for an assembly listing, and not for a table of instructions. */
 bool wants_assembly(const struct options *options);
 bool print_assembly(const struct options *options, struct timeline *timeline,

@@ -91,6 +91,21 @@ bool procfs_name(struct proc_task task, char name[TASK_NAME_SIZE])
 	return true;
 }
 
+char *procfs_command(struct proc_task task)
+{
+	AUTO_FREE char *path = task_path(task, "cmdline");
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	char words[1024];
+	ssize_t length = fd < 0 ? 0 : read(fd, words, sizeof words);
+
+	while (length > 0 && (!words[length - 1] || words[length - 1] == ' '))
+		length--;
+	for (ssize_t i = 0; i < length; i++)
+		if (!words[i] || words[i] == '\n')
+			words[i] = ' ';
+	return length > 0 ? str_ndup(words, (size_t)length) : NULL;
+}
+
 bool procfs_stat(struct proc_task task, struct proc_stat *stat)
 {
 	AUTO_FREE char *text = read_text(task, "stat");

@@ -29,6 +29,11 @@ static const char *mode_suffix(enum event_mode mode)
 	return mode == MODE_KERNEL ? ":k" : mode == MODE_USER ? ":u" : "";
 }
 
+static enum number_style count_style(const struct report_event *event)
+{
+	return event->flags & (EVENT_TIMER | EVENT_WAIT) ? STYLE_TIME : STYLE_SI;
+}
+
 static void add_bounds(struct strbuf *text, const struct value *value, enum number_style style)
 {
 	if (isnan(value->low) || value->low == value->high)
@@ -55,9 +60,9 @@ static char *fill_formula(const struct report *report, int ratio,
 		}
 		const struct report_event *event = &report_summary(report)->events[operand->event];
 
-		strlist_format(&texts, "%s %s%s%s%s", isnan(number) ? "unknown" : SI(number),
-			       event->flags & EVENT_TIMER ? "ns " : "", event->name,
-			       mode_suffix(operand->mode),
+		strlist_format(&texts, "%s %s%s%s",
+			       isnan(number) ? "unknown" : SHOWN(number, count_style(event)),
+			       event->name, mode_suffix(operand->mode),
 			       operand->with_callees ? " with callees" : "");
 	}
 	return details_fill_formula(report, ratio, &texts);
@@ -108,111 +113,94 @@ static struct value add_ratio(struct strbuf *text, const struct report *report, 
 	return value;
 }
 
+static const struct report_event *event_of(const struct report *report, const struct column *column)
+{
+	const struct report_summary *summary = report_summary(report);
+
+	return &summary->events[column->event < 0 ? summary->reference : column->event];
+}
+
 static void add_count(struct strbuf *text, const struct report *report, size_t row,
 		      const struct column *column)
 {
-	const struct report_summary *summary = report_summary(report);
-	const struct report_event *event =
-		&summary->events[column->event < 0 ? summary->reference : column->event];
+	const struct report_event *event = event_of(report, column);
 	struct count_details count = details_of_count(report, row, column);
 	struct value estimate = count.estimate;
-	const char *unit = event->flags & EVENT_TIMER ? " ns" : "";
+	enum number_style style = count_style(event);
 
 	strbuf_format(text, "%s%s%s: ", event->name, mode_suffix(column->mode),
 		      column->total ? " with callees" : "");
 	if (!count.known) {
 		strbuf_format(text, "unknown, as it %s",
 			      event->problem ? event->problem : "was not collected while this ran");
+	} else if (count.samples == 0 && estimate.number > 0) {
+		strbuf_format(text, "%s by the kernel's count, which no sample caught",
+			      SHOWN(estimate.number, style));
 	} else if (count.samples == 0 && estimate.high == 0) {
 		strbuf_add(text, "none; every one would have been a sample");
 	} else if (count.samples == 0 && estimate.high < count.per_sample) {
-		strbuf_format(text, "0 samples, which means at most %s%s", SI(ceil(estimate.high)),
-			      unit);
+		strbuf_format(text, "0 samples, which means at most %s",
+			      SHOWN(ceil(estimate.high), style));
 	} else if (count.samples == 0) {
 		strbuf_format(text,
-			      "0 samples, which means fewer than about %s%s (at most %s), not none",
-			      SI(count.per_sample), unit, SI(estimate.high));
+			      "0 samples, which means fewer than about %s (at most %s), not none",
+			      SHOWN(count.per_sample, style), SHOWN(estimate.high, style));
 	} else {
-		strbuf_format(text, "%.0f sample%s x %s = %s%s", count.samples,
-			      plural(count.samples), SI(count.events / count.samples),
-			      SI(count.events), unit);
+		strbuf_format(text, "%.0f sample%s x %s = %s", count.samples, plural(count.samples),
+			      SHOWN(count.events / count.samples, style),
+			      SHOWN(count.events, style));
 		if (count.events < 0.98 * estimate.number)
-			strbuf_format(text, " seen in %.0f%% of its time, so about %s%s",
-				      100 * count.events / estimate.number, SI(estimate.number),
-				      unit);
-		add_bounds(text, &estimate, STYLE_SI);
+			strbuf_format(text, " seen in %.0f%% of its time, so about %s",
+				      100 * count.events / estimate.number,
+				      SHOWN(estimate.number, style));
+		add_bounds(text, &estimate, style);
 	}
+}
+
+/* Returns false, and adds nothing, unless the column is a time that is known. */
+static bool add_time(struct strbuf *text, const struct report *report, size_t row,
+		     const struct column *column)
+{
+	struct count_details count = details_of_count(report, row, column);
+
+	if (count_style(event_of(report, column)) != STYLE_TIME || !count.known)
+		return false;
+	AUTO_FREE char *time = value_format_time(&count.estimate);
+
+	strbuf_format(text, "%s%s in %.0f sample%s", time, column->total ? " with callees" : "",
+		      count.samples, plural(count.samples));
+	return true;
 }
 
 char *explain_cell(const struct report *report, size_t row, const struct column *column)
 {
 	struct strbuf text = { 0 };
 
-	if (column->ratio < 0 && report_summary(report)->time && report_summary(report)->has_waits)
-		return wait_amount(report, row, column);
 	if (column->ratio >= 0)
 		add_ratio(&text, report, row, column->ratio, column->total);
-	else if (report_summary(report)->event_count)
+	else if (report_summary(report)->event_count && !add_time(&text, report, row, column))
 		add_count(&text, report, row, column);
 	return strbuf_take(&text);
 }
 
-/* What the paragraphs on one row have found, for the advice at the end. */
-struct explanation {
-	const struct report *report;
-	size_t row;
-	const struct explain_hints *hints;
-	struct strlist *paragraphs;
-	bool thin, apart;
-	struct skid_doubts skid;
-	/* The ratio that is furthest over its threshold. */
-	const struct ratio *worst;
-	double worst_excess;
-};
-
-static void tell_time(struct explanation *explanation)
+static bool shows_waits(const struct report *report)
 {
-	const struct report *report = explanation->report;
-	struct count_details own = details_of_time(report, explanation->row, false);
-	struct count_details total = details_of_time(report, explanation->row, true);
-	AUTO(strbuf_deinit) struct strbuf text = { 0 };
-
-	if (own.known) {
-		double seconds = own.estimate.number / NS_PER_S;
-
-		strbuf_format(&text, "In these %s s, this ran for about %s s: %.1f%% of one CPU. ",
-			      SI(own.seconds), SHOWN(seconds, STYLE_RATIO),
-			      100 * seconds / own.seconds);
-	}
-	if (total.known && total.samples > own.samples)
-		strbuf_format(&text, "With all that it called, %.1f%%. ",
-			      100 * total.estimate.number / NS_PER_S / total.seconds);
-	strbuf_add(&text,
-		   "A sample is taken each time an event has happened a set number of times, "
-		   "its SAV, so samples x SAV gives the events. The range in brackets holds "
-		   "the true figure 19 times in 20.");
-	if (report_summary(report)->rotated)
-		strbuf_add(&text,
-			   " The events took turns on the counters, so what each saw is scaled "
-			   "up by how much of this row's running time it watched.");
-	strlist_add(explanation->paragraphs, strbuf_text(&text));
+	return report_summary(report)->time && report_summary(report)->has_waits;
 }
 
-static void tell_event(struct explanation *explanation, int index)
+static void tell_event(const struct report *report, size_t row, int index,
+		       struct strlist *paragraphs)
 {
-	const struct report *report = explanation->report;
 	const struct report_summary *summary = report_summary(report);
 	const struct report_event *event = &summary->events[index];
 	struct column column = column_estimate(index);
-	struct count_details count = details_of_count(report, explanation->row, &column);
+	struct count_details count = details_of_count(report, row, &column);
 	AUTO(strbuf_deinit) struct strbuf text = { 0 };
 
-	add_count(&text, report, explanation->row, &column);
+	add_count(&text, report, row, &column);
 	strbuf_add(&text, ".");
-	if (count.samples > 0 && count.estimate.marks & VALUE_THIN) {
+	if (count.samples > 0 && count.estimate.marks & VALUE_THIN)
 		strbuf_add(&text, " That is too few samples to trust (~).");
-		explanation->thin |= index == summary->reference;
-	}
 	if (count.known && !count.watched)
 		strbuf_add(&text,
 			   " This row was never seen running while the event had a counter.");
@@ -227,81 +215,29 @@ static void tell_event(struct explanation *explanation, int index)
 		strbuf_format(&text,
 			      " About %s of it stands in for samples that were lost or throttled, "
 			      "which widens the range.",
-			      SI(count.guessed));
-	strlist_add(explanation->paragraphs, strbuf_text(&text));
-	skid_doubts_add(&explanation->skid, report, &column);
+			      SHOWN(count.guessed, count_style(event)));
+	strlist_add(paragraphs, strbuf_text(&text));
 }
 
-static void tell_ratio(struct explanation *explanation, int index)
+static void tell_ratio(const struct report *report, size_t row, int index,
+		       struct strlist *paragraphs)
 {
-	const struct ratio *ratio = &report_summary(explanation->report)->ratios->items[index];
+	const struct ratio *ratio = &report_summary(report)->ratios->items[index];
 	AUTO(strbuf_deinit) struct strbuf text = { 0 };
-	struct value value = add_ratio(&text, explanation->report, explanation->row, index, false);
-	struct column column = column_ratio(index);
+	struct value value = add_ratio(&text, report, row, index, false);
 
 	strbuf_add(&text, ".");
 	if (value.marks & VALUE_THIN)
 		strbuf_add(&text, " It rests on too few samples to trust (~).");
-	if (value.marks & VALUE_OVER) {
+	if (value.marks & VALUE_OVER)
 		strbuf_format(&text, " That is over %g, where concern starts (!).",
 			      ratio->warn_above);
-		if (!explanation->worst ||
-		    value.number / ratio->warn_above > explanation->worst_excess) {
-			explanation->worst = ratio;
-			explanation->worst_excess = value.number / ratio->warn_above;
-		}
-	}
-	if (ratio->help && !isnan(value.number))
+	if (value.marks & VALUE_APART)
+		strbuf_add(&text,
+			   " Ask for it with --ratio, and its events share a set if they fit.");
+	if (ratio->help && value.number > 0)
 		strbuf_format(&text, " %s", ratio->help);
-	skid_doubts_add(&explanation->skid, explanation->report, &column);
-	explanation->thin |= (value.marks & VALUE_THIN) != 0;
-	explanation->apart |= (value.marks & VALUE_APART) != 0;
-	strlist_add(explanation->paragraphs, strbuf_text(&text));
-}
-
-static void add_hint(struct strbuf *text, const char *hint)
-{
-	if (hint)
-		strbuf_format(text, " %s", hint);
-}
-
-static bool has_column(const struct report *report, const char *name)
-{
-	return report_column(report, name, &(struct column){ 0 }, NULL);
-}
-
-static void tell_next_steps(const struct explanation *explanation, bool skids)
-{
-	const struct report *report = explanation->report;
-	struct row_info row = report_row(report, explanation->row);
-	AUTO(strbuf_deinit) struct strbuf text = { 0 };
-
-	strbuf_add(&text, "What to try next:");
-	size_t heading_length = text.length;
-
-	if (explanation->worst)
-		strbuf_format(&text, " Start with %s, which is furthest over its threshold.",
-			      explanation->worst->name);
-	if (row.advice)
-		strbuf_format(&text, " Names are missing here: %s.", row.advice);
-	if (!has_column(report, "Function"))
-		add_hint(&text, explanation->hints->open_row);
-	else if (row.module_flags & MODULE_KERNEL)
-		add_hint(&text, explanation->hints->charge_kernel);
-	else if (!has_column(report, "Line"))
-		add_hint(&text, explanation->hints->open_function);
-	else if (skids)
-		strbuf_add(&text, " Read the lines that run just before this one too.");
-	if (explanation->thin)
-		add_hint(&text, explanation->hints->lengthen_window);
-	if (explanation->apart)
-		strbuf_add(
-			&text,
-			" Ask for a ratio with --ratio, and its events share a set if they fit.");
-	if (report_summary(report)->lost || report_summary(report)->throttled)
-		strbuf_add(&text, " A lower rate (-F) loses fewer samples.");
-	if (text.length > heading_length)
-		strlist_add(explanation->paragraphs, strbuf_text(&text));
+	strlist_add(paragraphs, strbuf_text(&text));
 }
 
 /* Whether a ratio has numbers, or lacks them for a reason worth telling. */
@@ -312,32 +248,46 @@ static bool deserves_telling(const struct report *report, int ratio)
 	return report_has_ratio(report, ratio) || add_problems(&problems, report, ratio);
 }
 
-void explain_row(const struct report *report, size_t row, const struct explain_hints *hints,
-		 struct strlist *paragraphs)
+void explain_method(const struct report *report, size_t row, struct strlist *paragraphs)
 {
-	struct explanation explanation = { report, row, hints, paragraphs };
-	const struct plan *plan = report_summary(report)->plan;
+	const struct report_summary *summary = report_summary(report);
+	struct skid_doubts doubts = { 0 };
 
-	if (!plan)
-		return;
-	if (report_summary(report)->time && report_summary(report)->has_waits) {
-		wait_explain_row(report, row, paragraphs);
+	if (shows_waits(report)) {
+		wait_explain_method(paragraphs);
 		return;
 	}
-	tell_time(&explanation);
-	for (size_t i = 0; i < report_summary(report)->event_count; i++) {
-		const struct report_event *event = &report_summary(report)->events[i];
+	strlist_format(
+		paragraphs,
+		"A sample is taken each time an event has happened a set number of times, its "
+		"SAV. The range in brackets holds the true figure 19 times in 20.%s%s",
+		summary->rotated ? " The events took turns on the counters, so what each saw is "
+				   "scaled up by how much of this row's running time it watched."
+				 : "",
+		summary->lost || summary->throttled ? " A lower rate (-F) loses fewer samples."
+						    : "");
+	for (int i = 0; summary->plan && i < (int)summary->event_count; i++) {
+		const struct report_event *event = &summary->events[i];
+		struct column column = column_estimate(i);
 
-		if (!(event->flags & (EVENT_AUXILIARY | EVENT_WAIT)) &&
-		    (event->collected || event->problem || plan_find_event(plan, event->name) >= 0))
-			tell_event(&explanation, (int)i);
+		if (event->flags & (EVENT_AUXILIARY | EVENT_WAIT) ||
+		    !(event->collected || event->problem ||
+		      plan_find_event(summary->plan, event->name) >= 0))
+			continue;
+		tell_event(report, row, i, paragraphs);
+		skid_doubts_add(&doubts, report, &column);
 	}
-	for (size_t i = 0; i < report_summary(report)->ratios->count; i++)
-		if (deserves_telling(report, (int)i))
-			tell_ratio(&explanation, (int)i);
-	AUTO_FREE char *skid = skid_doubts_finish(&explanation.skid);
+	for (int i = 0; summary->plan && i < (int)summary->ratios->count; i++) {
+		struct column column = column_ratio(i);
+
+		if (!deserves_telling(report, i))
+			continue;
+		tell_ratio(report, row, i, paragraphs);
+		skid_doubts_add(&doubts, report, &column);
+	}
+	AUTO_FREE char *skid = skid_doubts_finish(&doubts);
 
 	if (skid)
-		strlist_format(paragraphs, "%s.", skid);
-	tell_next_steps(&explanation, skid != NULL);
+		strlist_format(paragraphs, "%s. Read the lines that run just before this one too.",
+			       skid);
 }

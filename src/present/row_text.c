@@ -12,13 +12,38 @@ static const char *or_unknown(const char *name)
 	return name ? name : "[unknown]";
 }
 
+static char *counted_name(const char *name, unsigned count, int width)
+{
+	AUTO_FREE char *mark = count > 1 ? str_format("*%u", count) : str_dup("");
+	AUTO_FREE char *shortened = ellipsize_middle(or_unknown(name), width - (int)strlen(mark));
+
+	return str_format("%s%s", shortened, mark);
+}
+
 char *row_thread_text(const struct row_info *row, int width)
 {
-	AUTO_FREE char *mark =
-		row->thread_count > 1 ? str_format("*%u", row->thread_count) : str_dup("");
-	AUTO_FREE char *name = ellipsize_middle(or_unknown(row->thread), width - (int)strlen(mark));
+	return counted_name(row->thread, row->thread_count, width);
+}
 
-	return str_format("%s%s", name, mark);
+char *row_program_text(const struct row_info *row, int width)
+{
+	return counted_name(row->process, row->idle ? 0 : row->thread_count, width);
+}
+
+const char *command_without_folder(const char *command)
+{
+	const char *slash = memrchr(command, '/', strcspn(command, " "));
+
+	return slash ? slash + 1 : command;
+}
+
+char *row_command_text(const struct row_info *row, int width)
+{
+	const char *command = row->command ? row->command : "";
+
+	return ellipsize_middle((int)text_width(command) > width ? command_without_folder(command)
+								 : command,
+				width);
 }
 
 char *row_reason_text(const struct row_info *row, int width)
@@ -121,6 +146,9 @@ char *row_full_name(const struct row_info *row)
 		return str_format("%s, pid %" PRId64 ", %u thread%s sampled",
 				  or_unknown(row->process), row->pid, row->thread_count,
 				  row->thread_count == 1 ? "" : "s");
+	if (row->process && row->thread_count && !row->thread)
+		return str_format("%s, %u process%s sampled", row->process, row->thread_count,
+				  row->thread_count == 1 ? "" : "es");
 	if (row->module_path || row->cgroup)
 		return str_dup(row->module_path ? row->module_path : row->cgroup);
 	return row_label(row);

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "samptop/base/clock.h"
 #include "samptop/base/ellipsize.h"
 #include "samptop/model/waits.h"
 #include "samptop/query/details.h"
+#include "samptop/query/value_format.h"
 
 enum { NAME_WIDTH = 40 };
 
@@ -46,30 +46,6 @@ static const struct reason_text *text_of_reason(const char *reason)
 		if (strcmp(reason, wait_reason_name(i)) == 0)
 			return &reason_texts[i];
 	return &reason_texts[WAIT_OTHER];
-}
-
-char *wait_amount(const struct report *report, size_t row, const struct column *column)
-{
-	const struct report_summary *summary = report_summary(report);
-	const char *name =
-		summary->events[column->event < 0 ? summary->reference : column->event].name;
-	struct count_details count = details_of_count(report, row, column);
-	struct value ns = count.estimate;
-	double unit = (double)(ns.high < NS_PER_S ? NS_PER_MS : NS_PER_S);
-	int decimals = ns.high / unit < 10 ? 2 : ns.high / unit < 100;
-	struct strbuf text = { 0 };
-
-	strbuf_format(&text, "%s%s: ", name, column->total ? " with callees" : "");
-	if (!count.known) {
-		strbuf_add(&text, "unknown, as it was not collected while this ran");
-		return strbuf_take(&text);
-	}
-	strbuf_format(&text, "%.*f %s", decimals, ns.number / unit, unit < NS_PER_S ? "ms" : "s");
-	if (ns.low < ns.high)
-		strbuf_format(&text, " (%.*f-%.*f)", decimals, ns.low / unit, decimals,
-			      ns.high / unit);
-	strbuf_format(&text, " in %.0f sample%s", count.samples, count.samples == 1 ? "" : "s");
-	return strbuf_take(&text);
 }
 
 /* Of the first row; NULL if it is unknown. */
@@ -141,13 +117,17 @@ void wait_explain_row(const struct report *report, size_t row, struct strlist *p
 {
 	struct row_info info = report_row(report, row);
 	struct column column = column_estimate(report_summary(report)->reference);
-	AUTO_FREE char *amount = wait_amount(report, row, &column);
+	struct count_details count = details_of_count(report, row, &column);
+	AUTO_FREE char *amount = value_format_time(&count.estimate);
 
-	strlist_format(paragraphs,
-		       "%s. In percent of one thread's time, this ran for %.1f, was blocked for "
-		       "%.1f, and was runnable without a CPU for %.1f. Several threads add up.",
-		       amount, percent_of(report, row, "%CPU"), percent_of(report, row, "%Blocked"),
-		       percent_of(report, row, "%Queued"));
+	if (count.known)
+		strlist_format(
+			paragraphs,
+			"In these %.3g s, this took %s. In percent of one thread's time, it ran "
+			"for %.1f, was blocked for %.1f, and was runnable without a CPU for "
+			"%.1f. Several threads add up.",
+			count.seconds, amount, percent_of(report, row, "%CPU"),
+			percent_of(report, row, "%Blocked"), percent_of(report, row, "%Queued"));
 	if (info.idle)
 		strlist_add(paragraphs, "These threads did not run in the window, and waited for "
 					"neither a lock nor a disk. Enter shows them.");
@@ -159,6 +139,10 @@ void wait_explain_row(const struct report *report, size_t row, struct strlist *p
 	else if (info.reason)
 		strlist_format(paragraphs, "It waited %s. %s", text_of_reason(info.reason)->what,
 			       text_of_reason(info.reason)->advice);
+}
+
+void wait_explain_method(struct strlist *paragraphs)
+{
 	strlist_add(
 		paragraphs,
 		"The kernel tells how long each thread was blocked and queued. Samples of where it "

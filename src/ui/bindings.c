@@ -6,22 +6,26 @@
 
 #include "assembly_pane.h"
 #include "calls_pane.h"
+#include "column_pane.h"
 #include "event_keys.h"
 #include "flame_pane.h"
+#include "kernel_keys.h"
 #include "need_stacks.h"
 #include "page_pane.h"
 #include "picker_pane.h"
 #include "prompt.h"
 #include "samptop/present/flame_layout.h"
+#include "samptop/present/widths.h"
 #include "sort_keys.h"
 #include "source_pane.h"
+#include "table_pane.h"
 #include "time_keys.h"
 #include "tree_pane.h"
 #include "view_keys.h"
 #include "wait_keys.h"
-#include "widths.h"
 
 enum { MAX_STROKES = 8, WHEEL_ROWS = 3, CONTROL_L = 0x0c };
+enum { URGED_RANK = 3, MIDDLING_RANK = 7 };
 enum { EVERYWHERE = IN_VIEWS | IN_PAGE, LISTS = EVERYWHERE | IN_PICKER };
 
 /* Without panes it is a heading. A key goes to the first of its bindings that applies. */
@@ -102,9 +106,12 @@ static void quit(struct screen *screen, long unused)
 /* clang-format off */
 static const struct binding bindings[] = {
 	{ .help = "Rows" },
-	{ "o p t m f l c C", "Overview, processes, threads, modules, functions, lines, CPUs, cgroups",
-	  IN_VIEWS, { { 'o', 'o' }, { 'p', 'p' }, { 't', 't' }, { 'm', 'm' }, { 'f', 'f' },
-		      { 'l', 'l' }, { 'c', 'c' }, { 'C', 'C' } }, .act = show_view, .traits = URGENT },
+	{ "o r p t", "Overview, programs, processes, threads",
+	  IN_VIEWS, { { 'o', 'o' }, { 'r', 'r' }, { 'p', 'p' }, { 't', 't' } },
+	  .act = show_view, .traits = URGENT },
+	{ "m f l c C", "Modules, functions, lines, CPUs, cgroups",
+	  IN_VIEWS, { { 'm', 'm' }, { 'f', 'f' }, { 'l', 'l' }, { 'c', 'c' }, { 'C', 'C' } },
+	  .act = show_view, .traits = URGENT },
 	{ "Up Down k j", "Move; the mouse and its wheel do too",
 	  LISTS, { { KEY_UP, -1 }, { KEY_DOWN, 1 }, { 'k', -1 }, { 'j', 1 },
 		   { KEY_WHEEL_UP, -WHEEL_ROWS }, { KEY_WHEEL_DOWN, WHEEL_ROWS } },
@@ -115,27 +122,29 @@ static const struct binding bindings[] = {
 	{ "Home End", "Move to the first or last row",
 	  LISTS, { { KEY_HOME, -STEP_ALL }, { KEY_END, STEP_ALL } },
 	  .act = scroll_by_rows, .on_grid = move_by_rows },
-	{ "Enter", "Narrow to this row and go down a level; in source, into the line's call",
-	  IN_TABLE, { { '\n' } }, "Enter:Open", 4, .on_grid = open_row, .traits = OPENS },
+	{ "Enter", "Narrow to this row and go down: to the kernel below it, to source, into a call",
+	  IN_TABLE, { { '\n' } }, "Enter:Open", 2, .on_grid = open_row, .traits = OPENS },
 	{ NULL, NULL, IN_PAGE, { { '\n' }, { '?' }, { 'h' }, { 'x' }, { KEY_F(1) } }, .act = go_back },
 	{ "Esc Backspace", "Go back", EVERYWHERE, { { KEY_ESCAPE }, { KEY_BACKSPACE } },
 	  "Esc:Back", 2, .act = go_back, .traits = GOES_BACK },
-	{ "< > F6 Left Right", "Sort by another column, hidden ones too; or click its title",
+	{ "O", "Columns: type a few letters, then Enter sorts, and Space shows or hides",
+	  IN_GRIDS | IN_TREE, { { 'O' } }, "O:Sort", 6, .on_grid = show_columns, .traits = OPENS_PROMPT },
+	{ "< > F6 Left Right", "Sort by the previous or next column; or click its title",
 	  IN_GRIDS, { { '>', 1 }, { '<', -1 }, { KEY_F(6), 1 }, { KEY_RIGHT, 1 }, { KEY_LEFT, -1 } },
-	  "<>Sort", 5, .on_grid = step_sort },
+	  .on_grid = step_sort },
 	{ "R", "Reverse the order", IN_GRIDS, { { 'R' } }, .on_grid = reverse_sort },
 	{ "/", "Filter rows by name",
-	  IN_TABLE, { { '/' } }, "/Filter", 8, .act = prompt_for_search, .traits = OPENS_PROMPT },
-	{ "x", "Explain this row's numbers in plain words",
-	  IN_VIEWS, { { 'x' } }, "x:Explain", 10, .on_grid = show_explanation, .traits = OPENS },
+	  IN_TABLE, { { '/' } }, "/Filter", 10, .act = prompt_for_search, .traits = OPENS_PROMPT },
+	{ "x", "Explain this row: what it means, and what to try",
+	  IN_VIEWS, { { 'x' } }, "x:Explain", 5, .on_grid = show_explanation, .traits = OPENS },
 	{ "w", "Show running time, waiting time with its reasons, or both",
 	  IN_VIEWS, { { 'w' } }, "w:Waits", 4, .act = step_time },
-	{ "K", "Kernel samples: as rows, charged to their user caller, or hidden",
-	  IN_VIEWS, { { 'K' } }, "K:Kernel", 17, .act = cycle_kernel_mode },
+	{ "K", "Kernel samples: charged to their user caller, as rows, or hidden",
+	  IN_VIEWS, { { 'K' } }, "K:Kernel", 13, .act = cycle_kernel_mode },
 	{ "i", "An interpreter's own functions: charged to the script, or as rows",
 	  IN_VIEWS, { { 'i' } }, "i:Interpreter", 25, .act = toggle_interpreter },
 	{ "I", "Split rows by the function that was inlined there",
-	  IN_TABLE, { { 'I' } }, "I:Inlined", 12, .act = toggle_inlined },
+	  IN_TABLE, { { 'I' } }, "I:Inlined", 16, .act = toggle_inlined },
 	{ NULL, NULL, IN_SOURCE, { { '\n' } }, "Enter:Go-in", 3, .on_grid = open_row, .traits = OPENS },
 	{ "n N", "In source, go to the next or previous hottest line", IN_SOURCE,
 	  { { 'n', 1 }, { 'N', -1 } }, "n:Next-hottest", 3, .on_grid = step_hot_line },
@@ -150,49 +159,49 @@ static const struct binding bindings[] = {
 
 	{ .help = "Events" },
 	{ "Tab Shift-Tab", "Next or previous event group; with only one, the next event",
-	  IN_VIEWS, { { '\t', 1 }, { KEY_BTAB, -1 } }, "Tab:Group", 4,
+	  IN_VIEWS, { { '\t', 1 }, { KEY_BTAB, -1 } }, "Tab:Group", 9,
 	  .act = step_group, .is_ready = can_step_group },
 	{ "e", "Pick events",
-	  IN_VIEWS, { { 'e' } }, "e:Events", 14, .act = show_picker, .traits = OPENS_PROMPT },
+	  IN_VIEWS, { { 'e' } }, "e:Events", 18, .act = show_picker, .traits = OPENS_PROMPT },
 	{ "=", "Add a ratio, by name or formula",
-	  IN_VIEWS, { { '=' } }, "=Ratio", 16, .act = prompt_for_ratio, .traits = OPENS_PROMPT },
+	  IN_VIEWS, { { '=' } }, "=Ratio", 20, .act = prompt_for_ratio, .traits = OPENS_PROMPT },
 
 	{ .help = "Time" },
 	{ "Space", "Pause, while sampling goes on; in replay, play",
-	  IN_VIEWS, { { ' ' } }, "Space:Pause", 9, LIVE, toggle_pause },
+	  IN_VIEWS, { { ' ' } }, "Space:Pause", 12, LIVE, toggle_pause },
 	{ NULL, NULL, IN_VIEWS, { { ' ' } }, "Space:Play", 15, REPLAY, toggle_pause },
 	{ "[ ]", "Step back or forward by one window; or click the history bar",
-	  IN_VIEWS, { { '[', -1 }, { ']', 1 } }, "[]Time", 7, .act = step_window },
+	  IN_VIEWS, { { '[', -1 }, { ']', 1 } }, "[]Time", 11, .act = step_window },
 	{ ", .", "Step back or forward by one second",
 	  IN_VIEWS, { { ',', -1 }, { '.', 1 } }, .act = step_second },
 	{ "+ -", "Make the window longer or shorter",
-	  IN_VIEWS, { { '+', 1 }, { '-', -1 } }, "+-Window", 13, .act = resize_window },
+	  IN_VIEWS, { { '+', 1 }, { '-', -1 } }, "+-Window", 17, .act = resize_window },
 	{ "T", "Go to a time, such as -20s or 14:02:31",
 	  IN_VIEWS, { { 'T' } }, .act = prompt_for_time, .traits = OPENS_PROMPT },
 	{ "P", "Go to the peak: the busiest moment",
-	  IN_VIEWS, { { 'P' } }, "P:Peak", 18, .act = go_to_peak },
+	  IN_VIEWS, { { 'P' } }, "P:Peak", 8, .act = go_to_peak },
 	{ "L", "Back to live; in replay, to the window that it opened on",
 	  IN_VIEWS, { { 'L' } }, "L:Live", 3, .act = go_live },
 
 	{ .help = "Results" },
 	{ "s", "Snapshot the window as the next result",
-	  IN_VIEWS, { { 's', false } }, "s:Snapshot", 6, .act = save_span, .is_ready = is_result_open },
+	  IN_VIEWS, { { 's', false } }, "s:Save", 11, .act = save_span, .is_ready = is_result_open },
 	{ "S", "Save all of history as the next result",
 	  IN_VIEWS, { { 'S', true } }, .act = save_span, .is_ready = is_result_open },
 	{ "{ }", "In replay, the activity's previous or next result", IN_VIEWS,
-	  { { '}', 1 }, { '{', -1 } }, "{}Result", 9, REPLAY, step_result, .is_ready = can_step_result },
+	  { { '}', 1 }, { '{', -1 } }, "{}Result", 12, REPLAY, step_result, .is_ready = can_step_result },
 	{ "b", "Compare with this window from now on, or stop comparing",
-	  IN_VIEWS, { { 'b' } }, "b:Compare", 12, .act = toggle_baseline, .is_ready = is_result_open },
+	  IN_VIEWS, { { 'b' } }, "b:Compare", 15, .act = toggle_baseline, .is_ready = is_result_open },
 	{ "B", "Compare windows of different lengths in all, or per second",
 	  IN_VIEWS, { { 'B' } }, "B:Per-second", 3, .act = toggle_rates },
 
 	{ .help = "Call stacks" },
 	{ "g", "Callers and callees of this function; starts collecting stacks",
-	  IN_VIEWS & ~IN_CALLS, { { 'g' } }, "g:Callers", 11,
+	  IN_VIEWS & ~IN_CALLS, { { 'g' } }, "g:Calls", 7,
 	  .on_grid = show_calls, .is_ready = can_show_calls, .traits = OPENS },
 	{ NULL, NULL, IN_CALLS, { { '\n' }, { 'g' } }, "Enter:Walk", 3, .on_grid = open_row },
 	{ "F", "Flame graph: arrows move, Enter zooms, / highlights, < > change the event",
-	  IN_VIEWS & ~IN_FLAME, { { 'F' } }, "F:Flame", 11, .act = show_flame, .traits = OPENS },
+	  IN_VIEWS & ~IN_FLAME, { { 'F' } }, "F:Flame", 4, .act = show_flame, .traits = OPENS },
 	{ NULL, NULL, IN_FLAME, { { 'F' } }, .act = go_back },
 	{ NULL, NULL, IN_FLAME, { { KEY_RIGHT, FLAME_RIGHT }, { KEY_LEFT, FLAME_LEFT } },
 	  "Arrows:Move", 3, .on_grid = move_in_flame },
@@ -202,12 +211,12 @@ static const struct binding bindings[] = {
 	{ "v V", "Colour the flame graph by the next or previous ratio, or by change",
 	  IN_FLAME, { { 'v', 1 }, { 'V', -1 } }, "v:Colour", 3, .on_grid = step_flame_colouring },
 	{ "G", "Call tree: Enter, Right and Left unfold and fold",
-	  IN_VIEWS & ~IN_TREE, { { 'G' } }, "G:Tree", 13, .act = show_tree, .traits = OPENS },
+	  IN_VIEWS & ~IN_TREE, { { 'G' } }, "G:Tree", 14, .act = show_tree, .traits = OPENS },
 	{ NULL, NULL, IN_TREE, { { 'G' } }, .act = go_back },
 	{ NULL, NULL, IN_TREE, { { '\n' } }, "Enter:Unfold", 3, .on_grid = open_row },
 	{ NULL, NULL, IN_TREE, { { KEY_RIGHT, 1 }, { KEY_LEFT, -1 } }, .on_grid = fold_in_tree },
 	{ NULL, NULL, IN_TREE, { { '>', 1 }, { '<', -1 }, { KEY_F(6), 1 } },
-	  "<>Sort", 5, .on_grid = step_sort },
+	  .on_grid = step_sort },
 	{ NULL, NULL, IN_TREE, { { 'R' } }, .on_grid = reverse_sort },
 	{ "*", "In the call tree, unfold all that lies below",
 	  IN_TREE, { { '*' } }, "*All", 4, .on_grid = unfold_all_below },
@@ -310,13 +319,49 @@ bool bindings_handle(struct screen *screen, struct key_event event)
 	return true;
 }
 
+/* Whether a key needs stacks or waits, which a result lacks. */
+static bool lacks_data(const struct screen *screen, const struct binding *binding)
+{
+	const struct report_summary *summary = screen_summary(screen);
+
+	if (screen->options.live || !summary)
+		return false;
+	if (binding->act == step_time)
+		return !summary->can_have_waits;
+	return !summary->has_stacks && (binding->act == show_flame || binding->act == show_tree ||
+					binding->on_grid == show_calls);
+}
+
+/* A key comes first where it is the likely next one. */
+static int bar_rank(const struct screen *screen, const struct binding *binding)
+{
+	bool held = !screen->window.following &&
+		    (screen->options.live || !window_is_whole(&screen->window));
+
+	if (held && (binding->act == step_window || binding->act == save_span))
+		return URGED_RANK;
+	if (binding->act == cycle_kernel_mode && screen->options.kernel != KERNEL_CALLER)
+		return URGED_RANK;
+	if (binding->act == cycle_kernel_mode && selection_is_kernel_heavy(screen))
+		return MIDDLING_RANK;
+	if (screen->baseline && (binding->act == toggle_baseline || binding->act == step_result))
+		return URGED_RANK;
+	return binding->rank;
+}
+
 /* The bar leaves out what would do nothing just now. */
 static const char *bar_text(const struct screen *screen, const struct binding *binding)
 {
 	bool paused = screen->options.live && !screen->window.following;
 
 	if (!binding->bar || !(binding->panes & screen_front(screen)->ops->kind) ||
-	    !suits_mode(screen, binding))
+	    !suits_mode(screen, binding) || lacks_data(screen, binding))
+		return NULL;
+	if (binding->on_grid == open_row && screen_pane(screen)->view == &kernel_view)
+		return "Enter:Source";
+	if (binding->on_grid == open_row && table_opens_kernel(screen))
+		return "Enter:Kernel";
+	if (binding->act == cycle_kernel_mode && pane_is_in_kernel(screen_pane(screen)))
 		return NULL;
 	if (binding->act == go_back && !screen->overlay && screen->stack.count == 1 &&
 	    !screen_pane(screen)->search)
@@ -347,7 +392,7 @@ void bindings_draw_bar(struct screen *screen, int y)
 		const char *text = bar_text(screen, &bindings[i]);
 		int width = text ? (int)strlen(text) + gap : 0;
 
-		widths[i] = (struct width_request){ width, width, bindings[i].rank };
+		widths[i] = (struct width_request){ width, width, bar_rank(screen, &bindings[i]) };
 	}
 	widths_share(widths, ARRAY_SIZE(widths), writer_room(&out) + gap);
 	for (size_t i = 0; i < ARRAY_SIZE(bindings); i++) {

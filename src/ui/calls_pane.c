@@ -90,6 +90,10 @@ static struct grid_selection selection(const struct screen *screen)
 static void show(struct screen *screen)
 {
 	struct list_cursor *cursor = &screen_pane(screen)->cursor;
+
+	/* The two lists line up. */
+	grid_follow(screen_grid(screen), callees_of(screen));
+	grid_follow(callees_of(screen), screen_grid(screen));
 	size_t caller = grid_find(screen_grid(screen), cursor->identity);
 	size_t callee = grid_find(callees_of(screen), cursor->identity ^ CALLEE_BIT);
 

@@ -101,6 +101,7 @@ const char *canvas_glyph(const struct canvas *canvas, enum glyph glyph)
 		[GLYPH_RULE] = { "-", "─" },        [GLYPH_EDGE] = { "|", "│" },
 		[GLYPH_DOWN] = { "v", "▼" },        [GLYPH_UP] = { "^", "▲" },
 		[GLYPH_PLUS_MINUS] = { "+-", "±" }, [GLYPH_GAP] = { "...", "···" },
+		[GLYPH_DOT] = { ".", "·" },
 	};
 
 	return glyphs[glyph][canvas->unicode];

@@ -31,7 +31,7 @@ enum text_attr {
 	ATTR_COUNT = ATTR_BOX_HEAT + HEAT_LEVELS,
 };
 
-enum glyph { GLYPH_RULE, GLYPH_EDGE, GLYPH_DOWN, GLYPH_UP, GLYPH_PLUS_MINUS, GLYPH_GAP };
+enum glyph { GLYPH_RULE, GLYPH_EDGE, GLYPH_DOWN, GLYPH_UP, GLYPH_PLUS_MINUS, GLYPH_GAP, GLYPH_DOT };
 
 struct canvas {
 	bool unicode, colour;

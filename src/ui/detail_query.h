@@ -1,4 +1,5 @@
-/* The hottest line of a function's row, or the hottest function of any other row. */
+/* The hottest line of a function's row, or the hottest function of any other row; and whose it is.
+ */
 #pragma once
 
 #include "pane.h"
@@ -9,8 +10,11 @@ struct detail_query {
 	char *event;
 	/* Once it is done. Each may be NULL. `text` is like `hash.c:70 75%`. */
 	char *text, *function, *module;
-	char *story; /* of its waits */
+	struct row_detail found;
+	/* The end of the span in which the process was found; 0 until then. */
+	uint64_t process_ns;
 };
 
-/* A job for a row of a load. */
-struct detail_query *detail_query_new(const struct view_load *load, size_t row);
+/* A job for a row of a load. `earlier` is NULL, or a finished one for the same row. */
+struct detail_query *detail_query_new(const struct view_load *load, size_t row,
+				      const struct detail_query *earlier);

@@ -11,6 +11,8 @@
 enum { HEAT_UNKNOWN = -1 };
 /* A narrower box has no room to spare for `[k]` or `[i]`. */
 enum { MARKED_BOX_WIDTH = 14 };
+/* A box gives its share only if its name keeps this much room, or is whole. */
+enum { NAME_LEAST_WIDTH = 7 };
 
 struct flame_pane {
 	struct pane pane;
@@ -99,7 +101,7 @@ static void lay_out(struct flame_load *own, const struct grid *grid)
 		if (own->options.zoomed && report_row_identity(tree, row) == own->options.zoom)
 			zoom = row;
 	}
-	flame_layout(&own->boxes, tree, &own->weight, zoom, own->width);
+	flame_layout(&own->boxes, tree, &own->weight, zoom, own->width, own->options.inverted);
 }
 
 static void load_rows(struct view_load *load)
@@ -183,15 +185,20 @@ static bool selected_function(const struct screen *screen, struct row_info *row)
 	return true;
 }
 
-static char *aside(const struct screen *screen, const char *module)
+static double percent_of_all(const struct screen *screen, size_t row)
 {
 	const struct flame_load *own = own_load(screen);
 	const struct report *tree = own->load.grid->report;
-	size_t row = own->boxes.items[screen_pane(screen)->cursor.index].row;
 
-	return str_format("%s  %.1f%% of all", module,
-			  100 * report_value(tree, row, &own->weight).number /
-				  report_value(tree, 0, &own->weight).number);
+	return 100 * report_value(tree, row, &own->weight).number /
+	       report_value(tree, 0, &own->weight).number;
+}
+
+static char *aside(const struct screen *screen, const char *module)
+{
+	size_t row = own_load(screen)->boxes.items[screen_pane(screen)->cursor.index].row;
+
+	return str_format("%s  %.1f%% of all", module, percent_of_all(screen, row));
 }
 
 static void select_box(struct screen *screen, size_t index)
@@ -348,6 +355,30 @@ static bool is_found(const struct screen *screen, const struct row_info *row)
 	return search && row->function && strcasestr(row->function, search);
 }
 
+static char *box_label(struct row_info row, double percent, int room)
+{
+	AUTO_FREE char *share = str_format(" %.*f%%", percent < 0.95, percent);
+	int left = room - (int)strlen(share);
+
+	if (left < MARKED_BOX_WIDTH)
+		row.module_flags = row.function_flags = 0;
+	AUTO_FREE char *name = row_function_text(&row, room);
+
+	if (left < MIN((int)text_width(name), NAME_LEAST_WIDTH))
+		return TAKE(name);
+	AUTO_FREE char *shortened = row_function_text(&row, left);
+
+	return str_format("%s%s", shortened, share);
+}
+
+static void draw_narrow_callees(struct screen *screen, const struct flame_box *box, int y)
+{
+	struct row_writer out = { &screen->canvas, y, box->narrow_x,
+				  box->narrow_x + box->narrow_width };
+
+	writer_fill(&out, ATTR_FAINT, canvas_glyph(&screen->canvas, GLYPH_DOT));
+}
+
 static void draw_box(struct screen *screen, const struct heat_scale *scale, size_t index, int y)
 {
 	const struct flame_box *box = &own_load(screen)->boxes.items[index];
@@ -367,11 +398,9 @@ static void draw_box(struct screen *screen, const struct heat_scale *scale, size
 	enum text_attr name_attr = selected ? ATTR_BOX_SELECTED : attr;
 
 	writer_text(&out, name_attr, selected ? ">" : edge);
-	if (writer_room(&out) < MARKED_BOX_WIDTH)
-		row.module_flags = row.function_flags = 0;
-	AUTO_FREE char *name = row_function_text(&row, writer_room(&out));
+	AUTO_FREE char *label = box_label(row, percent_of_all(screen, box->row), writer_room(&out));
 
-	writer_format(&out, name_attr, "%s ", writer_room(&out) > 2 ? name : "");
+	writer_format(&out, name_attr, "%s ", label);
 	writer_fill(&out, scale->field ? attr : name_attr, filling(&screen->canvas, heat));
 	screen_on_click(screen, &out, box->x, click_box, (long)index);
 }
@@ -389,11 +418,13 @@ static void draw_legend(struct screen *screen, const struct heat_scale *scale, i
 		writer_right(&out, ATTR_BOX_FOUND, found);
 	}
 	if (!scale->field) {
-		writer_format(&out, ATTR_FAINT, "Width: %s. %s %s",
+		writer_format(&out, ATTR_FAINT, "Width: %s. %s hang below. %s %s",
 			      screen_grid(screen)->event->name,
-			      screen->stacks_inverted ? "Callers hang below what they call."
-						      : "Callees hang below their callers.",
-			      by_change(screen) ? "The baseline has no stacks." : "");
+			      screen->stacks_inverted ? "Callers" : "Callees",
+			      by_change(screen) ? "The baseline"
+						: canvas_glyph(&screen->canvas, GLYPH_GAP),
+			      by_change(screen) ? "has no stacks."
+						: "are narrow ones: zoom in, or G.");
 		return;
 	}
 	writer_format(&out, ATTR_STRONG, "%s ", scale->field->title);
@@ -438,6 +469,8 @@ static void draw(struct screen *screen, int top, int height)
 
 		if (y >= 0 && y < height)
 			draw_box(screen, &scale, i, top + y);
+		if (y >= -1 && y + 1 < height)
+			draw_narrow_callees(screen, &boxes->items[i], top + y + 1);
 	}
 }
 

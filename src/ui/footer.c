@@ -13,6 +13,8 @@ enum { DETAIL_ROWS = 2 };
 enum { NAME_MAX_ROWS = 3, EXPLANATION_MAX_ROWS = 2, ADVICE_MAX_ROWS = 2, MESSAGE_MAX_ROWS = 8 };
 /* What the pane keeps, unless a message needs it. */
 enum { PANE_LEAST_ROWS = 5 };
+/* With less room, a command line says nothing. */
+enum { COMMAND_LEAST_WIDTH = 8 };
 
 struct footer_rows {
 	const struct canvas *canvas;
@@ -46,7 +48,7 @@ static struct row_writer add_text(struct footer_rows *footer, enum text_attr att
 static void add_paragraph(struct footer_rows *footer, enum text_attr attr, const char *text,
 			  int most_rows)
 {
-	if (text)
+	if (text && most_rows > 0)
 		add_text(footer, attr, text, most_rows, footer->canvas->width);
 }
 
@@ -64,6 +66,38 @@ static char *aside_text(const struct screen *screen, const struct row_info *row,
 	return ops->aside ? ops->aside(screen, module) : TAKE(module);
 }
 
+/* The row's number, and then whose it is as far as the line has room. */
+static char *amount_text(struct grid_selection chosen, const struct row_detail *detail, int width)
+{
+	AUTO_FREE char *amount = grid_explain(chosen.grid, chosen.row);
+	struct strbuf text = { 0 };
+
+	strbuf_add(&text, amount);
+	if (!detail || !detail->process)
+		return strbuf_take(&text);
+	strbuf_format(&text, ".  %s", detail->process);
+	if (detail->other_processes)
+		strbuf_format(&text, "+%zu", detail->other_processes);
+	if (detail->user)
+		strbuf_format(&text, " %s", detail->user);
+	int room = width - (int)text_width(text.data) - 2;
+	AUTO_FREE char *command =
+		row_command_text(&(struct row_info){ .command = detail->command }, room);
+
+	if (room >= COMMAND_LEAST_WIDTH && *command)
+		strbuf_format(&text, "  %s", command);
+	else if (room < -2)
+		strbuf_truncate(&text, strlen(amount));
+	return strbuf_take(&text);
+}
+
+/* At most `most` rows, and none of the `kept` that are left for what comes above. */
+static int rows_left(const struct footer_rows *footer, int most, int kept)
+{
+	return MIN(most, footer->y - footer->limit - kept);
+}
+
+/* Where rows are short, the name comes first, then a remark, and then the amount. */
 static void add_detail(struct footer_rows *footer, const struct screen *screen,
 		       struct grid_selection chosen)
 {
@@ -72,25 +106,43 @@ static void add_detail(struct footer_rows *footer, const struct screen *screen,
 
 	if (screen_pane(screen)->ops->kind == IN_SOURCE)
 		screen_pane(screen)->ops->selected_function(screen, &row);
-	AUTO_FREE char *explanation = grid_explain(chosen.grid, chosen.row),
-		       *name = row_full_name(&row);
+	const struct row_detail *detail = screen_detail(screen);
+	AUTO_FREE char *amount = amount_text(chosen, detail, width), *name = row_full_name(&row);
 	AUTO_FREE char *aside = aside_text(screen, &row, width / 2);
 	int name_width = MAX(width - (int)text_width(aside) - 2, width / 2);
-	AUTO_FREE char *shortened = ellipsize_function(name, name_width * NAME_MAX_ROWS * 9 / 10);
+	int kept = footer->y - footer->limit > DETAIL_ROWS ? DETAIL_ROWS : 1;
 
 	if (!row.advice && !row.module && !row.reason &&
 	    screen_pane(screen)->view->keys & (BY_FUNCTION | BY_MODULE) &&
 	    screen_pane(screen)->ops->kind == IN_TABLE)
 		row.advice = "No mapping is known for these samples: the task exited, or mapped "
 			     "other code, before it could be read.";
-	add_paragraph(footer, ATTR_NOTICE, row.advice, ADVICE_MAX_ROWS);
-	if (screen_pane(screen)->ops->story)
-		add_paragraph(footer, row.deadlock ? ATTR_BAD : ATTR_PLAIN,
-			      screen_pane(screen)->ops->story(screen), EXPLANATION_MAX_ROWS);
-	add_paragraph(footer, ATTR_PLAIN, explanation, EXPLANATION_MAX_ROWS);
+	const char *story = detail ? detail->story : NULL;
+
+	add_paragraph(footer, ATTR_NOTICE, row.advice,
+		      rows_left(footer, ADVICE_MAX_ROWS, kept + (story != NULL)));
+	add_paragraph(footer, row.deadlock ? ATTR_BAD : ATTR_PLAIN, story,
+		      rows_left(footer, EXPLANATION_MAX_ROWS, kept));
+	add_paragraph(footer, ATTR_PLAIN, amount, rows_left(footer, EXPLANATION_MAX_ROWS, 1));
+	int name_rows = rows_left(footer, NAME_MAX_ROWS, 0);
+	AUTO_FREE char *shortened = ellipsize_function(
+		name, name_rows > 1 ? name_width * name_rows * 9 / 10 : name_width);
 	struct row_writer out = add_text(footer, ATTR_STRONG, shortened, NAME_MAX_ROWS, name_width);
 
 	writer_right(&out, ATTR_ACCENT, aside);
+}
+
+static void draw_view(const struct table_view *view, bool current, struct row_writer *out)
+{
+	const char *key = strchr(view->name, view->key);
+
+	if (current) {
+		writer_format(out, ATTR_KEY, "[%s]", view->name);
+		return;
+	}
+	writer_format(out, ATTR_PLAIN, "%.*s", (int)(key - view->name), view->name);
+	writer_format(out, ATTR_KEY, "%c", *key);
+	writer_text(out, ATTR_PLAIN, key + 1);
 }
 
 static void draw_views(struct screen *screen, int y)
@@ -100,15 +152,14 @@ static void draw_views(struct screen *screen, int y)
 	const struct table_view *view;
 
 	for (size_t i = 0; !screen->overlay && (view = view_at(i)); i++) {
-		bool current = view == screen_pane(screen)->view;
 		int x = out.x;
 
-		if (writer_room(&out) < (int)strlen(view->name) + 2)
+		if (writer_room(&out) < (int)strlen(view->name) + 3)
 			break;
-		writer_format(&out, ATTR_FAINT, "%s%s", rule, rule);
-		writer_format(&out, current ? ATTR_SORTED : ATTR_KEY, "%c", view->name[0]);
-		writer_text(&out, current ? ATTR_SORTED : ATTR_PLAIN, view->name + 1);
-		screen_on_click(screen, &out, x, show_view, view->name[0]);
+		writer_format(&out, ATTR_FAINT, "%s%s", rule,
+			      screen->canvas.width < 90 ? "" : rule);
+		draw_view(view, view == screen_pane(screen)->view, &out);
+		screen_on_click(screen, &out, x, show_view, view->key);
 	}
 	writer_fill(&out, ATTR_FAINT, rule);
 }
@@ -149,11 +200,15 @@ int footer_draw(struct screen *screen, int top)
 	int usual_top = footer.y - (screen_front(screen)->ops->kind == IN_PAGE ? 0 : DETAIL_ROWS);
 	bool has_message = add_messages(&footer, screen->messages);
 
-	footer.limit = top + PANE_LEAST_ROWS + 1;
+	/* A table keeps five eighths of the screen, beside its headings and the list of views. */
+	int least_limit = top + PANE_LEAST_ROWS + 1;
+
+	footer.limit = MAX(least_limit, MIN(usual_top, top + screen->canvas.height * 5 / 8 + 2));
 	if (!has_message && hint)
 		add_paragraph(&footer, ATTR_PLAIN, hint, NAME_MAX_ROWS);
 	else if (!has_message && chosen.grid)
 		add_detail(&footer, screen, chosen);
+	footer.limit = least_limit;
 	if (!has_message && screen_front(screen)->ops->kind & IN_STACKS)
 		add_paragraph(&footer, ATTR_NOTICE, advice, ADVICE_MAX_ROWS);
 	if (!has_message && awaits_inlined_frames(screen))

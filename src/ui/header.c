@@ -5,10 +5,16 @@
 #include "event_keys.h"
 #include "history_bar.h"
 #include "samptop/base/ellipsize.h"
+#include "samptop/base/hash_index.h"
+#include "samptop/present/widths.h"
 #include "time_text.h"
-#include "widths.h"
 
-enum { MAX_PHRASES = 12 };
+/* For so long a note has a line. Then the first row only counts it, and the help has it. */
+#define NOTE_NS (10 * NS_PER_S)
+
+enum { MAX_PHRASES = 24 };
+/* On a screen of 24 rows, these leave 15 for the table. */
+enum { USUAL_MOST_ROWS = 4, USUAL_HEIGHT = 24 };
 
 /* A row of phrases, of which the least important give way when room is short. */
 struct phrases {
@@ -57,7 +63,7 @@ static void add_load(struct phrases *row, const struct run_info *run,
 	if (!run->partial && summary->plan && !plan_has_timer(summary->plan))
 		return;
 	if (run->partial || isnan(busy)) {
-		add(row, 2, ATTR_NOTICE, "partial view  ");
+		add(row, 2, ATTR_NOTICE, "partial view ");
 		return;
 	}
 	if (summary->outside_percent > 0)
@@ -66,7 +72,7 @@ static void add_load(struct phrases *row, const struct run_info *run,
 	if (summary->outside_percent >= 0.5)
 		add(row, 3, ATTR_NOTICE, "(%.0f outside) ", summary->outside_percent);
 	else
-		add(row, 7, ATTR_PLAIN, "(usr %.0f sys %.0f) ", summary->user_percent,
+		add(row, 6, ATTR_PLAIN, "(usr %.0f sys %.0f) ", summary->user_percent,
 		    summary->kernel_percent);
 }
 
@@ -102,7 +108,51 @@ static void add_time(struct phrases *row, const struct screen *screen)
 		add(row, 1, ATTR_PLAIN, " of %s", duration_text(length, window->length_ns));
 }
 
-static void draw_status(struct screen *screen, int y)
+/* Total and the graphs count only the time with stacks, and so may be less than a row's own. */
+static void add_stacks(struct phrases *row, const struct screen *screen, int usual_rank)
+{
+	static const char *const stacks[] = { [STACKS_FP] = "fp", [STACKS_DWARF] = "dwarf" };
+	const struct plan *plan = window_plan(&screen->window);
+	double share = window_stack_share(&screen->window);
+	char length[TIME_TEXT_SIZE];
+
+	if (plan && plan->stacks && share < 1)
+		add(row, 2, ATTR_NOTICE, "  stacks %s for %s", stacks[plan->stacks],
+		    duration_text(length,
+				  (uint64_t)(share * (double)span_length(screen_span(screen)))));
+	else if (plan && plan->stacks)
+		add(row, plan->stacks == STACKS_DWARF ? 3 : usual_rank, ATTR_PLAIN, "  stacks %s",
+		    stacks[plan->stacks]);
+}
+
+static void add_sampling(struct phrases *row, const struct screen *screen, size_t unseen_notes)
+{
+	const struct report_summary *summary = screen_summary(screen);
+	const struct plan *plan = window_plan(&screen->window);
+	char number[TEXT_NUMBER_SIZE];
+
+	if (!plan)
+		return;
+	const struct event *reference = &plan->events.items[PLAN_REFERENCE];
+
+	add(row, 4, ATTR_PLAIN, " %s", reference->flags & EVENT_TIMER ? "timer" : reference->name);
+	if (plan->set_count > 1)
+		add(row, 5, ATTR_PLAIN, "  %u sets", plan->set_count);
+	if (!(screen_pane(screen)->ops->kind & IN_STACKS))
+		add_stacks(row, screen, 11);
+	if (summary && summary->lost)
+		add(row, 1, ATTR_BAD, "  lost %s", text_si(number, (double)summary->lost));
+	if (summary && summary->throttled)
+		add(row, 1, ATTR_BAD, "  throttled %s",
+		    text_si(number, (double)summary->throttled));
+	if (unseen_notes)
+		add(row, 3, ATTR_NOTICE, "  %zu note%s: ?", unseen_notes,
+		    unseen_notes > 1 ? "s" : "");
+	if (summary && !isnan(summary->own_percent))
+		add(row, 10, ATTR_PLAIN, "  cost %.1f%%", summary->own_percent);
+}
+
+static void draw_status(struct screen *screen, size_t unseen_notes, int y)
 {
 	const struct report_summary *summary = screen_summary(screen);
 	const struct run_info *run = &screen->timeline->run;
@@ -110,12 +160,18 @@ static void draw_status(struct screen *screen, int y)
 	struct row_writer out = writer_at(&screen->canvas, y);
 	struct phrases row = { 0 };
 	AUTO_FREE char *host = ellipsize_middle(run->host, MAX(screen->canvas.width / 6, 12));
+	AUTO_FREE char *scope = ellipsize_middle(command_without_folder(run->scope),
+						 MAX(screen->canvas.width / 5, 12));
 
-	add(&row, 6, ATTR_KEY, "samptop  ");
-	add(&row, 4, ATTR_STRONG, "%s  ", host);
+	add(&row, 8, ATTR_KEY, "samptop  ");
+	add(&row, *scope ? 7 : 4, ATTR_STRONG, "%s  ", host);
+	if (*scope)
+		add(&row, 3, ATTR_STRONG, "%s  ", scope);
 	add(&row, 5, ATTR_PLAIN, "%u CPU%s  ", cpus, cpus == 1 ? "" : "s");
 	if (summary)
 		add_load(&row, run, summary);
+	add_sampling(&row, screen, unseen_notes);
+	add(&row, 0, ATTR_PLAIN, "  ");
 	row.right = row.count;
 	add_time(&row, screen);
 	draw_phrases(&row, &out);
@@ -149,38 +205,21 @@ static void draw_groups(struct screen *screen, struct row_writer *out)
 	}
 }
 
-static void draw_collection(struct screen *screen, int y)
+/* The groups take what they need, up to half of the row. */
+static void draw_groups_and_history(struct screen *screen, int y)
 {
-	static const char *const stacks[] = { [STACKS_FP] = "fp", [STACKS_DWARF] = "dwarf" };
-	const struct report_summary *summary = screen_summary(screen);
-	const struct plan *plan = window_plan(&screen->window);
-	struct row_writer out = writer_at(&screen->canvas, y), right = out;
-	struct phrases row = { 0 };
-	double stack_share = window_stack_share(&screen->window);
-	char number[TEXT_NUMBER_SIZE], length[TIME_TEXT_SIZE];
+	struct row_writer out = writer_at(&screen->canvas, y);
+	int width = strlen("[]  ");
 
-	/* Total and the graphs count only that time, and so may be less than a row's own Events. */
-	if (plan && plan->stacks && stack_share < 1)
-		add(&row, 2, ATTR_NOTICE, "  stacks %s for %s", stacks[plan->stacks],
-		    duration_text(length, (uint64_t)(stack_share *
-						     (double)span_length(screen_span(screen)))));
-	else if (plan && plan->stacks)
-		add(&row, 4, ATTR_PLAIN, "  stacks %s", stacks[plan->stacks]);
-	if (plan && plan->set_count > 1)
-		add(&row, 2, ATTR_PLAIN, "  %u sets", plan->set_count);
-	if (summary) {
-		add(&row, 1, summary->lost ? ATTR_BAD : ATTR_PLAIN, "  lost %s",
-		    text_si(number, (double)summary->lost));
-		if (summary->throttled)
-			add(&row, 1, ATTR_BAD, "  throttled %s",
-			    text_si(number, (double)summary->throttled));
-		if (!isnan(summary->own_percent))
-			add(&row, 3, ATTR_PLAIN, "  samptop %.1f%%", summary->own_percent);
-	}
-	writer_split(&right, screen->canvas.width * 2 / 5);
-	draw_phrases(&row, &right);
-	out.end = right.end;
-	draw_groups(screen, &out);
+	vec_each (group, &screen->collecting.groups)
+		width += (int)text_width(*group) + 1;
+	if (!screen->collecting.groups.count)
+		width = screen->canvas.width;
+	struct row_writer groups = writer_split(&out, MIN(width, screen->canvas.width / 2));
+
+	groups.end--;
+	draw_groups(screen, &groups);
+	history_bar_draw(screen, out);
 }
 
 static void draw_note(struct screen *screen, const struct strlist *notes, int y)
@@ -195,17 +234,10 @@ static void draw_note(struct screen *screen, const struct strlist *notes, int y)
 	writer_text(&out, ATTR_NOTICE, notes->items[0]);
 }
 
-static const char *without_program_folder(const char *command)
-{
-	const char *slash = memrchr(command, '/', strcspn(command, " "));
-
-	return slash ? slash + 1 : command;
-}
-
 static char *breadcrumb_text(const struct screen *screen)
 {
 	const struct pane *pane = screen_pane(screen);
-	const char *scope = without_program_folder(screen->timeline->run.scope);
+	const char *scope = command_without_folder(screen->timeline->run.scope);
 	AUTO_FREE char *root =
 		ellipsize_middle(*scope ? scope : "All", MAX(screen->canvas.width / 4, 12));
 	struct strbuf text = { 0 };
@@ -236,14 +268,15 @@ static void add_subject(struct phrases *row, const struct screen *screen, const 
 		bool is_count = grid->compared.new_column.ratio < 0;
 
 		add(row, 1, ATTR_KEY, "  %s", grid->subject);
-		if (is_count && event->flags & (EVENT_TIMER | EVENT_WAIT))
-			add(row, 2, ATTR_PLAIN, " ns");
 		if (is_count && screen_lengths_differ(screen))
 			add(row, 1, ATTR_PLAIN,
 			    screen->load->per_second ? " per second" : " in all");
 		add(row, 1, ATTR_PLAIN, " vs %s", basename(screen->baseline->title));
 		return;
 	}
+	if (event->flags & EVENT_TIMER && event->collected && !grid->ratios_of_totals &&
+	    !screen->sorting.event)
+		return;
 	add(row, 1, ATTR_KEY, "  %s", event->name);
 	if (grid->ratios_of_totals)
 		add(row, 2, ATTR_NOTICE, ", ratios with callees");
@@ -268,9 +301,11 @@ static void draw_breadcrumb(struct screen *screen, int y)
 	struct phrases row = { 0 };
 	AUTO_FREE char *path = breadcrumb_text(screen);
 
-	if (screen->options.kernel != KERNEL_SHOW)
+	if (screen_pane(screen)->ops->kind & IN_STACKS)
+		add_stacks(&row, screen, 4);
+	if (screen->options.kernel != KERNEL_CALLER)
 		add(&row, 2, ATTR_NOTICE, "  kernel: %s",
-		    screen->options.kernel == KERNEL_HIDE ? "hidden" : "caller");
+		    screen->options.kernel == KERNEL_HIDE ? "hidden" : "shown");
 	if (screen->options.interpreter == INTERPRETER_SHOW)
 		add(&row, 2, ATTR_NOTICE, "  interpreter: shown");
 	/* To a graph without stacks, no event was collected. */
@@ -285,27 +320,55 @@ static void draw_breadcrumb(struct screen *screen, int y)
 	writer_text(&out, ATTR_STRONG, shortened);
 }
 
+/* Whether it would say more than the other rows do. */
+static bool needs_breadcrumb(const struct screen *screen)
+{
+	const struct ui_options *options = &screen->options;
+	const struct pane *pane = screen_pane(screen);
+
+	return screen->stack.count > 1 || screen->overlay || pane->where.count || pane->search ||
+	       !pane->view->key || screen->baseline || screen->sorting.event ||
+	       options->time != TIME_RUNNING || options->kernel != KERNEL_CALLER ||
+	       options->interpreter != INTERPRETER_CALLER ||
+	       (screen_grid(screen) && screen_grid(screen)->ratios_of_totals);
+}
+
+/* Appends the notes that the first row does not tell, and returns whether they deserve a line. */
+static bool find_notes(struct screen *screen, struct strlist *notes)
+{
+	const struct plan *plan = window_plan(&screen->window);
+	AUTO_FREE char *skid = screen_grid(screen) ? grid_skid_note(screen_grid(screen)) : NULL;
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), hash = 0;
+
+	if (skid)
+		strlist_add(notes, skid);
+	for (size_t i = 0; plan && i < plan->notes.count; i++)
+		if (!strstr(plan->notes.items[i], NOTE_BY_TIMER)) {
+			strlist_add(notes, plan->notes.items[i]);
+			hash += hash_text(plan->notes.items[i]);
+		}
+	if (hash != screen->note_hash)
+		screen->note_ns = now_ns;
+	screen->note_hash = hash;
+	return skid || (notes->count && now_ns < screen->note_ns + NOTE_NS);
+}
+
 /* A low screen gives up rows, the least needed first. */
 int header_draw(struct screen *screen)
 {
-	const struct plan *plan = window_plan(&screen->window);
-	int height = screen->canvas.height, y = 0;
-	AUTO_FREE char *skid = screen_grid(screen) ? grid_skid_note(screen_grid(screen)) : NULL;
+	int height = screen->canvas.height, y = height >= 3;
 	AUTO(strlist_deinit) struct strlist notes = { 0 };
+	bool has_breadcrumb = height >= 7 && needs_breadcrumb(screen);
+	bool has_note = find_notes(screen, &notes) && height >= 16 && !screen->overlay;
 
-	if (skid)
-		strlist_add(&notes, skid);
-	if (plan)
-		strlist_extend(&notes, &plan->notes);
-	if (height >= 3)
-		draw_status(screen, y++);
 	if (height >= 12 && !screen->overlay)
-		draw_collection(screen, y++);
-	if (height >= 16 && !screen->overlay && notes.count)
+		draw_groups_and_history(screen, y++);
+	has_note &= height > USUAL_HEIGHT || y + has_breadcrumb < USUAL_MOST_ROWS;
+	if (has_note)
 		draw_note(screen, &notes, y++);
-	if (height >= 14 && !screen->overlay)
-		history_bar_draw(screen, y++);
-	if (height >= 7)
+	if (has_breadcrumb)
 		draw_breadcrumb(screen, y++);
+	if (height >= 3)
+		draw_status(screen, has_note ? 0 : notes.count, 0);
 	return y;
 }

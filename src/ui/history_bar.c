@@ -92,13 +92,12 @@ static void draw_columns(struct screen *screen, const struct time_axis *axis,
 	}
 }
 
-void history_bar_draw(struct screen *screen, int y)
+void history_bar_draw(struct screen *screen, struct row_writer out)
 {
 	struct span extent = window_extent(&screen->window);
 	uint64_t start_ns = screen->timeline->run.start_unix_ns;
-	struct row_writer out = writer_at(&screen->canvas, y);
 	struct row_writer label =
-		writer_split(&out, screen->options.live ? strlen("-10m30s ") : strlen("14:02:31 "));
+		writer_split(&out, screen->options.live ? strlen("-10m30s") : strlen("14:02:31 "));
 	char text[TIME_TEXT_SIZE];
 
 	writer_right(&out, ATTR_FAINT,

@@ -3,4 +3,4 @@
 
 #include "screen.h"
 
-void history_bar_draw(struct screen *screen, int y);
+void history_bar_draw(struct screen *screen, struct row_writer out);

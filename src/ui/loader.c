@@ -1,5 +1,6 @@
 #include "loader.h"
 
+#include "kernel_keys.h"
 #include "wait_keys.h"
 
 /* The first intervals of a run are short. The first with rows is shown at once, as is this much. */
@@ -26,9 +27,10 @@ static void start(struct loader *loader, struct screen *screen, struct span span
 	/* Live, the plan has every optional ratio that its events allow. */
 	struct query query = { .keys = pane->view->keys,
 			       .span = span,
-			       .kernel = options->kernel,
+			       .kernel = pane_kernel_mode(screen),
 			       .interpreter = options->interpreter,
 			       .where = &pane->where,
+			       .columns = screen->baseline ? NULL : pane->view->columns,
 			       .merge_clones = screen->baseline,
 			       .disassembler = options->disassembler,
 			       .search = pane->ops->kind == IN_TABLE ? pane->search : NULL,
@@ -102,6 +104,8 @@ static void show(struct loader *loader, struct screen *screen)
 	/* Sorting says nothing of what the next query will take. */
 	if (is_refresh || !loader->cpu_ns)
 		loader->cpu_ns = load->base.job.cpu_ns;
+	if (is_refresh && load->grid && screen->load->grid)
+		grid_follow(load->grid, screen->load->grid);
 	worker_discard(screen->worker, screen->load);
 	screen->load = load;
 	screen->dirty = true;

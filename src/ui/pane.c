@@ -60,6 +60,19 @@ void pane_narrow(struct pane *pane, struct grid_selection selection)
 	pane->module = str_dup(info.module);
 }
 
+bool pane_is_in_kernel(const struct pane *pane)
+{
+	vec_each (condition, &pane->where)
+		if (strncasecmp(*condition, IN_KERNEL_CONDITION, strlen(IN_KERNEL_CONDITION)) == 0)
+			return true;
+	return false;
+}
+
+void pane_leave_kernel(struct pane *pane)
+{
+	drop_conditions(&pane->where, IN_KERNEL_CONDITION);
+}
+
 void pane_widen_to_all_time(struct pane *pane)
 {
 	drop_conditions(&pane->where, "Reason=");

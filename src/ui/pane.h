@@ -11,6 +11,9 @@
 
 struct screen;
 
+/* How the condition begins that makes a pane one of the kernel's functions below a user's. */
+#define IN_KERNEL_CONDITION "UserFunction="
+
 /* A bit each, for the keys that apply there. */
 enum pane_kind {
 	IN_TABLE = 1 << 0,
@@ -41,6 +44,15 @@ struct view_load {
 	/* The outcome. Without a grid, the span has no intervals or the query has failed. */
 	struct grid *grid;
 	struct error failure;
+};
+
+/* Each may be NULL. */
+struct row_detail {
+	/* A sentence on what the row waited for. */
+	char *story;
+	/* Of its busiest process: like `ingest[812]`, and how many more there are. */
+	char *process, *user, *command;
+	size_t other_processes;
 };
 
 struct grid_selection {
@@ -93,8 +105,8 @@ struct pane_ops {
 	/* What the detail line has to the right of the row's name, given the row's module. The
 	 * caller frees it. */
 	char *(*aside)(const struct screen *screen, const char *module);
-	/* A sentence on what the selected row waited for, or NULL. */
-	const char *(*story)(const struct screen *screen);
+	/* What more is known of the selected row, or NULL. */
+	const struct row_detail *(*detail)(const struct screen *screen);
 };
 
 struct pane *pane_new(const struct pane_ops *ops, const struct table_view *view);
@@ -108,6 +120,9 @@ void pane_narrow(struct pane *pane, struct grid_selection selection);
 /* Drops the conditions on lines and inlined functions and, unless `to_function`, on all other code.
  */
 void pane_widen(struct pane *pane, bool to_function);
+bool pane_is_in_kernel(const struct pane *pane);
+/* Drops the condition that makes it so. */
+void pane_leave_kernel(struct pane *pane);
 /* Drops the conditions that only waits can meet. */
 void pane_widen_to_all_time(struct pane *pane);
 

@@ -25,7 +25,7 @@ void draw_headings(struct screen *screen, struct grid *grid, int y)
 			screen_on_click(screen, &out, x, sort_by_field, (long)i);
 	}
 	writer_fill(&out, ATTR_HEADING, " ");
-	AUTO_FREE char *more = str_format(" %zu more: <> ", hidden);
+	AUTO_FREE char *more = str_format(" %zu more: O ", hidden);
 
 	out.x = text_end;
 	if (hidden && writer_room(&out) >= (int)text_width(more))
@@ -74,7 +74,8 @@ void draw_emptiness(struct screen *screen, int top, int height)
 {
 	const struct pane *pane = screen_pane(screen);
 	const char *reason =
-		"Nothing ran in this window. + makes it longer, and [ goes back in time.";
+		"Nothing ran in this window. w shows what waited, + makes the window longer, and [ "
+		"goes back in time.";
 
 	if (screen->load->failure.kind)
 		reason = screen->load->failure.text;

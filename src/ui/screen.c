@@ -19,6 +19,13 @@ struct grid_selection screen_selection(const struct screen *screen)
 				   : (struct grid_selection){ 0 };
 }
 
+const struct row_detail *screen_detail(const struct screen *screen)
+{
+	const struct pane_ops *ops = screen_pane(screen)->ops;
+
+	return screen_grid(screen) && ops->detail ? ops->detail(screen) : NULL;
+}
+
 struct span screen_span(const struct screen *screen)
 {
 	return screen_load(screen) ? screen->load->base.query.span : window_span(&screen->window);

@@ -68,6 +68,9 @@ struct screen {
 	/* When the cursor last moved, on CLOCK_MONOTONIC. */
 	uint64_t moved_ns;
 
+	/* The plan's notes, and since when they are as they are, on CLOCK_MONOTONIC. */
+	uint64_t note_hash, note_ns;
+
 	/* The last drawing. */
 	struct canvas canvas;
 	VEC(struct click_area) click_areas;
@@ -95,6 +98,7 @@ static inline struct view_load *screen_load(const struct screen *screen)
 struct grid *screen_grid(const struct screen *screen);
 const struct report_summary *screen_summary(const struct screen *screen);
 struct grid_selection screen_selection(const struct screen *screen);
+const struct row_detail *screen_detail(const struct screen *screen);
 /* The span of the rows that are shown, or being loaded. */
 struct span screen_span(const struct screen *screen);
 /* Whether that and the baseline differ in length; and if so, whether they compare per second. */

@@ -8,13 +8,20 @@ static void sort_afresh(struct screen *screen)
 	screen_outdate(screen, CHANGED_ORDER);
 }
 
-static void choose(struct screen *screen, const struct grid *grid, size_t field)
+void sort_by_title(struct screen *screen, enum field_kind kind, const char *title, bool again)
 {
-	if (field == grid->sorted)
+	if (again)
 		screen->sorting.reverse = !screen->sorting.reverse;
 	else
-		grid_choose(grid, field, &screen->sorting);
+		sorting_choose(&screen->sorting, kind, title);
 	sort_afresh(screen);
+}
+
+static void choose(struct screen *screen, const struct grid *grid, size_t index)
+{
+	const struct grid_field *field = &grid->fields.items[index];
+
+	sort_by_title(screen, field->kind, field->title, index == grid->sorted);
 }
 
 void sort_by_field(struct screen *screen, long field)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "kernel_keys.h"
 #include "pane_draw.h"
 #include "samptop/base/ellipsize.h"
 #include "samptop/present/listing.h"
@@ -200,8 +201,17 @@ static void unfold(struct screen *screen)
 	move(screen, 1);
 }
 
+static bool enters_kernel(const struct screen *screen, const struct listing_line *line)
+{
+	return line->row != SIZE_MAX && screen_pane(screen)->function &&
+	       pane_kernel_mode(screen) == KERNEL_CALLER &&
+	       !(grid_row(screen_grid(screen), line->row).module_flags & MODULE_KERNEL) &&
+	       grid_kernel_percent(screen_grid(screen), line->row) > 0;
+}
+
 static void open_row(struct screen *screen)
 {
+	const struct pane *pane = screen_pane(screen);
 	const struct listing *listing = shown_listing(screen);
 
 	if (!listing->lines.count)
@@ -213,6 +223,11 @@ static void open_row(struct screen *screen)
 		go_into(screen, report_row(listing->calls, line->call));
 	else if (line->call_count)
 		unfold(screen);
+	else if (enters_kernel(screen, line))
+		open_kernel(
+			screen,
+			&(struct row_info){ .function = pane->function, .module = pane->module },
+			(struct grid_selection){ 0 });
 	else if (screen_summary(screen)->has_stacks)
 		screen_tell(
 			screen, UI_NEWS,
@@ -309,8 +324,7 @@ static const char *why_no_lines(const struct screen *screen)
 	unsigned flags = grid_row(screen_grid(screen), 0).module_flags;
 
 	if (flags & MODULE_KERNEL)
-		return "Kernel code has no source lines here. K charges it to the user function "
-		       "that entered the kernel, and g shows its callers.";
+		return "Kernel code has no source lines here. g shows its callers.";
 	if (flags & MODULE_JIT)
 		return "JIT code has no source lines here. g shows its callers.";
 	return "This function has no source lines. Build it with -g, install its debug symbols, "
@@ -386,6 +400,8 @@ void open_own_source(struct screen *screen)
 	const struct pane *from = screen_pane(screen);
 	struct pane *pane = screen_push(screen, &ops, &source_view);
 
+	if (from->view == &kernel_view)
+		pane_leave_kernel(pane);
 	pane->function = str_dup(from->function);
 	pane->module = str_dup(from->module);
 	focus_add(&own_pane(screen)->focus, (struct frame_pattern){ pane->function });

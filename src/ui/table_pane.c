@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "detail_query.h"
+#include "kernel_keys.h"
 #include "pane_draw.h"
 #include "source_pane.h"
 
@@ -24,12 +25,13 @@ static void prepare(struct screen *screen, struct view_load *load)
 {
 	struct query *query = &load->base.query;
 
-	if (query->keys & BY_FUNCTION)
+	if (query->keys & BY_FUNCTION && load->spec.view != &kernel_view)
 		query->keys |= screen->options.keys & BY_INLINED;
 	query->totals = !load->baseline && query->keys & BY_FUNCTION;
 	query->by_name = load->baseline;
 	load->spec.totals = query->totals;
 	load->spec.trends = true;
+	load->spec.without_callers = !query->search;
 }
 
 static void show(struct screen *screen)
@@ -98,7 +100,7 @@ static void update_detail(struct screen *screen, struct table_pane *own)
 	    (detail && span_equal(detail->base.query.span, screen_span(screen)) &&
 	     !query_job_has_new_lines(&detail->base)))
 		return;
-	own->next_detail = detail_query_new(screen->load, chosen.row);
+	own->next_detail = detail_query_new(screen->load, chosen.row, detail);
 	worker_start(screen->worker, &own->next_detail->base.job);
 }
 
@@ -178,9 +180,9 @@ static char *aside(const struct screen *screen, const char *module)
 	return str_dup(detail && detail->text ? detail->text : module);
 }
 
-static const char *story(const struct screen *screen)
+static const struct row_detail *row_detail(const struct screen *screen)
 {
-	return selected_detail(screen) ? selected_detail(screen)->story : NULL;
+	return selected_detail(screen) ? &selected_detail(screen)->found : NULL;
 }
 
 static void move(struct screen *screen, long step)
@@ -196,19 +198,29 @@ static void move(struct screen *screen, long step)
 	cursor->pinned = step != -STEP_ALL;
 }
 
+bool table_opens_kernel(const struct screen *screen)
+{
+	return screen_pane(screen)->ops == &table_pane_ops && selection_is_kernel_heavy(screen) &&
+	       !(screen->load->base.query.keys & (BY_LINE | BY_INLINED));
+}
+
 static void open_row(struct screen *screen)
 {
 	struct grid_selection chosen = selection(screen);
-	char below = screen_pane(screen)->view->below;
-
-	if (chosen.grid && grid_row(chosen.grid, chosen.row).idle)
-		below = screen_pane(screen)->view->name[0];
+	const struct table_view *view = screen_pane(screen)->view;
 
 	if (!chosen.grid)
 		return;
+	struct row_info row = grid_row(chosen.grid, chosen.row);
+	char below = row.idle ? view->key : view->below;
+
 	move(screen, 0);
 	if (below)
 		pane_narrow(screen_push(screen, &table_pane_ops, view_for_key(below)), chosen);
+	else if (view == &kernel_view)
+		open_own_source(screen);
+	else if (table_opens_kernel(screen))
+		open_kernel(screen, &row, chosen);
 	else
 		open_source(screen, chosen);
 }
@@ -252,5 +264,5 @@ const struct pane_ops table_pane_ops = {
 	.outdate = outdate,
 	.selected_function = selected_function,
 	.aside = aside,
-	.story = story,
+	.detail = row_detail,
 };

@@ -3,9 +3,8 @@
 
 #include "query_job.h"
 #include "samptop/base/keyset.h"
+#include "samptop/present/grid_text.h"
 #include "window.h"
-
-enum { TREND_STEPS = 10 };
 
 struct trend_step {
 	struct span span;

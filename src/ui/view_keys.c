@@ -61,20 +61,6 @@ void prompt_for_search(struct screen *screen, long unused)
 		    pane->search ? pane->search : "");
 }
 
-void cycle_kernel_mode(struct screen *screen, long unused)
-{
-	static const char *const meanings[] = {
-		[KERNEL_SHOW] = "Kernel functions have rows of their own.",
-		[KERNEL_CALLER] = "Kernel samples go to the user function that entered the kernel.",
-		[KERNEL_HIDE] = "Kernel samples are left out.",
-	};
-
-	(void)unused;
-	screen->options.kernel = (screen->options.kernel + 1) % ARRAY_SIZE(meanings);
-	screen_tell(screen, UI_NEWS, "%s", meanings[screen->options.kernel]);
-	screen_outdate(screen, CHANGED_ROWS);
-}
-
 void toggle_interpreter(struct screen *screen, long unused)
 {
 	bool shows = screen->options.interpreter == INTERPRETER_CALLER;

@@ -4,5 +4,5 @@
 #include "screen.h"
 
 /* `show_view` takes the view's key. */
-action show_view, go_back, prompt_for_search, toggle_inlined, cycle_kernel_mode, toggle_interpreter,
-	toggle_baseline, toggle_rates;
+action show_view, go_back, prompt_for_search, toggle_inlined, toggle_interpreter, toggle_baseline,
+	toggle_rates;

@@ -2,6 +2,7 @@
 #include "../support/reports.h"
 #include "../support/unit.h"
 #include "samptop/present/explain.h"
+#include "samptop/present/meaning.h"
 
 #define ADD(...) synthetic_add(run, &(struct spot){ __VA_ARGS__ })
 
@@ -274,13 +275,15 @@ static void a_thin_ratio_is_marked_explained_and_never_on_top(void **state)
 		assert_int_equal(row_named(report, "lucky"), 1);
 		assert_int_equal(row_named(report, "no_divisor"), 2);
 	}
-	explain_row(report, 1, &(struct explain_hints){ .lengthen_window = "Wait." }, &paragraphs);
+	meaning_of_row(report, 1, &(struct meaning_hints){ .lengthen_window = "Wait." },
+		       &paragraphs);
+	explain_method(report, 1, &paragraphs);
 	AUTO_FREE char *text = strlist_join(&paragraphs, "\n");
 
 	assert_contains(text, "a: 3 samples x 1.0k = 3.0k");
 	assert_contains(text, "b: 0 samples, which means fewer than about 1.0k (at most 3.0k)");
-	assert_contains(text, "= 3.0k a/1.0M ns cpu-clock. It rests on too few samples");
-	assert_contains(text, "What to try next: Wait.");
+	assert_contains(text, "= 3.0k a/1.0ms cpu-clock. It rests on too few samples");
+	assert_contains(text, "or do less. Wait.");
 	finish(run, report);
 }
 

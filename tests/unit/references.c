@@ -7,6 +7,7 @@
 #include "samptop/export/export.h"
 #include "samptop/present/explain.h"
 #include "samptop/present/grid.h"
+#include "samptop/present/meaning.h"
 #include "samptop/query/calls.h"
 #include "samptop/store/result.h"
 
@@ -71,7 +72,9 @@ static char *explained(const struct report *report, const char *function)
 {
 	AUTO(strlist_deinit) struct strlist paragraphs = { 0 };
 
-	explain_row(report, row_named(report, function), &(struct explain_hints){ 0 }, &paragraphs);
+	meaning_of_row(report, row_named(report, function), &(struct meaning_hints){ 0 },
+		       &paragraphs);
+	explain_method(report, row_named(report, function), &paragraphs);
 	return strlist_join(&paragraphs, "\n");
 }
 

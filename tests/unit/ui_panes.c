@@ -324,7 +324,7 @@ static void a_ratio_lacks_only_the_events_that_it_names(void **state)
 	struct grid *grid =
 		grid_of(run, (struct span){ SECONDS(1), SECONDS(2) }, NULL, view_for_key('f'));
 
-	assert_int_equal(field_of(grid, "Hz")->rank, RANK_FIRST_RATIO);
+	assert_int_equal(field_of(grid, "Hz")->rank, RANK_RATIO);
 	grid_free(grid);
 	synthetic_free(run);
 }
@@ -356,7 +356,7 @@ static void flame_boxes_are_as_wide_as_their_samples(void **state)
 					 &(struct query){ .span = SPAN_ALL }, NULL, NULL);
 
 	assert_true(report_column(tree, "Estimate", &weight, NULL));
-	flame_layout(&boxes, tree, &weight, 0, 40);
+	flame_layout(&boxes, tree, &weight, 0, 40, false);
 	AUTO_FREE char *whole = describe_boxes(&boxes, tree);
 
 	assert_string_equal(whole,
@@ -367,11 +367,12 @@ static void flame_boxes_are_as_wide_as_their_samples(void **state)
 	assert_int_equal(flame_neighbour(&boxes, 5, FLAME_CALLER), 3);
 	assert_int_equal(flame_neighbour(&boxes, 0, FLAME_LEFT), 0);
 
-	flame_layout(&boxes, tree, &weight, boxes.items[3].row, 150);
+	flame_layout(&boxes, tree, &weight, boxes.items[3].row, 150, false);
 	AUTO_FREE char *zoomed = describe_boxes(&boxes, tree);
 
-	assert_string_equal(zoomed,
-			    "0:all@0+150 1:main@0+150 2:b@0+150 3:copy@0+100 3:tiny@100+1 ");
+	assert_string_equal(zoomed, "0:all@0+150 1:main@0+150 2:b@0+150 3:copy@0+100 ");
+	assert_int_equal(boxes.items[2].narrow_x, 100);
+	assert_int_equal(boxes.items[2].narrow_width, 1);
 	vec_deinit(&boxes);
 	report_free(tree);
 	synthetic_free(run);

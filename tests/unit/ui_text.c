@@ -1,11 +1,11 @@
 /* The screen's fitting of names and columns. */
 #include "../../src/ui/scroll.h"
-#include "../../src/ui/widths.h"
 #include "../support/unit.h"
 #include "samptop/base/ellipsize.h"
 #include "samptop/base/rng.h"
 #include "samptop/base/text.h"
 #include "samptop/base/wrap.h"
+#include "samptop/present/widths.h"
 
 static const char index_add[] = "acme::Index<std::string, long>::add(std::string const&, long)";
 

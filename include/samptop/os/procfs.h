@@ -7,7 +7,7 @@
 #include "samptop/model/record.h"
 
 /* Kernel threads can have longer names than the 15 bytes of other tasks. */
-enum { TASK_NAME_SIZE = 32 };
+enum { TASK_NAME_SIZE = 32, PROCESS_NAME_LENGTH = 15 };
 
 /* One task in one /proc. */
 struct proc_task {
@@ -69,6 +69,9 @@ const char *procfs_for_our_pids(const char *proc);
 /* False only if the task is certainly gone. */
 bool procfs_may_exist(struct proc_task task);
 bool procfs_name(struct proc_task task, char name[TASK_NAME_SIZE]);
+/* The first kilobyte of the command line, with blanks between its words, for the caller to free.
+ * NULL if there is none. Not safe text. */
+char *procfs_command(struct proc_task task);
 bool procfs_stat(struct proc_task task, struct proc_stat *stat);
 bool procfs_schedstat(struct proc_task task, struct proc_schedstat *schedstat);
 /* The same, for a file that is kept open. */

@@ -7,6 +7,8 @@
 struct flame_box {
 	size_t row; /* of the tree */
 	int depth, x, width;
+	/* The columns below it, from `narrow_x`, of the callees that are too narrow for a box. */
+	int narrow_x, narrow_width;
 };
 
 /* Callers come before their callees, and boxes of one depth from left to right. */
@@ -16,9 +18,10 @@ struct flame_boxes {
 };
 
 /* Gives the row `zoom` and its callers the whole width. Each box below is as wide as its value in
- * `weight`, and is left out if that comes to less than a column. */
+ * `weight`. Frames that every system call or thread has get no box, and their callees move up;
+ * but not the innermost functions, with which an `inverted` tree begins. */
 void flame_layout(struct flame_boxes *boxes, const struct report *tree, const struct column *weight,
-		  size_t zoom, int width);
+		  size_t zoom, int width, bool inverted);
 
 enum flame_way { FLAME_LEFT, FLAME_RIGHT, FLAME_CALLER, FLAME_CALLEE };
 

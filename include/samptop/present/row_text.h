@@ -5,9 +5,13 @@
 
 /* With the number of threads, `name*4`. */
 char *row_thread_text(const struct row_info *row, int width);
-/* With the container, if there is one. */
+/* With the number of processes, likewise. */
+char *row_program_text(const struct row_info *row, int width);
+/* Gives up the program's folder first. Empty if it is unknown. */
+char *row_command_text(const struct row_info *row, int width);
 char *row_reason_text(const struct row_info *row, int width);
 char *row_holder_text(const struct row_info *row, int width);
+/* With the container, if there is one. */
 char *row_cgroup_text(const struct row_info *row, int width);
 /* With `[k]` for the kernel's. */
 char *row_function_text(const struct row_info *row, int width);
@@ -16,6 +20,8 @@ char *row_inlined_text(const struct row_info *row, int width);
 char *row_frame_text(const struct row_info *row, int width);
 /* `file.c:12`. */
 char *row_line_text(const struct row_info *row, int width);
+/* A command line from the program's own name on. Not a copy. */
+const char *command_without_folder(const char *command);
 /* A few words, for a breadcrumb. */
 char *row_label(const struct row_info *row);
 /* Everything that names the row. */

@@ -1,4 +1,4 @@
-#include "widths.h"
+#include "samptop/present/widths.h"
 
 #include <sys/param.h>
 
