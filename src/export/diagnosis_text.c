@@ -1,5 +1,6 @@
 /* A diagnosis as about a page of text, 80 columns wide. */
 #include <string.h>
+#include <sys/param.h>
 
 #include "formats.h"
 #include "samptop/base/clock.h"
@@ -7,7 +8,9 @@
 #include "samptop/base/units.h"
 #include "samptop/base/wrap.h"
 
-enum { PAGE_WIDTH = 80, MOST_FINDINGS = 5, PROCESS_WIDTH = 15, WHAT_WIDTH = 24 };
+enum { PAGE_WIDTH = 80, MOST_FINDINGS = 5, GAP = 2 };
+/* The numbers of a row are its time, its share and the bounds; then its threads. */
+enum { TIME_WIDTH = 8, NUMBERS_WIDTH = TIME_WIDTH + 15, THREADS_WIDTH = 5 };
 
 /* Its lines after the first are indented as far as `lead` is wide. */
 static void print_paragraph(FILE *out, const char *lead, const char *text)
@@ -62,73 +65,91 @@ static void print_findings(FILE *out, const struct diagnosis *diagnosis)
 		print_paragraph(out, number, findings->items[i].text);
 	}
 	if (findings->count > MOST_FINDINGS)
-		fprintf(out, "  %zu smaller ones are in --format json.\n",
-			findings->count - MOST_FINDINGS);
+		fprintf(out, "  --format json has %zu more.\n", findings->count - MOST_FINDINGS);
 }
 
-static void add_padded(struct strbuf *line, const char *text, int width)
+enum text_column { TEXT_PROCESS, TEXT_PLACE, TEXT_WHAT, TEXT_COLUMNS };
+
+/* Within `width`, which is kept for the function before its line. */
+static char *column_text(const struct time_row *row, enum text_column column, int width)
 {
-	strbuf_format(line, "  %s%*s", text, width - (int)text_width(text), "");
+	if (column == TEXT_PROCESS)
+		return ellipsize_middle(row->process ? row->process : "-", width);
+	if (column == TEXT_WHAT)
+		return ellipsize_function(row->what ? row->what : "", width);
+	AUTO_FREE char *function = ellipsize_function(row->function ? row->function : "-", width);
+
+	if (!row->line || (int)(text_width(function) + 1 + text_width(row->line)) > width)
+		return TAKE(function);
+	return str_format("%s %s", function, row->line);
 }
 
-/* The width that a column of rows needs, up to `most`. */
-static int widest(const struct time_table *table, bool of_process, int most)
+/* Takes from the widest column until they fit. */
+static void fit_columns(const struct time_table *table, bool with_process, int room, int *widths)
 {
-	int width = 0;
-
 	vec_each (row, &table->rows) {
-		const char *text = of_process ? row->process : row->what;
+		for (int column = !with_process; column < TEXT_COLUMNS; column++) {
+			AUTO_FREE char *text = column_text(row, column, room);
 
-		if (text && (int)text_width(text) > width)
-			width = (int)text_width(text);
+			widths[column] = MAX(widths[column], (int)text_width(text));
+		}
 	}
-	return width < most ? width : most;
+	for (int column = 0; column < TEXT_COLUMNS; column++)
+		room -= widths[column] ? widths[column] + GAP : 0;
+	for (; room < 0; room++) {
+		int widest = widths[TEXT_PLACE] > widths[TEXT_WHAT] ? TEXT_PLACE : TEXT_WHAT;
+
+		widths[widths[TEXT_PROCESS] > widths[widest] ? TEXT_PROCESS : widest]--;
+	}
 }
 
-static void print_row(FILE *out, const struct diagnosis *diagnosis, const struct time_table *table,
-		      const struct time_row *row)
+static char *format_amount(const struct diagnosis *diagnosis, double time)
 {
-	int process_width = diagnosis->process_count > 1 ? widest(table, true, PROCESS_WIDTH) : 0;
-	int what_width = widest(table, false, WHAT_WIDTH);
-	AUTO_FREE char *time =
-		finding_format_time(diagnosis->untimed_event ? "" : NULL, row->time.number);
+	char count[TEXT_NUMBER_SIZE];
+
+	return diagnosis->untimed_event ? str_dup(text_si(count, time))
+					: finding_format_time(NULL, time);
+}
+
+static void print_row(FILE *out, const struct diagnosis *diagnosis, const struct time_row *row,
+		      bool with_threads, const int *widths)
+{
+	AUTO_FREE char *time = format_amount(diagnosis, row->time.number);
 	AUTO_FREE char *bounds =
 		str_format("(%.0f-%.0f)", 100 * row->share.low, 100 * row->share.high);
-	AUTO_FREE char *process =
-		ellipsize_middle(row->process ? row->process : "-", PROCESS_WIDTH);
-	AUTO_FREE char *what = ellipsize_function(row->what ? row->what : "", WHAT_WIDTH);
-	AUTO(strbuf_deinit) struct strbuf line = { 0 };
+	int padding = 0;
 
-	strbuf_format(&line, "%8s %3.0f%% %-9s", time, 100 * row->share.number, bounds);
-	if (table == &diagnosis->waiting)
-		strbuf_format(&line, "%3ux", row->thread_count);
-	if (process_width)
-		add_padded(&line, process, process_width);
-	if (what_width)
-		add_padded(&line, what, what_width);
-	int room = PAGE_WIDTH - 2 - (int)text_width(line.data);
-	AUTO_FREE char *function = ellipsize_function(row->function ? row->function : "-", room);
+	fprintf(out, "%*s %3.0f%% %-9s", TIME_WIDTH, time, 100 * row->share.number, bounds);
+	if (with_threads)
+		fprintf(out, "%*ux", THREADS_WIDTH - 1, row->thread_count);
+	for (int column = 0; column < TEXT_COLUMNS; column++) {
+		AUTO_FREE char *text =
+			widths[column] ? column_text(row, column, widths[column]) : NULL;
 
-	strbuf_format(&line, "  %s", function);
-	if (row->line && (int)(text_width(function) + 1 + text_width(row->line)) <= room)
-		strbuf_format(&line, " %s", row->line);
-	fprintf(out, "%s\n", line.data);
+		if (!text || !*text)
+			continue;
+		fprintf(out, "%*s%s", padding + GAP, "", text);
+		padding = widths[column] - (int)text_width(text);
+	}
+	fputc('\n', out);
 }
 
 static void print_table(FILE *out, const struct diagnosis *diagnosis,
 			const struct time_table *table, const char *heading)
 {
-	AUTO_FREE char *rest =
-		finding_format_time(diagnosis->untimed_event ? "" : NULL, table->rest);
+	bool waits = table == &diagnosis->waiting;
+	AUTO_FREE char *rest = format_amount(diagnosis, table->rest);
+	int widths[TEXT_COLUMNS] = { 0 };
 
+	fit_columns(table, diagnosis->process_count > 1,
+		    PAGE_WIDTH - NUMBERS_WIDTH - (waits ? THREADS_WIDTH : 0), widths);
 	fputc('\n', out);
 	print_paragraph(out, "", heading);
 	vec_each (row, &table->rows)
-		print_row(out, diagnosis, table, row);
+		print_row(out, diagnosis, row, waits, widths);
 	if (table->rows.count && table->rest > table->total / 100)
-		fprintf(out, "%8s %s\n", rest,
-			table == &diagnosis->waiting ? " in other places, and of idle threads"
-						     : " in other functions");
+		fprintf(out, "%*s %s\n", TIME_WIDTH, rest,
+			waits ? "in other places, and of idle threads" : "in other functions");
 }
 
 static void print_running(FILE *out, const struct diagnosis *diagnosis)

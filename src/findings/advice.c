@@ -21,6 +21,8 @@ static const struct advice callees[] = {
 	{ "*@(strcoll|strxfrm)*", "it compares by locale, so try LC_ALL=C" },
 	{ "@(*regcomp*|*Pattern.compile*|std::*basic_regex*|regexp.*Compile*)",
 	  "compile the pattern once" },
+	{ "@(deflate*|lzma_code|ZSTD_compress*|BZ2_bzCompress|BrotliEnc*)",
+	  "if that compresses, choose a lower level" },
 	{ "?*", "call that less often, or with less to do" },
 	{ NULL, "do less work there, or call it less often" },
 };

@@ -13,7 +13,7 @@
 	"open?(at)?(64)|close|?(f|l)stat*|syscall|get?(p)pid|getrandom|sched_yield|ioctl|lseek*)"
 enum { LEAST_CALL_SAMPLES = 5 };
 
-static bool is_in_system_call_wrapper(const struct site *site)
+static bool is_in_system_call_wrapper(const struct time_site *site)
 {
 	return name_matches(site->texts[SITE_LEAF], SYSTEM_CALL_WRAPPERS);
 }
@@ -94,9 +94,9 @@ static void find_not_sampled(struct inquiry *inquiry, const struct site_set *pro
 	draft_finish(&draft, advice ? advice : "run with sudo to see where");
 }
 
-static bool lacks_name(const struct site *site)
+static bool lacks_name(const struct time_site *site)
 {
-	return site->texts[SITE_ADVICE] && !site->texts[SITE_CALLEE];
+	return site->unnamed && site->texts[SITE_ADVICE];
 }
 
 static void find_unnamed(struct inquiry *inquiry, const struct site_set *process,

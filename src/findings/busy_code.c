@@ -5,12 +5,18 @@
 #include "call_totals.h"
 #include "rules.h"
 
-static bool is_in_interrupt(const struct site *site)
+/* That everything is below these says nothing. */
+#define ENTRY_POINTS "@(main|<module>|*@(.|::)main?([(.]*))"
+
+/* Each is another pass over the timeline, so only the largest processes get one. */
+enum { MOST_CALL_PASSES = 3 };
+
+static bool is_in_interrupt(const struct time_site *site)
 {
 	return site->texts[SITE_CALL] && strcmp(site->texts[SITE_CALL], ENTRY_INTERRUPTS) == 0;
 }
 
-static bool is_caused_by_code(const struct site *site)
+static bool is_caused_by_code(const struct time_site *site)
 {
 	return !is_in_interrupt(site);
 }
@@ -84,11 +90,12 @@ static void tell_of_hot(struct inquiry *inquiry, const struct site_set *sites, s
 		draft_say_function(&draft, " in ", symbol);
 		draft_say(&draft, ",");
 		draft.finding.evidence.keys |= BY_INLINED;
+		draft.host = symbol;
 	}
 	draft_say(&draft, " takes ");
 	draft_say_running_share(&draft);
 	draft_say_function(&draft, ", mostly in ", callee);
-	if (leaf != callee && leaf != symbol)
+	if (leaf != callee && leaf != symbol && !site_set_mostly(sites, SITE_ADVICE))
 		draft_say_function(&draft, " and there in ", leaf);
 	draft_say_details(&draft);
 	if (!callee && sites->items[0]->owner == OWNER_RUNTIME)
@@ -113,30 +120,34 @@ static void take_parts(struct inquiry *inquiry, struct site_set *sites, unsigned
 	}
 }
 
-static bool has_function(const struct site *site)
+static bool has_function(const struct time_site *site)
 {
 	return site->texts[SITE_FUNCTION];
 }
 
-static bool is_runtime_work(const struct site *site)
+static bool is_runtime_work(const struct time_site *site)
 {
-	return site->owner == OWNER_RUNTIME &&
-	       site->texts[SITE_THREAD] != site->texts[SITE_PROCESS];
+	return (site->owner == OWNER_RUNTIME || site->owner == OWNER_INTERPRETER) &&
+	       (!site->unnamed || site->texts[SITE_THREAD] != site->texts[SITE_PROCESS]);
 }
 
+/* The JVM names its threads by their work, and Go its functions. */
 static void tell_of_runtime(struct inquiry *inquiry, const struct site_set *sites,
 			    struct whole whole)
 {
 	struct draft draft = draft_begin(inquiry, FINDING_HOT, sites, whole);
 	const char *thread = site_set_top(sites, SITE_THREAD).text;
+	bool by_thread = thread && thread != draft.finding.process;
+	const char *chief = by_thread ? thread : draft.finding.function;
 
-	draft.finding.function = draft.finding.evidence.row = NULL;
-	draft.finding.evidence.keys = BY_THREAD;
-	draft_say(&draft, "the runtime's own threads take ");
+	draft_say(&draft, "code of its runtime or libraries takes ");
 	draft_say_running_share(&draft);
-	draft_say(&draft, ", most of all %s", thread);
-	draft_say_details(&draft);
-	draft_finish(&draft, advice_on_callee(thread));
+	draft_say_function(&draft, by_thread ? ", most of all in thread " : ", most of all in ",
+			   chief);
+	draft_say_time(&draft);
+	draft.finding.function = NULL;
+	draft.finding.evidence.keys |= BY_THREAD_NAME;
+	draft_finish(&draft, advice_on_callee(chief));
 }
 
 /* Returns the time that it has explained. */
@@ -172,51 +183,56 @@ static bool is_told_of(const struct findings *findings, size_t first, const char
 static void find_hot_caller(struct inquiry *inquiry, const struct site_set *process,
 			    struct whole whole, size_t first_finding)
 {
-	AUTO(site_set_deinit)
-	struct site_set running = site_set_select(process, SITE_IN_USER | SITE_IN_KERNEL, NULL);
-	struct top_text top = site_set_top(&running, SITE_FUNCTION);
-
-	if (!top.text || !inquiry_clears(inquiry, site_set_time(&running), whole) ||
-	    site_set_top(&running, SITE_ADVICE).share > 0.5)
-		return;
-	struct site caller = find_innermost_chief_caller(
+	struct time_site caller = find_innermost_chief_caller(
 		inquiry, site_set_text(process, SITE_PROCESS), whole.time / 2);
 	const char *function = caller.texts[SITE_FUNCTION];
 	AUTO(site_set_deinit) struct site_set called = { 0 };
 
 	site_set_add(&called, &caller);
-	if (!function || name_matches(function, "@(main|main.main|<module>|*.main|*::main)") ||
+	if (!function || name_matches(function, ENTRY_POINTS) ||
+	    is_told_of(inquiry->findings, first_finding, function) ||
 	    !inquiry_clears(inquiry, site_set_time(&called), whole))
-		function = NULL;
-	if (function ? is_told_of(inquiry->findings, first_finding, function)
-		     : inquiry->findings->count > first_finding)
 		return;
-	struct draft draft =
-		draft_begin(inquiry, FINDING_HOT, function ? &called : &running, whole);
+	struct draft draft = draft_begin(inquiry, FINDING_HOT, &called, whole);
 
 	draft_say_function(&draft, "", function);
-	draft_say(&draft, function ? " and what it calls take " : "many functions share ");
+	draft_say(&draft, " and what it calls take ");
 	draft_say_running_share(&draft);
-	if (!function) {
-		draft_say_function(&draft, ", of which the largest is ", top.text);
-		draft_say(&draft, " with %.0f%%", 100 * top.share * draft.finding.share.number);
-	}
-	draft_say_details(&draft);
-	draft_finish(&draft, function
-				     ? "call it less often, or see the flame graph for its parts"
-				     : "give it less to do, since no one function would gain much");
+	draft_say_time(&draft);
+	draft_finish(&draft, "call it less often, or see the flame graph for its parts");
+}
+
+static void tell_of_flat_profile(struct inquiry *inquiry, const struct site_set *sampled,
+				 struct whole whole)
+{
+	struct draft draft = draft_begin(inquiry, FINDING_HOT, sampled, whole);
+	double share = site_set_top(sampled, SITE_FUNCTION).share * draft.finding.share.number;
+
+	draft_say(&draft, "no function surely stands out in its running time");
+	draft_say_time(&draft);
+	draft_say_function(&draft, ", and the largest is ", draft.finding.function);
+	draft_say(&draft, " with %.0f%%", 100 * share);
+	draft_finish(&draft, share < 0.2
+				     ? "give it less to do, since no one function would gain much"
+				     : "watch it for longer to be sure");
 }
 
 void find_busy_code(struct inquiry *inquiry, const struct site_set *process)
 {
 	struct whole whole = whole_of_running(process);
 	size_t first_finding = inquiry->findings->count;
+	AUTO(site_set_deinit)
+	struct site_set sampled = site_set_select(process, SITE_IN_USER | SITE_IN_KERNEL, NULL);
 
-	if (!inquiry_clears(inquiry, (struct value){ .low = whole.time }, whole))
+	if (!inquiry_clears(inquiry, site_set_time(&sampled), whole))
 		return;
 	double explained = find_hot_functions(inquiry, process, whole) +
 			   find_kernel_time(inquiry, process, whole);
 
-	if (explained < whole.time / 2)
+	if (explained < sampled.time.estimate / 2 && inquiry->call_passes++ < MOST_CALL_PASSES)
 		find_hot_caller(inquiry, process, whole, first_finding);
+	/* One that runs only now and then is not slow for that. */
+	if (inquiry->findings->count == first_finding && whole.elapsed > inquiry->span / 2 &&
+	    site_set_top(&sampled, SITE_FUNCTION).text && !site_set_mostly(&sampled, SITE_ADVICE))
+		tell_of_flat_profile(inquiry, &sampled, whole);
 }

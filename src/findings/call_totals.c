@@ -48,10 +48,11 @@ static void add_cell(void *context, const struct timed_cell *cell)
 	}
 }
 
-struct site find_innermost_chief_caller(struct inquiry *inquiry, const char *process, double least)
+struct time_site find_innermost_chief_caller(struct inquiry *inquiry, const char *process,
+					     double least)
 {
 	struct call_totals totals = { inquiry, process ? process : "" };
-	struct site found = { .texts[SITE_PROCESS] = process, .activity = SITE_IN_USER };
+	struct time_site found = { .texts[SITE_PROCESS] = process, .activity = SITE_IN_USER };
 
 	keyset_init(&totals.totals, offsetof(struct call_total, symbol), sizeof(struct call_total));
 	report_free(timed_cells_visit(inquiry->timeline, inquiry->query, add_cell, &totals, NULL));

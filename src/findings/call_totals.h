@@ -6,4 +6,5 @@
 /* Of the named functions outside the runtime that have more than `least` in a process, the one with
  * least: a site with its function and time. It has no function if there is none. This takes
  * another pass over the timeline. */
-struct site find_innermost_chief_caller(struct inquiry *inquiry, const char *process, double least);
+struct time_site find_innermost_chief_caller(struct inquiry *inquiry, const char *process,
+					     double least);

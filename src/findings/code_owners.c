@@ -9,7 +9,7 @@
 /* A screen may stay open for weeks. */
 enum { MOST_REMEMBERED = 1 << 16 };
 
-struct known_function {
+struct judged_function {
 	/* Hashes of its name and its module's path, which hold from one `struct names` to the next.
 	 */
 	uint64_t name, path;
@@ -26,17 +26,18 @@ static const char *const system_call_prefixes[] = { "__x64_sys_", "__arm64_sys_"
 						    "__se_sys_",  "__do_sys_",    "ksys_" };
 /* Parts of the paths of source files that come with a compiler or from a package manager. */
 static const char *const library_folders[] = {
-	"/usr/include/", "/include/c++/", "/lib/gcc/",       "/lib/clang/",     "/rustc/",
-	"/.cargo/",      "/pkg/mod/",     "/lib/go-",        "/lib/go/",        "/local/go/",
-	"/share/go-",    "/lib/python3",  "/site-packages/", "/dist-packages/", "<frozen ",
+	"/usr/include/", "/include/c++/",   "/lib/gcc/",       "/lib/clang/",
+	"/rustc/",       "/rust/deps/",     "/.cargo/",        "/pkg/mod/",
+	"/lib/go-",      "/lib/go/",        "/local/go/",      "/share/go-",
+	"/lib/python3",  "/site-packages/", "/dist-packages/", "<frozen ",
 };
 
 struct code_owners *code_owners_new(void)
 {
 	struct code_owners *owners = mem_new(1, sizeof *owners);
 
-	keyset_init(&owners->functions, offsetof(struct known_function, owner),
-		    sizeof(struct known_function));
+	keyset_init(&owners->functions, offsetof(struct judged_function, owner),
+		    sizeof(struct judged_function));
 	return owners;
 }
 
@@ -69,7 +70,7 @@ static bool is_library_source(const char *file)
 	return false;
 }
 
-static void judge_kernel_function(struct known_function *known, const char *name)
+static void judge_kernel_function(struct judged_function *known, const char *name)
 {
 	known->owner = OWNER_KERNEL;
 	known->is_call = system_call_of(name);
@@ -79,7 +80,7 @@ static void judge_kernel_function(struct known_function *known, const char *name
 		known->entry = ENTRY_INTERRUPTS;
 }
 
-static void judge_function(struct known_function *known, const struct names *names, uint32_t id)
+static void judge_function(struct judged_function *known, const struct names *names, uint32_t id)
 {
 	const struct function *function = names_function(names, id);
 	const char *name = names_string(names, function->name);
@@ -94,6 +95,8 @@ static void judge_function(struct known_function *known, const struct names *nam
 	if (!id || function->flags & (FUNCTION_CUT_OFF | FUNCTION_NOT_SAMPLED) ||
 	    strcmp(name, "_start") == 0)
 		known->owner = OWNER_NONE;
+	else if (function->flags & FUNCTION_INTERPRETER)
+		known->owner = OWNER_INTERPRETER;
 	else if (owner != CODE_OWN)
 		known->owner = owner == CODE_RUNTIME ? OWNER_RUNTIME : OWNER_C_LIBRARY;
 	else if (function->flags & FUNCTION_UNNAMED)
@@ -102,11 +105,11 @@ static void judge_function(struct known_function *known, const struct names *nam
 		known->owner = known->in_library ? OWNER_LIBRARY : OWNER_USER;
 }
 
-static const struct known_function *find_function(struct code_owners *owners,
-						  const struct names *names, uint32_t id)
+static const struct judged_function *find_function(struct code_owners *owners,
+						   const struct names *names, uint32_t id)
 {
 	const struct function *function = names_function(names, id);
-	struct known_function key = {
+	struct judged_function key = {
 		names_hashed_string(names, function->name)->hash,
 		names_hashed_string(names, names_module(names, function->module)->path)->hash,
 	};
@@ -115,7 +118,7 @@ static const struct known_function *find_function(struct code_owners *owners,
 	if (owners->functions.count == MOST_REMEMBERED)
 		keyset_clear(&owners->functions);
 	uint32_t index = keyset_add(&owners->functions, &key, &added);
-	struct known_function *known = keyset_item(&owners->functions, index);
+	struct judged_function *known = keyset_item(&owners->functions, index);
 
 	if (added)
 		judge_function(known, names, id);
@@ -125,14 +128,12 @@ static const struct known_function *find_function(struct code_owners *owners,
 struct frame_verdict code_owners_judge(struct code_owners *owners, const struct names *names,
 				       const struct cell_frame *frame)
 {
-	const struct known_function *known = find_function(owners, names, frame->function);
-	struct frame_verdict verdict = {
-		known->owner, names_function(names, frame->function)->flags & FUNCTION_INTERPRETER,
-		known->is_call ? system_call_of(frame->name) : known->entry
-	};
+	const struct judged_function *known = find_function(owners, names, frame->function);
+	struct frame_verdict verdict = { known->owner, known->is_call ? system_call_of(frame->name)
+								      : known->entry };
 	/* As a thread's body is into a template of std::thread. */
 	bool inlined_into_runtime = known->owner == OWNER_RUNTIME && frame->inlined &&
-				    frame->file && !known->in_library && !verdict.interpreter;
+				    frame->file && !known->in_library;
 
 	if (known->owner == OWNER_USER || inlined_into_runtime)
 		verdict.owner = is_library_source(frame->file) ? OWNER_RUNTIME : OWNER_USER;

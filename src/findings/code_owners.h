@@ -12,6 +12,8 @@ enum frame_owner {
 	/* The user's too, but without a name. */
 	OWNER_UNNAMED,
 	OWNER_RUNTIME,
+	/* Which the user never calls by name. */
+	OWNER_INTERPRETER,
 	OWNER_C_LIBRARY,
 	OWNER_KERNEL,
 	/* No code at all, or the code that every thread starts in. */
@@ -23,8 +25,6 @@ enum frame_owner {
 
 struct frame_verdict {
 	enum frame_owner owner;
-	/* Part of an interpreter, which the user never calls by name. */
-	bool interpreter;
 	/* If the kernel is entered there: the system call or one of the two above. Else NULL. */
 	const char *entry;
 };

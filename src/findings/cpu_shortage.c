@@ -6,12 +6,12 @@
 #define LEAST_QUEUED 0.25
 #define LEAST_RUNNING 0.05
 
-static bool is_throttled(const struct site *site)
+static bool is_throttled(const struct time_site *site)
 {
 	return site_waits_for(site, WAIT_THROTTLED);
 }
 
-static bool is_in_run_queue(const struct site *site)
+static bool is_in_run_queue(const struct time_site *site)
 {
 	return site_waits_for(site, WAIT_RUN_QUEUE);
 }
@@ -54,7 +54,7 @@ static const char *say_why_queued(struct draft *draft, const struct site_set *pr
 		      (summary->user_percent + summary->kernel_percent + summary->outside_percent) /
 		      100;
 
-	draft_say(draft, ": it could use %.1f, and gets %.1f of the %u", wanted, got,
+	draft_say(draft, ": it could use %.1f CPUs and gets %.1f of the %u here", wanted, got,
 		  summary->cpu_count);
 	if (got > 0.75 * cpus)
 		return "run fewer threads at once, or give it more CPUs";
@@ -72,7 +72,7 @@ static const char *say_why_queued(struct draft *draft, const struct site_set *pr
 }
 
 /* A full run queue holds up all processes alike, so only that which waits most is named. */
-static void find_run_queue(struct inquiry *inquiry)
+static void find_run_queue(struct inquiry *inquiry, double stolen_per_run)
 {
 	AUTO(site_set_deinit)
 	struct site_set queued = site_set_select(&inquiry->all, SITE_QUEUED, is_in_run_queue);
@@ -89,6 +89,8 @@ static void find_run_queue(struct inquiry *inquiry)
 	struct whole runnable = whole_of_running(&process);
 	struct value time = site_set_time(waits);
 
+	/* A thread cannot tell stolen time from that in the run queue. */
+	time.low -= stolen_per_run * runnable.time;
 	/* Its idle threads were queued too, if they woke, and must not water the share down. */
 	if (time.low < LEAST_QUEUED * fmax(inquiry->span, runnable.elapsed) ||
 	    runnable.time < LEAST_RUNNING * inquiry->span ||
@@ -105,7 +107,34 @@ static void find_run_queue(struct inquiry *inquiry)
 	draft_finish(&draft, advice);
 }
 
+/* The kernel tells it only for whole CPUs, so threads are taken to lose it as they run. */
+static void find_steal(struct inquiry *inquiry, double stolen_per_run)
+{
+	AUTO(site_set_deinit)
+	struct site_set running = site_set_select(&inquiry->all, SITE_RUNNING, NULL);
+	struct value stolen = value_scale(site_set_time(&running), stolen_per_run);
+	double wanted = running.time.estimate + stolen.number;
+	struct whole whole = { wanted, wanted, wanted };
+
+	if (!inquiry_clears(inquiry, stolen, whole))
+		return;
+	struct draft draft = draft_begin(inquiry, FINDING_STEAL, &running, whole);
+
+	draft.finding.time = stolen;
+	draft.finding.share = share_of(stolen, wanted);
+	draft.finding.function = NULL;
+	draft_say(&draft, "the hypervisor steals ");
+	draft_say_share(&draft);
+	draft_say(&draft, " of the time that this machine's CPUs want to run");
+	draft_say_time(&draft);
+	draft_finish(&draft, "ask for dedicated CPUs or more CPU credit, or move to another host");
+}
+
 void find_cpu_shortage(struct inquiry *inquiry)
 {
-	find_run_queue(inquiry);
+	const struct sites *sites = &inquiry->sites;
+	double stolen_per_run = sites->unstolen_ns > 0 ? sites->stolen_ns / sites->unstolen_ns : 0;
+
+	find_run_queue(inquiry, stolen_per_run);
+	find_steal(inquiry, stolen_per_run);
 }

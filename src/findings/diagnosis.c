@@ -51,6 +51,9 @@ static struct time_row make_row(struct inquiry *inquiry, const struct site_set *
 		.thread_count = sums.threads,
 	};
 
+	/* Queued time is not split by function. */
+	if (sites->items[0]->activity == SITE_QUEUED)
+		row.function = row.line = NULL;
 	row.share = share_of(row.time, waits ? sums.wall_ns : running_total);
 	return row;
 }
@@ -70,10 +73,9 @@ static void add_rows(struct time_table *table, struct inquiry *inquiry,
 }
 
 /* A runtime's own threads mostly have nothing to do, and there may be dozens. */
-static bool is_telling_wait(const struct site *site)
+static bool is_telling_wait(const struct time_site *site)
 {
-	return site->owner <= OWNER_UNNAMED ||
-	       site->texts[SITE_THREAD] == site->texts[SITE_PROCESS] ||
+	return site->owner <= OWNER_UNNAMED || site->in_main_thread ||
 	       site_waits_for(site, WAIT_LOCK) || site_waits_for(site, WAIT_DISK);
 }
 
@@ -116,7 +118,7 @@ static void add_running(struct diagnosis *diagnosis, struct inquiry *inquiry)
 	add_rows(&diagnosis->running, inquiry, &running, SITE_OWN_FUNCTION, MOST_RUNNING_ROWS);
 }
 
-static bool lacks_name(const struct site *site)
+static bool lacks_name(const struct time_site *site)
 {
 	return site->texts[SITE_ADVICE];
 }
@@ -147,6 +149,23 @@ static void note_unseen_code(struct diagnosis *diagnosis, const struct inquiry *
 				       site_set_text(&modules.items[i], SITE_ADVICE));
 }
 
+static bool waits_in_event_loop(const struct time_site *site)
+{
+	return (site_waits_for(site, WAIT_POLL) && !site->detail_flags && site->wakeups > 0) ||
+	       name_matches(site->texts[SITE_FUNCTION], "runtime.futex*");
+}
+
+static void note_event_loops(struct diagnosis *diagnosis, const struct inquiry *inquiry)
+{
+	AUTO(site_set_deinit)
+	struct site_set waits = site_set_select(&inquiry->all, SITE_BLOCKED, waits_in_event_loop);
+
+	if (waits.time.estimate > inquiry->span / 2)
+		strlist_add(
+			&diagnosis->unseen,
+			"What the tasks of an event loop, or goroutines, waited for: their threads look the same when there is no work.");
+}
+
 static void note_unseen(struct diagnosis *diagnosis, const struct inquiry *inquiry)
 {
 	const struct report_summary *summary = report_summary(inquiry->sites.report);
@@ -154,6 +173,7 @@ static void note_unseen(struct diagnosis *diagnosis, const struct inquiry *inqui
 	char count[TEXT_NUMBER_SIZE];
 
 	note_unseen_code(diagnosis, inquiry);
+	note_event_loops(diagnosis, inquiry);
 	if (!summary->has_waits)
 		strlist_add(
 			unseen,

@@ -56,14 +56,14 @@ void inquiry_find_all(struct inquiry *inquiry)
 		find_slow_io,   find_throttling, find_blind_spots,
 	};
 	struct findings *findings = inquiry->findings;
+	AUTO(site_set_deinit) struct site_set lasting = find_short_processes(inquiry);
 	AUTO(site_sets_deinit)
-	struct site_sets processes = site_set_split(&inquiry->all, SITE_BIT(SITE_PROCESS));
+	struct site_sets processes = site_set_split(&lasting, SITE_BIT(SITE_PROCESS));
 
 	vec_each (process, &processes)
 		for (size_t i = 0; i < ARRAY_SIZE(process_rules); i++)
 			process_rules[i](inquiry, process);
 	find_cpu_shortage(inquiry);
-	find_short_processes(inquiry);
 	find_ratios(inquiry);
 	if (findings->count)
 		qsort(findings->items, findings->count, sizeof *findings->items, compare_findings);

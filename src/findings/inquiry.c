@@ -4,7 +4,6 @@
 
 #include "samptop/base/clock.h"
 #include "samptop/base/ellipsize.h"
-#include "samptop/base/units.h"
 
 /* A finding explains this share of its whole, this share of one thread's time, and this time. */
 #define LEAST_SHARE 0.15
@@ -71,8 +70,9 @@ char *finding_format_time(const char *untimed_event, double time)
 
 	if (untimed_event)
 		return str_format("%s %s", text_si(count, time), untimed_event);
-	return time < 999.5 * NS_PER_MS ? str_format("%.0f ms", time / NS_PER_MS)
-					: units_format_time((uint64_t)time);
+	if (time < 999.5 * NS_PER_MS)
+		return str_format("%.0f ms", time / NS_PER_MS);
+	return str_format("%.*f s", time < 99.95 * NS_PER_S, time / NS_PER_S);
 }
 
 static struct finding_evidence evidence_of(const struct site_set *sites,
@@ -187,7 +187,7 @@ void draft_say_details(struct draft *draft)
 		draft_say(draft, ", %.0f%% of it at %s", 100 * line.share * part, line.text);
 	struct top_text caller = site_set_top(&own, SITE_CALLER);
 
-	if (caller.share * part > 0.5)
+	if (caller.share * part > 0.5 && caller.text != draft->host)
 		draft_say_function(
 			draft, caller.share >= 0.95 ? ", called from " : ", mostly called from ",
 			caller.text);

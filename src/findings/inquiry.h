@@ -13,6 +13,8 @@ struct inquiry {
 	struct site_set all;
 	/* The time that one thread has. Without a timer, that of all threads stands in. */
 	double span;
+	/* How often the totals of calls were asked for. */
+	unsigned call_passes;
 };
 
 /* Deinit it even after a failure. */
@@ -43,6 +45,8 @@ struct draft {
 	const struct site_set *sites;
 	struct finding finding;
 	struct strbuf text;
+	/* The symbol that the sentence has said its function is inlined in, or NULL. */
+	const char *host;
 };
 
 /* Begins with the name of the sites' chief process. The function is that with most of their time,

@@ -9,17 +9,17 @@
 
 enum { MOST_LINKS_TOLD = 3 };
 
-static bool is_lock_wait(const struct site *site)
+static bool is_lock_wait(const struct time_site *site)
 {
 	return site_waits_for(site, WAIT_LOCK);
 }
 
-static bool is_deadlocked(const struct site *site)
+static bool is_deadlocked(const struct time_site *site)
 {
 	return site->detail_flags & DETAIL_DEADLOCK;
 }
 
-static bool has_holder_state(const struct site *site)
+static bool has_holder_state(const struct time_site *site)
 {
 	return site->texts[SITE_HOLDER_STATE];
 }
@@ -77,8 +77,8 @@ static void tell_of_lock(struct inquiry *inquiry, const struct site_set *sites, 
 		draft_finish(&draft, "hold it for less time, or split it into several");
 }
 
-static const struct site *find_link(const struct inquiry *inquiry, const struct site_set *cycle,
-				    uint32_t tid)
+static const struct time_site *find_link(const struct inquiry *inquiry,
+					 const struct site_set *cycle, uint32_t tid)
 {
 	vec_each (site, cycle)
 		if (site_thread(&inquiry->sites, *site)->tid == tid)
@@ -86,10 +86,11 @@ static const struct site *find_link(const struct inquiry *inquiry, const struct 
 	return NULL;
 }
 
-static void say_link(struct draft *draft, const struct site *link)
+static void say_link(struct draft *draft, const struct time_site *link)
 {
 	draft_say(draft, " waits");
 	draft_say_function(draft, " in ", link->texts[SITE_FUNCTION]);
+	draft_say_function(draft, " from ", link->texts[SITE_CALLER]);
 	if (link->texts[SITE_LINE])
 		draft_say(draft, " (%s)", link->texts[SITE_LINE]);
 	draft_say(draft, " for a lock held by ");
@@ -105,19 +106,19 @@ static void say_thread(struct draft *draft, const char *name, uint32_t tid)
 
 /* `cycle` has the deadlocked waits of all processes, since a cycle may pass through several. */
 static void tell_of_deadlock(struct inquiry *inquiry, const struct site_set *stuck,
-			     const struct site_set *cycle, const struct site *link)
+			     const struct site_set *cycle, const struct time_site *link)
 {
 	struct draft draft =
 		draft_begin(inquiry, FINDING_DEADLOCK, stuck, whole_of_threads(inquiry, stuck));
 	uint32_t first_tid = site_thread(&inquiry->sites, link)->tid;
-	unsigned links = 0;
+	bool holds_it = link->holder_tid == first_tid;
 
 	draft.finding.function = link->texts[SITE_FUNCTION];
 	draft.finding.line = link->texts[SITE_LINE];
 	draft.finding.evidence.row = link->texts[SITE_SYMBOL];
 	draft_say(&draft, "deadlock: ");
 	say_thread(&draft, link->texts[SITE_THREAD], first_tid);
-	for (; link && links < MOST_LINKS_TOLD; links++) {
+	for (unsigned links = 0; link && links < MOST_LINKS_TOLD; links++) {
 		draft_say(&draft, links ? ", which" : "");
 		say_link(&draft, link);
 		say_thread(&draft, link->texts[SITE_HOLDER], link->holder_tid);
@@ -126,22 +127,23 @@ static void tell_of_deadlock(struct inquiry *inquiry, const struct site_set *stu
 	}
 	draft_say(&draft, link ? " and so on, so " : ", so ");
 	draft_say_waiters(&draft);
-	draft_finish(&draft, links == 1 && stuck->items[0]->holder_tid == first_tid
-				     ? "don't take a lock that the thread already has"
-				     : "take these locks in one order everywhere");
+	draft_finish(&draft, holds_it ? "don't take a lock that the thread already has"
+				      : "take these locks in one order everywhere");
 }
 
 /* The wait is that of a deadlock, or came just before it was found, or is for one of its locks. */
 static bool is_stuck(const struct inquiry *inquiry, const struct site_set *cycle,
-		     const struct site *site)
+		     const struct time_site *site)
 {
-	const struct site *own = find_link(inquiry, cycle, site_thread(&inquiry->sites, site)->tid);
+	const struct time_site *own =
+		find_link(inquiry, cycle, site_thread(&inquiry->sites, site)->tid);
 
 	if (own)
 		return own->texts[SITE_FUNCTION] == site->texts[SITE_FUNCTION];
-	const struct site *holder = find_link(inquiry, cycle, site->holder_tid);
+	const char *state = site->texts[SITE_HOLDER_STATE];
 
-	return holder && site->texts[SITE_HOLDER_STATE] == holder->texts[SITE_REASON];
+	return find_link(inquiry, cycle, site->holder_tid) &&
+	       (!state || state == site->texts[SITE_REASON]);
 }
 
 void find_locks(struct inquiry *inquiry, const struct site_set *process)

@@ -17,8 +17,8 @@ void find_blind_spots(struct inquiry *inquiry, const struct site_set *process);
 
 /* run-queue and steal. */
 void find_cpu_shortage(struct inquiry *inquiry);
-/* kernel. */
-void find_short_processes(struct inquiry *inquiry);
+/* kernel. Returns the sites that it has not explained. */
+struct site_set find_short_processes(struct inquiry *inquiry);
 void find_ratios(struct inquiry *inquiry);
 
 /* Applies them all, and ranks what they find. */

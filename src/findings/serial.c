@@ -10,10 +10,21 @@
 #define LEAST_WORK 0.01
 enum { LEAST_WAKEUPS = 4 };
 
-static bool waits_for_a_thread(const struct site *site)
+static bool waits_for_a_thread(const struct time_site *site)
 {
-	return site->owner <= OWNER_UNNAMED && site_waits_for(site, WAIT_CONDITION) &&
+	/* Go's threads park alike whether goroutines wait or not. */
+	return site_waits_for(site, WAIT_CONDITION) &&
+	       !name_matches(site->texts[SITE_FUNCTION], "runtime.*") &&
 	       !name_matches(site->texts[SITE_CALLEE], "*@(join|tstate_lock)*");
+}
+
+/* A worker of a library's pool waits in that library's code. */
+static bool runs_user_code(const struct site_set *process, uint32_t thread)
+{
+	vec_each (site, process)
+		if ((*site)->thread == thread && (*site)->owner <= OWNER_UNNAMED)
+			return true;
+	return false;
 }
 
 /* A thread that gets no work is merely idle, and so is one that only a timeout wakes. */
@@ -52,8 +63,9 @@ static void tell_of_serial(struct inquiry *inquiry, const struct site_set *busy,
 	draft_say_function(&draft, ", mostly in ", function);
 	draft_say(&draft, ", while ");
 	draft_say_waiters(&draft);
-	draft_say_place(&draft);
-	draft_say_details(&draft);
+	if (waits->items[0]->owner <= OWNER_UNNAMED)
+		draft_say_place(&draft);
+	draft_say_time(&draft);
 	draft.finding.function = site_set_top(busy, SITE_FUNCTION).text;
 	draft.finding.line = function ? site_set_mostly(busy, SITE_LINE) : NULL;
 	strlist_deinit(&evidence->where);
@@ -88,7 +100,8 @@ void find_serial(struct inquiry *inquiry, const struct site_set *process)
 		const struct site_thread *other = site_thread(&inquiry->sites, waiter->items[0]);
 
 		if (other == thread || other->pid != thread->pid ||
-		    !depends_on_others(inquiry, waiter))
+		    !depends_on_others(inquiry, waiter) ||
+		    !runs_user_code(process, waiter->items[0]->thread))
 			continue;
 		site_set_extend(&starved, waiter);
 		count++;

@@ -7,7 +7,7 @@ struct split_key {
 	uint64_t thread;
 };
 
-void site_set_add(struct site_set *set, const struct site *site)
+void site_set_add(struct site_set *set, const struct time_site *site)
 {
 	vec_push(set, site);
 	tally_add(&set->time, &site->time, 1);
@@ -41,7 +41,7 @@ struct site_set site_set_all(const struct sites *sites)
 }
 
 struct site_set site_set_select(const struct site_set *set, unsigned activities,
-				bool (*test)(const struct site *site))
+				bool (*test)(const struct time_site *site))
 {
 	struct site_set chosen = { 0 };
 

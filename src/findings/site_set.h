@@ -5,7 +5,7 @@
 
 /* Zeroed, it is empty. */
 struct site_set {
-	const struct site **items;
+	const struct time_site **items;
 	size_t count, capacity;
 	struct tally time;
 };
@@ -15,7 +15,7 @@ struct site_sets {
 	size_t count, capacity;
 };
 
-void site_set_add(struct site_set *set, const struct site *site);
+void site_set_add(struct site_set *set, const struct time_site *site);
 void site_set_extend(struct site_set *set, const struct site_set *more);
 void site_set_deinit(struct site_set *set);
 void site_sets_deinit(struct site_sets *sets);
@@ -23,7 +23,7 @@ void site_sets_deinit(struct site_sets *sets);
 struct site_set site_set_all(const struct sites *sites);
 /* Those with one of these activities, for which `test` holds unless it is NULL. */
 struct site_set site_set_select(const struct site_set *set, unsigned activities,
-				bool (*test)(const struct site *site));
+				bool (*test)(const struct time_site *site));
 
 /* Those that have this text, which is one of the sites' own pointers. */
 struct site_set site_set_with(const struct site_set *set, enum site_text which, const char *text);

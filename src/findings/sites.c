@@ -15,7 +15,8 @@ struct site_builder {
 	struct sites *sites;
 	struct code_owners *owners;
 	struct intern *texts;
-	bool shows_interpreter, imported;
+	bool shows_interpreter;
+	const struct run_info *run;
 	uint64_t names_serial;
 	struct keyset met;
 };
@@ -24,9 +25,11 @@ struct site_builder {
 struct stack_reading {
 	struct cell_frame own;
 	enum frame_owner owner;
-	const char *caller, *callee, *leaf, *entry;
+	const char *caller, *callee, *entry;
 	/* The last frame that the user might have called by name. */
 	const char *passed;
+	/* The innermost function outside the kernel and the interpreter. */
+	uint32_t leaf;
 	bool in_kernel;
 };
 
@@ -35,7 +38,7 @@ const char *keep_text(struct intern *texts, const char *text)
 	return text && *text ? intern_text(texts, intern_add(texts, text)) : NULL;
 }
 
-bool site_waits_for(const struct site *site, enum wait_reason reason)
+bool site_waits_for(const struct time_site *site, enum wait_reason reason)
 {
 	const char *text = site->texts[SITE_REASON];
 
@@ -52,15 +55,17 @@ static const struct module *module_of(const struct names *names, uint32_t functi
 	return names_module(names, names_function(names, function)->module);
 }
 
+static bool is_unnamed(const struct names *names, uint32_t function)
+{
+	return names_function(names, function)->flags & FUNCTION_UNNAMED;
+}
+
 static void pass_frame(struct stack_reading *reading, const struct names *names,
 		       const struct cell_frame *frame)
 {
-	bool unnamed = names_function(names, frame->function)->flags & FUNCTION_UNNAMED;
-
-	if (!reading->passed && (!unnamed || reading->own.function == frame->function))
-		reading->leaf = function_name(names, frame->function);
-	reading->passed = unnamed ? names_string(names, module_of(names, frame->function)->name)
-				  : frame->name;
+	reading->leaf = reading->leaf ? reading->leaf : frame->function;
+	if (!is_unnamed(names, frame->function) && !text_ends_with(frame->name, "@plt"))
+		reading->passed = frame->name;
 }
 
 /* `via` is the function that shows the kind of a wait. Where that is the user's, as PostgreSQL's
@@ -76,8 +81,8 @@ static struct stack_reading read_stack(const struct site_builder *builder,
 		struct frame_verdict verdict =
 			code_owners_judge(builder->owners, cell->names, &frame);
 
-		if (verdict.interpreter && builder->shows_interpreter)
-			verdict = (struct frame_verdict){ OWNER_USER };
+		if (verdict.owner == OWNER_INTERPRETER && builder->shows_interpreter)
+			verdict.owner = OWNER_USER;
 		reading.in_kernel |= verdict.owner == OWNER_KERNEL;
 		reading.entry = verdict.entry ? verdict.entry : reading.entry;
 		if (verdict.owner < reading.owner ||
@@ -87,12 +92,10 @@ static struct stack_reading read_stack(const struct site_builder *builder,
 			reading.callee = reading.passed;
 			reading.caller = NULL;
 		} else if (verdict.owner == reading.owner && verdict.owner <= OWNER_LIBRARY &&
-			   !reading.caller && strcmp(frame.name, reading.own.name) != 0 &&
-			   (!reading.own.inlined || frame.inlined ||
-			    frame.function != reading.own.function)) {
+			   !reading.caller && strcmp(frame.name, reading.own.name) != 0) {
 			reading.caller = frame.name;
 		}
-		if (verdict.owner < OWNER_KERNEL && !verdict.interpreter)
+		if (verdict.owner < OWNER_KERNEL && verdict.owner != OWNER_INTERPRETER)
 			pass_frame(&reading, cell->names, &frame);
 		beyond += reading.owner == OWNER_USER && reading.caller;
 		if (beyond > (via ? CALLER_REACH : 0))
@@ -134,8 +137,14 @@ static uint32_t add_site(struct site_builder *builder, const struct timed_cell *
 	const struct task *holder = names_task(names, detail->holder);
 	struct stack_reading reading = read_stack(builder, cell, detail->via);
 	const struct module *module = module_of(names, reading.own.function);
-	bool unnamed = names_function(names, reading.own.function)->flags & FUNCTION_UNNAMED;
-	struct site site = {
+	uint32_t leaf = reading.leaf ? reading.leaf : reading.own.function;
+	const struct module *leaf_module = module_of(names, leaf);
+	AUTO_FREE char *unnamed_callee =
+		is_unnamed(names, leaf) && leaf != reading.own.function
+			? str_format("unnamed code of %s", names_string(names, leaf_module->name))
+			: NULL;
+	const char *callee = reading.callee ? reading.callee : unnamed_callee;
+	struct time_site site = {
 		.texts = {
 			[SITE_PROCESS] = names_string(names, task->process),
 			[SITE_THREAD] = names_string(names, task->thread),
@@ -143,10 +152,10 @@ static uint32_t add_site(struct site_builder *builder, const struct timed_cell *
 			[SITE_SYMBOL] = function_name(names, reading.own.function),
 			[SITE_MODULE] = names_string(names, module->name),
 			[SITE_CALLER] = reading.caller,
-			[SITE_CALLEE] = detail->via ? function_name(names, detail->via) : reading.callee,
-			[SITE_LEAF] = reading.leaf,
+			[SITE_CALLEE] = detail->via ? function_name(names, detail->via) : callee,
+			[SITE_LEAF] = function_name(names, leaf),
 			[SITE_CALL] = cell->waits ? names_string(names, detail->call) : reading.entry,
-			[SITE_ADVICE] = unnamed ? names_string(names, module->advice) : NULL,
+			[SITE_ADVICE] = is_unnamed(names, leaf) ? names_string(names, leaf_module->advice) : NULL,
 			[SITE_REASON] = names_string(names, detail->reason),
 			[SITE_HOLDER] = names_string(names, holder->thread),
 			[SITE_HOLDER_STATE] = names_string(names, detail->holder_state),
@@ -156,8 +165,9 @@ static uint32_t add_site(struct site_builder *builder, const struct timed_cell *
 				     &(struct site_thread){ task->pid, task->tid }, NULL),
 		.holder_tid = holder->tid,
 		.detail_flags = detail->flags & ~(uint32_t)DETAIL_EXACT,
-		.activity = (uint16_t)activity_of(cell, &reading),
-		.owner = (uint16_t)reading.owner,
+		.unnamed = is_unnamed(names, reading.own.function),
+.activity = (uint8_t)activity_of(cell, &reading),
+		.owner = (uint8_t)reading.owner,
 	};
 
 	for (size_t i = 0; i < SITE_TEXT_COUNT; i++)
@@ -166,7 +176,7 @@ static uint32_t add_site(struct site_builder *builder, const struct timed_cell *
 	return keyset_add(&builder->sites->sites, &site, NULL);
 }
 
-static struct site *find_site(struct site_builder *builder, const struct timed_cell *timed)
+static struct time_site *find_site(struct site_builder *builder, const struct timed_cell *timed)
 {
 	const struct cell *cell = timed->cell;
 	struct met_cell key = { cell->task,  cell->location, cell->caller,
@@ -184,16 +194,26 @@ static struct site *find_site(struct site_builder *builder, const struct timed_c
 	return keyset_item(&builder->sites->sites, met->site);
 }
 
+/* Neither the idle task, nor samptop where it sees itself unasked. */
+static bool is_of_interest(const struct run_info *run, const struct timed_cell *cell)
+{
+	const struct task *task = names_task(cell->names, cell->cell->task);
+
+	if (run->imported)
+		return task->pid || !cell->cell->task;
+	return *run->scope || strcmp(names_string(cell->names, task->process), PACKAGE_NAME) != 0;
+}
+
 static void add_cell(void *context, const struct timed_cell *cell)
 {
 	struct site_builder *builder = context;
 	const struct cell *raw = cell->cell;
 
-	/* The idle task; and faults, as far as they say more than the kernel's own samples. */
-	if ((builder->imported && raw->task && !names_task(cell->names, raw->task)->pid) ||
+	/* Page faults matter only in place of the kernel's own samples. */
+	if (!is_of_interest(builder->run, cell) ||
 	    (cell->time.estimate <= 0 && !builder->sites->user_only))
 		return;
-	struct site *site = find_site(builder, cell);
+	struct time_site *site = find_site(builder, cell);
 	struct site_thread *thread = keyset_item(&builder->sites->threads, site->thread);
 
 	tally_add(&site->time, &cell->time, 1);
@@ -206,16 +226,32 @@ static void add_cell(void *context, const struct timed_cell *cell)
 	thread->wall_ns += cell->wall_ns;
 }
 
-static double measure_span(struct timeline *timeline, struct span span)
-{
-	struct interval_header_list headers = { 0 };
-	double ns = 0;
+/* Adds up what intervals say of the whole machine, as the query passes over them. */
+struct span_meter {
+	struct timeline_proxy proxy;
+	struct sites *sites;
+	interval_visitor *visit;
+	void *context;
+};
 
-	timeline->ops->headers(timeline, span, &headers);
-	vec_each (header, &headers)
-		ns += (double)(header->end_ns - header->start_ns);
-	vec_deinit(&headers);
-	return ns;
+static bool measure_interval(void *context, struct interval *interval)
+{
+	const struct span_meter *meter = context;
+
+	meter->sites->span_ns += (double)(interval->end_ns - interval->start_ns);
+	meter->sites->stolen_ns += (double)interval->stolen_ns;
+	meter->sites->unstolen_ns += (double)interval->unstolen_ns;
+	return meter->visit(meter->context, interval);
+}
+
+static void measure_each(struct timeline_proxy *proxy, struct span span, interval_visitor *visit,
+			 void *context)
+{
+	struct span_meter *meter = (struct span_meter *)proxy;
+
+	meter->visit = visit;
+	meter->context = context;
+	proxy->inner->ops->each(proxy->inner, span, measure_interval, meter);
 }
 
 bool sites_init(struct sites *sites, struct timeline *timeline, const struct query *query,
@@ -223,20 +259,21 @@ bool sites_init(struct sites *sites, struct timeline *timeline, const struct que
 {
 	const struct run_info *run = &timeline->run;
 	struct site_builder builder = { sites, owners, texts,
-					query->interpreter == INTERPRETER_SHOW, run->imported };
+					query->interpreter == INTERPRETER_SHOW, run };
+	struct span_meter meter = { .sites = sites };
 
 	*sites = (struct sites){ .user_only = run->partial && !run->imported };
-	keyset_init(&sites->sites, offsetof(struct site, time), sizeof(struct site));
+	keyset_init(&sites->sites, offsetof(struct time_site, time), sizeof(struct time_site));
 	keyset_init(&sites->threads, offsetof(struct site_thread, running_ns),
 		    sizeof(struct site_thread));
 	keyset_init(&builder.met, offsetof(struct met_cell, site), sizeof(struct met_cell));
-	sites->report = timed_cells_visit(timeline, query, add_cell, &builder, err);
+	timeline_proxy_init(&meter.proxy, timeline, measure_each);
+	sites->report = timed_cells_visit(&meter.proxy.timeline, query, add_cell, &builder, err);
 	keyset_deinit(&builder.met);
 	if (!sites->report)
 		return false;
 	const struct report_summary *summary = report_summary(sites->report);
 
-	sites->span_ns = measure_span(timeline, summary->span);
 	sites->user_only &= !(summary->kernel_percent > 0);
 	if (summary->interval_count && !(summary->events[summary->timer].flags & EVENT_TIMER))
 		sites->untimed_event = keep_text(texts, summary->events[summary->reference].name);

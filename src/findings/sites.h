@@ -19,10 +19,10 @@ enum site_text {
 	/* What the function called there, and the innermost symbol outside the kernel. */
 	SITE_CALLEE,
 	SITE_LEAF,
+	/* Why that symbol has no name. */
+	SITE_ADVICE,
 	/* The system call, or else what entered the kernel. */
 	SITE_CALL,
-	/* Why the function has no name. */
-	SITE_ADVICE,
 	SITE_REASON,
 	SITE_HOLDER,
 	SITE_HOLDER_STATE,
@@ -42,13 +42,15 @@ enum site_activity {
 	SITE_WAITING = SITE_BLOCKED | SITE_QUEUED,
 };
 
-struct site {
+struct time_site {
 	/* NULL if unknown. Equal texts are the same pointer. */
 	const char *texts[SITE_TEXT_COUNT];
 	uint32_t thread; /* an index */
 	uint32_t holder_tid;
 	uint32_t detail_flags; /* less DETAIL_EXACT */
-	uint16_t activity, owner;
+	uint8_t activity, owner;
+	bool unnamed; /* the function is */
+	bool in_main_thread;
 
 	struct tally time;
 	/* Polls that found that the thread had run since the one before. */
@@ -68,6 +70,8 @@ struct sites {
 	struct report *report;
 	/* How long the intervals are together. */
 	double span_ns;
+	/* Sums of the intervals' own. */
+	double stolen_ns, unstolen_ns;
 	/* Where no timer was sampled, the event that stands for time; else NULL. */
 	const char *untimed_event;
 	/* The kernel could not be sampled. */
@@ -80,11 +84,11 @@ bool sites_init(struct sites *sites, struct timeline *timeline, const struct que
 void sites_deinit(struct sites *sites);
 
 static inline const struct site_thread *site_thread(const struct sites *sites,
-						    const struct site *site)
+						    const struct time_site *site)
 {
 	return keyset_item(&sites->threads, site->thread);
 }
 
-bool site_waits_for(const struct site *site, enum wait_reason reason);
+bool site_waits_for(const struct time_site *site, enum wait_reason reason);
 /* The table's copy; NULL for NULL or "". */
 const char *keep_text(struct intern *texts, const char *text);

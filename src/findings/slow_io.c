@@ -3,17 +3,21 @@
 #include "rules.h"
 
 #define SENDING_CALLS "@(send*|write*)"
+/* libcurl polls a descriptor of its own beside the socket, so only the stack tells. */
+#define CURL_TRANSFER "curl_easy_perform"
 
-static bool is_disk_wait(const struct site *site)
+static bool is_disk_wait(const struct time_site *site)
 {
 	return site_waits_for(site, WAIT_DISK);
 }
 
 /* On a socket that it listens on or has accepted, a thread waits for work, unless it sends. */
-static bool is_network_wait(const struct site *site)
+static bool is_network_wait(const struct time_site *site)
 {
 	if (site_waits_for(site, WAIT_POLL))
-		return site->detail_flags & DETAIL_OPENED;
+		return site->detail_flags & DETAIL_OPENED ||
+		       name_matches(site->texts[SITE_CALLEE], CURL_TRANSFER) ||
+		       name_matches(site->texts[SITE_FUNCTION], "curl_multi_poll");
 	return site_waits_for(site, WAIT_NETWORK) &&
 	       (site->detail_flags & DETAIL_OPENED ||
 		name_matches(site->texts[SITE_CALL], SENDING_CALLS));
@@ -62,9 +66,13 @@ void find_slow_io(struct inquiry *inquiry, const struct site_set *process)
 {
 	AUTO(site_set_deinit)
 	struct site_set disk = site_set_select(process, SITE_BLOCKED, is_disk_wait);
-	AUTO(site_set_deinit)
-	struct site_set network = site_set_select(process, SITE_BLOCKED, is_network_wait);
+	AUTO(site_set_deinit) struct site_set network = { 0 };
+	bool chosen = *inquiry->timeline->run.scope;
 
+	/* A machine is full of daemons that sleep on a connection for days. */
+	vec_each (site, process)
+		if (is_network_wait(*site) && (chosen || (*site)->wakeups > 0))
+			site_set_add(&network, *site);
 	inquiry_each_function(inquiry, &disk, NULL, tell_of_disk);
 	inquiry_each_function(inquiry, &network, NULL, tell_of_network);
 }

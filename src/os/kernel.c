@@ -188,24 +188,52 @@ long kernel_setting(const struct kernel *kernel, const char *name, long fallback
 	return end == text ? fallback : value;
 }
 
-uint64_t kernel_guest_ticks(const struct kernel *kernel)
+/* The numbers on the first line of /proc/stat. */
+enum cpu_state {
+	STAT_USER,
+	STAT_NICE,
+	STAT_SYSTEM,
+	STAT_IDLE,
+	STAT_IOWAIT,
+	STAT_IRQ,
+	STAT_SOFTIRQ,
+	STAT_STEAL,
+	STAT_GUEST,
+	STAT_GUEST_NICE,
+	STAT_COUNT,
+};
+
+static void read_cpu_ticks(const struct kernel *kernel, uint64_t ticks[STAT_COUNT])
 {
-	/* They are the last two of ten numbers: at the usual priority, and at a lower one. */
-	enum { FIRST_GUEST_FIELD = 8, FIELDS = 10 };
-	AUTO_FREE char *module = str_format("%s/module/kvm", kernel->sys);
 	AUTO_FREE char *path = str_format("%s/stat", kernel->proc);
-	AUTO_FCLOSE FILE *stream = access(module, F_OK) == 0 ? fopen(path, "re") : NULL;
+	AUTO_FCLOSE FILE *stream = fopen(path, "re");
 	char line[256], *rest = line + strlen("cpu");
-	uint64_t ticks = 0;
 
 	if (!stream || !fgets(line, sizeof line, stream) || strncmp(line, "cpu ", 4) != 0)
-		return 0;
-	for (int field = 0; field < FIELDS; field++) {
-		uint64_t value = strtoull(rest, &rest, 10);
+		return;
+	for (int state = 0; state < STAT_COUNT; state++)
+		ticks[state] = strtoull(rest, &rest, 10);
+}
 
-		ticks += field >= FIRST_GUEST_FIELD ? value : 0;
-	}
-	return ticks;
+struct cpu_times kernel_cpu_times(const struct kernel *kernel)
+{
+	uint64_t ticks[STAT_COUNT] = { 0 }, tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
+
+	read_cpu_ticks(kernel, ticks);
+	return (struct cpu_times){ (ticks[STAT_USER] + ticks[STAT_NICE] + ticks[STAT_SYSTEM] +
+				    ticks[STAT_IRQ] + ticks[STAT_SOFTIRQ]) *
+					   tick_ns,
+				   ticks[STAT_STEAL] * tick_ns };
+}
+
+uint64_t kernel_guest_ticks(const struct kernel *kernel)
+{
+	AUTO_FREE char *module = str_format("%s/module/kvm", kernel->sys);
+	uint64_t ticks[STAT_COUNT] = { 0 };
+
+	if (access(module, F_OK) == 0)
+		read_cpu_ticks(kernel, ticks);
+	return ticks[STAT_GUEST] + ticks[STAT_GUEST_NICE];
 }
 
 bool kernel_hides_tasks(const struct kernel *kernel)

@@ -45,6 +45,7 @@ struct sampler_session {
 	uint32_t refused_stack_bytes;
 	/* The CPU time that this process had taken when the interval began. */
 	uint64_t own_ns;
+	struct cpu_times cpu_times;
 };
 
 static uint64_t interval_start_ns(const struct sampler_session *session)
@@ -88,6 +89,19 @@ static void begin_interval(struct sampler_session *session, uint64_t start_ns)
 	announce(session, RECORD_BEGIN);
 }
 
+/* The kernel's sums go back when a CPU goes offline, or the machine moves to another host. */
+static void add_steal(struct sampler_session *session, struct interval *interval)
+{
+	struct cpu_times before = session->cpu_times, now = kernel_cpu_times(session->perf.kernel);
+
+	session->cpu_times = now;
+	if (!before.busy_ns || now.busy_ns < before.busy_ns || now.stolen_ns < before.stolen_ns)
+		return;
+	interval->stolen_ns = MIN(now.stolen_ns - before.stolen_ns,
+				  (interval->end_ns - interval->start_ns) * interval->cpu_count);
+	interval->unstolen_ns = now.busy_ns - before.busy_ns;
+}
+
 /* Completes the interval, which stays ours until it is announced. */
 static void complete_interval(struct sampler_session *session, uint64_t end_ns)
 {
@@ -99,6 +113,7 @@ static void complete_interval(struct sampler_session *session, uint64_t end_ns)
 	interval_stats_finish(session->active.evlist, interval, session->origin_ns);
 	interval->own_ns = kernel->ops->own_time(kernel) - session->own_ns;
 	session->own_ns += interval->own_ns;
+	add_steal(session, interval);
 	if (session->perf.rights.whole_cpus)
 		audit_interval(&session->active.audit, session->active.evlist, end_ns);
 	health_note_interval(&session->health, &session->active, interval);
@@ -422,6 +437,7 @@ void session_start(struct sampler_session *session)
 
 	rotation_start(&session->rotation, session->active.evlist);
 	session->own_ns = kernel->ops->own_time(kernel);
+	session->cpu_times = kernel_cpu_times(kernel);
 	session->origin_ns = perf_now(&session->perf);
 	session->check_due_ns = session->origin_ns + CHECK_NS;
 	record_queue_add(session->drain.queue, RECORD_RESCAN, sizeof(struct record));

@@ -284,6 +284,10 @@ void put_interval(struct body_writer *body, const struct interval *interval,
 	put_number(out, interval->kernel_ns);
 	put_number(out, interval->outside_ns);
 	put_number(out, interval->own_ns);
+	if (interval->stolen_ns || interval->unstolen_ns) {
+		put_number(&body->sections[SECTION_STEAL], interval->stolen_ns);
+		put_number(&body->sections[SECTION_STEAL], interval->unstolen_ns);
+	}
 	if (interval->losses.count)
 		put_rows(body, &loss_layout, interval->losses.items, interval->losses.count);
 	if (interval->accounts.count)
@@ -348,6 +352,10 @@ struct interval *get_interval(struct body_reader *body, const struct interval_he
 	interval->kernel_ns = get_number(cursor, MAX_TIME_NS);
 	interval->outside_ns = get_number(cursor, MAX_TIME_NS);
 	interval->own_ns = get_number(cursor, MAX_TIME_NS);
+	if (body_has(body, SECTION_STEAL)) {
+		interval->stolen_ns = get_number(&body->sections[SECTION_STEAL], MAX_TIME_NS);
+		interval->unstolen_ns = get_number(&body->sections[SECTION_STEAL], MAX_TIME_NS);
+	}
 	if (body_has(body, SECTION_LOSSES))
 		interval->losses.items =
 			get_rows(body, &loss_layout, MAX_CELLS, &interval->losses.count);

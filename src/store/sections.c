@@ -22,6 +22,7 @@ static const struct {
 	[SECTION_PLACEHOLDERS] = { "placeholders", false },
 	[SECTION_DEVIATIONS] = { "deviations", true },
 	[SECTION_WAITS] = { "waits", true },
+	[SECTION_STEAL] = { "steal", false },
 };
 
 void body_writer_deinit(struct body_writer *body)

@@ -62,7 +62,7 @@ static const struct reason_rule reasons[] = {
 	{ "libgomp*", "@(GOMP_critical*|GOMP_atomic*|omp_set_*lock*|gomp_mutex_lock*)", WAIT_LOCK },
 
 	/* Rust, Abseil and Go. */
-	{ NATIVE, "@(std|parking_lot)::*::@(lock|read|write)_@(contended|slow|*_slow)*",
+	{ NATIVE, "?(<)@(std|parking_lot)::*::@(lock|read|write)_@(contended|slow|*_slow)*",
 	  WAIT_LOCK },
 	{ NATIVE, "absl::*Mutex::Lock*", WAIT_LOCK },
 	{ NATIVE, "runtime.lock2", WAIT_LOCK },

@@ -92,11 +92,8 @@ struct lane_stats {
 
 struct interval {
 	atomic_uint refs; /* must come first */
-	/* Since the run began. A run's intervals follow each other without overlap. */
+	/* Since the run began. Intervals follow each other without overlap. */
 	uint64_t start_ns, end_ns;
-	/* In a timeline of several runs, the index of its own, and a number for its host; else 0.
-	 * Not saved. */
-	uint32_t run, host;
 	struct plan *plan;
 	struct names *names;
 
@@ -114,6 +111,9 @@ struct interval {
 	VEC(uint32_t) ended_tids;
 	/* CPU time that samptop itself took. */
 	uint64_t own_ns;
+	/* Of all the machine's CPUs, by the kernel's ticks: the time for which they had work, and a
+	 * hypervisor ran something else; and that for which they ran. Both 0 if unknown. */
+	uint64_t stolen_ns, unstolen_ns;
 	/* Sorted. They are for the whole run so far: history and results apply them. */
 	struct late_names late_names;
 

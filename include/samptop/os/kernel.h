@@ -53,5 +53,13 @@ void kernel_init_real(struct kernel *kernel);
 long kernel_setting(const struct kernel *kernel, const char *name, long fallback);
 /* Whether some tasks are beyond our pid namespace. */
 bool kernel_hides_tasks(const struct kernel *kernel);
+
+/* Of all CPUs together, since boot. */
+struct cpu_times {
+	uint64_t busy_ns, stolen_ns;
+};
+
+/* Zeros if /proc/stat cannot be read. */
+struct cpu_times kernel_cpu_times(const struct kernel *kernel);
 /* For how many clock ticks all CPUs together have run virtual machines. Cheap without KVM. */
 uint64_t kernel_guest_ticks(const struct kernel *kernel);
