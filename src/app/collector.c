@@ -114,6 +114,7 @@ static bool open_collection(struct collector *collector, struct error *err)
 		.frugal_stacks = options->auto_stacks && !options->command,
 		.program = options->command ? *options->command : NULL,
 		.runtimes = options_read_runtimes(options),
+		.commands = options->mode & (MODE_LIVE | MODE_BATCH) || !run.withholds_commands,
 		.lines_added = lines_added,
 		.context = collector->notices,
 	};

@@ -57,5 +57,6 @@ void describe_run(const struct options *options, const struct kernel *kernel,
 		.scope = describe_selection(options),
 		.version = str_dup(PACKAGE_VERSION),
 		.partial = !rights->whole_cpus,
+		.withholds_commands = !(options->saved_extras & SAVE_COMMANDS),
 	};
 }

@@ -15,6 +15,7 @@ struct names_map {
 	VEC(uint32_t *) pages[NAMES_TABLE_COUNT];
 	/* The stacks that wait for their callers to be carried, innermost first. */
 	VEC(uint32_t) pending;
+	bool withholds_commands;
 };
 
 struct names_map *names_map_new_with_sink(struct names *from, names_map_sink *sink, void *context)
@@ -66,6 +67,11 @@ struct names_map *names_map_new(struct names *from, struct names *to)
 	map->context = map;
 	map->to = names_ref(to);
 	return map;
+}
+
+void names_map_withhold_commands(struct names_map *map)
+{
+	map->withholds_commands = true;
 }
 
 void names_map_free(struct names_map *map)
@@ -137,6 +143,10 @@ static uint32_t carry_entry(struct names_map *map, enum names_table table, uint3
 		renumber(map, NAMES_STRINGS, &entry.task.process);
 		renumber(map, NAMES_STRINGS, &entry.task.thread);
 		renumber(map, NAMES_STRINGS, &entry.task.cgroup);
+		if (map->withholds_commands)
+			entry.task.user = entry.task.command = 0;
+		renumber(map, NAMES_STRINGS, &entry.task.user);
+		renumber(map, NAMES_STRINGS, &entry.task.command);
 		break;
 	case NAMES_MODULES:
 		renumber(map, NAMES_STRINGS, &entry.module.name);

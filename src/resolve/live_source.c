@@ -1,6 +1,7 @@
 /* The task source of the machine that samptop runs on: /proc. */
 #include <errno.h>
 #include <fcntl.h>
+#include <pwd.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -49,6 +50,27 @@ static bool read_user(struct task_source *source, struct task_id task, uid_t *ef
 	if (!procfs_status(in_proc(source, task), &status))
 		return false;
 	*effective_uid = status.effective_uid;
+	return true;
+}
+
+static char *user_name(uid_t uid)
+{
+	struct passwd entry, *found = NULL;
+	char room[4096];
+
+	getpwuid_r(uid, &entry, room, sizeof room, &found);
+	return found ? str_dup(found->pw_name) : str_format("%u", uid);
+}
+
+static bool read_command(struct task_source *source, uint32_t pid, char **command, char **user)
+{
+	AUTO_FREE char *found = procfs_command(proc_process(live(source)->proc, (pid_t)pid));
+	uid_t uid;
+
+	if (!found || !read_user(source, (struct task_id){ pid, pid }, &uid))
+		return false;
+	*command = TAKE(found);
+	*user = user_name(uid);
 	return true;
 }
 
@@ -231,6 +253,7 @@ struct task_source *live_source_new(const struct kernel *kernel)
 		.may_exist = may_exist,
 		.read_name = read_name,
 		.read_user = read_user,
+		.read_command = read_command,
 		.update_cgroup = update_cgroup,
 		.each_map = each_map,
 		.add_threads = add_threads,

@@ -124,12 +124,16 @@ static void name_thread(struct resolver *resolver, struct sampled_thread *thread
 		return;
 	if (runtime_stepper_serves(process))
 		stack_sizer_serve_runtime(&resolver->sizer);
+	if (resolver->options.commands)
+		tasks_read_command(&resolver->tasks, thread);
 	struct task task = {
 		.pid = process->pid,
 		.tid = thread->tid,
 		.process = names_add_string(names, process->name),
 		.thread = names_add_string(names, thread->name),
 		.cgroup = names_add_string(names, thread->membership.cgroup),
+		.user = names_add_string(names, process->user),
+		.command = names_add_string(names, process->command),
 	};
 
 	thread->task = names_add_task(names, &task);

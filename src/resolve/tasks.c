@@ -71,6 +71,8 @@ static void thread_free(struct sampled_thread *thread)
 		jit_code_unref(process->jit);
 		process_runtime_deinit(&process->runtime);
 		process_read_unref(process->read);
+		free(process->command);
+		free(process->user);
 		free(process);
 	}
 	free(thread->membership.cgroup);
@@ -241,6 +243,25 @@ bool tasks_examine(struct task_table *tasks, struct sampled_thread *thread)
 	if (!*process->name && !process->superseded)
 		read_name(tasks, tasks_get(tasks, process->pid, process->pid));
 	return true;
+}
+
+void tasks_read_command(struct task_table *tasks, const struct sampled_thread *thread)
+{
+	const struct task_source_ops *ops = tasks->source->ops;
+	struct process *process = thread->process;
+	AUTO_FREE char *command = NULL, *user = NULL;
+	char name[TASK_NAME_SIZE];
+
+	if (process->command_read || is_dead(thread) || !ops->read_command)
+		return;
+	process->command_read = true;
+	/* By now it may run another program, whose record is yet to come. */
+	if (ops->read_command(tasks->source, process->pid, &command, &user) &&
+	    ops->read_name(tasks->source, (struct task_id){ process->pid, process->pid }, name) &&
+	    strcmp(name, process->name) == 0) {
+		process->command = TAKE(command);
+		process->user = TAKE(user);
+	}
 }
 
 void tasks_find_runtime(struct task_table *tasks, struct sampled_thread *thread,

@@ -42,6 +42,9 @@ struct process {
 	/* Never the same for two processes, and changes with this one's names and mappings. */
 	uint64_t generation;
 	char name[TASK_NAME_SIZE]; /* empty if unknown */
+	/* NULL if unknown. They are read once, so that a changing title does not split rows. */
+	char *command, *user;
+	bool command_read;
 	struct address_space *space;
 	struct process_runtime runtime;
 	uint64_t start_ns;    /* of its fork or exec; 0 if neither was seen */
@@ -128,6 +131,8 @@ bool tasks_confirm_program(struct task_table *tasks, struct sampled_thread *thre
 /* Looks for a runtime in the thread's process, and with `reader` attaches to it. */
 void tasks_find_runtime(struct task_table *tasks, struct sampled_thread *thread,
 			struct script_reader *reader);
+/* Reads the command line and user of an examined thread's process, the first time. */
+void tasks_read_command(struct task_table *tasks, const struct sampled_thread *thread);
 /* Whether a thread is to be watched. If so, reads the names that it lacks. */
 bool tasks_examine(struct task_table *tasks, struct sampled_thread *thread);
 /* The mapping at an address that the thread is known to have run, or NULL. Asks the task source if

@@ -121,6 +121,7 @@ struct collection *collection_new(const struct collection_options *options, stru
 							 .binaries = collection->binaries,
 							 .stack_sizes = &collection->stack_sizes,
 							 .runtimes = options->runtimes,
+							 .commands = options->commands,
 							 .instants = collection->instants,
 							 .totals = totals_options(options),
 							 .deliver = deliver,

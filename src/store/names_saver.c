@@ -53,12 +53,14 @@ static uint32_t save_entry(void *context, enum names_table table, uint32_t id, c
 	return saver->tables[table].count++;
 }
 
-struct names_saver *names_saver_new(struct names *names)
+struct names_saver *names_saver_new(struct names *names, bool withholds_commands)
 {
 	struct names_saver *saver = mem_new(1, sizeof *saver);
 
 	saver->source = names;
 	saver->map = names_map_new_with_sink(names, save_entry, saver);
+	if (withholds_commands)
+		names_map_withhold_commands(saver->map);
 	for (size_t i = 0; i < NAMES_TABLE_COUNT; i++)
 		saver->tables[i].count = saver->tables[i].written = 1;
 	call_table_init_writer(&saver->calls);

@@ -7,7 +7,7 @@
 struct names_saver;
 
 /* Takes a reference. */
-struct names_saver *names_saver_new(struct names *names);
+struct names_saver *names_saver_new(struct names *names, bool withholds_commands);
 void names_saver_free(struct names_saver *saver);
 /* Whether an interval with these names can still join the segment. */
 bool names_saver_takes(const struct names_saver *saver, const struct names *names);

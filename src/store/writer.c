@@ -20,6 +20,7 @@ enum { COMPRESSION_LEVEL = 7 };
 struct result_writer {
 	int fd;
 	char *path;
+	bool withholds_commands;
 	struct compressor compressor;
 	/* The frames of the next write. */
 	struct strbuf out;
@@ -171,7 +172,7 @@ static void begin_segment(struct result_writer *writer, struct names *names)
 	add_names(writer, writer->previous, writer->segment - 1);
 	names_saver_free(writer->previous);
 	writer->previous = writer->current;
-	writer->current = names_saver_new(names);
+	writer->current = names_saver_new(names, writer->withholds_commands);
 	writer->segment_intervals = 0;
 	if (writer->segment++)
 		add_run(writer);
@@ -223,6 +224,7 @@ struct result_writer *result_writer_new(int fd, const char *path, const struct r
 	struct result_writer *writer = mem_new(1, sizeof *writer);
 
 	writer->fd = fd;
+	writer->withholds_commands = run->withholds_commands;
 	writer->compressor.level = COMPRESSION_LEVEL;
 	writer->path = str_dup(path);
 	/* Only tells readers and pruners that the file is growing, so it may fail. */

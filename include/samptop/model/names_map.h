@@ -19,6 +19,8 @@ typedef uint32_t names_map_sink(void *context, enum names_table table, uint32_t 
 
 /* For a destination that is no `struct names`. */
 struct names_map *names_map_new_with_sink(struct names *from, names_map_sink *sink, void *context);
+/* From now on tasks are carried without their users and command lines. */
+void names_map_withhold_commands(struct names_map *map);
 void names_map_free(struct names_map *map);
 
 /* The new number of an entry of any table, which it carries if need be. 0 stays 0. */

@@ -18,6 +18,8 @@ struct run_info {
 	bool imported;
 	/* The samples do not say on which CPU they were taken, so cells have any. */
 	bool cpus_unknown;
+	/* Its tasks' users and command lines must not be saved. Not saved itself. */
+	bool withholds_commands;
 };
 
 void run_info_copy(struct run_info *to, const struct run_info *from);

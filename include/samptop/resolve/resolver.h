@@ -28,6 +28,8 @@ struct resolver_options {
 	void *context;
 	/* NULL for live_source_new() of `kernel`, which serves nothing else. */
 	struct task_source *source;
+	/* Whether to read processes' command lines and users. */
+	bool commands;
 	/* Whether runtimes' memory may be read, for the names of their programs' functions. */
 	bool runtimes;
 	/* With that, for the runtimes that need it. May be NULL. */

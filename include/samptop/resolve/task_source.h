@@ -41,6 +41,9 @@ struct task_source_ops {
 	bool (*read_name)(struct task_source *source, struct task_id task,
 			  char name[TASK_NAME_SIZE]);
 	bool (*read_user)(struct task_source *source, struct task_id task, uid_t *effective_uid);
+	/* A process's command line and the name of its user, for the caller to free. The operation
+	 * may be NULL. */
+	bool (*read_command)(struct task_source *source, uint32_t pid, char **command, char **user);
 	/* Replaces `*path`, which is NULL or on the heap. Of several, one within `wanted` wins. */
 	bool (*update_cgroup)(struct task_source *source, struct task_id task, const char *wanted,
 			      char **path);

@@ -24,6 +24,8 @@ struct collection_options {
 	double wait_budget;
 	/* Read the memory of runtimes, for the names of their programs' functions. */
 	bool runtimes;
+	/* Read processes' command lines and users. */
+	bool commands;
 	/* See struct stack_sizes. */
 	bool frugal_stacks;
 	/* The first word of COMMAND, or NULL. */
