@@ -1,7 +1,7 @@
 /* Writes a long synthetic result: two busy CPUs at 1 kHz and 200 page faults a second, from 64
  * threads in 5000 functions of 64 instructions each, with lines. Names start afresh every minute.
  *
- * usage: long_result SECONDS FILE */
+ * usage: long_result SECONDS FILE [HOST] */
 #include <fcntl.h>
 #include <string.h>
 
@@ -101,13 +101,15 @@ static void fill(struct synthetic_run *run, struct known_names *known)
 	}
 }
 
-static bool generate(uint64_t seconds, const char *path, struct error *err)
+static bool generate(uint64_t seconds, const char *path, char *host, struct error *err)
 {
 	AUTO_FREE struct known_names *known = mem_new(1, sizeof *known);
 	struct synthetic_run *run = synthetic_new("cpu-clock,page-faults");
-	struct result_writer *writer =
-		result_writer_new(open(path, O_WRONLY | O_CREAT | O_EXCL, 0600), path,
-				  &synthetic_timeline(run)->run, 0, err);
+	struct run_info info = synthetic_timeline(run)->run;
+
+	info.host = host ? host : info.host;
+	struct result_writer *writer = result_writer_new(
+		open(path, O_WRONLY | O_CREAT | O_EXCL, 0600), path, &info, 0, err);
 
 	synthetic_ratio(run, "Faults/ms", "1e6 * [page-faults] / [cpu-clock]", 100);
 	for (uint64_t second = 0; writer && second < seconds; second++) {
@@ -130,11 +132,11 @@ int main(int argc, char **argv)
 	struct error err;
 	uint64_t seconds;
 
-	if (argc != 3 || !text_to_u64(argv[1], &seconds)) {
-		fputs("usage: long_result SECONDS FILE\n", stderr);
+	if (argc < 3 || argc > 4 || !text_to_u64(argv[1], &seconds)) {
+		fputs("usage: long_result SECONDS FILE [HOST]\n", stderr);
 		return ERROR_USAGE;
 	}
-	if (generate(seconds, argv[2], &err))
+	if (generate(seconds, argv[2], argv[3], &err))
 		return 0;
 	fprintf(stderr, "long_result: %s\n", err.text);
 	return ERROR_FAILURE;

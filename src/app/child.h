@@ -8,7 +8,7 @@
 
 enum child_output {
 	CHILD_KEEPS_OUTPUT,
-	/* Our stdout carries tables. */
+	/* Our stdout carries tables, or a result. */
 	CHILD_OUTPUT_TO_STDERR,
 	/* The screen has the terminal: the child gets a session of its own, and the end of what it
 	 * would have written there is printed afterwards. */

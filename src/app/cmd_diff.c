@@ -32,7 +32,7 @@ static bool open_all(struct compared_results *comparison, const struct options *
 		    !open_result_span(opened, options, &run->span, err))
 			return false;
 		run->timeline = &opened->proxy.timeline;
-		run->label = opened->place.name;
+		run->label = opened->name;
 	}
 	return true;
 }

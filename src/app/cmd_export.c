@@ -37,9 +37,7 @@ int cmd_export(struct options *options, struct error *err)
 	AUTO(open_result_deinit) struct open_result opened = { 0 };
 	AUTO(output_deinit) struct output output = { 0 };
 
-	if (check_options(options, to_stdout, err) &&
-	    open_result_init(&opened, options, result_argument(options), err) &&
-	    (to_stdout || check_not_the_input(options->output, opened.place.path, err)) &&
+	if (check_options(options, to_stdout, err) && open_result_init_all(&opened, options, err) &&
 	    output_open(&output, options, err) &&
 	    write_profile(output.stream, options, &opened, err))
 		output_keep(&output, err);

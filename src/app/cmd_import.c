@@ -7,6 +7,7 @@
 #include "open_result.h"
 #include "samptop/base/units.h"
 #include "samptop/run/output_file.h"
+#include "samptop/store/folder.h"
 
 /* A mistake in -o shows at once. But the file is made only when its contents are ready, so that an
  * interrupt leaves nothing behind. */
@@ -14,7 +15,8 @@ static bool check_output(const struct options *options, struct output_file *file
 {
 	if (!options->output)
 		return true;
-	if (!check_not_the_input(options->output, result_argument(options), err) ||
+	if (!options_check_binary_output(options, err) ||
+	    !check_not_the_input(options->output, result_argument(options), err) ||
 	    !output_file_open(file, options->output, options->force, err))
 		return false;
 	if (file->created)

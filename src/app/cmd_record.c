@@ -10,5 +10,7 @@ int cmd_record(struct options *options, struct error *err)
 			"a result holds every view, so give VIEW options to 'samptop view'; here they serve only --snapshot-when");
 		return err->kind;
 	}
+	if (!options_check_binary_output(options, err))
+		return err->kind;
 	return recording_run(options, options->output, NULL, err);
 }

@@ -8,6 +8,7 @@
 #include "ratios.h"
 #include "samptop/query/report.h"
 #include "samptop/run/snapshots.h"
+#include "samptop/store/folder.h"
 #include "signals.h"
 
 struct replayed_result {
@@ -21,6 +22,7 @@ struct replay {
 	/* The registry's ratios and the user's, which need not suit every result. */
 	struct ratio_list shown_ratios;
 	struct replayed_result *shown;
+	bool is_activity;
 	struct notice_router *notices;
 	struct ui *ui;
 	struct code_library *code;
@@ -49,18 +51,18 @@ static struct replayed_result *replayed_result_new(struct replay *replay, const 
 		replayed_result_free(result);
 		return NULL;
 	}
-	result->snapshots = snapshots_new(result_timeline(result->opened.result),
+	result->snapshots = snapshots_new(result_set_timeline(result->opened.set),
 					  options_activity(replay->options), NULL,
 					  notice_router_listener(replay->notices));
 	free(replay->last_opened);
-	replay->last_opened = str_dup(result->opened.place.name);
+	replay->last_opened = str_dup(result->opened.name);
 	return result;
 }
 
 /* Checks the selection and the ratios that are wanted, which are then shown where they can be. */
 static bool accept_ratios(struct replay *replay, struct error *err)
 {
-	struct timeline *timeline = result_timeline(replay->shown->opened.result);
+	struct timeline *timeline = result_set_timeline(replay->shown->opened.set);
 	struct query query =
 		extra_ratios_query(&replay->ratios, replay->options, (struct span){ 0 });
 	struct report *report = report_new(timeline, &query, err);
@@ -77,11 +79,28 @@ static bool accept_ratios(struct replay *replay, struct error *err)
 static void show_result(struct replay *replay)
 {
 	struct open_result *opened = &replay->shown->opened;
-	AUTO_FREE char *warning = result_warning(opened->result);
+	AUTO(strlist_deinit) struct strlist warnings = { 0 };
 
-	ui_set_timeline(replay->ui, result_timeline(opened->result), opened->place.name);
-	if (warning)
-		ui_tell(replay->ui, UI_PROBLEM, warning);
+	ui_set_timeline(replay->ui, result_set_timeline(opened->set), opened->name);
+	result_set_warnings(opened->set, &warnings);
+	AUTO_FREE char *text = strlist_join(&warnings, "\n");
+
+	if (warnings.count)
+		ui_tell(replay->ui, UI_PROBLEM, text);
+}
+
+/* An activity's results are all on the screen's timeline. */
+static void find_in_activity(struct replay *replay, struct ui_command *command)
+{
+	const struct open_result *opened = &replay->shown->opened;
+	const char *name = result_set_neighbour(opened->set, command->span.from_ns, command->step,
+						&command->found);
+
+	if (name)
+		ui_tell(replay->ui, UI_NEWS, name);
+	else
+		error_set(&command->err, "this is the %s result of %s",
+			  command->step < 0 ? "first" : "last", opened->name);
 }
 
 /* The name of the result `step` places from this one in its activity, or NULL. */
@@ -148,10 +167,13 @@ static bool handle_command(struct replay *replay, struct ui_command *command)
 		snapshots_save(replay->shown->snapshots, command->span);
 		return true;
 	case UI_STEP_RESULT:
-		ui_answer_later(replay->ui,
-				(struct ui_slow_job){ open_neighbour, show_neighbour,
-						      replayed_result_free },
-				replay);
+		if (replay->is_activity)
+			find_in_activity(replay, command);
+		else
+			ui_answer_later(replay->ui,
+					(struct ui_slow_job){ open_neighbour, show_neighbour,
+							      replayed_result_free },
+					replay);
 		return true;
 	case UI_ADD_RATIO:
 		if (extra_ratios_add(&replay->ratios, command->text, &command->err))
@@ -191,10 +213,14 @@ int cmd_replay(struct options *options, struct error *err)
 	AUTO_CLOSE int signal_fd = -1;
 	AUTO(replay_deinit)
 	struct replay replay = { .options = options, .notices = notice_router_new() };
+	struct span span;
 
 	if (!extra_ratios_init(&replay.ratios, options, err) ||
-	    !(replay.shown = replayed_result_new(&replay, result_argument(options), err)))
+	    !(replay.shown = replayed_result_new(&replay, result_argument(options), err)) ||
+	    !open_result_span(&replay.shown->opened, options, &span, err))
 		return err->kind;
+	result_set_limit(replay.shown->opened.set, span);
+	replay.is_activity = result_set_count(replay.shown->opened.set) > 1;
 	/* Only now, so that Ctrl-C ends a long import. */
 	signal_fd = replay.signal_fd = signals_open();
 	vec_each (ratio, registry_ratios(replay.ratios.registry))

@@ -14,16 +14,15 @@ static bool write_report(struct output *output, const struct options *options, s
 	struct span span;
 
 	if (!extra_ratios_init(&ratios, options, err) ||
-	    !open_result_init(&opened, options, result_argument(options), err) ||
-	    !open_result_span(&opened, options, &span, err) ||
-	    (options->output && !check_not_the_input(options->output, opened.place.path, err)))
+	    !open_result_init_all(&opened, options, err) ||
+	    !open_result_span(&opened, options, &span, err))
 		return false;
 	struct query query = extra_ratios_query(&ratios, options, span);
 
 	if (!diagnosis_init(&diagnosis, &opened.proxy.timeline, &query, err))
 		return false;
 	log_progress_end();
-	diagnosis.result_name = opened.place.name;
+	diagnosis.result_name = opened.name;
 	return options->report_format->write(output->stream, &diagnosis, err) &&
 	       output_keep(output, err);
 }

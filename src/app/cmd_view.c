@@ -9,15 +9,11 @@
 static void log_event_problems(struct timeline *timeline, struct span span)
 {
 	AUTO(strlist_deinit) struct strlist logged = { 0 };
-	struct interval_header_list headers = { 0 };
-	const struct plan *plan = NULL;
+	AUTO(plan_list_deinit) struct plan_list plans = { 0 };
 
-	timeline->ops->headers(timeline, span, &headers);
-	vec_each (header, &headers) {
-		if (!header->plan || header->plan == plan)
-			continue;
-		plan = header->plan;
-		vec_each (event, &plan->events) {
+	timeline_plans_in(timeline, span, &plans);
+	vec_each (plan, &plans) {
+		vec_each (event, &(*plan)->events) {
 			const char *problem =
 				event->flags & EVENT_MISSAMPLED
 					? "has samples that do not add up to its count"
@@ -31,7 +27,6 @@ static void log_event_problems(struct timeline *timeline, struct span span)
 			log_message("%s", text);
 		}
 	}
-	vec_deinit(&headers);
 }
 
 int cmd_view(struct options *options, struct error *err)
@@ -41,13 +36,14 @@ int cmd_view(struct options *options, struct error *err)
 	struct span span;
 
 	if (!extra_ratios_init(&ratios, options, err) ||
-	    !open_result_init(&opened, options, result_argument(options), err) ||
+	    !open_result_init_all(&opened, options, err) ||
 	    !open_result_span(&opened, options, &span, err))
 		return err->kind;
 	struct query query = extra_ratios_query(&ratios, options, span);
 	struct table_layout layout = options_layout(options);
 
-	query.share_of_run = true;
+	/* A minute of an activity must not cost the reading of a week. */
+	query.share_of_run = result_set_count(opened.set) == 1;
 	log_event_problems(&opened.proxy.timeline, span);
 	if (options->supported_columns)
 		print_supported_columns(options, &opened.proxy.timeline, &query, err);

@@ -38,7 +38,7 @@ static bool check_options(struct collector *collector, struct error *err)
 static bool fork_command(struct collector *collector, struct error *err)
 {
 	struct options *options = collector->options;
-	bool prints = options->mode == MODE_BATCH ||
+	bool prints = options->mode == MODE_BATCH || options_write_to_stdout(options) ||
 		      (options->mode == MODE_REPORT && output_is_stdout(options));
 	enum child_output output = options->mode == MODE_LIVE ? CHILD_OFF_TERMINAL
 				   : prints                   ? CHILD_OUTPUT_TO_STDERR

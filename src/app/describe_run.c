@@ -38,6 +38,17 @@ static char *describe_selection(const struct options *options)
 	return safe;
 }
 
+/* arm64 has only numbers. */
+static char *describe_cpu(const struct strlist *cpuinfo)
+{
+	const char *name = fields_get(cpuinfo, "model name"),
+		   *part = fields_get(cpuinfo, "CPU part");
+
+	return *name || !*part ? str_dup(name)
+			       : str_format("implementer %s, part %s",
+					    fields_get(cpuinfo, "CPU implementer"), part);
+}
+
 void describe_run(const struct options *options, const struct kernel *kernel,
 		  const struct rights *rights, struct run_info *run)
 {
@@ -52,7 +63,7 @@ void describe_run(const struct options *options, const struct kernel *kernel,
 		.host = text_safe(system.nodename),
 		.kernel = text_safe(system.release),
 		.arch = text_safe(system.machine),
-		.cpu_model = str_dup(fields_get(&cpuinfo, "model name")),
+		.cpu_model = describe_cpu(&cpuinfo),
 		.cpu_count = cpuset_count(&online),
 		.scope = describe_selection(options),
 		.version = str_dup(PACKAGE_VERSION),

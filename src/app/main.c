@@ -1,4 +1,5 @@
 /* Picks the command, runs it, and prints its error. */
+#include <limits.h>
 #include <signal.h>
 #include <string.h>
 
@@ -12,18 +13,21 @@
 static const struct subcommand command_table[] = {
 	{ NULL, MODE_LIVE, cmd_live, 0, 0, "[COLLECT] [-d SECS] [-w SECS] [-- COMMAND]",
 	  "Show what is busy, live. Press ? there for the keys." },
-	{ NULL, MODE_REPLAY, cmd_replay, 0, 1, "[RESULT]", "Replay a result in the same screen." },
+	{ NULL, MODE_REPLAY, cmd_replay, 0, 1, "[RESULT] [--from TIME]",
+	  "Replay a result in the same screen, or all of an activity's." },
 	{ NULL, MODE_BATCH, cmd_batch, 0, 0, "[-n COUNT] [COLLECT] [VIEW] [-- COMMAND]",
 	  "Print live tables, like top -b." },
-	{ "report", MODE_REPORT, cmd_report, 0, 1, "[RESULT...] | [COLLECT] [-t SECS] [-- COMMAND]",
+	{ "report", MODE_REPORT, cmd_report, 0, INT_MAX,
+	  "[RESULT...] | [COLLECT] [-t SECS] [-- COMMAND]",
 	  "Say why it is slow: COMMAND, -p PID, the machine for -t SECS, or a result." },
 	{ "record", MODE_RECORD, cmd_record, 0, 0, "[COLLECT] [-t SECS] [-o FILE] [-- COMMAND]",
 	  "Save a result without a screen, until Ctrl-C or the end of COMMAND." },
-	{ "view", MODE_VIEW, cmd_view, 0, 1, "[RESULT] [VIEW]", "Print a result as a table." },
+	{ "view", MODE_VIEW, cmd_view, 0, INT_MAX, "[RESULT...] [VIEW]",
+	  "Print a result as a table, or the sum of several." },
 	{ "diff", MODE_DIFF, cmd_diff, 2, 64, "OLD NEW... [VIEW]",
 	  "Compare two results, or show more side by side." },
-	{ "export", MODE_EXPORT, cmd_export, 0, 1,
-	  "[RESULT] --format folded|pprof [-e EVENT] -o FILE",
+	{ "export", MODE_EXPORT, cmd_export, 0, INT_MAX,
+	  "[RESULT...] --format folded|pprof [-e EVENT] -o FILE",
 	  "Write a result for flame graph tools or pprof." },
 	{ "import", MODE_IMPORT, cmd_import, 1, 1, "FILE|- [-o FILE] [--symfs DIR]",
 	  "Save a perf.data as a result, with names. Any RESULT may be one, too." },

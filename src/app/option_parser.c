@@ -52,7 +52,8 @@ static bool check_combinations(const struct options *options, struct error *err)
 		return error_usage(
 			err,
 			"-a watches the whole system, so leave out either it or -p, -u and --in-cgroup");
-	if (options->span.from_ns >= options->span.to_ns)
+	if (options->range.to.kind == MOMENT_ELAPSED &&
+	    options->range.from.elapsed_ns >= options->range.to.elapsed_ns)
 		return error_usage(err, "--from must be less than --to");
 	if (options->layout.callers && options->layout.callees)
 		return error_usage(err, "give either -callers or -callees, not both");
@@ -87,7 +88,6 @@ bool options_parse(struct options *options, unsigned modes, char **argv, struct 
 	bool ok = true;
 
 	*options = (struct options){ .mode = modes & -modes,
-				     .span = SPAN_ALL,
 				     .table_format = export_table_format("table", NULL),
 				     .report_format = export_report_format("text", NULL) };
 	for (; ok && *argv && !options->command; argv++) {

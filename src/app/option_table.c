@@ -110,9 +110,9 @@ SETTER(set_counters)
 	return true;
 }
 
-SETTER(set_time)
+SETTER(set_moment)
 {
-	return units_parse_time(value, field(options, option), err);
+	return moment_parse(value, field(options, option), err);
 }
 
 SETTER(set_duration)
@@ -433,6 +433,8 @@ const struct option_spec option_table[] = {
 	{ NULL, "-asm", NULL, VIEW(ROWS), add_key, BY_INSTRUCTION | BY_LINE,
 	  "A row per instruction; as plain text, a listing" },
 	{ NULL, "-cgroups", NULL, VIEW(ROWS), add_key, BY_CGROUP, "A row per cgroup or container" },
+	{ NULL, "-hosts", NULL, VIEW(MODE_REPLAY | MODE_VIEW | MODE_DIFF), add_key, BY_HOST,
+	  "A row per machine" },
 	{ NULL, "-cpu", NULL, VIEW(ROWS), add_key, BY_CPU, "Split rows by CPU" },
 	{ NULL, "--inline", NULL, VIEW(ROWS), add_key, BY_INLINED,
 	  "Split rows by the function that was inlined there" },
@@ -452,10 +454,10 @@ const struct option_spec option_table[] = {
 	{ NULL, "--reverse", NULL, VIEW(TABLES), set_flag, AT(layout.reverse),
 	  "Sort the other way round" },
 	{ NULL, "--limit", "N", VIEW(TABLES), set_limit, 0, "Print only the first N rows" },
-	{ NULL, "--from", "SECS", VIEW(SAVED | MODE_REPORT), set_time, AT(span.from_ns),
-	  "Begin this far into the result" },
-	{ NULL, "--to", "SECS", VIEW(SAVED | MODE_REPORT), set_time, AT(span.to_ns),
-	  "End this far into the result" },
+	{ NULL, "--from", "TIME", VIEW(MODE_REPLAY | SAVED | MODE_REPORT), set_moment,
+	  AT(range.from), "Begin at 03:10, at a date, or so many seconds in" },
+	{ NULL, "--to", "TIME", VIEW(MODE_REPLAY | SAVED | MODE_REPORT), set_moment, AT(range.to),
+	  "End there" },
 	{ NULL, "--kernel", "show|caller|hide", VIEW(SELECTING | MODE_RECORD), set_kernel, 0,
 	  "Kernel samples: own rows, their caller's, or none" },
 	{ NULL, "--interpreter", "show|caller", VIEW(SELECTING | MODE_REPORT), set_interpreter, 0,

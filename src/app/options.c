@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "samptop/base/clock.h"
+#include "samptop/run/output_file.h"
 
 const char *mode_name(enum app_mode mode)
 {
@@ -69,6 +70,19 @@ const char *options_activity(const struct options *options)
 bool options_report_collects(const struct options *options)
 {
 	return options->duration_ns || options->command || options->target.pids.count;
+}
+
+bool options_write_to_stdout(const struct options *options)
+{
+	return options->output && output_file_descriptor(options->output) == STDOUT_FILENO;
+}
+
+bool options_check_binary_output(const struct options *options, struct error *err)
+{
+	return !options_write_to_stdout(options) || !isatty(STDOUT_FILENO) ||
+	       error_usage(
+		       err,
+		       "a result is not text, so it cannot go to a terminal; add >FILE or a pipe, and leave out ssh's -t");
 }
 
 bool options_read_runtimes(const struct options *options)
@@ -156,6 +170,7 @@ struct ui_options options_screen(const struct options *options, int attend_fd)
 				    .chose_events = options->event_spec.events.count,
 				    .auto_stacks = options->auto_stacks,
 				    .window_ns = options->window_ns,
+				    .from_start = options->range.from.kind != MOMENT_NONE,
 				    .refresh_ns = options_refresh_ns(options),
 				    .keys = options->keys,
 				    .time = options->waits ? TIME_WAITING : TIME_RUNNING,

@@ -6,6 +6,7 @@
 #include "samptop/model/target.h"
 #include "samptop/os/cpuset.h"
 #include "samptop/present/table_layout.h"
+#include "samptop/query/time_range.h"
 #include "samptop/symbols/code_library.h"
 #include "samptop/ui/ui.h"
 
@@ -75,7 +76,7 @@ struct options {
 	enum interpreter_mode interpreter;
 	bool chose_kernel, chose_interpreter;
 	bool brief, chose_format;
-	struct span span;
+	struct time_range range;
 	struct strlist where, source_dirs;
 	struct table_layout layout;
 	/* Borrowed: where instructions come from. A command may put its own in. */
@@ -101,6 +102,10 @@ bool options_need_lines(const struct options *options);
 const char *options_activity(const struct options *options);
 /* Whether `report` is to make a recording of its own. */
 bool options_report_collects(const struct options *options);
+/* Whether -o names our own standard output. */
+bool options_write_to_stdout(const struct options *options);
+/* For a command that writes a result: fails if that would go to the terminal. */
+bool options_check_binary_output(const struct options *options, struct error *err);
 bool options_read_runtimes(const struct options *options);
 /* Whether to print the screen's table, and not that of `view`. */
 bool options_is_brief(const struct options *options);

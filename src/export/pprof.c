@@ -206,6 +206,8 @@ static void put_sample(struct pprof_writer *profile, const struct traces *traces
 	put_label(profile, &sample, "thread", LABEL_TEXT, string_id(profile, trace.thread));
 	if (trace.reason)
 		put_label(profile, &sample, "reason", LABEL_TEXT, string_id(profile, trace.reason));
+	if (trace.host)
+		put_label(profile, &sample, "host", LABEL_TEXT, string_id(profile, trace.host));
 	put_label(profile, &sample, "pid", LABEL_NUMBER, trace.pid);
 	put_label(profile, &sample, "tid", LABEL_NUMBER, trace.tid);
 	put_message(&profile->pending, PROFILE_SAMPLE, &sample);

@@ -14,6 +14,11 @@ static bool find_event(const struct report_summary *summary, const char *name, s
 	if (found < 0)
 		return false;
 	*index = (size_t)found;
+	if (summary->events[found].unlike)
+		return error_usage(
+			err,
+			"%s does not add up over these CPUs: choose machines with --where Host=NAME, or another event with -e",
+			summary->events[found].name);
 	return summary->events[found].collected ||
 	       error_usage(err, "%s was not collected in that time: name another event with -e",
 			   summary->events[found].name);

@@ -121,6 +121,8 @@ char *row_label(const struct row_info *row)
 
 	if (row->idle)
 		return str_dup("idle threads");
+	if (!row->function && !owner && !row->module && row->host)
+		return ellipsize_middle(row->host, LABEL_WIDTH);
 	if (!row->function)
 		return owner ? TAKE(owner) : ellipsize_middle(or_unknown(row->module), LABEL_WIDTH);
 	AUTO_FREE char *name = row->inlined ? row_inlined_text(row, LABEL_WIDTH)
@@ -138,13 +140,15 @@ char *row_full_name(const struct row_info *row)
 		return str_dup(row->inlined);
 	if (row->function)
 		return str_dup(row->function);
+	AUTO_FREE char *host = row->host ? str_format(" on %s", row->host) : str_dup("");
+
 	if (row->tid >= 0)
-		return str_format("%s, thread %" PRId64 " of %s, pid %" PRId64,
+		return str_format("%s, thread %" PRId64 " of %s, pid %" PRId64 "%s",
 				  or_unknown(row->thread), row->tid, or_unknown(row->process),
-				  row->pid);
+				  row->pid, host);
 	if (row->pid >= 0)
-		return str_format("%s, pid %" PRId64 ", %u thread%s sampled",
-				  or_unknown(row->process), row->pid, row->thread_count,
+		return str_format("%s, pid %" PRId64 "%s, %u thread%s sampled",
+				  or_unknown(row->process), row->pid, host, row->thread_count,
 				  row->thread_count == 1 ? "" : "s");
 	if (row->process && row->thread_count && !row->thread)
 		return str_format("%s, %u process%s sampled", row->process, row->thread_count,

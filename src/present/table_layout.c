@@ -60,8 +60,11 @@ static void list_keys(const struct report *report, struct strlist *spellings)
 	struct column_help known;
 	struct column column;
 
+	if (report_column(report, "Host", &column, NULL) && column.key >= 0)
+		strlist_add(spellings, "Host");
 	for (size_t i = 0; column_help_at(i, &known); i++)
-		if (report_column(report, known.name, &column, NULL) && column.key >= 0)
+		if (report_column(report, known.name, &column, NULL) && column.key >= 0 &&
+		    strlist_find(spellings, known.name) < 0)
 			strlist_add(spellings, known.name);
 }
 

@@ -53,6 +53,7 @@ const struct table_view assembly_view = { "assembly", BY_INSTRUCTION | BY_FUNCTI
 static const struct table_view instructions_view = { "instructions",
 	BY_INSTRUCTION | BY_LINE | BY_FUNCTION, 0,
 	{ { "Address", 9, 18 }, { "Instruction", 24, 60, 28 }, FUNCTION() } };
+static const struct table_view hosts_view = { "hosts", BY_HOST, 'p', { { "Host", 20, 64 } } };
 const struct table_view callers_view =
 	{ "calls", BY_FUNCTION | BY_INLINED, 0, { CALL("Called by"), MODULE(NAME_SPARE) } };
 const struct table_view callees_view =
@@ -90,7 +91,7 @@ const struct table_view *view_for_keys(unsigned keys)
 	for (size_t i = 1; i < ARRAY_SIZE(views); i++)
 		if (views[i].keys & keys)
 			return &views[i];
-	return &views[0];
+	return keys & BY_HOST ? &hosts_view : &views[0];
 }
 
 bool table_view_has_name(const struct table_view *view, const char *title)

@@ -267,7 +267,7 @@ struct call_tree call_tree_build(struct scan *scan, struct timeline *timeline,
 
 	call_paths_init(&builder.paths);
 	builder.paths.inverted = request->options->inverted;
-	rows_init(&builder.sums, 0, &scan->schema);
+	rows_init(&builder.sums, 0, &scan->schema, scan->times);
 	keyset_init(&builder.liked, sizeof(uint64_t), sizeof(uint64_t));
 	scan_run(scan, timeline, query, rows,
 		 &(struct grouping){ add_cell, &builder, .wants_callers = true,

@@ -117,13 +117,13 @@ static struct value read_share_of_all(const struct column_reading *at)
 
 static struct value read_percent_of_time(const struct column_reading *at, size_t channel)
 {
-	struct row_total total = row_total_read(at->data, at->row, channel,
-						row_buckets(at->data, at->column->total, MODE_ANY));
-	struct value value = row_total_estimate(&total, at->bounded);
+	struct value value =
+		row_rate(at->data, at->row, channel,
+			 row_buckets(at->data, at->column->total, MODE_ANY), at->bounded);
 
 	/* A row that hardly ran has few samples, and that it hardly ran is sure enough. */
 	value.marks = 0;
-	return total.known ? value_scale(value, 100 / (total.seconds * NS_PER_S)) : value;
+	return value_scale(value, 100.0 / NS_PER_S);
 }
 
 static struct value read_cpu(const struct column_reading *at)

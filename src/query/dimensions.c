@@ -45,6 +45,11 @@ static const char *read_command(struct dimension_input *in)
 	return names_string(in->names, names_task(in->names, in->id)->command);
 }
 
+static const char *read_host(struct dimension_input *in)
+{
+	return in->run->host;
+}
+
 static const char *read_cgroup(struct dimension_input *in)
 {
 	return names_string(in->names, names_task(in->names, in->id)->cgroup);
@@ -142,7 +147,8 @@ static const char *read_deadlock(struct dimension_input *in)
 
 static const char *read_idle(struct dimension_input *in)
 {
-	return idle_threads_have(in->idle, names_task(in->names, in->id)->tid) ? "yes" : "no";
+	return idle_threads_have(in->idle, in->host, names_task(in->names, in->id)->tid) ? "yes"
+											 : "no";
 }
 
 static const char *read_holder_state(struct dimension_input *in)
@@ -249,6 +255,8 @@ const struct dimension dimensions[] = {
 		       .text = read_user, .derived = true },
 	[DIM_COMMAND] = { "Command", "Its command line; in a result, under --save commands",
 			  FROM_TASK, .text = read_command, .derived = true },
+	[DIM_HOST] = { "Host", "The name of the machine", FROM_RUN, BY_HOST, "-hosts",
+		       .text = read_host },
 	{ "HolderState", "running, or the reason for which the holder waited", FROM_DETAIL,
 	  .text = read_holder_state },
 	{ "HolderFunction", "Where the holder waited, or mostly ran", FROM_DETAIL,
@@ -287,6 +295,14 @@ unsigned dimensions_of_query(const struct query *query)
 			mask |= DIM_BIT(i);
 	}
 	return mask;
+}
+
+unsigned dimensions_with_host(unsigned mask, const struct timeline *timeline)
+{
+	unsigned local = DIM_BIT(DIM_PID) | DIM_BIT(DIM_TID) | DIM_BIT(DIM_CPU);
+
+	return mask & local && timeline_has_several_hosts(timeline) ? mask | DIM_BIT(DIM_HOST)
+								    : mask;
 }
 
 unsigned dimensions_from(enum dimension_source source)

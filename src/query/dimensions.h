@@ -29,6 +29,7 @@ enum {
 	DIM_USER_FUNCTION,
 	DIM_USER,
 	DIM_COMMAND,
+	DIM_HOST,
 };
 
 /* Several dimensions are a mask with a bit for each. */
@@ -54,6 +55,7 @@ enum dimension_source {
 
 struct dimension_input {
 	const struct run_info *run;
+	uint32_t host; /* as in struct interval */
 	const struct query *query;
 	const struct names *names;
 	const struct idle_threads *idle;
@@ -97,6 +99,8 @@ extern const unsigned dimension_count;
 int dimension_find(const char *name);
 /* The mask of those that a query's rows have. */
 unsigned dimensions_of_query(const struct query *query);
+/* Adds Host where the mask has ids or CPUs, and those are of several machines. */
+unsigned dimensions_with_host(unsigned mask, const struct timeline *timeline);
 unsigned dimensions_from(enum dimension_source source);
 /* Those that exist only where waits were collected. */
 unsigned dimensions_of_waits(void);

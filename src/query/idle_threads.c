@@ -28,7 +28,9 @@ static bool note_busy_threads(void *context, struct interval *interval)
 
 		if (shows_work(interval, cell))
 			keyset_add(&search->idle->busy,
-				   &names_task(interval->names, cell->task)->tid, NULL);
+				   (uint32_t[]){ interval->host,
+						 names_task(interval->names, cell->task)->tid },
+				   NULL);
 	}
 	return !search->cancelled || !*search->cancelled;
 }
@@ -36,7 +38,7 @@ static bool note_busy_threads(void *context, struct interval *interval)
 void idle_threads_init(struct idle_threads *idle, struct timeline *timeline, struct span span,
 		       const atomic_bool *cancelled)
 {
-	keyset_init(&idle->busy, sizeof(uint32_t), sizeof(uint32_t));
+	keyset_init(&idle->busy, 2 * sizeof(uint32_t), 2 * sizeof(uint32_t));
 	timeline->ops->each(timeline, span, note_busy_threads,
 			    &(struct idle_search){ idle, cancelled });
 }

@@ -5,7 +5,7 @@
 #include "samptop/query/query.h"
 
 struct idle_threads {
-	/* The tids of all others. */
+	/* The host and tid of all others. */
 	struct keyset busy;
 };
 
@@ -15,7 +15,7 @@ void idle_threads_init(struct idle_threads *idle, struct timeline *timeline, str
 /* Also for a zeroed one. */
 void idle_threads_deinit(struct idle_threads *idle);
 
-static inline bool idle_threads_have(const struct idle_threads *idle, uint32_t tid)
+static inline bool idle_threads_have(const struct idle_threads *idle, uint32_t host, uint32_t tid)
 {
-	return keyset_find(&idle->busy, &tid) == KEYSET_NONE;
+	return keyset_find(&idle->busy, (uint32_t[]){ host, tid }) == KEYSET_NONE;
 }

@@ -3,9 +3,9 @@
 #include <string.h>
 
 void key_cache_init(struct key_cache *cache, struct rows *rows, const struct where *where,
-		    const struct run_info *run, bool keys_for_all)
+		    bool keys_for_all)
 {
-	*cache = (struct key_cache){ rows, where, keys_for_all, .input.run = run };
+	*cache = (struct key_cache){ rows, where, keys_for_all };
 	cache->needs_places = (rows->dimensions | where->dimensions) & dimensions_of_places();
 	each_dimension (dimension, rows->dimensions | where->dimensions) {
 		struct source_keys *source = &cache->sources[dimensions[dimension].source];

@@ -32,7 +32,7 @@ struct key_cache {
 };
 
 void key_cache_init(struct key_cache *cache, struct rows *rows, const struct where *where,
-		    const struct run_info *run, bool keys_for_all);
+		    bool keys_for_all);
 void key_cache_deinit(struct key_cache *cache);
 /* The numbers that follow are those of these names. */
 void key_cache_use(struct key_cache *cache, const struct names *names);

@@ -30,7 +30,9 @@ struct report *report_start(struct timeline *timeline, const struct query *query
 		dimension_mask &= ~DIM_BIT(DIM_FUNCTION);
 	if (!scan->schema.has_waits)
 		dimension_mask &= ~dimensions_of_waits();
-	rows_init(&report->data.rows, dimension_mask, &scan->schema);
+	if (!query->by_name)
+		dimension_mask = dimensions_with_host(dimension_mask, timeline);
+	rows_init(&report->data.rows, dimension_mask, &scan->schema, scan->times);
 	scan->summary.can_have_totals = scan->schema.has_stacks || query->time == TIME_WAITING ||
 					dimension_mask & dimensions_of_places();
 	/* A call site is some byte of its instruction, and not always the first. */
@@ -278,6 +280,7 @@ struct row_info report_row(const struct report *report, size_t row)
 		.command = rows_text(rows, id, DIM_COMMAND),
 		.reason = rows_text(rows, id, DIM_REASON),
 		.holder = rows_text(rows, id, DIM_HOLDER),
+		.host = rows_text(rows, id, DIM_HOST),
 		.deadlock = deadlock && strcmp(deadlock, "yes") == 0,
 		.idle = rows_path(rows, id) == ROW_PATH_IDLE,
 		.address = rows_text(rows, id, DIM_ADDRESS),

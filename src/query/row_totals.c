@@ -15,18 +15,34 @@ unsigned row_buckets(const struct row_data *data, bool total, enum event_mode mo
 	return (data->totals_without_stacks ? BUCKETS_ALL : BUCKETS_TOTAL) & by_mode[mode];
 }
 
+static enum watched_time time_of(unsigned buckets)
+{
+	return buckets & ~BUCKETS_TOTAL ? WATCHED_ALL : WATCHED_WITH_STACKS;
+}
+
+/* Zeroed unless there are several runs, and the row has something. */
+static struct tally read_host_rates(const struct row_data *data, uint32_t row, size_t channel,
+				    unsigned buckets)
+{
+	return data->scan.times && row != ROW_NONE
+		       ? rows_read_rate(&data->rows, row, channel, buckets, time_of(buckets))
+		       : (struct tally){ 0 };
+}
+
 struct row_total row_total_read(const struct row_data *data, uint32_t row, size_t channel,
 				unsigned buckets)
 {
 	const struct row_total unknown = { 0 };
 	const struct rows *rows = &data->rows;
-	bool needs_stacks = !(buckets & ~BUCKETS_TOTAL);
+	bool needs_stacks = time_of(buckets) == WATCHED_WITH_STACKS;
 
 	if (channel >= data->scan.schema.channels.count || !buckets ||
 	    (data->scan.user_only && !(buckets & BUCKETS_USER)))
 		return unknown;
 	struct row_total total = row_total_empty(&data->scan.stats.channels[channel], needs_stacks);
 
+	if (total.known && data->scan.times)
+		total.seconds = host_times_shortest(data->scan.times, channel, time_of(buckets));
 	if (!total.known || row == ROW_NONE)
 		return total;
 	unsigned bits = watch_bits_of(rows_get(rows, row)->watch_bits, channel);
@@ -39,6 +55,11 @@ struct row_total row_total_read(const struct row_data *data, uint32_t row, size_
 		     rows_read(rows, row, data->scan.schema.time_channel, BUCKETS_ALL).samples)))
 		return unknown;
 	total.tally = rows_read(rows, row, channel, buckets);
+	double rate = read_host_rates(data, row, channel, buckets).estimate;
+
+	/* The time that gives the right rate, where hosts differ in theirs. */
+	if (rate > 0)
+		total.seconds = total.tally.estimate / rate;
 	if (data->scan.stats.channels[channel].accounted &&
 	    !(buckets & BUCKETS_USER && buckets & BUCKETS_KERNEL)) {
 		/* What no sample can place is of either mode. */
@@ -50,6 +71,23 @@ struct row_total row_total_read(const struct row_data *data, uint32_t row, size_
 		row_total_doubt_split(&total);
 	}
 	return total;
+}
+
+struct value row_rate(const struct row_data *data, uint32_t row, size_t channel, unsigned buckets,
+		      bool bounded)
+{
+	struct row_total total = row_total_read(data, row, channel, buckets);
+
+	if (!total.known)
+		return value_of(NAN);
+	struct tally rates = read_host_rates(data, row, channel, buckets);
+
+	/* A host that was watched briefly weighs as much as the others, and so does its doubt. */
+	if (rates.estimate > 0) {
+		total.tally = rates;
+		total.seconds = 1;
+	}
+	return value_scale(row_total_estimate(&total, bounded), 1 / total.seconds);
 }
 
 static unsigned operand_buckets(const struct row_data *data, const struct parsed_ratio *parsed,

@@ -19,6 +19,9 @@ unsigned row_buckets(const struct row_data *data, bool total, enum event_mode mo
 /* ROW_NONE is a row that the report lacks, and so has no samples. */
 struct row_total row_total_read(const struct row_data *data, uint32_t row, size_t channel,
 				unsigned buckets);
+/* Its estimate per second. Each host's part is set against that host's own time. */
+struct value row_rate(const struct row_data *data, uint32_t row, size_t channel, unsigned buckets,
+		      bool bounded);
 void row_operands(const struct row_data *data, uint32_t row, int ratio, bool total,
 		  struct ratio_operands *out);
 struct value row_ratio(const struct row_data *data, uint32_t row, int ratio, bool total,

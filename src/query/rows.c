@@ -5,11 +5,13 @@
 #define TALLY_NONE UINT32_MAX
 enum { MAX_LISTS = 16 };
 
-void rows_init(struct rows *rows, unsigned dimension_mask, const struct schema *schema)
+void rows_init(struct rows *rows, unsigned dimension_mask, const struct schema *schema,
+	       const struct host_times *times)
 {
 	uint8_t slot_count = 0;
 
-	*rows = (struct rows){ dimension_mask, .watch_words = watch_word_count(schema) };
+	*rows = (struct rows){ dimension_mask, .watch_words = watch_word_count(schema),
+			       .times = times };
 	rows->list_count = MIN(schema->channels.count, MAX_LISTS);
 	each_dimension (dimension, dimension_mask)
 		rows->slot_of[dimension] = slot_count++;
@@ -26,6 +28,7 @@ void rows_deinit(struct rows *rows)
 	string_pool_deinit(&rows->strings);
 	keyset_deinit(&rows->set);
 	vec_deinit(&rows->tallies);
+	vec_deinit(&rows->rates);
 }
 
 static uint32_t *list_of(const struct rows *rows, struct grouped_row *row, size_t channel)
@@ -45,8 +48,9 @@ uint32_t rows_find(struct rows *rows, const struct row_keys *keys, bool *added)
 	return id;
 }
 
-static void add_tally(struct rows *rows, struct grouped_row *row, uint32_t channel, unsigned bucket,
-		      const struct tally *tally)
+/* Returns the index of the sum. */
+static uint32_t add_tally(struct rows *rows, struct grouped_row *row, uint32_t channel,
+			  unsigned bucket, const struct tally *tally)
 {
 	uint32_t *first = list_of(rows, row, channel);
 
@@ -55,11 +59,13 @@ static void add_tally(struct rows *rows, struct grouped_row *row, uint32_t chann
 
 		if (entry->channel == channel && entry->bucket == bucket) {
 			tally_add(&entry->tally, tally, 1);
-			return;
+			return at;
 		}
 	}
 	vec_push(&rows->tallies, (struct row_tally){ *first, channel, bucket, *tally });
-	*first = (uint32_t)rows->tallies.count - 1;
+	if (rows->times)
+		vec_push(&rows->rates, (struct rate){ 0 });
+	return *first = (uint32_t)rows->tallies.count - 1;
 }
 
 static void add_watch_bits(const struct rows *rows, struct grouped_row *row, const uint32_t *bits,
@@ -76,8 +82,14 @@ void rows_add_cell(struct rows *rows, uint32_t id, const struct cell_estimate *c
 	struct grouped_row *row = rows_get(rows, id);
 
 	row->buckets |= 1U << bucket;
-	for (size_t i = 0; i < cell->share_count; i++)
-		add_tally(rows, row, cell->shares[i].channel, bucket, &cell->shares[i].tally);
+	for (size_t i = 0; i < cell->share_count; i++) {
+		const struct channel_share *share = &cell->shares[i];
+		uint32_t sum = add_tally(rows, row, share->channel, bucket, &share->tally);
+
+		if (rows->times)
+			rate_add(&rows->rates.items[sum], rows->times, share->channel,
+				 &share->tally);
+	}
 	add_watch_bits(rows, row, cell->watch_bits, BUCKETS_TOTAL >> bucket & 1);
 }
 
@@ -91,10 +103,14 @@ void rows_add_row(struct rows *rows, uint32_t id, const struct rows *from, uint3
 		for (uint32_t at = *list_of(from, source, list); at != TALLY_NONE;) {
 			/* A copy, since adding may move the original. */
 			struct row_tally entry = from->tallies.items[at];
+			uint32_t sum = add_tally(rows, row, entry.channel,
+						 as_callee ? bucket_for_callers(entry.bucket)
+							   : entry.bucket,
+						 &entry.tally);
 
-			add_tally(rows, row, entry.channel,
-				  as_callee ? bucket_for_callers(entry.bucket) : entry.bucket,
-				  &entry.tally);
+			if (rows->times)
+				rate_merge(&rows->rates.items[sum], rows->times, entry.channel,
+					   &from->rates.items[at]);
 			at = entry.next;
 		}
 	}
@@ -113,6 +129,24 @@ struct tally rows_read(const struct rows *rows, uint32_t id, size_t channel, uns
 		if (entry->channel == channel && buckets >> entry->bucket & 1)
 			tally_add(&sum, &entry->tally, 1);
 		at = entry->next;
+	}
+	return sum;
+}
+
+struct tally rows_read_rate(const struct rows *rows, uint32_t id, size_t channel, unsigned buckets,
+			    enum watched_time which)
+{
+	struct tally sum = { 0 };
+
+	for (uint32_t at = *list_of(rows, rows_get(rows, id), channel); at != TALLY_NONE;
+	     at = rows->tallies.items[at].next) {
+		const struct row_tally *entry = &rows->tallies.items[at];
+
+		if (entry->channel != channel || !(buckets >> entry->bucket & 1))
+			continue;
+		struct tally rate = rate_read(&rows->rates.items[at], rows->times, channel, which);
+
+		tally_add(&sum, &rate, 1);
 	}
 	return sum;
 }

@@ -4,6 +4,7 @@
 
 #include "buckets.h"
 #include "dimensions.h"
+#include "host_times.h"
 #include "samptop/base/keyset.h"
 #include "samptop/estimate/estimator.h"
 #include "string_pool.h"
@@ -71,9 +72,14 @@ struct rows {
 	struct keyset set;
 	/* In linked lists: for each row, one per channel, unless there are very many of those. */
 	VEC(struct row_tally) tallies;
+	/* With these, each tally has a rate at the same index. */
+	const struct host_times *times;
+	VEC(struct rate) rates;
 };
 
-void rows_init(struct rows *rows, unsigned dimension_mask, const struct schema *schema);
+/* Borrows `times`, which may be NULL. */
+void rows_init(struct rows *rows, unsigned dimension_mask, const struct schema *schema,
+	       const struct host_times *times);
 void rows_deinit(struct rows *rows);
 
 static inline uint32_t rows_count(const struct rows *rows)
@@ -115,8 +121,11 @@ static inline const char *rows_text(const struct rows *rows, uint32_t id, unsign
 uint32_t rows_find(struct rows *rows, const struct row_keys *keys, bool *added);
 void rows_add_cell(struct rows *rows, uint32_t id, const struct cell_estimate *cell,
 		   unsigned bucket);
-/* Adds all that a row of `from` has, which may be of the same rows; with `as_callee`, to the
- * buckets of callees. */
+/* After the scan: adds all that a row of `from` has, which may be of the same rows; with
+ * `as_callee`, to the buckets of callees. */
 void rows_add_row(struct rows *rows, uint32_t id, const struct rows *from, uint32_t from_id,
 		  bool as_callee);
 struct tally rows_read(const struct rows *rows, uint32_t id, size_t channel, unsigned buckets);
+/* The same per second, for rows with `times`. */
+struct tally rows_read_rate(const struct rows *rows, uint32_t id, size_t channel, unsigned buckets,
+			    enum watched_time which);

@@ -2,7 +2,11 @@
 
 #include <math.h>
 
+#include "run_walk.h"
 #include "samptop/model/waits.h"
+
+/* The kernel gives out no larger ids. */
+enum { TID_BITS = 22 };
 
 /* What lasts only while a scan runs. */
 struct scan_pass {
@@ -10,6 +14,7 @@ struct scan_pass {
 	const struct query *query;
 	const struct grouping *grouping;
 	struct estimator *estimator;
+	struct run_walk runs;
 	struct key_cache keys;
 	struct idle_threads idle;
 	bool folds_idle;
@@ -76,6 +81,8 @@ bool scan_init(struct scan *scan, struct timeline *timeline, const struct query 
 	scan->events = mem_new(count, sizeof *scan->events);
 	scan->stats.events = mem_new(count, sizeof *scan->stats.events);
 	scan->stats.channels = mem_new(scan->schema.channels.count, sizeof *scan->stats.channels);
+	if (timeline->run_count > 1)
+		scan->times = host_times_new(scan->schema.channels.count);
 	scan->all_events = mem_new(count, sizeof *scan->all_events);
 	scan->selected_events = mem_new(count, sizeof *scan->selected_events);
 	scan->summary = (struct report_summary){ .events = scan->events,
@@ -95,20 +102,20 @@ void scan_deinit(struct scan *scan)
 	free(scan->events);
 	free(scan->stats.events);
 	free(scan->stats.channels);
+	host_times_free(scan->times);
 	free(scan->all_events);
 	free(scan->selected_events);
 }
 
 bool scan_will_meet_stacks(const struct scan *scan, struct timeline *timeline)
 {
-	struct interval_header_list headers = { 0 };
+	AUTO(plan_list_deinit) struct plan_list plans = { 0 };
 	bool found = false;
 
 	if (scan->schema.has_stacks)
-		timeline->ops->headers(timeline, scan->span, &headers);
-	vec_each (header, &headers)
-		found |= header->plan && header->plan->stacks != STACKS_NONE;
-	vec_deinit(&headers);
+		timeline_plans_in(timeline, scan->span, &plans);
+	vec_each (plan, &plans)
+		found |= (*plan)->stacks != STACKS_NONE;
 	return found;
 }
 
@@ -229,7 +236,8 @@ static bool choose_time(struct scan_pass *pass, const struct interval *interval,
 
 	out->wanted = time == TIME_BOTH || waits == (time == TIME_WAITING);
 	out->folded = waits && pass->folds_idle &&
-		      idle_threads_have(&pass->idle, names_task(interval->names, cell->task)->tid);
+		      idle_threads_have(&pass->idle, interval->host,
+					names_task(interval->names, cell->task)->tid);
 	return (out->wanted || pass->grouping->takes_unwanted) &&
 	       (!out->folded || pass->grouping->takes_folded);
 }
@@ -246,6 +254,11 @@ static uint32_t find_user_function(const struct scan_pass *pass, const struct na
 		return function;
 	return names_stack(names, hidden_frames_stack(&pass->hidden, names, stack)->caller)
 		->function;
+}
+
+static uint32_t id_among_hosts(const struct interval *interval, uint32_t id)
+{
+	return id ? id + (interval->host << TID_BITS) : 0;
 }
 
 /* Returns whether it counts for a row. */
@@ -287,8 +300,8 @@ static bool place_cell(struct scan_pass *pass, const struct interval *interval, 
 	out->estimate = estimator_cell(pass->estimator, index);
 	if (!out->estimate)
 		return false;
-	out->pid = names_task(names, cell->task)->pid;
-	out->tid = names_task(names, cell->task)->tid;
+	out->pid = id_among_hosts(interval, names_task(names, cell->task)->pid);
+	out->tid = id_among_hosts(interval, names_task(names, cell->task)->tid);
 	out->function = function;
 	out->location = location;
 	/* Without stacks, that of a script's sample only leads to its function. */
@@ -366,6 +379,8 @@ static void scan_interval(void *context, const struct interval *interval)
 		pass->line_changes = names_line_changes(interval->names);
 	}
 	key_cache_use(&pass->keys, interval->names);
+	pass->keys.input.run = timeline_run_of(pass->runs.timeline, interval);
+	pass->keys.input.host = interval->host;
 	if (pass->query->interpreter == INTERPRETER_CALLER)
 		hidden_frames_update(&pass->hidden, interval->names);
 	pass->cell.names = interval->names;
@@ -382,11 +397,10 @@ static void scan_interval(void *context, const struct interval *interval)
 static void summarize(struct scan_pass *pass, struct interval *interval)
 {
 	struct report_summary *summary = &pass->scan->summary;
-	double length_ns = (double)(interval->end_ns - interval->start_ns);
+	struct span own = { interval->start_ns, interval->end_ns };
+	double length_ns = (double)span_length(own);
 
-	if (!summary->interval_count++)
-		summary->span.from_ns = interval->start_ns;
-	summary->span.to_ns = interval->end_ns;
+	summary->span = summary->interval_count++ ? span_around(summary->span, own) : own;
 	summary->cpu_count = interval->cpu_count;
 	summary->has_stacks |= has_stacks(pass, interval->plan);
 	summary->has_waits |= plan_has_waits(interval->plan);
@@ -407,8 +421,10 @@ static void summarize(struct scan_pass *pass, struct interval *interval)
 static bool visit(void *context, struct interval *interval)
 {
 	struct scan_pass *pass = context;
+	bool in_span = span_holds(pass->scan->span, interval->start_ns, interval->end_ns);
 
-	if (!span_holds(pass->scan->span, interval->start_ns, interval->end_ns)) {
+	run_walk_add(&pass->runs, interval, in_span);
+	if (!in_span) {
 		count_cells(pass, interval);
 	} else {
 		summarize(pass, interval);
@@ -458,7 +474,8 @@ static void finish_summary(const struct scan_pass *pass)
 		event->samples = stats->taken;
 		event->lost = stats->lost;
 		event->throttled = stats->throttled;
-		event->seconds = stats->seconds;
+		event->seconds = scan->times ? host_times_shortest(scan->times, i, WATCHED_ALL)
+					     : stats->seconds;
 	}
 }
 
@@ -488,7 +505,10 @@ void scan_run(struct scan *scan, struct timeline *timeline, const struct query *
 	pass.estimator =
 		estimator_new(&scan->schema, &scan->stats, find_grain(scan, query, rows, grouping),
 			      query->cancelled, scan_interval, &pass);
-	key_cache_init(&pass.keys, rows, &scan->where, &timeline->run, grouping->keys_for_all);
+	pass.runs = (struct run_walk){ scan, timeline, pass.estimator,
+				       rows->dimensions & DIM_BIT(DIM_HOST) &&
+					       !grouping->rows_are_added };
+	key_cache_init(&pass.keys, rows, &scan->where, grouping->keys_for_all);
 	pass.keys.input.query = query;
 	pass.keys.input.idle = &pass.idle;
 	pass.folds_idle = query->fold_idle && query->time != TIME_RUNNING &&
@@ -498,6 +518,7 @@ void scan_run(struct scan *scan, struct timeline *timeline, const struct query *
 	if (scan->schema.events.count)
 		timeline->ops->each(timeline, query->share_of_run ? SPAN_ALL : scan->span, visit,
 				    &pass);
+	run_walk_finish(&pass.runs);
 	estimator_finish(pass.estimator);
 	finish_summary(&pass);
 	scan->user_only = timeline->run.partial && !timeline->run.imported && pass.kernel_ns == 0;

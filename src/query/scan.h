@@ -14,6 +14,8 @@ struct scan {
 
 	/* What the pass found. The summary points to the events and the plan. */
 	struct span_stats stats;
+	/* NULL unless the timeline has several runs. */
+	struct host_times *times;
 	struct report_summary summary;
 	struct report_event *events;
 	struct plan *newest_plan;
@@ -30,7 +32,9 @@ struct scanned_cell {
 	struct row_keys keys;
 	const struct names *names;
 	const struct hidden_frames *hidden;
-	uint32_t pid, tid, function, location;
+	/* Only to tell tasks apart, those of different hosts too; 0 if they are unknown. */
+	uint32_t pid, tid;
+	uint32_t function, location;
 	/* The stack that called `function`, and from where; 0 also if the grouping wants none.
 	 * frame_walk.h goes through it. */
 	uint32_t callers, call_site;
@@ -76,6 +80,8 @@ struct grouping {
 	bool takes_unwanted, takes_folded;
 	/* Takes a kernel cell again for the function that entered the kernel: BUCKET_ENTERED. */
 	bool takes_entered;
+	/* Whoever reads its rows adds them up, even those of different hosts. */
+	bool rows_are_added;
 };
 
 /* Fails for a bad condition or ratio. Either way, it needs scan_deinit(). */

@@ -25,12 +25,14 @@ struct traces *traces_new(struct timeline *timeline, const struct query *query, 
 
 	if (scan_init(&traces->scan, timeline, query, err)) {
 		rows_init(&traces->rows,
-			  dimensions_of_query(query) | DIM_BIT(DIM_FUNCTION) | DIM_BIT(DIM_MODULE),
-			  &traces->scan.schema);
+			  dimensions_with_host(dimensions_of_query(query), timeline) |
+				  DIM_BIT(DIM_FUNCTION) | DIM_BIT(DIM_MODULE),
+			  &traces->scan.schema, NULL);
 		call_paths_init(&traces->paths);
 		scan_run(&traces->scan, timeline, query, &traces->rows,
 			 &(struct grouping){ add_cell, traces, .wants_callers = true,
-					     .takes_unwanted = true, .keys_for_all = true });
+					     .takes_unwanted = true, .keys_for_all = true,
+					     .rows_are_added = true });
 		if (query_check_cancelled(query, err))
 			return traces;
 	}
@@ -93,6 +95,7 @@ struct trace traces_get(const struct traces *traces, size_t index)
 		.process = name_of(rows, rows_key(rows, id, DIM_PROCESS)),
 		.thread = name_of(rows, rows_key(rows, id, DIM_THREAD)),
 		.reason = rows_text(rows, id, DIM_REASON),
+		.host = rows_text(rows, id, DIM_HOST),
 		.pid = number_of(rows_key(rows, id, DIM_PID)),
 		.tid = number_of(rows_key(rows, id, DIM_TID)),
 		.frames = { traces, call_paths_get(&traces->paths, rows_path(rows, id)) },

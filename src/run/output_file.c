@@ -19,9 +19,8 @@ bool output_file_fail(const struct output_file *file, struct error *err)
 			 strerror(errno), full ? "; free some space, or save to another disk" : "");
 }
 
-/* The descriptor that a path stands for, or -1. Opening such a path anew would lose the position
- * and the append mode that the shell gave it. */
-static int descriptor_named(const char *path)
+/* Opening such a path anew would lose the position and the append mode that the shell gave it. */
+int output_file_descriptor(const char *path)
 {
 	static const char *const folders[] = { "/dev/fd/", "/proc/self/fd/" };
 	uint64_t fd;
@@ -30,7 +29,7 @@ static int descriptor_named(const char *path)
 		if (text_starts_with(path, folders[i]) &&
 		    text_to_u64(path + strlen(folders[i]), &fd) && fd <= INT_MAX)
 			return (int)fd;
-	if (strcmp(path, "/dev/stdout") == 0)
+	if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
 		return STDOUT_FILENO;
 	return strcmp(path, "/dev/stderr") == 0 ? STDERR_FILENO : -1;
 }
@@ -57,10 +56,12 @@ static bool may_replace(const char *path, mode_t mode, bool force, struct error 
 
 bool output_file_open(struct output_file *file, const char *path, bool force, struct error *err)
 {
-	int inherited = descriptor_named(path);
+	int inherited = output_file_descriptor(path);
 	struct stat info;
 
-	*file = (struct output_file){ .path = str_dup(path), .fd = -1 };
+	*file = (struct output_file){
+		.path = str_dup(strcmp(path, "-") == 0 ? "standard output" : path), .fd = -1
+	};
 	if (inherited >= 0) {
 		file->fd = dup_inherited(inherited);
 	} else if (stat(path, &info) == 0 && (S_ISCHR(info.st_mode) || S_ISFIFO(info.st_mode))) {

@@ -80,14 +80,16 @@ static void report_saved(const struct recorder *recorder, uint64_t length_ns)
 	AUTO_FREE char *length = units_format_time(length_ns);
 	AUTO(strbuf_deinit) struct strbuf text = { 0 };
 	char number[TEXT_NUMBER_SIZE];
+	bool to_stdout = strcmp(result->name, "-") == 0;
 
 	strbuf_format(&text, "saved %s%s (%s, %s samples",
-		      recorder->err.kind ? "only a part, as " : "", result->name, length,
+		      recorder->err.kind ? "only a part, as " : "",
+		      to_stdout ? "to standard output" : result->name, length,
 		      text_si(number, (double)recorder->samples));
 	if (recorder->lost)
 		strbuf_format(&text, ", %s lost", text_si(number, (double)recorder->lost));
 	strbuf_add(&text, ")");
-	if (strcmp(result->name, result->file.path) != 0)
+	if (!to_stdout && strcmp(result->name, result->file.path) != 0)
 		strbuf_format(&text, " in %s", result->file.path);
 	notice_send(&recorder->options.listener, NOTICE_INFO, "%s", text.data);
 }

@@ -27,16 +27,40 @@ struct snapshots {
 struct snapshot_writer {
 	struct snapshots *snapshots;
 	struct new_result result;
+	const struct run_info *run;
 	uint64_t names_serial;
 	struct error err;
 };
+
+/* In its run's own time, so that a set of results can tell that it repeats another. */
+static bool add_to_result(struct snapshot_writer *snapshot, const struct interval *interval)
+{
+	uint64_t origin_ns = snapshot->snapshots->timeline->run.start_unix_ns;
+	uint64_t offset_ns =
+		snapshot->run->start_unix_ns ? snapshot->run->start_unix_ns - origin_ns : 0;
+	struct interval *own = interval_copy_without_cells(interval);
+
+	own->start_ns -= offset_ns;
+	own->end_ns -= offset_ns;
+	own->cells = mem_dup(interval->cells, interval->cell_count, sizeof *own->cells);
+	own->cell_count = interval->cell_count;
+	bool added = new_result_add(&snapshot->result, snapshot->run, 0, own, &snapshot->err);
+
+	interval_unref(own);
+	return added;
+}
 
 static bool write_interval(void *context, struct interval *interval)
 {
 	struct snapshot_writer *snapshot = context;
 	struct snapshots *snapshots = snapshot->snapshots;
 	struct new_result *result = &snapshot->result;
+	const struct run_info *run = timeline_run_of(snapshots->timeline, interval);
 
+	if (snapshot->run && snapshot->run != run)
+		return error_set(&snapshot->err,
+				 "the rest is of another run, and a result holds one");
+	snapshot->run = run;
 	if (snapshots->lines && snapshot->names_serial != names_serial(interval->names)) {
 		snapshot->names_serial = names_serial(interval->names);
 		line_worker_ask(snapshots->lines, interval->names);
@@ -46,7 +70,7 @@ static bool write_interval(void *context, struct interval *interval)
 		code_library_keep(snapshots->code, interval, snapshots->lines);
 	return (result->name ||
 		new_result_open(result, snapshots->activity, NULL, false, &snapshot->err)) &&
-	       new_result_add(result, &snapshots->timeline->run, 0, interval, &snapshot->err);
+	       add_to_result(snapshot, interval);
 }
 
 static void save_job(void *context, void *item)

@@ -303,9 +303,9 @@ static bool not_found(const char *folder, const char *activity, const char *argu
 
 	if (argument && !strstr(argument, "::"))
 		return error_set(err,
-				 "there is no file %s: name a result file, or a saved result such "
-				 "as a0::r0 (see `samptop list results`)",
-				 argument);
+				 "there is no file %s: name a result file, a saved result such as "
+				 "a0::r0, or an activity in %s (see `samptop list results`)%s",
+				 argument, folder, hint);
 	AUTO_FREE char *home =
 		argument ? str_format("%s/%.*s", folder, (int)strcspn(argument, ":"), argument)
 			 : NULL;
@@ -323,6 +323,26 @@ static bool not_found(const char *folder, const char *activity, const char *argu
 			 activity ? " of activity " : "", activity ? activity : "", folder, hint);
 }
 
+/* Finds a name that is spelled exactly, without listing what may be thousands. */
+static bool find_exact(const char *folder, const char *name, struct result_place *place)
+{
+	const char *separator = strstr(name, "::");
+	uint64_t number;
+
+	if (!separator)
+		return false;
+	AUTO_FREE char *activity = str_ndup(name, (size_t)(separator - name));
+	AUTO_FREE char *file = str_format("%s%s", separator + 2, suffix);
+
+	if (!folder_check_activity(activity, NULL) || !parse_file_name(file, &number))
+		return false;
+	*place = place_of(folder, activity, number);
+	if (access(place->path, F_OK) == 0)
+		return true;
+	result_place_deinit(place);
+	return false;
+}
+
 bool folder_find(const char *folder, const char *activity, const char *argument,
 		 struct result_place *place, struct error *err)
 {
@@ -333,6 +353,8 @@ bool folder_find(const char *folder, const char *activity, const char *argument,
 		*place = (struct result_place){ text_safe(argument), str_dup(argument) };
 		return true;
 	}
+	if (argument && find_exact(folder, argument, place))
+		return true;
 	if (!folder_list(folder, argument ? NULL : activity, &places, err))
 		return false;
 	struct result_place *found = argument ? named(&places, argument) : newest(&places);
@@ -340,6 +362,39 @@ bool folder_find(const char *folder, const char *activity, const char *argument,
 	if (!found)
 		return not_found(folder, activity, argument, err);
 	*place = (struct result_place){ TAKE(found->name), TAKE(found->path) };
+	return true;
+}
+
+/* In any letter case, the exact spelling first. */
+static bool list_named_activity(const char *folder, const char *name, struct result_places *out,
+				struct error *err)
+{
+	AUTO(strlist_deinit) struct strlist names = { 0 };
+
+	if (!list_activity(folder, name, out, err))
+		return false;
+	if (out->count || !read_folder(AT_FDCWD, folder, &names))
+		return true;
+	int index = strlist_find(&names, name);
+
+	return index < 0 || list_activity(folder, names.items[index], out, err);
+}
+
+bool folder_find_all(const char *folder, const char *activity, const char *argument,
+		     struct result_places *out, struct error *err)
+{
+	struct result_place place;
+	struct stat info;
+
+	if (argument && folder_check_activity(argument, NULL) &&
+	    (stat(argument, &info) < 0 || S_ISDIR(info.st_mode)) &&
+	    !list_named_activity(folder, argument, out, err))
+		return false;
+	if (out->count)
+		return true;
+	if (!folder_find(folder, activity, argument, &place, err))
+		return false;
+	vec_push(out, place);
 	return true;
 }
 

@@ -1,12 +1,12 @@
 /* A result file as a timeline. Only a walk reads the file: all else comes from the index. */
+#include "reader.h"
+
 #include <pthread.h>
 #include <string.h>
 
 #include "codec.h"
-#include "index.h"
 #include "names_loader.h"
 #include "samptop/base/text.h"
-#include "samptop/store/result.h"
 
 /* The names of the segments last visited stay loaded: two for a window across a boundary, and more
  * while they are small. */
@@ -178,7 +178,7 @@ static bool check_not_empty(struct result *result, struct error *err)
 	return found || error_set(err, "%s holds no samples: %s", result->path, reason);
 }
 
-struct result *result_open(const char *path, struct error *err)
+struct result *result_open_unchecked(const char *path, struct error *err)
 {
 	static const struct timeline_ops ops = { extent, each, headers, plans };
 	struct result *result = mem_new(1, sizeof *result);
@@ -190,11 +190,32 @@ struct result *result_open(const char *path, struct error *err)
 		result->being_written = file_is_being_written(result->file.fd);
 		index_scan(&result->index, &result->file);
 		run_info_copy(&result->timeline.run, &result->index.run);
-		if (check_understood(result, err) && check_not_empty(result, err))
+		if (check_understood(result, err))
 			return result;
 	}
 	result_free(result);
 	return NULL;
+}
+
+struct result *result_open(const char *path, struct error *err)
+{
+	struct result *result = result_open_unchecked(path, err);
+
+	if (!result || check_not_empty(result, err))
+		return result;
+	result_free(result);
+	return NULL;
+}
+
+struct plan_list *result_plans(struct result *result)
+{
+	return &result->index.plans;
+}
+
+bool result_is_growing(const struct result *result)
+{
+	return !result->index.finished && result->being_written &&
+	       !frame_file_is_damaged(&result->file);
 }
 
 void result_free(struct result *result)
@@ -247,7 +268,7 @@ char *result_warning(struct result *result)
 	double seconds = (double)(index->extent.to_ns - index->extent.from_ns) / 1e9;
 
 	list_damage(result, &findings);
-	if (!index->finished && result->being_written && !findings.count)
+	if (result_is_growing(result))
 		return str_format("%s is still being recorded: this is its first %.1f s",
 				  result->path, seconds);
 	if (!index->finished && !result->being_written)

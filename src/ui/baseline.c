@@ -49,7 +49,7 @@ struct baseline *baseline_new(struct timeline *source, struct span span, const c
 				   source,
 				   span,
 				   str_dup(title),
-				   whole,
+				   .whole = whole,
 				   history_new(&source->run, UINT64_MAX, 2 * BASELINE_MAX_BYTES) };
 	return baseline;
 }

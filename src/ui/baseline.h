@@ -10,6 +10,8 @@ struct baseline {
 	struct timeline *source;
 	struct span span;
 	char *title;
+	/* How much of the span is no gap. For the caller to set. */
+	uint64_t recorded_ns;
 	/* It is all of a result. */
 	bool whole;
 	struct history *history;

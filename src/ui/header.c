@@ -80,6 +80,7 @@ static void add_time(struct phrases *row, const struct screen *screen)
 {
 	const struct window *window = &screen->window;
 	uint64_t end_ns = screen_span(screen).to_ns, length_ns = span_length(screen_span(screen));
+	uint64_t gaps_ns = length_ns - window_recorded_ns(window, screen_span(screen));
 	uint64_t behind_s = (window_extent(window).to_ns - end_ns + NS_PER_S / 2) / NS_PER_S;
 	char time[TIME_TEXT_SIZE], length[TIME_TEXT_SIZE];
 	uint64_t start_unix_ns = screen->timeline->run.start_unix_ns;
@@ -104,6 +105,8 @@ static void add_time(struct phrases *row, const struct screen *screen)
 	add(row, 1, ATTR_PLAIN, "  %s %s",
 	    !screen->options.live && window_is_whole(window) ? "whole" : "window",
 	    duration_text(length, length_ns));
+	if (gaps_ns >= NS_PER_S)
+		add(row, 1, ATTR_NOTICE, ", gaps %s", duration_text(length, gaps_ns));
 	if (screen->options.live && length_ns + NS_PER_S / 2 < window->length_ns)
 		add(row, 1, ATTR_PLAIN, " of %s", duration_text(length, window->length_ns));
 }

@@ -52,6 +52,14 @@ static double busiest(const struct window *window, int64_t from_ns, int64_t to_n
 	return most;
 }
 
+/* An idle time is blank, so one that was not recorded must not be. */
+static bool is_gap(const struct screen *screen, int64_t from_ns, int64_t to_ns)
+{
+	return !screen->options.live &&
+	       !window_recorded_ns(&screen->window,
+				   (struct span){ (uint64_t)from_ns, (uint64_t)to_ns });
+}
+
 static int column_of(const struct time_axis *axis, uint64_t time_ns)
 {
 	int64_t column = ((int64_t)time_ns - axis->from_ns + axis->step_ns / 2) / axis->step_ns;
@@ -77,13 +85,17 @@ static void draw_columns(struct screen *screen, const struct time_axis *axis,
 		scale = MAX(scale, heights[i]);
 	}
 	for (int i = 0; i < axis->columns; i++) {
-		int64_t middle_ns = axis->from_ns + i * axis->step_ns + axis->step_ns / 2;
+		int64_t from_ns = axis->from_ns + i * axis->step_ns;
+		int64_t middle_ns = from_ns + axis->step_ns / 2;
 		int x = out->x;
 
 		if (i == first)
 			writer_text(out, ATTR_STRONG, "[");
-		writer_text(out, i >= first && i < end ? ATTR_GOOD : ATTR_ACCENT,
-			    canvas_bar(&screen->canvas, heights[i] / scale));
+		if (is_gap(screen, from_ns, from_ns + axis->step_ns))
+			writer_text(out, ATTR_FAINT, screen->canvas.unicode ? "╌" : "-");
+		else
+			writer_text(out, i >= first && i < end ? ATTR_GOOD : ATTR_ACCENT,
+				    canvas_bar(&screen->canvas, heights[i] / scale));
 		if (i == end - 1)
 			writer_text(out, ATTR_STRONG, "]");
 		if (middle_ns >= 0)

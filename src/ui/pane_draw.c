@@ -80,7 +80,9 @@ void draw_emptiness(struct screen *screen, int top, int height)
 	if (screen->load->failure.kind)
 		reason = screen->load->failure.text;
 	else if (!screen_summary(screen))
-		reason = screen->options.live ? "Sampling..." : "This result has no samples here.";
+		reason = screen->options.live
+				 ? "Sampling..."
+				 : "Nothing was recorded here. [ and ] go to the nearest samples.";
 	else if (lack_of_waits(screen))
 		reason = lack_of_waits(screen);
 	else if (pane->search)

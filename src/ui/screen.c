@@ -35,8 +35,8 @@ bool screen_lengths_differ(const struct screen *screen)
 {
 	if (!screen->baseline)
 		return false;
-	double ratio = (double)span_length(screen_span(screen)) /
-		       (double)MAX(span_length(screen->baseline->span), 1);
+	double ratio = (double)window_recorded_ns(&screen->window, screen_span(screen)) /
+		       (double)MAX(screen->baseline->recorded_ns, 1);
 
 	return fabs(ratio - 1) > SAME_LENGTH;
 }

@@ -1,6 +1,7 @@
 #include "time_keys.h"
 
 #include "prompt.h"
+#include "time_text.h"
 
 /* A result up to this long opens whole. */
 #define REPLAY_WHOLE_NS (121 * NS_PER_S)
@@ -17,6 +18,8 @@ void open_first_window(struct screen *screen)
 		window->length_ns = screen->options.live || whole_ns > REPLAY_WHOLE_NS
 					    ? WINDOW_DEFAULT_NS
 					    : MAX(whole_ns, 1);
+	if (screen->options.from_start)
+		window_centre(window, 0);
 	screen->playing = false;
 }
 
@@ -75,6 +78,14 @@ static void shift(struct screen *screen, int64_t step_ns)
 		return;
 	}
 	window_shift(&screen->window, step_ns);
+	struct span passed = span_around(before, window_span(&screen->window));
+	char length[TIME_TEXT_SIZE];
+
+	if (span_length(passed) > screen->window.length_ns + (uint64_t)llabs(step_ns) + NS_PER_S)
+		screen_tell(
+			screen, UI_NEWS, "Skipped a gap of %s.",
+			duration_text(length, span_length(passed) -
+						      window_recorded_ns(&screen->window, passed)));
 	if (screen->options.live && step_ns > 0 &&
 	    window_span(&screen->window).to_ns == window_extent(&screen->window).to_ns)
 		screen->window.following = true;
@@ -165,7 +176,24 @@ bool can_step_result(const struct screen *screen)
 	return !screen->baseline || worker_job_is_done(&screen->baseline->job);
 }
 
+/* A short result fills the window. Of a long one it shows the start. */
+static void go_to_result(struct screen *screen, struct ui_command *command)
+{
+	struct window *window = &screen->window;
+	uint64_t length_ns = span_length(command->found);
+
+	if (!length_ns)
+		return;
+	if (length_ns <= REPLAY_WHOLE_NS || length_ns < window->length_ns)
+		window->length_ns = length_ns;
+	window->end_ns = command->found.from_ns + window->length_ns;
+	screen_outdate(screen, CHANGED_TIME);
+}
+
 void step_result(struct screen *screen, long step)
 {
-	screen_ask(screen, (struct ui_command){ UI_STEP_RESULT, .step = (int)step }, NULL);
+	screen_ask(screen,
+		   (struct ui_command){ UI_STEP_RESULT, .span = window_span(&screen->window),
+					.step = (int)step },
+		   go_to_result);
 }

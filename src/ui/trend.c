@@ -19,6 +19,8 @@ static struct span step_before(const struct window *window, struct span span, ui
 	uint64_t step_ns = round_length(MAX(span_length(span) / TREND_STEPS, 2 * NS_PER_S));
 	size_t end = window_find(window, end_ns);
 
+	if (window->grain_ns && end_ns)
+		return (struct span){ (end_ns - 1) / step_ns * step_ns, end_ns };
 	if (!end)
 		return (struct span){ 0 };
 	const struct interval_header *last = &window->headers.items[end - 1];
@@ -38,9 +40,8 @@ static void load_step(struct trend *trend, struct trend_step *step)
 
 	keyset_init(&step->rates, sizeof(uint64_t), sizeof(struct row_rate));
 	if (report && report_column(report, trend->column, &column, NULL)) {
-		double length = column_has(&column, COLUMN_CUMULATIVE)
-					? (double)span_length(step->span)
-					: 1;
+		double length =
+			column_has(&column, COLUMN_CUMULATIVE) ? (double)step->recorded_ns : 1;
 
 		if (report_row_count(report) > MAX_ROWS)
 			report_sort(report, &column, false);
@@ -104,6 +105,8 @@ struct trend *trend_new(struct timeline *timeline, const struct query *query, co
 	trend->column = str_dup(column);
 	for (size_t i = TREND_STEPS; i-- > 0; end_ns = trend->steps[i].span.from_ns) {
 		trend->steps[i].span = step_before(window, query->span, end_ns);
+		trend->steps[i].recorded_ns =
+			MAX(window_recorded_ns(window, trend->steps[i].span), 1);
 		trend->steps[i].inherited = find_step(earlier, trend->steps[i].span) >= 0;
 	}
 	return trend;

@@ -8,6 +8,7 @@
 
 struct trend_step {
 	struct span span;
+	uint64_t recorded_ns;
 	/* Each row's rate, by its identity. */
 	struct keyset rates;
 	/* An earlier trend has it, so it is not queried. */

@@ -100,6 +100,7 @@ static void set_baseline(struct screen *screen)
 	clock_text(time, screen->timeline->run.start_unix_ns, span.to_ns);
 	screen->baseline =
 		baseline_new(screen->timeline, span, whole ? screen->title : time, whole);
+	screen->baseline->recorded_ns = window_recorded_ns(&screen->window, span);
 	worker_start(screen->worker, &screen->baseline->job);
 	screen->rates_toggled = false;
 	screen_tell(screen, UI_NEWS,

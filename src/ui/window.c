@@ -3,12 +3,16 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "samptop/base/units.h"
+#include "samptop/base/moment.h"
 #include "time_text.h"
+
+/* Four and a half hours of seconds. */
+enum { MOST_HEADERS = 16384 };
 
 void window_deinit(struct window *window)
 {
 	vec_deinit(&window->headers);
+	window->known_ns = window->grain_ns = 0;
 }
 
 struct span window_extent(const struct window *window)
@@ -36,20 +40,65 @@ size_t window_find(const struct window *window, uint64_t time_ns)
 	return low;
 }
 
+static struct span span_of(const struct interval_header *header)
+{
+	return (struct span){ header->start_ns, header->end_ns };
+}
+
+static double busy_cpus(const struct interval_header *header)
+{
+	return (double)header->selected_ns / (double)MAX(span_length(span_of(header)), 1);
+}
+
+static void add_header(struct window *window, struct interval_header header)
+{
+	struct interval_header_list *list = &window->headers;
+	struct interval_header *last = list->count ? &list->items[list->count - 1] : NULL;
+
+	if (!window->grain_ns || !last || last->plan != header.plan ||
+	    last->end_ns < header.start_ns ||
+	    last->start_ns / window->grain_ns != header.start_ns / window->grain_ns) {
+		vec_push(list, header);
+		return;
+	}
+	double busiest = MAX(busy_cpus(last), busy_cpus(&header));
+
+	last->end_ns = MAX(last->end_ns, header.end_ns);
+	last->selected_ns = (uint64_t)MIN(busiest * (double)span_length(span_of(last)), 0x1p62);
+}
+
+static void take_header(void *context, const struct interval_header *header)
+{
+	struct window *window = context;
+	struct interval_header_list *list = &window->headers;
+
+	if (list->count == MOST_HEADERS && !window->grain_ns) {
+		struct span extent = window->timeline->ops->extent(window->timeline);
+
+		window->grain_ns = round_length(2 * span_length(extent) / MOST_HEADERS);
+		list->count = 0;
+		for (size_t i = 0; i < MOST_HEADERS; i++)
+			add_header(window, list->items[i]);
+	}
+	add_header(window, *header);
+}
+
 bool window_update(struct window *window, struct timeline *timeline)
 {
 	struct interval_header_list *list = &window->headers;
 	struct span extent = timeline->ops->extent(timeline);
-	uint64_t known_ns = window_extent(window).to_ns;
 	size_t gone = window_find(window, extent.from_ns);
 
+	window->timeline = timeline;
 	if (gone) {
 		list->count -= gone;
 		memmove(list->items, list->items + gone, list->count * sizeof *list->items);
 	}
-	if (extent.to_ns <= known_ns)
+	if (extent.to_ns <= window->known_ns)
 		return false;
-	timeline->ops->headers(timeline, (struct span){ known_ns, UINT64_MAX }, list);
+	timeline_each_header(timeline, (struct span){ window->known_ns, extent.to_ns }, take_header,
+			     window);
+	window->known_ns = extent.to_ns;
 	return true;
 }
 
@@ -70,9 +119,41 @@ bool window_is_whole(const struct window *window)
 	return span_equal(window_span(window), window_extent(window));
 }
 
+/* The indexes of a span's headers. One that was joined counts if the span has any of it. */
+static size_t first_in(const struct window *window, struct span span)
+{
+	size_t first = window_find(window, span.from_ns);
+
+	return first - (window->grain_ns && first &&
+			window->headers.items[first - 1].end_ns > span.from_ns);
+}
+
+static size_t end_in(const struct window *window, struct span span)
+{
+	size_t end = window_find(window, span.to_ns);
+
+	return end + (window->grain_ns && end < window->headers.count &&
+		      window->headers.items[end].start_ns < span.to_ns);
+}
+
+uint64_t window_recorded_ns(const struct window *window, struct span span)
+{
+	size_t first = first_in(window, span), end = end_in(window, span);
+	uint64_t recorded_ns = 0;
+
+	/* The neighbours may reach into it. */
+	for (size_t i = first - (first > 0); i < MIN(end + 1, window->headers.count); i++) {
+		struct span part = span_common(span, span_of(&window->headers.items[i]));
+
+		recorded_ns += span_length(part);
+		span.from_ns = span_length(part) ? part.to_ns : span.from_ns;
+	}
+	return recorded_ns;
+}
+
 const struct plan *window_plan(const struct window *window)
 {
-	for (size_t i = window_find(window, window_span(window).to_ns); i-- > 0;)
+	for (size_t i = end_in(window, window_span(window)); i-- > 0;)
 		if (window->headers.items[i].plan)
 			return window->headers.items[i].plan;
 	return NULL;
@@ -81,10 +162,10 @@ const struct plan *window_plan(const struct window *window)
 double window_stack_share(const struct window *window)
 {
 	struct span span = window_span(window);
-	size_t end = window_find(window, span.to_ns);
+	size_t end = end_in(window, span);
 	uint64_t all_ns = 0, stacks_ns = 0;
 
-	for (size_t i = window_find(window, span.from_ns); i < end; i++) {
+	for (size_t i = first_in(window, span); i < end; i++) {
 		const struct interval_header *header = &window->headers.items[i];
 
 		all_ns += header->end_ns - header->start_ns;
@@ -130,6 +211,16 @@ static void end_at(struct window *window, int64_t end_ns)
 void window_shift(struct window *window, int64_t step_ns)
 {
 	end_at(window, (int64_t)window_span(window).to_ns + step_ns);
+	struct span span = window_span(window);
+	size_t next = first_in(window, span);
+
+	if (next < end_in(window, span) || !next || next == window->headers.count)
+		return;
+	const struct interval_header *after = &window->headers.items[next];
+
+	if (after[-1].end_ns < after->start_ns)
+		end_at(window, (int64_t)(step_ns > 0 ? after->start_ns + window->length_ns
+						     : after[-1].end_ns));
 }
 
 void window_centre(struct window *window, uint64_t time_ns)
@@ -160,58 +251,74 @@ void window_resize(struct window *window, int direction)
 		window_shift(window, 0);
 }
 
-uint64_t window_peak(const struct window *window)
+struct peak_search {
+	uint64_t length_ns;
+	/* Those from `first` on are in the stretch that ends with the last. */
+	struct interval_header_list recent;
+	size_t first;
+	uint64_t busy_ns, most_ns, peak_ns;
+};
+
+static void slide(void *context, const struct interval_header *header)
 {
-	const struct interval_header *items = window->headers.items;
-	uint64_t busy_ns = 0, most_ns = 0, peak_ns = 0;
+	struct peak_search *search = context;
+	struct interval_header_list *recent = &search->recent;
+	struct span span = { header->end_ns - MIN(search->length_ns, header->end_ns),
+			     header->end_ns };
 
-	for (size_t first = 0, last = 0; last < window->headers.count; last++) {
-		uint64_t end_ns = items[last].end_ns;
-		struct span span = { end_ns - MIN(window->length_ns, end_ns), end_ns };
-
-		busy_ns += items[last].selected_ns;
-		while (first < last &&
-		       !span_holds(span, items[first].start_ns, items[first].end_ns))
-			busy_ns -= items[first++].selected_ns;
-		if (busy_ns >= most_ns) {
-			most_ns = busy_ns;
-			peak_ns = span.from_ns + span_length(span) / 2;
-		}
+	while (search->first < recent->count &&
+	       !span_holds(span, recent->items[search->first].start_ns,
+			   recent->items[search->first].end_ns))
+		search->busy_ns -= recent->items[search->first++].selected_ns;
+	if (search->first > recent->count / 2) {
+		recent->count -= search->first;
+		memmove(recent->items, recent->items + search->first,
+			recent->count * sizeof *header);
+		search->first = 0;
 	}
-	return peak_ns;
+	vec_push(recent, *header);
+	search->busy_ns += header->selected_ns;
+	if (search->busy_ns >= search->most_ns) {
+		search->most_ns = search->busy_ns;
+		search->peak_ns = span.from_ns + span_length(span) / 2;
+	}
 }
 
-/* The time from the latest moment with that reading of the clock until a run's `end_ns`. */
-static bool parse_clock(const char *text, uint64_t start_unix_ns, uint64_t end_ns, uint64_t *ago_ns)
+uint64_t window_peak(const struct window *window)
 {
-	time_t now = (time_t)((start_unix_ns + end_ns) / NS_PER_S);
-	struct tm then = clock_reading(start_unix_ns, end_ns);
+	struct peak_search search = { window->length_ns };
 
-	then.tm_sec = 0;
-	then.tm_isdst = -1;
-	const char *rest = strptime(text, "%H:%M", &then);
+	timeline_each_header(window->timeline, window_extent(window), slide, &search);
+	vec_deinit(&search.recent);
+	return search.peak_ns;
+}
 
-	if (rest && *rest)
-		rest = strptime(rest, ":%S", &then);
-	if (!rest || *rest)
-		return false;
-	time_t seconds = now - (start_unix_ns ? mktime : timegm)(&then);
+/* The time from the last such moment until a run's `end_ns`. One that is later wraps round. */
+static uint64_t time_since(const struct moment *moment, uint64_t start_unix_ns, uint64_t end_ns)
+{
+	const struct tm *clock = &moment->clock;
 
-	*ago_ns = (uint64_t)(seconds < 0 ? seconds + DAY_S : seconds) * NS_PER_S;
-	return true;
+	if (start_unix_ns)
+		return start_unix_ns + end_ns - moment_before(moment, start_unix_ns + end_ns);
+	return end_ns -
+	       (clock->tm_hour * HOUR_S + clock->tm_min * MINUTE_S + clock->tm_sec) * NS_PER_S;
 }
 
 bool window_parse_time(const struct window *window, uint64_t start_unix_ns, const char *text,
 		       uint64_t *time_ns, struct error *err)
 {
 	struct span extent = window_extent(window);
-	bool on_clock = strchr(text, ':');
+	bool has_sign = *text == '-' || *text == '+';
 	char from[TIME_TEXT_SIZE], to[TIME_TEXT_SIZE];
-	uint64_t offset_ns = 0;
+	struct moment moment;
 
-	if (on_clock ? !parse_clock(text, start_unix_ns, extent.to_ns, &offset_ns)
-		     : !units_parse_time(text + (*text == '-' || *text == '+'), &offset_ns, NULL))
+	if (!moment_parse(text + has_sign, &moment, NULL) ||
+	    (has_sign && moment.kind != MOMENT_ELAPSED))
 		return error_usage(err, "That is no time. Try -20s, -1m30s, +90s or 14:02:31.");
+	bool on_clock = moment.kind != MOMENT_ELAPSED;
+	uint64_t offset_ns =
+		on_clock ? time_since(&moment, start_unix_ns, extent.to_ns) : moment.elapsed_ns;
+
 	if (offset_ns > span_length(extent) + NS_PER_S)
 		return error_usage(err, "There are samples only from %s to %s.",
 				   clock_text(from, start_unix_ns, extent.from_ns),

@@ -54,7 +54,7 @@ class Completion:
 
     def test_results_and_their_columns(self):
         self.record("--activity", "nightly")
-        self.completes("view nigh", "tly::r0")
+        self.completes("view nigh", "tly")
         self.completes("-r nightly:", ":r0")
         self.completes("diff nightly::r0 nightly::r", "0")
         self.completes("view -cl Samples,Estim", "ate")

@@ -1,5 +1,5 @@
-/* Writes synthetic results for the screen's tests: make_result SCENARIO FILE. They show what a
- * machine without a PMU cannot, and hold numbers that a test can compare exactly. */
+/* Writes synthetic results for the screen's tests. They show what a machine without a PMU cannot,
+ * and hold numbers that a test can compare exactly. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -170,12 +170,16 @@ static const struct result_scenario {
 };
 
 static bool write_result(const struct result_scenario *scenario, const char *path,
-			 struct error *err)
+			 char *const *when_and_where, struct error *err)
 {
 	struct synthetic_run *run = synthetic_new("cpu-clock");
 	struct run_info info = synthetic_timeline(run)->run;
 
 	info.start_unix_ns = START_UNIX_NS;
+	if (when_and_where[0]) {
+		info.start_unix_ns += strtoull(when_and_where[0], NULL, 10) * NS_PER_S;
+		info.host = when_and_where[1];
+	}
 	struct result_writer *writer = result_writer_new(
 		open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644), path, &info, 0, err);
 	bool done = writer;
@@ -194,11 +198,11 @@ static bool write_result(const struct result_scenario *scenario, const char *pat
 
 int main(int argc, char **argv)
 {
-	struct error err = { .text = "usage: make_result SCENARIO FILE" };
+	struct error err = { .text = "usage: make_result SCENARIO FILE [SECONDS_LATER HOST]" };
 
-	for (size_t i = 0; argc == 3 && i < ARRAY_SIZE(scenarios); i++)
+	for (size_t i = 0; (argc == 3 || argc == 5) && i < ARRAY_SIZE(scenarios); i++)
 		if (strcmp(argv[1], scenarios[i].name) == 0 &&
-		    write_result(&scenarios[i], argv[2], &err))
+		    write_result(&scenarios[i], argv[2], argv + 3, &err))
 			return EXIT_SUCCESS;
 	fprintf(stderr, "make_result: %s\n", err.text);
 	return EXIT_FAILURE;

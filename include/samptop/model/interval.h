@@ -92,8 +92,11 @@ struct lane_stats {
 
 struct interval {
 	atomic_uint refs; /* must come first */
-	/* Since the run began. Intervals follow each other without overlap. */
+	/* Since the run began. A run's intervals follow each other without overlap. */
 	uint64_t start_ns, end_ns;
+	/* In a timeline of several runs, the index of its own, and a number for its host; else 0.
+	 * Not saved. */
+	uint32_t run, host;
 	struct plan *plan;
 	struct names *names;
 

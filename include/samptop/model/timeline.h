@@ -1,4 +1,4 @@
-/* A timeline: a run's intervals in order, from live history or from a result file. */
+/* A timeline: intervals in order, from live history, a result file or a set of results. */
 #pragma once
 
 #include "samptop/base/error.h"
@@ -24,6 +24,8 @@ struct run_info {
 
 void run_info_copy(struct run_info *to, const struct run_info *from);
 void run_info_deinit(struct run_info *run);
+/* Whether its scope is a command line. Two such runs have different tasks, however alike. */
+bool run_info_watches_command(const struct run_info *run);
 
 /* The wall clock at a time of the run; 0 if it is unknown. */
 static inline uint64_t run_unix_ns(const struct run_info *run, uint64_t time_ns)
@@ -45,6 +47,20 @@ static inline bool span_holds(struct span span, uint64_t start_ns, uint64_t end_
 
 	return span.from_ns <= middle_ns && middle_ns < span.to_ns;
 }
+
+static inline uint64_t span_length(struct span span)
+{
+	return span.to_ns - span.from_ns;
+}
+
+static inline bool span_equal(struct span a, struct span b)
+{
+	return a.from_ns == b.from_ns && a.to_ns == b.to_ns;
+}
+
+/* What both hold, which may be of length 0; and the shortest span that holds both. */
+struct span span_common(struct span a, struct span b);
+struct span span_around(struct span a, struct span b);
 
 /* What is known of an interval without unpacking it. */
 struct interval_header {
@@ -71,7 +87,8 @@ struct timeline;
 struct timeline_ops {
 	/* From the oldest interval's start to the newest's end; zeros if there is none. */
 	struct span (*extent)(struct timeline *timeline);
-	/* Visits a span's intervals, oldest first. One that turns out damaged is passed over. */
+	/* Visits a span's intervals, oldest first; those of several results by host, and then a
+	 * result at a time. One that turns out damaged is passed over. */
 	void (*each)(struct timeline *timeline, struct span span, interval_visitor *visit,
 		     void *context);
 	/* Appends the headers of a span's intervals, oldest first. */
@@ -83,8 +100,30 @@ struct timeline_ops {
 
 struct timeline {
 	const struct timeline_ops *ops;
+	/* Where there are several runs, it stands for them all, and time 0 is the earliest one's.
+	 */
 	struct run_info run;
+	/* Only a set of results lists them, by host. */
+	const struct run_info *runs;
+	size_t run_count;
 };
+
+static inline const struct run_info *timeline_run_of(const struct timeline *timeline,
+						     const struct interval *interval)
+{
+	return interval->run < timeline->run_count ? &timeline->runs[interval->run]
+						   : &timeline->run;
+}
+
+bool timeline_has_several_hosts(const struct timeline *timeline);
+
+typedef void header_visitor(void *context, const struct interval_header *header);
+
+/* Visits a span's headers, oldest first, without holding those of a long timeline all at once. */
+void timeline_each_header(struct timeline *timeline, struct span span, header_visitor *visit,
+			  void *context);
+/* Appends a reference to each plan that a span's intervals have. */
+void timeline_plans_in(struct timeline *timeline, struct span span, struct plan_list *out);
 
 /* A timeline that stands in for another, to watch or pace the walks over it. Only its `each` is its
  * own, which may cast `proxy` to a struct that begins with it. */

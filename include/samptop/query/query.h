@@ -19,6 +19,7 @@ enum row_key {
 	BY_INLINED = 1 << 8,
 	BY_INSTRUCTION = 1 << 12,
 	BY_REASON = 1 << 15,
+	BY_HOST = 1 << 16,
 	/* Processes of one name are one row. */
 	BY_PROGRAM = 1 << 20,
 };

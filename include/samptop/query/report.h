@@ -24,9 +24,11 @@ struct report_event {
 	const char *problem;
 	bool selected;  /* by the conditions; without any, all but the auxiliary ones are */
 	bool collected; /* else its numbers are unknown */
-	double sav;     /* the mean */
+	/* It is not `collected`, since rows would add it up over CPUs that count it differently. */
+	bool unlike;
+	double sav; /* the mean */
 	uint64_t samples, lost, throttled;
-	double seconds; /* for which it was asked for */
+	double seconds; /* for which it was asked for; of several hosts, the least */
 };
 
 /* The span as a whole: what a header shows. Unknown figures are NAN. */
@@ -83,7 +85,7 @@ struct row_info {
 	const char *module_path, *user, *command;
 	/* Like `0x1139`, and what is there. */
 	const char *address, *instruction;
-	const char *reason, *holder;
+	const char *reason, *holder, *host;
 	/* Its waits are known to be part of a deadlock; it is the row of all idle threads. */
 	bool deadlock, idle;
 	int64_t pid, tid, line, cpu;

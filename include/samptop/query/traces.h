@@ -28,6 +28,8 @@ bool trace_frames_next(struct trace_frames *frames, struct trace_frame *out);
 /* Numbers are 0 where they are unknown, or the query has no such key. */
 struct trace {
 	const char *process, *thread;
+	/* NULL unless there are several, and the traces have ids. */
+	const char *host;
 	uint32_t pid, tid;
 	const char *reason; /* NULL for running time */
 	struct trace_frames frames;

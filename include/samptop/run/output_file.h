@@ -16,7 +16,9 @@ struct output_file {
 	bool kept;
 };
 
-/* A new file has mode 0600. A path such as /dev/stdout or /dev/fd/3 stands for that descriptor. */
+/* The descriptor that a path such as -, /dev/stdout or /dev/fd/3 stands for; else -1. */
+int output_file_descriptor(const char *path);
+/* A new file has mode 0600. */
 bool output_file_open(struct output_file *file, const char *path, bool force, struct error *err);
 /* Takes the descriptor of a file that the caller has just created. */
 void output_file_adopt(struct output_file *file, int fd, const char *path);

@@ -31,6 +31,9 @@ int folder_create(const char *folder, const char *activity, struct result_place 
  * not NULL). */
 bool folder_find(const char *folder, const char *activity, const char *argument,
 		 struct result_place *place, struct error *err);
+/* The same, but a name that is no file's may also be an activity's, and gives all its results. */
+bool folder_find_all(const char *folder, const char *activity, const char *argument,
+		     struct result_places *out, struct error *err);
 /* The results of an activity, or with NULL of all, by activity and number. */
 bool folder_list(const char *folder, const char *activity, struct result_places *out,
 		 struct error *err);

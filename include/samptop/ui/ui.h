@@ -10,6 +10,8 @@ struct ui_options {
 	/* Live: the user chose events by name, which Tab then offers beside the groups. */
 	bool chose_events;
 	uint64_t window_ns; /* 0: the default */
+	/* Replay: a long timeline opens at its start, not at its end. */
+	bool from_start;
 	uint64_t refresh_ns;
 	/* The first view, as a VIEW's keys; 0 for the overview. */
 	/* Turn to DWARF while a graph is shown whose stacks are often cut off. */
@@ -42,7 +44,8 @@ enum ui_action {
 	UI_ADD_RATIO,
 	UI_SAVE,       /* span */
 	UI_NEED_LINES, /* names; text: a module, for its lines only if they are cheap, or NULL */
-	/* Replay only. step: -1 or 1, to the activity's previous or next result. */
+	/* Replay only. step: -1 or 1, to the activity's result before or after the window's `span`.
+	 * One that is on the timeline already is answered in `found`. */
 	UI_STEP_RESULT,
 };
 
@@ -59,6 +62,7 @@ struct ui_command {
 	struct error err;
 	struct strlist groups;
 	struct catalog catalog;
+	struct span found;
 	/* For the caller: see struct ui_slow_job. */
 	void *result;
 };
