@@ -274,10 +274,11 @@ void record_feed_finish(struct record_feed *feed, struct strlist *notes)
 			       feed->lost_in_rings);
 	interval_cutter_finish(&feed->cutter);
 	if (feed->unreadable)
-		strlist_format(notes,
-			       "it is damaged: %" PRIu64
-			       " records are too short or of no known event, and are left out",
-			       feed->unreadable);
+		strlist_format(
+			notes,
+			"it is damaged: records that are too short or of no known event are left out (%" PRIu64
+			" in all)",
+			feed->unreadable);
 	throttled_events_deinit(&feed->throttling);
 	keyset_deinit(&feed->counters);
 	vec_deinit(&feed->deferred);

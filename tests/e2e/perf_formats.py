@@ -170,7 +170,7 @@ class BadFiles(TestCase):
         event = Event(fields=perf.USUAL | perf.CALLCHAIN)
         data = Recording([event], [event.sample(1, 1, tail=words(0)),
                                    event.sample(1, 1, tail=words(2**61 + 1, CODE))]).pipe()
-        self.assertRegex(self.complaint(data), r"damaged: 1 record")
+        self.assertRegex(self.complaint(data), r"damaged: .* left out \(1 in all\)")
 
     def test_what_would_be_misread_is_refused_by_name(self):
         records = self.WHOLE.records
