@@ -242,7 +242,7 @@ static void sift_down(struct next_record *heap, size_t count, size_t at)
 
 /* The kernel reports a loss only once there is room again, which is too late for the intervals
  * that it concerns. */
-static void refresh_ring(const struct evlist *evlist, struct evlist_cpu *cpu)
+static void refresh_ring(const struct evlist *evlist, struct evlist_cpu *cpu, uint64_t limit_ns)
 {
 	if (ring_refresh(&cpu->ring) >=
 	    perf_attr_sample_bytes(evlist->stack_bytes) + SIDE_BAND_BYTES)
@@ -250,7 +250,9 @@ static void refresh_ring(const struct evlist *evlist, struct evlist_cpu *cpu)
 	cpu->overflowed = true;
 	if (!evlist->perf->counts_lost)
 		cpu->rough_audits = ROUGH_AUDITS;
-	cpu->full_ns = ring_newest_time(&cpu->ring);
+	/* It may fill up again while the intervals of an earlier loss are still being ended. */
+	if (cpu->found_full_ns <= limit_ns)
+		cpu->full_ns = ring_newest_time(&cpu->ring);
 	cpu->found_full_ns = perf_now(evlist->perf);
 }
 
@@ -258,7 +260,7 @@ void drain_until(struct drain *drain, uint64_t limit_ns)
 {
 	drain->heap.count = 0;
 	vec_each (cpu, &drain->evlist->cpus) {
-		refresh_ring(drain->evlist, cpu);
+		refresh_ring(drain->evlist, cpu, limit_ns);
 		vec_push(&drain->heap, (struct next_record){ ring_next_time(&cpu->ring), cpu });
 	}
 	struct next_record *heap = drain->heap.items;
