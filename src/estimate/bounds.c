@@ -80,7 +80,11 @@ static void set_bounds(struct value *value, const struct row_total *total, doubl
 		double step = variance / estimate, count = estimate / step;
 
 		value->low = step * gamma_quantile(count, -Z_95);
-		value->high = step * gamma_quantile(count + 1, Z_95);
+		/* A total's doubt can far exceed it, and is then no sign of a rare, large sample.
+		 */
+		value->high = count >= 1
+				      ? step * gamma_quantile(count + 1, Z_95)
+				      : estimate + sqrt(variance) * (gamma_quantile(2, Z_95) - 1);
 	}
 	value->high += fmax(total->tally.may_lack, 0);
 }

@@ -18,7 +18,6 @@
 /* Per nanosecond: work may set in at these rates between an interval's end and the reading. */
 #define SUDDEN_TIME_RATE 1.0
 #define SUDDEN_FAULT_RATE 4e-4
-/* After so long, work may have set in on all the CPUs that it can use. */
 #define LONG_DELAY_NS (250.0 * NS_PER_MS)
 /* Samples that stand for so many times the total are not of the same tasks. Less can be time that
  * a hypervisor or interrupts took. */
@@ -27,6 +26,9 @@
 
 void ledger_set_time(struct ledger *ledger, double time_ns, uint64_t read_ns)
 {
+	/* It may be read twice for one interval. */
+	ledger->still = (ledger->still || !ledger->has_time) &&
+			time_ns == ledger->balances[MEASURE_CPU_CLOCK].total;
 	each_measure(measure) if (measure_is_time(measure)) ledger->balances[measure].total =
 		time_ns;
 	ledger->read_ns = read_ns;
@@ -79,6 +81,11 @@ static double time_between(uint64_t from_ns, uint64_t to_ns)
 	return to_ns > from_ns ? (double)(to_ns - from_ns) : 0;
 }
 
+bool ledger_is_late(const struct ledger *ledger, uint64_t end_ns)
+{
+	return time_between(end_ns, ledger->read_ns) > LONG_DELAY_NS;
+}
+
 /* The least and the most that the interval can be due, and what it probably is. */
 struct due {
 	double least, likely, most;
@@ -95,17 +102,18 @@ static struct due find_due(const struct ledger *ledger, enum measure measure,
 	double rate = fmax(open, 0) / fmax(owed_ns, samples->last ? NS_PER_S : 1);
 	double sudden = measure_is_time(measure) ? SUDDEN_TIME_RATE : SUDDEN_FAULT_RATE;
 	struct due due = { .likely = open - late_ns * rate, .most = open + rounding };
+	bool late = ledger_is_late(ledger, samples->end_ns);
 
-	due.least =
-		open - late_ns * (late_ns > LONG_DELAY_NS ? fmax(rate, sudden * samples->most_cpus)
-							  : fmax(2 * rate, sudden));
+	/* Work may then have set in on all the CPUs that it can use. */
+	due.least = open - late_ns * (late ? fmax(rate, sudden * samples->most_cpus)
+					   : fmax(2 * rate, sudden));
 	/* What ran when a ring filled up is taken to have run on. */
-	if (ledger->losing && late_ns > LONG_DELAY_NS)
+	if (ledger->losing && late)
 		due.least =
 			fmax(due.least, fmin(open, balance->rate * time_between(samples->start_ns,
 										samples->end_ns)));
 	if (samples->last)
-		due.least = due.likely;
+		due.least = due.likely = ledger->still ? open : due.likely;
 	return due;
 }
 

@@ -46,6 +46,8 @@ struct ledger {
 	bool adopted;
 	/* It ran on a CPU that has been losing samples ever since. */
 	bool losing;
+	/* Its time has not grown since the reading before. */
+	bool still;
 	/* Which totals were read for this interval. */
 	bool has_time, has_faults;
 	/* For the user: where it keeps its sums for this interval, or 0. */
@@ -82,6 +84,8 @@ void ledger_adopt(struct ledger *ledger);
 /* For tasks whose totals have become a part of those of `heir`. */
 void ledger_pass_on(const struct ledger *ledger, struct ledger *heir);
 
+/* Whether it was read long after an interval's end, as when samptop was stopped. */
+bool ledger_is_late(const struct ledger *ledger, uint64_t end_ns);
 /* Gives an interval its part of one total. */
 struct settlement ledger_settle(struct ledger *ledger, enum measure measure,
 				const struct ledger_samples *samples);

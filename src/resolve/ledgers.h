@@ -62,8 +62,8 @@ struct process_ledgers {
 	/* Its CPU time at the last reading, and the last interval in which that had grown. */
 	uint64_t time_ns;
 	uint32_t active_at;
-	/* The user sets this if it has samples in the interval. */
-	bool sampled;
+	/* The user sets these: it has samples in the interval; it was gone when some were lost. */
+	bool sampled, lost;
 
 	struct ledger own, children;
 	VEC(struct thread_ledger) threads;

@@ -30,6 +30,7 @@ struct ledger_sums {
 		double raw, sampled, scaled;
 		/* Once it is settled. */
 		uint32_t account;
+		bool has_total;
 		uint64_t not_sampled;
 	} measures[MEASURE_COUNT];
 	bool losing;
@@ -418,6 +419,7 @@ static void settle_measure(struct settling *settling, const struct ledger_owner 
 			(uint64_t)(settlement.known ? settlement.not_sampled
 						    : most_missed(owner, measure, &samples));
 	}
+	sums->has_total = account.scope != ACCOUNT_OPEN;
 	sums->not_sampled = account.not_sampled;
 	if (account.sampled && (account.scope != ACCOUNT_OPEN || account.doubt))
 		sums->account = interval_add_account(settling->interval, &account);
@@ -490,11 +492,15 @@ static bool trusts_children(const struct settling *settling, const struct proces
 static void settle_children(struct settling *settling, struct process_ledgers *parent)
 {
 	bool bereft = parent->ended.interval == settling->totals->ledgers.interval;
-	bool single = bereft && parent->ended.count == 1 && !settling->lossy;
+	/* Else it may have had others, whose records were lost or are still to come. */
+	bool all_known = !settling->lossy && !ledger_is_late(&parent->children, settling->end_ns);
+	bool single = bereft && parent->ended.count == 1 && all_known;
 	bool has_news = bereft || parent->children.sums ||
 			((settling->lossy || parent->ended.interval) &&
 			 open_time_ns(&parent->children) > 0);
 
+	if (!all_known)
+		parent->ended.names = (struct name_vote){ 0 };
 	/* Else it has waited for children whose records are still to come. */
 	if (!has_news && parent->watched)
 		return;
@@ -510,26 +516,34 @@ static void settle_children(struct settling *settling, struct process_ledgers *p
 			 });
 }
 
-/* A process that ended while samples were lost may have done any of what its heir cannot place. */
-static void doubt_lost_process(struct settling *settling, const struct process_ledgers *process)
+/* A process that ended while samples were lost may have done any of what its heir cannot place. If
+ * that is not known, it may have run all the time. */
+static void doubt_lost_process(struct settling *settling, struct process_ledgers *process)
 {
 	const struct process_ledgers *heir = ledgers_heir(&settling->totals->ledgers, process);
 	struct task_id id = { process->pid, process->threaded ? 0 : process->pid };
-	uint32_t task;
+	uint32_t sums = heir ? heir->children.sums : 0, task;
+	uint64_t cpus = MIN(MAX(process->thread_count, 1), settling->interval->cpu_count);
+	bool lived = process->own.since_ns <= settling->start_ns &&
+		     (!process->exit_ns || process->exit_ns > settling->start_ns);
 
-	if (!heir || !heir->children.sums || process->own.since_ns > settling->start_ns ||
-	    (process->exit_ns && process->exit_ns < settling->start_ns))
+	/* Its heir may be given that time in a later interval. */
+	process->lost |= settling->lossy && lived && process->watched;
+	if (!process->lost)
 		return;
 	each_measure(measure)
 	{
-		struct account account = {
-			.scope = ACCOUNT_CHILDREN,
-			.converts = measure == MEASURE_CYCLES,
-			.doubt = settling->sums.items[heir->children.sums - 1]
-					 .measures[measure]
-					 .not_sampled,
-		};
+		const struct measure_sums *left =
+			sums ? &settling->sums.items[sums - 1].measures[measure] : NULL;
+		struct account account = { .converts = measure == MEASURE_CYCLES };
 
+		if (left && left->has_total) {
+			account.scope = ACCOUNT_CHILDREN;
+			account.doubt = left->not_sampled;
+		} else if (lived && measure_is_time(measure) && settling->lanes[measure] >= 0 &&
+			   (sums || !heir || !heir->watched)) {
+			account.doubt = cpus * (settling->end_ns - settling->start_ns);
+		}
 		if (account.doubt && name_remainder(settling, id, &task))
 			add_cell(settling, measure, task,
 				 interval_add_account(settling->interval, &account));
@@ -557,7 +571,7 @@ static void settle_all(struct settling *settling)
 		if (!process->gone_ns)
 			settle_children(settling, process);
 	}
-	for (uint32_t i = 0; settling->lossy && i < totals->ledgers.processes.count; i++)
+	for (uint32_t i = 0; i < totals->ledgers.processes.count; i++)
 		if (ledgers_at(&totals->ledgers, i)->gone_ns)
 			doubt_lost_process(settling, ledgers_at(&totals->ledgers, i));
 	for (size_t i = 0; i < interval->cell_count; i++) {

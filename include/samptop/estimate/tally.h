@@ -19,10 +19,10 @@ struct tally {
 	float not_sampled, may_lack;
 };
 
-/* Whether samples or totals tell of any events. */
+/* Whether samples, totals or losses tell of any events. */
 static inline bool tally_is_seen(struct tally tally)
 {
-	return tally.samples > 0 || tally.not_sampled > 0;
+	return tally.samples > 0 || tally.not_sampled > 0 || tally.may_lack > 0;
 }
 
 static inline void tally_add(struct tally *sum, const struct tally *more, double factor)
