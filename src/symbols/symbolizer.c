@@ -30,7 +30,7 @@ enum function_source {
 	SOURCE_DWARF,
 };
 
-struct function_table {
+struct range_table {
 	bool read;
 	struct address_ranges ranges;
 	struct symbol_table symbols;
@@ -59,7 +59,9 @@ struct symbolizer {
 	const struct elf_file *file, *symbols;
 	const char *module;
 	bool outdated, demangler_hung;
-	struct function_table tables[SOURCE_PLT];
+	struct range_table tables[SOURCE_PLT];
+	/* From the fuller symbol table, and only for instructions. */
+	struct range_table variables;
 	struct go_table go;
 	struct eh_frame eh_frame, debug_frame;
 	struct keyset known;
@@ -103,7 +105,7 @@ static const struct elf_file *debug_frame_file(const struct symbolizer *symboliz
 static const struct address_ranges *ranges_of(struct symbolizer *symbolizer,
 					      enum function_source source)
 {
-	struct function_table *table = &symbolizer->tables[source];
+	struct range_table *table = &symbolizer->tables[source];
 
 	if (table->read)
 		return &table->ranges;
@@ -183,7 +185,7 @@ static bool find_stub(const struct symbolizer *symbolizer, uint64_t address,
 static char *read_symbol_name(struct symbolizer *symbolizer, const struct found_function *function,
 			      bool as_target)
 {
-	const struct function_table *table = &symbolizer->tables[function->source];
+	const struct range_table *table = &symbolizer->tables[function->source];
 	struct alias_source source = { &table->symbols, &table->ranges,
 				       function->source == SOURCE_SYMTAB ? &symbolizer->namesakes
 									 : NULL,
@@ -203,6 +205,32 @@ char *symbolizer_name_slot(struct symbolizer *symbolizer, uint64_t slot)
 	if (ifunc && find_symbol(symbolizer, ifunc, &function))
 		target = read_symbol_name(symbolizer, &function, true);
 	return TAKE(target);
+}
+
+char *symbolizer_name_variable(struct symbolizer *symbolizer, uint64_t address, uint64_t *start)
+{
+	struct range_table *table = &symbolizer->variables;
+	unsigned binding;
+
+	if (!table->read) {
+		enum function_source source = ranges_of(symbolizer, SOURCE_SYMTAB)->list.count
+						      ? SOURCE_SYMTAB
+						      : SOURCE_DYNSYM;
+
+		ranges_of(symbolizer, source);
+		*table =
+			(struct range_table){ true, .symbols = symbolizer->tables[source].symbols };
+		symbol_table_read_variables(&table->symbols, &table->ranges);
+		address_ranges_sort(&table->ranges);
+	}
+	const struct code_range *range = address_ranges_find(&table->ranges, address);
+	AUTO_FREE char *symbol =
+		range ? symbol_table_name(&table->symbols, range->value, &binding) : NULL;
+
+	if (!symbol || !check_unchanged(symbolizer))
+		return NULL;
+	*start = range_start(&table->ranges, range);
+	return symbol_name_readable(symbol, &symbolizer->demangler_hung);
 }
 
 static char *read_stub_name(struct symbolizer *symbolizer, uint64_t slot)
@@ -404,6 +432,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(symbolizer->tables); i++)
 		address_ranges_deinit(&symbolizer->tables[i].ranges);
+	address_ranges_deinit(&symbolizer->variables.ranges);
 	eh_frame_deinit(&symbolizer->eh_frame);
 	eh_frame_deinit(&symbolizer->debug_frame);
 	keyset_deinit(&symbolizer->known);

@@ -24,6 +24,8 @@ bool symbolizer_find_bounds(struct symbolizer *symbolizer, uint64_t address, uin
 			    uint64_t *size);
 /* The name of what a slot of the global offset table leads to, to be freed; or NULL. */
 char *symbolizer_name_slot(struct symbolizer *symbolizer, uint64_t slot);
+/* The name of the variable that contains an address, to be freed, and its start; or NULL. */
+char *symbolizer_name_variable(struct symbolizer *symbolizer, uint64_t address, uint64_t *start);
 bool symbolizer_function_start(struct symbolizer *symbolizer, uint64_t address, uint64_t *start);
 bool symbolizer_go_frame(struct symbolizer *symbolizer, uint64_t address, struct go_frame *frame);
 /* The FDE lasts as long as `symbolizer`. */

@@ -88,6 +88,19 @@ class Decoding(TestCase):
                 self.assertEqual(names[:2], [f"imported@{way}", f"imported_too@{way}"])
                 self.assertRegex(names[2], "^picked@")
 
+    def test_variables_are_named_from_either_symbol_table(self):
+        if not IS_X86:
+            self.skipTest("needs x86-64, where one instruction has the address")
+        source = self.tmp / "f.c"
+        source.write_text("long table[4]; static long count;"
+                          "long f(void) { return table[2] + ++count; }")
+        library = self.build("s", *LIBRARY, "-g0", "-fPIE", "-Wl,-Bsymbolic", source=source)
+        address = self.symbols(library)["f"].address
+        for expected in ({"table+0x10", "count"}, {"table+0x10"}):
+            code = " ".join(text for text, _ in self.disassemble(library, [address]).values())
+            self.assertEqual(set(re.findall("<(.*?)>", code)), expected)
+            self.call(["strip", library])
+
     def test_what_is_no_instruction_is_a_number_and_decoding_goes_on(self):
         cases = [(ARM64 + "gcc", ".inst 0xffffffff", [".inst 0xffffffff", "ret"])]
         cases += [("gcc", ".byte 6; vpaddd %zmm1, %zmm2, %zmm3{%k1}",

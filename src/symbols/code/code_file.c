@@ -41,6 +41,11 @@ struct symbol_file *code_file_find(const char *path, const char *build_id,
 	return NULL;
 }
 
+static char *with_offset(const char *name, uint64_t offset)
+{
+	return offset ? str_format("%s+0x%" PRIx64, name, offset) : str_dup(name);
+}
+
 /* `name` or `name+0x1c`, to be freed; or NULL. */
 static char *name_code(struct symbolizer *symbolizer, uint64_t address)
 {
@@ -50,25 +55,33 @@ static char *name_code(struct symbolizer *symbolizer, uint64_t address)
 	if (!symbolizer_find_bounds(symbolizer, address, &start, &size))
 		return NULL;
 	symbolizer_find(symbolizer, &symbol);
-	if (address == start)
-		return str_dup(symbol.name);
-	return symbol.unnamed ? NULL : str_format("%s+0x%" PRIx64, symbol.name, address - start);
+	return symbol.unnamed && address != start ? NULL
+						  : with_offset(symbol.name, address - start);
 }
 
-/* Code, or a slot of the global offset table, through which Rust and -fno-plt call. */
+static char *name_variable(struct symbolizer *symbolizer, uint64_t address)
+{
+	uint64_t start;
+	AUTO_FREE char *name = symbolizer_name_variable(symbolizer, address, &start);
+
+	return name ? with_offset(name, address - start) : NULL;
+}
+
+/* Code, a variable, or a slot of the global offset table, through which Rust and -fno-plt call. */
 static char *name_target(struct symbol_file *file, uint64_t address)
 {
 	const struct elf_file *code = file->files.code;
 	const struct elf_section *section = elf_file_section_at(code, address);
 	struct symbolizer *symbolizer = symbol_file_symbolizer(file);
 
-	if (!section || section->flags & SHF_EXECINSTR)
-		return name_code(symbolizer, address);
-	if (!text_starts_with(section->name, ".got"))
-		return NULL;
-	AUTO_FREE char *name = symbolizer_name_slot(symbolizer, address);
+	if (section && text_starts_with(section->name, ".got")) {
+		AUTO_FREE char *name = symbolizer_name_slot(symbolizer, address);
 
-	return name ? str_format("%s@got", name) : NULL;
+		return name ? str_format("%s@got", name) : NULL;
+	}
+	char *name = name_code(symbolizer, address);
+
+	return name ? name : name_variable(symbolizer, address);
 }
 
 static int compare_labels(const void *left, const void *right)

@@ -117,6 +117,19 @@ void symbol_table_read(struct symbol_table *table, const struct elf_file *file, 
 	}
 }
 
+void symbol_table_read_variables(const struct symbol_table *table, struct address_ranges *ranges)
+{
+	struct elf_window window = { table->file, &table->symbols };
+	Elf64_Sym symbol;
+
+	if (!table->symbols.size || table->symbols.size > ELF_MAX_TABLE_BYTES)
+		return;
+	for (uint32_t i = 0; elf_window_symbol(&window, i, &symbol); i++)
+		if (ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_name &&
+		    symbol.st_size && symbol.st_shndx != SHN_UNDEF)
+			address_ranges_add(ranges, symbol.st_value, symbol.st_size, RANGE_PLAIN, i);
+}
+
 char *symbol_table_name(const struct symbol_table *table, uint32_t index, unsigned *binding)
 {
 	size_t size = table->file->wide ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);

@@ -1,4 +1,4 @@
-/* The functions in an ELF symbol table. */
+/* The functions and variables in an ELF symbol table. */
 #pragma once
 
 #include "address_ranges.h"
@@ -16,5 +16,7 @@ struct symbol_table {
  * value is the index of its symbol. */
 void symbol_table_read(struct symbol_table *table, const struct elf_file *file, uint32_t type,
 		       struct address_ranges *ranges);
+/* The same for the variables of a table that has been read. */
+void symbol_table_read_variables(const struct symbol_table *table, struct address_ranges *ranges);
 /* A symbol's name, to be freed, and its STB_* binding; or NULL. */
 char *symbol_table_name(const struct symbol_table *table, uint32_t index, unsigned *binding);
