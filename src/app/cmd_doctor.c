@@ -297,6 +297,24 @@ static void check_waits(struct doctor *doctor)
 		report(doctor, FINE, "waits", "with their reasons, stacks and holders");
 }
 
+static void check_runtimes(struct doctor *doctor)
+{
+	long scope = poller_yama_scope(&doctor->kernel);
+	struct rlimit priority = { 0 };
+
+	getrlimit(RLIMIT_RTPRIO, &priority);
+	if (scope >= 3 || (scope && !capable(doctor, CAP_SYS_PTRACE)))
+		report(doctor, LIMITED, "Python, Java",
+		       "Yama hides the names of their functions%s\nThe remedy is that for waits.",
+		       scope == 1 ? ", except in a COMMAND" : "");
+	else if (!capable(doctor, CAP_SYS_NICE) && !priority.rlim_cur)
+		report(doctor, LIMITED, "Python, Java",
+		       "named, but on busy CPUs much of Python is [not read]\n"
+		       "For real-time priority, use sudo or cap_sys_nice.");
+	else
+		report(doctor, FINE, "Python, Java", "their functions are named, with no flag");
+}
+
 static void check_namespace(struct doctor *doctor)
 {
 	if (kernel_hides_tasks(&doctor->kernel))
@@ -443,6 +461,7 @@ int cmd_doctor(struct options *options, struct error *err)
 		check_kernel_symbols,
 		check_tracefs,
 		check_waits,
+		check_runtimes,
 		check_namespace,
 		check_open_files,
 		check_locked_memory,

@@ -152,6 +152,19 @@ static const char *separators_of(const char *name)
 	return strpbrk(name, "(/") ? " /." : "";
 }
 
+/* Past the packages of `java.util.HashMap.get`, whose class begins with a capital. */
+static const char *past_packages(const char *name)
+{
+	const char *at = name;
+
+	while (islower((unsigned char)*at)) {
+		at += strspn(at, "abcdefghijklmnopqrstuvwxyz0123456789_");
+		if (*at++ != '.')
+			return name;
+	}
+	return isupper((unsigned char)*at) ? at : name;
+}
+
 char *ellipsize_function(const char *name, int width)
 {
 	static char *(*const steps[])(const char *) = {
@@ -172,6 +185,8 @@ char *ellipsize_function(const char *name, int width)
 	}
 	const char *rest = folded, *separators = path ? "" : separators_of(name);
 
+	if (!*separators && !fits(rest, width))
+		rest = past_packages(rest);
 	for (const char *next; !fits(rest, width) && (next = next_scope(rest, separators));)
 		rest = next;
 	AUTO_FREE char *bare =

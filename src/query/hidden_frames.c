@@ -6,7 +6,7 @@
 static bool is_c_library(const struct names *names, const struct function *function)
 {
 	static const char *const prefixes[] = { "libc.so",  "libc-2",  "libm.so", "libpthread",
-						"ld-linux", "ld-musl", "[vdso]" };
+						"ld-linux", "ld-musl", "[vdso]",  "libjli.so" };
 	const char *module = names_string(names, names_module(names, function->module)->name);
 
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
@@ -27,7 +27,10 @@ static struct shown_stack show(const struct names *names, const struct stack *st
 				   : caller->for_script && is_c_library(names, function);
 	shown.in_script = script || caller->in_script;
 	shown.for_script = script || shown.hidden;
-	if (caller->hidden) {
+	shown.in_program = caller->in_program || !(interpreter || is_c_library(names, function));
+	if (script && !caller->in_program) {
+		shown.stack.caller = shown.stack.call_site = 0;
+	} else if (caller->hidden) {
 		shown.stack.caller = caller->stack.caller;
 		shown.stack.call_site = caller->stack.call_site;
 	}

@@ -1,5 +1,6 @@
 /* The frames that `--interpreter caller` hides: above a script's function, those of the
- * interpreter, and those of the C library unless an extension called it. */
+ * interpreter, and those of the C library unless an extension called it. Where only those two lead
+ * to a thread's first script function, its stack begins there. */
 #pragma once
 
 #include "samptop/base/vec.h"
@@ -11,6 +12,8 @@ struct shown_stack {
 	bool hidden;
 	/* It or one of its callers is a script's; and what it calls works for that. */
 	bool in_script, for_script;
+	/* It or one of its callers is neither the interpreter's nor the C library's. */
+	bool in_program;
 };
 
 /* For one `struct names`. Zeroed, it hides nothing. */

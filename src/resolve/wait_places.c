@@ -1,6 +1,6 @@
 #include "wait_places.h"
 
-#include "script_names.h"
+#include "script_chain.h"
 
 struct function_verdict {
 	bool known;
@@ -42,18 +42,23 @@ static bool is_frame(const struct names *names, uint32_t stack)
 			  FUNCTION_CUT_OFF);
 }
 
-/* A runtime's own threads have no code of the user's, and then its own is the next best. */
+/* A runtime's own threads have no code of the user's, and then its own is the next best: its
+ * scripts before its native code. */
 struct code_place wait_places_own_code(struct wait_places *places, struct code_place innermost)
 {
 	struct code_place best = innermost;
 	enum code_owner best_owner = CODE_KERNEL;
+	bool in_script = false;
 
 	for (struct code_place at = innermost;
 	     best_owner != CODE_OWN && is_frame(places->names, at.stack);
 	     at = caller_of(places->names, at)) {
 		enum code_owner owner = verdict_of(places, at.stack).owner;
+		bool is_script = script_chain_is_script(
+			places->names, names_stack(places->names, at.stack)->function);
 
-		if (owner < best_owner && at.location) {
+		if ((owner < best_owner || (is_script && !in_script)) && at.location) {
+			in_script = is_script;
 			best = at;
 			best_owner = owner;
 		}

@@ -82,10 +82,10 @@ class JavaTest(harness.TestCase):
             counts[key if len(key) > 1 else key[0]] += int(row[SAMPLES] or 0)
         return +counts
 
-    def stacks(self, thread):
+    def stacks(self, thread, *options):
         """Each one's weight, by its frames below the thread."""
         stacks = collections.Counter()
-        for line in self.samptop("export", "--format", "folded").stdout.splitlines():
+        for line in self.samptop("export", "--format", "folded", *options).stdout.splitlines():
             frames, weight = line.rsplit(" ", 1)
             if frames.startswith(f"java;{thread};"):
                 stacks[frames.split(";", 2)[2]] += int(weight)
@@ -115,6 +115,8 @@ class EachVersion:
         self.assert_shares("deep")
         start = r"^start_thread;.*;call_stub;java.lang.Thread.run;.*;JavaLoad.run;"
         self.assert_most(self.stacks("deep"), start + r"(JavaLoad.shares;){101}JavaLoad.round", 0.7)
+        self.assert_most(self.stacks("copy", "--interpreter", "caller"),
+                         r"^java.lang.Thread.run;.*;JavaLoad.copyOnce", 0.8)
         self.assert_most(self.stacks("copy"), start + r"JavaLoad.copy;JavaLoad.copyOnce;", 0.8)
         self.assert_most(self.stacks("jni"),
                          start + r".*java.lang.Class.forName0;Java_java_lang_Class_forName0;.*;"

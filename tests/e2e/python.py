@@ -190,7 +190,8 @@ class AnyVersion(PythonTest):
         self.assertGreater(estimates["half"], estimates[NOT_READ], samples)
 
     def test_locks_conditions_and_sleep_have_the_function_that_asked(self):
-        wanted = {("want", "lock"), ("await_work", "condition"), ("nap", "sleep")}
+        wanted = {("want", "lock"), ("await_work", "condition"), ("nap", "sleep"),
+                  ("_worker", "condition")}
 
         def waits():
             return set(self.column("Estimate[wait]", "Function", "Reason", options=["--waits"]))

@@ -5,6 +5,7 @@ for each function, as JSON.
 """
 import asyncio
 import collections
+import concurrent.futures
 import contextlib
 import json
 import mmap
@@ -187,7 +188,9 @@ def await_work(event):
 
 
 def blocked(end):
-    """One thread sleeps with a lock that another wants, and a third has nothing to do."""
+    """One thread sleeps with a lock that another wants, and two have nothing to do."""
+    pool = concurrent.futures.ThreadPoolExecutor(1)
+    pool.submit(nap)
     lock = threading.Lock()
     lock.acquire()
     threading.Thread(target=want, args=[lock], daemon=True).start()
