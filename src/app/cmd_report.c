@@ -22,7 +22,7 @@ static bool write_report(struct output *output, const struct options *options, s
 	if (!diagnosis_init(&diagnosis, &opened.proxy.timeline, &query, err))
 		return false;
 	log_progress_end();
-	diagnosis.result_name = opened.name;
+	diagnosis.result_name = options->arguments.count > 1 ? NULL : opened.name;
 	return options->report_format->write(output->stream, &diagnosis, err) &&
 	       output_keep(output, err);
 }

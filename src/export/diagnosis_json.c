@@ -42,6 +42,8 @@ static json_t *json_evidence(const struct finding_evidence *evidence)
 
 	if (evidence->keys & (BY_THREAD | BY_THREAD_NAME))
 		strlist_add(&options, "-threads");
+	if (evidence->keys & BY_PROGRAM)
+		strlist_add(&options, "-programs");
 	if (evidence->keys & BY_FUNCTION)
 		strlist_add(&options, "-functions");
 	if (evidence->keys & BY_INLINED)

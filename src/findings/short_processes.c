@@ -25,7 +25,8 @@ static void tell_of_short_processes(struct inquiry *inquiry, const struct site_s
 	draft_say_time(&draft);
 	draft.finding.function = NULL;
 	strlist_deinit(&draft.finding.evidence.where);
-	draft.finding.evidence = (struct finding_evidence){ BY_THREAD_NAME };
+	draft.finding.evidence =
+		(struct finding_evidence){ BY_PROGRAM, TIME_RUNNING, KERNEL_CALLER };
 	draft_finish(&draft, "start fewer, and give each more to do");
 }
 

@@ -8,6 +8,7 @@
 #include "calls_pane.h"
 #include "column_pane.h"
 #include "event_keys.h"
+#include "findings_pane.h"
 #include "flame_pane.h"
 #include "kernel_keys.h"
 #include "need_stacks.h"
@@ -26,7 +27,7 @@
 
 enum { MAX_STROKES = 8, WHEEL_ROWS = 3, CONTROL_L = 0x0c };
 enum { URGED_RANK = 3, MIDDLING_RANK = 7 };
-enum { EVERYWHERE = IN_VIEWS | IN_PAGE, LISTS = EVERYWHERE | IN_PICKER };
+enum { EVERYWHERE = IN_VIEWS | IN_PAGE | IN_FINDINGS, LISTS = EVERYWHERE | IN_PICKER };
 
 /* Without panes it is a heading. A key goes to the first of its bindings that applies. */
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that reads best below
@@ -106,6 +107,11 @@ static void quit(struct screen *screen, long unused)
 /* clang-format off */
 static const struct binding bindings[] = {
 	{ .help = "Rows" },
+	{ "!", "The findings: why it is slow, and what to try; Enter on one shows its evidence",
+	  IN_VIEWS, { { '!' } }, "!Why", 2, .act = show_findings, .traits = OPENS },
+	{ NULL, NULL, IN_FINDINGS, { { '!' } }, .act = go_back },
+	{ NULL, NULL, IN_FINDINGS, { { '\n' } }, "Enter:Evidence", 2,
+	  .act = show_evidence, .is_ready = can_show_evidence },
 	{ "o r p t", "Overview, programs, processes, threads",
 	  IN_VIEWS, { { 'o', 'o' }, { 'r', 'r' }, { 'p', 'p' }, { 't', 't' } },
 	  .act = show_view, .traits = URGENT },
@@ -400,7 +406,7 @@ void bindings_draw_bar(struct screen *screen, int y)
 			continue;
 		const char *text = bar_text(screen, &bindings[i]);
 		size_t key_length =
-			isalpha(*text) ? strcspn(text, ":") : strspn(text, "<>/=[]+-{}?*");
+			isalpha(*text) ? strcspn(text, ":") : strspn(text, "<>/=[]+-{}?*!");
 		struct row_writer item = writer_split(&out, widths[i].width);
 		int x = item.x;
 

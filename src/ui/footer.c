@@ -197,7 +197,9 @@ int footer_draw(struct screen *screen, int top)
 		prompt_draw(screen, --footer.y);
 	else if (footer.y > footer.limit + 1)
 		bindings_draw_bar(screen, --footer.y);
-	int usual_top = footer.y - (screen_front(screen)->ops->kind == IN_PAGE ? 0 : DETAIL_ROWS);
+	int usual_top =
+		footer.y -
+		(screen_front(screen)->ops->kind & (IN_PAGE | IN_FINDINGS) ? 0 : DETAIL_ROWS);
 	bool has_message = add_messages(&footer, screen->messages);
 
 	/* A table keeps five eighths of the screen, beside its headings and the list of views. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "event_keys.h"
+#include "findings_pane.h"
 #include "history_bar.h"
 #include "samptop/base/ellipsize.h"
 #include "samptop/base/hash_index.h"
@@ -366,6 +367,8 @@ int header_draw(struct screen *screen)
 
 	if (height >= 12 && !screen->overlay)
 		draw_groups_and_history(screen, y++);
+	if (height >= 16 && !screen->overlay)
+		y += draw_top_finding(screen, y);
 	has_note &= height > USUAL_HEIGHT || y + has_breadcrumb < USUAL_MOST_ROWS;
 	if (has_note)
 		draw_note(screen, &notes, y++);

@@ -1,5 +1,6 @@
 #include "loader.h"
 
+#include "findings_loader.h"
 #include "kernel_keys.h"
 #include "wait_keys.h"
 
@@ -54,6 +55,7 @@ void loader_clear(struct loader *loader, struct screen *screen)
 	screen_outdate(screen, CHANGED_ROWS);
 	worker_discard(screen->worker, TAKE(loader->next));
 	worker_discard(screen->worker, TAKE(screen->load));
+	findings_loader_clear(screen);
 }
 
 static void follow_change(struct loader *loader, struct screen *screen, uint64_t now_ns)
@@ -204,6 +206,7 @@ void loader_update(struct loader *loader, struct screen *screen)
 		}
 	}
 	loader->busy |= loader->next != NULL;
+	findings_loader_update(screen, !loader->busy);
 	/* The header tells how far the rows are behind. */
 	screen->dirty |= has_grown && window_extent(&screen->window).to_ns >= WARM_UP_NS;
 }

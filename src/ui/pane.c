@@ -22,6 +22,7 @@ void pane_free(struct pane *pane)
 	free(pane->search);
 	free(pane->function);
 	free(pane->module);
+	free(pane->sought);
 	free(pane);
 }
 

@@ -22,6 +22,7 @@ enum pane_kind {
 	IN_FLAME = 1 << 3,
 	IN_PAGE = 1 << 4,
 	IN_PICKER = 1 << 5,
+	IN_FINDINGS = 1 << 6,
 	IN_ASSEMBLY = 1 << 8,
 	IN_TREE = 1 << 7,
 	IN_GRIDS = IN_TABLE | IN_ASSEMBLY | IN_SOURCE | IN_CALLS,
@@ -70,6 +71,8 @@ struct pane {
 	char *search;
 	/* The function that the pane is about, or NULL. */
 	char *function, *module;
+	/* In a table: the function whose row the cursor goes to until it is moved, or NULL. */
+	char *sought;
 	struct list_cursor cursor;
 };
 

@@ -8,6 +8,7 @@
 #include "canvas.h"
 #include "command_queue.h"
 #include "pane.h"
+#include "samptop/findings/findings.h"
 #include "samptop/present/source_file.h"
 #include "window.h"
 
@@ -34,6 +35,23 @@ struct collecting {
 	/* DWARF was asked for by the screen itself, for the graph that is shown. */
 	bool dwarf_for_graph;
 	unsigned unnamed_ratios;
+};
+
+/* The findings of one span, as a job. */
+struct findings_load {
+	struct query_job base;
+	struct code_owners *owners;
+	/* The length that the window was set to. */
+	uint64_t window_ns;
+	struct findings findings;
+};
+
+/* For findings_loader.c. */
+struct findings_state {
+	/* The last that were found, and the job under way. Each may be NULL. */
+	struct findings_load *shown, *next;
+	/* The worker's alone. */
+	struct code_owners *owners;
 };
 
 struct screen {
@@ -65,6 +83,7 @@ struct screen {
 	/* The last pane's rows, unless `change` has outdated them. Use screen_load(). */
 	struct view_load *load;
 	enum view_change change;
+	struct findings_state findings;
 	/* When the cursor last moved, on CLOCK_MONOTONIC. */
 	uint64_t moved_ns;
 

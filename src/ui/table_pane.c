@@ -31,14 +31,29 @@ static void prepare(struct screen *screen, struct view_load *load)
 	query->by_name = load->baseline;
 	load->spec.totals = query->totals;
 	load->spec.trends = true;
-	load->spec.without_callers = !query->search;
+	/* All of a sought function's running time may be in the libraries that it calls. */
+	load->spec.without_callers =
+		!query->search && !(screen_pane(screen)->sought && query->time != TIME_WAITING);
+}
+
+/* The first if there is none. */
+static size_t find_function(const struct grid *grid, const char *function)
+{
+	for (size_t row = 0; function && row < grid_row_count(grid); row++) {
+		const char *name = grid_row(grid, row).function;
+
+		if (name && strcmp(name, function) == 0)
+			return row;
+	}
+	return 0;
 }
 
 static void show(struct screen *screen)
 {
 	struct list_cursor *cursor = &screen_pane(screen)->cursor;
 	const struct grid *grid = screen_grid(screen);
-	size_t row = cursor->pinned ? grid_find(grid, cursor->identity) : 0;
+	size_t row = cursor->pinned ? grid_find(grid, cursor->identity)
+				    : find_function(grid, screen_pane(screen)->sought);
 
 	cursor->index = scroll_step(row == SIZE_MAX ? cursor->index : row, 0, grid_row_count(grid));
 }
@@ -195,7 +210,7 @@ static void move(struct screen *screen, long step)
 	cursor->index = scroll_step(cursor->index, step, grid_row_count(grid));
 	cursor->identity = grid_row_identity(grid, cursor->index);
 	/* Home hands the cursor back to whichever row is first. */
-	cursor->pinned = step != -STEP_ALL;
+	cursor->pinned = step != -STEP_ALL || screen_pane(screen)->sought;
 }
 
 bool table_opens_kernel(const struct screen *screen)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "event_keys.h"
+#include "findings_loader.h"
 #include "footer.h"
 #include "header.h"
 #include "loader.h"
@@ -56,6 +57,7 @@ struct ui *ui_new(const struct ui_options *options, struct error *err)
 	command_queue_init(&screen->commands, wake_fd);
 	wake_fd = -1;
 	screen->collecting.chose_events = options->chose_events;
+	screen->findings.owners = code_owners_new();
 	canvas_init(&screen->canvas);
 	if (options->where)
 		strlist_extend(&root->where, options->where);
@@ -75,6 +77,7 @@ void ui_free(struct ui *ui)
 	loader_clear(&ui->loader, screen);
 	worker_discard(screen->worker, screen->baseline);
 	worker_free(screen->worker);
+	code_owners_free(screen->findings.owners);
 	command_queue_deinit(&screen->commands);
 	close(ui->wake_fd);
 	prompt_close(screen);
@@ -138,6 +141,7 @@ static void read_keys(struct ui *ui)
 		if (!ui->has_input)
 			break;
 		typeahead_add(&ui->typeahead, event, time_ns);
+		findings_loader_give_way(&ui->screen);
 		ui->screen.dirty |= event.key != KEY_CLICK;
 		ui->dirty_ns = ui->dirty_ns ? ui->dirty_ns : time_ns;
 	}

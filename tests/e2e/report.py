@@ -1,8 +1,9 @@
-"""`samptop report` as a command: what it reads, writes and saves, and what it refuses."""
+"""Where findings are shown: `samptop report` as a command, and the screen."""
 import json
+import re
 
 import harness
-from harness import workload
+from harness import SAMPTOP, workload
 
 HOT = ["--", workload("slow"), "hot"]
 
@@ -58,6 +59,41 @@ class Report(harness.TestCase):
         self.assertIn("-t SECS", self.samptop("report", "-F", "99", status=2).stderr)
         self.assertEqual([path.name for path in self.tmp.iterdir()], ["kept"])
         self.assertEqual((self.tmp / "kept").read_text(), "old")
+
+
+class Screen(harness.TestCase):
+    def open_finding(self, terminal, kind):
+        """Leads from the list to the evidence of the first finding of a kind."""
+        terminal.press("!")
+        terminal.expect(rf"^.{kind} ")
+        kinds = re.findall(r"^[> ](\S+) +slow: ", terminal.screen(), re.MULTILINE)
+        terminal.press(*["Down"] * kinds.index(kind), "Enter")
+
+    def test_each_finding_of_a_result_leads_to_its_row(self):
+        self.samptop("report", "--", workload("slow"), "contended")
+        terminal = self.terminal([SAMPTOP, "-r"])
+        terminal.expect(r"^! slow: 4 threads wait \d+% of their time in add_row")
+        self.open_finding(terminal, "lock")
+        terminal.expect(r"^>.* lock +loader .* add_row")
+        self.open_finding(terminal, "hot")
+        terminal.expect(r"(?s)slow: hot > .*^>[^\n]* hash_rows")
+        terminal.press("Escape", "!", "Escape", "q")
+        self.assertEqual(terminal.status(), 0)
+
+    def test_live_the_evidence_is_the_caller_of_a_library(self):
+        terminal = self.terminal([SAMPTOP, "-w", "60", "--", workload("slow"), "library"])
+        terminal.expect(r"ENDED(.*\n)+! slow: ")
+        self.open_finding(terminal, "hot")
+        terminal.expect(r"^>.* build_message")
+
+    def test_an_idle_program_has_no_line(self):
+        terminal = self.terminal([SAMPTOP, "--", workload("slow"), "idle"])
+        terminal.expect("ENDED")
+        terminal.press("!")
+        terminal.expect("No findings in this window")
+        terminal.press("Enter", "!")
+        terminal.expect_gone("No findings")
+        self.assertNotRegex(terminal.screen(), r"(?m)^! ")
 
 
 if __name__ == "__main__":
