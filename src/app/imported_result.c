@@ -77,11 +77,11 @@ static bool write_result(struct import_output *output, struct import *import, in
 }
 
 /* A table knows what it will ask for, and reading DWARF can take longer than all the rest. */
-static bool wants_lines(const struct options *options)
+static enum import_detail detail_for(const struct options *options)
 {
 	if (options->mode & (MODE_VIEW | MODE_DIFF))
-		return options_need_lines(options);
-	return !options->no_lines;
+		return options_need_lines(options) ? IMPORT_LINES : IMPORT_FUNCTIONS;
+	return options->no_lines ? IMPORT_ADDRESSES : IMPORT_LINES;
 }
 
 bool imported_result_make(struct imported_result *result, const struct options *options,
@@ -103,7 +103,7 @@ bool imported_result_make(struct imported_result *result, const struct options *
 	struct import *import = import_new(&(struct import_options){ path,
 								     options->symfs,
 								     options->debuginfod,
-								     wants_lines(options),
+								     detail_for(options),
 								     registry,
 								     { show_progress, &output } },
 					   err);

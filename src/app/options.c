@@ -54,12 +54,8 @@ bool options_check_debuginfod(const struct options *options, struct error *err)
 
 bool options_need_lines(const struct options *options)
 {
-	vec_each (condition, &options->where)
-		if (strcasestr(*condition, "file") == *condition ||
-		    strcasestr(*condition, "line") == *condition ||
-		    strcasestr(*condition, "inlined") == *condition)
-			return true;
-	return options->keys & (BY_LINE | BY_INLINED | BY_INSTRUCTION);
+	return options->keys & (BY_LINE | BY_INLINED | BY_INSTRUCTION) ||
+	       query_conditions_need_lines(&options->where);
 }
 
 const char *options_activity(const struct options *options)

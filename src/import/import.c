@@ -215,13 +215,16 @@ bool import_each(struct import *import, interval_visitor *visit, void *context, 
 		&(struct binary_cache_options){ .kernel = &running,
 						.debuginfod = import->options.debuginfod,
 						.recorded = &import->recording->machine });
-	struct resolver *resolver = resolver_new(&(struct resolver_options){ .target = &everything,
-									     .binaries = binaries,
-									     .deliver = deliver,
-									     .context = &walk,
-									     .source = source });
+	struct resolver *resolver = resolver_new(&(struct resolver_options){
+		.target = &everything,
+		.binaries = binaries,
+		.deliver = deliver,
+		.context = &walk,
+		.source = source,
+		.functions_only = import->options.detail == IMPORT_FUNCTIONS });
 
-	walk.lines = import->options.lines ? line_worker_new(binaries, NULL, NULL) : NULL;
+	walk.lines = import->options.detail == IMPORT_LINES ? line_worker_new(binaries, NULL, NULL)
+							    : NULL;
 	bool whole = feed_resolver(&walk, resolver, err);
 
 	line_worker_free(walk.lines);

@@ -80,6 +80,15 @@ bool query_check_conditions(const struct strlist *where, struct error *err)
 	return where_parse(&parsed, where, err);
 }
 
+bool query_conditions_need_lines(const struct strlist *where)
+{
+	AUTO(where_deinit) struct where parsed = { 0 };
+
+	return where_parse(&parsed, where, NULL) &&
+	       parsed.dimensions & (dimensions_from(FROM_LOCATION) | dimensions_from(FROM_LINE) |
+				    dimensions_from(FROM_INLINED));
+}
+
 static bool means_text(const struct dimension *dimension, const char *wanted, const char *text)
 {
 	return strcmp(wanted, text) == 0 ||

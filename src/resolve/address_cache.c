@@ -43,6 +43,7 @@ struct recent_address {
 struct address_cache {
 	struct task_table *tasks;
 	struct names *names;
+	bool functions_only;
 	struct keyset entries;
 	struct recent_address recent[1 << RECENT_BITS];
 	uint32_t recent_modules[RECENT_MODULES];
@@ -112,12 +113,13 @@ static void name_entry(struct address_cache *cache, uint32_t index, const struct
 				     names_add_string(cache->names, symbol->name),
 				     flags | (symbol->unnamed ? FUNCTION_UNNAMED : 0),
 				     .placeholder = symbol->placeholder };
-	struct location location = { symbol->offset, names_add_function(cache->names, &function) };
+	struct location location = { cache->functions_only ? 0 : symbol->offset,
+				     names_add_function(cache->names, &function) };
 
 	entry->code.function = location.function;
 	/* A binary is named again once its debug file has come. An equal location from before that
 	 * may have been found to have no line. */
-	entry->code.location = entry->code.binary
+	entry->code.location = entry->code.binary && !cache->functions_only
 				       ? names_append(cache->names, NAMES_LOCATIONS, &location, 1)
 				       : names_add_location(cache->names, &location);
 }
@@ -276,13 +278,15 @@ size_t address_cache_bytes(const struct address_cache *cache)
 	return cache->entries.count * sizeof(struct address_entry);
 }
 
-struct address_cache *address_cache_new(struct task_table *tasks, struct names *names)
+struct address_cache *address_cache_new(struct task_table *tasks, struct names *names,
+					bool functions_only)
 {
 	struct address_cache *cache = mem_new(1, sizeof *cache);
 	bool needs_name;
 
 	cache->tasks = tasks;
 	cache->names = names;
+	cache->functions_only = functions_only;
 	keyset_init(&cache->entries, offsetof(struct address_entry, code.function),
 		    sizeof(struct address_entry));
 	get_entry(cache, (struct address_entry){ OWNER_NONE }, &needs_name);

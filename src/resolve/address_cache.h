@@ -7,8 +7,9 @@
 
 struct address_cache;
 
-/* Both must outlive it. */
-struct address_cache *address_cache_new(struct task_table *tasks, struct names *names);
+/* Both must outlive it. `functions_only` is as in the resolver's options. */
+struct address_cache *address_cache_new(struct task_table *tasks, struct names *names,
+					bool functions_only);
 void address_cache_free(struct address_cache *cache);
 /* Makes the next answers take in what binaries and the kernel have learnt since. */
 void address_cache_refresh(struct address_cache *cache);

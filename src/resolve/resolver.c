@@ -52,7 +52,8 @@ static void open_names(struct resolver *resolver, uint64_t now_ns)
 	resolver->names = names_new();
 	resolver->names_since_ns = now_ns;
 	resolver->idle_task = 0;
-	resolver->addresses = address_cache_new(&resolver->tasks, resolver->names);
+	resolver->addresses = address_cache_new(&resolver->tasks, resolver->names,
+						resolver->options.functions_only);
 	resolver->rules = rule_cache_new(resolver->names);
 	resolver->script_names = mem_new(1, sizeof *resolver->script_names);
 	resolver->script_names->names = resolver->names;

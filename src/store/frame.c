@@ -223,7 +223,7 @@ static bool refuse(const char *path, const uint8_t *start, size_t size, struct e
 	static const struct {
 		const char *magic, *explanation;
 	} others[] = {
-		{ "PERFILE2", "it was made by `perf record`, so read it with `perf report`" },
+		{ "PERFILE2", "it was made by `perf record`, so convert it with `samptop import`" },
 		{ "\x1f\x8b", "it is compressed with gzip; if it holds a result, unpack it first" },
 		{ "\x28\xb5\x2f\xfd",
 		  "it is compressed with zstd; if it holds a result, unpack it first" },

@@ -208,8 +208,12 @@ class Commands(TestCase):
         old = self.perf_record(*TIMER, "--call-graph", "dwarf", workload("callers"), "direct", 1.5)
         new = self.perf_record(*TIMER, workload("shares"), 0.1, output="new.data")
         self.assertIn("saved a0::r0", self.samptop("import", old).stderr)
-        self.assertEqual(self.rows("a0::r0"), self.rows(old))
+        address = self.rows("a0::r0", "-asm", "-cl", "Address,Samples")[0]["Address"]
+        for view in ([], ["-lines"], ["--inline"], ["--callers", "hot"], ["--kernel", "caller"],
+                     ["--where", f"Address={address}"]):
+            self.assertCountEqual(self.rows(old, *view), self.rows("a0::r0", *view), view)
         self.assertRegex(self.samptop("diff", old, new).stdout, r"(?m)^sixty ")
+        self.assertRegex(self.samptop("report", old, "--symfs", "/").stdout, r"1\. callers: .*hot\b")
         self.samptop("export", old, "--format", "pprof", "-o", "profile")
         self.assertGreater((self.tmp / "profile").stat().st_size, 100)
 

@@ -60,9 +60,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!file_write_all(input, data, size))
 		abort();
 	AUTO(import_cleanup)
-	struct import *import = import_new(
-		&(struct import_options){ path, .registry = registry, .progress = { go_on } },
-		&err);
+	struct import *import =
+		import_new(&(struct import_options){ path, .detail = IMPORT_ADDRESSES,
+						     .registry = registry, .progress = { go_on } },
+			   &err);
 
 	if (!import)
 		return 0;

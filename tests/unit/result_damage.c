@@ -314,7 +314,7 @@ static void other_files_are_told_apart(void **state)
 {
 	static const char *const cases[][2] = {
 		{ "", "the file is empty" },
-		{ "PERFILE2h", "perf report" },
+		{ "PERFILE2h", "samptop import" },
 		{ "\x1f\x8b\x08", "gzip" },
 		{ "some text that is long enough to hold the header of a frame\n", "list results" },
 	};

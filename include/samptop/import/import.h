@@ -14,6 +14,9 @@ struct import_progress {
 	void *context;
 };
 
+/* How finely places in the code are told apart. Each step takes longer. */
+enum import_detail { IMPORT_FUNCTIONS, IMPORT_ADDRESSES, IMPORT_LINES };
+
 /* What it points to must outlive the import. */
 struct import_options {
 	/* A file or folder; `-` for standard input. */
@@ -21,8 +24,7 @@ struct import_options {
 	/* A folder that stands for the recorded machine's root, or NULL. */
 	const char *symfs;
 	bool debuginfod;
-	/* Look up source lines and inlined functions. */
-	bool lines;
+	enum import_detail detail;
 	/* Has the ratios, of which the plan gets those whose events were recorded. May be NULL. */
 	struct registry *registry;
 	struct import_progress progress;

@@ -88,3 +88,5 @@ struct query {
 
 /* Fails, as a query would, if one of them is no `COL=VALUE` of a key column. */
 bool query_check_conditions(const struct strlist *where, struct error *err);
+/* Whether one of them is on a line, an inlined function or an instruction. */
+bool query_conditions_need_lines(const struct strlist *where);

@@ -30,6 +30,9 @@ struct resolver_options {
 	struct task_source *source;
 	/* Whether to read processes' command lines and users. */
 	bool commands;
+	/* Each function has one location, with no offset and so no line. That makes far fewer
+	 * cells. */
+	bool functions_only;
 	/* Whether runtimes' memory may be read, for the names of their programs' functions. */
 	bool runtimes;
 	/* With that, for the runtimes that need it. May be NULL. */
