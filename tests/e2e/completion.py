@@ -32,11 +32,13 @@ class Completion:
     def test_commands(self):
         self.completes("rec", "ord")
         self.completes("doc", "tor")
+        self.completes("imp", "ort")
         self.completes("list gro", "ups")
 
     def test_each_command_has_its_own_options(self):
         self.completes("--snapshot-w", "hen")
         self.completes("record --keep-s", "ize")
+        self.completes("import --sym", "fs")
         self.completes("view -threa", "ds")
         self.completes("view -column-l", "ayout")
 
