@@ -40,6 +40,7 @@ test   rustc                   rustc                  rust
 test   node                    nodejs                 nodejs
 test   javac                   default-jdk-headless   java-devel
 test   debuginfod              debuginfod             elfutils-debuginfod
+test   -                       postgresql             postgresql-contrib
 test   mandoc                  mandoc                 mandoc
 test   -                       libc6-dbg              glibc-debuginfo
 vm     qemu-system-aarch64     qemu-system-arm        qemu-system-aarch64

@@ -188,6 +188,29 @@ class TestCase(unittest.TestCase):
         self.addCleanup(terminal.close)
         return terminal
 
+    def make_cgroup(self, kind, controller="pids"):
+        """A new cgroup below our own, as its folder and its path. `kind` is cgroup2, or cgroup
+        for the v1 hierarchy of that controller."""
+        pattern = {"cgroup2": r"^0::(.*)", "cgroup": rf"^\d+:.*\b{controller}\b.*?:(.*)"}[kind]
+        own = re.search(pattern, Path("/proc/self/cgroup").read_text(), re.M)
+        mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
+        roots = [m[1] for m in mounts
+                 if m[2] == kind and (kind == "cgroup2" or controller in m[3].split(","))]
+        if not own or not roots:
+            self.skipTest(f"no {kind} hierarchy")
+        path = f"{own[1].rstrip('/')}/{self.tmp.name}"
+        folder = Path(roots[0] + path)
+        try:
+            folder.mkdir()
+        except OSError as error:
+            self.skipTest(f"cannot make a cgroup: {error}")
+        self.addCleanup(folder.rmdir)
+        return folder, path
+
+    def need_disk(self):
+        if self.call(["stat", "-fc", "%T", "."]).stdout.strip() in ("tmpfs", "ramfs"):
+            self.skipTest("the scratch folder is on no disk")
+
     def public(self, program):
         """A copy of a program that every user can run, wherever the build is."""
         return Path(shutil.copy(program, self.tmp))

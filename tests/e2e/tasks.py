@@ -242,23 +242,6 @@ class Choosing(Case):
             size = result.stat().st_size
             wait_until(lambda: result.stat().st_size > size, "the result to grow")
 
-    def make_cgroup(self, kind):
-        """A new cgroup below our own, as its folder and its path."""
-        pattern = {"cgroup2": r"^0::(.*)", "cgroup": r"^\d+:pids:(.*)"}[kind]
-        own = re.search(pattern, Path("/proc/self/cgroup").read_text(), re.M)
-        mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
-        roots = [m[1] for m in mounts if m[2] == kind and (kind == "cgroup2" or "pids" in m[3])]
-        if not own or not roots:
-            self.skipTest(f"no {kind} hierarchy")
-        path = f"{own[1].rstrip('/')}/{self.tmp.name}"
-        folder = Path(roots[0] + path)
-        try:
-            folder.mkdir()
-        except OSError as error:
-            self.skipTest(f"cannot make a cgroup: {error}")
-        self.addCleanup(folder.rmdir)
-        return folder, path
-
     def check_cgroup(self, kind):
         folder, path = self.make_cgroup(kind)
         (folder / "inner").mkdir()
