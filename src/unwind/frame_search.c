@@ -9,7 +9,7 @@
 #include "samptop/base/text.h"
 
 enum { WORD = 8, RECORD_BYTES = 16, MAX_FUNCTION_BYTES = 16384, MAX_FAILURES = 8 };
-enum { ARM_INSTRUCTION = 4, ARM_MAX_ARGUMENT_BYTES = 256 };
+enum { ARM_INSTRUCTION = 4, MAX_FRAME_BYTES = 4096 };
 
 struct record_search {
 	const struct unwinder *unwinder;
@@ -114,69 +114,109 @@ static uint64_t arm_target(uint32_t instruction, uint64_t address)
 	return instruction >> 26 == 0x25 ? address + (uint64_t)(words * ARM_INSTRUCTION) : 0;
 }
 
-/* In the Arm function that begins there: its only call of the stuck one, else its beginning. */
-static uint64_t find_call_site(const struct record_search *search, uint64_t start)
+/* Counts the calls of the stuck function in the Arm function that begins there, and gives the last
+ * byte of one. */
+static unsigned find_call_sites(const struct record_search *search, uint64_t start, uint64_t *site)
 {
 	struct code_address code = code_at(search, start);
 	uint32_t instructions[MAX_FUNCTION_BYTES / ARM_INSTRUCTION];
-	uint64_t site = 0;
+	unsigned count = 0;
 	struct fde fde;
 
 	if (!code.binary || binary_find_fde(code.binary, code.offset, &fde) != FDE_FOUND ||
 	    fde.address != fde.start || fde.end - fde.start > sizeof instructions ||
 	    !binary_read(code.binary, code.offset, instructions, fde.end - fde.start))
-		return start;
+		return 0;
 	for (size_t i = 0; i < (fde.end - fde.start) / ARM_INSTRUCTION; i++) {
 		uint64_t address = start + i * ARM_INSTRUCTION;
 
-		if (leads_to(search, arm_target(instructions[i], address), search->stuck.function))
-			site = site ? start : address + ARM_INSTRUCTION - 1;
+		if (!leads_to(search, arm_target(instructions[i], address), search->stuck.function))
+			continue;
+		*site = address + ARM_INSTRUCTION - 1;
+		count++;
 	}
-	return site ? site : start;
+	return count;
 }
 
-/* Goes on in the function that a record returns to, whose own record tells its stack pointer but
- * for the room that it keeps for arguments. */
+/* Goes on at a call of the stuck leaf, which mostly leaves the stack pointer as it found it. */
+static bool resume_at(const struct record_search *search, uint64_t call_site)
+{
+	struct user_state state = *search->state;
+
+	registers_set(&state.registers, search->abi->pc, call_site);
+	search->chain->count = 1;
+	unwind(search->unwinder, &state, search->chain);
+	return search->chain->whole;
+}
+
+/* Whether a frame of the chain holds a return address that follows a call, and leads to the next.
+ */
+static bool was_called(const struct record_search *search, size_t index)
+{
+	const struct chain_frame *frame = &search->chain->frames[index];
+
+	if (index + 1 >= search->chain->count)
+		return index < search->chain->count;
+	for (uint64_t slot = frame->sp; slot < frame[1].sp && slot - frame->sp < MAX_FRAME_BYTES;
+	     slot += WORD) {
+		struct found_call call = call_of_record(search, slot - WORD);
+
+		if (call.is_call &&
+		    code_at(search, call.return_address - 1).location == frame[1].location)
+			return true;
+	}
+	return false;
+}
+
+/* Goes on in the function that a record returns to, with the nearest stack pointer that fits. */
 static bool resume_above(const struct record_search *search, uint64_t record, uint64_t call_site)
 {
 	struct user_state state = *search->state;
 	size_t count = search->chain->count;
 	uint64_t above = 0;
 
-	stack_copy_read(&state.stack, record, WORD, &above);
+	if (stack_copy_read(&state.stack, record, WORD, &above))
+		registers_set(&state.registers, search->abi->fp, above);
 	registers_set(&state.registers, search->abi->pc, call_site);
-	registers_set(&state.registers, search->abi->fp, above);
-	for (uint64_t room = 0; room <= ARM_MAX_ARGUMENT_BYTES && above > record + room;
-	     room += RECORD_BYTES) {
-		registers_set(&state.registers, search->abi->sp, above - room);
+	for (uint64_t sp = roundup(record + RECORD_BYTES, RECORD_BYTES);
+	     sp <= above && sp - record < MAX_FRAME_BYTES; sp += RECORD_BYTES) {
+		registers_set(&state.registers, search->abi->sp, sp);
 		search->chain->count = count;
 		unwind(search->unwinder, &state, search->chain);
-		if (search->chain->whole)
+		if (search->chain->whole && was_called(search, count))
 			return true;
 	}
 	return false;
 }
 
-/* An Arm leaf keeps its return address in a register. Its caller's record is the nearest, and the
- * call in that names the caller. */
+/* Takes the function that a call leads to for the stuck leaf's caller. */
+static bool try_leaf_caller(const struct record_search *search, uint64_t record,
+			    struct found_call call)
+{
+	uint64_t site = 0;
+	unsigned sites = call.target ? find_call_sites(search, call.target, &site) : 0;
+	struct code_address caller = call.target ? code_at(search, sites == 1 ? site : call.target)
+						 : (struct code_address){ 0 };
+
+	if (sites && resume_at(search, site)) {
+		search->chain->frames[1].location = caller.location;
+		return true;
+	}
+	search->chain->count = 1;
+	call_chain_add(search->chain, &caller);
+	return resume_above(search, record, call.return_address - ARM_INSTRUCTION);
+}
+
+/* An Arm leaf keeps its return address in a register. Its caller's is the nearest on the stack, and
+ * the call before that names the caller. */
 static bool search_above_leaf(const struct record_search *search)
 {
 	const struct stack_copy *stack = &search->state->stack;
 
-	for (uint64_t record = search->stuck.sp; record - stack->start < stack->size;
-	     record += WORD) {
-		struct found_call call = call_of_record(search, record);
+	for (uint64_t slot = search->stuck.sp; slot - stack->start < stack->size; slot += WORD) {
+		struct found_call call = call_of_record(search, slot - WORD);
 
-		if (!call.is_call)
-			continue;
-		struct code_address caller =
-			call.target ? code_at(search, find_call_site(search, call.target))
-				    : (struct code_address){ 0 };
-
-		search->chain->frames[0] = search->stuck;
-		search->chain->count = 1;
-		call_chain_add(search->chain, &caller);
-		if (resume_above(search, record, call.return_address - ARM_INSTRUCTION))
+		if (call.is_call && try_leaf_caller(search, slot - WORD, call))
 			return true;
 	}
 	return false;

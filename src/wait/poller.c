@@ -16,7 +16,7 @@
 
 #define DEFAULT_BUDGET 0.02
 /* The rest of the budget is for naming and keeping what the looks find. */
-#define SHARE_FOR_LOOKS 0.6
+#define SHARE_FOR_LOOKS 0.5
 #define BEST_PERIOD_NS (10 * NS_PER_MS)
 /* A thread that has not run for so long is dormant. */
 #define DORMANT_NS NS_PER_S

@@ -75,7 +75,7 @@ static void live(const struct life *life, uint64_t seed, struct time_split *trut
 
 static void totals_hold_and_looks_divide_them(void **state)
 {
-#define MS(ms) ((uint64_t)((ms) * 1e6))
+#define MS(ms) ((uint64_t)((ms)*1e6))
 	static const struct life lives[] = {
 		{ { MS(0.1), MS(3), MS(0.1), MS(0.1), MS(1), MS(0.1) }, MS(10) },
 		{ { MS(1), MS(400), MS(1), MS(50), MS(200), MS(20) }, MS(10) },
