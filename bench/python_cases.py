@@ -39,9 +39,10 @@ def by_samptop(rig: Rig, command: Sequence[object], user: Sequence[str] = ()) ->
     result.unlink(missing_ok=True)
     text = output(rig, [*user, samptop, "record", "-e", "cpu-clock", "-o", result, "--", *command])
     rows: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
-    for name, *numbers in list(csv.reader(output(rig, [
-            samptop, "view", result, "--interpreter", "caller", "--kernel", "caller", "--format",
-            "csv", "-cl", "Function,Samples,Estimate,Estimate:low,Estimate:high"]).splitlines()))[1:]:
+    view = output(rig, [samptop, "view", result, "--interpreter", "caller", "--kernel", "caller",
+                        "--format", "csv",
+                        "-cl", "Function,Samples,Estimate,Estimate:low,Estimate:high"])
+    for name, *numbers in csv.reader(view.splitlines()[1:]):
         samples, *ns = (float(number or 0) for number in numbers)
         rows[name].update(samples=samples, seconds=ns[0] / 1e9, low=ns[1] / 1e9, high=ns[2] / 1e9)
     return text, rows

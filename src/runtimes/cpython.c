@@ -223,10 +223,13 @@ static bool find_lock(struct runtime *runtime, uint32_t tid, uint64_t address, u
 	return false;
 }
 
+/* Versions before 3.10 lack the section, and are recognised only to be called unknown. */
 static bool recognise(const struct runtime_file *file)
 {
-	return (file->is_program || text_starts_with(file->name, "libpython")) &&
-	       file->has_section(file, ".PyRuntime");
+	bool named = text_starts_with(file->name, file->is_program ? "python" : "libpython");
+
+	return ((file->is_program || named) && file->has_section(file, ".PyRuntime")) ||
+	       (named && file->find_symbol(file, "PyEval_EvalFrameEx"));
 }
 
 /* Its `name` is 0 if it has another, and UNRELOCATED if that points to nothing. */

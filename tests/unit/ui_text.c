@@ -57,6 +57,8 @@ static void rust_go_and_java_names_keep_the_method(void **state)
 	check_shortened("rayon::iter::plumbing::bridge::{{closure}}", 22, "bridge::{{closure}}");
 	check_shortened("github.com/acme/store/index.(*Tree).Insert", 16, "(*Tree).Insert");
 	check_shortened("int java.util.HashMap.hash(java.lang.Object)", 14, "HashMap.hash");
+	check_shortened("java.util.regex.Pattern$Start.match", 20, "Pattern$Start.match");
+	check_shortened("py::Shape.third:/srv/shop/shapes.py", 16, "py::Shape.third");
 }
 
 static void names_without_scopes_keep_both_ends(void **state)
