@@ -38,6 +38,8 @@ test   dwz                     dwz                    dwz
 test   go                      golang-go              golang
 test   rustc                   rustc                  rust
 test   node                    nodejs                 nodejs
+test   /usr/bin/python3        python3                python3
+test   -                       libpython3-dev         python3-devel
 test   javac                   default-jdk-headless   java-devel
 test   debuginfod              debuginfod             elfutils-debuginfod
 test   -                       postgresql             postgresql-contrib

@@ -21,7 +21,7 @@ def ask(python, expression):
 
 
 PYTHONS = {int(ask(python, "sys.version_info.minor")): python
-           for python in reversed(["/usr/bin/python3", *os.getenv("SAMPTOP_PYTHONS", "").split(":")])
+           for python in [*os.getenv("SAMPTOP_PYTHONS", "").split(":"), "/usr/bin/python3"]
            if os.path.isfile(python)}
 
 
@@ -144,6 +144,15 @@ class Python313(EachVersion, PythonTest):
 
 class Python314(EachVersion, PythonTest):
     minor = 14
+
+
+class Python310(PythonTest):
+    minor = 10
+
+    def test_an_unknown_version_is_said_to_be_so(self):
+        screen = self.terminal([SAMPTOP, "-p", self.load("shares").pid, "--where",
+                                "Function=_PyEval_EvalFrameDefault"], (120, 24))
+        screen.expect("this Python is older than 3.11")
 
 
 class AnyVersion(PythonTest):
