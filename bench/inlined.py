@@ -66,8 +66,8 @@ def case_screen(rig: Rig, table: Table, program: Path) -> None:
         table.worst(f"{len(answers)} keys meanwhile (ms)", answers, 100)
         table.value("memory after (MB)", [usage_of(terminal.pid).peak_kib / 1024], None)
         time.sleep(1.5)
-        lost = re.search(r"lost (\d+)", terminal.screen())
-        table.value("samples lost", [int(lost[1]) if lost else math.nan], 0)
+        lost = re.search(r"lost ([\d.]+)", terminal.screen())
+        table.value("samples lost", [float(lost[1]) if lost else 0], 0)
         terminal.press("q")
 
 

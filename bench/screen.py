@@ -22,11 +22,11 @@ PATIENCE = 30
 ROWS = r"^> *\d"
 FLAME = r"^.all\b"
 # Keys in the order in which they are pressed, and what each must bring to the screen.
-VIEWS = [("f", r"> functions(.*\n)+" + ROWS), ("K", r"kernel: caller(.*\n)+" + ROWS),
-         ("g", r"Called by"), ("F", FLAME), ("l", r"> lines(.*\n)+" + ROWS),
-         ("t", r"> threads(.*\n)+" + ROWS), ("R", ROWS), ("R", ROWS),
-         ("p", r"> processes(.*\n)+" + ROWS), ("m", r"> modules(.*\n)+" + ROWS),
-         ("o", r"> overview(.*\n)+" + ROWS)]
+VIEWS = [("f", ROWS + r"(.*\n)+.*\[functions\]"), ("K", r"kernel: shown(.*\n)+" + ROWS),
+         ("g", r"Called by"), ("F", FLAME), ("l", ROWS + r"(.*\n)+.*\[lines\]"),
+         ("t", ROWS + r"(.*\n)+.*\[threads\]"), ("R", ROWS), ("R", ROWS),
+         ("p", ROWS + r"(.*\n)+.*\[processes\]"), ("m", ROWS + r"(.*\n)+.*\[modules\]"),
+         ("o", ROWS + r"(.*\n)+.*\[overview\]")]
 # Each changes the screen, and comes while the one before is still loading.
 HURRIED = ["t", "K", "l", "?", "Escape", "p", "K", "F", "o", "-", "+", "f", "K"]
 

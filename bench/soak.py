@@ -18,9 +18,10 @@ from rig import Rig, forever, open_rig, running
 HISTORY_MINUTES = 10  # memory may grow for this long
 ESCAPE, TAB = b"\x1b", b"\t"
 # All but the keys that quit, save or open a prompt. Arrows and the like are xterm's.
-KEYS = [bytes([key]) for key in b"optmflcC<>RjkKx []L+-bgF?\r\r\r\x7f"] + [
+KEYS = [bytes([key]) for key in b"orptmflcC<>RjkKx []L+-bgF?\r\r\r\x7f"] + [
     ESCAPE, b"\x1bOA", b"\x1bOB", b"\x1bOC", b"\x1bOD", b"\x1b[5~", b"\x1b[6~", b"\x1bOH", b"\x1bOF"]
-PROMPTS = [b"/hot\r", b"/\x15\r", b"=f=[page-faults]/[window:seconds]\r", b"=1+(\r", b"efaults\r"]
+PROMPTS = [b"/hot\r", b"/\x15\r", b"=f=[page-faults]/[window:seconds]\r", b"=1+(\r", b"efaults\r",
+           b"Okern\r", b"Omod \r"]
 SIZES = [(80, 24), (120, 40), (200, 50), (20, 3), (1, 1), (300, 100)]
 SNAPSHOT_SECONDS = 20
 

@@ -42,6 +42,11 @@ char *ellipsize_start(const char *text, int width)
 	return ellipsize_after(text, width, 0);
 }
 
+char *ellipsize_end(const char *text, int width)
+{
+	return ellipsize_after(text, width, width - 2);
+}
+
 /* The length of the next token. Brackets that belong to an operator's name, as in `operator<<` and
  * `operator()`, or to an arrow, are inside a longer token. */
 static size_t token_length(const char *at)

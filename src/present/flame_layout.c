@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 /* A narrower box could not show a name. */
-#define LEAST_WIDTH 4.5
+#define LEAST_WIDTH 5.5
 
 struct flame_source {
 	const struct report *tree;
@@ -82,6 +82,9 @@ static void add_callees(struct flame_boxes *boxes, const struct flame_source *so
 							    right - left });
 		left = right;
 	}
+	/* The root has no time of its own, so the rest is of paths that the tree left out. */
+	if (!caller.row && total > 0)
+		narrow = caller.width;
 	boxes->items[index].narrow_x = caller.x + left;
 	boxes->items[index].narrow_width = MIN((int)lround(edge + narrow), caller.width) - left;
 	vec_deinit(&rows);

@@ -91,9 +91,7 @@ static void sort(struct grid *grid, const struct grid_spec *spec)
 	}
 	if (report_column_has_callees(grid->report, &field->column))
 		report_show_callers(grid->report, true);
-	/* A report is in the order of %CPU already, and a large one takes long to sort. */
-	if (grid->sorted || field->kind != FIELD_TIME || grid->reverse)
-		report_sort(grid->report, &field->column, grid->reverse);
+	report_sort(grid->report, &field->column, grid->reverse);
 }
 
 void grid_arrange(struct grid *grid, const struct grid_spec *spec)

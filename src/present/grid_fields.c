@@ -80,13 +80,17 @@ static void add_waits(struct grid *grid, const struct grid_spec *spec)
 	/* Where the names are wide, its parts give way. */
 	enum field_rank rank = spec->view->names[0].blank ? RANK_SHARE : RANK_COUNTS;
 
+	/* A row of one reason is all of one part. */
+	if (report_column(grid->report, "Reason", &(struct column){ 0 }, NULL))
+		rank = RANK_ASKED;
+
 	add(grid, (struct grid_field){ FIELD_TIME, whole, RANK_TIME }, "%s", whole);
 	if (has_totals(grid, spec))
 		add(grid, (struct grid_field){ FIELD_MEASURE, "%All", RANK_TOTAL }, "%s:total",
 		    whole);
 	if (both)
 		add_time(grid, "%CPU", rank);
-	add_time(grid, "%Blocked", both ? rank : RANK_ASKED);
+	add_time(grid, "%Blocked", rank);
 	add_time(grid, "%Queued", rank);
 	add(grid, (struct grid_field){ FIELD_MARGIN, "95%", RANK_ASKED }, "Estimate");
 }
@@ -125,7 +129,7 @@ static void add_running(struct grid *grid, const struct grid_spec *spec)
 	}
 	add(grid, (struct grid_field){ FIELD_MARGIN, "95%", RANK_ASKED }, "Estimate[%s]",
 	    grid->event->name);
-	if (has_timer)
+	if (has_timer && spec->view != &kernel_view)
 		add_time(grid, "%Kern", of_reference ? RANK_KERNEL : RANK_SHARE);
 }
 
@@ -314,7 +318,7 @@ static const struct grid_field *twin_of(const struct grid *grid, const struct gr
 {
 	size_t twin = SIZE_MAX;
 
-	if (strcmp(field->title, "%All") == 0)
+	if (strcmp(field->title, "%All") == 0 || strcmp(field->title, "%Blocked") == 0)
 		twin = 0;
 	else if (strcmp(field->title, "Events") == 0)
 		twin = grid_find_field(grid, "Samples");
@@ -386,11 +390,17 @@ static void promote_group(struct grid *grid)
 		}
 }
 
+static const char *spelling_of(const struct grid_field *field)
+{
+	return field->name && field->name->spelling ? field->name->spelling : field->title;
+}
+
 void grid_follow(struct grid *grid, const struct grid *earlier)
 {
 	vec_each (field, &grid->fields)
 		vec_each (old, &earlier->fields) {
-			if (field->kind != old->kind || strcmp(field->title, old->title) != 0)
+			if (field->kind != old->kind ||
+			    strcmp(spelling_of(field), spelling_of(old)) != 0)
 				continue;
 			field->longest = MAX(field->longest, old->longest);
 			if (field->quiet && grid_row_count(earlier))

@@ -138,7 +138,8 @@ char *grid_number(const struct grid *grid, size_t row, const struct grid_field *
 	if (thin && field != &grid->fields.items[grid->sorted] &&
 	    grid_has_few_samples(grid, row, RATIO_MIN_SAMPLES))
 		return str_dup("~ ");
-	const char *number = value_format(digits, &value, field->style);
+	bool is_nil = value.number == 0 && field->style == STYLE_RATIO;
+	const char *number = is_nil ? "0" : value_format(digits, &value, field->style);
 
 	if (field->style != STYLE_TIME &&
 	    (int)(thin + strlen(sign) + strlen(number) + strlen(unit)) >= width)

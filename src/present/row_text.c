@@ -41,9 +41,9 @@ char *row_command_text(const struct row_info *row, int width)
 {
 	const char *command = row->command ? row->command : "";
 
-	return ellipsize_middle((int)text_width(command) > width ? command_without_folder(command)
-								 : command,
-				width);
+	if ((int)text_width(command) > width)
+		command = command_without_folder(command);
+	return ellipsize_end(command, width);
 }
 
 char *row_reason_text(const struct row_info *row, int width)

@@ -8,6 +8,10 @@ const struct row_layout table_layouts[NAMES_TABLE_COUNT] = {
 		{ MEMBER(struct task, process), POINTS_INTO(NAMES_STRINGS) },
 		{ MEMBER(struct task, thread), POINTS_INTO(NAMES_STRINGS) },
 		{ MEMBER(struct task, cgroup), POINTS_INTO(NAMES_STRINGS) },
+		{ MEMBER(struct task, user), POINTS_INTO(NAMES_STRINGS),
+		  .section = SECTION_COMMANDS },
+		{ MEMBER(struct task, command), POINTS_INTO(NAMES_STRINGS),
+		  .section = SECTION_COMMANDS },
 	} },
 	[NAMES_MODULES] = { sizeof(struct module), {
 		{ MEMBER(struct module, name), POINTS_INTO(NAMES_STRINGS) },

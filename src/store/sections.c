@@ -18,6 +18,7 @@ static const struct {
 	[SECTION_ACCOUNTS] = { "accounts", true },
 	[SECTION_LOSSES] = { "losses", true },
 	[SECTION_INLINED] = { "inlined", false },
+	[SECTION_COMMANDS] = { "commands", false },
 	[SECTION_CODE] = { "code", false },
 	[SECTION_PLACEHOLDERS] = { "placeholders", false },
 	[SECTION_DEVIATIONS] = { "deviations", true },

@@ -12,7 +12,7 @@ enum { HEAT_UNKNOWN = -1 };
 /* A narrower box has no room to spare for `[k]` or `[i]`. */
 enum { MARKED_BOX_WIDTH = 14 };
 /* A box gives its share only if its name keeps this much room, or is whole. */
-enum { NAME_LEAST_WIDTH = 7 };
+enum { NAME_LEAST_WIDTH = 6 };
 
 struct flame_pane {
 	struct pane pane;
@@ -75,7 +75,7 @@ static void prepare(struct screen *screen, struct view_load *load)
 	const struct plan *plan = window_plan(&screen->window);
 	bool has_event = event && plan && plan_find_event(plan, event) >= 0;
 
-	own->options = (struct call_tree_options){ .min_share = 0.5 / own->width,
+	own->options = (struct call_tree_options){ .min_share = 0.2 / own->width,
 						   .zoomed = own_pane(screen)->zoomed,
 						   .zoom = own_pane(screen)->zoom,
 						   .event = has_event ? load->sorting.event : NULL,
@@ -360,6 +360,10 @@ static char *box_label(struct row_info row, double percent, int room)
 	AUTO_FREE char *share = str_format(" %.*f%%", percent < 0.95, percent);
 	int left = room - (int)strlen(share);
 
+	/* The made-up names of one module differ only after its own. */
+	if (row.function_flags & FUNCTION_UNNAMED && row.function && strrchr(row.function, '+') &&
+	    (int)text_width(row.function) > left)
+		row.function = strrchr(row.function, '+');
 	if (left < MARKED_BOX_WIDTH)
 		row.module_flags = row.function_flags = 0;
 	AUTO_FREE char *name = row_function_text(&row, room);
@@ -424,7 +428,7 @@ static void draw_legend(struct screen *screen, const struct heat_scale *scale, i
 			      by_change(screen) ? "The baseline"
 						: canvas_glyph(&screen->canvas, GLYPH_GAP),
 			      by_change(screen) ? "has no stacks."
-						: "are narrow ones: zoom in, or G.");
+						: "is too narrow: Enter zooms, G lists.");
 		return;
 	}
 	writer_format(&out, ATTR_STRONG, "%s ", scale->field->title);

@@ -98,7 +98,8 @@ static void tell_process(const struct row_detail *detail, struct strlist *paragr
 	AUTO_FREE char *command = row_command_text(&(struct row_info){ .command = detail->command },
 						   COMMAND_MAX_WIDTH);
 
-	strlist_format(paragraphs, "%s%s%s", text.data, *command ? ": " : ".", command);
+	strlist_format(paragraphs, "%s%s%s", text.data,
+		       *command ? ". At its first sample, its command line was: " : ".", command);
 }
 
 void show_explanation(struct screen *screen, const struct grid *grid, long unused)

@@ -6,6 +6,7 @@
 #include "pane_draw.h"
 #include "samptop/base/ellipsize.h"
 #include "samptop/present/listing.h"
+#include "samptop/present/meaning.h"
 #include "samptop/query/calls.h"
 
 struct source_pane {
@@ -206,7 +207,7 @@ static bool enters_kernel(const struct screen *screen, const struct listing_line
 	return line->row != SIZE_MAX && screen_pane(screen)->function &&
 	       pane_kernel_mode(screen) == KERNEL_CALLER &&
 	       !(grid_row(screen_grid(screen), line->row).module_flags & MODULE_KERNEL) &&
-	       grid_kernel_percent(screen_grid(screen), line->row) > 0;
+	       grid_kernel_percent(screen_grid(screen), line->row) >= KERNEL_HEAVY_PERCENT;
 }
 
 static void open_row(struct screen *screen)

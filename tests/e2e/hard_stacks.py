@@ -191,10 +191,10 @@ class Sizes(HardCase):
     def test_the_screen_s_copy_grows_until_frame_pointers_get_past_a_signal(self):
         process = self.start([workload("callers"), "signals", 300], stdout=subprocess.DEVNULL)
         screen = self.terminal([SAMPTOP, "-p", process.pid, "-w", 1], size=(120, 40))
-        screen.expect(r"window 1s\n.*stacks fp ")
+        screen.expect(r"stacks fp .*window 1s$")
         # Once the user has chosen, the screen does not turn to DWARF by itself.
         screen.press("D", "D", "F")
-        screen.expect(r"stacks fp (.*\n)+.*│often.*│seldom")
+        screen.expect(r"stacks fp$(.*\n)+.*│often.*│seldom")
 
 
 if __name__ == "__main__":

@@ -88,7 +88,7 @@ class Screen(Request):
         result = self.record_and_remove("--call-graph", "dwarf")
         terminal = self.terminal([harness.SAMPTOP, "-r", result, "--where", "Function=main",
                                   "--kernel", "hide"], size=(120, 40))
-        terminal.expect(r"Total.*Function")
+        terminal.expect(r"%All.*Function")
         terminal.press("Enter")
         self.expect_line(terminal, "calls request")
         terminal.press("Enter")

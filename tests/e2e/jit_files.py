@@ -61,12 +61,12 @@ class JitFiles(harness.TestCase):
 
         def is_named():
             terminal.press("f")
-            terminal.expect(r"> functions(.*\n)+>")
+            terminal.expect(r"^>(.*\n)+.*\[functions\]")
             named = "all_of_it" in terminal.screen()
             terminal.press("o")
             return named
         harness.wait_until(is_named, terminal.screen)
-        terminal.expect(r"PAUSED(.*\n)+.*> overview(.*\n)+>.*all_of_it")
+        terminal.expect(r"PAUSED(.*\n)+>.*all_of_it(.*\n)+.*\[overview\]")
         self.assertNotIn("[jit] ", terminal.screen())
 
 

@@ -130,7 +130,7 @@ class Results(harness.TestCase):
         terminal.press("s")
         terminal.expect("No space left on device")
         terminal.press("m")
-        terminal.expect(r"> modules (.*\n)+>.* shares$")
+        terminal.expect(r"^>.* shares$(.*\n)+.*\[modules\]")
         terminal.press("q")
         self.assertEqual(terminal.status(), 0)
 

@@ -123,8 +123,9 @@ class AsRoot(Sampling):
         terminal = self.terminal(["unshare", "--pid", "--fork", "--kill-child", "--mount-proc",
                                   SAMPTOP], size=(160, 24))
         terminal.expect(r"busy [1-9]\d*% \([1-9]\d* outside\)")
-        terminal.expect("Partial view")
         self.assertNotIn("sixty", terminal.screen())
+        terminal.press("?")
+        terminal.expect("Partial view")
 
 
 @needs_root

@@ -31,9 +31,9 @@ class Graphs(screen_replay.Replay):
         screen.press("F", "u")
         screen.expect(r"> inverted flame graph(.*\n)+>all.*\n.*│hash_rows.*\n.*│scan.*\n.*│main")
         screen.press("u")
-        screen.expect(r"^>all.*\n│main")
+        screen.expect(r"^>all.*\n│main 100%")
         screen.press("G", "Escape")
-        screen.expect(r"All > overview")
+        screen.expect(r"\[overview\]")
 
 
 if __name__ == "__main__":

@@ -34,17 +34,17 @@ class Live(harness.TestCase):
 class Keys(Live):
     def test_start_switch_view_group_and_sort_snapshot_quit_replay(self):
         screen = self.watch("shares", 0)
-        screen.expect(r"^>.*(alpha|beta) +sixty(.*\n)+sixty +shares.c:\d+ \d+%$")
+        screen.expect(r"^>.*(alpha|beta) +sixty.*\n(.*\n)+sixty +shares.c:\d+ \d+%$")
         screen.press("f")
-        screen.expect(r"> functions(.*\n)+>.* sixty.*\n.* thirty.*\n.* ten")
+        screen.expect(r"^>.* sixty.*\n.* thirty.*\n.* ten(.*\n)+.*\[functions\]")
         following = screen.expect(r"^\[general\] (\S+)").group(1)
         screen.press("Tab")
         screen.expect(rf"^general \[{following}\]")
-        screen.press(">", "R")
+        screen.type("Osam\rR")
         screen.expect(r"Samples▲")
         screen.press("R", "Space")
         screen.expect(r"PAUSED(.*\n)+.*Samples▼")
-        numbers = screen.expect(r"^>( *[\d.]+ +\d+ +\S+) .*sixty").group(1).split()
+        numbers = screen.expect(r"^>( *[\d.]+) (?:.* )?(\d{3,}) .*sixty").groups()
         screen.press("s")
         screen.expect(r"a0::r0(.*\n)*.*r0\.samptop")
         screen.press("q")
@@ -53,7 +53,7 @@ class Keys(Live):
         replay = self.terminal([SAMPTOP, "-r"])
         replay.expect(r"REPLAY a0::r0")
         replay.press("f")
-        replay.expect(r"^> *" + " +".join(map(re.escape, numbers)) + " .*sixty")
+        replay.expect("^>" + " (.* )?".join(map(re.escape, numbers)) + " .*sixty")
 
     def test_history_is_kept_while_paused(self):
         screen = self.watch("shares", 0, options=["-w", 1])
@@ -72,7 +72,9 @@ class Keys(Live):
     def test_source_is_annotated(self):
         screen = self.watch("faults", 0, options=["-e", "page-faults"], size=(140, 30))
         screen.type("f/touch_many\r")
-        screen.expect(r"^>.*touch_many")
+        screen.expect(r"^>.*touch_many(.*\n)+Enter:Kernel")
+        screen.press("Enter")
+        screen.expect(r"touch_many > in the kernel(.*\n)+.*\[k\] ")
         screen.press("Enter")
         screen.expect(r"workloads/faults\.c(.*\n)+.* \d+ +KEEP static void touch_many")
 
@@ -104,11 +106,11 @@ class Keys(Live):
         screen = self.watch("callers", "direct", 300)
         screen.expect(r"window ([2-9]|\d\d)")
         screen.press("Space", "F")
-        screen.expect(r"PAUSED.*\n.*stacks fp  (.*\n)+.*│often.*│seldom")
+        screen.expect(r"PAUSED(.*\n)+.*stacks fp$(.*\n)+.*│often.*│seldom")
 
     def test_dwarf_is_used_while_a_graph_is_cut_off(self):
-        screen = self.watch("callers_nofp", "buffer", 300, options=["-w", 1])
-        screen.expect(r"window 1s\n.*stacks fp ")
+        screen = self.watch("callers_nofp", "buffer", 300, options=["-w", 1], size=(120, 24))
+        screen.expect(r"stacks fp .*window 1s$")
         self.assertNotIn("cut off", screen.screen().replace("[cut off]", ""))
         screen.press("F")
         screen.expect(r"stacks dwarf(.*\n)+.*│often.*│seldom")
@@ -120,14 +122,15 @@ class Keys(Live):
         (self.tmp / "crowd.c").write_text(CROWD)
         self.call(["cc", "-o", "crowd", "crowd.c"])
         process = self.start([self.tmp / "crowd"])
-        for keys, row in ((["End"], r"^> +0\.0 +0 "), (["NPage"] * 8, r"^>.* rare\d+"),
-                          (["R"], r"^> +0\.0 +0 "), (["Space", "End"], r"^> +0\.0 +0 "),
-                          ([">"] * 4, r" Total▼.*\n(.*\n){0,3}.* main$")):
+        tail = r"^> +0\.\d .* (rare\d+|all|\[not sampled\])"
+        for keys, row in ((["End"], tail), (["NPage"] * 8, r"^>.* rare\d+"), (["R"], tail),
+                          (["Space", "End"], tail),
+                          ([*"Oall", "Enter"], r" %All▼.*\n(.*\n){0,3}.* main( +crowd)?$")):
             with self.subTest(keys):
                 screen = self.terminal([SAMPTOP, "-p", process.pid, "-g", "-e", "cpu-clock:u",
                                         "-F", 5000, "-w", 60], size=(80, 24))
                 screen.press("f")
-                screen.expect(r"^> +[\d.]+ +([4-9]\d|\d{3,}) .* busy\d+")
+                screen.expect(r"^> +[\d. ]+ +([4-9]\d|\d{3,}) .* busy\d+")
                 screen.press(*keys)
                 screen.expect(row)
                 screen.press("q")
@@ -146,7 +149,7 @@ class Keys(Live):
                 screen.press(key)
                 screen.expect(rf"PAUSED {held}(.*\n)+.*no call stacks. New samples have them")
                 screen.press("L")
-                screen.expect(r"LIVE.*\n.*stacks fp(.*\n)+.*direct")
+                screen.expect(r"LIVE(.*\n)+.*stacks fp(.*\n)+.*direct")
                 screen.press("q")
 
     def test_another_group_ends_a_pause_and_says_so(self):
@@ -179,9 +182,9 @@ class Keys(Live):
     def test_the_header_tells_when_only_a_part_of_the_window_has_stacks(self):
         screen = self.watch("callers", "direct", 300, options=["-w", "10m", *NO_STACKS])
         screen.press("F")
-        screen.expect(r"stacks fp for [\d.]+s ")
+        screen.expect(r"stacks fp for [\d.]+s")
         screen.press(*"-" * 9)
-        screen.expect(r"window 1s\n.*stacks fp  lost")
+        screen.expect(r"window 1s\n(.*\n)+.*stacks fp$")
 
     def test_a_group_that_is_refused_is_not_marked(self):
         screen = self.terminal([SAMPTOP, "--", "sleep", "1"])
@@ -232,7 +235,7 @@ class Endings(Live):
         screen.expect(r"LIVE(.*\n)+─.{99}$")
         wait_until(lambda: self.modes(screen) == self.TAKEN, lambda: self.modes(screen))
         screen.press("t")
-        screen.expect(r"> threads")
+        screen.expect(r"\[threads\]")
         screen.press("q")
         screen.expect_gone(r"LIVE")
 
@@ -244,7 +247,8 @@ class Endings(Live):
         termios.tcflow(link, termios.TCOOFF)
         time.sleep(5)
         termios.tcflow(link, termios.TCOON)
-        screen.expect(r"lost 0.*\n(.*\n)?-\d+s +[▁-▇]+\[[▁-▇]{4,}\] now")
+        screen.expect(r" -\d+s +[▁-▇]+\[[▁-▇]{4,}\] now")
+        self.assertNotIn("lost", screen.screen())
 
     def test_exits_when_the_terminal_goes_though_hangups_are_ignored(self):
         master, slave = pty.openpty()

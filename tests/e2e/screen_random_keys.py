@@ -26,7 +26,7 @@ KEYS = [
     # Home, End, PgUp, PgDn, Delete, F1, F6, Shift-Tab; editing keys; and bytes that are no key.
     "\033OH", "\033OF", "\033[5~", "\033[6~", "\033[3~", "\033OP", "\033[17~", "\033[Z",
     "\x01", "\x05", "\x15", "\033[1;5D", "é", "日",
-    *[*"optmflcCjkRxKnN[],.+-PLbB{}vV \t\x7f", UP, DOWN, RIGHT, LEFT] * 2,
+    *[*"orptmflcCjkRxKnN[],.+-PLbB{}vV \t\x7f", UP, DOWN, RIGHT, LEFT] * 2,
     *[*"gF<>"] * 7, *["\r", ESC] * 14,
 ]
 # For a pane that has just opened: its own keys, and those that take its rows away.
@@ -35,6 +35,7 @@ PROMPTS = {
     "/": ["hash", "a", "nothing-has-this", "日本", "%s%n", "x" * 1200],
     "T": ["-2s", "+500ms", "14:00:20", "-1m30s", "25:61", "1e999", ""],
     "=": ["r=[cpu-clock]/[window:seconds]", "[page-faults]/2", "CPI", "r=[nothing]", "((", ""],
+    "O": ["kern", "all ", "mod \033OB ", "function ", "trend", "95", "nothing", " ", ""],
     "e": ["page-faults", "minor-f \033OB ", "cache", "cpu-clock:u", "nothing", ""],
 }
 SIZES = [(1, 1), (2, 40), (200, 2), (20, 3), (5, 9), (33, 14), (400, 120),
@@ -144,7 +145,7 @@ class RandomKeys(harness.TestCase):
             self.assertEqual(words, [], "these views were never reached")
             screen.resize((80, 24))
             screen.press(ESC + ESC)
-            screen.exchange("o?" + REPAINT, b"Overview, processes")
+            screen.exchange("o?" + REPAINT, b"Overview, programs")
             screen.exchange("q", None)
             self.assertEqual(screen.process.returncode, 0)
         except AssertionError as failure:

@@ -27,12 +27,12 @@ class Table(Replay):
     def test_first_screen_names_thread_function_and_line(self):
         screen = self.replay()
         screen.expect(r"REPLAY a0::r0 14:01:00  whole 1m$")
-        screen.expect(r"^\[general\] +stacks fp  2 sets  lost 0")
-        screen.expect(r"^All > overview +cycles, 1 sample = 2.0M$")
-        screen.expect(r"%CPU▼ +Samples +Events .*CPI .*Thread +Function")
+        screen.expect(r"busy 71% .*cycles.*\n\[general\] +14:00:00 \[")
+        screen.expect(r"^ +%CPU▼ +Samples +Events +%Kern +CPI .*Thread +Function")
         screen.expect(r"^> *80.0 +48000 +96G .* 2.00 .*hasher +hash_rows")
         screen.expect(r" 5.00! .*ingest\*4 +acme::Index<..>::add")
-        screen.expect(r"backup +\[k\] clear_page_erms")
+        screen.expect(r"^ +10.0 .* 100 .*backup +load_table$")
+        self.assertNotRegex(screen.screen(), r"%All|\bscan$|All >")
         screen.expect(r"^hash_rows +hash.c:70 75%$")
         screen.press("j")
         screen.expect(re.escape("acme::Index<std::string, long>::add(std::string const&, long)")
@@ -40,29 +40,60 @@ class Table(Replay):
 
     def test_each_view_has_its_key(self):
         screen = self.replay()
-        for key, name, row in [("p", "processes", r"200 +backup"), ("t", "threads", r"113 +ingest"),
+        for key, name, row in [("r", "programs", r"^> *132.2 .* db$"),
+                               ("p", "processes", r"200 +backup"), ("t", "threads", r"113 +ingest"),
                                ("m", "modules", r"libc.so.6"), ("f", "functions", r"memcpy"),
                                ("l", "lines", r"hash.c:12 +hash_rows"), ("c", "cpus", r"^> *96.0 .* 0$"),
                                ("C", "Cgroups", r"/user.slice"), ("o", "overview", r"ingest\*4")]:
             screen.press(key)
-            screen.expect(f"^All > {name} ")
+            screen.expect(rf"─\[{name}\]─")
             screen.expect(row)
 
     def test_sorting_reaches_every_column_at_80_columns(self):
         screen = self.replay()
-        for title in ["Samples", "Events", "Total", "CPI", "BrMPKI", "Thread", "Function",
-                      "%Total", "instructions", "branch-misses", "cache-misses"]:
+        for title in ["Samples", "Events", "%Kern", "CPI", "Thread", "Function", "%All", "%Total",
+                      "Total", "instructions", "branch-misses"]:
             screen.press(">")
             screen.expect(f" {title}[▼▲]")
-        for title in ["branch-misses", "instructions", "Estimate", "Coverage", "%Total", "Function",
-                      "Thread", "BrMPKI", "CPI", "Total", "Events", "Samples", "%CPU", "Module"]:
+        for title in ["instructions", "Estimate", "Coverage", "Total", "%Total", "%All", "Function",
+                      "Thread", "CPI", "%Kern", "Events", "Samples", "%CPU", "Module"]:
             screen.press("<")
             screen.expect(f" {title}[▼▲]")
         screen.press(">")
         screen.press("R")
-        screen.expect(r"%CPU▲.*\n> *0.0 ")
+        screen.expect(r"%CPU▲.*\n> *4.2 ")
         screen.press("F6", "Right", "Left")
         screen.expect(r"Samples▼")
+
+    def test_the_column_picker_sorts_shows_and_hides(self):
+        screen = self.replay()
+        screen.type("Obrm\r")
+        screen.expect(r"BrMPKI▼.*\n>.*ingest")
+        screen.type("Obrm\r")
+        screen.expect(r"BrMPKI▲")
+        screen.type("Obrm ")
+        screen.expect(r"sorted by BrMPKI, so it stays")
+        screen.type("\x15samp \x15mod ")
+        screen.expect(r"\[x\] Module")
+        screen.press("Enter")
+        screen.expect(r"^ +%CPU +Events .*BrMPKI▲.* Module(.*\n)+.*libc.so.6")
+        screen.press("t")
+        screen.expect(r"^ +%CPU +Events .*TID")
+
+    def test_a_table_has_15_rows_at_80_by_24_however_far_it_is_narrowed(self):
+        screen = self.replay("crowd")
+        for keys, sign in [("", r"\[overview\]"), ("p\r\r", r"app > app > functions")]:
+            screen.type(keys)
+            screen.expect(rf"(?s)(?=.*{sign}).*^>[^\n]*function_0")
+            rows = re.findall(r"^[ >] *[\d.]+ .*function_\d+", screen.screen(), re.MULTILINE)
+            self.assertGreaterEqual(len(rows), 15)
+
+    def test_columns_that_repeat_or_are_all_zero_give_way(self):
+        screen = self.replay("crowd", size=(160, 24))
+        screen.expect(r"^ +%CPU▼ +Samples +Trend +Thread +Function")
+        screen.expect(r"^100 ms \(\d+-\d+\) in 100 samples\.  app\[100\]$")
+        screen.type("Oevents\r")
+        screen.expect(r"Events▼.*\n> *0.1 +100 +100ms ")
 
     def test_samples_and_events_follow_the_sorted_event(self):
         screen = self.replay(size=(160, 24))
@@ -85,7 +116,7 @@ class Table(Replay):
         screen.expect(r"hasher > functions")
         screen.expect_gone(r"Index")
         screen.press("BSpace", "BSpace", "BSpace")
-        screen.expect(r"^All > Cgroups ")
+        screen.expect(r"\[Cgroups\]")
 
     def test_lines_are_listed_by_number_without_the_file(self):
         screen = self.replay()
@@ -94,17 +125,26 @@ class Table(Replay):
 
     def test_kernel_code_says_why_it_has_no_source(self):
         screen = self.replay()
-        screen.type("/clear_page\r\r")
+        screen.type("K/clear_page\r\r")
         screen.expect(r"Kernel code has no source lines")
+
+    def test_enter_shows_the_kernels_functions_below_their_caller_and_then_its_source(self):
+        screen = self.replay()
+        screen.type("jjj")
+        screen.expect(r"^Enter:Kernel")
+        screen.press("Enter")
+        screen.expect(r"load_table > in the kernel.*\n.*\n> *10.0 .*\[k\] clear_page_erms\n\n")
+        screen.press("F")
+        screen.expect(r"^│load_table 100%.*\n│\[k\] clear_page_erms 100%")
+        screen.press("Escape", "Enter")
+        screen.expect(r"load_table > source.*\n.*\n> *10.0 ")
 
     def test_filter_and_kernel_modes_select_rows(self):
         screen = self.replay()
-        screen.type("/PAGE")
-        screen.expect(r"^>.*clear_page_erms\n\n")
+        screen.type("K/PAGE")
+        screen.expect(r"kernel: shown(.*\n)+>.*backup +\[k\] clear_page_erms\n\n")
         screen.press("Enter", "Escape", "K")
-        screen.expect(r"kernel: caller")
-        screen.expect(r"^ +10.0 .*backup +load_table")
-        screen.press("K")
+        screen.expect(r"kernel: hidden(.*\n)+.*vacuum")
         screen.expect_gone(r"backup")
 
     def test_ratio_prompt_keeps_a_wrong_formula_for_mending(self):
@@ -128,8 +168,12 @@ class Table(Replay):
         screen.expect(r"Enter +Narrow to this row")
         screen.press("End")
         screen.expect(r"A kernel function")
-        screen.press("Escape", "x")
-        screen.expect(r"> explanation(.*\n)+.*48,?000 samples")
+        screen.press("Escape", "j", "x")
+        page = screen.expect(r"> explanation(.*\n)+")[0]
+        self.assertRegex(page, r"(?s)ran for 19.2 s .*32.0% of one CPU.*What to try: Start with BrMPKI")
+        self.assertNotRegex(page, r"SAV|more lines")
+        screen.press("Space")
+        screen.expect(r"How this was measured(.*\n)+.*19200 samples")
         screen.press("x", "D")
         screen.expect(r"for the live screen")
         screen.press("q")
@@ -137,10 +181,11 @@ class Table(Replay):
 
     def test_mouse_sorts_selects_and_scrolls(self):
         screen = self.replay()
+        screen.expect(r"^! ")
 
         def click(word, button=0):
             rows = screen.screen().splitlines()
-            y = next(y for y, row in enumerate(rows) if word in row)
+            y = next(y for y, row in enumerate(rows) if word in row and row[0] != "!")
             x = rows[y].index(word)
             if screen.tmux("display-message", "-p", "#{mouse_sgr_flag}").strip() == "1":
                 screen.type(f"\033[<{button};{x + 1};{y + 1}M\033[<{button};{x + 1};{y + 1}m")
@@ -155,7 +200,7 @@ class Table(Replay):
         click("hash_rows", 64)
         screen.expect(r"^>.*ingest")
         click("modules")
-        screen.expect(r"All > modules")
+        screen.expect(r"\[modules\]")
 
     def test_all_of_100000_rows_can_be_reached(self):
         screen = self.replay("crowd")
@@ -241,23 +286,23 @@ class Stacks(Replay):
 
     def test_sorting_by_total_gives_ratios_with_callees(self):
         screen = self.replay()
-        screen.press("f", ">", ">", ">", ">")
-        screen.expect(r"ratios with callees(.*\n)+ +0.0 +0 +0 +0.0 +110G +1.77 .* scan")
+        screen.type("fOall\r")
+        screen.expect(r"ratios with callees(.*\n)+ +0.0 +92.0 +0 .* 1.77 .* scan")
 
     def test_flame_graph_moves_zooms_and_highlights(self):
         screen = self.replay(env={"NO_COLOR": "1"})
         screen.press("F")
-        screen.expect(r"^>all ─+\n│main ─+\n│load ─+│.*│scan ─+")
+        screen.expect(r"^>all 100% ─+\n│main 100% ─+\n│load 25% ─+│.*│scan 65% ─+··$")
         screen.press("Down", "Down", "Left", "Left", "Enter")
-        screen.expect(r"^>load ─+\n│acme::Index<.*│memcp")
+        screen.expect(r"^>load 25% ─+\n│acme::Index<.* 23% ─*│memcp")
         screen.expect(r"^load +app  25.3% of all$")
         screen.press("Escape")
         screen.type("/MEMCPY\r")
         screen.expect(r"\*11.3% match(.*\n)+.*\*memcp")
         screen.press("Escape", "v")
-        screen.expect(r"^CPI \.\.\. 1.00 .* 4.00 ###(.*\n)+│\S*add\S* #+.*│hash_rows :+")
+        screen.expect(r"^CPI \.\.\. 1.00 .* 4.00 ###(.*\n)+│\S*add\S* 23% #+.*│hash_rows 56% :+")
         screen.press("Escape")
-        screen.expect(r"All > overview")
+        screen.expect(r"\[overview\]")
 
     def test_flame_graph_highlights_the_filter(self):
         screen = self.replay()
@@ -268,7 +313,7 @@ class Stacks(Replay):
         self.make_result("after", 1)
         screen = self.replay(env={"NO_COLOR": "1"})
         screen.press("b", "F", "}")
-        screen.expect(r"^Change (.*\n)+│\S*add\S* =+.*│hash_rows \.+")
+        screen.expect(r"^Change (.*\n)+│\S*add\S* \d+% =+.*│hash_rows \d+% \.+")
 
     def test_result_without_stacks_says_how_to_get_them(self):
         screen = self.replay("groups")
@@ -304,9 +349,9 @@ class TypedAhead(Replay):
     def test_help_views_escape_and_quit_do_not_wait(self):
         screen = self.replay("crowd")
         for key, sign in [("?", "Narrow to this row"), ("\033", r"^>.*function_"),
-                          ("m", r"All > modules(.*\n)+>.* app$"), ("f", r"^>.*function_0"),
+                          ("m", r"^>.* app$(.*\n)+.*\[modules\]"), ("f", r"^>.*function_0"),
                           ("\033", r"^>.*function_")]:
-            if not re.search(r"> (help|modules)", screen.screen()):
+            if not re.search(r"> help|\[modules\]", screen.screen()):
                 screen.type(self.BACKLOG)
                 screen.expect(r"typed ahead")
             screen.type(key)

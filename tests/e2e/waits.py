@@ -265,8 +265,8 @@ class Views(Case):
         screen.press("Space", "F")
         screen.expect(r"take_both.*add_row|add_row.*take_both")
         screen.press("Escape", "w", "t")
-        screen.expect(r"%Wall.*%CPU.*%Blocked.*%Queued")
-        screen.expect(r"100(\.0)? +0(\.0)? +100(\.0)? +0(\.0)? .*bystander")
+        screen.expect(r"%Wall.*%CPU.*%Blocked")
+        screen.expect(r"100(\.0)? +0(\.0)? +100(\.0)? .*bystander")
         screen.press("s")
         screen.expect("a0::r0")
 
