@@ -10,6 +10,8 @@ ARFLAGS = cr
 bin_PROGRAMS =
 noinst_LIBRARIES = libsamptop.a
 libsamptop_a_SOURCES =
+# $(call c_string,NAME) turns standard input into the C source of a string of that name.
+c_string = { echo 'const char $(1)[] ='; sed 's/[\\"?]/\\&/g; s/.*/"&\\n"/'; echo ';'; }
 
 # A unit test is one C file, linked with the product and with what tests share.
 check_LIBRARIES = libtestsupport.a

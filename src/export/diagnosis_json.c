@@ -1,15 +1,9 @@
 /* A diagnosis as JSON. Times are in seconds, and shares from 0 to 1. */
-#include <jansson.h>
-
 #include "formats.h"
+#include "json_values.h"
 #include "samptop/base/clock.h"
 
 enum { SIGNIFICANT_DIGITS = 6 };
-
-static json_t *json_known(double number)
-{
-	return isfinite(number) ? json_real(number) : json_null();
-}
 
 static json_t *json_seconds(const struct diagnosis *diagnosis, double ns)
 {
@@ -92,7 +86,7 @@ static json_t *json_table(const struct diagnosis *diagnosis, const struct time_t
 			 rows);
 }
 
-bool write_diagnosis_json(FILE *out, const struct diagnosis *diagnosis, struct error *err)
+json_t *diagnosis_to_json(const struct diagnosis *diagnosis, struct error *err)
 {
 	const struct run_info *run = &diagnosis->timeline->run;
 	json_t *object = json_pack(
@@ -104,7 +98,16 @@ bool write_diagnosis_json(FILE *out, const struct diagnosis *diagnosis, struct e
 		(int)diagnosis->process_count, "threads", (int)diagnosis->thread_count);
 
 	if (!object)
-		return error_set(err, "the report holds a text that JSON cannot");
+		error_set(err, "the report holds a text that JSON cannot");
+	return object;
+}
+
+bool write_diagnosis_json(FILE *out, const struct diagnosis *diagnosis, struct error *err)
+{
+	json_t *object = diagnosis_to_json(diagnosis, err);
+
+	if (!object)
+		return false;
 	json_dumpf(object, out, JSON_INDENT(2) | JSON_REAL_PRECISION(SIGNIFICANT_DIGITS));
 	fputc('\n', out);
 	json_decref(object);

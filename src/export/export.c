@@ -23,12 +23,13 @@ const struct report_format *export_report_format(const char *name, struct error 
 	static const struct report_format formats[] = {
 		{ "text", write_diagnosis_text },
 		{ "json", write_diagnosis_json },
+		{ "html", write_diagnosis_html },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
 		if (strcasecmp(name, formats[i].name) == 0)
 			return &formats[i];
-	error_usage(err, "there is no report format '%s': use text or json", name);
+	error_usage(err, "there is no report format '%s': use text, json or html", name);
 	return NULL;
 }
 

@@ -13,6 +13,7 @@ void write_json(FILE *out, const struct table *table);
 
 bool write_diagnosis_text(FILE *out, const struct diagnosis *diagnosis, struct error *err);
 bool write_diagnosis_json(FILE *out, const struct diagnosis *diagnosis, struct error *err);
+bool write_diagnosis_html(FILE *out, const struct diagnosis *diagnosis, struct error *err);
 
 bool write_folded(FILE *out, struct timeline *timeline, const struct query *query,
 		  const char *event, struct error *err);

@@ -28,8 +28,9 @@ struct diagnosis {
 	/* Borrowed, for a format that shows more. */
 	struct timeline *timeline;
 	const struct query *query;
-	/* As the user would type it, such as `a0::r3`. The caller sets it. */
+	/* The caller sets these two. The name is as the user would type it, such as `a0::r3`. */
 	const char *result_name;
+	const struct strlist *source_dirs;
 
 	double seconds;
 	unsigned process_count, thread_count;
