@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#define Z_95 1.96
 /* If so many samples were due, there would be none one time in twenty. */
 #define UNSEEN_SAMPLES 3.0
 /* An estimate is thin if it is less sure than so many random samples: about +-50%. */

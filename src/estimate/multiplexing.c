@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "samptop/estimate/bounds.h"
+
 /* With this many reference samples in the least lucky set, a correction is trusted by half. */
 #define HALF_TRUST_SAMPLES 6.0
 /* So many reference samples are assumed to be spread evenly over time, beside those seen. */
@@ -196,7 +198,7 @@ static struct interval_spread read_spread(const struct block *block,
 
 	if (!(freedom >= MIN_FREEDOM))
 		return (struct interval_spread){ NAN, NAN };
-	double student = 1 + 1.21 / freedom + 1.9 / (freedom * freedom);
+	double student = student_widening(freedom);
 
 	return (struct interval_spread){ squares / (1 - concentration), student * student };
 }

@@ -6,6 +6,16 @@
 #include "samptop/estimate/tally.h"
 #include "samptop/estimate/value.h"
 
+/* 95% bounds lie so many standard deviations from an estimate. */
+#define Z_95 1.96
+
+/* How much further they lie if the deviation is itself estimated, with so many degrees of freedom,
+ * from 1 up: Student's quantile over the normal one, to about 1%. */
+static inline double student_widening(double freedom)
+{
+	return 1 + (1.21 + (1.44 + (1.3 + 1.53 / freedom) / freedom) / freedom) / freedom;
+}
+
 /* Some of a row's samples in one channel. */
 struct row_total {
 	/* Else the event was not collected where and when the row ran, and nothing else is set. */
