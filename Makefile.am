@@ -66,6 +66,7 @@ include src/findings/module.am
 include src/export/module.am
 include src/run/module.am
 include src/selftest/module.am
+include src/serve/module.am
 include src/ui/module.am
 include src/app/module.am
 

@@ -40,7 +40,8 @@ SAMPTOP_MODULE([zlib], [zlib1g-dev], [zlib-devel])
 SAMPTOP_MODULE([inih], [libinih-dev], [inih-devel])
 SAMPTOP_MODULE([jansson], [libjansson-dev], [jansson-devel])
 SAMPTOP_LIBRARY([pfm], [pfm_initialize], [libpfm4-dev], [libpfm-devel])
-dnl These two are loaded on first need.
+dnl These three are loaded on first need.
+AC_CHECK_HEADER([microhttpd.h], [], [SAMPTOP_MISSING([libmicrohttpd-dev], [libmicrohttpd-devel])])
 AC_CHECK_HEADER([Zydis/Zydis.h], [], [SAMPTOP_MISSING([libzydis-dev], [zydis-devel])])
 AC_CHECK_HEADER([capstone/capstone.h], [], [SAMPTOP_MISSING([libcapstone-dev], [capstone-devel])])
 SAMPTOP_LIBRARY([iberty], [cplus_demangle], [libiberty-dev], [binutils-devel])

@@ -23,6 +23,7 @@ build  libinih.so              libinih-dev            inih-devel
 build  libjansson.so           libjansson-dev         jansson-devel
 build  libZydis.so             libzydis-dev           zydis-devel
 build  libcapstone.so          libcapstone-dev        capstone-devel
+build  libmicrohttpd.so        libmicrohttpd-dev      libmicrohttpd-devel
 test   libcmocka.so            libcmocka-dev          libcmocka-devel
 test   python3                 python3                python3
 test   tmux                    tmux                   tmux
@@ -43,6 +44,8 @@ test   -                       libpython3-dev         python3-devel
 test   javac                   default-jdk-headless   java-devel
 test   debuginfod              debuginfod             elfutils-debuginfod
 test   -                       postgresql             postgresql-contrib
+test   prometheus              prometheus             golang-github-prometheus
+test   chromium                chromium               chromium
 test   mandoc                  mandoc                 mandoc
 test   -                       libc6-dbg              glibc-debuginfo
 vm     qemu-system-aarch64     qemu-system-arm        qemu-system-aarch64
@@ -57,6 +60,7 @@ ci     clang-format            clang-format           clang-tools-extra
 ci     clang-tidy              clang-tidy             clang-tools-extra
 ci     shellcheck              shellcheck             ShellCheck
 ci     flake8                  flake8                 python3-flake8
+ci     -                       eslint                 nodejs-eslint
 deb    dpkg-shlibdeps          dpkg-dev               dpkg-dev
 root   debootstrap             debootstrap            debootstrap
 END

@@ -13,6 +13,7 @@
 #include "samptop/events/registry.h"
 #include "samptop/os/procfs.h"
 #include "samptop/sample/sampler.h"
+#include "samptop/serve/server.h"
 #include "samptop/store/folder.h"
 #include "samptop/wait/poller.h"
 
@@ -84,6 +85,16 @@ static void check_disassembler(struct doctor *doctor)
 		report(doctor, FINE, "instructions", "can be shown, with a and -asm");
 	else
 		report(doctor, LIMITED, "instructions", "cannot be shown\n%s.", err.text);
+}
+
+static void check_server(struct doctor *doctor)
+{
+	struct error err;
+
+	if (server_check(&err))
+		report(doctor, FINE, "serve", "can answer Prometheus and pprof");
+	else
+		report(doctor, LIMITED, "serve", "cannot start\n%s.", err.text);
 }
 
 static void check_cpu(struct doctor *doctor)
@@ -467,6 +478,7 @@ int cmd_doctor(struct options *options, struct error *err)
 		check_locked_memory,
 		check_sample_rate,
 		check_results,
+		check_server,
 	};
 	AUTO(doctor_deinit) struct doctor doctor = { 0 };
 	struct cpuset online;

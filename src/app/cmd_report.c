@@ -23,6 +23,7 @@ static bool write_report(struct output *output, const struct options *options, s
 		return false;
 	log_progress_end();
 	diagnosis.result_name = options->arguments.count > 1 ? NULL : opened.name;
+	diagnosis.source_dirs = &options->source_dirs;
 	return options->report_format->write(output->stream, &diagnosis, err) &&
 	       output_keep(output, err);
 }
@@ -38,7 +39,8 @@ int cmd_report(struct options *options, struct error *err)
 		options->waits = true;
 		if (!options->chose_stacks)
 			options->stacks = STACKS_DWARF;
-		status = recording_run(options, NULL, &options->arguments, err);
+		status = recording_run(options, NULL,
+				       &(struct recording_outcome){ &options->arguments }, err);
 	}
 	return !err->kind && write_report(&output, options, err) ? status : (int)err->kind;
 }

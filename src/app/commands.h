@@ -12,6 +12,7 @@ int cmd_view(struct options *options, struct error *err);
 int cmd_diff(struct options *options, struct error *err);
 int cmd_export(struct options *options, struct error *err);
 int cmd_import(struct options *options, struct error *err);
+int cmd_serve(struct options *options, struct error *err);
 int cmd_list(struct options *options, struct error *err);
 int cmd_doctor(struct options *options, struct error *err);
 int cmd_selftest(struct options *options, struct error *err);

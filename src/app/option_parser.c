@@ -57,6 +57,22 @@ static bool check_combinations(const struct options *options, struct error *err)
 		return error_usage(err, "--from must be less than --to");
 	if (options->layout.callers && options->layout.callees)
 		return error_usage(err, "give either -callers or -callees, not both");
+	if (options->repeat && !options->command)
+		return error_usage(err, "--repeat runs a command again and again; add -- COMMAND");
+	if (options->repeat && options->rotate_ns)
+		return error_usage(err,
+				   "--repeat saves a result for each run, so leave out --rotate");
+	if ((options->repeat || options->shares) && options->output)
+		return error_usage(
+			err,
+			"%s is for an activity's results; name it with --activity instead of -o",
+			options->repeat ? "--repeat" : "--share-with");
+	if (options->mode == MODE_DIFF && (options->judges || options->brief) &&
+	    options->arguments.count > 2)
+		return error_usage(
+			err,
+			"%s compares OLD and NEW; several runs of one go into an activity, with record --repeat",
+			options->judges ? "--fail-above" : "--brief");
 	if (options->rotate_ns && options->output)
 		return error_usage(
 			err,

@@ -1,5 +1,6 @@
 #include "option_table.h"
 
+#include <grp.h>
 #include <limits.h>
 #include <pwd.h>
 #include <string.h>
@@ -146,14 +147,40 @@ SETTER(set_hz)
 	       error_usage(err, "'%s' is not a rate from 1 to %d samples a second", value, MAX_HZ);
 }
 
-SETTER(set_wait_budget)
+/* As a fraction, or NAN. The sign % may be left out. */
+static double parse_percent(const char *value)
 {
 	AUTO_FREE char *number = str_ndup(value, strlen(value) - text_ends_with(value, "%"));
-	double percent = 0;
-	bool is_number = text_to_double(number, &percent);
+	double percent;
 
-	options->wait_budget = percent / 100;
-	return (is_number && percent >= 0.1 && percent <= 100) ||
+	return text_to_double(text_trim(number), &percent) ? percent / 100 : NAN;
+}
+
+SETTER(set_fail_above)
+{
+	options->judges = true;
+	options->fail_above = parse_percent(value);
+	return options->fail_above >= 0 ||
+	       error_usage(err, "'%s' is not a percentage of 0 or more, such as 10%%", value);
+}
+
+SETTER(set_readers)
+{
+	const struct group *group = getgrnam(value);
+	uint64_t gid = group ? group->gr_gid : 0;
+
+	if (!group && (!text_to_u64(value, &gid) || gid >= UINT32_MAX))
+		return error_usage(err, "there is no group '%s'; give a group's name or a gid",
+				   value);
+	options->shares = true;
+	options->readers = (gid_t)gid;
+	return true;
+}
+
+SETTER(set_wait_budget)
+{
+	options->wait_budget = parse_percent(value);
+	return (options->wait_budget >= 0.001 && options->wait_budget <= 1) ||
 	       error_usage(err, "'%s' is not a percentage of one CPU from 0.1 to 100", value);
 }
 
@@ -344,13 +371,13 @@ const struct option_spec option_table[] = {
 	  "Time between refreshes (1)" },
 	{ "-w", "--window", "SECS", GENERAL(MODES_PLAIN | MODE_RECORD), set_duration, AT(window_ns),
 	  "Time that a table adds up (5)" },
-	{ NULL, "--source-dir", "DIR", GENERAL(SCREENS | TABLES), add_text, AT(source_dirs),
-	  "Look for sources and binaries here too; may repeat" },
+	{ NULL, "--source-dir", "DIR", GENERAL(SCREENS | TABLES | MODE_REPORT), add_text,
+	  AT(source_dirs), "Look for sources and binaries here too; may repeat" },
 	{ "-e", "--event", "EVENT", GENERAL(MODE_EXPORT), add_text, AT(event_spec.events),
 	  "The event to write, or to show first" },
 	{ NULL, "--format", "folded|pprof", GENERAL(MODE_EXPORT), set_profile_format, 0,
 	  "What to write" },
-	{ NULL, "--format", "text|json", GENERAL(MODE_REPORT), set_report_format, 0,
+	{ NULL, "--format", "text|json|html", GENERAL(MODE_REPORT), set_report_format, 0,
 	  "What to write (text)" },
 	{ "-t", "--time", "SECS", GENERAL(MODE_REPORT), set_duration, AT(duration_ns),
 	  "Watch for this time, then report" },
@@ -369,10 +396,15 @@ const struct option_spec option_table[] = {
 	  "The longest time for each kind of core (15)" },
 	{ NULL, "--format", "table|csv|json", GENERAL(MODE_SELFTEST), set_table_format, 0,
 	  "How to print (table)" },
+	{ NULL, "--listen", "ADDR:PORT", GENERAL(MODE_SERVE), set_text, AT(listen),
+	  "Where to answer (127.0.0.1:9746)" },
+	{ NULL, "--token-file", "FILE", GENERAL(MODE_SERVE), set_text, AT(token_file),
+	  "The secret that every request must bring" },
 	{ NULL, "--activity", "NAME", GENERAL(MODES_ALL & ~(MODE_DOCTOR | MODE_SELFTEST)),
 	  set_activity, 0, "The series of results to use (a0)" },
-	{ NULL, "--config", "FILE", GENERAL(MODES_ALL & ~(MODE_EXPORT | MODE_SELFTEST)), set_text,
-	  AT(config), "Read groups and ratios from this file" },
+	{ NULL, "--config", "FILE",
+	  GENERAL(MODES_ALL & ~(MODE_EXPORT | MODE_SELFTEST | MODE_SERVE)), set_text, AT(config),
+	  "Read groups and ratios from this file" },
 	{ "-h", "--help", NULL, GENERAL(MODES_ALL), set_flag, AT(help), "Print this help" },
 	{ "-V", "--version", NULL, GENERAL(MODES_ALL), set_flag, AT(version), "Print the version" },
 
@@ -414,6 +446,10 @@ const struct option_spec option_table[] = {
 	  "Fetch missing debug files from $DEBUGINFOD_URLS" },
 
 	{ "-t", "--time", "SECS", RECORD, set_duration, AT(duration_ns), "Stop after this time" },
+	{ NULL, "--repeat", "N", RECORD, set_count, AT(repeat),
+	  "Run COMMAND N times, with a result for each" },
+	{ NULL, "--share-with", "GROUP", RECORD, set_readers, 0,
+	  "Let this group read the results" },
 	{ NULL, "--rotate", "SECS", RECORD, set_duration, AT(rotate_ns),
 	  "Start a new result at this age, such as 1h" },
 	{ NULL, "--keep", "N", RECORD, set_count, AT(keep_count),
@@ -466,6 +502,8 @@ const struct option_spec option_table[] = {
 	  AT(event_spec.ratios), "One more column, from collected events" },
 	{ NULL, "--brief", NULL, VIEW(MODE_BATCH | MODE_DIFF), set_flag, AT(brief),
 	  "The screen's table; the default on a terminal" },
+	{ NULL, "--fail-above", "PERCENT", VIEW(MODE_DIFF), set_fail_above, 0,
+	  "Exit with 3 if NEW is slower by more than this" },
 	{ NULL, "--per-second", NULL, VIEW(MODE_DIFF), set_flag, AT(layout.per_second),
 	  "Compare counts per second" },
 	{ NULL, "--format", "table|csv|json", VIEW(TABLES | MODE_LIST), set_table_format, 0,

@@ -13,6 +13,7 @@ const char *mode_name(enum app_mode mode)
 		"samptop",        "samptop -r",       "samptop -b",     "samptop record",
 		"samptop view",   "samptop diff",     "samptop export", "samptop list",
 		"samptop doctor", "samptop selftest", "samptop import", "samptop report",
+		"samptop serve",
 	};
 
 	return names[__builtin_ctz(mode)];
@@ -93,10 +94,14 @@ bool options_is_brief(const struct options *options)
 {
 	const struct table_layout *layout = &options->layout;
 
-	return options->brief || (options->mode & (MODE_BATCH | MODE_DIFF) &&
-				  isatty(STDOUT_FILENO) && !options->chose_format &&
-				  !layout->columns && !layout->callers && !layout->callees &&
-				  !options->supported_columns && !(options->keys & BY_INSTRUCTION));
+	bool can_be = options->mode == MODE_BATCH ||
+		      (options->mode == MODE_DIFF && options->arguments.count == 2 &&
+		       !layout->sort && !layout->reverse && !options->event_spec.ratios.count);
+
+	return options->brief ||
+	       (can_be && (isatty(STDOUT_FILENO) || options->judges) && !options->chose_format &&
+		!layout->columns && !layout->callers && !layout->callees &&
+		!options->supported_columns && !(options->keys & BY_INSTRUCTION));
 }
 
 uint64_t options_window_ns(const struct options *options)

@@ -23,13 +23,14 @@ enum app_mode {
 	MODE_SELFTEST = 1 << 9,
 	MODE_IMPORT = 1 << 10,
 	MODE_REPORT = 1 << 11,
+	MODE_SERVE = 1 << 12,
 };
 
 enum {
 	/* Those that `samptop` has without a command word. */
 	MODES_PLAIN = MODE_LIVE | MODE_REPLAY | MODE_BATCH,
 	MODES_COLLECTING = MODE_LIVE | MODE_BATCH | MODE_RECORD | MODE_REPORT,
-	MODES_ALL = (MODE_REPORT << 1) - 1,
+	MODES_ALL = (MODE_SERVE << 1) - 1,
 };
 
 enum runtimes_choice { RUNTIMES_DEFAULT, RUNTIMES_AUTO, RUNTIMES_NONE };
@@ -69,13 +70,18 @@ struct options {
 
 	bool force;
 	const char *output;
-	uint64_t duration_ns, rotate_ns, keep_count, keep_bytes;
+	uint64_t duration_ns, rotate_ns, keep_count, keep_bytes, repeat;
+	bool shares;
+	gid_t readers;
+	const char *listen, *token_file;
 
 	unsigned keys;
 	enum kernel_mode kernel;
 	enum interpreter_mode interpreter;
 	bool chose_kernel, chose_interpreter;
 	bool brief, chose_format;
+	bool judges;
+	double fail_above; /* a fraction */
 	struct time_range range;
 	struct strlist where, source_dirs;
 	struct table_layout layout;

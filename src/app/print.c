@@ -85,15 +85,22 @@ bool print_table(const struct options *options, struct table *table)
 	return true;
 }
 
+struct winsize page_size(void)
+{
+	struct winsize size = { 0 };
+
+	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) < 0 || !size.ws_col || !size.ws_row)
+		return (struct winsize){ PAGE_HEIGHT, LINE_WIDTH };
+	return size;
+}
+
 void print_grid(const struct options *options, struct grid *grid, int other_lines)
 {
 	AUTO(strlist_deinit) struct strlist lines = { 0 };
-	struct winsize size = { 0 };
+	struct winsize size = page_size();
 
 	if (!grid)
 		return;
-	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) < 0 || !size.ws_col || !size.ws_row)
-		size = (struct winsize){ PAGE_HEIGHT, LINE_WIDTH };
 	/* The headings, the line on the rest, and the shell's prompt. */
 	size_t room = (size_t)MAX(size.ws_row - other_lines - 3, LEAST_BRIEF_ROWS);
 	size_t limit = options->layout.limit ? options->layout.limit : room;

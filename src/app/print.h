@@ -1,6 +1,8 @@
 /* What commands print on stdout: tables, and wrapped text. */
 #pragma once
 
+#include <sys/ioctl.h>
+
 #include "options.h"
 #include "samptop/present/grid.h"
 
@@ -9,6 +11,8 @@ bool print_supported_columns(const struct options *options, struct timeline *tim
 			     const struct query *query, struct error *err);
 /* Prints and frees a table, which may be NULL after a failure. */
 bool print_table(const struct options *options, struct table *table);
+/* The terminal's size, or that of a page. */
+struct winsize page_size(void);
 /* Prints and frees a grid, which may be NULL, as the screen would show it: in the terminal's width
  * and, unless --limit says otherwise, in its height less `other_lines`. */
 void print_grid(const struct options *options, struct grid *grid, int other_lines);

@@ -38,7 +38,7 @@ static void record_until_done(struct collector *collector, struct recorder *reco
 	}
 }
 
-int recording_run(struct options *options, const char *output, struct strlist *saved,
+int recording_run(struct options *options, const char *output, struct recording_outcome *outcome,
 		  struct error *err)
 {
 	AUTO(collector_cleanup) struct collector *collector = collector_new(options, err);
@@ -48,7 +48,8 @@ int recording_run(struct options *options, const char *output, struct strlist *s
 	struct recorder *recorder = recorder_new(
 		&(struct recorder_options){
 			.output = output,
-			.saved = saved,
+			.saved = outcome->saved,
+			.readers = options->shares ? &options->readers : NULL,
 			.force = options->force,
 			.activity = options_activity(options),
 			.rotate_ns = options->rotate_ns,
@@ -79,5 +80,6 @@ int recording_run(struct options *options, const char *output, struct strlist *s
 	collector_log_notes(collector);
 	log_progress("finishing ...");
 	recorder_finish(recorder, err);
+	outcome->interrupted = collector->stop.number;
 	return collector_finish(collector, err);
 }

@@ -1,6 +1,7 @@
 #include "new_result.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "samptop/base/file.h"
 #include "samptop/store/folder.h"
@@ -20,6 +21,13 @@ bool new_result_open(struct new_result *result, const char *activity, const char
 	result->name = TAKE(place.name);
 	output_file_adopt(&result->file, fd, place.path);
 	return true;
+}
+
+bool new_result_share(struct new_result *result, gid_t group, struct error *err)
+{
+	return (fchown(result->file.fd, (uid_t)-1, group) == 0 &&
+		fchmod(result->file.fd, 0640) == 0) ||
+	       output_file_fail(&result->file, err);
 }
 
 bool new_result_probe(struct new_result *result, struct error *err)

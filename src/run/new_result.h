@@ -18,6 +18,8 @@ struct new_result {
  * interval is at hand: then nothing that ends samptop leaves an empty result. */
 bool new_result_open(struct new_result *result, const char *activity, const char *output,
 		     bool force, struct error *err);
+/* Lets a group read it. */
+bool new_result_share(struct new_result *result, gid_t group, struct error *err);
 /* Instead of any intervals: finds out whether the disk has room. The file is then spoilt. */
 bool new_result_probe(struct new_result *result, struct error *err);
 /* `run` and `marks` count only the first time. */

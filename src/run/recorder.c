@@ -141,7 +141,8 @@ static bool open_result(struct recorder *recorder, struct error *err)
 
 	recorder->samples = recorder->lost = 0;
 	return new_result_open(&recorder->result, options->activity, options->output,
-			       options->force, err);
+			       options->force, err) &&
+	       (!options->readers || new_result_share(&recorder->result, *options->readers, err));
 }
 
 static bool write_interval(struct recorder *recorder, struct interval *interval)
@@ -210,6 +211,13 @@ struct sink recorder_sink(struct recorder *recorder)
 	return (struct sink){ add_interval, end_intervals, recorder };
 }
 
+static bool share_activity(const struct recorder_options *options, struct error *err)
+{
+	AUTO_FREE char *folder = folder_default(err);
+
+	return folder && folder_share(folder, options->activity, *options->readers, err);
+}
+
 struct recorder *recorder_new(const struct recorder_options *options, struct error *err)
 {
 	struct recorder *recorder = mem_new(1, sizeof *recorder);
@@ -217,7 +225,7 @@ struct recorder *recorder_new(const struct recorder_options *options, struct err
 
 	recorder->options = *options;
 	recorder->jobs = job_queue_new("samptop-save", MAX_WAITING_INTERVALS, recorder);
-	if (!open_result(recorder, err) ||
+	if ((options->readers && !share_activity(options, err)) || !open_result(recorder, err) ||
 	    (result->file.created && !new_result_probe(result, err))) {
 		recorder_discard(recorder);
 		return NULL;

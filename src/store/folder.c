@@ -217,6 +217,31 @@ int folder_create(const char *folder, const char *activity, struct result_place 
 	}
 }
 
+static bool give_to_group(int dir_fd, const char *name, gid_t group, mode_t mode)
+{
+	return fchownat(dir_fd, name, (uid_t)-1, group, 0) == 0 &&
+	       fchmodat(dir_fd, name, mode, 0) == 0;
+}
+
+bool folder_share(const char *folder, const char *activity, gid_t group, struct error *err)
+{
+	AUTO(numbers_deinit) struct result_numbers numbers = { 0 };
+	bool is_new = access(folder, F_OK) < 0;
+	AUTO_CLOSE int dir_fd = open_activity(folder, activity, &numbers, err);
+	struct stat info;
+
+	if (dir_fd < 0)
+		return false;
+	if (!give_to_group(dir_fd, ".", group, 0750) ||
+	    (is_new && !give_to_group(dir_fd, "..", group, 0710)) || stat(folder, &info) < 0)
+		return error_set(err,
+				 "cannot share %s/%s: %s; its owner must be root or in the group",
+				 folder, activity, strerror(errno));
+	return info.st_mode & (info.st_gid == group ? S_IXGRP : S_IXOTH) ||
+	       error_set(err, "the group cannot enter %s; allow it with: chgrp %u %s; chmod g+x %s",
+			 folder, group, folder, folder);
+}
+
 static bool cannot_list(const char *path, struct error *err)
 {
 	return error_set(err, "cannot read %s: %s%s", path, strerror(errno),

@@ -7,7 +7,7 @@ import harness
 from harness import SAMPTOP, workload
 
 COMMANDS = ([], ["-r"], ["-b"], ["record"], ["view"], ["diff"], ["export"], ["list"], ["doctor"],
-            ["selftest"], ["report"])
+            ["selftest"], ["report"], ["serve"])
 
 
 class BadInput(harness.TestCase):

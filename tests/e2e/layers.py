@@ -27,9 +27,10 @@ MAY_INCLUDE = {
     "export": "model query present findings",
     "ui": "model store query present findings",
     "run": "model os sample symbols resolve store query",
+    "serve": "model store query export run",
     "selftest": "model os ratio events query run",
     "app": "model os ratio events sample symbols resolve store query present export run selftest"
-           " findings ui import",
+           " serve findings ui import",
 }
 # The headers of each outside library, and the modules that may know it.
 LIBRARY_HOME = {
@@ -43,6 +44,7 @@ LIBRARY_HOME = {
     r"zstd.*\.h": "store import symbols",
     r"zlib\.h": "base",
     r"jansson\.h": "export",
+    r"microhttpd\.h": "serve",
 }
 
 

@@ -15,6 +15,8 @@ struct recorder_options {
 	const char *output;
 	bool force;
 	const char *activity;
+	/* A group that may read the activity's new results, or NULL. */
+	const gid_t *readers;
 	/* The age at which a new result begins, or 0; and how much of such a series stays. */
 	uint64_t rotate_ns;
 	struct retention keep;

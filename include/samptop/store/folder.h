@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "samptop/base/error.h"
 
@@ -27,6 +28,9 @@ bool folder_check_activity(const char *activity, struct error *err);
  * number that is in use, also when two samptops save at once. */
 int folder_create(const char *folder, const char *activity, struct result_place *place,
 		  struct error *err);
+/* Lets a group list an activity, and reach those of its results that the group may read. A results
+ * folder that exists is not changed, and must let the group through. */
+bool folder_share(const char *folder, const char *activity, gid_t group, struct error *err);
 /* Finds a RESULT argument: a file, `a0::r0`, or NULL for the newest (of `activity`, if that is
  * not NULL). */
 bool folder_find(const char *folder, const char *activity, const char *argument,
