@@ -316,9 +316,11 @@ struct process_ledgers *ledgers_get(struct ledgers *ledgers, uint32_t pid)
 	process = add_process(ledgers, pid, 0, ledgers->start_ns);
 	uint32_t thread_count = read_stat(ledgers, process, &age_ns);
 	uint64_t born_ns = now_ns(ledgers) - MIN(age_ns, now_ns(ledgers));
+	/* One that is a little older than the run may have done much by its start. */
+	uint64_t rounding_ns = ledgers->interval > 1 ? AGE_ROUNDING_NS : 0;
 
 	if (pid == (uint32_t)ledgers->tasks->target->command ||
-	    (thread_count && born_ns + AGE_ROUNDING_NS > ledgers->start_ns)) {
+	    (thread_count && born_ns + rounding_ns > ledgers->start_ns)) {
 		process->own.since_ns = process->children.since_ns =
 			MAX(born_ns, ledgers->start_ns);
 		return process;
