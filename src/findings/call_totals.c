@@ -17,7 +17,7 @@ struct call_totals {
 	uint64_t cell_count;
 };
 
-static void add_cell(void *context, const struct timed_cell *cell)
+static bool add_cell(void *context, const struct timed_cell *cell)
 {
 	struct call_totals *totals = context;
 	struct intern *texts = &totals->inquiry->findings->texts;
@@ -27,7 +27,7 @@ static void add_cell(void *context, const struct timed_cell *cell)
 	if (cell->waits || cell->time.estimate <= 0 ||
 	    strcmp(names_string(names, names_task(names, cell->cell->task)->process),
 		   totals->process) != 0)
-		return;
+		return false;
 	totals->cell_count++;
 	while (timed_cell_next_frame(cell, &frame)) {
 		if (code_owners_judge(totals->inquiry->owners, names, &frame).owner > OWNER_LIBRARY)
@@ -46,6 +46,7 @@ static void add_cell(void *context, const struct timed_cell *cell)
 			tally_add(&total->time, &cell->time, 1);
 		total->last_cell = totals->cell_count;
 	}
+	return true;
 }
 
 struct time_site find_innermost_chief_caller(struct inquiry *inquiry, const char *process,

@@ -132,8 +132,7 @@ static void find_steal(struct inquiry *inquiry, double stolen_per_run)
 
 void find_cpu_shortage(struct inquiry *inquiry)
 {
-	const struct sites *sites = &inquiry->sites;
-	double stolen_per_run = sites->unstolen_ns > 0 ? sites->stolen_ns / sites->unstolen_ns : 0;
+	double stolen_per_run = report_summary(inquiry->sites.report)->stolen_per_run;
 
 	find_run_queue(inquiry, stolen_per_run);
 	find_steal(inquiry, stolen_per_run);

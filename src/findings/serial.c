@@ -99,7 +99,7 @@ void find_serial(struct inquiry *inquiry, const struct site_set *process)
 	vec_each (waiter, &waiters) {
 		const struct site_thread *other = site_thread(&inquiry->sites, waiter->items[0]);
 
-		if (other == thread || other->pid != thread->pid ||
+		if (other == thread || other->pid != thread->pid || other->host != thread->host ||
 		    !depends_on_others(inquiry, waiter) ||
 		    !runs_user_code(process, waiter->items[0]->thread))
 			continue;

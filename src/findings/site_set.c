@@ -122,7 +122,7 @@ struct thread_sums site_set_threads(const struct site_set *set, const struct sit
 	struct thread_sums sums = { 0 };
 
 	keyset_init(&threads, sizeof(uint32_t), sizeof(uint32_t));
-	keyset_init(&pids, sizeof(uint32_t), sizeof(uint32_t));
+	keyset_init(&pids, offsetof(struct site_thread, tid), offsetof(struct site_thread, tid));
 	vec_each (site, set) {
 		const struct site_thread *thread = site_thread(sites, *site);
 		bool added;
@@ -130,7 +130,7 @@ struct thread_sums site_set_threads(const struct site_set *set, const struct sit
 		keyset_add(&threads, &(*site)->thread, &added);
 		if (!added)
 			continue;
-		keyset_add(&pids, &thread->pid, NULL);
+		keyset_add(&pids, thread, NULL);
 		sums.running_ns += thread->running_ns;
 		sums.queued_ns += thread->queued_ns;
 		sums.wall_ns += thread->wall_ns;

@@ -16,7 +16,6 @@ struct site_builder {
 	struct code_owners *owners;
 	struct intern *texts;
 	bool shows_interpreter;
-	const struct run_info *run;
 	uint64_t names_serial;
 	struct keyset met;
 };
@@ -162,7 +161,7 @@ static uint32_t add_site(struct site_builder *builder, const struct timed_cell *
 			[SITE_HOLDER_FUNCTION] = function_name(names, detail->holder_function),
 		},
 		.thread = keyset_add(&builder->sites->threads,
-				     &(struct site_thread){ task->pid, task->tid }, NULL),
+				     &(struct site_thread){ task->pid, cell->host, task->tid }, NULL),
 		.holder_tid = holder->tid,
 		.detail_flags = detail->flags & ~(uint32_t)DETAIL_EXACT,
 		.unnamed = is_unnamed(names, reading.own.function),
@@ -195,8 +194,9 @@ static struct time_site *find_site(struct site_builder *builder, const struct ti
 }
 
 /* Neither the idle task, nor samptop where it sees itself unasked. */
-static bool is_of_interest(const struct run_info *run, const struct timed_cell *cell)
+static bool is_of_interest(const struct timed_cell *cell)
 {
+	const struct run_info *run = cell->run;
 	const struct task *task = names_task(cell->names, cell->cell->task);
 
 	if (run->imported)
@@ -204,15 +204,14 @@ static bool is_of_interest(const struct run_info *run, const struct timed_cell *
 	return *run->scope || strcmp(names_string(cell->names, task->process), PACKAGE_NAME) != 0;
 }
 
-static void add_cell(void *context, const struct timed_cell *cell)
+static bool add_cell(void *context, const struct timed_cell *cell)
 {
 	struct site_builder *builder = context;
 	const struct cell *raw = cell->cell;
 
 	/* Page faults matter only in place of the kernel's own samples. */
-	if (!is_of_interest(builder->run, cell) ||
-	    (cell->time.estimate <= 0 && !builder->sites->user_only))
-		return;
+	if (!is_of_interest(cell) || (cell->time.estimate <= 0 && !builder->sites->user_only))
+		return false;
 	struct time_site *site = find_site(builder, cell);
 	struct site_thread *thread = keyset_item(&builder->sites->threads, site->thread);
 
@@ -224,34 +223,7 @@ static void add_cell(void *context, const struct timed_cell *cell)
 	thread->running_ns += cell->waits ? 0 : cell->time.estimate;
 	thread->queued_ns += site->activity == SITE_QUEUED ? cell->time.estimate : 0;
 	thread->wall_ns += cell->wall_ns;
-}
-
-/* Adds up what intervals say of the whole machine, as the query passes over them. */
-struct span_meter {
-	struct timeline_proxy proxy;
-	struct sites *sites;
-	interval_visitor *visit;
-	void *context;
-};
-
-static bool measure_interval(void *context, struct interval *interval)
-{
-	const struct span_meter *meter = context;
-
-	meter->sites->span_ns += (double)(interval->end_ns - interval->start_ns);
-	meter->sites->stolen_ns += (double)interval->stolen_ns;
-	meter->sites->unstolen_ns += (double)interval->unstolen_ns;
-	return meter->visit(meter->context, interval);
-}
-
-static void measure_each(struct timeline_proxy *proxy, struct span span, interval_visitor *visit,
-			 void *context)
-{
-	struct span_meter *meter = (struct span_meter *)proxy;
-
-	meter->visit = visit;
-	meter->context = context;
-	proxy->inner->ops->each(proxy->inner, span, measure_interval, meter);
+	return true;
 }
 
 bool sites_init(struct sites *sites, struct timeline *timeline, const struct query *query,
@@ -259,21 +231,20 @@ bool sites_init(struct sites *sites, struct timeline *timeline, const struct que
 {
 	const struct run_info *run = &timeline->run;
 	struct site_builder builder = { sites, owners, texts,
-					query->interpreter == INTERPRETER_SHOW, run };
-	struct span_meter meter = { .sites = sites };
+					query->interpreter == INTERPRETER_SHOW };
 
 	*sites = (struct sites){ .user_only = run->partial && !run->imported };
 	keyset_init(&sites->sites, offsetof(struct time_site, time), sizeof(struct time_site));
 	keyset_init(&sites->threads, offsetof(struct site_thread, running_ns),
 		    sizeof(struct site_thread));
 	keyset_init(&builder.met, offsetof(struct met_cell, site), sizeof(struct met_cell));
-	timeline_proxy_init(&meter.proxy, timeline, measure_each);
-	sites->report = timed_cells_visit(&meter.proxy.timeline, query, add_cell, &builder, err);
+	sites->report = timed_cells_visit(timeline, query, add_cell, &builder, err);
 	keyset_deinit(&builder.met);
 	if (!sites->report)
 		return false;
 	const struct report_summary *summary = report_summary(sites->report);
 
+	sites->span_ns = summary->length_ns;
 	sites->user_only &= !(summary->kernel_percent > 0);
 	if (summary->interval_count && !(summary->events[summary->timer].flags & EVENT_TIMER))
 		sites->untimed_event = keep_text(texts, summary->events[summary->reference].name);

@@ -59,7 +59,8 @@ struct time_site {
 };
 
 struct site_thread {
-	uint32_t pid, tid;
+	/* The first two tell processes apart. */
+	uint32_t pid, host, tid;
 	/* The last two as far as waits were collected. */
 	double running_ns, queued_ns, wall_ns;
 };
@@ -68,10 +69,8 @@ struct sites {
 	struct keyset sites, threads;
 	/* For its summary. */
 	struct report *report;
-	/* How long the intervals are together. */
+	/* How long the intervals are together; of several hosts, the mean. */
 	double span_ns;
-	/* Sums of the intervals' own. */
-	double stolen_ns, unstolen_ns;
 	/* Where no timer was sampled, the event that stands for time; else NULL. */
 	const char *untimed_event;
 	/* The kernel could not be sampled. */

@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "samptop/base/clock.h"
+
 /* One kind of time of one channel. */
 struct channel_time {
 	/* What the stats said after the last stretch. */
@@ -16,6 +18,9 @@ struct host_times {
 	size_t channel_count;
 	/* [channel][which] */
 	struct channel_time *channels;
+	/* Whatever was collected. */
+	struct channel_time any;
+	double all_ns;
 	uint32_t ended_hosts;
 	/* [host][channel][which] */
 	VEC(double) seconds;
@@ -36,6 +41,7 @@ void host_times_free(struct host_times *times)
 		return;
 	for (size_t i = 0; i < times->channel_count * WATCHED_TIME_COUNT; i++)
 		vec_deinit(&times->channels[i].stretches);
+	vec_deinit(&times->any.stretches);
 	free(times->channels);
 	vec_deinit(&times->seconds);
 	free(times);
@@ -52,6 +58,8 @@ static void add_time(struct channel_time *time, double counted, struct span stre
 
 void host_times_add(struct host_times *times, const struct span_stats *stats, struct span stretch)
 {
+	add_time(&times->any, times->any.counted + (double)span_length(stretch) / NS_PER_S,
+		 stretch);
 	for (size_t i = 0; i < times->channel_count; i++) {
 		struct channel_time *time = &times->channels[i * WATCHED_TIME_COUNT];
 
@@ -67,7 +75,8 @@ static int compare_starts(const void *left, const void *right)
 	return (a->from_ns > b->from_ns) - (a->from_ns < b->from_ns);
 }
 
-static double seconds_without_overlap(struct channel_time *time)
+/* Ends the current host's time, and returns it less what overlaps. */
+static double take_time(struct channel_time *time)
 {
 	struct span rest = SPAN_ALL;
 	double all_ns = 0, distinct_ns = 0;
@@ -80,22 +89,30 @@ static double seconds_without_overlap(struct channel_time *time)
 		distinct_ns += (double)span_length(span_common(*stretch, rest));
 		rest.from_ns = MAX(rest.from_ns, stretch->to_ns);
 	}
-	return time->seconds * distinct_ns / all_ns;
+	double seconds = time->seconds * distinct_ns / all_ns;
+
+	time->seconds = 0;
+	time->stretches.count = 0;
+	return seconds;
 }
 
 void host_times_end_host(struct host_times *times)
 {
 	for (size_t i = 0; i < times->channel_count * WATCHED_TIME_COUNT; i++) {
 		struct channel_time *time = &times->channels[i];
-		double seconds = seconds_without_overlap(time);
+		double seconds = take_time(time);
 
 		vec_push(&times->seconds, seconds);
 		if (seconds > 0 && (time->shortest == 0 || seconds < time->shortest))
 			time->shortest = seconds;
-		time->seconds = 0;
-		time->stretches.count = 0;
 	}
+	times->all_ns += take_time(&times->any) * NS_PER_S;
 	times->ended_hosts++;
+}
+
+double host_times_all_ns(const struct host_times *times)
+{
+	return times->all_ns;
 }
 
 double host_times_shortest(const struct host_times *times, size_t channel, enum watched_time which)

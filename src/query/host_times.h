@@ -16,6 +16,8 @@ void host_times_free(struct host_times *times);
 /* The stats have gained these intervals of the current host, of one run and without a gap. */
 void host_times_add(struct host_times *times, const struct span_stats *stats, struct span stretch);
 void host_times_end_host(struct host_times *times);
+/* The times of all hosts, added up. */
+double host_times_all_ns(const struct host_times *times);
 /* The time of the host that had the channel for the shortest; 0 if none had it. */
 double host_times_shortest(const struct host_times *times, size_t channel, enum watched_time which);
 

@@ -27,7 +27,7 @@ struct scan_pass {
 	/* Of the current names, before they were read. */
 	uint64_t line_changes;
 	/* Sums for the summary. */
-	double length_ns, cpu_ns, user_ns, kernel_ns, outside_ns, own_ns;
+	double length_ns, cpu_ns, user_ns, kernel_ns, outside_ns, own_ns, stolen_ns, unstolen_ns;
 	double stacks, cut_off_stacks;
 };
 
@@ -401,7 +401,6 @@ static void summarize(struct scan_pass *pass, struct interval *interval)
 	double length_ns = (double)span_length(own);
 
 	summary->span = summary->interval_count++ ? span_around(summary->span, own) : own;
-	summary->cpu_count = interval->cpu_count;
 	summary->has_stacks |= has_stacks(pass, interval->plan);
 	summary->has_waits |= plan_has_waits(interval->plan);
 	plan_unref(pass->scan->newest_plan);
@@ -415,16 +414,16 @@ static void summarize(struct scan_pass *pass, struct interval *interval)
 	pass->user_ns += (double)interval->user_ns;
 	pass->kernel_ns += (double)interval->kernel_ns;
 	pass->outside_ns += (double)interval->outside_ns;
+	pass->stolen_ns += (double)interval->stolen_ns;
+	pass->unstolen_ns += (double)interval->unstolen_ns;
 	pass->own_ns += (double)interval->own_ns;
 }
 
 static bool visit(void *context, struct interval *interval)
 {
 	struct scan_pass *pass = context;
-	bool in_span = span_holds(pass->scan->span, interval->start_ns, interval->end_ns);
 
-	run_walk_add(&pass->runs, interval, in_span);
-	if (!in_span) {
+	if (!run_walk_add(&pass->runs, interval)) {
 		count_cells(pass, interval);
 	} else {
 		summarize(pass, interval);
@@ -449,6 +448,7 @@ static void finish_summary(const struct scan_pass *pass)
 	summary->user_percent = percent(pass->user_ns, pass->cpu_ns);
 	summary->kernel_percent = percent(pass->kernel_ns, pass->cpu_ns);
 	summary->outside_percent = percent(pass->outside_ns, pass->cpu_ns);
+	summary->stolen_per_run = pass->unstolen_ns > 0 ? pass->stolen_ns / pass->unstolen_ns : 0;
 	summary->own_percent = percent(pass->own_ns, pass->length_ns);
 	summary->cut_off_percent = percent(pass->cut_off_stacks, pass->stacks);
 	summary->rotated = scan->stats.rotated;

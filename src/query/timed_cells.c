@@ -2,6 +2,7 @@
 
 #include "frame_walk.h"
 #include "report_data.h"
+#include "samptop/base/clock.h"
 #include "samptop/model/waits.h"
 
 struct cell_walk {
@@ -61,8 +62,9 @@ static bool visit_cell(void *context, struct key_cache *keys, struct scanned_cel
 	const struct cell_visit *visit = context;
 	const struct schema *schema = visit->schema;
 	struct cell_walk walk = { keys };
-	struct timed_cell cell = { scanned->names, keys->input.cell, !scanned->wanted,
-				   .walk = &walk };
+	struct timed_cell cell = { scanned->names,           keys->input.cell,
+				   !scanned->wanted,         .run = keys->input.run,
+				   .host = keys->input.host, .walk = &walk };
 
 	for (size_t i = 0; i < scanned->estimate->share_count; i++) {
 		const struct channel_share *share = &scanned->estimate->shares[i];
@@ -74,8 +76,9 @@ static bool visit_cell(void *context, struct key_cache *keys, struct scanned_cel
 		else if ((int)share->channel == visit->page_faults)
 			cell.page_faults = share->tally.estimate;
 	}
-	if (cell.time.estimate > 0 || cell.page_faults > 0)
-		visit->visit(visit->context, &cell);
+	if ((cell.time.estimate > 0 || cell.page_faults > 0) && visit->visit(visit->context, &cell))
+		rows_add_cell(keys->rows, rows_find(keys->rows, &(struct row_keys){ 0 }, NULL),
+			      scanned->estimate, scanned->bucket);
 	return true;
 }
 
@@ -101,4 +104,13 @@ struct report *timed_cells_visit(struct timeline *timeline, const struct query *
 	scan_run(scan, timeline, &whole, &report->data.rows,
 		 &(struct grouping){ visit_cell, &cells, .takes_unwanted = true });
 	return report_finish(report, &whole, err);
+}
+
+double timed_cells_cpus(const struct report *report)
+{
+	const struct row_data *data = &report->data;
+	uint32_t row = rows_count(&data->rows) ? 0 : ROW_NONE;
+
+	return row_rate(data, row, data->scan.schema.time_channel, BUCKETS_OWN, false).number /
+	       NS_PER_S;
 }

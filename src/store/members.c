@@ -167,6 +167,8 @@ static void sum_up(struct members *members)
 	vec_each (member, members) {
 		if (member->run.scope != members->items[0].run.scope)
 			run.scope = share_text(members, all_runs);
+		if (member > members->items && member->host_number != member[-1].host_number)
+			run.cpu_count += member->run.cpu_count;
 		run.partial |= member->run.partial;
 		run.imported |= member->run.imported;
 		run.cpus_unknown |= member->run.cpus_unknown;

@@ -118,12 +118,12 @@ static void add_stacks(struct phrases *row, const struct screen *screen, int usu
 	static const char *const stacks[] = { [STACKS_FP] = "fp", [STACKS_DWARF] = "dwarf" };
 	const struct plan *plan = window_plan(&screen->window);
 	double share = window_stack_share(&screen->window);
+	uint64_t recorded_ns = window_recorded_ns(&screen->window, screen_span(screen));
 	char length[TIME_TEXT_SIZE];
 
-	if (plan && plan->stacks && share < 1)
+	if (plan && plan->stacks && recorded_ns && share < 1)
 		add(row, 2, ATTR_NOTICE, "  stacks %s for %s", stacks[plan->stacks],
-		    duration_text(length,
-				  (uint64_t)(share * (double)span_length(screen_span(screen)))));
+		    duration_text(length, (uint64_t)(share * (double)recorded_ns)));
 	else if (plan && plan->stacks)
 		add(row, plan->stacks == STACKS_DWARF ? 3 : usual_rank, ATTR_PLAIN, "  stacks %s",
 		    stacks[plan->stacks]);

@@ -8,6 +8,8 @@
 
 /* A quieter run is not drawn at full height. In CPUs. */
 #define LEAST_SCALE 0.25
+/* A spike is so many times as high as its neighbours. */
+#define SPIKE 1.2
 
 /* The time of column `i` is from `from_ns + i * step_ns`, which may be before the run. */
 struct time_axis {
@@ -52,12 +54,23 @@ static double busiest(const struct window *window, int64_t from_ns, int64_t to_n
 	return most;
 }
 
-/* An idle time is blank, so one that was not recorded must not be. */
-static bool is_gap(const struct screen *screen, int64_t from_ns, int64_t to_ns)
+/* An idle time is blank, so one that was not recorded must not be. A gap within a column is a cut,
+ * unless that would hide a spike. NULL for a plain bar. */
+static const char *gap_mark(const struct screen *screen, const struct time_axis *axis,
+			    const double *heights, int column)
 {
-	return !screen->options.live &&
-	       !window_recorded_ns(&screen->window,
-				   (struct span){ (uint64_t)from_ns, (uint64_t)to_ns });
+	uint64_t step_ns = (uint64_t)axis->step_ns, from_ns = axis->from_ns + column * step_ns;
+	uint64_t recorded_ns =
+		window_recorded_ns(&screen->window, (struct span){ from_ns, from_ns + step_ns });
+	double before = column ? heights[column - 1] : 0;
+	double after = column + 1 < axis->columns ? heights[column + 1] : 0;
+
+	if (!recorded_ns)
+		return screen->canvas.unicode ? "╌" : "-";
+	if (step_ns - recorded_ns > NS_PER_S && before > 0 && after > 0 &&
+	    heights[column] <= SPIKE * MAX(before, after))
+		return screen->canvas.unicode ? "╎" : "|";
+	return NULL;
 }
 
 static int column_of(const struct time_axis *axis, uint64_t time_ns)
@@ -85,14 +98,14 @@ static void draw_columns(struct screen *screen, const struct time_axis *axis,
 		scale = MAX(scale, heights[i]);
 	}
 	for (int i = 0; i < axis->columns; i++) {
-		int64_t from_ns = axis->from_ns + i * axis->step_ns;
-		int64_t middle_ns = from_ns + axis->step_ns / 2;
+		int64_t middle_ns = axis->from_ns + i * axis->step_ns + axis->step_ns / 2;
+		const char *gap = screen->options.live ? NULL : gap_mark(screen, axis, heights, i);
 		int x = out->x;
 
 		if (i == first)
 			writer_text(out, ATTR_STRONG, "[");
-		if (is_gap(screen, from_ns, from_ns + axis->step_ns))
-			writer_text(out, ATTR_FAINT, screen->canvas.unicode ? "╌" : "-");
+		if (gap)
+			writer_text(out, ATTR_FAINT, gap);
 		else
 			writer_text(out, i >= first && i < end ? ATTR_GOOD : ATTR_ACCENT,
 				    canvas_bar(&screen->canvas, heights[i] / scale));
@@ -104,16 +117,25 @@ static void draw_columns(struct screen *screen, const struct time_axis *axis,
 	}
 }
 
+/* A time of day says too little on a timeline of several days. */
+static char *end_text(char out[TIME_TEXT_SIZE], const struct screen *screen, uint64_t time_ns)
+{
+	struct tm reading = clock_reading(screen->timeline->run.start_unix_ns, time_ns);
+	bool days = span_length(window_extent(&screen->window)) > DAY_S * NS_PER_S;
+
+	strftime(out, TIME_TEXT_SIZE, days ? "%b %d" : "%T", &reading);
+	return out;
+}
+
 void history_bar_draw(struct screen *screen, struct row_writer out)
 {
 	struct span extent = window_extent(&screen->window);
-	uint64_t start_ns = screen->timeline->run.start_unix_ns;
 	struct row_writer label =
 		writer_split(&out, screen->options.live ? strlen("-10m30s") : strlen("14:02:31 "));
 	char text[TIME_TEXT_SIZE];
 
 	writer_right(&out, ATTR_FAINT,
-		     screen->options.live ? "now" : clock_text(text, start_ns, extent.to_ns));
+		     screen->options.live ? "now" : end_text(text, screen, extent.to_ns));
 	writer_right(&out, ATTR_PLAIN, " ");
 	if (writer_room(&out) < 4)
 		return;
@@ -125,6 +147,6 @@ void history_bar_draw(struct screen *screen, struct row_writer out)
 		writer_format(&label, ATTR_FAINT, "-%s",
 			      duration_text(text, axis.step_ns * axis.columns));
 	else
-		writer_text(&label, ATTR_FAINT, clock_text(text, start_ns, extent.from_ns));
+		writer_text(&label, ATTR_FAINT, end_text(text, screen, extent.from_ns));
 	draw_columns(screen, &axis, &out);
 }

@@ -1,6 +1,7 @@
 """An activity as one timeline, the sum of several results, and recording into a pipe."""
 import gzip
 import os
+import re
 import subprocess
 
 import harness
@@ -72,6 +73,12 @@ class Activity(Synthetic):
         screen.press("+", "+")
         screen.expect(r"gaps? 3m(.*\n)+> *80.0 .*hash_rows")
 
+    def test_a_gap_within_a_column_is_a_cut(self):
+        self.make_result("day::r0", "hour")
+        self.make_result("day::r1", "hour", 3630)
+        self.make_result("day::r2", "hour", 7230)
+        self.terminal([SAMPTOP, "-r", "day", "--from", "14:30"]).expect(r"14:30:00 [^╎|]+[╎|][^╎|]+ 17:00:30")
+
     def test_a_window_that_is_saved_into_it_does_not_count_twice(self):
         screen = self.terminal([SAMPTOP, "-r", "night", "--activity", "night"])
         screen.expect("hash_rows")
@@ -102,6 +109,14 @@ class Fleet(Synthetic):
         profile = gzip.decompress((self.tmp / "fleet.pb.gz").read_bytes())
         for text in (b"\x04host", b"\x03db1", b"\x03db2"):
             self.assertIn(text, profile)
+
+    def test_a_report_has_the_processes_and_cpus_of_all_hosts(self):
+        short = self.make_result("c::r0", "short", 900, "db3")
+        cpus = sum(float(row["%CPU"]) for row in self.rows(*self.paths, short, "-hosts", "-cl", "%CPU"))
+        report = " ".join(self.samptop("report", *self.paths, short).stdout.split())
+        self.assertIn("in 6 processes, on 3 hosts with 6 CPUs", report)
+        self.assertAlmostEqual(float(re.search(r"or (\S+) CPUs", report)[1]), cpus / 100, delta=0.01)
+        self.assertIn("14:15:00", self.samptop("report", *self.paths, short, "--from", "14:10").stdout)
 
     def test_a_name_that_is_wrong_is_an_error(self):
         self.assertIn("there is no file nowhere",

@@ -38,9 +38,14 @@ struct report_summary {
 	/* That of the newest interval: its group, sets, ratios and notes. NULL without intervals.
 	 */
 	const struct plan *plan;
-	unsigned cpu_count;
+	/* Of the hosts that the conditions select: how many, their CPUs together, and the mean time
+	 * for which one was watched. */
+	unsigned host_count, cpu_count;
+	double length_ns;
 	/* In percent of all watched CPUs. */
 	double user_percent, kernel_percent, outside_percent;
+	/* What the hypervisor took for each unit of time that the CPUs ran. 0 if it is unknown. */
+	double stolen_per_run;
 	double own_percent; /* samptop's cost, in percent of one CPU */
 	uint64_t lost, throttled;
 	bool rotated, has_stacks;

@@ -14,6 +14,8 @@ struct timed_cell {
 	/* The same, as far as waits were being collected. */
 	double wall_ns;
 	double page_faults;
+	const struct run_info *run;
+	uint32_t host; /* as in struct interval */
 
 	struct cell_walk *walk;
 };
@@ -32,9 +34,12 @@ struct cell_frame {
 /* Innermost first, the kernel's and the interpreter's too. False past the last. */
 bool timed_cell_next_frame(const struct timed_cell *cell, struct cell_frame *out);
 
-typedef void timed_cell_visitor(void *context, const struct timed_cell *cell);
+/* Returns whether it has counted the cell. */
+typedef bool timed_cell_visitor(void *context, const struct timed_cell *cell);
 
 /* Visits the cells of running time, waiting time and page faults that the query's span and
- * conditions select. The report has the summary, and no rows. */
+ * conditions select. The report is for its summary, and for timed_cells_cpus(). */
 struct report *timed_cells_visit(struct timeline *timeline, const struct query *query,
 				 timed_cell_visitor *visit, void *context, struct error *err);
+/* How many CPUs the counted cells kept busy: all hosts' together, each in its own time. */
+double timed_cells_cpus(const struct report *report);
