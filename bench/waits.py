@@ -29,6 +29,8 @@ TIMED_LOADS = {"timed": 4.5, "contended": 1.5, "disk": 2.5, "requests": 1.0, "fe
 # Until a tool has attached, and until samptop has looked at a crowd of threads once.
 ATTACH_S, WARM_UP_S = 0.6, 2.5
 BOUNDED = ["Estimate[wait]", "Estimate[wait]:low", "Estimate[wait]:high"]
+NOBODY = 65534
+AS_USER = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
 SCHEDULER_EVENTS = ["-e", "sched:sched_switch", "-e", "sched:sched_waking"]
 
 
@@ -62,7 +64,7 @@ class Bench:
 
     @contextlib.contextmanager
     def running(self, mode: str, count: int = 0) -> Iterator[int]:
-        with self.started([self.load, mode, "3600", str(count)]) as load:
+        with self.started([*AS_USER, self.load, mode, "3600", str(count)]) as load:
             if not load.stdout or load.stdout.readline() != "ready\n":
                 sys.exit(f"the load {mode} {count} did not start")
             yield load.pid
@@ -148,8 +150,9 @@ def case_slowdown(bench: Bench) -> None:
     # perf mounts tracefs if it must.
     perf = ["unshare", "--mount", "perf", "record", "-g", "-o", "perf.data", *SCHEDULER_EVENTS]
     tools = [("record --waits", bench.recorder("--waits"), 3, 2),
-             ("record --waits -e cpu-clock", bench.recorder("--waits", "-e", "cpu-clock"), 3, 2),
-             ("record", bench.recorder(), 3, None),
+             ("record --waits --group os", bench.recorder("--waits", "--group", "os"), 1, None),
+             ("record --waits, without root", AS_USER + bench.recorder("--waits"), 1, None),
+             ("record, without root", AS_USER + bench.recorder(), 1, None),
              ("offcputime", ["offcputime"], 1, None),
              ("perf record -g, 2 tracepoints", perf, 1, None)]
     bench.table.section("Slowdown of two threads that ping-pong on one CPU, %")
@@ -182,7 +185,7 @@ def case_threads(bench: Bench) -> None:
     for threads in (10, 1000, 10000):
         bench.table.section(f"{threads} threads, of which 10 wake every 3 ms")
         with bench.running("crowd", threads) as pid:
-            without = recorder_cpu(bench, "-p", str(pid))
+            without = recorder_cpu(bench, "--group", "faults", "-F", "300", "-p", str(pid))
             whole = recorder_cpu(bench, "--waits", "-p", str(pid))
         bench.table.value("CPU of record --waits, %", [whole], 1.5 if threads == 10 else None)
         bench.table.value("more than without --waits", [whole - without], 2)
@@ -204,7 +207,9 @@ def main() -> None:
         parser.error(f"no such case: {', '.join(unknown)}")
     table = Table()
     with open_rig(options.build) as rig:
-        load = str(options.build.resolve() / "tests/workloads/waits")
+        os.chown(rig.scratch, NOBODY, NOBODY)
+        rig.samptop = shutil.copy(rig.samptop, rig.scratch)
+        load = shutil.copy(options.build / "tests/workloads/waits", rig.scratch)
         for case in options.cases:
             CASES[case](Bench(rig, load, table, options.runs, options.seconds))
     sys.exit("missed: " + "; ".join(table.missed) if table.missed else 0)

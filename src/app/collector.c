@@ -80,10 +80,23 @@ static void lines_added(void *notices)
 	notice_router_refresh(notices);
 }
 
+/* The default events, at their usual rate, cost threads that switch often several percent. */
+static bool is_after_waits_only(const struct options *options)
+{
+	const struct event_spec *spec = &options->event_spec;
+
+	return options->waits && (options->mode == MODE_RECORD || options->mode == MODE_BATCH) &&
+	       !spec->events.count && !spec->groups.count && !spec->ratios.count;
+}
+
 static bool open_collection(struct collector *collector, struct error *err)
 {
 	struct options *options = collector->options;
 	AUTO(run_info_deinit) struct run_info run = { 0 };
+	bool sparing = is_after_waits_only(options);
+
+	if (sparing)
+		strlist_add(&options->event_spec.groups, "faults");
 	struct plan *request = make_request(collector, &options->event_spec, options->stacks, err);
 
 	if (!request || !fork_command(collector, err)) {
@@ -98,6 +111,7 @@ static bool open_collection(struct collector *collector, struct error *err)
 			     .target = &options->target,
 			     .hz = options->hz,
 			     .counters = options->counters,
+			     .sparing = sparing,
 			     .interval_ns = collector_interval_ns(options),
 			     .seed = clock_ns(CLOCK_REALTIME) },
 		.run = &run,

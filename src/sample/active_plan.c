@@ -63,7 +63,7 @@ static bool open_events(struct active_plan *active, const struct active_plan *ol
 static void start_calibrator(struct active_plan *active, const struct active_plan *old,
 			     const struct sampling_scope *scope)
 {
-	calibrator_init(&active->calibrator, active->evlist, scope->hz);
+	calibrator_init(&active->calibrator, active->evlist, scope->hz, scope->sparing);
 	if (old->evlist)
 		calibrator_inherit(&active->calibrator, active->evlist->plan, &old->calibrator,
 				   old->evlist->plan);

@@ -24,6 +24,7 @@ struct sampling_scope {
 	/* -F, or 0. */
 	double hz;
 	const struct stack_sizes *stack_sizes;
+	bool sparing;
 };
 
 /* How much of the user stack a plan's samples should now copy. */

@@ -8,6 +8,7 @@
 
 /* The reference's default rate: on one CPU, on all together, and at the least. */
 #define DEFAULT_HZ 1000.0
+#define SPARING_HZ 300.0
 #define DEFAULT_TOTAL_HZ 16000.0
 #define LEAST_DEFAULT_HZ 10.0
 /* What the CPUs that are busy may take together. Each sample is a row to add up at each key. */
@@ -133,11 +134,12 @@ static int find_common_divisor(const struct plan *plan)
 	return -1;
 }
 
-static double choose_hz(const struct evlist *evlist, size_t index, double user_hz)
+static double choose_hz(const struct evlist *evlist, size_t index, double user_hz, bool sparing)
 {
 	const struct plan *plan = evlist->plan;
 	const struct event *event = &plan->events.items[index];
-	double hz = fmin(DEFAULT_HZ, DEFAULT_TOTAL_HZ / (double)evlist->sampled_count);
+	double hz = fmin(sparing ? SPARING_HZ : DEFAULT_HZ,
+			 DEFAULT_TOTAL_HZ / (double)evlist->sampled_count);
 
 	hz = fmax(evlist_copies_much(evlist) ? hz * DWARF_RATE : hz, LEAST_DEFAULT_HZ);
 	if (index == PLAN_REFERENCE)
@@ -177,7 +179,8 @@ bool calibrator_check_request(const struct plan *request, struct error *err)
 
 /* Software events start low, so that even a short program gets samples: if it floods, the SAV soon
  * rises. */
-void calibrator_init(struct calibrator *calibrator, const struct evlist *evlist, double hz)
+void calibrator_init(struct calibrator *calibrator, const struct evlist *evlist, double hz,
+		     bool sparing)
 {
 	const struct plan *plan = evlist->plan;
 
@@ -187,7 +190,7 @@ void calibrator_init(struct calibrator *calibrator, const struct evlist *evlist,
 		struct sav_state *state = &calibrator->states[i];
 		uint64_t *sav = &calibrator->savs[i];
 
-		state->hz = choose_hz(evlist, i, hz);
+		state->hz = choose_hz(evlist, i, hz, sparing);
 		if (event->fixed_sav) {
 			*sav = event->fixed_sav;
 		} else if (event->flags & EVENT_TIMER) {

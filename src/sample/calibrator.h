@@ -33,7 +33,8 @@ struct calibrator {
 /* Refuses a fixed SAV that the kernel cannot keep. */
 bool calibrator_check_request(const struct plan *request, struct error *err);
 /* `hz` is -F, or 0. */
-void calibrator_init(struct calibrator *calibrator, const struct evlist *evlist, double hz);
+void calibrator_init(struct calibrator *calibrator, const struct evlist *evlist, double hz,
+		     bool sparing);
 /* Goes on from what another calibrator had found for the events that both plans have. */
 void calibrator_inherit(struct calibrator *calibrator, const struct plan *plan,
 			const struct calibrator *old, const struct plan *old_plan);

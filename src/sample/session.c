@@ -399,8 +399,9 @@ struct sampler_session *session_new(const struct sampler_options *options, struc
 	struct active_plan first;
 
 	perf_api_init(&session->perf, options->kernel, &options->rights);
-	session->scope = (struct sampling_scope){ &session->perf, target, options->cpus,
-						  options->hz, options->stack_sizes };
+	session->scope = (struct sampling_scope){ &session->perf,       target,
+						  options->cpus,        options->hz,
+						  options->stack_sizes, options->sparing };
 	session->request = request;
 	health_init(&session->health, &session->perf, options->counters);
 	session->rotation.rng.state = options->seed;

@@ -19,6 +19,8 @@ struct sampler_options {
 	bool allow_protected;
 	double hz;         /* -F; 0 for the default */
 	unsigned counters; /* --counters; 0 for as many as fit */
+	/* Lowers the default rates, for a run in which running time matters least. */
+	bool sparing;
 	/* At most a second; 0 for that. The first few are shorter, to fill a screen at once. */
 	uint64_t interval_ns;
 	uint64_t seed;
