@@ -43,6 +43,13 @@ class Rig:
         return sum(map(float, re.findall(r"(\d+) samples? (?:was|were) lost", done.stderr)))
 
 
+def enter_pid_namespace() -> None:
+    """Starts this script anew where the whole system is only what it starts."""
+    if os.getpid() != 1:
+        os.execvp("unshare", ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc",
+                              *sys.orig_argv])
+
+
 @contextlib.contextmanager
 def open_rig(build: Path) -> Iterator[Rig]:
     if os.geteuid() != 0:

@@ -288,6 +288,10 @@ static enum change_verdict judge(const struct repeats *repeats, double limit, st
 			? "UNSURE: too few runs to tell: %s is %s, which may be above %g%% or not. Record more, or longer ones."
 			: "PASS: %s is %s, within the limit of %g%%.",
 		running.label, figures, 100 * limit);
+	if (!repeats_per_second(repeats) && elapsed.delta.number > limit * elapsed.means[SIDE_OLD])
+		strbuf_add(
+			text,
+			" Elapsed time rose by more, but chance or other tasks may explain that.");
 	return verdict;
 }
 

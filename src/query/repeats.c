@@ -189,14 +189,17 @@ struct mean_change repeats_time(const struct repeats *repeats, size_t row, const
 	return mean_change_of(values, repeats->counts);
 }
 
-/* A thread waits for a CPU only while others have them all. */
+/* What other tasks can have cost a run: a thread waits for a CPU only while they have them all, and
+ * where waits were collected, no longer than it was queued. */
 static double most_delay_ns(const struct repeats *repeats, size_t run)
 {
 	const struct report_summary *summary = report_summary(repeats->totals.items[run]);
 	double others = summary->user_percent + summary->kernel_percent + summary->outside_percent -
 			read_run(repeats, run, REPEATS_TOTAL, "%CPU").number / summary->cpu_count;
 
-	return others > 0 ? others / 100 * length_ns(repeats, run) : 0;
+	double queued = read_run(repeats, run, REPEATS_TOTAL, "%Queued").high;
+
+	return others > 0 ? fmin(others, queued) / 100 * length_ns(repeats, run) : 0;
 }
 
 struct mean_change repeats_elapsed(const struct repeats *repeats)

@@ -213,9 +213,9 @@ int profiles_fd(const struct profiles *profiles)
 	return profiles->wake_fd;
 }
 
-int profiles_run(struct profiles *profiles)
+void profiles_run(struct profiles *profiles)
 {
-	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), next_ns = UINT64_MAX;
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
 	eventfd_read(profiles->wake_fd, &(eventfd_t){ 0 });
 	for (size_t i = 0; i < MAX_PROFILES; i++) {
@@ -227,9 +227,17 @@ int profiles_run(struct profiles *profiles)
 		} else if (state == PROFILE_WAITING && pending->due_ns <= now_ns) {
 			pending->state = PROFILE_WRITING;
 			job_queue_add(profiles->jobs, write_job, pending);
-		} else if (state == PROFILE_WAITING) {
-			next_ns = MIN(next_ns, pending->due_ns);
 		}
+	}
+}
+
+int profiles_timeout_ms(const struct profiles *profiles)
+{
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), next_ns = UINT64_MAX;
+
+	for (size_t i = 0; i < MAX_PROFILES; i++) {
+		if (profiles->pending[i].state == PROFILE_WAITING)
+			next_ns = MIN(next_ns, MAX(profiles->pending[i].due_ns, now_ns));
 	}
 	return next_ns == UINT64_MAX ? -1 : (int)howmany(next_ns - now_ns, NS_PER_MS);
 }

@@ -15,5 +15,6 @@ void profiles_free(struct profiles *profiles);
 void profiles_request(struct profiles *profiles, struct http_request *request, uint64_t now_ns);
 /* Readable when profiles_run() has work. */
 int profiles_fd(const struct profiles *profiles);
-/* Returns the milliseconds until it must be called again, or -1. */
-int profiles_run(struct profiles *profiles);
+void profiles_run(struct profiles *profiles);
+/* How soon profiles_run() is due, or -1. */
+int profiles_timeout_ms(const struct profiles *profiles);

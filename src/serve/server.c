@@ -167,9 +167,11 @@ void server_run(struct server *server, int stop_fd)
 				{ profiles_fd(server->profiles), POLLIN } };
 
 	while (!fds[0].revents) {
+		/* First, so that its answers are sent at once. */
+		profiles_run(server->profiles);
 		/* As unsigned, -1 is the longest wait. */
 		unsigned http_ms = (unsigned)http_run(server->http);
-		unsigned profiles_ms = (unsigned)profiles_run(server->profiles);
+		unsigned profiles_ms = (unsigned)profiles_timeout_ms(server->profiles);
 
 		poll(fds, ARRAY_SIZE(fds), (int)MIN(http_ms, profiles_ms));
 	}

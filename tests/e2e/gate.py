@@ -23,10 +23,10 @@ class Gate(harness.TestCase):
                                         for run in range(4)])
         lines = self.samptop("diff", "old", "new", "--fail-above", "10%",
                              status=3).stdout.splitlines()
-        total = re.match(r"CPU time +(\d+) ms -> +(\d+) ms", lines[0])
+        total = re.match(r"CPU time +(\d+)ms -> +(\d+)ms", lines[0])
         self.assertAlmostEqual(int(total[1]), 200, delta=30)
         self.assertAlmostEqual(int(total[2]), 350, delta=30)
-        self.assertRegex(lines[-1], r"^FAIL: CPU time .* 10%\. Regressed: render \(\+1\d\d ms\)")
+        self.assertRegex(lines[-1], r"^FAIL: CPU time .* 10%\. Regressed: render \(\+1\d\dms\)")
         self.assertIn("PASS", self.samptop("diff", "old", "new", "--fail-above=900").stdout)
 
         as_json = self.samptop("diff", "old", "new", "--fail-above", "10%", "--format", "json",
@@ -40,7 +40,7 @@ class Gate(harness.TestCase):
 
         screen = self.terminal([SAMPTOP, "diff", "old::r0", "new::r0"])
         self.assertEqual(screen.status(), 0)
-        screen.expect(r"\ACPU time .*\nelapsed .*\n\n.*Delta.*\n.* \+1\d\d ms .*  render$")
+        screen.expect(r"\ACPU time .*\nelapsed .*\n\n.*Delta.*\n.* \+1\d\dms .*  render$")
         self.assertRegex(self.samptop("diff", "old::r0", "new::r0").stdout, r"\AFunction ")
 
     def test_a_longer_sleep_fails_and_is_named_with_waits(self):

@@ -30,7 +30,7 @@ MAY_INCLUDE = {
     "serve": "model store query export run",
     "selftest": "model os ratio events query run",
     "app": "model os ratio events sample symbols resolve store query present export run selftest"
-           " serve findings ui import",
+           " serve findings ui import wait",
 }
 # The headers of each outside library, and the modules that may know it.
 LIBRARY_HOME = {
