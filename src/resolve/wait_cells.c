@@ -55,7 +55,7 @@ static void find_running_threads(struct cell_maker *maker)
 		const struct waiter *waiter =
 			added ? waiters_find(maker->closing->waiters, task->tid) : NULL;
 
-		if (added && (!waiter || !waiter->ledger.ran))
+		if (added && (!waiter || !waiter->timesheet.ran))
 			poller_watch(maker->closing->poller, task->pid, task->tid);
 	}
 }
@@ -130,7 +130,7 @@ static void add_blocked(struct cell_maker *maker, const struct waiter *waiter,
 	struct names *names = maker->interval->names;
 	struct wait_place place = share->place;
 
-	if (waiter->deadlocked && memcmp(&place, &waiter->ledger.place, sizeof place) == 0)
+	if (waiter->deadlocked && memcmp(&place, &waiter->timesheet.place, sizeof place) == 0)
 		place.detail.flags |= DETAIL_DEADLOCK;
 	if (place.detail.holder &&
 	    strcmp(names_string(names, place.detail.holder_state), HOLDER_RUNNING) == 0)
@@ -152,9 +152,9 @@ static bool queue_where_woken(struct cell_maker *maker, const struct waiter *wai
 {
 	uint64_t looks = 0, before = 0;
 
-	vec_each (share, &waiter->ledger.shares)
+	vec_each (share, &waiter->timesheet.shares)
 		looks += share->sampled_looks;
-	vec_each (share, &waiter->ledger.shares) {
+	vec_each (share, &waiter->timesheet.shares) {
 		if (!share->sampled_looks)
 			continue;
 		place.location = share->place.location;
@@ -202,8 +202,8 @@ static void add_queued(struct cell_maker *maker, const struct waiter *waiter, bo
 	const struct running_thread *thread = find_running(maker, waiter->tid);
 	struct wait_place place = {
 		waiter->place.task,
-		waiter->ledger.place.location,
-		waiter->ledger.place.stack,
+		waiter->timesheet.place.location,
+		waiter->timesheet.place.stack,
 		{ names_add_string(maker->interval->names, wait_reason_name(reason)),
 		  .flags = DETAIL_QUEUED },
 	};
@@ -234,16 +234,16 @@ static uint64_t take_throttled(const struct cell_maker *maker, struct waiter *wa
 static void close_waiter(struct cell_maker *maker, struct waiter *waiter)
 {
 	uint64_t end_ns = maker->closing->end_ns;
-	bool runs_briefly = ledger_runs_briefly(&waiter->ledger);
-	uint64_t queued_ns = ledger_close(&waiter->ledger,
-					  waiter->exit_ns ? MIN(waiter->exit_ns, end_ns) : end_ns);
+	bool runs_briefly = timesheet_runs_briefly(&waiter->timesheet);
+	uint64_t queued_ns = timesheet_close(
+		&waiter->timesheet, waiter->exit_ns ? MIN(waiter->exit_ns, end_ns) : end_ns);
 	uint64_t throttled_ns = take_throttled(maker, waiter, queued_ns);
 
-	vec_each (share, &waiter->ledger.shares)
+	vec_each (share, &waiter->timesheet.shares)
 		add_blocked(maker, waiter, share);
 	add_queued(maker, waiter, runs_briefly, WAIT_THROTTLED, throttled_ns);
 	add_queued(maker, waiter, runs_briefly, WAIT_RUN_QUEUE, queued_ns - throttled_ns);
-	waiter->ledger.shares.count = 0;
+	waiter->timesheet.shares.count = 0;
 }
 
 void wait_cells_add(const struct wait_closing *closing, struct interval *interval)

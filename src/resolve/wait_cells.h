@@ -1,4 +1,4 @@
-/* Closes the waiters' ledgers at the end of an interval, and turns them into its cells. */
+/* Closes the waiters' timesheets at the end of an interval, and turns them into its cells. */
 #pragma once
 
 #include "samptop/wait/poller.h"

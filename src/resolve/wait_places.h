@@ -2,7 +2,7 @@
 #pragma once
 
 #include "samptop/wait/code_rules.h"
-#include "samptop/wait/ledger.h"
+#include "samptop/wait/timesheet.h"
 
 /* What the rules say of each function of one `struct names`. Zeroed but for that, it is empty. */
 struct wait_places {

@@ -155,7 +155,7 @@ static void count_look(struct wait_table *table, const struct look *look)
 	struct wait_place place = { 0 };
 
 	if (waiter->kind == LOOK_GONE && (look->kind == LOOK_GONE || !waiter->place.task)) {
-		ledger_end(&waiter->ledger, waiter->exit_ns, look->time_ns);
+		timesheet_end(&waiter->timesheet, waiter->exit_ns, look->time_ns);
 		return;
 	}
 	if (!waiter->place.task)
@@ -165,7 +165,7 @@ static void count_look(struct wait_table *table, const struct look *look)
 					    table->places.names);
 		place.detail.flags = wait_places_flags(&table->places, place.stack, &look->cause);
 	}
-	ledger_add(&waiter->ledger, look, &place, table->start_ns);
+	timesheet_add(&waiter->timesheet, look, &place, table->start_ns);
 }
 
 void wait_table_catch_up(struct wait_table *table, uint64_t time_ns)
@@ -233,7 +233,7 @@ void wait_table_renew_names(struct wait_table *table)
 		struct waiter *waiter = waiters_at(&table->waiters, i);
 
 		carry_place(map, &waiter->place);
-		carry_place(map, &waiter->ledger.place);
+		carry_place(map, &waiter->timesheet.place);
 	}
 	names_map_free(map);
 	names_unref(from);

@@ -18,7 +18,7 @@ void waiters_init(struct waiters *waiters)
 void waiters_deinit(struct waiters *waiters)
 {
 	for (uint32_t i = 0; i < waiters->by_tid.count; i++)
-		ledger_deinit(&waiters_at(waiters, i)->ledger);
+		timesheet_deinit(&waiters_at(waiters, i)->timesheet);
 	keyset_deinit(&waiters->by_tid);
 	keyset_deinit(&waiters->by_inner_tid);
 }
@@ -46,8 +46,8 @@ struct waiter *waiters_get(struct waiters *waiters, const struct look *look)
 	struct waiter *waiter = waiters_at(waiters, keyset_add(&waiters->by_tid, &look->tid, NULL));
 
 	/* Its id has gone to another thread. */
-	if (waiter->ledger.kind == LOOK_GONE && look->kind != LOOK_GONE) {
-		ledger_deinit(&waiter->ledger);
+	if (waiter->timesheet.kind == LOOK_GONE && look->kind != LOOK_GONE) {
+		timesheet_deinit(&waiter->timesheet);
 		*waiter = (struct waiter){ look->tid };
 	}
 	waiter->pid = look->pid;
@@ -65,18 +65,18 @@ void waiters_sweep(struct waiters *waiters)
 	bool any = false;
 
 	for (uint32_t i = 0; i < old.by_tid.count; i++)
-		any |= waiters_at(&old, i)->ledger.kind == LOOK_GONE;
+		any |= waiters_at(&old, i)->timesheet.kind == LOOK_GONE;
 	if (!any)
 		return;
 	waiters_init(waiters);
 	for (uint32_t i = 0; i < old.by_tid.count; i++) {
 		struct waiter *waiter = waiters_at(&old, i);
 
-		if (waiter->ledger.kind == LOOK_GONE)
+		if (waiter->timesheet.kind == LOOK_GONE)
 			continue;
 		*waiters_at(waiters, keyset_add(&waiters->by_tid, waiter, NULL)) = *waiter;
 		index_inner_id(waiters, waiter);
-		waiter->ledger = (struct ledger){ 0 };
+		waiter->timesheet = (struct timesheet){ 0 };
 	}
 	waiters_deinit(&old);
 }

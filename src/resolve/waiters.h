@@ -10,7 +10,7 @@ struct waiter {
 	uint32_t inner_tid;
 	uint64_t exit_ns; /* 0 unless a record has told */
 
-	/* Of the newest look, which the ledger may not have had yet. */
+	/* Of the newest look, which the timesheet may not have had yet. */
 	enum look_kind kind;
 	uint32_t still_looks;
 	/* Its task; and where it is blocked, if it is. The holder is not filled in. */
@@ -23,7 +23,7 @@ struct waiter {
 	bool deadlocked;
 	uint32_t walk; /* for the search for cycles */
 
-	struct ledger ledger;
+	struct timesheet timesheet;
 	/* Its cgroup's throttled time that its own queued time has yet to catch up with. */
 	uint64_t throttled_ns;
 };
@@ -46,7 +46,7 @@ static inline struct waiter *waiters_at(const struct waiters *waiters, uint32_t 
 struct waiter *waiters_find(const struct waiters *waiters, uint32_t tid);
 /* Adds the look's thread if it is new, which moves the others. */
 struct waiter *waiters_get(struct waiters *waiters, const struct look *look);
-/* Drops those whose ledgers have ended. */
+/* Drops those whose timesheets have ended. */
 void waiters_sweep(struct waiters *waiters);
 
 /* Sets a blocked waiter's `blocker`, and returns its place with the holder filled in. */

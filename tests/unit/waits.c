@@ -1,9 +1,9 @@
-/* A thread's ledger against simulated lives, and the kernel's list of file locks. */
+/* A thread's timesheet against simulated lives, and the kernel's list of file locks. */
 #include "../support/unit.h"
 #include "samptop/base/clock.h"
 #include "samptop/base/rng.h"
 #include "samptop/os/file_locks.h"
-#include "samptop/wait/ledger.h"
+#include "samptop/wait/timesheet.h"
 
 #define STEP_NS (50 * NS_PER_US)
 #define TICK_NS (4 * NS_PER_MS)
@@ -26,19 +26,19 @@ static uint64_t around(struct rng *rng, uint64_t mean_ns)
 	return (uint64_t)((double)mean_ns * (0.5 + rng_unit(rng)));
 }
 
-static void close_interval(struct ledger *ledger, uint64_t now_ns, struct time_split *found)
+static void close_interval(struct timesheet *timesheet, uint64_t now_ns, struct time_split *found)
 {
-	found->queued_ns += ledger_close(ledger, now_ns);
-	vec_each (share, &ledger->shares)
+	found->queued_ns += timesheet_close(timesheet, now_ns);
+	vec_each (share, &timesheet->shares)
 		found->blocked_ns[share->place.location] += share->still_ns + share->sampled_ns;
-	ledger->shares.count = 0;
+	timesheet->shares.count = 0;
 }
 
 /* The kernel counts queued time when it ends, and running time then or at a tick. */
 static void live(const struct life *life, uint64_t seed, struct time_split *truth,
 		 struct time_split *found)
 {
-	AUTO(ledger_deinit) struct ledger ledger = { 0 };
+	AUTO(timesheet_deinit) struct timesheet timesheet = { 0 };
 	struct proc_schedstat times = { 0 };
 	struct rng rng = { seed };
 	uint64_t run_ns = 0, phase_end_ns = 0, look_ns = 0;
@@ -61,12 +61,12 @@ static void live(const struct life *life, uint64_t seed, struct time_split *trut
 					     .time_ns = now_ns,
 					     .times = times };
 
-			ledger_add(&ledger, &look, &place, 0);
+			timesheet_add(&timesheet, &look, &place, 0);
 			looked_turn = turn;
 			look_ns = now_ns + around(&rng, life->look_period_ns);
 		}
 		if (now_ns % NS_PER_S == 0)
-			close_interval(&ledger, now_ns, found);
+			close_interval(&timesheet, now_ns, found);
 		*(phase == RUNS      ? &run_ns
 		  : phase == BLOCKED ? &truth->blocked_ns[place.location]
 				     : &truth->queued_ns) += STEP_NS;

@@ -23,7 +23,7 @@ struct wait_share {
 };
 
 /* Zeroed, it has had no look. */
-struct ledger {
+struct timesheet {
 	/* Of the last look. `place` is that of the last one that found it blocked. */
 	enum look_kind kind;
 	struct wait_place place;
@@ -44,15 +44,15 @@ struct ledger {
 	VEC(struct wait_share) shares;
 };
 
-void ledger_deinit(struct ledger *ledger);
+void timesheet_deinit(struct timesheet *sheet);
 /* `start_ns` is when polling began. `place` matters only if the thread is blocked. */
-void ledger_add(struct ledger *ledger, const struct look *look, const struct wait_place *place,
-		uint64_t start_ns);
+void timesheet_add(struct timesheet *sheet, const struct look *look, const struct wait_place *place,
+		   uint64_t start_ns);
 /* The thread has ended: at `exit_ns`, or if that is 0, some time before `noticed_ns`. */
-void ledger_end(struct ledger *ledger, uint64_t exit_ns, uint64_t noticed_ns);
+void timesheet_end(struct timesheet *sheet, uint64_t exit_ns, uint64_t noticed_ns);
 /* Whether, in this interval, it has mostly left its CPU before the scheduler would have taken it.
  */
-bool ledger_runs_briefly(const struct ledger *ledger);
+bool timesheet_runs_briefly(const struct timesheet *sheet);
 /* Ends an interval: completes `shares`, which the caller empties, and returns the time queued. A
  * thread that was last seen blocked is taken to be so until `end_ns`. */
-uint64_t ledger_close(struct ledger *ledger, uint64_t end_ns);
+uint64_t timesheet_close(struct timesheet *sheet, uint64_t end_ns);
