@@ -35,13 +35,15 @@ static void print_title(FILE *out, const struct diagnosis *diagnosis)
 		      diagnosis->thread_count == 1 ? "" : "s");
 	if (diagnosis->process_count > 1)
 		strbuf_format(&text, " in %u processes", diagnosis->process_count);
-	if (*run->host)
+	if (diagnosis->host_count > 1)
+		strbuf_format(&text, ", on %u hosts", diagnosis->host_count);
+	else if (*run->host)
 		strbuf_format(&text, ", on %s", run->host);
 	if (run->cpu_count)
-		strbuf_format(&text, " with %u CPU%s", run->cpu_count,
-			      run->cpu_count == 1 ? "" : "s");
+		strbuf_format(&text, " with %u CPU%s", diagnosis->cpu_count,
+			      diagnosis->cpu_count == 1 ? "" : "s");
 	if (run->start_unix_ns) {
-		AUTO_FREE char *date = units_format_date(run->start_unix_ns);
+		AUTO_FREE char *date = units_format_date(diagnosis->start_unix_ns);
 
 		strbuf_format(&text, ", %s", date);
 	}
@@ -160,7 +162,7 @@ static void print_running(FILE *out, const struct diagnosis *diagnosis)
 
 	strbuf_format(&heading, "Running: %s", time);
 	if (!diagnosis->untimed_event && diagnosis->seconds > 0)
-		strbuf_format(&heading, ", or %.2f CPUs", total / NS_PER_S / diagnosis->seconds);
+		strbuf_format(&heading, ", or %.2f CPUs", diagnosis->busy_cpus);
 	if (diagnosis->kernel_ns > 0)
 		strbuf_format(&heading, ", %.0f%% in the kernel",
 			      100 * diagnosis->kernel_ns / total);

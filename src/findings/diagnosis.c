@@ -205,14 +205,19 @@ bool diagnosis_init(struct diagnosis *diagnosis, struct timeline *timeline,
 
 	if (ok) {
 		struct thread_sums sums = site_set_threads(&inquiry.all, &inquiry.sites);
+		const struct report_summary *summary = report_summary(inquiry.sites.report);
 
+		diagnosis->start_unix_ns = timeline->run.start_unix_ns + summary->span.from_ns;
 		diagnosis->seconds = inquiry.sites.span_ns / NS_PER_S;
+		diagnosis->busy_cpus = timed_cells_cpus(inquiry.sites.report);
+		diagnosis->host_count = summary->host_count;
+		diagnosis->cpu_count = summary->cpu_count;
 		diagnosis->process_count = sums.processes;
 		diagnosis->thread_count = sums.threads;
 		diagnosis->untimed_event = inquiry.sites.untimed_event;
 		inquiry_find_all(&inquiry);
 		add_running(diagnosis, &inquiry);
-		if (report_summary(inquiry.sites.report)->has_waits)
+		if (summary->has_waits)
 			add_waiting(diagnosis, &inquiry);
 		note_unseen(diagnosis, &inquiry);
 	}

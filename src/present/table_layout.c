@@ -5,6 +5,7 @@
 #include "comparison_table.h"
 #include "samptop/query/calls.h"
 #include "samptop/query/details.h"
+#include "samptop/ratio/formula.h"
 
 /* The one whose callers or callees are the rows, or NULL. */
 static const char *called_function(const struct table_layout *layout)
@@ -329,9 +330,14 @@ char *layout_supported_columns(struct timeline *timeline, const struct query *qu
 	const struct report *report = comparison->reports.items[0];
 
 	vec_each (name, &names)
-		if (!ratio_list_find(report_summary(report)->ratios, *name))
+		if (formula_name_is_reserved(*name))
 			add_supported(&line, report, *name, layout->hex_ids);
 	vec_each (ratio, report_summary(report)->ratios)
 		add_supported(&line, report, ratio->name, false);
+	/* Later columns go last, so that the released ones keep their places. */
+	vec_each (name, &names)
+		if (!formula_name_is_reserved(*name) &&
+		    !ratio_list_find(report_summary(report)->ratios, *name))
+			add_supported(&line, report, *name, layout->hex_ids);
 	return strbuf_take(&line);
 }

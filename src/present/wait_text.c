@@ -94,13 +94,13 @@ char *wait_story(struct report *report)
 	if (percent < 99.5)
 		strbuf_format(&text, "%.0f%% ", percent);
 	strbuf_format(&text, "%s ", text.length ? "waited" : "Waited");
-	if (via || call)
-		strbuf_format(&text, "in %s ", via ? via : call);
 	strbuf_add(&text, text_of_reason(row.reason)->what);
 	if (socket)
 		strbuf_format(&text, " (%s)", strcmp(socket, "opened") ? socket : "a client's");
 	if (row.holder)
 		tell_of_holder(&text, report, row.holder);
+	if (via || call)
+		strbuf_format(&text, "; by %s", via ? via : call);
 	return strbuf_take(&text);
 }
 

@@ -15,6 +15,14 @@ static const char *const column_names[] = {
 	"Coverage", "Estimate", "%Selection", "%Total", "%CPU",    "Total",
 };
 
+bool formula_name_is_reserved(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(column_names); i++)
+		if (strcasecmp(name, column_names[i]) == 0)
+			return true;
+	return false;
+}
+
 bool formula_check_name(const char *name, struct error *err)
 {
 	size_t length = strlen(name);
@@ -30,12 +38,8 @@ bool formula_check_name(const char *name, struct error *err)
 				"'%s' cannot name a ratio: use letters, digits, %% and _, "
 				"and after the first also - . /",
 				name);
-	for (size_t i = 0; i < ARRAY_SIZE(column_names); i++)
-		if (strcasecmp(name, column_names[i]) == 0)
-			return error_usage(err,
-					   "%s is a column already: give the ratio another name",
-					   column_names[i]);
-	return true;
+	return !formula_name_is_reserved(name) ||
+	       error_usage(err, "%s is a column already: give the ratio another name", name);
 }
 
 bool formula_split_definition(const char *text, char **name, char **formula, struct error *err)

@@ -36,7 +36,7 @@ static uint64_t find_symbol(const struct runtime_file *file, const char *name)
 				  mapping->range.start);
 }
 
-struct file_search {
+struct runtime_file_search {
 	struct mapped_file mapped;
 	const struct runtime_ops *ops;
 };
@@ -44,7 +44,7 @@ struct file_search {
 /* The program is the file that is mapped lowest. */
 static void offer(void *context, const void *item)
 {
-	struct file_search *search = context;
+	struct runtime_file_search *search = context;
 	const struct mapping *mapping = item;
 
 	if (search->ops || !mapping->binary)
@@ -101,7 +101,7 @@ bool process_runtime_update(struct process_runtime *found, const struct runtime_
 {
 	if (found->ops ? is_settled(found) : found->generation == search->generation)
 		return false;
-	struct file_search files = { .mapped.search = search };
+	struct runtime_file_search files = { .mapped.search = search };
 	bool is_new = !found->ops;
 
 	found->generation = search->generation;

@@ -67,16 +67,16 @@ static struct running_thread *find_running(const struct cell_maker *maker, uint3
 	return index == KEYSET_NONE ? NULL : keyset_item(&maker->running, index);
 }
 
-static struct code_place place_of_sample(const struct cell_maker *maker, const struct cell *cell)
+static struct wait_code place_of_sample(const struct cell_maker *maker, const struct cell *cell)
 {
 	uint32_t location = cell->caller ? cell->caller : cell->location;
 	struct chain_frame frame = { names_location(maker->interval->names, location)->function };
 
 	if (cell->stack)
 		return wait_places_own_code(maker->closing->places,
-					    (struct code_place){ cell->stack, cell->location });
-	return (struct code_place){ stack_table_add(maker->closing->stacks, &frame, 1, false),
-				    location };
+					    (struct wait_code){ cell->stack, cell->location });
+	return (struct wait_code){ stack_table_add(maker->closing->stacks, &frame, 1, false),
+				   location };
 }
 
 /* The function that has most of a thread's samples, or 0. */
@@ -182,7 +182,7 @@ static void queue_where_sampled(struct cell_maker *maker, const struct running_t
 
 		if (due == picked)
 			continue;
-		struct code_place own = place_of_sample(maker, cell);
+		struct wait_code own = place_of_sample(maker, cell);
 
 		place.location = own.location;
 		place.stack = own.stack;

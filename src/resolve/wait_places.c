@@ -28,11 +28,11 @@ static struct function_verdict verdict_of(struct wait_places *places, uint32_t s
 	return *verdict;
 }
 
-static struct code_place caller_of(const struct names *names, struct code_place place)
+static struct wait_code caller_of(const struct names *names, struct wait_code place)
 {
 	const struct stack *frame = names_stack(names, place.stack);
 
-	return (struct code_place){ frame->caller, frame->call_site };
+	return (struct wait_code){ frame->caller, frame->call_site };
 }
 
 /* Not the root that stands for those that were cut off. */
@@ -44,13 +44,13 @@ static bool is_frame(const struct names *names, uint32_t stack)
 
 /* A runtime's own threads have no code of the user's, and then its own is the next best: its
  * scripts before its native code. */
-struct code_place wait_places_own_code(struct wait_places *places, struct code_place innermost)
+struct wait_code wait_places_own_code(struct wait_places *places, struct wait_code innermost)
 {
-	struct code_place best = innermost;
+	struct wait_code best = innermost;
 	enum code_owner best_owner = CODE_KERNEL;
 	bool in_script = false;
 
-	for (struct code_place at = innermost;
+	for (struct wait_code at = innermost;
 	     best_owner != CODE_OWN && is_frame(places->names, at.stack);
 	     at = caller_of(places->names, at)) {
 		enum code_owner owner = verdict_of(places, at.stack).owner;
@@ -108,11 +108,11 @@ static const struct reason_rule *find_rule(struct wait_places *places, uint32_t 
 	return NULL;
 }
 
-enum holder_kind wait_places_find(struct wait_places *places, struct code_place innermost,
+enum holder_kind wait_places_find(struct wait_places *places, struct wait_code innermost,
 				  const struct wait_cause *cause, struct wait_place *place)
 {
 	struct names *names = places->names;
-	struct code_place own = wait_places_own_code(places, innermost);
+	struct wait_code own = wait_places_own_code(places, innermost);
 	struct detail detail = { .call = names_add_string(names, cause->call) };
 	const struct reason_rule *rule =
 		find_rule(places, innermost.stack, own.stack, cause, &detail.via);

@@ -92,8 +92,8 @@ void wait_table_free(struct wait_table *table)
 	free(table);
 }
 
-static struct code_place find_stack(struct wait_table *table, struct sampled_thread *thread,
-				    const struct look *look)
+static struct wait_code find_stack(struct wait_table *table, struct sampled_thread *thread,
+				   const struct look *look)
 {
 	struct user_state state = { { look->machine }, { look + 1, look->sp, look->stack_bytes } };
 	const struct machine_abi *abi = registers_abi(&state.registers);
@@ -101,16 +101,16 @@ static struct code_place find_stack(struct wait_table *table, struct sampled_thr
 
 	/* If its memory could not be read, a read of its mappings might hang. */
 	if (!look->stack_bytes)
-		return (struct code_place){ 0 };
+		return (struct wait_code){ 0 };
 	registers_set(&state.registers, abi->sp, look->sp);
 	registers_set(&state.registers, abi->pc, look->pc);
 	chain.count = 0;
 	table->namer.unwind(table->namer.context, thread, &state, look->time_ns, &chain);
 	if (!chain.count)
-		return (struct code_place){ 0 };
-	return (struct code_place){ stack_table_add(table->stacks, chain.frames, chain.count,
-						    chain.whole),
-				    chain.frames[0].location };
+		return (struct wait_code){ 0 };
+	return (struct wait_code){ stack_table_add(table->stacks, chain.frames, chain.count,
+						   chain.whole),
+				   chain.frames[0].location };
 }
 
 /* Finds the thread's name and place. One that is not selected, or not yet, keeps task 0. */

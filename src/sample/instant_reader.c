@@ -16,10 +16,14 @@ enum { RING_BYTES = 128 << 10, SMALL_RING_BYTES = 32 << 10 };
 /* A real-time reader runs before the thread returns to its own code, but the kernel may first
  * finish a long call. */
 #define KERNEL_CALL_NS (10 * NS_PER_MS)
+/* A timer that interrupts user code leaves no call to finish. A reader that is later than this was
+ * held up, and another CPU may have taken the thread. */
+#define INTERRUPT_NS (500 * NS_PER_US)
 
 struct event_id {
 	uint64_t id;
 	unsigned event;
+	bool is_timer;
 };
 
 struct instant_reader {
@@ -55,12 +59,16 @@ static bool goes_to_sleep(const struct ring *ring, uint32_t tid)
 }
 
 static uint64_t still_until_ns(const struct instant_reader *reader,
-			       const struct decoded_sample *sample, uint64_t asleep_since_ns)
+			       const struct decoded_sample *sample, bool is_timer,
+			       uint64_t asleep_since_ns)
 {
 	uint64_t time_ns = sample->raw->time_ns;
+	bool in_call = !is_timer || sample->flags & SAMPLE_KERNEL;
 
+	if (reader->realtime && time_ns > asleep_since_ns)
+		return time_ns + (in_call ? KERNEL_CALL_NS : INTERRUPT_NS);
 	if (reader->realtime)
-		return time_ns + (time_ns > asleep_since_ns ? KERNEL_CALL_NS : WAKEUP_NS);
+		return time_ns + WAKEUP_NS;
 	if (!(sample->flags & SAMPLE_KERNEL) && goes_to_sleep(&reader->ring, sample->raw->tid))
 		return 0;
 	return time_ns + WAKEUP_NS;
@@ -81,11 +89,12 @@ static void take_sample(struct instant_reader *reader, const struct raw_sample *
 	const struct event_id *id = index == KEYSET_NONE ? NULL : keyset_item(&reader->ids, index);
 	struct record_sample *record =
 		id ? decode_new_sample(&sample, reader->cpu, id->event) : NULL;
+	bool is_timer = id && id->is_timer;
 
 	pthread_mutex_unlock(&reader->lock);
 	if (record)
 		handler.take(handler.context, record,
-			     still_until_ns(reader, &sample, asleep_since_ns));
+			     still_until_ns(reader, &sample, is_timer, asleep_since_ns));
 }
 
 static void *run(void *argument)
@@ -132,7 +141,10 @@ int instant_reader_open(struct instant_reader *reader, const struct perf_event_a
 	pthread_mutex_lock(&reader->lock);
 	uint32_t index = keyset_add(&reader->ids, &id, NULL);
 
-	((struct event_id *)keyset_item(&reader->ids, index))->event = event;
+	*(struct event_id *)keyset_item(&reader->ids, index) =
+		(struct event_id){ id, event,
+				   attr->type == PERF_TYPE_SOFTWARE &&
+					   attr->config <= PERF_COUNT_SW_TASK_CLOCK };
 	pthread_mutex_unlock(&reader->lock);
 	perf_ioctl(perf, fd, PERF_EVENT_IOC_SET_OUTPUT, (uintptr_t)reader->ring.fd);
 	return fd;

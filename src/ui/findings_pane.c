@@ -137,7 +137,7 @@ void show_evidence(struct screen *screen, long unused)
 	screen_set_overlay(screen, NULL);
 	while (screen->stack.count > 1)
 		screen_pop(screen);
-	struct pane *pane = screen_push(screen, &table_pane_ops, view_for_keys(evidence->keys));
+	struct pane *pane = screen_push_table(screen, view_for_keys(evidence->keys));
 
 	strlist_extend(&pane->where, &evidence->where);
 	pane->label = str_format("%s%s%s", finding->process ? finding->process : "",

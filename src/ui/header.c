@@ -190,7 +190,9 @@ static void draw_groups(struct screen *screen, struct row_writer *out)
 
 	if (index < 0 && current)
 		writer_format(out, ATTR_KEY, "[%s] ", current);
-	for (int width = 4; index >= 0 && first >= 0; first--)
+	bool is_last = index + 1 == (int)screen->collecting.groups.count;
+
+	for (int width = (int)strlen(is_last ? "[]" : "[].."); index >= 0 && first >= 0; first--)
 		if ((width += (int)text_width(screen->collecting.groups.items[first]) + 1) >
 		    writer_room(out))
 			break;

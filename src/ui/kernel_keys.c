@@ -1,7 +1,6 @@
 #include "kernel_keys.h"
 
 #include "samptop/present/meaning.h"
-#include "table_pane.h"
 
 void cycle_kernel_mode(struct screen *screen, long unused)
 {
@@ -45,7 +44,7 @@ bool selection_is_kernel_heavy(const struct screen *screen)
 
 void open_kernel(struct screen *screen, const struct row_info *row, struct grid_selection within)
 {
-	struct pane *pane = screen_push(screen, &table_pane_ops, &kernel_view);
+	struct pane *pane = screen_push_table(screen, &kernel_view);
 
 	if (within.grid)
 		pane_narrow(pane, within);

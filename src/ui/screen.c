@@ -79,6 +79,11 @@ struct pane *screen_push(struct screen *screen, const struct pane_ops *ops,
 	return pane;
 }
 
+struct pane *screen_push_table(struct screen *screen, const struct table_view *view)
+{
+	return screen_push(screen, screen->stack.items[0]->ops, view);
+}
+
 void screen_pop(struct screen *screen)
 {
 	screen_outdate(screen, CHANGED_ROWS);

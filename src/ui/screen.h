@@ -133,6 +133,8 @@ void screen_outdate(struct screen *screen, enum view_change change);
 /* Opens a pane that selects the samples that the current one does. */
 struct pane *screen_push(struct screen *screen, const struct pane_ops *ops,
 			 const struct table_view *view);
+/* The same, of the first pane's kind, which is a table. So any pane can open one. */
+struct pane *screen_push_table(struct screen *screen, const struct table_view *view);
 void screen_pop(struct screen *screen);
 /* Goes back past the call graphs and flame graphs. */
 void screen_leave_stacks(struct screen *screen);

@@ -231,7 +231,7 @@ static void open_row(struct screen *screen)
 
 	move(screen, 0);
 	if (below)
-		pane_narrow(screen_push(screen, &table_pane_ops, view_for_key(below)), chosen);
+		pane_narrow(screen_push_table(screen, view_for_key(below)), chosen);
 	else if (view == &kernel_view)
 		open_own_source(screen);
 	else if (table_opens_kernel(screen))

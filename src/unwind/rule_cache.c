@@ -1,6 +1,7 @@
 /* Works out each instruction's rule once. */
 #include "samptop/unwind/rule_cache.h"
 
+#include <elf.h>
 #include <string.h>
 
 #include "fixed_rules.h"
@@ -27,6 +28,36 @@ struct rule_cache {
 	VEC(struct function_rule) function_rules;
 };
 
+static bool saves_return_above_frame(const struct cfi_rule *rule)
+{
+	unsigned sp = machine_abis[MACHINE_ARM64].sp;
+
+	return rule->sp.kind == REG_RULE_SUM && rule->sp.base == sp &&
+	       rule->pc.kind == REG_RULE_LOAD && rule->pc.base == sp &&
+	       rule->pc.offset >= rule->sp.offset && !(rule->flags & CFI_SIGNAL);
+}
+
+/* glibc's table for _dl_runtime_resolve on arm64 leaves the PLT's push out of the frame, and tells
+ * of the return address there only from the second instruction on. */
+static void add_push_of_plt(struct fde *fde, struct cfi_rule *rule, struct cfi_extent *extent)
+{
+	enum { INSTRUCTION_BYTES = 4 };
+	struct cfi_extent unused;
+	struct cfi_rule next;
+
+	if (fde->address == fde->start) {
+		fde->address += INSTRUCTION_BYTES;
+		if (fde->address < fde->end && cfi_find_rule(fde, &next, &unused) == FDE_FOUND &&
+		    saves_return_above_frame(&next)) {
+			*rule = next;
+			*extent = (struct cfi_extent){ 0 };
+		}
+	}
+	if (saves_return_above_frame(rule))
+		rule->sp = reg_rule_plus(reg_rule_sum(rule->sp.base, rule->pc.offset),
+					 sizeof(uint64_t));
+}
+
 static enum fde_answer find_in_tables(const struct code_address *code, struct cfi_rule *rule,
 				      struct cfi_extent *extent)
 {
@@ -36,7 +67,11 @@ static enum fde_answer find_in_tables(const struct code_address *code, struct cf
 		return FDE_NOT_COVERED;
 	enum fde_answer answer = binary_find_fde(code->binary, code->offset, &fde);
 
-	return answer == FDE_FOUND ? cfi_find_rule(&fde, rule, extent) : answer;
+	if (answer == FDE_FOUND)
+		answer = cfi_find_rule(&fde, rule, extent);
+	if (answer == FDE_FOUND && fde.machine == EM_AARCH64)
+		add_push_of_plt(&fde, rule, extent);
+	return answer;
 }
 
 static struct cfi_rule find_without_tables(const struct code_address *code, const char *name,

@@ -141,7 +141,8 @@ class TestCase(harness.TestCase):
 
     def assert_advice(self, result, module, pattern):
         """The screen says why names are missing from a module's hottest function."""
-        terminal = self.terminal([harness.SAMPTOP, "-r", result], size=(240, 30))
+        terminal = self.terminal([harness.SAMPTOP, "-r", result, "--kernel", "show"],
+                                 size=(240, 30))
         terminal.expect(re.escape(module))
         terminal.expect(pattern)
         terminal.press("q")

@@ -63,7 +63,7 @@ class BadInput(harness.TestCase):
         self.refused(["record", "-e", "page-fualts", *command], "page-fualts", "page-faults")
         self.refused(["record", "--group", "genral", *command], "genral", "general")
         self.refused(["record", "-p", "4194999", *command], "no process 4194999")
-        self.refused(["record", "-p", "init", *command], "pgrep")
+        self.refused(["record", "-p", "no-such-name", *command], "no process is named", "ps -e")
         self.refused(["record", "-C", "8000", *command], "no CPU 8000", "choose from")
         self.refused(["record", "--in-cgroup", "/no/such", *command], "/no/such")
         self.refused(["record", "--snapshot-when", "%CPU", *command], "COL>VALUE")

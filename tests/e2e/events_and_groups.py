@@ -101,14 +101,19 @@ class Collecting(ConfigTest):
         self.assertEqual([row["Event"] for row in rows], ["cpu-clock"])
         self.assertEqual(list(rows[0])[-1], "%Total")
 
-    def test_a_ratio_cannot_take_the_name_of_any_column(self):
-        self.samptop("record", "-g", "-e", "cpu-clock", "--", "true")
+    def test_a_ratio_yields_to_the_first_columns_and_wins_over_later_ones(self):
+        self.samptop("record", "-g", "-e", "cpu-clock", "--", *COPY)
         columns = self.samptop("view", "-threads", "-lines", "-cgroups", "-cpu", "-sc").stdout
-        names = {re.split(r"[:\[]", column.strip())[0] for column in columns.split(",")}
-        self.assertIn("Samples", names)
-        for name in names:
+        names = [re.split(r"[:\[]", column.strip())[0] for column in columns.split(",")]
+        first, later = names[:names.index("%CPU") + 1], names[names.index("%CPU") + 1:]
+        self.assertIn("Samples", first)
+        self.assertIn("User", later)
+        for name in first:
             done = self.samptop("record", "--ratio", f"{name}=1", "--", "true", status=2)
             self.assertIn("is a column already", done.stderr)
+        for name in later:
+            rows = self.rows("-cgroups", "--ratio", f"{name}=7+0*[cpu-clock]", "-cl", name)
+            self.assertEqual({float(row[name]) for row in rows}, {7}, name)
 
 
 @needs_root

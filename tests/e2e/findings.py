@@ -260,7 +260,8 @@ class Servers(FindingsTest):
         self.call(as_user([POSTGRES.with_name("initdb"), "--no-sync", "--no-locale", data]))
         pid = self.serve(as_user([POSTGRES, "-F", "-D", data, "-k", data, "-h", "127.0.0.1", "-p",
                                   self.port, "-c", "jit=off"]))
-        psql = ["psql", "-XAt", "-h", "127.0.0.1", "-p", self.port, "-U", "nobody", "postgres", "-c"]
+        psql = ["psql", "-XAt", "-h", "127.0.0.1", "-p", self.port, "-U", "nobody", "postgres",
+                "-c"]
 
         def sessions_in(event):
             query = f"select count(*) from pg_stat_activity where wait_event_type = '{event}'"

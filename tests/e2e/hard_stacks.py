@@ -1,4 +1,4 @@
-"""Stacks of programs that are built, rewritten or written by hand in ways that unwinders trip on."""
+"""Stacks of programs that are built, rewritten or hand-written in ways that unwinders trip on."""
 import re
 import subprocess
 

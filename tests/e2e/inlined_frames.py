@@ -115,7 +115,7 @@ class Screen(Request):
         terminal.press("Enter")
         self.expect_line(terminal, "calls both")
         terminal.press("Escape", "I", "/", *"render", "Enter")
-        terminal.expect(r"Function +Inlined.*\n.*request +render *\n\s*\n")
+        terminal.expect(r"Function +Inlined.*\n.*request +render .*\n\s*\n")
         terminal.press("Enter")
         self.expect_line(terminal, "in render")
 
@@ -131,7 +131,8 @@ class Screen(Request):
         terminal.expect(r"[Ss]aved")
         terminal.press("q")
         self.assertEqual(terminal.status(), 0)
-        self.assertIn("request parse", self.by("Function,Inlined", "Samples[cpu-clock]", "--inline"))
+        self.assertIn("request parse", self.by("Function,Inlined", "Samples[cpu-clock]", "--inline",
+                                               "-callers", "copy"))
 
 
 if __name__ == "__main__":

@@ -149,7 +149,8 @@ class Views(TestCase):
             self.assertEqual(row["Instruction"].split()[0], self.code[address].split()[0])
             self.assertRegex(listing, rf" {row['Samples[cpu-clock]']} +0 +{address:x} .*"
                              + re.escape(row["Instruction"]))
-        one, = self.rows(result, *self.HOT, "--where", f"Address={addresses[0]:x}", "-cl", "Address")
+        one, = self.rows(result, *self.HOT, "--where", f"Address={addresses[0]:x}", "-cl",
+                         "Address")
         self.assertEqual(one["Address"], rows[0]["Address"])
 
     def test_replay_needs_the_same_build_and_says_so(self):
@@ -209,7 +210,8 @@ class Views(TestCase):
 
     def test_keys_go_to_the_hottest_and_follow_a_jump(self):
         result = self.record("--", self.program, SPIN_MS)
-        hottest = [int(row["Address"], 16) for row in self.rows(result, *self.HOT, "-cl", "Address")]
+        hottest = [int(row["Address"], 16)
+                   for row in self.rows(result, *self.HOT, "-cl", "Address")]
         jump, target = next((at, found[1]) for at, text in self.code.items()
                             if (found := re.search(r"\s(\w+) <hot\+", text))
                             and int(found[1], 16) < at)

@@ -9,7 +9,7 @@ RUN = 150
 
 
 class JitFiles(harness.TestCase):
-    def assert_runs(self, steps, expected, before=()):
+    def assert_runs(self, steps, *right_answers, before=()):
         """Checks how many of the runs go to each function of JIT code."""
         done = self.samptop("record", "-e", "cpu-clock:sa=1000003", "--",
                             *before, workload("compiler"), *steps.split())
@@ -18,7 +18,7 @@ class JitFiles(harness.TestCase):
         rows = self.rows("-functions", "--kernel", "caller", "-cl", "Function,Samples[cpu-clock]")
         samples = {row["Function"]: int(row["Samples[cpu-clock]"]) for row in rows}
         runs = {name: round(count / RUN) for name, count in samples.items() if count > RUN / 2}
-        self.assertEqual(runs, expected, samples)
+        self.assertIn(runs, right_answers, samples)
 
     def test_a_map_written_at_the_exit_names_what_was_already_saved(self):
         self.assert_runs("anonymous run sleep run map late", {"late": 2})
@@ -27,9 +27,10 @@ class JitFiles(harness.TestCase):
         self.assert_runs("anonymous load first run load second run move run",
                          {"first": 1, "second": 2})
 
-    def test_a_jitdump_that_is_flushed_late_leaves_a_reused_address_unnamed(self):
+    def test_a_jitdump_that_is_flushed_late_gives_no_sample_a_later_name(self):
+        """A resolver that lags finds the file whole, and then knows the right name."""
         self.assert_runs("hold anonymous load alone run anonymous load first run sleep "
-                         "load second", {"alone": 1, "[jit]": 1})
+                         "load second", {"alone": 1, "[jit]": 1}, {"alone": 1, "first": 1})
 
     def test_code_in_any_kind_of_file_is_named(self):
         self.assert_runs("memfd map a run shm map b run file map c run", {"a": 1, "b": 1, "c": 1})

@@ -42,7 +42,7 @@ LIBRARY_HOME = {
     r"lzma\.h": "symbols",
     r"Zydis/.*|capstone/.*": "symbols",
     r"zstd.*\.h": "store import symbols",
-    r"zlib\.h": "base",
+    r"zlib\.h": "base symbols",
     r"jansson\.h": "export",
     r"microhttpd\.h": "serve",
 }

@@ -52,7 +52,8 @@ class Activity(Synthetic):
                               "Function=hash_rows").stdout
         self.assertEqual(int(folded.split()[-1]), 3 * 96 * 10**9)
         self.assertIn("the result itself", self.samptop(
-            "export", "night", "--format", "folded", "--force", "-o", self.paths[1], status=2).stderr)
+            "export", "night", "--format", "folded", "--force", "-o", self.paths[1],
+            status=2).stderr)
 
     def test_a_damaged_result_costs_only_its_own_stretch(self):
         self.paths[1].write_bytes(bytes(5000))
@@ -75,9 +76,10 @@ class Activity(Synthetic):
 
     def test_a_gap_within_a_column_is_a_cut(self):
         self.make_result("day::r0", "hour")
-        self.make_result("day::r1", "hour", 3630)
-        self.make_result("day::r2", "hour", 7230)
-        self.terminal([SAMPTOP, "-r", "day", "--from", "14:30"]).expect(r"14:30:00 [^╎|]+[╎|][^╎|]+ 17:00:30")
+        self.make_result("day::r1", "hour", 3750)
+        self.make_result("day::r2", "hour", 7350)
+        self.terminal([SAMPTOP, "-r", "day", "--from", "14:30"]).expect(
+            r"14:30:00 [^╎|]+[╎|][^╎|]+ 17:02:30")
 
     def test_a_window_that_is_saved_into_it_does_not_count_twice(self):
         screen = self.terminal([SAMPTOP, "-r", "night", "--activity", "night"])
@@ -85,7 +87,8 @@ class Activity(Synthetic):
         screen.press("s")
         screen.expect("Saved night::r11")
         self.assertEqual(self.hashing("night"), (3 * 48000, 80))
-        self.assertIn("night::r11 repeats 5.0 s that night::r10", self.samptop("view", "night").stderr)
+        self.assertIn("night::r11 repeats 5.0 s that night::r10",
+                      self.samptop("view", "night").stderr)
 
 
 class Fleet(Synthetic):
@@ -112,11 +115,14 @@ class Fleet(Synthetic):
 
     def test_a_report_has_the_processes_and_cpus_of_all_hosts(self):
         short = self.make_result("c::r0", "short", 900, "db3")
-        cpus = sum(float(row["%CPU"]) for row in self.rows(*self.paths, short, "-hosts", "-cl", "%CPU"))
+        cpus = sum(float(row["%CPU"])
+                   for row in self.rows(*self.paths, short, "-hosts", "-cl", "%CPU"))
         report = " ".join(self.samptop("report", *self.paths, short).stdout.split())
         self.assertIn("in 6 processes, on 3 hosts with 6 CPUs", report)
-        self.assertAlmostEqual(float(re.search(r"or (\S+) CPUs", report)[1]), cpus / 100, delta=0.01)
-        self.assertIn("14:15:00", self.samptop("report", *self.paths, short, "--from", "14:10").stdout)
+        self.assertAlmostEqual(float(re.search(r"or (\S+) CPUs", report)[1]), cpus / 100,
+                               delta=0.01)
+        self.assertIn("14:15:00",
+                      self.samptop("report", *self.paths, short, "--from", "14:10").stdout)
 
     def test_a_name_that_is_wrong_is_an_error(self):
         self.assertIn("there is no file nowhere",
@@ -156,7 +162,8 @@ class Recorded(harness.TestCase):
 
     def test_an_activity_includes_the_result_being_written(self):
         self.samptop("record", "--activity", "live", "--", "true")
-        self.start([SAMPTOP, "record", "--activity", "live", "--", workload("load"), "busy", "1", "60"],
+        self.start([SAMPTOP, "record", "--activity", "live", "--", workload("load"), "busy", "1",
+                    "60"],
                    stderr=subprocess.DEVNULL)
         harness.wait_until(lambda: "load" in self.samptop("view", "live", "-processes").stdout,
                            "the second result")

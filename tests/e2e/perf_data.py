@@ -14,7 +14,7 @@ from harness import SAMPTOP, needs, needs_root, wait_until, workload
 # Watching BPF programs would take it a second to end.
 RECORD = ["perf", "record", "--no-bpf-event"]
 TIMER = ["-e", "cpu-clock", "-c", 1000000]
-# Of tests/workloads/callers.c, but for `run`: it ends in a call, so perf takes it for its neighbour.
+# Of tests/workloads/callers.c, but for `run`: it ends in a call, so perf takes it for the next one.
 CALLERS = {"alternate", "often", "seldom", "direct", "sort", "compare", "hot"}
 
 
@@ -49,7 +49,8 @@ class Numbers(TestCase):
         theirs, ours = collections.Counter(), collections.Counter()
         for tid, period, event in map(str.split,
                                       self.perf_script(path, "tid,period,event").splitlines()):
-            theirs.update({(event[:-1], tid, "Samples"): 1, (event[:-1], tid, "Events"): int(period)})
+            theirs.update({(event[:-1], tid, "Samples"): 1,
+                           (event[:-1], tid, "Events"): int(period)})
         for row in self.rows(path, "-threads", "-cl", "Event,TID,Samples,Events"):
             ours.update({(row["Event"], row["TID"], column): int(row[column])
                          for column in ("Samples", "Events")})
@@ -89,7 +90,8 @@ class Numbers(TestCase):
     def test_kernel_functions_are_perfs_with_and_without_its_cache(self):
         path = self.perf_record("-e", "cpu-clock", "-c", 200000, workload("callers"), "kernel", 0.2)
         theirs = collections.Counter(
-            (name,) for name in re.findall(r"(\S+) \(\[kernel", self.perf_script(path, "ip,sym,dso")))
+            (name,) for name in re.findall(r"(\S+) \(\[kernel",
+                                           self.perf_script(path, "ip,sym,dso")))
         ours = self.samples(path, "Function", "--where", "Module=[kernel]")
         # One address can have several names.
         self.assertGreater(sum((ours & theirs).values()), 0.7 * sum(theirs.values()))
@@ -110,7 +112,8 @@ class Numbers(TestCase):
             ours[own(stack.split(";"))] += int(events) // TIMER[-1]
         self.assertGreater(theirs[deepest], 20, theirs)
         # In a prologue, or in the kernel on its way in or out, the two may differ.
-        self.assertGreater(sum((ours & theirs).values()), 0.95 * sum(theirs.values()), (ours, theirs))
+        self.assertGreater(sum((ours & theirs).values()), 0.95 * sum(theirs.values()),
+                           (ours, theirs))
 
     def test_dwarf_stacks_through_libc_are_those_of_perf_script(self):
         path = self.perf_record(*TIMER, "--call-graph", "dwarf", workload("callers"), "sort", 0.3)
@@ -213,7 +216,8 @@ class Commands(TestCase):
                      ["--where", f"Address={address}"]):
             self.assertCountEqual(self.rows(old, *view), self.rows("a0::r0", *view), view)
         self.assertRegex(self.samptop("diff", old, new).stdout, r"(?m)^sixty ")
-        self.assertRegex(self.samptop("report", old, "--symfs", "/").stdout, r"1\. callers: .*hot\b")
+        self.assertRegex(self.samptop("report", old, "--symfs", "/").stdout,
+                         r"1\. callers: .*hot\b")
         self.samptop("export", old, "--format", "pprof", "-o", "profile")
         self.assertGreater((self.tmp / "profile").stat().st_size, 100)
 

@@ -21,7 +21,8 @@ class TestCase(harness.TestCase):
         return "perf.data"
 
     def table(self, data, columns, *args):
-        return sorted(tuple(row.values()) for row in self.rows(self.write(data), "-cl", columns, *args))
+        return sorted(tuple(row.values())
+                      for row in self.rows(self.write(data), "-cl", columns, *args))
 
     def complaint(self, data, status=0):
         return self.samptop("view", self.write(data), status=status).stderr
@@ -38,7 +39,8 @@ class Forms(TestCase):
                 for form in (Recording.file, Recording.pipe):
                     with self.subTest(size=size, packing=packing, form=form.__name__):
                         self.assertEqual(
-                            self.table(form(Recording(events, body)), "Function,Event,Samples,Events"),
+                            self.table(form(Recording(events, body)),
+                                       "Function,Event,Samples,Events"),
                             [("app+0x0", "cycles", "50", "1500"),
                              ("app+0x10", "instructions", "20", "140")])
 
@@ -211,7 +213,8 @@ class BadFiles(TestCase):
         self.write(Recording([CYCLES], START).file())
         self.samptop("import", "perf.data", "-o", "out", status=1)
         self.samptop("import", "perf.data", status=1)
-        self.assertEqual([path.name for path in self.tmp.rglob("*") if path.is_file()], ["perf.data"])
+        self.assertEqual([path.name for path in self.tmp.rglob("*") if path.is_file()],
+                         ["perf.data"])
 
     def test_the_recording_is_never_the_output(self):
         self.write(self.WHOLE.file())

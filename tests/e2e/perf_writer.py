@@ -89,7 +89,8 @@ class Event:
         return self.other(3, words(PID << 32 | PID) + text(name), seconds)
 
     def map(self, path: str, seconds: float = 0) -> bytes:
-        return self.other(1, words(PID << 32 | PID, CODE, 1 << 20, 0) + text(path), seconds, IN_USER)
+        return self.other(1, words(PID << 32 | PID, CODE, 1 << 20, 0) + text(path), seconds,
+                          IN_USER)
 
     def lost(self, count: int, seconds: float) -> bytes:
         return self.other(2, words(self.id, count), seconds)
@@ -110,7 +111,8 @@ class Recording:
 
     def pipe(self) -> bytes:
         return b"".join([
-            MAGIC, words(16), *(record(64, event.attr() + words(event.id)) for event in self.events),
+            MAGIC, words(16), *(record(64, event.attr() + words(event.id))
+                                for event in self.events),
             *(record(78, words(2, event.id) + text(event.name)) for event in self.events),
             *(record(80, words(bit) + body) for bit, body in self.features.items()), *self.records])
 

@@ -7,7 +7,9 @@ RUNS = [("fp", "callers", "direct"), ("fp", "callers", "prologues"), ("fp", "cal
         ("dwarf", "callers_nofp", "prologues"), ("dwarf", "callers_nofp", "sort"),
         ("dwarf", "callers_nofp", "signals"), ("fp", "callers", "signals"),
         ("fp", "callers", "format"), ("dwarf", "callers_nofp", "buffer"),
-        ("dwarf", "callers_nofp", "impostor")]
+        ("dwarf", "callers_nofp", "impostor"),
+        # Every call into a library then goes through the dynamic linker.
+        ("fp", "sh -c 'LD_BIND_NOT=1 exec callers \"$@\"' sh", "vdso")]
 
 
 class Arm(stacks.Case):

@@ -22,7 +22,8 @@ class Report(harness.TestCase):
 
         for finding in json.loads(self.samptop("report", "--format", "JSON").stdout)["findings"]:
             evidence = finding["evidence"]
-            self.assertIn(evidence["row"], [row["Function"] for row in self.rows(*evidence["view"])])
+            self.assertIn(evidence["row"],
+                          [row["Function"] for row in self.rows(*evidence["view"])])
 
     def test_the_command_keeps_its_status_and_stays_out_of_the_report(self):
         command = ["--", "sh", "-c", "echo hello; exit 7"]

@@ -10,7 +10,7 @@ class Graphs(screen_replay.Replay):
         screen.expect(r"> call tree(.*\n)+>.* - main\n.*  - scan\n.*   hash_rows\n")
         screen.press("Enter")
         screen.expect(r"^>.* \+ main\n")
-        screen.expect_gone("hash_rows")
+        screen.expect_gone("hash_rows$")
         screen.press("Right", "Right")
         screen.expect(r"^>.*  - scan\n")
         screen.press("Left", "Left")

@@ -72,7 +72,7 @@ class Keys(Live):
     def test_source_is_annotated(self):
         screen = self.watch("faults", 0, options=["-e", "page-faults"], size=(140, 30))
         screen.type("f/touch_many\r")
-        screen.expect(r"^>.*touch_many(.*\n)+Enter:Kernel")
+        screen.expect(r"^>.*touch_many(.*\n)+.*Enter:Kernel")
         screen.press("Enter")
         screen.expect(r"touch_many > in the kernel(.*\n)+.*\[k\] ")
         screen.press("Enter")
@@ -176,7 +176,7 @@ class Keys(Live):
         screen.expect(r"window 1s$")
         screen.type(" bl")
         rows = screen.expect(r"Delta▼.*\n((.*\n)+)─").group(1)
-        self.assertRegex(rows, r"(\S+) +\1 +0\?.* shares\.c:\d+ +sixty")
+        self.assertRegex(rows, r"(\S+) +\1 +0s\?.* shares\.c:\d+ +sixty")
         self.assertNotRegex(rows, r" - +sixty")
 
     def test_the_header_tells_when_only_a_part_of_the_window_has_stacks(self):

@@ -131,7 +131,7 @@ class Table(Replay):
     def test_enter_shows_the_kernels_functions_below_their_caller_and_then_its_source(self):
         screen = self.replay()
         screen.type("jjj")
-        screen.expect(r"^Enter:Kernel")
+        screen.expect(r"Enter:Kernel")
         screen.press("Enter")
         screen.expect(r"load_table > in the kernel.*\n.*\n> *10.0 .*\[k\] clear_page_erms\n\n")
         screen.press("F")
@@ -278,7 +278,7 @@ class Stacks(Replay):
         screen = self.replay()
         screen.press("j", "j", "g")
         screen.expect(r"All > hasher: memcpy > calls")
-        screen.expect(r"Called by.*\n> *75.0 .*scan\n +25.0 .*load\n")
+        screen.expect(r"Called by.*\n> *75.0 .*scan\b.*\n +25.0 .*load\b")
         screen.press("Enter")
         screen.expect(r"memcpy > scan > calls(.*\n)+.*Calls.*\n +87.0 .*hash_rows")
         screen.press("j", "Enter", "j", "Enter")
@@ -313,7 +313,7 @@ class Stacks(Replay):
         self.make_result("after", 1)
         screen = self.replay(env={"NO_COLOR": "1"})
         screen.press("b", "F", "}")
-        screen.expect(r"^Change (.*\n)+│\S*add\S* \d+% =+.*│hash_rows \d+% \.+")
+        screen.expect(r"^Change (.*\n)+│load \d+% =+.*\n│\S*add\S* \d+%.*│hash_rows \d+% \.+")
 
     def test_result_without_stacks_says_how_to_get_them(self):
         screen = self.replay("groups")
@@ -371,7 +371,7 @@ class TypedAhead(Replay):
 class Terminals(Replay):
     def test_odd_names_stay_text_and_line_up(self):
         screen = self.replay("names", size=(120, 24))
-        rows = [row for row in screen.screen().splitlines() if re.search(r"\d.* work", row)]
+        rows = [row for row in screen.screen().splitlines() if re.match(r"[> ] +\d.* work", row)]
         for row, name in zip(rows, ["a) R (b c", r"x\x0ay", r"\x1b[7mrev", "=1+1",
                                     r"日本語日本\xe8", "100%s%n"], strict=True):
             self.assertIn(name, row)

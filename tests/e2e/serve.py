@@ -251,7 +251,8 @@ class Clients(ServerTest):
         top = self.call(["go", "tool", "pprof", "-symbolize=none", "-timeout=60", "-top", url],
                         env=env).stdout
         self.assertRegex(top, r"cum%\n.* hot_spin\n")
-        self.assertRegex(top, r"Duration: (3|2\.9\d*|3\.0\d*)s")
+        # Whole intervals, so each end may be off by half of one.
+        self.assertAlmostEqual(float(re.search(r"Duration: ([\d.]+)s", top)[1]), 3, delta=1)
         self.assertNotIn("sixty", top)
         saved, = (self.tmp / "pprof").iterdir()
         waits = self.call(["go", "tool", "pprof", "-symbolize=none", "-sample_index=wait", "-top",

@@ -40,7 +40,8 @@ def line_of(mark):
 
 
 def thread_files(pid, name):
-    return {path.parent.name: path.read_text() for path in Path(f"/proc/{pid}/task").glob(f"*/{name}")}
+    return {path.parent.name: path.read_text()
+            for path in Path(f"/proc/{pid}/task").glob(f"*/{name}")}
 
 
 class Case(harness.TestCase):
@@ -54,7 +55,8 @@ class Case(harness.TestCase):
     def blocked_load(self, *args, **options):
         """One whose threads have all come to rest."""
         process = self.load(*args, **options)
-        wait_until(lambda: all(") S " in stat for stat in thread_files(process.pid, "stat").values()),
+        wait_until(lambda: all(") S " in stat
+                               for stat in thread_files(process.pid, "stat").values()),
                    "the threads to block")
         return process
 
@@ -123,7 +125,8 @@ class Reasons(Case):
 
     def test_what_the_holder_was_doing(self):
         self.watch(self.load("contended"))
-        self.assertEqual(self.waits("Function,Holder,HolderState,HolderFunction,Deadlock", "--where",
+        self.assertEqual(self.waits("Function,Holder,HolderState,HolderFunction,Deadlock",
+                                    "--where",
                                     "Reason=lock")[0],
                          ("add_row", "loader", "running", "fill_buffer", "no"))
 
@@ -151,7 +154,8 @@ class Amounts(Case):
         """Twice the bounds' reach, so that chance never fails it."""
         output = self.samptop("record", "--waits", "--", WAITS, mode, seconds).stdout
         truth = dict(line.split() for line in output.splitlines()[1:])
-        found = {row[0]: map(float, row[1:]) for row in self.waits(",".join(["Function", *BOUNDED]))}
+        found = {row[0]: map(float, row[1:])
+                 for row in self.waits(",".join(["Function", *BOUNDED]))}
         for site in sites:
             estimate, low, high = found[site]
             self.assertLess(high - low, estimate, site)
@@ -175,7 +179,8 @@ class Amounts(Case):
         self.assertGreater(shares["run-queue"], 185)
         self.assertEqual(self.waits("Function", "--where", "Reason=run-queue")[0], ("fill_buffer",))
         parts = self.waits("TID,%CPU,%Blocked,%Queued", "-threads", "--from", 1)
-        self.assertEqual([round(sum(map(float, row[1:])), -1) for row in parts if row[0]], [100] * 4)
+        self.assertEqual([round(sum(map(float, row[1:])), -1) for row in parts if row[0]],
+                         [100] * 4)
 
     @needs_root
     def test_a_cgroups_limit_throttles(self):
@@ -231,7 +236,8 @@ class Limits(Case):
 class Views(Case):
     def test_graphs_exports_and_diff(self):
         for name, mode in ("old", "kinds"), ("new", "deadlock"):
-            self.samptop("record", "--waits", "-t", 0.5, "-o", name, "-p", self.blocked_load(mode).pid)
+            self.samptop("record", "--waits", "-t", 0.5, "-o", name, "-p",
+                         self.blocked_load(mode).pid)
         self.assertEqual(set(self.waits("Function", "new", "-callers", "take_both")),
                          {("left",), ("right",)})
         self.assertEqual(self.waits("Function", "new", "-callees", "left"), [("take_both",)])
@@ -243,7 +249,8 @@ class Views(Case):
             self.assertEqual(sum(folded[stack] for stack in folded if stack[-1] == "take_both"),
                              int(waited))
         self.samptop("export", "new", "--format", "pprof", "-o", "profile")
-        self.assertRegex(gzip.decompress((self.tmp / "profile").read_bytes()), b"(?s)wait.*take_both")
+        self.assertRegex(gzip.decompress((self.tmp / "profile").read_bytes()),
+                         b"(?s)wait.*take_both")
 
         rows = self.rows("old", "new", "--waits", "-cl", "Function,Estimate[wait]:delta",
                          command="diff")

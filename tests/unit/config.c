@@ -133,7 +133,7 @@ static void the_user_can_replace_what_is_built_in(void **state)
 	assert_null(fake->plan->ratios.items[0].help);
 	assert_string_equal(ratio_list_find(registry_ratios(fake->registry), "Faults/ms")->formula,
 			    "[minor-faults]");
-	assert_usable_groups(fake, "general faults sched last");
+	assert_usable_groups(fake, "general os faults sched last");
 }
 
 static void one_file_serves_several_cpus(void **state)

@@ -72,6 +72,9 @@ static void copy_structure(struct interval *to, const struct interval *from)
 	to->cpus = from->cpus;
 	to->running_ns = from->running_ns;
 	to->ended_tids = from->ended_tids;
+	to->late_names = from->late_names;
+	to->accounts = from->accounts;
+	to->losses = from->losses;
 	to->cells = from->cells;
 	to->cell_count = from->cell_count;
 }

@@ -25,7 +25,7 @@ struct set_fixture {
 };
 
 /* A result in which `work` runs in pid 100. What is left out has the default on its right. */
-struct recording {
+struct planned_result {
 	const char *host;   /* "a" */
 	const char *model;  /* "Zen" */
 	const char *scope;  /* the whole system */
@@ -62,7 +62,7 @@ static int teardown(void **state)
 	return 0;
 }
 
-static void write_seconds(struct result_writer *writer, struct recording recording)
+static void write_seconds(struct result_writer *writer, struct planned_result recording)
 {
 	struct synthetic_run *run = synthetic_new(recording.events ?: "cpu-clock");
 	unsigned sav_ms = recording.sav_ms ?: 1;
@@ -86,7 +86,7 @@ static void write_seconds(struct result_writer *writer, struct recording recordi
 	synthetic_free(run);
 }
 
-static struct result_writer *begin(struct set_fixture *fixture, struct recording recording)
+static struct result_writer *begin(struct set_fixture *fixture, struct planned_result recording)
 {
 	struct run_info run = { recording.no_clock ? 0 : SECONDS(MIDNIGHT + recording.start),
 				(char *)(recording.host ?: "a"),
@@ -107,7 +107,8 @@ static struct result_writer *begin(struct set_fixture *fixture, struct recording
 }
 
 #define RECORD(fixture, ...)                                                                       \
-	assert_true(result_writer_finish(begin(fixture, (struct recording){ __VA_ARGS__ }), NULL))
+	assert_true(result_writer_finish(begin(fixture, (struct planned_result){ __VA_ARGS__ }),   \
+					 NULL))
 
 static struct timeline *timeline_of(struct set_fixture *fixture)
 {
@@ -181,12 +182,12 @@ static void the_result_being_written_counts_as_far_as_it_was_when_opened(void **
 {
 	RECORD(*state, .seconds = 5);
 	struct result_writer *growing =
-		begin(*state, (struct recording){ .first = 5, .seconds = 2 });
-	struct result_writer *empty = begin(*state, (struct recording){ .start = 50 });
+		begin(*state, (struct planned_result){ .first = 5, .seconds = 2 });
+	struct result_writer *empty = begin(*state, (struct planned_result){ .start = 50 });
 
 	timeline_of(*state);
 	write_seconds(growing,
-		      (struct recording){ .first = 7, .seconds = 3, .events = "cpu-clock,x" });
+		      (struct planned_result){ .first = 7, .seconds = 3, .events = "cpu-clock,x" });
 	assert_work(*state, 7, 100);
 	assert_warns(*state, NULL);
 	result_writer_finish(growing, NULL);

@@ -72,7 +72,8 @@ static void the_thread_view_has_a_row_per_thread_and_event(void **state)
 		    threads, .layout.hex_ids = true);
 	assert_string_equal(supported,
 			    "Thread,Process,TID:hex,PID:hex,Event,EventId:dec,Samples:dec,"
-			    "SAV:dec,Events:dec,Coverage:dec,Estimate:dec,%Selection,%Total,%CPU");
+			    "SAV:dec,Events:dec,Coverage:dec,Estimate:dec,%Selection,%Total,%CPU,"
+			    "UserFunction,User,Command,%Kern");
 	assert_view("tid,Events[1],%cpu\n100,10k,10.0", threads,
 		    .layout = { " tid:DEC , Events[1]:si,%cpu,", "Samples[faults]", .limit = 1,
 				.hex_ids = true });

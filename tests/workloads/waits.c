@@ -26,7 +26,7 @@
 #define STAY() __asm__ volatile("" ::: "memory")
 #define TIMED(...)                                                                                 \
 	do {                                                                                       \
-		static struct site site = { __func__ };                                            \
+		static struct timed_site site = { __func__ };                                      \
 		uint64_t before = begin(&site);                                                    \
 		__VA_ARGS__;                                                                       \
 		site.ns += now() - before;                                                         \
@@ -34,13 +34,13 @@
 
 enum { MS = 1000000, MAX_SITES = 64 };
 
-struct site {
+struct timed_site {
 	const char *name;
 	_Atomic uint64_t ns;
 	atomic_flag listed;
 };
 
-static struct site *_Atomic sites[MAX_SITES];
+static struct timed_site *_Atomic sites[MAX_SITES];
 static atomic_uint site_count;
 static atomic_bool ending;
 static uint64_t run_ns;
@@ -58,7 +58,7 @@ static uint64_t now(void)
 	return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
-static uint64_t begin(struct site *site)
+static uint64_t begin(struct timed_site *site)
 {
 	if (!atomic_flag_test_and_set(&site->listed))
 		sites[site_count++] = site;
@@ -418,7 +418,7 @@ static void pass(int from, int to)
 	check(read(from, &byte, 1), "read");
 }
 
-static struct site trips = { "trips" };
+static struct timed_site trips = { "trips" };
 THREAD(ping, pass(return_fds[0], pipe_fds[1]), trips.ns++)
 THREAD(pong, pass(pipe_fds[0], return_fds[1]))
 

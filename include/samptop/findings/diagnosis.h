@@ -32,8 +32,10 @@ struct diagnosis {
 	const char *result_name;
 	const struct strlist *source_dirs;
 
-	double seconds;
-	unsigned process_count, thread_count;
+	uint64_t start_unix_ns;
+	/* With several hosts: their mean time, and all their CPUs. */
+	double seconds, busy_cpus;
+	unsigned host_count, cpu_count, process_count, thread_count;
 	/* Where no timer was sampled, the event that running time is counted in; else NULL. */
 	const char *untimed_event;
 	/* It holds the texts of the rest too. */

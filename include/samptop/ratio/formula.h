@@ -48,6 +48,8 @@ double formula_evaluate(const struct formula *formula, const double *values);
 /* The formula with `texts`, one per operand, in the operands' places. */
 char *formula_fill(const struct formula *formula, const char *const *texts);
 
+/* Whether it is a column of the first release. */
+bool formula_name_is_reserved(const char *name);
 /* Whether a ratio may have this name: one that works wherever a column's does. */
 bool formula_check_name(const char *name, struct error *err);
 /* Splits `NAME=FORMULA`, checks the name, and parses the formula to check it too. For a bare

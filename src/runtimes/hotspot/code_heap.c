@@ -82,17 +82,17 @@ static uint64_t find_block(const struct hotspot_vm *vm, const struct code_heap *
 }
 
 /* A block of the heap, which is a head and then the blob. */
-struct block {
+struct heap_block {
 	struct vm_object object;
 	uint64_t head_size;
 };
 
-static uint64_t field(const struct block *block, uint64_t offset, size_t width)
+static uint64_t field(const struct heap_block *block, uint64_t offset, size_t width)
 {
 	return vm_object_field(&block->object, block->head_size + offset, width);
 }
 
-static void read_inner_tables(const struct hotspot_layout *layout, const struct block *block,
+static void read_inner_tables(const struct hotspot_layout *layout, const struct heap_block *block,
 			      struct blob_header *header)
 {
 	uint64_t start = header->range.start, scopes = field(block, layout->nmethod_scopes, 8);
@@ -109,7 +109,7 @@ static void read_inner_tables(const struct hotspot_layout *layout, const struct 
 		(struct vm_range){ pcs, start + field(block, layout->nmethod_dependencies, 4) };
 }
 
-static void read_outer_tables(const struct hotspot_layout *layout, const struct block *block,
+static void read_outer_tables(const struct hotspot_layout *layout, const struct heap_block *block,
 			      struct blob_header *header)
 {
 	uint64_t changing = field(block, layout->nmethod_metadata, 8);
@@ -134,7 +134,7 @@ static bool read_header(const struct hotspot_vm *vm, uint64_t start, enum blob_k
 			struct blob_header *header)
 {
 	const struct hotspot_layout *layout = &vm->layout;
-	struct block block;
+	struct heap_block block;
 
 	block.head_size = layout->block_size;
 	vm_object_read(&block.object, vm, start - block.head_size,
