@@ -1,68 +1,11 @@
 #include "samptop/present/grid.h"
 
-#include <string.h>
-
 #include "grid_fields.h"
-#include "samptop/base/ellipsize.h"
 #include "samptop/present/explain.h"
 #include "samptop/present/skid.h"
 #include "samptop/present/wait_text.h"
 #include "samptop/query/details.h"
 #include "samptop/query/value_format.h"
-
-void sorting_set(struct grid_sorting *sorting, const char *id, const char *event, const char *ratio)
-{
-	struct grid_sorting changed = { str_dup(id), str_dup(event), str_dup(ratio),
-					.shown = sorting->shown, .hidden = sorting->hidden };
-
-	free(sorting->id);
-	free(sorting->event);
-	free(sorting->ratio);
-	*sorting = changed;
-}
-
-void sorting_copy(struct grid_sorting *to, const struct grid_sorting *from)
-{
-	sorting_deinit(to);
-	sorting_set(to, from->id, from->event, from->ratio);
-	to->reverse = from->reverse;
-	strlist_extend(&to->shown, &from->shown);
-	strlist_extend(&to->hidden, &from->hidden);
-}
-
-void sorting_deinit(struct grid_sorting *sorting)
-{
-	sorting_set(sorting, NULL, NULL, NULL);
-	strlist_deinit(&sorting->shown);
-	strlist_deinit(&sorting->hidden);
-}
-
-void sorting_choose(struct grid_sorting *sorting, enum field_kind kind, const char *title)
-{
-	if (kind == FIELD_MEASURE)
-		sorting_set(sorting, title, sorting->event, sorting->ratio);
-	else
-		sorting_set(sorting, title, kind == FIELD_EVENT ? title : NULL,
-			    kind == FIELD_RATIO ? title : NULL);
-}
-
-void sorting_show(struct grid_sorting *sorting, const char *title, bool shown)
-{
-	struct strlist *undone = shown ? &sorting->hidden : &sorting->shown;
-	int index = strlist_find(undone, title);
-
-	if (index >= 0) {
-		free(undone->items[index]);
-		undone->items[index] = undone->items[--undone->count];
-	}
-	if (strlist_find(shown ? &sorting->shown : &sorting->hidden, title) < 0)
-		strlist_add(shown ? &sorting->shown : &sorting->hidden, title);
-}
-
-bool field_is_sortable(const struct grid_field *field)
-{
-	return field->kind <= FIELD_NAME;
-}
 
 static size_t usual_field(const struct grid *grid, const struct grid_spec *spec)
 {
@@ -154,103 +97,11 @@ void grid_free(struct grid *grid)
 	free(grid);
 }
 
-size_t grid_row_count(const struct grid *grid)
-{
-	return grid->diff ? diff_row_count(grid->diff) : report_row_count(grid->report);
-}
-
-const struct report *grid_source(const struct grid *grid, size_t row, size_t *report_row)
-{
-	*report_row = row;
-	return grid->diff ? diff_row(grid->diff, row, report_row) : grid->report;
-}
-
-struct row_info grid_row(const struct grid *grid, size_t row)
-{
-	const struct report *report = grid_source(grid, row, &row);
-
-	return report_row(report, row);
-}
-
-uint64_t grid_row_identity(const struct grid *grid, size_t row)
-{
-	const struct report *report = grid_source(grid, row, &row);
-
-	return report_row_identity(report, row);
-}
-
-size_t grid_find(const struct grid *grid, uint64_t identity)
-{
-	for (size_t row = 0, count = grid_row_count(grid); row < count; row++)
-		if (grid_row_identity(grid, row) == identity)
-			return row;
-	return SIZE_MAX;
-}
-
-static struct value read_part(const struct grid *grid, size_t row, struct diff_column column,
-			      enum diff_part part)
-{
-	column.part = part;
-	return diff_value(grid->diff, row, &column);
-}
-
-/* A side that has not looked up all its source lines counts their samples in rows without a line.
- * So where it has nothing, and in those rows, it says nothing about the other side. */
-struct value grid_compare(const struct grid *grid, size_t row, const struct diff_column *column,
-			  enum diff_part part)
-{
-	const struct report *const sides[] = {
-		[DIFF_OLD] = grid->old_report, [DIFF_NEW] = grid->report
-	};
-
-	for (enum diff_part side = DIFF_OLD; side <= DIFF_NEW; side++) {
-		if (!report_summary(sides[side])->lines_pending)
-			continue;
-		bool is_empty = read_part(grid, row, *column, side).number == 0;
-		bool alone = !report_summary(sides[!side])->lines_pending;
-
-		if (part >= DIFF_DELTA ? is_empty || (alone && !grid_row(grid, row).file)
-				       : is_empty && part == side)
-			return value_of(NAN);
-	}
-	return read_part(grid, row, *column, part);
-}
-
-struct value grid_value(const struct grid *grid, size_t row, const struct grid_field *field)
-{
-	return grid->diff ? grid_compare(grid, row, &field->diff_column, field->diff_column.part)
-			  : report_value(grid->report, row, &field->column);
-}
-
-bool grid_has_few_samples(const struct grid *grid, size_t row, double least)
-{
-	return !grid->diff && report_value(grid->report, row, &grid->samples).number < least;
-}
-
 double grid_kernel_percent(const struct grid *grid, size_t row)
 {
 	size_t index = grid->diff ? SIZE_MAX : grid_find_field(grid, "%Kern");
 
 	return index == SIZE_MAX ? NAN : grid_value(grid, row, &grid->fields.items[index]).number;
-}
-
-char *grid_name(const struct grid *grid, size_t row, const struct grid_field *field, int width)
-{
-	const struct report *report = grid_source(grid, row, &row);
-	const struct column *column =
-		report == grid->report ? &field->column : &field->diff_column.old_column;
-	char digits[TEXT_NUMBER_SIZE];
-
-	if (field->name->text) {
-		struct row_info info = report_row(report, row);
-
-		return field->name->text(&info, width);
-	}
-	struct value value = column->kind ? report_value(report, row, column) : value_of(NAN);
-
-	if (column->kind && column_is_text(column) && !value.text)
-		value.text = field->name->optional ? "" : "[unknown]";
-	return ellipsize_middle(value_format(digits, &value, STYLE_INTEGER), width);
 }
 
 static char *explain_change(const struct grid *grid, size_t row)

@@ -244,15 +244,16 @@ static void sift_down(struct next_record *heap, size_t count, size_t at)
  * that it concerns. */
 static void refresh_ring(const struct evlist *evlist, struct evlist_cpu *cpu, uint64_t limit_ns)
 {
-	if (ring_refresh(&cpu->ring) >=
-	    perf_attr_sample_bytes(evlist->stack_bytes) + SIDE_BAND_BYTES)
+	size_t room = perf_attr_sample_bytes(evlist->stack_bytes);
+
+	if (ring_refresh(&cpu->ring) >= room + SIDE_BAND_BYTES)
 		return;
 	cpu->overflowed = true;
 	if (!evlist->perf->counts_lost)
 		cpu->rough_audits = ROUGH_AUDITS;
 	/* It may fill up again while the intervals of an earlier loss are still being ended. */
 	if (cpu->found_full_ns <= limit_ns)
-		cpu->full_ns = ring_newest_time(&cpu->ring);
+		cpu->full_ns = ring_time_when_full(&cpu->ring, room);
 	cpu->found_full_ns = perf_now(evlist->perf);
 }
 

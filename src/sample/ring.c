@@ -62,11 +62,12 @@ uint64_t ring_next_time(const struct ring *ring)
 	return time_at(ring, ring->tail);
 }
 
-uint64_t ring_newest_time(const struct ring *ring)
+uint64_t ring_time_when_full(const struct ring *ring, size_t room)
 {
 	uint64_t newest = ring->tail;
 
-	for (uint64_t at = newest; at < ring->head; at += ring_header(ring, at)->size)
+	for (uint64_t at = newest; at < ring->head && at - ring->tail + room <= ring->size;
+	     at += ring_header(ring, at)->size)
 		newest = at;
 	return time_at(ring, newest);
 }

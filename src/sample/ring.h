@@ -41,6 +41,8 @@ static inline const struct perf_event_header *ring_header(const struct ring *rin
 
 /* The time of the next record; UINT64_MAX if there is none. */
 uint64_t ring_next_time(const struct ring *ring);
-uint64_t ring_newest_time(const struct ring *ring);
+/* That of the record which left less than `room` bytes. Small ones may have fitted in much later.
+ */
+uint64_t ring_time_when_full(const struct ring *ring, size_t room);
 /* Steps over the next record. One that wraps around the end is put together in `scratch`. */
 const struct perf_event_header *ring_take(struct ring *ring, void *scratch);

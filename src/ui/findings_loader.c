@@ -34,6 +34,7 @@ static void start(struct screen *screen, struct span span)
 	load->base.job = (struct worker_job){ run, destroy };
 	query_job_init(&load->base, screen->timeline, &query);
 	load->owners = state->owners;
+	load->started_ns = clock_ns(CLOCK_MONOTONIC);
 	load->window_ns = screen->window.length_ns;
 	worker_start(screen->worker, &load->base.job);
 	state->next = load;
@@ -75,6 +76,11 @@ static bool is_due(const struct screen *screen)
 		return !screen->window.following || screen->ended || is_listed(screen) ||
 		       window.to_ns >= LEAST_WINDOW_NS;
 	uint64_t end_ns = load->base.query.span.to_ns;
+
+	/* While it is paused, JIT code may still get its names. */
+	if (screen->options.live && !screen->window.following && !is_listed(screen))
+		return clock_ns(CLOCK_MONOTONIC) - load->started_ns >=
+		       period_ns(load->base.job.cpu_ns);
 	/* The first ones have little to go by, and take longest. */
 	uint64_t wait_ns = MIN(period_ns(load->base.job.cpu_ns), end_ns);
 

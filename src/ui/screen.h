@@ -43,6 +43,7 @@ struct findings_load {
 	struct code_owners *owners;
 	/* The length that the window was set to. */
 	uint64_t window_ns;
+	uint64_t started_ns; /* on CLOCK_MONOTONIC */
 	struct findings findings;
 };
 

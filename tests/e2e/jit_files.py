@@ -68,7 +68,7 @@ class JitFiles(harness.TestCase):
             return named
         harness.wait_until(is_named, terminal.screen)
         terminal.expect(r"PAUSED(.*\n)+>.*all_of_it(.*\n)+.*\[overview\]")
-        self.assertNotIn("[jit] ", terminal.screen())
+        terminal.expect_gone(r"\[jit\] ")
 
 
 if __name__ == "__main__":

@@ -55,8 +55,9 @@ class Table(Replay):
                       "Total", "instructions", "branch-misses"]:
             screen.press(">")
             screen.expect(f" {title}[▼▲]")
-        for title in ["instructions", "Estimate", "Coverage", "Total", "%Total", "%All", "Function",
-                      "Thread", "CPI", "%Kern", "Events", "Samples", "%CPU", "Module"]:
+        # Beside the columns of that event, %Kern has no room and so has a turn of its own.
+        for title in ["instructions", "%Kern", "Estimate", "Coverage", "Total", "%Total", "%All",
+                      "Function", "Thread", "CPI", "%Kern", "Events", "Samples", "%CPU", "Module"]:
             screen.press("<")
             screen.expect(f" {title}[▼▲]")
         screen.press(">")

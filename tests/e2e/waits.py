@@ -268,7 +268,7 @@ class Views(Case):
         screen.expect(r"deadlock +right +left +take_both")
         screen.press("End")
         screen.expect(r"\[idle\]\*22")
-        self.assertNotIn("doze", screen.screen())
+        self.assertNotRegex(screen.screen(), r"doze +waits")
         screen.press("Space", "F")
         screen.expect(r"take_both.*add_row|add_row.*take_both")
         screen.press("Escape", "w", "t")

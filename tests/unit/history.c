@@ -103,8 +103,11 @@ static void packing_keeps_every_byte_of_cells_and_intervals(void **state)
 	expected.end_ns = written->end_ns;
 	memcpy(written, &expected, sizeof expected);
 	scramble(&run->rng, written->cells, CELLS * sizeof(struct cell));
-	for (size_t i = 0; i < CELLS; i++)
+	vec_push(&written->accounts, (struct account){ .sampled = 1 });
+	for (size_t i = 0; i < CELLS; i++) {
 		written->cells[i].lane %= (uint16_t)run->plan->lanes.count;
+		written->cells[i].account %= (uint32_t)written->accounts.count + 1;
+	}
 	for (int second = 0; second < 30; second++)
 		synthetic_tick(run);
 
