@@ -70,6 +70,12 @@ static bool is_library_source(const char *file)
 	return false;
 }
 
+/* The few lines of Python that start an installed program. */
+static bool is_launcher(const char *function, const char *path)
+{
+	return strcmp(function, "<module>") == 0 && name_matches(path, "*/bin/!(*/*|*.py)");
+}
+
 static void judge_kernel_function(struct judged_function *known, const char *name)
 {
 	known->owner = OWNER_KERNEL;
@@ -91,7 +97,8 @@ static void judge_function(struct judged_function *known, const struct names *na
 		judge_kernel_function(known, name);
 		return;
 	}
-	known->in_library = name_matches(path, "?(/usr)/lib*/*.so*") || is_library_source(path);
+	known->in_library = name_matches(path, "?(/usr)/lib*/*.so*") || is_library_source(path) ||
+			    is_launcher(name, path);
 	if (!id || function->flags & (FUNCTION_CUT_OFF | FUNCTION_NOT_SAMPLED) ||
 	    strcmp(name, "_start") == 0)
 		known->owner = OWNER_NONE;

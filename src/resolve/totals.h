@@ -20,7 +20,7 @@ struct totals {
 };
 
 void totals_init(struct totals *totals, const struct totals_options *options,
-		 struct task_table *tasks, task_namer *name_task, void *context);
+		 struct task_table *tasks, task_namer *namer, void *context);
 void totals_deinit(struct totals *totals);
 /* For every record but samples, after the task table has had it. */
 void totals_take(struct totals *totals, const struct record *record);

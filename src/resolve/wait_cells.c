@@ -154,6 +154,8 @@ static bool queue_where_woken(struct cell_maker *maker, const struct waiter *wai
 
 	vec_each (share, &waiter->timesheet.shares)
 		looks += share->sampled_looks;
+	if (!looks)
+		return false;
 	vec_each (share, &waiter->timesheet.shares) {
 		if (!share->sampled_looks)
 			continue;
@@ -164,7 +166,7 @@ static bool queue_where_woken(struct cell_maker *maker, const struct waiter *wai
 			 share->sampled_looks);
 		before += share->sampled_looks;
 	}
-	return looks;
+	return true;
 }
 
 static void queue_where_sampled(struct cell_maker *maker, const struct running_thread *thread,

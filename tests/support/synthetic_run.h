@@ -29,6 +29,7 @@ struct synthetic_run {
 };
 
 /* Some samples. What is left out has the default on its right. */
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that reads best
 struct spot {
 	const char *process;  /* "app" */
 	const char *thread;   /* the process's name */

@@ -15,12 +15,16 @@
 #include <time.h>
 #include <unistd.h>
 
+#ifdef __clang__
+#define NAMED __attribute__((noinline)) static
+#else
 #define NAMED __attribute__((noipa)) static
+#endif
 #define INLINED __attribute__((always_inline)) static inline
 #define for_cpu_ms(ms) for (double until = cpu_ms() + (ms); cpu_ms() < until;)
 #define spin(steps)                                                                                \
 	for (int step = 0; step < (steps); step++)                                                 \
-	sink = sink * 31 + 7
+	(sink = sink * 31 + 7)
 #define compute(ms) for_cpu_ms(ms) spin(100000)
 
 enum { WORKERS = 4 };

@@ -21,8 +21,12 @@
 #include <time.h>
 #include <unistd.h>
 
+#ifdef __clang__
+#define SITE __attribute__((noinline)) static
+#else
+#define SITE __attribute__((noipa)) static
+#endif
 /* The barrier keeps a last call from becoming a jump. */
-#define SITE __attribute__((noinline, noipa)) static
 #define STAY() __asm__ volatile("" ::: "memory")
 #define TIMED(...)                                                                                 \
 	do {                                                                                       \

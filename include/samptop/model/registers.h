@@ -9,13 +9,13 @@ enum machine { MACHINE_OTHER, MACHINE_X86_64, MACHINE_I386, MACHINE_ARM64 };
 
 /* This machine, and its general registers as bits of the kernel's `enum perf_event_*_regs`. */
 #if defined(__x86_64__)
-#define HOST_MACHINE MACHINE_X86_64
+#define HOST_MACHINE ((enum machine)MACHINE_X86_64)
 #define USER_REGISTER_MASK UINT64_C(0xff01ff)
 #elif defined(__aarch64__)
-#define HOST_MACHINE MACHINE_ARM64
+#define HOST_MACHINE ((enum machine)MACHINE_ARM64)
 #define USER_REGISTER_MASK UINT64_C(0x1ffffffff)
 #else
-#define HOST_MACHINE MACHINE_OTHER
+#define HOST_MACHINE ((enum machine)MACHINE_OTHER)
 #define USER_REGISTER_MASK UINT64_C(0)
 #endif
 

@@ -23,6 +23,7 @@ struct name_column {
 
 enum { VIEW_MAX_NAMES = 12 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): what most views leave out comes last
 struct table_view {
 	const char *name;
 	unsigned keys;

@@ -21,7 +21,7 @@ struct repeats;
 /* Borrows what the query points to. Its span is not used. With `per_second`, a run counts by its
  * rates. */
 struct repeats *repeats_new(const struct query *query, bool per_second);
-void repeats_cleanup(struct repeats **repeats);
+void repeats_cleanup(struct repeats **pointer);
 /* The old runs come first. The timeline is not needed afterwards. */
 bool repeats_add(struct repeats *repeats, enum repeats_side side, struct timeline *timeline,
 		 struct span span, struct error *err);

@@ -134,6 +134,9 @@ static uint64_t find_in_image(const struct elf_file *image, const char *name)
 {
 	const struct elf_section *symbols = elf_file_section_of_type(image, SHT_SYMTAB);
 	const struct elf_section *section = symbols ? elf_file_linked(image, symbols) : NULL;
+
+	if (!section)
+		return 0;
 	AUTO_FREE char *strings = elf_file_contents(image, section, ELF_MAX_TABLE_BYTES);
 	struct elf_window window = { image, symbols };
 	Elf64_Sym symbol;
