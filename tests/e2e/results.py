@@ -55,6 +55,24 @@ class Results(harness.TestCase):
         self.assertEqual(folded.stdout, "app;main;add_row 5000000001\napp;main;load 257000\n")
         self.assertEqual(folded.stderr, "")
 
+    def test_a_result_of_version_2_keeps_its_waits_totals_frames_commands_and_code(self):
+        def top(name, columns, *options):
+            rows = self.rows(FIXTURE.with_name(f"version2-{name}.samptop"), "-cl", columns, *options)
+            return " ".join(rows[0].values())
+
+        self.assertEqual(top("waits", "Function,Reason,Holder,Estimate[wait]", "--waits"),
+                         "add_row lock loader 2599963680")
+        self.assertEqual(top("waits", "Command,Function,Samples[0],Estimate[0]"),
+                         "./waits contended 1 fill_buffer 148 762299240")
+        self.assertEqual(top("waits", "Function,Samples[0]", "--interpreter", "caller", "--where",
+                             "Process=python3"), "square.<locals>.<genexpr> 137")
+        self.assertEqual(top("waits", "Function,Samples[0]", "--inline", "--where",
+                             "Inlined=parse"), "request 16")
+        self.assertEqual(top("waits", "Estimate[0]", "--where", "Function=[not sampled]"),
+                         "2542155")
+        self.assertEqual(top("code", "Address,Instruction,Samples[0]", "-asm"),
+                         "0x122c mov     [0x4040], rdx <sink> 43")
+
     def test_a_killed_recorder_loses_at_most_two_seconds(self):
         busy = self.start([workload("shares"), 0])
         recorder = self.start([SAMPTOP, "record", "-e", "cpu-clock", "-p", busy.pid, "-o", "r"],
