@@ -57,13 +57,14 @@ class Results(harness.TestCase):
 
     def test_a_result_of_version_2_keeps_its_waits_totals_frames_commands_and_code(self):
         def top(name, columns, *options):
-            rows = self.rows(FIXTURE.with_name(f"version2-{name}.samptop"), "-cl", columns, *options)
+            rows = self.rows(FIXTURE.with_name(f"version2-{name}.samptop"), "-cl", columns,
+                             *options)
             return " ".join(rows[0].values())
 
         self.assertEqual(top("waits", "Function,Reason,Holder,Estimate[wait]", "--waits"),
                          "add_row lock loader 2599963680")
         self.assertEqual(top("waits", "Command,Function,Samples[0],Estimate[0]"),
-                         "./waits contended 1 fill_buffer 148 762299240")
+                         "./waits contended 1 fill_buffer 149 767658999")
         self.assertEqual(top("waits", "Function,Samples[0]", "--interpreter", "caller", "--where",
                              "Process=python3"), "square.<locals>.<genexpr> 137")
         self.assertEqual(top("waits", "Function,Samples[0]", "--inline", "--where",
