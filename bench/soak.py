@@ -1,5 +1,6 @@
 """Leaves the live screen to a storm of forks, random keys, group switches, resizes and snapshots.
 
+It has stacks, waits and runtimes on, in a PID namespace where all processes are its own.
 Passes if samptop survives, its memory and descriptors end level, and every result opens.
 """
 from __future__ import annotations
@@ -13,12 +14,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import ptyrun
-from rig import Rig, forever, open_rig, running
+from rig import Rig, enter_pid_namespace, forever, open_rig, running
 
+WORKLOADS = Path(__file__).resolve().parents[1] / "tests/workloads"
 HISTORY_MINUTES = 10  # memory may grow for this long
 ESCAPE, TAB = b"\x1b", b"\t"
 # All but the keys that quit, save or open a prompt. Arrows and the like are xterm's.
-KEYS = [bytes([key]) for key in b"orptmflcC<>RjkKx []L+-bgF?\r\r\r\x7f"] + [
+KEYS = [bytes([key]) for key in b"orptmflcC<>RjkKx []L+-bgF?wiIaGu*!\r\r\r\x7f"] + [
     ESCAPE, b"\x1bOA", b"\x1bOB", b"\x1bOC", b"\x1bOD", b"\x1b[5~", b"\x1b[6~", b"\x1bOH", b"\x1bOF"]
 PROMPTS = [b"/hot\r", b"/\x15\r", b"=f=[page-faults]/[window:seconds]\r", b"=1+(\r", b"efaults\r",
            b"Okern\r", b"Omod \r"]
@@ -92,12 +94,17 @@ def main() -> int:
     if seconds < 30:
         parser.error("--minutes must be at least 0.5")
 
+    enter_pid_namespace()
     with open_rig(args.build) as rig:
         # Beside the forks, programs that come and go, each from a file of its own.
         copy = f"'{rig.scratch}'/load$((n += 1))"
         newcomers = f"p={copy} && cp '{rig.load}' \"$p\" && \"$p\" busy 1 0.02 && rm \"$p\" && sleep 0.2"
-        with running([rig.load, "forks", "500", str(seconds + 60)]), running(forever(newcomers)):
-            run = ptyrun.run(rig.screen, seconds, env=rig.env,
+        scripts = (f"python3 '{WORKLOADS}/python_load.py' threads 3 && sleep 5 && "
+                   f"java -XX:-UsePerfData '{WORKLOADS}/JavaLoad.java' 3 deep && "
+                   f"'{Path(rig.load).with_name('waits')}' kinds 10")
+        with running([rig.load, "forks", "500", str(seconds + 60)]), running(forever(newcomers)), \
+                running(forever(scripts)):
+            run = ptyrun.run([rig.samptop, "--waits"], seconds, env=rig.env,
                              inputs=script(random.Random(args.seed), seconds))
         problems = [] if run.ended_early else check_level(run, seconds) + check_results(rig, seconds)
         if run.ended_early or run.status not in (0, -signal.SIGTERM):

@@ -310,6 +310,11 @@ void show_assembly(struct screen *screen, const struct grid *grid, long unused)
 		screen_tell(screen, UI_NEWS, "Select a function first.");
 		return;
 	}
+	AUTO_FREE char *function = str_dup(row.function);
+	AUTO_FREE char *module = str_dup(row.module);
+
+	row.function = function;
+	row.module = module;
 	struct pane *pane = screen_push(screen, &ops, &assembly_view);
 	struct assembly_pane *own = (struct assembly_pane *)pane;
 

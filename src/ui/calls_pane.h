@@ -3,7 +3,8 @@
 
 #include "screen.h"
 
-/* The selected row, with the function that it stands for. False if that is not known yet. */
+/* The selected row, with the function that it stands for. False if that is not known yet.
+ * The names in `row` last only until a pane is pushed. */
 bool find_selected_function(const struct screen *screen, struct row_info *row);
 /* Whether it is known yet which function the selected row stands for. */
 bool can_show_calls(const struct screen *screen);

@@ -129,13 +129,15 @@ enum frame_state machine_code_frame_state(const struct code_address *code, enum 
 								       : FRAME_UNKNOWN;
 }
 
-/* sub %REGISTER, %rsp, as for alloca(); and $MASK, %rsp; or cmp %r11, %rsp, which ends a loop that
- * takes a page at a time. */
+/* sub %REGISTER, %rsp, as for alloca(), or clang's mov from any but %rbp; and $MASK, %rsp; or
+ * cmp %r11, %rsp, which ends a loop that takes a page at a time. */
 static bool moves_stack_freely(const uint8_t *text, size_t size)
 {
 	for (const uint8_t *at = text; at + 3 <= text + size; at++)
 		if ((at[0] & ~4) == 0x48 &&
 		    ((at[1] == 0x29 && (at[2] & 0xc7) == 0xc4) ||
+		     (at[1] == 0x89 && (at[2] & 0xc7) == 0xc4 &&
+		      (at[0] != 0x48 || at[2] != 0xec)) ||
 		     ((at[1] & ~2) == 0x81 && at[2] == 0xe4) || (at[1] == 0x39 && at[2] == 0xdc)))
 			return true;
 	return false;

@@ -37,7 +37,9 @@ class FindingsTest(building.TestCase):
         """A cause is a pattern for `KIND FUNCTION: TEXT`. They are the first findings, in any
         order, and `also` are the kinds of the others that would be true. Returns the first's."""
         wanted = {cause.split()[0] for cause in causes}
-        own = [finding for finding in findings if finding["kind"] not in OF_THE_MACHINE - wanted]
+        # A busy machine also loses samples, and that is then a true finding.
+        own = [finding for finding in findings if finding["kind"] not in OF_THE_MACHINE - wanted
+               and "its samples were lost" not in finding["text"]]
         lines = [f"{each['kind']} {each['function']}: {each['text']}" for each in own]
         shown = "\n".join(lines)
         found = []
@@ -82,7 +84,8 @@ class C(FindingsTest):
     def test_syncs(self):
         if self.call(["stat", "-f", "-c", "%T", "."]).stdout.strip() in ("tmpfs", "ramfs"):
             self.skipTest("needs a disk for its temporary files")
-        self.slow("sync", "disk save_record: .*fsync", also=["kernel", "blind"])
+        # A fast disk leaves only the kernel's own work.
+        self.slow("sync", "(disk|kernel) save_record: .*fsync", also=["disk", "kernel", "blind"])
 
     def test_a_lock_has_its_holder_and_what_that_runs(self):
         finding = self.slow("contended", "lock add_row: slow: 4 threads .* held by loader.*"

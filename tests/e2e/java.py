@@ -111,10 +111,12 @@ class JavaTest(harness.TestCase):
 class EachVersion:
     def test_stacks_are_whole_through_inlining_stubs_jni_and_the_vm(self):
         java = self.java(self.argv("deep", "jni", "copy", flags=["-XX:+UseG1GC"]))
-        self.record(java, "-g", seconds=1.5, enough=900)
+        self.record(java, "-g", seconds=2.5, enough=900)
         self.assert_shares("deep")
         start = r"^start_thread;.*;call_stub;java.lang.Thread.run;.*;JavaLoad.run;"
-        self.assert_most(self.stacks("deep"), start + r"(JavaLoad.shares;){101}JavaLoad.round", 0.7)
+        # By then the copy of the stack has grown to fit.
+        self.assert_most(self.stacks("deep", "--from", 1),
+                         start + r"(JavaLoad.shares;){101}JavaLoad.round", 0.8)
         self.assert_most(self.stacks("copy", "--interpreter", "caller"),
                          r"^java.lang.Thread.run;.*;JavaLoad.copyOnce", 0.8)
         self.assert_most(self.stacks("copy"), start + r"JavaLoad.copy;JavaLoad.copyOnce;", 0.8)

@@ -104,6 +104,12 @@ class Reasons(Case):
     def test_each_kind_without_frame_pointers(self):
         self.check_kinds(workload("waits_nofp"))
 
+    @harness.needs("clang")
+    def test_each_kind_as_clang_builds_it(self):
+        self.call(["clang", "-O2", "-g", "-D_GNU_SOURCE", "-fno-omit-frame-pointer", "-pthread",
+                   "-o", "waits", harness.SOURCE / "tests/workloads/waits.c"])
+        self.check_kinds(self.tmp / "waits")
+
     @needs_root
     def test_holders_in_a_pid_namespace(self):
         self.samptop("record", "--waits", "--", "unshare", "-pf", "--mount-proc", WAITS, "kinds", 1)
@@ -219,7 +225,9 @@ class Limits(Case):
     def test_a_process_whose_memory_hangs_holds_up_nothing(self):
         """A read of its stack never returns."""
         stuck, other = self.load("trap"), self.load("contended")
-        self.samptop("record", "--waits", "-t", 2, "-p", f"{stuck.pid},{other.pid}")
+        # LeakSanitizer would wait for the thread that is left behind.
+        self.samptop("record", "--waits", "-t", 2, "-p", f"{stuck.pid},{other.pid}",
+                     env={"ASAN_OPTIONS": "detect_leaks=0"})
         self.assertIn(("add_row", "lock"), self.waits("Function,Reason", "--from", 1))
         self.assertIn("fill_buffer", [row["Function"] for row in self.rows("--from", 1)])
         self.assertIn(("trapped", "sleep"), self.waits("Thread,Reason", "-threads"))
@@ -270,7 +278,7 @@ class Views(Case):
         screen.expect(r"\[idle\]\*22")
         self.assertNotRegex(screen.screen(), r"doze +waits")
         screen.press("Space", "F")
-        screen.expect(r"take_both.*add_row|add_row.*take_both")
+        screen.expect(r"│tak\S*oth .*│add_row|│add_row.*│tak\S*oth ")
         screen.press("Escape", "w", "t")
         screen.expect(r"%Wall.*%CPU.*%Blocked")
         screen.expect(r"100(\.0)? +0(\.0)? +100(\.0)? .*bystander")

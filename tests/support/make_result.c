@@ -133,6 +133,8 @@ static void add_groups(struct synthetic_run *run, unsigned second)
 	}
 	synthetic_add(run, &(struct spot){ .samples = 100 });
 	synthetic_add(run,
+		      &(struct spot){ .function = second < 5 ? "touch" : "doze", .samples = 20 });
+	synthetic_add(run,
 		      &(struct spot){ .function = second < 5 ? "touch" : "doze", .event = event });
 }
 
