@@ -45,10 +45,10 @@ static bool is_listed(const struct screen *screen)
 	return screen_front(screen)->ops->kind == IN_FINDINGS;
 }
 
-/* They take 0.1% of a CPU or, where they would grow older than 10 seconds, up to 1%. */
+/* They take 0.1% of a CPU or, where they would grow older than 10 seconds, up to 0.3%. */
 static uint64_t period_ns(uint64_t cpu_ns)
 {
-	return MAX(MAX(LEAST_PERIOD_NS, 100 * cpu_ns), MIN(1000 * cpu_ns, 10 * NS_PER_S));
+	return MAX(MAX(LEAST_PERIOD_NS, 300 * cpu_ns), MIN(1000 * cpu_ns, 10 * NS_PER_S));
 }
 
 const struct findings_load *screen_findings(const struct screen *screen)
@@ -82,7 +82,7 @@ static bool is_due(const struct screen *screen)
 		return clock_ns(CLOCK_MONOTONIC) - load->started_ns >=
 		       period_ns(load->base.job.cpu_ns);
 	/* The first ones have little to go by, and take longest. */
-	uint64_t wait_ns = MIN(period_ns(load->base.job.cpu_ns), end_ns);
+	uint64_t wait_ns = MIN(period_ns(load->base.job.cpu_ns), 3 * end_ns);
 
 	return window.to_ns > end_ns && !is_listed(screen) &&
 	       (screen->ended || window.to_ns - end_ns >= wait_ns);

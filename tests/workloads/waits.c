@@ -33,7 +33,7 @@
 		static struct timed_site site = { __func__ };                                      \
 		uint64_t before = begin(&site);                                                    \
 		__VA_ARGS__;                                                                       \
-		site.ns += now() - before;                                                         \
+		site.ns += time_off_cpu() - before;                                                \
 	} while (0)
 
 enum { MS = 1000000, MAX_SITES = 64 };
@@ -54,19 +54,30 @@ static pthread_mutex_t first = PTHREAD_MUTEX_INITIALIZER, second = PTHREAD_MUTEX
 static pthread_rwlock_t table = PTHREAD_RWLOCK_INITIALIZER;
 static pthread_barrier_t both;
 
-static uint64_t now(void)
+static uint64_t read_clock(clockid_t clock)
 {
 	struct timespec time;
 
-	clock_gettime(CLOCK_MONOTONIC, &time);
+	clock_gettime(clock, &time);
 	return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+static uint64_t now(void)
+{
+	return read_clock(CLOCK_MONOTONIC);
+}
+
+/* A clock that stands still while this thread runs, in the kernel too. */
+static uint64_t time_off_cpu(void)
+{
+	return now() - read_clock(CLOCK_THREAD_CPUTIME_ID);
 }
 
 static uint64_t begin(struct timed_site *site)
 {
 	if (!atomic_flag_test_and_set(&site->listed))
 		sites[site_count++] = site;
-	return now();
+	return time_off_cpu();
 }
 
 static void check(long result, const char *what)
