@@ -61,6 +61,7 @@ struct time_site {
 struct site_thread {
 	/* The first two tell processes apart. */
 	uint32_t pid, host, tid;
+	uint32_t zero; /* in place of padding, since the key ends below */
 	/* The last two as far as waits were collected. */
 	double running_ns, queued_ns, wall_ns;
 };

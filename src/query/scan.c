@@ -445,9 +445,13 @@ static void finish_summary(const struct scan_pass *pass)
 	struct scan *scan = pass->scan;
 	struct report_summary *summary = &scan->summary;
 
-	summary->user_percent = percent(pass->user_ns, pass->cpu_ns);
-	summary->kernel_percent = percent(pass->kernel_ns, pass->cpu_ns);
-	summary->outside_percent = percent(pass->outside_ns, pass->cpu_ns);
+	/* What stands in for lost samples can come to more than the CPUs have. */
+	double busy_ns = pass->user_ns + pass->kernel_ns + pass->outside_ns;
+	double cpu_ns = pass->cpu_ns > 0 ? fmax(pass->cpu_ns, busy_ns) : 0;
+
+	summary->user_percent = percent(pass->user_ns, cpu_ns);
+	summary->kernel_percent = percent(pass->kernel_ns, cpu_ns);
+	summary->outside_percent = percent(pass->outside_ns, cpu_ns);
 	summary->stolen_per_run = pass->unstolen_ns > 0 ? pass->stolen_ns / pass->unstolen_ns : 0;
 	summary->own_percent = percent(pass->own_ns, pass->length_ns);
 	summary->cut_off_percent = percent(pass->cut_off_stacks, pass->stacks);

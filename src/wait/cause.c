@@ -14,9 +14,9 @@
 
 #define LOCKS_PERIOD_NS (200 * NS_PER_MS)
 #define SOCKETS_PERIOD_NS (100 * NS_PER_MS)
-/* Reading the sockets takes at most one part in so many of a CPU. The first few reads are exempt,
- * since a brief connection can be gone before the list is read. */
-enum { SOCKETS_TIME_SHARE = 600, FREE_SOCKET_READS = 4 };
+/* Reading the sockets takes at most one part in so many of a CPU. The first few that miss are
+ * exempt, since a brief connection can be gone before the list is read. */
+enum { SOCKETS_TIME_SHARE = 600, FREE_SOCKET_MISSES = 8 };
 /* FUTEX_LOCK_PI2, which some headers lack. */
 enum { LOCK_PI_MONOTONIC = 13 };
 /* In glibc, a plain lock with waiters, and the bit by which an rwlock's futexes tell of theirs. */
@@ -101,11 +101,11 @@ static void find_socket_role(struct blockage *blockage, struct proc_task task,
 		socket_table_init(&tables->sockets, task);
 		uint64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
 
-		if (++tables->socket_reads < FREE_SOCKET_READS)
+		role = socket_table_role(&tables->sockets, blockage->socket);
+		if (!role && ++tables->socket_misses <= FREE_SOCKET_MISSES)
 			cost_ns = 0;
 		tables->sockets_due_ns =
 			now_ns + MAX(SOCKETS_PERIOD_NS, cost_ns * SOCKETS_TIME_SHARE);
-		role = socket_table_role(&tables->sockets, blockage->socket);
 	}
 	blockage->cause.flags |= flags[role];
 	blockage->socket = 0;

@@ -12,7 +12,7 @@ struct slow_tables {
 	uint64_t locks_due_ns;
 	struct socket_table sockets;
 	uint64_t sockets_due_ns;
-	unsigned socket_reads;
+	unsigned socket_misses;
 };
 
 void slow_tables_deinit(struct slow_tables *tables);

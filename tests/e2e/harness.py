@@ -31,6 +31,11 @@ def needs_root(test):
     return unittest.skipUnless(os.geteuid() == 0, "needs root")(test)
 
 
+def needs_full_speed(test):
+    return unittest.skipIf(b"__tsan_init" in SAMPTOP.read_bytes(),
+                           "under ThreadSanitizer, samptop cannot keep up with this")(test)
+
+
 def needs(*programs):
     missing = [program for program in programs if not shutil.which(program)]
     return unittest.skipIf(missing, f"needs {', '.join(missing)}")

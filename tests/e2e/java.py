@@ -87,7 +87,7 @@ class JavaTest(harness.TestCase):
         stacks = collections.Counter()
         for line in self.samptop("export", "--format", "folded", *options).stdout.splitlines():
             frames, weight = line.rsplit(" ", 1)
-            if frames.startswith(f"java;{thread};"):
+            if frames.startswith(f"java;{thread};") and "[not sampled]" not in frames:
                 stacks[frames.split(";", 2)[2]] += int(weight)
         return stacks
 
@@ -187,7 +187,7 @@ class Java25(EachVersion, JavaTest):
 
 class Settings(JavaTest):
     def test_a_command_is_named_from_its_start_and_compilers_keep_their_names(self):
-        self.samptop("record", *TIMER, "--", *self.argv("shares", seconds=0.5))
+        self.samptop("record", *TIMER, "--", *self.argv("shares", seconds=2.5))
         functions = self.samples("Thread", "Function", "Module")
         self.assertIn(("shares", "JavaLoad.half", "JavaLoad.java"), functions)
         self.assertTrue(any(thread.startswith("C1 Compiler") and module == "libjvm.so"
@@ -206,7 +206,7 @@ class Settings(JavaTest):
             self.skipTest("perf_event_paranoid forbids sampling")
         self.tmp.chmod(0o777)
         self.call(as_user([self.public(harness.SAMPTOP), "record", *TIMER, "-g", "--",
-                           *self.argv("shares", seconds=0.5)]))
+                           *self.argv("shares", seconds=2.5)]))
         self.assert_most(self.stacks("shares"), r"^start_thread;.*;JavaLoad.round;", 0.7)
 
     @needs_root

@@ -104,7 +104,7 @@ class Keys(Live):
 
     def test_a_graph_shows_the_past_unasked(self):
         screen = self.watch("callers", "direct", 300)
-        screen.expect(r"window ([2-9]|\d\d)")
+        screen.expect(r"window [2-9]s")
         screen.press("Space", "F")
         screen.expect(r"PAUSED(.*\n)+.*stacks fp$(.*\n)+.*│often.*│seldom")
 

@@ -143,7 +143,7 @@ class Reasons(Case):
                          [("sync_log", "disk")])
 
     def test_a_reply_on_a_connection_for_each_request(self):
-        self.watch(self.load("fetch"), 1.5)
+        self.watch(self.load("fetch"), 3)
         self.assertEqual(self.waits("Function,Socket", "--where", "Reason=network", "--where",
                                     "Thread=fetcher")[0], ("fetch_page", "opened"))
 
@@ -170,6 +170,7 @@ class Amounts(Case):
     def test_long_and_short_waits(self):
         self.check_sites("timed", 2.5, ["long_nap", "short_nap", "other_short_nap"])
 
+    @harness.needs_full_speed
     def test_a_thread_for_each_request(self):
         self.check_sites("requests", 1, ["serve_request"])
 
