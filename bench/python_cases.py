@@ -13,7 +13,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ptyrun import usage_of
-from rig import Rig, running
+from rig import Rig, brisk_rate, running
 from table import Table
 from tmux import in_tmux
 
@@ -168,20 +168,18 @@ def cost(rig: Rig, table: Table, quick: bool) -> None:
 
 
 def steps_per_second(counter: Path, seconds: float = 1) -> float:
-    start, before = time.monotonic(), int.from_bytes(counter.read_bytes(), "little")
-    time.sleep(seconds)
-    return (int.from_bytes(counter.read_bytes(), "little") - before) / (time.monotonic() - start)
+    return brisk_rate(lambda: int.from_bytes(counter.read_bytes(), "little"), seconds)
 
 
 def slowdown(rig: Rig, table: Table, quick: bool) -> None:
     table.section("Slowdown with each one's defaults: the screen, and py-spy record", "py-spy")
     with deep_load(rig) as (pid, counter):
         def slowed_by(watcher: contextlib.AbstractContextManager[object]) -> float:
-            before = steps_per_second(counter, 0.5)
+            before = steps_per_second(counter)
             with watcher:
                 time.sleep(1.2)
                 watched = steps_per_second(counter)
-            return 100 * ((before + steps_per_second(counter, 0.5)) / 2 / watched - 1)
+            return 100 * ((before + steps_per_second(counter)) / 2 / watched - 1)
 
         ours = [slowed_by(in_tmux([rig.samptop, "-p", pid], rig.env))
                 for _ in range(3 if quick else 9)]

@@ -6,10 +6,12 @@ import math
 import os
 import re
 import signal
+import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -71,6 +73,17 @@ def running(argv: Sequence[str]) -> Iterator[None]:
         finally:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
+
+
+def brisk_rate(count: Callable[[], int], seconds: float) -> float:
+    """How fast a count grows in the best tenth of many steps of 20 ms. Each has its share of a
+    tool's interrupts, while a shared host slows some steps far more than others."""
+    rates = []
+    for _ in range(round(seconds / 0.02)):
+        before, start = count(), time.monotonic()
+        time.sleep(0.02)
+        rates.append((count() - before) / (time.monotonic() - start))
+    return statistics.quantiles(rates, n=10)[-1]
 
 
 def forever(command: str) -> list[str]:

@@ -20,7 +20,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import ptyrun
-from rig import Rig, open_rig
+from rig import Rig, brisk_rate, open_rig
 from table import Table
 
 LONG_SITE_S = 1.8
@@ -126,9 +126,7 @@ def switch_rate(pid: int, seconds: float) -> float:
         return sum(int(path.read_text().split()[2])
                    for path in Path(f"/proc/{pid}/task").glob("*/schedstat"))
 
-    before, start = switches(), time.monotonic()
-    time.sleep(seconds)
-    return (switches() - before) / (time.monotonic() - start)
+    return brisk_rate(switches, seconds)
 
 
 def slowdown(bench: Bench, tool: Sequence[str], pid: int, rounds: int) -> list[float]:
@@ -149,7 +147,7 @@ def slowdown(bench: Bench, tool: Sequence[str], pid: int, rounds: int) -> list[f
 def case_slowdown(bench: Bench) -> None:
     # perf mounts tracefs if it must.
     perf = ["unshare", "--mount", "perf", "record", "-g", "-o", "perf.data", *SCHEDULER_EVENTS]
-    tools = [("record --waits", bench.recorder("--waits"), 3, 2),
+    tools = [("record --waits", bench.recorder("--waits"), 7, 2),
              ("record --waits --group os", bench.recorder("--waits", "--group", "os"), 1, None),
              ("record --waits, without root", AS_USER + bench.recorder("--waits"), 1, None),
              ("record, without root", AS_USER + bench.recorder(), 1, None),
