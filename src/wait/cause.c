@@ -91,6 +91,10 @@ static void find_socket_role(struct blockage *blockage, struct proc_task task,
 					  [SOCKET_OPENED] = DETAIL_OPENED };
 	enum socket_role role = socket_table_role(&tables->sockets, blockage->socket);
 
+	/* The same call on the next connection. */
+	if (!role && now_ns < tables->sockets_due_ns && tables->asked.tid == (uint32_t)task.tid &&
+	    tables->asked.sp == blockage->call.sp && tables->asked.pc == blockage->call.pc)
+		role = tables->asked.role;
 	blockage->cause.new_socket = !role && now_ns < tables->sockets_due_ns;
 	if (blockage->cause.new_socket)
 		return;
@@ -102,6 +106,10 @@ static void find_socket_role(struct blockage *blockage, struct proc_task task,
 		uint64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
 
 		role = socket_table_role(&tables->sockets, blockage->socket);
+		tables->asked.tid = (uint32_t)task.tid;
+		tables->asked.sp = blockage->call.sp;
+		tables->asked.pc = blockage->call.pc;
+		tables->asked.role = role;
 		if (!role && ++tables->socket_misses <= FREE_SOCKET_MISSES)
 			cost_ns = 0;
 		tables->sockets_due_ns =

@@ -13,6 +13,12 @@ struct slow_tables {
 	struct socket_table sockets;
 	uint64_t sockets_due_ns;
 	unsigned socket_misses;
+	/* The wait for which the sockets were last read, which may have ended meanwhile. */
+	struct {
+		uint32_t tid;
+		uint64_t sp, pc;
+		enum socket_role role;
+	} asked;
 };
 
 void slow_tables_deinit(struct slow_tables *tables);
