@@ -31,7 +31,7 @@ struct ledger_sums {
 		/* Once it is settled. */
 		uint32_t account;
 		bool has_total;
-		uint64_t not_sampled;
+		uint64_t total;
 	} measures[MEASURE_COUNT];
 	bool losing;
 };
@@ -420,7 +420,7 @@ static void settle_measure(struct settling *settling, const struct ledger_owner 
 						    : most_missed(owner, measure, &samples));
 	}
 	sums->has_total = account.scope != ACCOUNT_OPEN;
-	sums->not_sampled = account.not_sampled;
+	sums->total = account.placed + account.not_sampled;
 	if (account.sampled && (account.scope != ACCOUNT_OPEN || account.doubt))
 		sums->account = interval_add_account(settling->interval, &account);
 	if (account.not_sampled ||
@@ -516,8 +516,9 @@ static void settle_children(struct settling *settling, struct process_ledgers *p
 			 });
 }
 
-/* A process that ended while samples were lost may have done any of what its heir cannot place. If
- * that is not known, it may have run all the time. */
+/* A process that ended while samples were lost may have done all of its heir's total, since the
+ * samples that seem to divide that may be strangers'. If that is not known, it may have run all the
+ * time. */
 static void doubt_lost_process(struct settling *settling, struct process_ledgers *process)
 {
 	const struct process_ledgers *heir = ledgers_heir(&settling->totals->ledgers, process);
@@ -539,7 +540,7 @@ static void doubt_lost_process(struct settling *settling, struct process_ledgers
 
 		if (left && left->has_total) {
 			account.scope = ACCOUNT_CHILDREN;
-			account.doubt = left->not_sampled;
+			account.doubt = left->total;
 		} else if (lived && measure_is_time(measure) && settling->lanes[measure] >= 0 &&
 			   (sums || !heir || !heir->watched)) {
 			account.doubt = cpus * (settling->end_ns - settling->start_ns);
