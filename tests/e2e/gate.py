@@ -24,8 +24,9 @@ class Gate(harness.TestCase):
         lines = self.samptop("diff", "old", "new", "--fail-above", "10%",
                              status=3).stdout.splitlines()
         total = re.match(r"CPU time +(\d+)ms -> +(\d+)ms", lines[0])
-        self.assertAlmostEqual(int(total[1]), 200, delta=30)
-        self.assertAlmostEqual(int(total[2]), 350, delta=30)
+        # Both include the program's start.
+        self.assertGreater(int(total[1]), 190)
+        self.assertAlmostEqual(int(total[2]) - int(total[1]), 150, delta=40)
         self.assertRegex(lines[-1], r"^FAIL: CPU time .* 10%\. Regressed: render \(\+1\d\dms\)")
         self.assertIn("PASS", self.samptop("diff", "old", "new", "--fail-above=900").stdout)
 

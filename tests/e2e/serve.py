@@ -65,6 +65,12 @@ class ServerTest(harness.TestCase):
         done = self.samptop("record", *options, "--", workload("shares"), seconds)
         return sum(map(float, re.findall(r"\d+\.\d+", done.stdout)))
 
+    def record_briefly(self, *options):
+        """Returns the CPU time in the result, of which the workload's start is a good part."""
+        self.record_shares(0.2, *options)
+        return sum(float(row["Estimate[cpu-clock]"])
+                   for row in self.rows("-processes", "-cl", "Estimate[cpu-clock]")) / 1e9
+
 
 class Counters(ServerTest):
     def test_they_never_fall_while_results_rotate_and_recorders_restart(self):
@@ -97,12 +103,12 @@ class Counters(ServerTest):
         self.assertEqual(total(self.scrape(), CPU), 0)
 
     def test_a_short_activity_counts_from_its_start_and_a_copy_counts_once(self):
-        truth = self.record_shares(0.3)
+        truth = self.record_briefly()
         shutil.copy(self.results / "a0/r0.samptop", self.results / "a0/r1.samptop")
         (self.results / "a0/r2.samptop").write_text("no result")
         self.serve("a0")
         series = self.scrape()
-        self.assertAlmostEqual(total(series, CPU) / truth, 1, delta=0.1)
+        self.assertAlmostEqual(total(series, CPU) / truth, 1, delta=0.01)
         self.assertNotIn("sixty", str(series))
         self.assertEqual(self.get("/debug/pprof/profile?seconds=1")[0], 403)
 
@@ -127,10 +133,10 @@ class Counters(ServerTest):
 
     @needs_root
     def test_only_the_group_that_results_are_shared_with_reads_them(self):
-        truth = self.record_shares(0.2, "--share-with", NOBODY)
+        truth = self.record_briefly("--share-with", NOBODY)
         program = self.public(SAMPTOP)
         self.serve(wrap=as_user, program=program)
-        self.assertAlmostEqual(total(self.scrape(), CPU) / truth, 1, delta=0.1)
+        self.assertAlmostEqual(total(self.scrape(), CPU) / truth, 1, delta=0.01)
         stranger = self.call(as_user([program, "serve", "--listen", "127.0.0.1:0"], NOBODY - 1),
                              status=1)
         self.assertIn("Permission denied", stranger.stderr)
