@@ -228,7 +228,7 @@ class Clients(ServerTest):
         with log.open("w") as out:
             self.start(["prometheus", f"--config.file={config}", "--web.listen-address=127.0.0.1:0",
                         f"--storage.tsdb.path={self.tmp}/data"], stderr=out)
-        truth = self.record_shares(1)
+        truth = self.record_shares(3)
         port = wait_until(lambda: re.search(r'Listening on" address=127.0.0.1:(\d+)',
                                             log.read_text()), log.read_text)[1]
         query = urllib.parse.quote(f'sum({CPU}{{process="shares"}})')
