@@ -32,8 +32,9 @@ def needs_root(test):
 
 
 def needs_full_speed(test):
-    return unittest.skipIf(b"__tsan_init" in SAMPTOP.read_bytes(),
-                           "under ThreadSanitizer, samptop cannot keep up with this")(test)
+    """For a test of amounts that are right only while samptop keeps up."""
+    return unittest.skipIf(re.search(rb"__[at]san_init", SAMPTOP.read_bytes()),
+                           "a sanitized samptop cannot keep up with this")(test)
 
 
 def needs(*programs):

@@ -109,6 +109,7 @@ class JavaTest(harness.TestCase):
 
 
 class EachVersion:
+    @harness.needs_full_speed
     def test_stacks_are_whole_through_inlining_stubs_jni_and_the_vm(self):
         java = self.java(self.argv("deep", "jni", "copy", flags=["-XX:+UseG1GC"]))
         self.record(java, "-g", seconds=2.5, enough=900)

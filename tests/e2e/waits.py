@@ -197,6 +197,7 @@ class Amounts(Case):
         self.watch(self.load("spin", 1, enter), 2.5)
         self.assertEqual(self.shares("spinner").most_common(1)[0][0], "throttled")
 
+    @harness.needs_full_speed
     def test_a_thousand_threads_are_all_counted(self):
         self.watch(self.load("crowd", 1000), 2)
         found = dict(self.waits("Function,%Wait", "--from", 1))
@@ -278,8 +279,9 @@ class Views(Case):
         screen.press("End")
         screen.expect(r"\[idle\]\*22")
         self.assertNotRegex(screen.screen(), r"doze +waits")
+        screen.resize(200, 24)
         screen.press("Space", "F")
-        screen.expect(r"│tak\S*oth .*│add_row|│add_row.*│tak\S*oth ")
+        screen.expect(r"│take_both.*│add_row|│add_row.*│take_both")
         screen.press("Escape", "w", "t")
         screen.expect(r"%Wall.*%CPU.*%Blocked")
         screen.expect(r"100(\.0)? +0(\.0)? +100(\.0)? .*bystander")
