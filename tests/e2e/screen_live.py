@@ -212,6 +212,8 @@ class Endings(Live):
     def test_terminal_is_restored_however_samptop_ends(self):
         for ending in ["q", "C-c", signal.SIGTERM, signal.SIGABRT, signal.SIGQUIT]:
             with self.subTest(ending):
+                if ending == signal.SIGABRT and b"__tsan_init" in SAMPTOP.read_bytes():
+                    self.skipTest("ThreadSanitizer crashes if that comes in a blocking call")
                 screen = self.terminal(["prlimit", "--core=0", SAMPTOP, "-p", os.getpid()])
                 screen.expect(r"LIVE")
                 self.assertEqual(self.modes(screen), self.TAKEN)
