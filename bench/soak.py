@@ -99,7 +99,8 @@ def main() -> int:
         # Beside the forks, programs that come and go, each from a file of its own.
         copy = f"'{rig.scratch}'/load$((n += 1))"
         newcomers = f"p={copy} && cp '{rig.load}' \"$p\" && \"$p\" busy 1 0.02 && rm \"$p\" && sleep 0.2"
-        scripts = (f"python3 '{WORKLOADS}/python_load.py' threads 3 && sleep 5 && "
+        scripts = (f"cd '{rig.scratch}' && "
+                   f"python3 '{WORKLOADS}/python_load.py' threads 3 && sleep 5 && "
                    f"java -XX:-UsePerfData '{WORKLOADS}/JavaLoad.java' 3 deep && "
                    f"'{Path(rig.load).with_name('waits')}' kinds 10")
         with running([rig.load, "forks", "500", str(seconds + 60)]), running(forever(newcomers)), \

@@ -158,7 +158,9 @@ class Reasons(Case):
 class Amounts(Case):
     def check_sites(self, mode, seconds, sites):
         """Twice the bounds' reach, so that chance never fails it."""
-        output = self.samptop("record", "--waits", "--", WAITS, mode, seconds).stdout
+        # With the usual budget, a slow machine would get fewer looks.
+        output = self.samptop("record", "--waits", "--wait-budget", 30, "--", WAITS, mode,
+                              seconds).stdout
         truth = dict(line.split() for line in output.splitlines()[1:])
         found = {row[0]: map(float, row[1:])
                  for row in self.waits(",".join(["Function", *BOUNDED]))}
