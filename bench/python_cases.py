@@ -167,8 +167,8 @@ def cost(rig: Rig, table: Table, quick: bool) -> None:
             table.ratio(f"% of a CPU at {hz} Hz", *zip(*turns), 0.25)
 
 
-def steps_per_second(counter: Path, seconds: float = 1) -> float:
-    return brisk_rate(lambda: int.from_bytes(counter.read_bytes(), "little"), seconds)
+def steps_per_second(counter: Path) -> float:
+    return brisk_rate(lambda: int.from_bytes(counter.read_bytes(), "little"), 1)
 
 
 def slowdown(rig: Rig, table: Table, quick: bool) -> None:

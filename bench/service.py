@@ -17,6 +17,7 @@ import time
 from pathlib import Path
 
 from cost import CXX_SOURCE, NODE_SCRIPT
+from ptyrun import usage_of
 from rig import Rig, enter_pid_namespace, forever, open_rig, running
 from table import Table
 
@@ -37,16 +38,6 @@ def unit_command(rig: Rig) -> list[str]:
                      (SOURCE / "contrib/samptop-record.service").read_text(), re.MULTILINE)
     assert line
     return [rig.samptop, *shlex.split(line[1])]
-
-
-def cpu_seconds(pid: int) -> float:
-    return sum(int(path.read_text().split()[0])
-               for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
-
-
-def peak_mib(pid: int) -> float:
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(status.split("VmHWM:")[1].split()[0]) / 1024
 
 
 def get(port: int, path: str) -> tuple[float, bytes]:
@@ -75,13 +66,13 @@ def measure_units(rig: Rig, table: Table, seconds: int) -> None:
         assert server.stderr
         port = int(re.findall(r":(\d+)/metrics", server.stderr.readline())[0])
         time.sleep(5)
-        before = cpu_seconds(recorder.pid), cpu_seconds(server.pid), time.monotonic()
+        before = usage_of(recorder.pid).cpu_s, usage_of(server.pid).cpu_s, time.monotonic()
         time.sleep(seconds // 3)
         get(port, "/metrics")
-        table.value("server: before a profile, MiB", [peak_mib(server.pid)], 20)
+        table.value("server: before a profile, MiB", [usage_of(server.pid).peak_kib / 1024], 20)
         get(port, f"/debug/pprof/profile?seconds={seconds // 2}")
         time.sleep(seconds - 5 - (time.monotonic() - before[2]))
-        percent = [100 * (cpu_seconds(process.pid) - start) / (seconds - 5)
+        percent = [100 * (usage_of(process.pid).cpu_s - start) / (seconds - 5)
                    for process, start in zip((recorder, server), before)]
         scrapes = [get(port, "/metrics") for _ in range(20)]
         for _ in range(500):
@@ -89,9 +80,9 @@ def measure_units(rig: Rig, table: Table, seconds: int) -> None:
             slow.sendall(b"GET /metrics HTTP/1.1\r\nSlow: " + b"x" * 8000)
         crowded = [get(port, "/metrics")[0] for _ in range(20)]
         table.value("recorder: CPU, % of one", percent[:1], None)
-        table.value("recorder: peak memory, MiB", [peak_mib(recorder.pid)], None)
+        table.value("recorder: peak memory, MiB", [usage_of(recorder.pid).peak_kib / 1024], None)
         table.value("server: CPU, % of one", percent[1:], None)
-        table.value("server: peak memory, MiB", [peak_mib(server.pid)], 20)
+        table.value("server: peak memory, MiB", [usage_of(server.pid).peak_kib / 1024], 20)
     size = max(Path(rig.env["SAMPTOP_DIR"]).glob("system/*"), key=os.path.getmtime).stat().st_size
     table.value("disk for a day at this rate, MB", [size / seconds * DAY / 1e6], None)
     table.worst("series", [len(re.findall(rb"^samptop", scrapes[-1][1], re.MULTILINE))], 2000)

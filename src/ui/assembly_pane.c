@@ -310,8 +310,7 @@ void show_assembly(struct screen *screen, const struct grid *grid, long unused)
 		screen_tell(screen, UI_NEWS, "Select a function first.");
 		return;
 	}
-	AUTO_FREE char *function = str_dup(row.function);
-	AUTO_FREE char *module = str_dup(row.module);
+	char *function = str_dup(row.function), *module = str_dup(row.module);
 
 	row.function = function;
 	row.module = module;
@@ -322,8 +321,8 @@ void show_assembly(struct screen *screen, const struct grid *grid, long unused)
 		where_narrow(&pane->where, chosen);
 	pane_widen(pane, false);
 	pane->label = from_table ? row_label(&row) : row_function_text(&row, 28);
-	pane->function = str_dup(row.function);
-	pane->module = str_dup(row.module);
+	pane->function = function;
+	pane->module = module;
 	strlist_format(&pane->where, "Function==%s", row.function);
 	if (row.module)
 		strlist_format(&pane->where, "Module=%s", row.module);

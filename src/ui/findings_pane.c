@@ -5,7 +5,6 @@
 #include "findings_loader.h"
 #include "pane_draw.h"
 #include "samptop/base/wrap.h"
-#include "table_pane.h"
 
 enum { KIND_WIDTH = 10, TEXT_MAX_WIDTH = 120 };
 
