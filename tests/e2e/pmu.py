@@ -11,7 +11,11 @@ COLUMNS = "Function,CPI,Coverage[cycles],Coverage[instructions],Samples[cycles]"
 
 
 def record(options="", columns=COLUMNS, seconds=1, before=""):
-    """A script that prints the row of the workload's hot function."""
+    """A script that prints the row of the workload's hot function.
+
+    Many events share the default rate, and a second then gives each some hundred samples. That
+    leaves the CPI a deviation of 6%, in which no fault would show. With -F it is under 1%."""
+    options = options and f"-F 2000 {options}"
     return (f"{before}samptop record -o result {options} -- counted spin {seconds} && "
             f"samptop view result --where Function=hot -cl '{columns}' --format csv")
 

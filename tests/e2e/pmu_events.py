@@ -20,7 +20,7 @@ class EmulatedPmu(TestCase):
     def test_every_spelling_counts_the_same_on_a_cpu_that_libpfm_lacks(self):
         names = ["INST_RETIRED.ANY", "r8", "inst_retired", "cpu/event=0x8/"]
         ratios = " ".join(f"--ratio 'R{i}=[cycles]/[{name}]'" for i, name in enumerate(names))
-        out = vm.run(f"samptop doctor && samptop record -o r {ratios} -- "
+        out = vm.run(f"samptop doctor && samptop record -F 2000 -o r {ratios} -- "
                      "dd if=/dev/zero of=/dev/null bs=1 count=600000 && samptop view r -processes "
                      "--where Process=dd -cl R0,R1,R2,R3 --format csv", cpu="cortex-a76").stdout
         self.assertRegex(out, r"(?m)^limit +libpfm4 +does not know this CPU")
