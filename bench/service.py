@@ -71,8 +71,9 @@ def measure_units(rig: Rig, table: Table, seconds: int) -> None:
         get(port, "/metrics")
         table.value("server: before a profile, MiB", [usage_of(server.pid).peak_kib / 1024], 20)
         get(port, f"/debug/pprof/profile?seconds={seconds // 2}")
-        time.sleep(seconds - 5 - (time.monotonic() - before[2]))
-        percent = [100 * (usage_of(process.pid).cpu_s - start) / (seconds - 5)
+        time.sleep(max(0, seconds - 5 - (time.monotonic() - before[2])))
+        elapsed = time.monotonic() - before[2]
+        percent = [100 * (usage_of(process.pid).cpu_s - start) / elapsed
                    for process, start in zip((recorder, server), before)]
         scrapes = [get(port, "/metrics") for _ in range(20)]
         for _ in range(500):
@@ -84,7 +85,7 @@ def measure_units(rig: Rig, table: Table, seconds: int) -> None:
         table.value("server: CPU, % of one", percent[1:], None)
         table.value("server: peak memory, MiB", [usage_of(server.pid).peak_kib / 1024], 20)
     size = max(Path(rig.env["SAMPTOP_DIR"]).glob("system/*"), key=os.path.getmtime).stat().st_size
-    table.value("disk for a day at this rate, MB", [size / seconds * DAY / 1e6], None)
+    table.value("disk for a day at this rate, MB", [size / (5 + elapsed) * DAY / 1e6], None)
     table.worst("series", [len(re.findall(rb"^samptop", scrapes[-1][1], re.MULTILINE))], 2000)
     table.worst("scrape, ms", [ms for ms, _ in scrapes], 50)
     table.worst("beside 500 slow clients, ms", crowded, 50)

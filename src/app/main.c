@@ -114,6 +114,8 @@ static int run(char **argv, struct error *err)
 		code_library_new(&(struct code_library_options){ .folders = &options.source_dirs });
 
 	command = find_command(NULL, options.mode);
+	if (options.mode != MODE_SERVE)
+		mem_keep_freed();
 	if (options.help || help_word)
 		help_print(command, command->mode == MODE_LIVE ? command_table : NULL);
 	else if (options.version)
@@ -133,7 +135,6 @@ int main(int argc, char **argv)
 	sigaddset(&quiet, SIGPIPE);
 	sigaddset(&quiet, SIGXFSZ);
 	sigprocmask(SIG_BLOCK, &quiet, NULL);
-	mem_keep_freed();
 
 	int status = run(argv + (argc > 0), &err);
 

@@ -88,10 +88,12 @@ bool write_folded(FILE *out, struct timeline *timeline, const struct query *quer
 
 	by_name.keys = BY_THREAD;
 	by_name.by_name = true;
-	struct traces *traces = traces_for_event(timeline, &by_name, event, &index, err);
+	struct traces *traces = traces_new(timeline, &by_name, err);
 
-	if (!traces)
+	if (!traces || !profile_find_event(traces_summary(traces), event, &index, err)) {
+		traces_free(traces);
 		return false;
+	}
 	AUTO_FREE struct folded_line *lines = mem_new(traces_count(traces), sizeof *lines);
 	AUTO(strbuf_deinit) struct strbuf text = { 0 };
 	double sum = 0, carry = 0;

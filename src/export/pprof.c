@@ -1,6 +1,8 @@
 /* pprof's format: a Profile message of its profile.proto, compressed with gzip. A message's fields
  * may come in any order, so each string, function and location is written when first met. */
+#include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "formats.h"
 #include "profile.h"
@@ -8,6 +10,7 @@
 #include "samptop/base/intern.h"
 #include "samptop/base/keyset.h"
 #include "samptop/base/leb128.h"
+#include "samptop/export/export.h"
 
 /* Field numbers, by message. */
 enum {
@@ -47,6 +50,8 @@ struct pprof_frame {
 
 struct pprof_writer {
 	struct gzip *gzip;
+	/* Of the whole span. */
+	const struct report_summary *summary;
 	/* Fields of the Profile that are not yet compressed. */
 	struct strbuf pending;
 	struct intern strings;
@@ -191,7 +196,7 @@ static void put_locations(struct pprof_writer *profile, struct strbuf *list, str
 
 static void put_sample(struct pprof_writer *profile, const struct traces *traces, size_t index)
 {
-	const struct report_summary *summary = traces_summary(traces);
+	const struct report_summary *summary = profile->summary;
 	struct trace trace = traces_get(traces, index);
 	struct strbuf sample = { 0 }, list = { 0 };
 
@@ -226,8 +231,9 @@ static void put_value_type(struct pprof_writer *profile, unsigned field,
 }
 
 static void put_description(struct pprof_writer *profile, const struct run_info *run,
-			    const struct report_summary *summary, const struct report_event *first)
+			    const struct report_event *first)
 {
+	const struct report_summary *summary = profile->summary;
 	AUTO_FREE char *comment = str_format("samptop %s on %s: %s", run->version, run->host,
 					     *run->scope ? run->scope : "the whole system");
 	struct strbuf *out = &profile->pending;
@@ -245,22 +251,26 @@ static void put_description(struct pprof_writer *profile, const struct run_info 
 	put_number(out, PROFILE_COMMENT, string_id(profile, comment));
 }
 
-/* NULL without traces. */
-static const char *busiest_process(const struct traces *traces, size_t event)
+/* NULL without rows. */
+static const char *busiest_process(const struct report *overview, size_t event)
 {
 	struct process_sum {
 		const char *name;
 		double estimate;
 	} best = { 0 };
 	AUTO(keyset_deinit) struct keyset sums;
+	AUTO_FREE char *spelling = str_format("Estimate[%zu]", event);
+	struct column estimate;
 
 	keyset_init(&sums, sizeof best.name, sizeof best);
-	for (size_t i = 0; i < traces_count(traces); i++) {
-		const char *name = traces_get(traces, i).process;
+	if (!report_column(overview, spelling, &estimate, NULL))
+		return NULL;
+	for (size_t i = 0; i < report_row_count(overview); i++) {
+		const char *name = report_row(overview, i).process;
 		uint32_t index = keyset_add(&sums, &name, NULL);
 		struct process_sum *sum = keyset_item(&sums, index);
 
-		sum->estimate += traces_estimate(traces, i, event);
+		sum->estimate += fmax(report_value(overview, i, &estimate).number, 0);
 		if (!best.name || sum->estimate > best.estimate)
 			best = *sum;
 	}
@@ -268,50 +278,64 @@ static const char *busiest_process(const struct traces *traces, size_t event)
 }
 
 /* A process is named after the start of its program's file name, unless it has renamed itself. */
-static const char *program_of(const struct traces *traces, const char *process)
+static const char *program_of(const struct report *overview, const char *process)
 {
-	for (size_t i = 0; i < traces_count(traces); i++) {
-		struct trace trace = traces_get(traces, i);
-		struct trace_frame frame;
+	for (size_t i = 0; i < report_row_count(overview); i++) {
+		struct row_info row = report_row(overview, i);
 
-		while (trace.process == process && trace_frames_next(&trace.frames, &frame))
-			if (text_starts_with(frame.module, process))
-				return frame.module;
+		if (row.process == process && row.module && text_starts_with(row.module, process))
+			return row.module;
 	}
 	return process;
 }
 
 /* pprof takes the first mapping for the program. */
-static void put_program(struct pprof_writer *profile, const struct traces *traces, size_t event)
+static void put_program(struct pprof_writer *profile, const struct report *overview, size_t event)
 {
-	const char *process = busiest_process(traces, event);
+	const char *process = busiest_process(overview, event);
 
 	if (process)
 		mapping_id(profile, &(struct pprof_frame){
-					    string_id(profile, program_of(traces, process)) });
+					    string_id(profile, program_of(overview, process)) });
 }
 
-static void put_profile(struct pprof_writer *profile, const struct run_info *run,
-			struct traces *traces, size_t first_event)
+static bool put_samples(struct pprof_writer *profile, struct timeline *timeline, struct query query,
+			struct error *err)
 {
-	const struct report_summary *summary = traces_summary(traces);
+	query.keys = BY_THREAD | BY_REASON | BY_LINE;
+	query.by_name = false;
+	struct traces *traces = traces_new(timeline, &query, err);
 
+	if (!traces)
+		return false;
+	for (size_t i = 0; i < traces_count(traces); i++) {
+		put_sample(profile, traces, i);
+		compress_pending(profile);
+	}
+	traces_free(traces);
+	return true;
+}
+
+static void writer_init(struct pprof_writer *profile, FILE *out,
+			const struct report_summary *summary)
+{
+	*profile = (struct pprof_writer){
+		.gzip = gzip_open(out),
+		.summary = summary,
+		.carries = mem_new(summary->event_count, sizeof *profile->carries),
+	};
 	keyset_init(&profile->mappings, offsetof(struct pprof_frame, function),
 		    sizeof(struct pprof_frame));
 	keyset_init(&profile->functions, offsetof(struct pprof_frame, line),
 		    sizeof(struct pprof_frame));
 	keyset_init(&profile->frames, offsetof(struct pprof_frame, written),
 		    sizeof(struct pprof_frame));
-	profile->carries = mem_new(summary->event_count, sizeof *profile->carries);
+}
 
-	put_description(profile, run, summary, &summary->events[first_event]);
-	put_program(profile, traces, first_event);
+static void writer_finish(struct pprof_writer *profile)
+{
 	compress_pending(profile);
-	for (size_t i = 0; i < traces_count(traces); i++) {
-		put_sample(profile, traces, i);
-		compress_pending(profile);
-	}
-
+	gzip_close(profile->gzip);
 	free(profile->carries);
 	vec_deinit(&profile->locations);
 	keyset_deinit(&profile->mappings);
@@ -321,22 +345,38 @@ static void put_profile(struct pprof_writer *profile, const struct run_info *run
 	strbuf_deinit(&profile->pending);
 }
 
+bool export_pprof(FILE *out, struct timeline *timeline, const struct query *query,
+		  const char *event, uint64_t piece_ns, struct error *err)
+{
+	struct query by_program = *query, piece = *query;
+	struct pprof_writer profile;
+	size_t first;
+
+	by_program.keys = BY_PROGRAM | BY_MODULE;
+	by_program.bare = true;
+	struct report *overview = report_new(timeline, &by_program, err);
+	bool ok = overview && profile_find_event(report_summary(overview), event, &first, err);
+
+	if (ok) {
+		struct span rest = span_common(query->span, report_summary(overview)->span);
+
+		writer_init(&profile, out, report_summary(overview));
+		put_description(&profile, &timeline->run, &profile.summary->events[first]);
+		put_program(&profile, overview, first);
+		for (; ok && span_length(rest); rest.from_ns = piece.span.to_ns) {
+			piece.span =
+				(struct span){ rest.from_ns,
+					       rest.from_ns + MIN(span_length(rest), piece_ns) };
+			ok = put_samples(&profile, timeline, piece, err);
+		}
+		writer_finish(&profile);
+	}
+	report_free(overview);
+	return ok;
+}
+
 bool write_pprof(FILE *out, struct timeline *timeline, const struct query *query, const char *event,
 		 struct error *err)
 {
-	struct query by_line = *query;
-	size_t index;
-
-	by_line.keys = BY_THREAD | BY_REASON | BY_LINE;
-	by_line.by_name = false;
-	struct traces *traces = traces_for_event(timeline, &by_line, event, &index, err);
-
-	if (!traces)
-		return false;
-	struct pprof_writer profile = { .gzip = gzip_open(out) };
-
-	put_profile(&profile, &timeline->run, traces, index);
-	gzip_close(profile.gzip);
-	traces_free(traces);
-	return true;
+	return export_pprof(out, timeline, query, event, UINT64_MAX, err);
 }

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-static bool find_event(const struct report_summary *summary, const char *name, size_t *index,
-		       struct error *err)
+bool profile_find_event(const struct report_summary *summary, const char *name, size_t *index,
+			struct error *err)
 {
 	if (!summary->interval_count)
 		return error_set(err, "the result has no samples in that time");
@@ -22,17 +22,6 @@ static bool find_event(const struct report_summary *summary, const char *name, s
 	return summary->events[found].collected ||
 	       error_usage(err, "%s was not collected in that time: name another event with -e",
 			   summary->events[found].name);
-}
-
-struct traces *traces_for_event(struct timeline *timeline, const struct query *query,
-				const char *event, size_t *index, struct error *err)
-{
-	struct traces *traces = traces_new(timeline, query, err);
-
-	if (!traces || find_event(traces_summary(traces), event, index, err))
-		return traces;
-	traces_free(traces);
-	return NULL;
 }
 
 uint64_t round_with_carry(double estimate, double *carry)

@@ -19,6 +19,8 @@
 /* A recorder writes an interval soon after its end. Past the patience, what is there is sent. */
 #define RETRY_NS (200 * NS_PER_MS)
 #define PATIENCE_NS (3 * NS_PER_S)
+/* So that memory does not grow with `seconds`. */
+#define PIECE_NS (4 * NS_PER_S)
 
 enum { MAX_PROFILES = 8, DEFAULT_SECONDS = 30, MAX_SECONDS = 120 };
 
@@ -88,9 +90,8 @@ static bool write_span(struct profiles *profiles, struct pending_profile *pendin
 		return false;
 	AUTO_FCLOSE FILE *out = fdopen(dup(pending->fd), "w");
 
-	if (out &&
-	    !export_profile_format("pprof", NULL)
-		     ->write(out, timeline, &query, plan->events.items[PLAN_REFERENCE].name, err))
+	if (out && !export_pprof(out, timeline, &query, plan->events.items[PLAN_REFERENCE].name,
+				 PIECE_NS, err))
 		return false;
 	if (!out || fflush(out) != 0 || ferror(out))
 		return file_temporary_failed(err);

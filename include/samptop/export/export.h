@@ -46,3 +46,8 @@ struct profile_format {
 };
 
 const struct profile_format *export_profile_format(const char *name, struct error *err);
+
+/* The format pprof, in less memory: traces are added up over `piece_ns` at a time, and so may
+ * repeat. Readers add up the rest. */
+bool export_pprof(FILE *out, struct timeline *timeline, const struct query *query,
+		  const char *event, uint64_t piece_ns, struct error *err);
