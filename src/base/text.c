@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <locale.h>
 #include <math.h>
 #include <pthread.h>
@@ -160,6 +161,17 @@ char *text_trim(char *text)
 bool text_starts_with(const char *text, const char *prefix)
 {
 	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool text_matches(const char *text, const char *pattern)
+{
+	/* The C library has this one built in. */
+	locale_t bytes = newlocale(LC_ALL_MASK, "C", (locale_t)0), before = uselocale(bytes);
+	bool matches = text && fnmatch(pattern, text, FNM_EXTMATCH) == 0;
+
+	uselocale(before);
+	freelocale(bytes);
+	return matches;
 }
 
 bool text_ends_with(const char *text, const char *suffix)

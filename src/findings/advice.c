@@ -53,7 +53,7 @@ static const struct advice disk_calls[] = {
 
 static const char *look_up(const struct advice *table, const char *name)
 {
-	while (table->pattern && !name_matches(name, table->pattern))
+	while (table->pattern && !text_matches(name, table->pattern))
 		table++;
 	return table->text;
 }

@@ -15,7 +15,7 @@ enum { LEAST_CALL_SAMPLES = 5 };
 
 static bool is_in_system_call_wrapper(const struct time_site *site)
 {
-	return name_matches(site->texts[SITE_LEAF], SYSTEM_CALL_WRAPPERS);
+	return text_matches(site->texts[SITE_LEAF], SYSTEM_CALL_WRAPPERS);
 }
 
 static double count_faults(const struct site_set *sites)

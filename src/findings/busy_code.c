@@ -189,7 +189,7 @@ static void find_hot_caller(struct inquiry *inquiry, const struct site_set *proc
 	AUTO(site_set_deinit) struct site_set called = { 0 };
 
 	site_set_add(&called, &caller);
-	if (!function || name_matches(function, ENTRY_POINTS) ||
+	if (!function || text_matches(function, ENTRY_POINTS) ||
 	    is_told_of(inquiry->findings, first_finding, function) ||
 	    !inquiry_clears(inquiry, site_set_time(&called), whole))
 		return;

@@ -1,6 +1,5 @@
 #include "code_owners.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "samptop/base/keyset.h"
@@ -49,11 +48,6 @@ void code_owners_free(struct code_owners *owners)
 	free(owners);
 }
 
-bool name_matches(const char *name, const char *pattern)
-{
-	return name && fnmatch(pattern, name, FNM_EXTMATCH) == 0;
-}
-
 static const char *system_call_of(const char *name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(system_call_prefixes); i++)
@@ -73,7 +67,7 @@ static bool is_library_source(const char *file)
 /* The few lines of Python that start an installed program. */
 static bool is_launcher(const char *function, const char *path)
 {
-	return strcmp(function, "<module>") == 0 && name_matches(path, "*/bin/!(*/*|*.py)");
+	return strcmp(function, "<module>") == 0 && text_matches(path, "*/bin/!(*/*|*.py)");
 }
 
 static void judge_kernel_function(struct judged_function *known, const char *name)
@@ -97,7 +91,7 @@ static void judge_function(struct judged_function *known, const struct names *na
 		judge_kernel_function(known, name);
 		return;
 	}
-	known->in_library = name_matches(path, "?(/usr)/lib*/*.so*") || is_library_source(path) ||
+	known->in_library = text_matches(path, "?(/usr)/lib*/*.so*") || is_library_source(path) ||
 			    is_launcher(name, path);
 	if (!id || function->flags & (FUNCTION_CUT_OFF | FUNCTION_NOT_SAMPLED) ||
 	    strcmp(name, "_start") == 0)

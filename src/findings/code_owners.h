@@ -31,6 +31,3 @@ struct frame_verdict {
 
 struct frame_verdict code_owners_judge(struct code_owners *owners, const struct names *names,
 				       const struct cell_frame *frame);
-
-/* Whether a text, which may be NULL, matches a pattern of fnmatch() with FNM_EXTMATCH. */
-bool name_matches(const char *name, const char *pattern);

@@ -152,7 +152,7 @@ static void note_unseen_code(struct diagnosis *diagnosis, const struct inquiry *
 static bool waits_in_event_loop(const struct time_site *site)
 {
 	return (site_waits_for(site, WAIT_POLL) && !site->detail_flags && site->wakeups > 0) ||
-	       name_matches(site->texts[SITE_FUNCTION], "runtime.futex*");
+	       text_matches(site->texts[SITE_FUNCTION], "runtime.futex*");
 }
 
 static void note_event_loops(struct diagnosis *diagnosis, const struct inquiry *inquiry)

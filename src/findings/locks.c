@@ -60,8 +60,8 @@ static const char *say_holder(struct draft *draft)
 static void tell_of_lock(struct inquiry *inquiry, const struct site_set *sites, struct whole whole)
 {
 	struct draft draft = draft_begin(inquiry, FINDING_LOCK, sites, whole);
-	bool gil = name_matches(site_set_mostly(sites, SITE_CALLEE), "the GIL");
-	bool file = name_matches(site_set_mostly(sites, SITE_CALL), "@(flock|fcntl)");
+	bool gil = text_matches(site_set_mostly(sites, SITE_CALLEE), "the GIL");
+	bool file = text_matches(site_set_mostly(sites, SITE_CALL), "@(flock|fcntl)");
 
 	draft_say_waiters(&draft);
 	draft_say_place(&draft);

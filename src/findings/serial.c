@@ -14,8 +14,8 @@ static bool waits_for_a_thread(const struct time_site *site)
 {
 	/* Go's threads park alike whether goroutines wait or not. */
 	return site_waits_for(site, WAIT_CONDITION) &&
-	       !name_matches(site->texts[SITE_FUNCTION], "runtime.*") &&
-	       !name_matches(site->texts[SITE_CALLEE], "*@(join|tstate_lock)*");
+	       !text_matches(site->texts[SITE_FUNCTION], "runtime.*") &&
+	       !text_matches(site->texts[SITE_CALLEE], "*@(join|tstate_lock)*");
 }
 
 /* A worker of a library's pool waits in that library's code. */
@@ -38,10 +38,10 @@ static bool depends_on_others(const struct inquiry *inquiry, const struct site_s
 		wakeups += (*site)->wakeups;
 	if (waits->time.estimate < LEAST_WAITING * (thread->wall_ns - thread->queued_ns))
 		return false;
-	return name_matches(callee, "*@(barrier|Barrier)*") ||
+	return text_matches(callee, "*@(barrier|Barrier)*") ||
 	       (wakeups >= LEAST_WAKEUPS &&
 		(thread->running_ns >= LEAST_WORK * thread->wall_ns ||
-		 name_matches(callee, "*@(cond_wait|sem_wait|condition_variable::wait[(<])*")));
+		 text_matches(callee, "*@(cond_wait|sem_wait|condition_variable::wait[(<])*")));
 }
 
 static void tell_of_serial(struct inquiry *inquiry, const struct site_set *busy,

@@ -16,11 +16,11 @@ static bool is_network_wait(const struct time_site *site)
 {
 	if (site_waits_for(site, WAIT_POLL))
 		return site->detail_flags & DETAIL_OPENED ||
-		       name_matches(site->texts[SITE_CALLEE], CURL_TRANSFER) ||
-		       name_matches(site->texts[SITE_FUNCTION], "curl_multi_poll");
+		       text_matches(site->texts[SITE_CALLEE], CURL_TRANSFER) ||
+		       text_matches(site->texts[SITE_FUNCTION], "curl_multi_poll");
 	return site_waits_for(site, WAIT_NETWORK) &&
 	       (site->detail_flags & DETAIL_OPENED ||
-		name_matches(site->texts[SITE_CALL], SENDING_CALLS));
+		text_matches(site->texts[SITE_CALL], SENDING_CALLS));
 }
 
 static void tell_of_disk(struct inquiry *inquiry, const struct site_set *sites, struct whole whole)
@@ -53,7 +53,7 @@ static void tell_of_network(struct inquiry *inquiry, const struct site_set *site
 	const char *call = site_set_mostly(sites, SITE_CALL);
 	size_t kind = 0;
 
-	while (waits[kind].calls && !name_matches(call, waits[kind].calls))
+	while (waits[kind].calls && !text_matches(call, waits[kind].calls))
 		kind++;
 	draft_say_waiters(&draft);
 	draft_say_place(&draft);

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pwd.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -64,8 +65,12 @@ static char *user_name(uid_t uid)
 
 static bool read_command(struct task_source *source, uint32_t pid, char **command, char **user)
 {
-	AUTO_FREE char *found = procfs_command(proc_process(live(source)->proc, (pid_t)pid));
 	uid_t uid;
+
+	/* Most short-lived processes are gone by now, which /proc takes long to find out. */
+	if (kill((pid_t)pid, 0) < 0 && errno == ESRCH)
+		return false;
+	AUTO_FREE char *found = procfs_command(proc_process(live(source)->proc, (pid_t)pid));
 
 	if (!found || !read_user(source, (struct task_id){ pid, pid }, &uid))
 		return false;

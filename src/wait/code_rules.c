@@ -2,11 +2,10 @@
  * counts. */
 #include "samptop/wait/code_rules.h"
 
-#include <fnmatch.h>
+#include "samptop/base/text.h"
 
 /* As a module's pattern: any that is an ELF file, and so holds no script's functions. */
 #define NATIVE NULL
-#define PATTERN_FLAGS FNM_EXTMATCH
 #define PYTHON_EXTENSION "*.@(cpython-3*|abi3).so"
 /* What glibc's own symbols put before a name. */
 #define GLIBC_PREFIX "?(__GI_)?(__|___)"
@@ -95,10 +94,8 @@ static bool matches(const struct names *names, uint32_t id, const char *module_p
 	const struct module *module = names_module(names, function->module);
 	const char *module_name = names_string(names, module->name);
 
-	if (module_pattern ? fnmatch(module_pattern, module_name, PATTERN_FLAGS)
-			   : (int)module->flags)
-		return false;
-	return fnmatch(function_pattern, names_string(names, function->name), PATTERN_FLAGS) == 0;
+	return (module_pattern ? text_matches(module_name, module_pattern) : !module->flags) &&
+	       text_matches(names_string(names, function->name), function_pattern);
 }
 
 enum code_owner code_owner_of(const struct names *names, uint32_t function)

@@ -26,6 +26,9 @@ size_t text_clip(const char *text, size_t limit);
 char *text_trim(char *text);
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+/* Whether a text, which may be NULL, matches a pattern of fnmatch() with FNM_EXTMATCH. It goes by
+ * bytes, whatever the user's locale. */
+bool text_matches(const char *text, const char *pattern);
 /* Whole text in decimal or 0x hex. */
 bool text_to_u64(const char *text, uint64_t *value);
 /* Whole text as a finite number. */
