@@ -63,6 +63,8 @@ ci     flake8                  flake8                 python3-flake8
 ci     -                       eslint                 nodejs-eslint
 deb    dpkg-shlibdeps          dpkg-dev               dpkg-dev
 root   debootstrap             debootstrap            debootstrap
+boot   qemu-system-x86_64      qemu-system-x86        qemu-system-x86
+boot   mke2fs                  e2fsprogs              e2fsprogs
 END
 }
 
