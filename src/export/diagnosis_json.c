@@ -93,8 +93,8 @@ json_t *diagnosis_to_json(const struct diagnosis *diagnosis, struct error *err)
 		"{s:o, s:o, s:o, s:o, s:s?, s:s, s:s, s:f, s:i, s:i}", "findings",
 		json_findings(diagnosis), "running", json_table(diagnosis, &diagnosis->running),
 		"waiting", json_table(diagnosis, &diagnosis->waiting), "not_seen",
-		json_texts(&diagnosis->unseen), "result", diagnosis->result_name, "host", run->host,
-		"scope", run->scope, "seconds", diagnosis->seconds, "processes",
+		json_texts(&diagnosis->unseen), "result", diagnosis->result_name, "host",
+		diagnosis->host, "scope", run->scope, "seconds", diagnosis->seconds, "processes",
 		(int)diagnosis->process_count, "threads", (int)diagnosis->thread_count);
 
 	if (!object)

@@ -35,11 +35,9 @@ static void print_title(FILE *out, const struct diagnosis *diagnosis)
 		      diagnosis->thread_count == 1 ? "" : "s");
 	if (diagnosis->process_count > 1)
 		strbuf_format(&text, " in %u processes", diagnosis->process_count);
-	if (diagnosis->host_count > 1)
-		strbuf_format(&text, ", on %u hosts", diagnosis->host_count);
-	else if (*run->host)
-		strbuf_format(&text, ", on %s", run->host);
-	if (run->cpu_count)
+	if (*diagnosis->host)
+		strbuf_format(&text, ", on %s", diagnosis->host);
+	if (diagnosis->cpu_count)
 		strbuf_format(&text, " with %u CPU%s", diagnosis->cpu_count,
 			      diagnosis->cpu_count == 1 ? "" : "s");
 	if (run->start_unix_ns) {

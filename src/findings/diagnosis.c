@@ -193,6 +193,18 @@ static void note_unseen(struct diagnosis *diagnosis, const struct inquiry *inqui
 		strlist_extend(unseen, &summary->plan->notes);
 }
 
+static void note_hosts(struct diagnosis *diagnosis, const struct report_summary *summary)
+{
+	const struct run_info *run = summary->run ? summary->run : &diagnosis->timeline->run;
+	bool several = summary->host_count > 1;
+
+	diagnosis->host =
+		several ? str_format("%u hosts", summary->host_count) : str_dup(run->host);
+	diagnosis->machine = several ? NULL : summary->run;
+	/* A perf.data need not say how many there were. */
+	diagnosis->cpu_count = run->cpu_count ? summary->cpu_count : 0;
+}
+
 bool diagnosis_init(struct diagnosis *diagnosis, struct timeline *timeline,
 		    const struct query *query, struct error *err)
 {
@@ -210,8 +222,7 @@ bool diagnosis_init(struct diagnosis *diagnosis, struct timeline *timeline,
 		diagnosis->start_unix_ns = timeline->run.start_unix_ns + summary->span.from_ns;
 		diagnosis->seconds = inquiry.sites.span_ns / NS_PER_S;
 		diagnosis->busy_cpus = timed_cells_cpus(inquiry.sites.report);
-		diagnosis->host_count = summary->host_count;
-		diagnosis->cpu_count = summary->cpu_count;
+		note_hosts(diagnosis, summary);
 		diagnosis->process_count = sums.processes;
 		diagnosis->thread_count = sums.threads;
 		diagnosis->untimed_event = inquiry.sites.untimed_event;
@@ -228,6 +239,7 @@ bool diagnosis_init(struct diagnosis *diagnosis, struct timeline *timeline,
 void diagnosis_deinit(struct diagnosis *diagnosis)
 {
 	findings_deinit(&diagnosis->findings);
+	free(diagnosis->host);
 	vec_deinit(&diagnosis->running.rows);
 	vec_deinit(&diagnosis->waiting.rows);
 	strlist_deinit(&diagnosis->unseen);

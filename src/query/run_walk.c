@@ -70,6 +70,7 @@ bool run_walk_add(struct run_walk *walk, const struct interval *interval)
 	if (in_span) {
 		walk->stretch.to_ns = interval->end_ns;
 		walk->cpu_count = interval->cpu_count;
+		walk->scan->summary.run = timeline_run_of(walk->timeline, interval);
 	}
 	if (walk->scan->times)
 		note_events(walk, interval, in_span);

@@ -1,5 +1,6 @@
 """An activity as one timeline, the sum of several results, and recording into a pipe."""
 import gzip
+import json
 import os
 import re
 import subprocess
@@ -123,6 +124,15 @@ class Fleet(Synthetic):
                                delta=0.01)
         self.assertIn("14:15:00",
                       self.samptop("report", *self.paths, short, "--from", "14:10").stdout)
+
+    def test_a_report_of_one_host_names_that_host_in_every_format(self):
+        def report(form):
+            return self.samptop("report", *self.paths, "--where", "Host=db2", "--format",
+                                form).stdout
+
+        self.assertIn("on db2 with 2 CPUs", " ".join(report("text").split()))
+        self.assertEqual(json.loads(report("json"))["host"], "db2")
+        self.assertRegex(report("html"), r'(?s)"host":"db2".*"machine":\{[^}]*"cpus":2,')
 
     def test_a_name_that_is_wrong_is_an_error(self):
         self.assertIn("there is no file nowhere",

@@ -35,7 +35,11 @@ struct diagnosis {
 	uint64_t start_unix_ns;
 	/* With several hosts: their mean time, and all their CPUs. */
 	double seconds, busy_cpus;
-	unsigned host_count, cpu_count, process_count, thread_count;
+	unsigned cpu_count, process_count, thread_count;
+	/* The selected host's name, or "3 hosts"; and its run, which is NULL unless there is one.
+	 */
+	char *host;
+	const struct run_info *machine;
 	/* Where no timer was sampled, the event that running time is counted in; else NULL. */
 	const char *untimed_event;
 	/* It holds the texts of the rest too. */

@@ -42,6 +42,8 @@ struct report_summary {
 	 * for which one was watched. */
 	unsigned host_count, cpu_count;
 	double length_ns;
+	/* The last of their runs, which lasts as long as the timeline. NULL without intervals. */
+	const struct run_info *run;
 	/* In percent of all watched CPUs. */
 	double user_percent, kernel_percent, outside_percent;
 	/* What the hypervisor took for each unit of time that the CPUs ran. 0 if it is unknown. */

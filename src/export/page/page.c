@@ -25,7 +25,7 @@ static int write_escaped(const char *text, size_t size, void *out)
 
 bool write_diagnosis_html(FILE *out, const struct diagnosis *diagnosis, struct error *err)
 {
-	const struct run_info *run = &diagnosis->timeline->run;
+	const struct run_info *run = &diagnosis->timeline->run, *machine = diagnosis->machine;
 	json_auto_t *data = diagnosis_to_json(diagnosis, err);
 
 	if (!data || json_object_set_new(data, "timeline", page_timeline(diagnosis, err)) ||
@@ -33,8 +33,10 @@ bool write_diagnosis_html(FILE *out, const struct diagnosis *diagnosis, struct e
 	    json_object_set_new(data, "tables", page_tables(diagnosis, err)))
 		return false;
 	json_object_set_new(data, "machine",
-			    json_pack("{s:s, s:i, s:s, s:b, s:s?, s:s}", "cpu", run->cpu_model,
-				      "cpus", (int)run->cpu_count, "kernel", run->kernel, "partial",
+			    json_pack("{s:s, s:i, s:s, s:b, s:s?, s:s}", "cpu",
+				      machine ? machine->cpu_model : "", "cpus",
+				      (int)diagnosis->cpu_count, "kernel",
+				      machine ? machine->kernel : "", "partial",
 				      run->partial && !run->imported, "untimed_event",
 				      diagnosis->untimed_event, "samptop", PACKAGE_STRING));
 	const char *mark = strstr(page_template, data_mark);
