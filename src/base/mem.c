@@ -23,6 +23,11 @@ void mem_keep_freed(void)
 	mallopt(M_TRIM_THRESHOLD, 32 << 20);
 }
 
+void mem_release_freed(void)
+{
+	malloc_trim(0);
+}
+
 void *mem_new(size_t count, size_t size)
 {
 	return must(calloc(count ? count : 1, size ? size : 1));

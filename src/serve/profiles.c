@@ -1,7 +1,6 @@
 #include "profiles.h"
 
 #include <errno.h>
-#include <malloc.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
@@ -128,7 +127,7 @@ static void write_job(void *context, void *item)
 	bool done = try_to_write(profiles, pending, set);
 
 	result_set_free(set);
-	malloc_trim(0);
+	mem_release_freed();
 	pending->due_ns = clock_ns(CLOCK_MONOTONIC) + RETRY_NS;
 	pending->state = done ? PROFILE_DONE : PROFILE_WAITING;
 	eventfd_write(profiles->wake_fd, 1);

@@ -47,7 +47,7 @@ static uint64_t follow(struct server *server)
 		notice_send(&server->options.listener, NOTICE_PROBLEM, "warning: %s", err.text);
 		server->last_problem = err;
 	}
-	malloc_trim(0);
+	mem_release_freed();
 	return clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
 }
 

@@ -7,9 +7,14 @@
 #include "samptop/base/job_queue.h"
 #include "samptop/base/mem.h"
 
+/* After so much work. Else the memory of the heaviest query so far would stay for good. */
+#define RELEASE_AFTER_NS (500 * NS_PER_MS)
+
 struct worker {
 	struct job_queue *queue;
 	int wake_fd;
+	/* Of the jobs since memory was last given back. */
+	uint64_t cpu_ns;
 };
 
 struct worker *worker_new(const char *name, int wake_fd)
@@ -28,7 +33,7 @@ void worker_free(struct worker *worker)
 
 static void run_job(void *context, void *item)
 {
-	const struct worker *worker = context;
+	struct worker *worker = context;
 	struct worker_job *job = item;
 	uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
@@ -36,6 +41,7 @@ static void run_job(void *context, void *item)
 		return;
 	job->run(job);
 	job->cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+	worker->cpu_ns += job->cpu_ns;
 	atomic_store(&job->done, true);
 	eventfd_write(worker->wake_fd, 1);
 }
@@ -48,10 +54,14 @@ void worker_start(struct worker *worker, struct worker_job *job)
 
 static void destroy_job(void *context, void *item)
 {
+	struct worker *worker = context;
 	struct worker_job *job = item;
 
-	(void)context;
 	job->destroy(job);
+	if (worker->cpu_ns >= RELEASE_AFTER_NS) {
+		worker->cpu_ns = 0;
+		mem_release_freed();
+	}
 }
 
 void worker_discard(struct worker *worker, void *job)

@@ -25,6 +25,8 @@
 /* Makes the heap keep what is freed. Every refresh takes and frees much the same memory, and a
  * page from the kernel can cost microseconds. */
 void mem_keep_freed(void);
+/* Gives back what it has kept. */
+void mem_release_freed(void);
 
 /* Zeroed memory for `count` items. */
 void *mem_new(size_t count, size_t size) __attribute__((returns_nonnull, malloc));

@@ -1,6 +1,5 @@
 #include "samptop/symbols/line_worker.h"
 
-#include <malloc.h>
 #include <pthread.h>
 #include <string.h>
 
@@ -118,10 +117,8 @@ static void close_idle_sources(void *context, void *unused)
 			return;
 		}
 		line_source_free(take_source(worker, 0).source);
-#ifdef __GLIBC__
 		/* libdw's many small blocks would otherwise stay with us. */
-		malloc_trim(0);
-#endif
+		mem_release_freed();
 	}
 	worker->closing_queued = false;
 }
