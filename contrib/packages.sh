@@ -61,6 +61,10 @@ ci     clang-tidy              clang-tidy             clang-tools-extra
 ci     shellcheck              shellcheck             ShellCheck
 ci     flake8                  flake8                 python3-flake8
 ci     -                       eslint                 nodejs-eslint
+ci     perf                    linux-perf             perf
+ci     curl                    curl                   curl
+ci     nginx                   nginx-light            nginx
+ci     redis-server            redis-server           redis
 deb    dpkg-shlibdeps          dpkg-dev               dpkg-dev
 root   debootstrap             debootstrap            debootstrap
 boot   qemu-system-x86_64      qemu-system-x86        qemu-system-x86

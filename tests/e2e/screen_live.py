@@ -122,7 +122,7 @@ class Keys(Live):
         (self.tmp / "crowd.c").write_text(CROWD)
         self.call(["cc", "-o", "crowd", "crowd.c"])
         process = self.start([self.tmp / "crowd"])
-        tail = r"^> +0\.\d .* (rare\d+|all|\[not sampled\])"
+        tail = r"^> +0\.\d .* (rare\d+|all|main|\[not sampled\])"
         for keys, row in ((["End"], tail), (["NPage"] * 8, r"^>.* rare\d+"), (["R"], tail),
                           (["Space", "End"], tail),
                           ([*"Oall", "Enter"], r" %All▼.*\n(.*\n){0,3}.* main( +crowd)?$")):
