@@ -41,7 +41,7 @@ class Keys(Live):
         screen.press("Tab")
         screen.expect(rf"^general \[{following}\]")
         screen.type("Osam\rR")
-        screen.expect(r"Samples▲")
+        screen.expect(r"Samples▲(.*\n)+.* \d{3,} .*sixty")
         screen.press("R", "Space")
         screen.expect(r"PAUSED(.*\n)+.*Samples▼")
         numbers = screen.expect(r"^>( *[\d.]+) (?:.* )?(\d{3,}) .*sixty").groups()
