@@ -31,7 +31,9 @@ class Case(harness.TestCase):
         return counts
 
     def hot(self, columns, *args):
-        return {key for key, count in self.samples(columns, *args).items() if count > PLENTY}
+        """On a crowded host, the return from an interrupt can be hot too."""
+        return {key for key, count in self.samples(columns, *args, "--kernel", "hide").items()
+                if count > PLENTY}
 
     def copy(self, name):
         return Path(shutil.copy(LIVES, self.tmp / name))
