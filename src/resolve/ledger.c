@@ -98,8 +98,11 @@ static struct due find_due(const struct ledger *ledger, enum measure measure,
 	double open = balance->total - balance->credited, rounding = rounding_of(ledger, measure);
 	double late_ns = time_between(samples->end_ns, ledger->read_ns);
 	double owed_ns = time_between(ledger->since_ns, ledger->read_ns);
-	/* A last interval can be too short to tell a rate. */
-	double rate = fmax(open, 0) / fmax(owed_ns, samples->last ? NS_PER_S : 1);
+	double rate = fmax(open, 0) / fmax(owed_ns, 1);
+
+	/* A last interval can be too short to tell a higher rate than that before it. */
+	if (samples->last && owed_ns < NS_PER_S)
+		rate = fmin(rate, fmax(open / NS_PER_S, balance->rate));
 	double sudden = measure_is_time(measure) ? SUDDEN_TIME_RATE : SUDDEN_FAULT_RATE;
 	struct due due = { .likely = open - late_ns * rate, .most = open + rounding };
 	bool late = ledger_is_late(ledger, samples->end_ns);
@@ -108,7 +111,7 @@ static struct due find_due(const struct ledger *ledger, enum measure measure,
 	due.least = open - late_ns * (late ? fmax(rate, sudden * samples->most_cpus)
 					   : fmax(2 * rate, sudden));
 	/* What ran when a ring filled up is taken to have run on. */
-	if (ledger->losing && late)
+	if (ledger->losing && samples->some_lost && late)
 		due.least =
 			fmax(due.least, fmin(open, balance->rate * time_between(samples->start_ns,
 										samples->end_ns)));

@@ -66,6 +66,8 @@ struct ledger_samples {
 	unsigned most_cpus;
 	/* No later interval will take what stays open. */
 	bool last;
+	/* Some of this event's samples were lost, whoever's they were. */
+	bool some_lost;
 };
 
 struct settlement {

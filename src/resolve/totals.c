@@ -373,6 +373,7 @@ static struct ledger_samples samples_of(const struct settling *settling,
 				     ? MIN(cpus, owner->process->thread_count)
 				     : cpus,
 		.last = owner->last,
+		.some_lost = interval->lanes[lane].lost > 0,
 	};
 }
 
@@ -516,9 +517,8 @@ static void settle_children(struct settling *settling, struct process_ledgers *p
 			 });
 }
 
-/* A process that ended while samples were lost may have done all of its heir's total, since the
- * samples that seem to divide that may be strangers'. If that is not known, it may have run all the
- * time. */
+/* A process that ended while samples were lost may have run all that time. And it may have done all
+ * of its heir's total, since the samples that seem to divide that may be strangers'. */
 static void doubt_lost_process(struct settling *settling, struct process_ledgers *process)
 {
 	const struct process_ledgers *heir = ledgers_heir(&settling->totals->ledgers, process);
@@ -537,13 +537,15 @@ static void doubt_lost_process(struct settling *settling, struct process_ledgers
 		const struct measure_sums *left =
 			sums ? &settling->sums.items[sums - 1].measures[measure] : NULL;
 		struct account account = { .converts = measure == MEASURE_CYCLES };
+		uint64_t all_ns = lived && measure_is_time(measure) && settling->lanes[measure] >= 0
+					  ? cpus * (settling->end_ns - settling->start_ns)
+					  : 0;
 
-		if (left && left->has_total) {
+		if (left ? left->has_total : heir && heir->watched) {
 			account.scope = ACCOUNT_CHILDREN;
-			account.doubt = left->total;
-		} else if (lived && measure_is_time(measure) && settling->lanes[measure] >= 0 &&
-			   (sums || !heir || !heir->watched)) {
-			account.doubt = cpus * (settling->end_ns - settling->start_ns);
+			account.doubt = MAX(left ? left->total : 0, settling->lossy ? all_ns : 0);
+		} else {
+			account.doubt = all_ns;
 		}
 		if (account.doubt && name_remainder(settling, id, &task))
 			add_cell(settling, measure, task,
