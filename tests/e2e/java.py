@@ -198,7 +198,8 @@ class Settings(JavaTest):
     def test_nothing_is_read_when_told_so(self):
         self.record(self.java(self.argv("shares")), "--runtimes", "none", seconds=0.3, enough=20)
         self.assert_most(self.samples("Function", thread="shares"), r"^\[jit\]$")
-        self.terminal([harness.SAMPTOP, "-r"], size=(200, 24)).expect("add --runtimes auto")
+        self.terminal([harness.SAMPTOP, "-r", "--where", "Function=[jit]"],
+                      size=(200, 24)).expect("add --runtimes auto")
 
     @needs_root
     @needs("setpriv")
