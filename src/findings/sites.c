@@ -165,7 +165,7 @@ static uint32_t add_site(struct site_builder *builder, const struct timed_cell *
 		.holder_tid = holder->tid,
 		.detail_flags = detail->flags & ~(uint32_t)DETAIL_EXACT,
 		.unnamed = is_unnamed(names, reading.own.function),
-.activity = (uint8_t)activity_of(cell, &reading),
+		.activity = (uint8_t)activity_of(cell, &reading),
 		.owner = (uint8_t)reading.owner,
 	};
 

@@ -1,4 +1,4 @@
-/* The rounds and their pace. One worker at a time owns the roster. While it is in a look it owns
+/* The rounds of looks. One worker at a time owns the roster. While it is in a look it owns
  * nothing but that thread's watch, so one that hangs there can be left behind. */
 #include "samptop/wait/poller.h"
 
@@ -9,6 +9,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "pace.h"
 #include "roster.h"
 #include "samptop/base/clock.h"
 #include "samptop/base/rng.h"
@@ -17,7 +18,6 @@
 #define DEFAULT_BUDGET 0.02
 /* The rest of the budget is for naming and keeping what the looks find. */
 #define SHARE_FOR_LOOKS 0.5
-#define BEST_PERIOD_NS (10 * NS_PER_MS)
 /* A thread that has not run for so long is dormant. */
 #define DORMANT_NS NS_PER_S
 /* A round gives dormant threads this much time, and half as much as the active ones took. */
@@ -63,7 +63,8 @@ struct poller {
 	struct look_request request;
 	struct strbuf round;
 	struct rng rng;
-	double mean_cost_ns, reserve_ns;
+	struct pace pace;
+	double reserve_ns;
 	/* Those that were left behind, and have not returned. */
 	VEC(struct poll_worker *) hung;
 
@@ -198,7 +199,8 @@ static uint64_t look_at_new_threads(struct poll_worker *worker)
 	}
 	uint64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
-	look_at_queue(worker, ROSTER_NEW, SIZE_MAX, clock_ns(CLOCK_MONOTONIC) + 4 * BEST_PERIOD_NS);
+	look_at_queue(worker, ROSTER_NEW, SIZE_MAX,
+		      clock_ns(CLOCK_MONOTONIC) + 4 * PACE_BEST_PERIOD_NS);
 	uint64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
 
 	poller->reserve_ns -= (double)cost_ns;
@@ -248,8 +250,7 @@ static void follow_orders(struct poller *poller)
  * another round. */
 static bool pause_after_round(struct poller *poller, uint64_t cost_ns)
 {
-	poller->mean_cost_ns += ((double)cost_ns - poller->mean_cost_ns) / 8;
-	double period_ns = MAX(poller->mean_cost_ns / poller->options.budget, BEST_PERIOD_NS);
+	double period_ns = pace_after_round(&poller->pace, cost_ns);
 	uint64_t due_ns =
 		clock_ns(CLOCK_MONOTONIC) + (uint64_t)(period_ns * (0.5 + rng_unit(&poller->rng)));
 	struct timespec due = { (time_t)(due_ns / NS_PER_S), (long)(due_ns % NS_PER_S) };
@@ -337,11 +338,11 @@ struct poller *poller_new(const struct poller_options *options, uint64_t start_n
 	uint64_t quarter_of_files = kernel->ops->raise_file_limit(kernel) / 4;
 
 	poller->options = *options;
-	poller->options.budget =
-		SHARE_FOR_LOOKS * (options->budget > 0 ? options->budget : DEFAULT_BUDGET);
+	poller->pace = pace_start(SHARE_FOR_LOOKS *
+				  (options->budget > 0 ? options->budget : DEFAULT_BUDGET));
 	poller->start_ns = poller->rng.state = start_ns;
 	poller->own_pid = (uint32_t)getpid();
-	poller->period_ns = BEST_PERIOD_NS;
+	poller->period_ns = PACE_BEST_PERIOD_NS;
 	poller->reserve_ns = RESERVE_NS;
 	poller->request.own_only = options->unprivileged;
 	poller->request.pid_namespace = thread_state_namespace(proc_process(proc, getpid()), "pid");

@@ -1,4 +1,5 @@
-/* A thread's timesheet against simulated lives, and the kernel's list of file locks. */
+/* A thread's timesheet against simulated lives, the pace of looks, and the list of file locks. */
+#include "../../src/wait/pace.h"
 #include "../support/unit.h"
 #include "samptop/base/clock.h"
 #include "samptop/base/rng.h"
@@ -125,10 +126,52 @@ static void a_file_locks_holder_is_told_only_if_it_is_sure(void **state)
 	vec_deinit(&waits);
 }
 
+struct paced_run {
+	unsigned rounds;
+	double cpu_share;
+};
+
+/* At 1% of a CPU. The first round, and one in each `odd_period_ns`, costs 15 ms. */
+static struct paced_run run_paced(double length_ns, uint64_t cost_ns, double odd_period_ns)
+{
+	struct pace pace = pace_start(0.01);
+	struct paced_run run = { 0 };
+	double now_ns = 0, odd_ns = 0;
+
+	for (; now_ns < length_ns; run.rounds++) {
+		bool is_odd = now_ns >= odd_ns;
+		uint64_t spent_ns = is_odd ? 15 * NS_PER_MS : cost_ns;
+
+		odd_ns = is_odd ? now_ns + odd_period_ns : odd_ns;
+		run.cpu_share += (double)spent_ns / length_ns;
+		now_ns += pace_after_round(&pace, spent_ns);
+	}
+	return run;
+}
+
+static void a_rare_costly_round_takes_no_looks_from_the_others(void **state)
+{
+	(void)state;
+	assert_in_range(run_paced(NS_PER_S, 50 * NS_PER_US, 9e9).rounds, 98, 100);
+	assert_in_range(run_paced(600e9, 50 * NS_PER_US, 9e9).rounds, 59000, 60000);
+}
+
+static void rounds_keep_within_their_share_whatever_they_cost(void **state)
+{
+	(void)state;
+	for (uint64_t cost_ns = 100 * NS_PER_US; cost_ns < NS_PER_S / 10; cost_ns *= 3) {
+		assert_true(run_paced(600e9, cost_ns, 1e12).cpu_share < 0.0115);
+		assert_true(run_paced(600e9, cost_ns, 2e8).cpu_share < 0.013);
+		assert_true(run_paced(600e9, cost_ns, 2e8).cpu_share > 0.009);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(totals_hold_and_looks_divide_them),
+		cmocka_unit_test(a_rare_costly_round_takes_no_looks_from_the_others),
+		cmocka_unit_test(rounds_keep_within_their_share_whatever_they_cost),
 		cmocka_unit_test(a_file_locks_holder_is_told_only_if_it_is_sure),
 	};
 
