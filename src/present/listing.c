@@ -101,6 +101,24 @@ static bool find_total(const struct report *report, const struct grid *grid, str
 	return report_column(report, spelling, total, NULL);
 }
 
+size_t listing_opening_row(const struct grid *grid)
+{
+	const struct report *report = grid->report;
+	AUTO_FREE char *spelling = str_format("Estimate[%s]", grid->event->name);
+	struct column own, total;
+	size_t best = 0;
+
+	if (!grid_row_count(grid) || grid->sorted != grid->usual || grid->reverse ||
+	    !report_column(report, spelling, &own, NULL) || !find_total(report, grid, &total) ||
+	    !(report_value(report, 0, &own).marks & VALUE_THIN))
+		return 0;
+	for (size_t row = 1; row < grid_row_count(grid); row++)
+		if (report_value(report, row, &total).number >
+		    report_value(report, best, &total).number)
+			best = row;
+	return best;
+}
+
 struct call_site {
 	uint64_t identity;
 	size_t count, costliest;

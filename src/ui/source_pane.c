@@ -118,7 +118,7 @@ static void show(struct screen *screen)
 			return;
 		}
 	if (!cursor->pinned)
-		go_to_row(screen, 0);
+		go_to_row(screen, listing_opening_row(screen_grid(screen)));
 	cursor->index = scroll_step(cursor->index, 0, listing->lines.count);
 }
 

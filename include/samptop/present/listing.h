@@ -32,6 +32,9 @@ void listing_deinit(struct listing *listing);
 void listing_unfold(struct listing *listing, uint64_t identity);
 /* What a LISTING_CALL takes of its line's Total, in percent; NAN if that is unknown. */
 double listing_call_percent(const struct listing *listing, const struct grid *grid, size_t index);
+/* The row that a listing opens on: the first or, if that has too few samples of its own to stand
+ * out, the one with the greatest Total. */
+size_t listing_opening_row(const struct grid *grid);
 /* The same for the same line in another listing; 0 for LISTING_UNKNOWN. */
 uint64_t listing_identity(const struct listing *listing, size_t index);
 uint64_t listing_line_identity(const char *file, size_t number);
