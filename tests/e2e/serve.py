@@ -75,25 +75,27 @@ class ServerTest(harness.TestCase):
 class Counters(ServerTest):
     def test_they_never_fall_while_results_rotate_and_recorders_restart(self):
         self.serve("--token-file", self.token_file())
-        last = {}
+        last, truth = {}, 0
+
+        def has_all():
+            nonlocal last
+            series = self.scrape()
+            for key, value in last.items():
+                self.assertGreaterEqual(series[key], value, key)
+            last = series
+            return recording.done() and total(series, CPU) > 0.97 * (truth + recording.result())
+
+        # The second recorder deletes the results of the first, once they have been counted.
         with concurrent.futures.ThreadPoolExecutor() as pool:
-            truth = pool.submit(lambda: sum(
-                self.record_shares(seconds, "--rotate", 1, "--keep", 2, "--waits")
-                for seconds in (3, 1)))
-
-            def has_all():
-                nonlocal last
-                series = self.scrape()
-                for key, value in last.items():
-                    self.assertGreaterEqual(series[key], value, key)
-                last = series
-                return truth.done() and total(series, CPU) > 0.97 * truth.result()
-
-            wait_until(has_all, lambda: f"all of the CPU time in {last}")
-        self.assertAlmostEqual(total(last, CPU, 'process="shares"') / truth.result(), 1, delta=0.05)
+            for options in (2.5, "--rotate", 1), (1.5, "--rotate", 600, "--keep", 1):
+                recording = pool.submit(self.record_shares, *options, "--waits")
+                wait_until(has_all, lambda: f"all of the CPU time in {last}")
+                truth += recording.result()
+        self.assertEqual(len(list(self.results.glob("a0/*.samptop"))), 1)
+        self.assertAlmostEqual(total(last, CPU, 'process="shares"') / truth, 1, delta=0.05)
         self.assertAlmostEqual(
-            total(last, "samptop_function_cpu", 'module="shares",function="sixty"')
-            / truth.result(), 0.6, delta=0.06)
+            total(last, "samptop_function_cpu", 'module="shares",function="sixty"') / truth, 0.6,
+            delta=0.06)
         self.assertGreater(total(last, "samptop_wait_seconds_total", 'process="shares"'), 2)
         self.assertIn("samptop_lost_samples_total", last)
 
