@@ -120,9 +120,13 @@ static void take_parts(struct inquiry *inquiry, struct site_set *sites, unsigned
 	}
 }
 
+/* An address is a place in the code, but a row such as [not read] is only a blind spot. */
 static bool has_function(const struct time_site *site)
 {
-	return site->texts[SITE_FUNCTION];
+	const char *function = site->texts[SITE_FUNCTION];
+
+	return function &&
+	       !(site->owner == OWNER_UNNAMED && site->texts[SITE_ADVICE] && function[0] == '[');
 }
 
 static bool is_runtime_work(const struct time_site *site)

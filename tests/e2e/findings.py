@@ -37,11 +37,11 @@ class FindingsTest(building.TestCase):
         """A cause is a pattern for `KIND FUNCTION: TEXT`. They are the first findings, in any
         order, and `also` are the kinds of the others that would be true. Returns the first's."""
         wanted = {cause.split()[0] for cause in causes}
-        # A busy machine also loses samples, and that is then a true finding.
+        # A busy machine also loses samples and has interrupts, and those are then true findings.
         own = [finding for finding in findings if finding["kind"] not in OF_THE_MACHINE - wanted
-               and "its samples were lost" not in finding["text"]]
+               and not re.search("its samples were lost|interrupts take", finding["text"])]
         lines = [f"{each['kind']} {each['function']}: {each['text']}" for each in own]
-        shown = "\n".join(lines)
+        shown = "\n".join(f"{each['kind']}: {each['text']}" for each in findings)
         found = []
         for cause in causes:
             matches = [each for each, line in zip(own[:2], lines) if re.match(cause, line)]

@@ -173,6 +173,22 @@ static uint32_t add_function(struct names *names, const char *module, const char
 						      .name = names_add_string(names, name) });
 }
 
+static uint32_t add_sampled_function(struct names *names, const struct spot *spot)
+{
+	const char *module = or_else(spot->module, spot->kernel ? "[kernel]" : "app");
+	const char *name = or_else(spot->function, "main");
+
+	if (!spot->advice)
+		return add_function(names, module, name, spot->kernel);
+	struct module entry = { .name = names_add_string(names, module),
+				.advice = names_add_string(names, spot->advice) };
+
+	return names_add_function(names,
+				  &(struct function){ .module = names_add_module(names, &entry),
+						      .name = names_add_string(names, name),
+						      .flags = FUNCTION_UNNAMED });
+}
+
 static uint32_t add_location(struct names *names, uint32_t function, const char *file,
 			     uint32_t line)
 {
@@ -248,9 +264,7 @@ void synthetic_add(struct synthetic_run *run, const struct spot *spot)
 {
 	struct interval *interval = run->interval;
 	struct names *names = run->names;
-	uint32_t function =
-		add_function(names, or_else(spot->module, spot->kernel ? "[kernel]" : "app"),
-			     or_else(spot->function, "main"), spot->kernel);
+	uint32_t function = add_sampled_function(names, spot);
 	struct cell cell = {
 		.task = add_task(names, spot),
 		.location = add_location(names, function, spot->file, spot->line),

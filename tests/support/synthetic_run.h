@@ -53,6 +53,7 @@ struct spot {
 	const char *call_sites; /* all unknown */
 	const char *reason;     /* no detail */
 	const char *holder;     /* with `reason`, a thread of the same process; none */
+	const char *advice;     /* the function has no name, and this is why; it has one */
 };
 
 /* `events` is as for synthetic_plan(). */

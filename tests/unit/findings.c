@@ -63,6 +63,21 @@ static void a_share_counts_by_its_lower_bound(void **state)
 	}
 }
 
+static void frames_that_were_not_read_are_no_hot_function(void **state)
+{
+	struct synthetic_run *run = synthetic_new("cpu-clock");
+
+	(void)state;
+	ADD(.function = "[not read]", .module = "[python]", .advice = "use root", .samples = 400);
+	ADD(.function = "plugin+0x1200", .module = "plugin", .advice = "it is stripped",
+	    .samples = 500);
+	AUTO_FREE char *text = findings_text(run);
+
+	assert_contains(text, "blind app: 44% of its running time is in code without names");
+	assert_contains(text, "hot app: plugin+0x1200 takes 56%");
+	assert_null(strstr(text, "[not read]"));
+}
+
 static void a_process_that_hardly_runs_has_no_hot_function(void **state)
 {
 	struct synthetic_run *run = synthetic_new("cpu-clock");
@@ -199,6 +214,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_share_counts_by_its_lower_bound),
+		cmocka_unit_test(frames_that_were_not_read_are_no_hot_function),
 		cmocka_unit_test(a_process_that_hardly_runs_has_no_hot_function),
 		cmocka_unit_test(only_a_hot_function_is_held_to_a_ratio),
 		cmocka_unit_test(a_cpu_limit_is_told_from_a_full_run_queue),
