@@ -98,11 +98,18 @@ static struct thread_ledger *find_thread(const struct process_ledgers *process, 
 	return NULL;
 }
 
-struct ledger *ledgers_of_thread(const struct process_ledgers *process, uint32_t tid)
+struct ledger *ledgers_of_thread(const struct process_ledgers *process, uint32_t tid,
+				 uint64_t middle_ns)
 {
 	struct thread_ledger *thread = find_thread(process, tid);
 
-	return thread && thread->ledger.has_time ? &thread->ledger : NULL;
+	if (!thread || !thread->ledger.has_time)
+		return NULL;
+	/* A resolver that is behind finds threads after the intervals in which they ran. */
+	bool found_later =
+		thread->base_ns && !thread->ledger.adopted && thread->ledger.since_ns > middle_ns;
+
+	return found_later ? NULL : &thread->ledger;
 }
 
 static void process_free(struct process_ledgers *process)

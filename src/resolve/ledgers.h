@@ -103,8 +103,9 @@ struct process_ledgers *ledgers_at(const struct ledgers *ledgers, uint32_t index
 /* For one that is gone: its nearest ancestor that is not, or NULL. */
 struct process_ledgers *ledgers_heir(const struct ledgers *ledgers,
 				     const struct process_ledgers *process);
-/* NULL if the thread's time is in its process's ledger. */
-struct ledger *ledgers_of_thread(const struct process_ledgers *process, uint32_t tid);
+/* NULL if the thread's time is in its process's ledger, for the interval around `middle_ns`. */
+struct ledger *ledgers_of_thread(const struct process_ledgers *process, uint32_t tid,
+				 uint64_t middle_ns);
 
 /* Reads the totals of the processes that have run for long enough to matter, or of `all`. */
 void ledgers_read(struct ledgers *ledgers, bool all);

@@ -167,7 +167,8 @@ static struct task_ledgers find_ledgers(const struct settling *settling, const s
 		return (struct task_ledgers){ &heir->children, &heir->children };
 	if (!process)
 		return (struct task_ledgers){ 0 };
-	struct ledger *thread = ledgers_of_thread(process, task->tid);
+	struct ledger *thread =
+		ledgers_of_thread(process, task->tid, (settling->start_ns + settling->end_ns) / 2);
 
 	if (!thread && process->threaded)
 		name_vote_add(&process->thread_names,

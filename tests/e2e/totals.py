@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import unittest
 from pathlib import Path
 
@@ -18,6 +19,23 @@ EVENTS = {"time": "cpu-clock", "faults": "page-faults"}
 ROUNDING_NS = 2e9 / os.sysconf("SC_CLK_TCK")
 # Those of a program before its exec, and after it has printed its account.
 STRAY = {"time": 5e6, "faults": 100}
+# Works alone, and some intervals later in a second thread, which then stays.
+LATE_THREAD = """
+import threading, time
+def work(seconds):
+    until = time.thread_time() + seconds
+    while time.thread_time() < until:
+        sum(range(10000))
+def second():
+    work(0.5)
+    print(time.process_time_ns() - before)
+    time.sleep(600)
+input("ready\\n")
+before = time.process_time_ns()
+work(0.05)
+time.sleep(1.2)
+threading.Thread(target=second).start()
+"""
 
 
 def read_account(lines):
@@ -135,6 +153,20 @@ class Totals:
 
 @needs_root
 class AsRoot(Totals, TestCase):
+    def test_a_thread_that_began_while_samptop_was_behind_counts_once(self):
+        load = self.start([sys.executable, "-I", "-S", "-uc", LATE_THREAD], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE)
+        load.stdout.readline()
+        recorder = self.recorder("-F", 200, "-p", load.pid)
+        recorder.send_signal(signal.SIGSTOP)
+        print(file=load.stdin, flush=True)
+        truth = int(load.stdout.readline())
+        recorder.send_signal(signal.SIGCONT)
+        if "lost" in self.finish(recorder):
+            self.skipTest("other programs filled the ring")
+        self.assertAlmostEqual(self.estimate("time", "-processes")[0] / truth, 1, delta=0.1)
+        self.assertLess(self.estimate("time", "--where", "Function=[not sampled]")[0], truth / 2)
+
     @staticmethod
     def as_user(argv):
         return argv
