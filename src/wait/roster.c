@@ -11,6 +11,8 @@ enum { MAX_SEARCHED_IDS = 256 };
 enum { MISSES_PER_SECOND = 50, MAX_MISSES = 100 };
 /* One that is gone costs less. */
 #define GONE_MISS 0.1
+/* For so long after a process has started a thread, it is expected to start more. */
+#define STARTER_NS (2 * NS_PER_S)
 
 static int compare_tids(const void *a, const void *b)
 {
@@ -91,8 +93,27 @@ void roster_move(struct roster *roster, struct roster_entry *entry, enum roster_
 	enqueue(roster, entry, rank);
 }
 
+/* It takes the place of the one that has been quiet for longest. */
+static void note_starter(struct roster *roster, uint32_t pid, uint64_t now_ns)
+{
+	struct thread_starter *place = roster->starters;
+
+	for (size_t i = 1; i < ROSTER_STARTERS && place->pid != pid; i++)
+		if (roster->starters[i].pid == pid ||
+		    roster->starters[i].started_ns < place->started_ns)
+			place = &roster->starters[i];
+	*place = (struct thread_starter){ pid, now_ns };
+}
+
 /* Counting from the middle of the time since the last search is right on average, also for tasks
  * so brief that most are never seen. */
+static void add_newborn(struct roster *roster, uint32_t pid, uint32_t tid, uint64_t now_ns)
+{
+	roster_add(roster, pid, tid)->born_ns = now_ns - (now_ns - roster->searched_ns) / 2;
+	if (pid != tid)
+		note_starter(roster, pid, now_ns);
+}
+
 static void ask_about(struct roster *roster, uint32_t id, uint64_t now_ns)
 {
 	struct proc_status status;
@@ -102,8 +123,28 @@ static void ask_about(struct roster *roster, uint32_t id, uint64_t now_ns)
 	else if (!roster_find(roster, status.pid == id ? status.parent_pid : status.pid))
 		roster->misses_left--;
 	else
-		roster_add(roster, status.pid, id)->born_ns =
-			now_ns - (now_ns - roster->searched_ns) / 2;
+		add_newborn(roster, status.pid, id, now_ns);
+}
+
+/* Adds their threads with ids from the last search's up to `last`, which may have wrapped round. */
+static void list_starters(struct roster *roster, uint32_t last, uint64_t now_ns)
+{
+	struct id_list tids = { 0 };
+
+	for (size_t i = 0; i < ROSTER_STARTERS; i++) {
+		struct thread_starter starter = roster->starters[i];
+
+		if (!starter.pid || now_ns - starter.started_ns > STARTER_NS ||
+		    !roster_find(roster, starter.pid))
+			continue;
+		tids.count = 0;
+		procfs_list_threads(roster->proc, starter.pid, &tids);
+		vec_each (tid, &tids)
+			if (*tid - roster->last_id - 1 < last - roster->last_id &&
+			    !roster_find(roster, *tid))
+				add_newborn(roster, starter.pid, *tid, now_ns);
+	}
+	vec_deinit(&tids);
 }
 
 /* The kernel gives out ids in turn. */
@@ -117,6 +158,8 @@ void roster_search(struct roster *roster, uint64_t now_ns)
 	for (uint32_t id = last - count + 1; id <= last && roster->misses_left > 0; id++)
 		if (!roster_find(roster, id))
 			ask_about(roster, id, now_ns);
+	if (count < last - roster->last_id || roster->misses_left <= 0)
+		list_starters(roster, last, now_ns);
 	roster->last_id = last;
 	roster->searched_ns = now_ns;
 }

@@ -30,6 +30,14 @@ struct roster_entry {
 
 TAILQ_HEAD(roster_queue, roster_entry);
 
+/* A process that has lately started a thread. */
+struct thread_starter {
+	uint32_t pid;
+	uint64_t started_ns;
+};
+
+enum { ROSTER_STARTERS = 8 };
+
 struct roster {
 	const char *proc;
 	void *by_tid;
@@ -42,6 +50,7 @@ struct roster {
 	uint32_t last_id;
 	uint64_t searched_ns;
 	double misses_left;
+	struct thread_starter starters[ROSTER_STARTERS];
 };
 
 void roster_init(struct roster *roster, const char *proc, uint64_t max_files, uint64_t now_ns);
@@ -53,6 +62,6 @@ struct roster_entry *roster_add(struct roster *roster, uint32_t pid, uint32_t ti
 void roster_remove(struct roster *roster, struct roster_entry *entry);
 /* Puts it last in a queue, and settles how many descriptors it may keep. */
 void roster_move(struct roster *roster, struct roster_entry *entry, enum roster_rank rank);
-/* Adds the threads and children that its processes have got since the last search, unless the
- * machine makes too many tasks to ask about each. */
+/* Adds the threads and children that its processes have got since the last search. Where the
+ * machine makes too many tasks to ask about each, it finds only the threads of starters. */
 void roster_search(struct roster *roster, uint64_t now_ns);

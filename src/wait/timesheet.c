@@ -82,7 +82,9 @@ void timesheet_add(struct timesheet *sheet, const struct look *look, const struc
 
 	if (memcmp(&look->times, &sheet->times, sizeof look->times) != 0) {
 		settle(sheet, &look->times);
+		sheet->awaits_cpu = false;
 	} else if (kind == LOOK_RUNNABLE) {
+		sheet->awaits_cpu |= sheet->looks > 1 && look_is_blocked(sheet->kind);
 		sheet->unsettled_ns += passed_ns;
 		sheet->blocked_due_ns -= (int64_t)passed_ns;
 	}
@@ -115,11 +117,24 @@ static void stay_blocked(struct timesheet *sheet, uint64_t until_ns)
 		current_share(sheet)->sampled_ns += passed_ns;
 }
 
+/* Counts the time since its times last changed as queued, ahead of the kernel. */
+static void advance_queued(struct timesheet *sheet)
+{
+	sheet->queued_due_ns += (int64_t)(sheet->unsettled_ns - sheet->advanced_ns);
+	sheet->advanced_ns = sheet->unsettled_ns;
+}
+
 void timesheet_end(struct timesheet *sheet, uint64_t exit_ns, uint64_t noticed_ns)
 {
 	if (!exit_ns || sheet->looks < MANY_LOOKS)
 		exit_ns = sheet->look_ns + since(noticed_ns, sheet->look_ns) / 2;
 	stay_blocked(sheet, exit_ns);
+	/* The kernel's account of that wait has gone with the thread. */
+	if (sheet->awaits_cpu && sheet->kind == LOOK_RUNNABLE) {
+		sheet->unsettled_ns +=
+			sheet->looks < MANY_LOOKS ? since(exit_ns, sheet->look_ns) : 0;
+		advance_queued(sheet);
+	}
 	sheet->kind = LOOK_GONE;
 }
 
@@ -181,10 +196,8 @@ uint64_t timesheet_close(struct timesheet *sheet, uint64_t end_ns)
 		share->still_ns = scale(share->still_ns, MIN(blocked_ns, still_ns), still_ns);
 		share->sampled_ns = scale(share->sampled_ns, rest_ns, sampled_ns);
 	}
-	if (sheet->unsettled_ns > LAG_NS) {
-		sheet->queued_due_ns += (int64_t)(sheet->unsettled_ns - sheet->advanced_ns);
-		sheet->advanced_ns = sheet->unsettled_ns;
-	}
+	if (sheet->unsettled_ns > LAG_NS)
+		advance_queued(sheet);
 	sheet->ran = sheet->never_blocks = false;
 	sheet->run_ns = sheet->slices = 0;
 	return take_due(&sheet->queued_due_ns);

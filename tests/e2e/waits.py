@@ -176,6 +176,11 @@ class Amounts(Case):
     def test_a_thread_for_each_request(self):
         self.check_sites("requests", 1, ["serve_request"])
 
+    @harness.needs_full_speed
+    def test_a_thread_for_each_request_beside_the_forks_of_others(self):
+        self.start([workload("load"), "forks", 1000, 600])
+        self.check_sites("requests", 1, ["serve_request"])
+
     def shares(self, thread):
         """In percent of a thread's time, by reason."""
         return collections.Counter({reason: float(share) for reason, share in self.waits(

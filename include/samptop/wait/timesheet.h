@@ -42,6 +42,8 @@ struct timesheet {
 	bool ran, never_blocks;
 	uint64_t run_ns, slices;
 	VEC(struct wait_share) shares;
+	/* It has been woken, and has not had a CPU since. */
+	bool awaits_cpu;
 };
 
 void timesheet_deinit(struct timesheet *sheet);
