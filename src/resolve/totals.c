@@ -136,6 +136,13 @@ static double open_time_ns(const struct ledger *ledger)
 	return ledger->has_time ? balance->total - balance->credited : 0;
 }
 
+static bool has_open_faults(const struct ledger *ledger)
+{
+	const struct balance *balance = &ledger->balances[MEASURE_FAULTS];
+
+	return ledger->has_faults && balance->total > balance->credited;
+}
+
 static struct process_ledgers *find_catch_all(const struct ledgers *ledgers)
 {
 	struct process_ledgers *most = NULL;
@@ -497,9 +504,10 @@ static void settle_children(struct settling *settling, struct process_ledgers *p
 	/* Else it may have had others, whose records were lost or are still to come. */
 	bool all_known = !settling->lossy && !ledger_is_late(&parent->children, settling->end_ns);
 	bool single = bereft && parent->ended.count == 1 && all_known;
+	bool owes = open_time_ns(&parent->children) > 0 ||
+		    (settling->last && has_open_faults(&parent->children));
 	bool has_news = bereft || parent->children.sums ||
-			((settling->lossy || parent->ended.interval) &&
-			 open_time_ns(&parent->children) > 0);
+			((settling->lossy || parent->ended.interval) && owes);
 
 	if (!all_known)
 		parent->ended.names = (struct name_vote){ 0 };

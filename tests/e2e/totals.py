@@ -55,10 +55,10 @@ class Totals:
         self.program, self.server = self.public(SAMPTOP), self.public(workload("server"))
         self.result = self.tmp / "result"
 
-    def record(self, *args):
+    def record(self, *args, events=",".join(EVENTS.values())):
         self.result.unlink(missing_ok=True)
         return self.as_user([self.program, "record", "-o", self.result, "--runtimes", "none",
-                             "-e", ",".join(EVENTS.values()), *args])
+                             "-e", events, *args])
 
     def record_command(self, args, *command):
         output = self.call(self.record(*args, "--", self.server, *command)).stdout
@@ -117,6 +117,13 @@ class Totals:
                 account = self.release(server)
                 self.finish(recorder)
                 self.check(account, "-processes", "--where", f"PID={server.pid}")
+
+    def test_faults_of_children_that_had_no_sample_are_not_left_out(self):
+        command = self.record("--", "sh", "-c", '"$0" shell 0.3; exec sleep 1', self.server,
+                              events="cpu-clock,page-faults:sa=100000")
+        account = read_account(iter(self.call(command).stdout.splitlines()))
+        # The shell and sleep have some of their own.
+        self.assertAlmostEqual(self.estimate("faults", "-cgroups")[0], account["faults"], delta=500)
 
     def test_page_faults_that_take_turns_add_up_too(self):
         self.check(self.record_command(["-e", "minor-faults", "--counters", "1"], "busy", 0.7),
