@@ -299,7 +299,7 @@ def main() -> int:
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--quick", dest="repeats", action="store_const", const=1,
-                        help="one run of each: 5 minutes instead of 14")
+                        help="one run of each, in a third of the time")
     args = parser.parse_args()
     cases = args.cases or list(CASES)
     if args.repeats < 1:
