@@ -162,31 +162,19 @@ struct lane_stats *synthetic_lane(struct synthetic_run *run, const char *event, 
 	return &run->interval->lanes[find_lane(run->plan, event, set)];
 }
 
-static uint32_t add_function(struct names *names, const char *module, const char *name, bool kernel)
-{
-	struct module entry = { .name = names_add_string(names, module),
-				.flags = kernel ? MODULE_KERNEL : 0 };
-
-	entry.path = entry.name;
-	return names_add_function(names,
-				  &(struct function){ .module = names_add_module(names, &entry),
-						      .name = names_add_string(names, name) });
-}
-
-static uint32_t add_sampled_function(struct names *names, const struct spot *spot)
+static uint32_t add_function(struct names *names, const struct spot *spot)
 {
 	const char *module = or_else(spot->module, spot->kernel ? "[kernel]" : "app");
 	const char *name = or_else(spot->function, "main");
-
-	if (!spot->advice)
-		return add_function(names, module, name, spot->kernel);
 	struct module entry = { .name = names_add_string(names, module),
-				.advice = names_add_string(names, spot->advice) };
+				.advice = names_add_string(names, spot->advice),
+				.flags = spot->kernel ? MODULE_KERNEL : 0 };
 
-	return names_add_function(names,
-				  &(struct function){ .module = names_add_module(names, &entry),
-						      .name = names_add_string(names, name),
-						      .flags = FUNCTION_UNNAMED });
+	entry.path = entry.name;
+	return names_add_function(
+		names, &(struct function){ .module = names_add_module(names, &entry),
+					   .name = names_add_string(names, name),
+					   .flags = spot->advice ? FUNCTION_UNNAMED : 0 });
 }
 
 static uint32_t add_location(struct names *names, uint32_t function, const char *file,
@@ -227,7 +215,8 @@ static uint32_t add_stack(struct names *names, const struct spot *spot, uint32_t
 	strlist_split(&callers, spot->stack, ';');
 	strlist_split(&lines, or_else(spot->call_sites, ""), ';');
 	for (size_t i = 0; i < callers.count; i++) {
-		uint32_t function = add_function(names, "app", callers.items[i], false);
+		uint32_t function =
+			add_function(names, &(struct spot){ .function = callers.items[i] });
 		uint32_t line = i < lines.count ? (uint32_t)strtoul(lines.items[i], NULL, 10) : 0;
 
 		stack = names_add_stack(names, &(struct stack){ stack, function, call_site });
@@ -264,7 +253,7 @@ void synthetic_add(struct synthetic_run *run, const struct spot *spot)
 {
 	struct interval *interval = run->interval;
 	struct names *names = run->names;
-	uint32_t function = add_sampled_function(names, spot);
+	uint32_t function = add_function(names, spot);
 	struct cell cell = {
 		.task = add_task(names, spot),
 		.location = add_location(names, function, spot->file, spot->line),
@@ -276,8 +265,9 @@ void synthetic_add(struct synthetic_run *run, const struct spot *spot)
 	struct lane_stats *lane = &interval->lanes[cell.lane];
 
 	if (spot->caller)
-		cell.caller = add_location(names, add_function(names, "app", spot->caller, false),
-					   NULL, 0);
+		cell.caller = add_location(
+			names, add_function(names, &(struct spot){ .function = spot->caller }),
+			NULL, 0);
 	if (spot->stack) {
 		cell.stack = add_stack(names, spot, function);
 		if (run->plan->stacks == STACKS_NONE)
